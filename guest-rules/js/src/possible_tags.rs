@@ -1,0 +1,253 @@
+//! Every tag that a script can return, read from its syntax. Where the syntax does not show them
+//! all, the answer is `None`: never a guess.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use oxc_allocator::Allocator;
+use oxc_ast::AstKind;
+use oxc_ast::ast::{
+    ArrayExpressionElement, AssignmentOperator, AssignmentTarget, Expression, ForStatementLeft, Statement, SwitchCase,
+    UnaryOperator,
+};
+use oxc_ast_visit::Visit;
+
+/// Through any of these, a variable can change without being named.
+const ESCAPES: [&str; 7] = ["eval", "globalThis", "Function", "constructor", "prototype", "__proto__", "Reflect"];
+
+pub fn of(source: &str) -> Option<Vec<String>> {
+    let allocator = Allocator::default();
+    let parsed = crate::script::parse(&allocator, source);
+    let mut survey = Survey::default();
+    survey.visit_program(&parsed.program);
+    if !parsed.diagnostics.is_empty() {
+        return None;
+    }
+    let mut reader = Reader { survey: &survey, tags: BTreeSet::new(), reads: BTreeMap::new() };
+    // The parser takes a script's leading strings for directives, but the last still gives a value.
+    if !reader.completion(&parsed.program.body)?
+        && let Some(directive) = parsed.program.directives.last()
+    {
+        reader.add(&[&directive.expression.value]);
+    }
+    survey.returned.iter().try_for_each(|value| reader.value(value))?;
+    // A variable is understood only if every mention of it was.
+    let understood = reader.reads.iter().all(|(name, reads)| {
+        let variable = &survey.variables[name];
+        !survey.escapes && variable.mentions == variable.known_mentions + reads
+    });
+    understood.then(|| reader.tags.into_iter().collect())
+}
+
+#[derive(Default)]
+struct Variable<'a> {
+    mentions: usize,
+    known_mentions: usize,
+    /// What is assigned to it or pushed onto it.
+    values: Vec<&'a Expression<'a>>,
+}
+
+#[derive(Default)]
+struct Survey<'a> {
+    variables: BTreeMap<&'a str, Variable<'a>>,
+    returned: Vec<&'a Expression<'a>>,
+    breaks: Vec<u32>,
+    function_depth: usize,
+    escapes: bool,
+}
+
+impl<'a> Survey<'a> {
+    fn known(&mut self, name: &'a str, values: impl IntoIterator<Item = &'a Expression<'a>>) {
+        let variable = self.variables.entry(name).or_default();
+        variable.known_mentions += 1;
+        variable.values.extend(values);
+    }
+
+    fn mention(&mut self, name: &'a str) {
+        self.escapes |= ESCAPES.contains(&name);
+        self.variables.entry(name).or_default().mentions += 1;
+    }
+
+    /// A loop's variable gets values that no assignment shows, so it has one mention too many.
+    fn loop_variable(&mut self, left: &'a ForStatementLeft<'a>) {
+        if let ForStatementLeft::VariableDeclaration(declaration) = left {
+            let declarators = declaration.declarations.iter();
+            for name in declarators.filter_map(|declarator| declarator.id.get_binding_identifier()) {
+                self.mention(name.name.as_str());
+            }
+        }
+    }
+
+    /// Only as a whole statement: elsewhere an assignment's value is a second name for the list.
+    fn statement(&mut self, expression: &'a Expression<'a>) -> Option<()> {
+        match expression {
+            Expression::AssignmentExpression(assignment) if assignment.operator == AssignmentOperator::Assign => {
+                let AssignmentTarget::AssignmentTargetIdentifier(target) = &assignment.left else {
+                    return None;
+                };
+                self.known(target.name.as_str(), [&assignment.right]);
+            }
+            Expression::CallExpression(call) => {
+                let Expression::StaticMemberExpression(member) = &call.callee else { return None };
+                let list = member.object.get_identifier_reference()?;
+                let pushed: Option<Vec<_>> = call.arguments.iter().map(|argument| argument.as_expression()).collect();
+                if member.property.name == "push" {
+                    self.known(list.name.as_str(), pushed?);
+                }
+            }
+            _ => {}
+        }
+        Some(())
+    }
+}
+
+impl<'a> Visit<'a> for Survey<'a> {
+    fn enter_node(&mut self, node: AstKind<'a>) {
+        match node {
+            AstKind::Function(_) | AstKind::ArrowFunctionExpression(_) => self.function_depth += 1,
+            AstKind::ReturnStatement(statement) if self.function_depth == 0 => {
+                self.returned.extend(&statement.argument);
+            }
+            AstKind::BreakStatement(statement) => self.breaks.push(statement.span.start),
+            AstKind::IdentifierReference(name) => self.mention(name.name.as_str()),
+            AstKind::BindingIdentifier(name) => self.mention(name.name.as_str()),
+            AstKind::ThisExpression(_) | AstKind::WithStatement(_) => self.escapes = true,
+            AstKind::ExpressionStatement(statement) => _ = self.statement(&statement.expression),
+            AstKind::StaticMemberExpression(member) => {
+                self.escapes |= ESCAPES.contains(&member.property.name.as_str());
+                if let Some(list) = member.object.get_identifier_reference()
+                    && member.property.name == "length"
+                {
+                    self.known(list.name.as_str(), []);
+                }
+            }
+            AstKind::VariableDeclarator(declarator) => {
+                if let Some(name) = declarator.id.get_binding_identifier() {
+                    self.known(name.name.as_str(), &declarator.init);
+                }
+            }
+            AstKind::ForOfStatement(statement) => self.loop_variable(&statement.left),
+            AstKind::ForInStatement(statement) => self.loop_variable(&statement.left),
+            _ => {}
+        }
+    }
+
+    fn leave_node(&mut self, node: AstKind<'a>) {
+        if let AstKind::Function(_) | AstKind::ArrowFunctionExpression(_) = node {
+            self.function_depth -= 1;
+        }
+    }
+}
+
+struct Reader<'s, 'a> {
+    survey: &'s Survey<'a>,
+    tags: BTreeSet<String>,
+    reads: BTreeMap<&'a str, usize>,
+}
+
+impl<'a> Reader<'_, 'a> {
+    /// Reads the statements that can give a list of statements its value. True if one surely does.
+    fn completion(&mut self, statements: &[Statement<'a>]) -> Option<bool> {
+        for statement in statements.iter().rev() {
+            if self.statement(statement)? {
+                return Some(true);
+            }
+        }
+        Some(false)
+    }
+
+    fn statement(&mut self, statement: &Statement<'a>) -> Option<bool> {
+        match statement {
+            Statement::ExpressionStatement(statement) => self.value(&statement.expression)?,
+            Statement::BlockStatement(block) => return self.completion(&block.body),
+            Statement::IfStatement(branch) => {
+                for arm in [Some(&branch.consequent), branch.alternate.as_ref()].into_iter().flatten() {
+                    self.statement(arm)?;
+                }
+            }
+            Statement::TryStatement(attempt) => {
+                self.completion(&attempt.block.body)?;
+                if let Some(handler) = &attempt.handler {
+                    self.completion(&handler.body.body)?;
+                }
+            }
+            Statement::SwitchStatement(switch) => {
+                switch.cases.iter().try_for_each(|case| self.case(case))?;
+            }
+            Statement::ReturnStatement(_) | Statement::ThrowStatement(_) => {}
+            Statement::EmptyStatement(_) | Statement::BreakStatement(_) => return Some(false),
+            _ if statement.is_declaration() => return Some(false),
+            _ => return None,
+        }
+        Some(true)
+    }
+
+    /// A `break` anywhere but at the end could leave with a value that `completion` does not visit.
+    fn case(&mut self, case: &SwitchCase<'a>) -> Option<()> {
+        let mut last = case.consequent.last();
+        while let Some(Statement::BlockStatement(block)) = last {
+            last = block.body.last();
+        }
+        let allowed = usize::from(matches!(last, Some(Statement::BreakStatement(_))));
+        let before = |offset: u32| self.survey.breaks.partition_point(|start| *start < offset);
+        (before(case.span.end) - before(case.span.start) == allowed).then_some(())?;
+        self.completion(&case.consequent).map(drop)
+    }
+
+    fn value(&mut self, expression: &Expression<'a>) -> Option<()> {
+        match expression.without_parentheses() {
+            Expression::StringLiteral(text) => self.add(&[&text.value]),
+            Expression::TemplateLiteral(template) => self.add(&[&template.single_quasi()?]),
+            Expression::BooleanLiteral(boolean) => self.add(&[&boolean.value.to_string()]),
+            Expression::BinaryExpression(test)
+                if test.operator.is_equality() || test.operator.is_compare() || test.operator.is_relational() =>
+            {
+                self.add(&["true", "false"])
+            }
+            Expression::UnaryExpression(test) if test.operator == UnaryOperator::LogicalNot => {
+                self.add(&["true", "false"])
+            }
+            Expression::ArrayExpression(array) => {
+                array.elements.iter().try_for_each(|element| match element {
+                    ArrayExpressionElement::SpreadElement(spread) => {
+                        // Spreading a string gives its letters.
+                        let is_list = matches!(spread.argument, Expression::ArrayExpression(_));
+                        is_list.then(|| self.value(&spread.argument))?
+                    }
+                    _ => self.value(element.as_expression()?),
+                })
+            }
+            Expression::ConditionalExpression(choice) => {
+                self.value(&choice.consequent)?;
+                self.value(&choice.alternate)
+            }
+            Expression::LogicalExpression(logic) => {
+                self.value(&logic.left)?;
+                self.value(&logic.right)
+            }
+            Expression::AssignmentExpression(assignment) if assignment.operator == AssignmentOperator::Assign => {
+                // Inside a variable's value, it would give that list a second name.
+                self.reads.is_empty().then(|| self.value(&assignment.right))?
+            }
+            Expression::Identifier(name) => self.variable(name.name.as_str()),
+            _ => None,
+        }
+    }
+
+    fn variable(&mut self, name: &'a str) -> Option<()> {
+        let variable = self.survey.variables.get(name)?;
+        if variable.values.is_empty() || ["input", "data"].contains(&name) {
+            return None;
+        }
+        let reads = self.reads.entry(name).or_default();
+        *reads += 1;
+        if *reads > 1 {
+            return Some(());
+        }
+        variable.values.iter().try_for_each(|value| self.value(value))
+    }
+
+    fn add(&mut self, tags: &[&str]) -> Option<()> {
+        self.tags.extend(tags.iter().map(|tag| (*tag).to_owned()));
+        Some(())
+    }
+}

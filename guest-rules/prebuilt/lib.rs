@@ -1,0 +1,7 @@
+//! The engines that `make guests` builds, as zstd-compressed components. For `pointsman-sandbox` only.
+
+/// Javy's QuickJS.
+pub static JAVASCRIPT: &[u8] = include_bytes!("js.wasm.zst");
+
+/// regorus's interpreter.
+pub static REGO: &[u8] = include_bytes!("rego.wasm.zst");

@@ -1,0 +1,52 @@
+//! What both engines share. An engine implements [`Language`] and calls [`install`] from its
+//! `initialize` export, which runs once, before the snapshot that ships.
+
+mod answer;
+mod exports;
+mod heap;
+mod image;
+mod single_threaded;
+mod world;
+
+#[allow(clippy::undocumented_unsafe_blocks, reason = "generated code")]
+mod bindings {
+    wit_bindgen::generate!({ path: "../../wit", world: "engine", skip: ["state", "restore"] });
+}
+
+use serde::Deserialize;
+
+pub use answer::{not_tags, place_at};
+pub use bindings::exports::pointsman::rule::details::{Answer, Failure, FailureKind, Line, Place, Want};
+pub use bindings::pointsman::rule::host::lookup;
+pub use exports::install;
+pub use world::{log, now, random};
+
+/// A rule's source and options. Packages store this, so fields may only be added.
+#[derive(Deserialize)]
+pub struct Program {
+    pub modules: Vec<Module>,
+    pub result: Option<String>,
+    #[serde(default)]
+    pub strict: bool,
+    pub tags: Option<Vec<String>>,
+}
+
+#[derive(Deserialize)]
+pub struct Module {
+    pub source: String,
+}
+
+/// An instance evaluates one program once; nothing here has to clean up.
+pub trait Language {
+    fn compile(&mut self, program: Program) -> Result<(), Failure>;
+
+    fn evaluate(&mut self, scope: String, data: String, want: Want) -> Result<Answer, Failure>;
+
+    fn possible_tags(&mut self) -> Option<Vec<String>>;
+
+    fn start_coverage(&mut self) {}
+
+    fn coverage(&self) -> Vec<Line> {
+        Vec::new()
+    }
+}

@@ -1,0 +1,103 @@
+use std::path::PathBuf;
+
+use anyhow::{Context, Result, anyhow};
+use pointsman_sandbox::{Ceilings, Field, Manifest, Package, Sandbox, SecretKey, testing};
+use serde_json::json;
+
+use crate::options::{RuleArgs, RuleFile, SandboxArgs};
+use crate::terminal::{PLAIN, paint, say};
+use crate::{Outcome, files};
+
+/// Package a rule as one self-contained `.wasm` component
+///
+/// Given a `.wasm` from another toolchain, it adds the manifest and signature. --fuel, --memory and
+/// --timeout go into the manifest, where they lower the limits of whoever runs the package.
+#[derive(clap::Args)]
+#[command(
+    after_help = "Example:\n  pointsman build gate.js -o gate.wasm --tags review,ship --field limit:number --sign team.key"
+)]
+pub(crate) struct Args {
+    #[command(flatten)]
+    rule: RuleArgs,
+    /// The package to write
+    #[arg(short, long, value_name = "OUT.wasm")]
+    output: PathBuf,
+    /// The tags that it may return; any other is then an error
+    #[arg(long, value_name = "A,B", value_delimiter = ',')]
+    tags: Option<Vec<String>>,
+    /// Its name [default: the rule file's]
+    #[arg(long)]
+    name: Option<String>,
+    /// Its version [default: 0.0.0]
+    #[arg(long)]
+    version: Option<String>,
+    /// A member that its `data` must have; with `=DEFAULT`, may have. May be repeated
+    #[arg(long, value_name = "NAME[:TYPE][=DEFAULT]", value_parser = field)]
+    field: Vec<Field>,
+    /// A YAML or JSON list of fields, each with `name` and any of `type`, `title`, `required`, `default`, `choices`
+    #[arg(long, value_name = "FILE")]
+    fields: Option<PathBuf>,
+    /// Sign it with this private key, from `pointsman keygen`
+    #[arg(long, value_name = "KEY")]
+    sign: Option<PathBuf>,
+    #[command(flatten)]
+    sandbox: SandboxArgs,
+}
+
+fn field(text: &str) -> Result<Field, String> {
+    let (head, default) = text.split_once('=').map_or((text, None), |(head, default)| (head, Some(default)));
+    let (name, kind) = head.split_once(':').unwrap_or((head, "any"));
+    let default = default.map(|text| text.parse().ok().filter(|_| kind != "string").unwrap_or_else(|| json!(text)));
+    serde_json::from_value(json!({"name": name, "type": kind, "required": default.is_none(), "default": default}))
+        .map_err(|why| why.to_string())
+}
+
+pub(crate) fn main(args: &Args) -> Result<Outcome> {
+    let read_key = |path: &PathBuf| {
+        SecretKey::from_pem(&files::read(path)?).map_err(|why| anyhow!("{}: {why}", files::name(path)))
+    };
+    let key = args.sign.as_ref().map(read_key).transpose()?;
+    let sandbox = args.sandbox.start()?;
+    let mut bytes = match args.rule.read(&sandbox)? {
+        RuleFile::Source(source) => sandbox.package(&source, &manifest(args, None)?)?,
+        RuleFile::Package(bytes) => repackage(args, &sandbox, &bytes)?,
+    };
+    if let Some(key) = &key {
+        bytes = Package::read(&bytes)?.signed(key)?;
+    }
+    files::write(&args.output, &bytes)?;
+    let (size, digest) = (bytesize::ByteSize(bytes.len() as u64), Package::read(&bytes)?.digest());
+    say(paint(PLAIN, format!("wrote {} ({size}, {digest})", args.output.display())));
+    Ok(Outcome::Passed)
+}
+
+fn repackage(args: &Args, sandbox: &Sandbox, bytes: &[u8]) -> Result<Vec<u8>> {
+    sandbox.load_package(bytes).map_err(|error| args.rule.naming_file(error))?;
+    let package = Package::read(bytes)?;
+    let manifest = manifest(args, package.manifest())?;
+    Ok(package
+        .source()
+        .map_or_else(|| package.with_manifest(&manifest), |source| sandbox.package(&source, &manifest))?)
+}
+
+/// The flags, on top of what a package already says.
+fn manifest(args: &Args, existing: Option<&Manifest>) -> Result<Manifest> {
+    let stem =
+        args.rule.path().file_stem().filter(|stem| *stem != "-").map_or("rule".into(), |stem| stem.to_string_lossy());
+    let stem = stem.replace(|character: char| !character.is_ascii_alphanumeric() && character != '_', "-");
+    let mut manifest = existing.cloned().unwrap_or_else(|| Manifest::new(&stem, "0.0.0"));
+    manifest.name = args.name.clone().unwrap_or(manifest.name);
+    manifest.version = args.version.clone().unwrap_or(manifest.version);
+    if let Some(tags) = &args.tags {
+        manifest.tags = Some(tags.iter().map(|tag| tag.trim().to_owned()).filter(|tag| !tag.is_empty()).collect());
+    }
+    if args.fields.is_some() || !args.field.is_empty() {
+        manifest.fields =
+            args.fields.as_deref().map(testing::read).transpose().context("--fields")?.unwrap_or_default();
+        manifest.fields.extend(args.field.iter().cloned());
+    }
+    if args.sandbox.ceilings() != Ceilings::default() {
+        manifest.limits = args.sandbox.ceilings();
+    }
+    Ok(manifest)
+}

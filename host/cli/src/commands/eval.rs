@@ -1,0 +1,191 @@
+use std::io::{BufRead, Read};
+use std::num::NonZeroUsize;
+use std::path::{Path, PathBuf};
+use std::time::SystemTime;
+
+use anyhow::{Context, Result};
+use pointsman_sandbox::{Call, Error, ErrorKind, Evaluation, Limits, Rule};
+use rayon::prelude::*;
+use serde::Serialize;
+use serde_json::json;
+use serde_json::value::RawValue;
+
+use crate::options::{RuleArgs, SandboxArgs};
+use crate::terminal::{self, DIM, paint, print, say};
+use crate::{Outcome, files};
+
+/// With several jobs, lines are read and evaluated in batches of up to this many, or this much.
+const BATCH_LINES: usize = 1024;
+const BATCH_BYTES: usize = 16 << 20;
+
+/// Evaluate a rule and print its tags
+#[derive(clap::Args)]
+#[command(after_help = "Example:\n  echo '{\"total\": 900}' | pointsman eval gate.js --scope - --data limits.json")]
+pub(crate) struct Args {
+    #[command(flatten)]
+    rule: RuleArgs,
+    /// The JSON that the rule sees as `input` [default: {}]
+    #[arg(long, value_name = "FILE")]
+    scope: Option<PathBuf>,
+    /// The JSON that the rule sees as `data` [default: {}]
+    #[arg(long, value_name = "FILE")]
+    data: Option<PathBuf>,
+    /// Where the rule's clock stands [default: the present]
+    #[arg(long, value_name = "RFC3339", value_parser = pointsman_sandbox::parse_instant)]
+    now: Option<SystemTime>,
+    /// What the rule's random numbers come from
+    #[arg(long, value_name = "N", default_value_t = 0)]
+    seed: u64,
+    /// Print an object with the fuel, memory and logs too, or with the error
+    #[arg(long)]
+    json: bool,
+    /// Evaluate as a code node, for a value in place of tags
+    #[arg(long)]
+    value: bool,
+    /// Take one scope from each line, and print one result for each, in order
+    #[arg(long, value_name = "FILE", conflicts_with = "scope")]
+    each: Option<PathBuf>,
+    /// Threads for --each
+    #[arg(long, value_name = "N", default_value = "1", requires = "each")]
+    jobs: NonZeroUsize,
+    #[command(flatten)]
+    sandbox: SandboxArgs,
+}
+
+#[derive(Serialize)]
+struct Report<'a> {
+    #[serde(skip_serializing_if = "Option::is_none")]
+    tags: Option<&'a RawValue>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    value: Option<&'a RawValue>,
+    fuel: u64,
+    memory: usize,
+    logs: &'a [String],
+}
+
+/// The tags or the value, as JSON.
+type Answer = Evaluation<Option<String>>;
+
+pub(crate) fn main(args: &Args) -> Result<Outcome> {
+    evaluate(args).or_else(|error| match error.downcast::<Error>() {
+        Ok(error) if args.json => {
+            print(json!({"error": error}))?;
+            Ok(terminal::outcome_of(&error))
+        }
+        Ok(error) => Ok(terminal::report_rule(&error)),
+        Err(other) => Err(other),
+    })
+}
+
+fn too_large(what: &str, limits: &Limits) -> Error {
+    let limit = bytesize::ByteSize(limits.input as u64);
+    Error::new(ErrorKind::Limit, format!("{what} is larger than the limit of {limit} (--max-input)"))
+}
+
+fn read_input(path: Option<&Path>, limits: &Limits) -> Result<String> {
+    let Some(path) = path else { return Ok("{}".to_owned()) };
+    let text = files::read_up_to(path, limits.input)?.ok_or_else(|| too_large(&files::name(path), limits))?;
+    limits.check_input(&files::name(path), &text)?;
+    Ok(text)
+}
+
+fn evaluate(args: &Args) -> Result<Outcome> {
+    let sandbox = args.sandbox.start()?;
+    let limits = sandbox.limits();
+    let (scope, data) = (read_input(args.scope.as_deref(), limits)?, read_input(args.data.as_deref(), limits)?);
+    let lines = args.each.as_deref().map(files::open).transpose()?;
+    let job = Job { args, rule: args.rule.load(&sandbox)?, data, instant: args.now.unwrap_or_else(SystemTime::now) };
+    if let Some(lines) = lines {
+        return job.each(lines, limits);
+    }
+    let answer = job.evaluate(&scope);
+    job.print(&answer)?;
+    Ok(answer.outcome.as_ref().map_or_else(terminal::outcome_of, |_| Outcome::Passed))
+}
+
+struct Job<'a> {
+    args: &'a Args,
+    rule: Rule,
+    data: String,
+    instant: SystemTime,
+}
+
+impl Job<'_> {
+    fn evaluate(&self, scope: &str) -> Answer {
+        let call = Call::new(scope).data(&self.data).instant(self.instant).seed(self.args.seed);
+        if self.args.value {
+            self.rule.value(&call)
+        } else {
+            self.rule.tags(&call).and_then(|tags| Ok(Some(json!(tags).to_string())))
+        }
+    }
+
+    fn print(&self, answer: &Answer) -> Result<()> {
+        let Args { json, value, each, .. } = self.args;
+        if !json || answer.outcome.is_err() {
+            answer.logs.iter().for_each(|line| say(paint(DIM, line)));
+        }
+        match &answer.outcome {
+            Err(error) if *json || each.is_some() => print(json!({"error": error}))?,
+            Err(error) => _ = terminal::report_rule(error),
+            Ok(result) if *json => {
+                let result: Option<&RawValue> = result.as_deref().map(serde_json::from_str).transpose()?;
+                let (tags, value) = if *value { (None, result) } else { (result, None) };
+                print(serde_json::to_string(&Report {
+                    tags,
+                    value,
+                    fuel: answer.fuel,
+                    memory: answer.memory,
+                    logs: &answer.logs,
+                })?)?;
+            }
+            Ok(Some(result)) => print(result)?,
+            Ok(None) if each.is_some() => print("")?,
+            Ok(None) => say(paint(DIM, "undefined")),
+        }
+        Ok(())
+    }
+
+    fn each(&self, mut lines: Box<dyn BufRead>, limits: &Limits) -> Result<Outcome> {
+        let jobs = self.args.jobs.get();
+        let pool =
+            (jobs > 1).then(|| rayon::ThreadPoolBuilder::new().num_threads(jobs.min(256)).build()).transpose()?;
+        let (mut all_passed, mut number) = (true, 0);
+        loop {
+            let (mut batch, mut bytes) = (Vec::new(), 0);
+            // One job answers each line as it comes, so that another program can converse with it.
+            while batch.len() < if pool.is_some() { BATCH_LINES } else { 1 } && bytes < BATCH_BYTES {
+                number += 1;
+                let Some(line) = next_line(&mut lines, number, limits)? else { break };
+                bytes += line.as_ref().map_or(0, String::len);
+                batch.extend(Some(line).filter(|line| !line.as_ref().is_ok_and(|line| line.trim().is_empty())));
+            }
+            if batch.is_empty() {
+                return Ok(Outcome::passed_if(all_passed));
+            }
+            let evaluate =
+                |line: Result<String, Error>| line.map_or_else(Evaluation::refused, |scope| self.evaluate(&scope));
+            let answers: Vec<_> = match &pool {
+                Some(pool) => pool.install(|| batch.into_par_iter().map(evaluate).collect()),
+                None => batch.into_iter().map(evaluate).collect(),
+            };
+            all_passed &= answers.iter().all(|answer| answer.outcome.is_ok());
+            answers.iter().try_for_each(|answer| self.print(answer))?;
+        }
+    }
+}
+
+fn next_line(lines: &mut dyn BufRead, number: usize, limits: &Limits) -> Result<Option<Result<String, Error>>> {
+    let (mut line, most) = (Vec::new(), (limits.input as u64).saturating_add(2));
+    let read = lines.take(most).read_until(b'\n', &mut line).context("cannot read the file of --each")?;
+    let what = format!("line {number}");
+    if read as u64 == most && !line.ends_with(b"\n") {
+        lines.skip_until(b'\n')?;
+        return Ok(Some(Err(too_large(&what, limits))));
+    }
+    let text = str::from_utf8(&line).map_err(|_| Error::new(ErrorKind::Input, format!("{what} is not UTF-8 text")));
+    let text = text.map(|text| text.trim_start_matches('\u{feff}').trim_end().to_owned());
+    let checked =
+        text.and_then(|text| if text.is_empty() { Ok(text) } else { limits.check_input(&what, &text).map(|()| text) });
+    Ok((read > 0).then_some(checked))
+}

@@ -1,0 +1,154 @@
+use std::io::{BufWriter, Write};
+use std::path::PathBuf;
+use std::time::SystemTime;
+
+use anyhow::{Context, Result};
+use pointsman_flow::run::{Settings, Status, Stop};
+use pointsman_flow::{Plan, Run};
+use pointsman_nats::{Mocks, ReadyRun, Stopper};
+use serde_json::{Map, Value, json};
+
+use crate::flows::FlowFiles;
+use crate::narrate::Narrator;
+use crate::options::{self, NatsArgs, RunLimitArgs, SandboxArgs};
+use crate::terminal::print;
+use crate::{Outcome, files};
+
+/// Run a flow and print its final context
+///
+/// NATS is needed only if the run can get to a service or a plugin. Ctrl-C stops the run cleanly.
+#[derive(clap::Args)]
+#[command(
+    after_help = "Example:\n  pointsman run flow.json --context order.json --mock mocks.json --events events.jsonl"
+)]
+pub(crate) struct Args {
+    /// The flow
+    #[arg(value_name = "FLOW")]
+    main: PathBuf,
+    /// A flow that it calls. May be repeated
+    #[arg(long, value_name = "OTHER")]
+    flow: Vec<PathBuf>,
+    /// The first context [default: {}]
+    #[arg(long, value_name = "FILE")]
+    context: Option<PathBuf>,
+    /// A start node. May be repeated [default: the one node that no edge enters]
+    #[arg(long, value_name = "ID")]
+    start: Vec<String>,
+    /// Canned answers for services and plugins, in place of NATS
+    #[arg(long, value_name = "FILE")]
+    mock: Option<PathBuf>,
+    /// Write the event stream, as JSON Lines
+    #[arg(long, value_name = "FILE")]
+    events: Option<PathBuf>,
+    /// A failed node takes no edge at all
+    #[arg(long)]
+    stop_on_error: bool,
+    /// A header for every request. May be repeated
+    #[arg(long, value_name = "NAME=VALUE", value_parser = options::pair)]
+    meta: Vec<(String, String)>,
+    /// Where the rules' clock stands [default: the run's start]
+    #[arg(long, value_name = "RFC3339", value_parser = pointsman_sandbox::parse_instant)]
+    now: Option<SystemTime>,
+    /// What the rules' random numbers come from
+    #[arg(long, value_name = "N", default_value_t = 0)]
+    seed: u64,
+    /// Write the context's header: `_errors`, `_registry` and `_sched`
+    #[arg(long, value_name = "FILE")]
+    save_header: Option<PathBuf>,
+    /// Start with a saved header, so that plugins see their `_registry`
+    #[arg(long, value_name = "FILE")]
+    header: Option<PathBuf>,
+    /// Go on from the saved header of a parked run; --start names the parked node's successors
+    #[arg(long, value_name = "FILE", conflicts_with = "header", requires = "start")]
+    resume: Option<PathBuf>,
+    /// Do not tell the route on standard error
+    #[arg(short, long)]
+    quiet: bool,
+    #[command(flatten)]
+    limits: RunLimitArgs,
+    #[command(flatten)]
+    nats: NatsArgs,
+    #[command(flatten)]
+    sandbox: SandboxArgs,
+}
+
+pub(crate) fn main(args: &Args) -> Result<Outcome> {
+    let flows = FlowFiles::read([&args.main].into_iter().chain(&args.flow))?;
+    let context = args.context.as_deref().map_or(Ok(json!({})), files::read_json)?;
+    let mocks: Option<Mocks> = args.mock.as_deref().map(files::read_json).transpose()?;
+    let flow = flows.load(&args.sandbox.start()?)?;
+    let ready = flow.start(context, settings(args)?).map_err(|problems| flows.explain(&problems))?;
+
+    let runtime = tokio::runtime::Builder::new_multi_thread().worker_threads(1).enable_all().build()?;
+    let driven = runtime.block_on(drive(args, flow.plan(), ready, mocks));
+    // A name lookup that hangs must not hold up the exit.
+    runtime.shutdown_background();
+    let (run, events_written) = driven?;
+    print(format!("{:#}", run.context()))?;
+    if let Some(path) = &args.save_header {
+        files::write(path, format!("{:#}\n", Value::from(run.header())))?;
+    }
+    events_written.context("cannot write the file of --events")?;
+    Ok(Outcome::passed_if(run.status() == Some(Status::Completed) && run.errors().is_empty()))
+}
+
+fn settings(args: &Args) -> Result<Settings> {
+    let mut settings = args.limits.settings(&args.sandbox.limits());
+    (settings.starts, settings.meta) = (args.start.clone(), args.meta.iter().cloned().collect());
+    (settings.stop_on_error, settings.seed) = (args.stop_on_error, args.seed);
+    if let Some(now) = args.now {
+        settings.instant = now.duration_since(SystemTime::UNIX_EPOCH)?.as_nanos().try_into()?;
+    }
+    if let Some(path) = args.resume.as_ref().or(args.header.as_ref()) {
+        settings.header = files::read_json::<Map<_, _>>(path)?;
+    }
+    if let Some(path) = &args.resume {
+        let missing = || format!("{} has no `_sched`; --save-header writes one", files::name(path));
+        settings.resume = Some(settings.header.get("_sched").with_context(missing)?.clone());
+    }
+    Ok(settings)
+}
+
+/// A full disk loses events, but not the run's result.
+async fn drive(args: &Args, plan: &Plan, ready: ReadyRun, mocks: Option<Mocks>) -> Result<(Run, std::io::Result<()>)> {
+    let mut live = match mocks {
+        None if ready.needs_nats() => ready.live(&args.nats.connect().await?),
+        mocks => ready.live_with_mocks(&mocks.unwrap_or_default()),
+    };
+    stop_on_signals(live.stopper())?;
+    let mut log = args.events.as_deref().map(files::create).transpose()?.map(BufWriter::new);
+    let (mut narrator, mut written) = (Narrator::new(plan), Ok(()));
+    while let Some(events) = live.advance().await {
+        events.iter().filter(|_| !args.quiet).for_each(|event| narrator.tell(event));
+        if let Some(log) = log.as_mut().filter(|_| written.is_ok()) {
+            let lines = events.iter().try_for_each(|event| {
+                serde_json::to_writer(&mut *log, event).map_err(Into::into).and_then(|()| writeln!(log))
+            });
+            written = lines.and_then(|()| log.flush());
+        }
+    }
+    Ok((live.finish(drop).await.context("the run was lost")?, written))
+}
+
+#[cfg(unix)]
+fn stop_on_signals(stopper: Stopper) -> Result<()> {
+    use tokio::signal::unix::{SignalKind, signal};
+
+    for kind in [SignalKind::interrupt(), SignalKind::terminate()] {
+        let (mut signals, stopper) = (signal(kind)?, stopper.clone());
+        tokio::spawn(async move {
+            signals.recv().await;
+            stopper.stop(Stop::User);
+            // Whoever asks twice will not wait.
+            signals.recv().await;
+            std::process::exit(Outcome::Failed as i32);
+        });
+    }
+    Ok(())
+}
+
+#[cfg(not(unix))]
+fn stop_on_signals(stopper: Stopper) -> Result<()> {
+    tokio::spawn(async move { tokio::signal::ctrl_c().await.map(|()| stopper.stop(Stop::User)) });
+    Ok(())
+}

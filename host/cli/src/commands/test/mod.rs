@@ -1,0 +1,123 @@
+mod report;
+mod watch;
+
+use std::num::NonZeroUsize;
+use std::path::{Path, PathBuf};
+use std::time::{Duration, Instant};
+
+use anyhow::{Context, Result};
+use pointsman_nats::testing::FlowSuite;
+use pointsman_sandbox::Sandbox;
+use pointsman_sandbox::testing::{self, RuleSuite, Suite, Verdict};
+use rayon::prelude::*;
+
+use crate::flows::FlowFiles;
+use crate::options::SandboxArgs;
+use crate::{Outcome, files};
+
+const SKIPPED_FOLDERS: [&str; 2] = ["target", "node_modules"];
+
+/// Run the test files of rules and flows
+///
+/// A test file is named `*.test.yaml` or `*.test.json`. Finding no test is a failure.
+#[derive(clap::Args)]
+#[command(after_help = "Example:\n  pointsman test rules/ --filter 'large order' --junit report.xml")]
+pub(crate) struct Args {
+    /// Test files, the rules or flows that they lie beside, or folders to search
+    #[arg(value_name = "PATH", default_value = ".")]
+    paths: Vec<PathBuf>,
+    /// Run only the cases whose name or file holds this text
+    #[arg(long, visible_alias = "run", value_name = "TEXT")]
+    filter: Option<String>,
+    /// Run again whenever a file changes
+    #[arg(long)]
+    watch: bool,
+    /// Write a JUnit XML report
+    #[arg(long, value_name = "FILE")]
+    junit: Option<PathBuf>,
+    /// Threads [default: one for each core]
+    #[arg(long, value_name = "N")]
+    jobs: Option<NonZeroUsize>,
+    #[command(flatten)]
+    sandbox: SandboxArgs,
+}
+
+struct FileResult {
+    path: PathBuf,
+    /// The error is why the file could not be used.
+    cases: Result<Vec<CaseResult>, String>,
+    coverage: Vec<String>,
+}
+
+struct CaseResult {
+    name: String,
+    verdict: Verdict,
+    time: Duration,
+}
+
+pub(crate) fn main(args: &Args) -> Result<Outcome> {
+    let sandbox = args.sandbox.start()?;
+    // Not the global pool: wasmtime compiles on that one, while these threads wait for it.
+    let pool = rayon::ThreadPoolBuilder::new().num_threads(args.jobs.map_or(0, NonZeroUsize::get).min(256)).build()?;
+    let run = || {
+        // Loaded here, as a thread that waits for a compile must not take on other work meanwhile.
+        let suites: Vec<_> = discover(&args.paths)?.into_iter().map(|path| (load(&path, &sandbox), path)).collect();
+        let results: Vec<_> =
+            pool.install(|| suites.into_par_iter().map(|(suite, path)| run_file(args, path, suite)).collect());
+        if let Some(path) = &args.junit {
+            files::write(path, report::junit(&results)?)?;
+        }
+        report::print(&results)
+    };
+    if args.watch { watch::forever(&args.paths, run) } else { run() }
+}
+
+fn discover(paths: &[PathBuf]) -> Result<Vec<PathBuf>> {
+    let mut found = Vec::new();
+    for path in paths {
+        if path.is_file() && !testing::is_test_file(path) {
+            let beside = ["test.yaml", "test.yml", "test.json"].map(|suffix| path.with_extension(suffix));
+            found.extend(beside.into_iter().filter(|test| test.is_file()));
+            continue;
+        }
+        let is_wanted =
+            |entry: &walkdir::DirEntry| entry.depth() == 0 || !is_skipped(&entry.file_name().to_string_lossy());
+        for entry in walkdir::WalkDir::new(path).into_iter().filter_entry(is_wanted) {
+            let file = entry.with_context(|| format!("cannot search `{}`", path.display()))?.into_path();
+            found.extend(testing::is_test_file(&file).then(|| file.strip_prefix(".").unwrap_or(&file).to_owned()));
+        }
+    }
+    found.sort();
+    found.dedup();
+    Ok(found)
+}
+
+fn is_skipped(name: &str) -> bool {
+    name.starts_with('.') || SKIPPED_FOLDERS.contains(&name)
+}
+
+fn load(path: &Path, sandbox: &Sandbox) -> Result<Box<dyn Suite>> {
+    if FlowSuite::is_for_flow(path)? {
+        let load = |paths: &[PathBuf]| {
+            FlowFiles::read(paths).and_then(|flows| flows.load(sandbox)).map_err(|why| format!("{why:#}"))
+        };
+        return Ok(Box::new(FlowSuite::load(path, load)?));
+    }
+    Ok(Box::new(RuleSuite::load(path, sandbox)?))
+}
+
+fn run_file(args: &Args, path: PathBuf, suite: Result<Box<dyn Suite>>) -> FileResult {
+    let suite = match suite {
+        Ok(suite) => suite,
+        Err(why) => return FileResult { path, cases: Err(format!("{why:#}")), coverage: Vec::new() },
+    };
+    let filter = args.filter.as_deref().filter(|filter| !path.to_string_lossy().contains(filter)).unwrap_or_default();
+    let chosen = suite.cases().into_par_iter().enumerate().filter(|(_, name)| name.contains(filter));
+    let run = |(index, name): (usize, &str)| {
+        let started = Instant::now();
+        CaseResult { name: name.to_owned(), verdict: suite.run(index), time: started.elapsed() }
+    };
+    let cases = Ok(chosen.map(run).collect());
+    // With cases left out, gaps in coverage mean nothing.
+    FileResult { path, cases, coverage: if filter.is_empty() { suite.coverage() } else { Vec::new() } }
+}

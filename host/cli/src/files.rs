@@ -1,0 +1,63 @@
+//! Reading and writing the files that flags name. `-` is the standard stream.
+
+use std::fs::File;
+use std::io::{self, BufRead, BufReader, Read, Write};
+use std::path::Path;
+use std::sync::atomic::{AtomicBool, Ordering};
+
+use anyhow::{Context, Result, ensure};
+use serde::de::DeserializeOwned;
+
+/// No flow, context or mock file that we could run is larger.
+const LARGEST_DOCUMENT: usize = 512 << 20;
+
+pub(crate) fn is_standard_stream(path: &Path) -> bool {
+    path == Path::new("-")
+}
+
+pub(crate) fn name(path: &Path) -> String {
+    if is_standard_stream(path) { "standard input".to_owned() } else { format!("`{}`", path.display()) }
+}
+
+pub(crate) fn open(path: &Path) -> Result<Box<dyn BufRead>> {
+    static STDIN_TAKEN: AtomicBool = AtomicBool::new(false);
+    if is_standard_stream(path) {
+        ensure!(!STDIN_TAKEN.swap(true, Ordering::Relaxed), "only one file can be `-`");
+        return Ok(Box::new(io::stdin().lock()));
+    }
+    Ok(Box::new(BufReader::new(File::open(path).with_context(|| format!("cannot read {}", name(path)))?)))
+}
+
+/// The text without any byte-order mark, or `None` if there is more than `limit` bytes of it.
+pub(crate) fn read_up_to(path: &Path, limit: usize) -> Result<Option<String>> {
+    let mut bytes = Vec::new();
+    let cannot_read = || format!("cannot read {}", name(path));
+    open(path)?.take((limit as u64).saturating_add(1)).read_to_end(&mut bytes).with_context(cannot_read)?;
+    if bytes.len() > limit {
+        return Ok(None);
+    }
+    let text = str::from_utf8(&bytes).context("it is not UTF-8 text").with_context(cannot_read)?;
+    Ok(Some(text.trim_start_matches('\u{feff}').to_owned()))
+}
+
+pub(crate) fn read(path: &Path) -> Result<String> {
+    read_up_to(path, LARGEST_DOCUMENT)?.with_context(|| format!("{} is larger than 512 MiB", name(path)))
+}
+
+pub(crate) fn read_json<T: DeserializeOwned>(path: &Path) -> Result<T> {
+    pointsman_flow::json::parse(&read(path)?).with_context(|| name(path))
+}
+
+pub(crate) fn create(path: &Path) -> Result<Box<dyn Write>> {
+    if is_standard_stream(path) {
+        return Ok(Box::new(io::stdout()));
+    }
+    Ok(Box::new(File::create(path).with_context(|| format!("cannot write `{}`", path.display()))?))
+}
+
+pub(crate) fn write(path: &Path, bytes: impl AsRef<[u8]>) -> Result<()> {
+    let mut file = create(path)?;
+    file.write_all(bytes.as_ref())
+        .and_then(|()| file.flush())
+        .with_context(|| format!("cannot write `{}`", path.display()))
+}

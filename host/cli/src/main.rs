@@ -1,0 +1,59 @@
+//! The `pointsman` command.
+
+mod commands;
+mod files;
+mod flows;
+mod narrate;
+mod options;
+mod terminal;
+
+use std::process::ExitCode;
+
+use clap::{Parser, Subcommand};
+
+/// A rule engine whose rules nobody has to trust.
+///
+/// Results go to standard output, and words for people to standard error. `-` reads standard input.
+/// Exit status: 0 success; 1 a rule, node, test or check failed; 2 bad usage or an unreadable file.
+#[derive(Parser)]
+#[command(name = "pointsman", version)]
+struct Cli {
+    #[command(subcommand)]
+    command: Command,
+}
+
+#[derive(Subcommand)]
+enum Command {
+    Eval(commands::eval::Args),
+    Run(commands::run::Args),
+    Test(commands::test::Args),
+    Build(commands::build::Args),
+    Inspect(commands::inspect::Args),
+    Keygen(commands::keygen::Args),
+}
+
+/// How a command that could do its work ended.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Outcome {
+    Passed = 0,
+    Failed = 1,
+    Unusable = 2,
+}
+
+impl Outcome {
+    fn passed_if(passed: bool) -> Self {
+        if passed { Self::Passed } else { Self::Failed }
+    }
+}
+
+fn main() -> ExitCode {
+    let outcome = match Cli::parse().command {
+        Command::Eval(args) => commands::eval::main(&args),
+        Command::Run(args) => commands::run::main(&args),
+        Command::Test(args) => commands::test::main(&args),
+        Command::Build(args) => commands::build::main(&args),
+        Command::Inspect(args) => commands::inspect::main(&args),
+        Command::Keygen(args) => commands::keygen::main(&args),
+    };
+    ExitCode::from(outcome.unwrap_or_else(|error| terminal::report(&error)) as u8)
+}

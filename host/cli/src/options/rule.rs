@@ -1,0 +1,78 @@
+use std::io::Read;
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result, ensure};
+use pointsman_sandbox::{Language, Package, Rule, Sandbox, Source};
+
+use crate::files;
+
+#[derive(clap::Args)]
+pub(crate) struct RuleArgs {
+    /// A `.js`, `.rego` or `.wasm` file, then any further Rego modules
+    #[arg(value_name = "RULE", required = true)]
+    files: Vec<PathBuf>,
+    /// The Rego rule that gives the result, as `next` or `data.pkg.next` [default: tags]
+    #[arg(long, value_name = "NAME")]
+    result: Option<String>,
+    /// Make a failing Rego builtin an error, where it would be undefined
+    #[arg(long, visible_alias = "strict-builtin-errors")]
+    strict: bool,
+    /// What a rule on standard input is
+    #[arg(long, value_parser = ["js", "rego", "wasm"], default_value = "js")]
+    lang: String,
+}
+
+pub(crate) enum RuleFile {
+    Source(Source),
+    Package(Vec<u8>),
+}
+
+impl RuleArgs {
+    pub(crate) fn path(&self) -> &Path {
+        &self.files[0]
+    }
+
+    pub(crate) fn read(&self, sandbox: &Sandbox) -> Result<RuleFile> {
+        let file = match self.path() {
+            path if files::is_standard_stream(path) => self.read_standard_input(sandbox)?,
+            path if Package::has_extension(path) => RuleFile::Package(sandbox.read_package(path)?),
+            _ => return Ok(self.with_options(sandbox.read_source(&self.files)?)),
+        };
+        ensure!(self.files.len() == 1, "only Rego files can be given together");
+        let has_options = self.result.is_some() || self.strict;
+        ensure!(
+            !has_options || matches!(file, RuleFile::Source(_)),
+            "--result and --strict are fixed when a package is built"
+        );
+        Ok(file)
+    }
+
+    pub(crate) fn load(&self, sandbox: &Sandbox) -> Result<Rule> {
+        Ok(match self.read(sandbox)? {
+            RuleFile::Source(source) => sandbox.load(&source)?,
+            RuleFile::Package(bytes) => sandbox.load_package(&bytes).map_err(|error| self.naming_file(error))?,
+        })
+    }
+
+    pub(crate) fn naming_file(&self, mut error: pointsman_sandbox::Error) -> pointsman_sandbox::Error {
+        error.message = format!("{}: {}", files::name(self.path()), error.message);
+        error
+    }
+
+    fn with_options(&self, source: Source) -> RuleFile {
+        RuleFile::Source(source.result(self.result.as_deref().unwrap_or_default()).strict(self.strict))
+    }
+
+    fn read_standard_input(&self, sandbox: &Sandbox) -> Result<RuleFile> {
+        let mut bytes = Vec::new();
+        let most = sandbox.limits().component.max(sandbox.limits().source) as u64;
+        files::open(self.path())?.take(most.saturating_add(1)).read_to_end(&mut bytes)?;
+        let language = match self.lang.as_str() {
+            "wasm" => return Ok(RuleFile::Package(bytes)),
+            "rego" => Language::Rego,
+            _ => Language::JavaScript,
+        };
+        let text = String::from_utf8(bytes).context("standard input is not UTF-8 text")?;
+        Ok(self.with_options(Source::new(language, "<stdin>", &text)))
+    }
+}

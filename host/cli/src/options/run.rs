@@ -1,0 +1,47 @@
+use std::time::Duration;
+
+use pointsman_flow::run::Settings;
+
+use super::{count, size};
+
+#[derive(clap::Args)]
+#[command(next_help_heading = "Limits on each run")]
+pub(crate) struct RunLimitArgs {
+    /// Node visits, so that a runaway loop ends [default: 500]
+    #[arg(long, value_name = "N", value_parser = count)]
+    node_limit: Option<u64>,
+    /// The whole run [default: 1h]
+    #[arg(long, value_name = "DURATION", value_parser = humantime::parse_duration)]
+    run_timeout: Option<Duration>,
+    /// A request whose node sets none [default: 5s]
+    #[arg(long, value_name = "DURATION", value_parser = humantime::parse_duration)]
+    request_timeout: Option<Duration>,
+    /// Evaluations, requests and jobs together [default: 100,000]
+    #[arg(long, value_name = "N", value_parser = count, hide_short_help = true)]
+    max_passes: Option<u64>,
+    /// Fuel over all rules [default: 10 billion]
+    #[arg(long, value_name = "N", value_parser = count, hide_short_help = true)]
+    max_run_fuel: Option<u64>,
+    /// The context [default: 64MiB]
+    #[arg(long, value_name = "SIZE", value_parser = size, hide_short_help = true)]
+    max_context: Option<usize>,
+    /// Matches of one JSONPath [default: 1 million]
+    #[arg(long, value_name = "N", hide_short_help = true)]
+    max_matches: Option<usize>,
+}
+
+impl RunLimitArgs {
+    pub(crate) fn settings(&self, limits: &pointsman_sandbox::Limits) -> Settings {
+        let mut settings = pointsman_nats::fresh_settings();
+        settings.node_limit = self.node_limit.unwrap_or(settings.node_limit);
+        settings.timeout = self.run_timeout.unwrap_or(settings.timeout);
+        settings.request_timeout = self.request_timeout.unwrap_or(settings.request_timeout);
+        let caps = &mut settings.caps;
+        caps.passes = self.max_passes.unwrap_or(caps.passes);
+        caps.fuel = self.max_run_fuel.unwrap_or(caps.fuel);
+        caps.context_bytes = self.max_context.unwrap_or(caps.context_bytes);
+        caps.matches = self.max_matches.unwrap_or(caps.matches);
+        caps.context_depth = limits.depth;
+        settings
+    }
+}

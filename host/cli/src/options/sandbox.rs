@@ -1,0 +1,101 @@
+use std::path::Path;
+use std::time::Duration;
+
+use anyhow::{Context, Result, ensure};
+use pointsman_sandbox::{Ceilings, Limits, Options, PublicKey, Sandbox};
+
+use super::{count, size};
+use crate::{files, terminal};
+
+#[derive(clap::Args)]
+#[command(next_help_heading = "Limits on each rule")]
+pub(crate) struct SandboxArgs {
+    /// Fuel for one evaluation [default: 100 million, plus 1,000 for each byte of input]
+    #[arg(long, value_name = "N", value_parser = count)]
+    fuel: Option<u64>,
+    /// Linear memory [default: 64MiB, plus 16 for each byte of input]
+    #[arg(long, value_name = "SIZE", value_parser = size)]
+    memory: Option<usize>,
+    /// Wall clock, as a backstop [default: 2s, plus 1s for each MiB of input]
+    #[arg(long, value_name = "DURATION", value_parser = humantime::parse_duration)]
+    timeout: Option<Duration>,
+    /// Stack for a rule's calls [default: 1MiB]
+    #[arg(long, value_name = "SIZE", value_parser = size, hide_short_help = true)]
+    stack: Option<usize>,
+    /// Each of scope and data [default: 16MiB]
+    #[arg(long, value_name = "SIZE", value_parser = size, hide_short_help = true)]
+    max_input: Option<usize>,
+    /// Levels of nesting in scope, data, values and the context [default: 128]
+    #[arg(long, value_name = "N", value_parser = clap::value_parser!(u8).range(1..=128), hide_short_help = true)]
+    max_depth: Option<u8>,
+    /// A rule's source [default: 1MiB]
+    #[arg(long, value_name = "SIZE", value_parser = size, hide_short_help = true)]
+    max_source: Option<usize>,
+    /// A `.wasm` file [default: 32MiB]
+    #[arg(long, value_name = "SIZE", value_parser = size, hide_short_help = true)]
+    max_component: Option<usize>,
+    /// Tags in one result [default: 256]
+    #[arg(long, value_name = "N", hide_short_help = true)]
+    max_tags: Option<usize>,
+    /// Each tag [default: 256 bytes]
+    #[arg(long, value_name = "SIZE", value_parser = size, hide_short_help = true)]
+    max_tag_size: Option<usize>,
+    /// A code node's value [default: 16MiB]
+    #[arg(long, value_name = "SIZE", value_parser = size, hide_short_help = true)]
+    max_value: Option<usize>,
+    /// One evaluation's log; the rest is cut [default: 64KiB]
+    #[arg(long, value_name = "SIZE", value_parser = size, hide_short_help = true)]
+    max_logs: Option<usize>,
+    /// Run only packages signed by this public key: a file, or `ed25519:…`. May be repeated
+    #[arg(long, value_name = "KEY", help_heading = "Trust")]
+    trust: Vec<String>,
+    /// With --trust, still run unsigned source
+    #[arg(long, help_heading = "Trust")]
+    allow_source: bool,
+}
+
+impl SandboxArgs {
+    pub(crate) fn limits(&self) -> Limits {
+        let mut limits = Limits::default();
+        (limits.fuel, limits.memory, limits.timeout) = (self.fuel, self.memory, self.timeout);
+        for (limit, given) in [
+            (&mut limits.stack, self.stack),
+            (&mut limits.input, self.max_input),
+            (&mut limits.depth, self.max_depth.map(usize::from)),
+            (&mut limits.source, self.max_source),
+            (&mut limits.component, self.max_component),
+            (&mut limits.tags, self.max_tags),
+            (&mut limits.tag_size, self.max_tag_size),
+            (&mut limits.value, self.max_value),
+            (&mut limits.logs, self.max_logs),
+        ] {
+            *limit = given.unwrap_or(*limit);
+        }
+        limits
+    }
+
+    pub(crate) fn ceilings(&self) -> Ceilings {
+        let mut ceilings = Ceilings::default();
+        ceilings.fuel = self.fuel;
+        ceilings.memory = self.memory.map(|bytes| bytes as u64);
+        ceilings.timeout_ms = self.timeout.and_then(|timeout| timeout.as_millis().try_into().ok());
+        ceilings
+    }
+
+    pub(crate) fn trusted_keys(&self) -> Result<Vec<PublicKey>> {
+        let read = |key: &String| {
+            let text = if key.starts_with("ed25519:") { key.clone() } else { files::read(Path::new(key))? };
+            text.parse().map_err(|why| anyhow::anyhow!("{why}")).with_context(|| format!("--trust `{key}`"))
+        };
+        self.trust.iter().map(read).collect()
+    }
+
+    pub(crate) fn start(&self) -> Result<Sandbox> {
+        let mut options = Options::default();
+        options.limits = self.limits();
+        ensure!((64 << 10..=256 << 20).contains(&options.limits.stack), "--stack must lie between 64KiB and 256MiB");
+        (options.trusted_keys, options.allow_source) = (self.trusted_keys()?, self.allow_source);
+        options.on_compile = |note| terminal::say(terminal::paint(terminal::DIM, note));
+        Ok(Sandbox::with_options(options)?)
+    }
+}

@@ -1,0 +1,75 @@
+//! What people read. Colour is dropped where the stream is no terminal.
+
+use std::fmt::Display;
+use std::io::{self, Write};
+
+use annotate_snippets::{AnnotationKind, Level, Renderer, Snippet};
+use anstyle::{AnsiColor, Style};
+use pointsman_sandbox::ErrorKind;
+
+use crate::Outcome;
+
+pub(crate) const GOOD: Style = AnsiColor::Green.on_default();
+pub(crate) const BAD: Style = AnsiColor::Red.on_default().bold();
+pub(crate) const WARNING: Style = AnsiColor::Yellow.on_default();
+pub(crate) const BOLD: Style = Style::new().bold();
+pub(crate) const DIM: Style = Style::new().dimmed();
+pub(crate) const PLAIN: Style = Style::new();
+
+/// Users' text stays text: a control character in it is shown, not obeyed.
+pub(crate) fn paint(style: Style, text: impl Display) -> String {
+    let mut shown = String::new();
+    for character in text.to_string().chars() {
+        match character {
+            '\n' | '\t' => shown.push(character),
+            _ if character.is_control() => shown.extend(character.escape_default()),
+            _ => shown.push(character),
+        }
+    }
+    format!("{style}{shown}{style:#}")
+}
+
+/// A line on standard error.
+pub(crate) fn say(line: impl Display) {
+    _ = writeln!(anstream::stderr(), "{line}");
+}
+
+/// A line of a report on standard output.
+pub(crate) fn show(line: impl Display) -> io::Result<()> {
+    writeln!(anstream::stdout(), "{line}")
+}
+
+/// A result on standard output, byte for byte.
+pub(crate) fn print(result: impl Display) -> io::Result<()> {
+    io::stdout().write_all(format!("{result}\n").as_bytes())
+}
+
+pub(crate) fn report(error: &anyhow::Error) -> Outcome {
+    if error.downcast_ref::<io::Error>().is_some_and(|error| error.kind() == io::ErrorKind::BrokenPipe) {
+        // Whoever read the output has had enough.
+        return Outcome::Passed;
+    } else if let Some(error) = error.downcast_ref() {
+        return report_rule(error);
+    }
+    format!("{error:#}").lines().for_each(|line| say(format!("{}: {}", paint(BAD, "error"), paint(PLAIN, line))));
+    Outcome::Unusable
+}
+
+pub(crate) fn outcome_of(error: &pointsman_sandbox::Error) -> Outcome {
+    if error.kind == ErrorKind::Input { Outcome::Unusable } else { Outcome::Failed }
+}
+
+/// Shows the user's line with a caret, where the error has a place.
+pub(crate) fn report_rule(error: &pointsman_sandbox::Error) -> Outcome {
+    let title = Level::ERROR.primary_title(&error.message).id(error.kind.to_string());
+    let group = title.elements(error.place.iter().map(|place| {
+        let mut offsets = place.excerpt.char_indices().map(|(offset, _)| offset);
+        let caret = offsets.nth(place.column.saturating_sub(1)).unwrap_or(place.excerpt.len());
+        Snippet::source(&place.excerpt)
+            .path(&place.file)
+            .line_start(place.line)
+            .annotation(AnnotationKind::Primary.span(caret..caret))
+    }));
+    say(Renderer::styled().render(&[group]));
+    outcome_of(error)
+}

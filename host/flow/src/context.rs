@@ -1,0 +1,257 @@
+//! The context: one JSON document, read by path and written by location, within its caps.
+
+use std::sync::Arc;
+
+use serde::{Deserialize, Serialize};
+use serde_json::{Map, Value};
+
+use crate::json::type_of;
+use crate::path::{JsonPath, Key, Location, PathError, position};
+use crate::run::Caps;
+
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub(crate) struct Context {
+    /// Shared only while a rule runs, so a write never has to copy it.
+    pub(crate) root: Arc<Value>,
+    /// Kept up to date write by write, so that a small write does not pay for a large context.
+    bytes: usize,
+}
+
+#[derive(Debug)]
+pub(crate) enum Fault {
+    /// Fails the node.
+    Node(String),
+    /// Fails the run.
+    Cap(String),
+}
+
+impl From<PathError> for Fault {
+    fn from(error: PathError) -> Self {
+        match error {
+            PathError::Malformed(_) => Self::Node(error.to_string()),
+            PathError::TooMany(..) => Self::Cap(error.to_string()),
+        }
+    }
+}
+
+/// Who made an output, which decides what it may overwrite and how far its numbers are trusted.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Author {
+    /// Every number went through a double.
+    JavaScript,
+    /// Integers are exact; fractions went through a double.
+    Rego,
+    Peer,
+}
+
+#[derive(Default, Clone, Copy)]
+pub(crate) struct Size {
+    /// About the length of its compact JSON.
+    pub(crate) bytes: usize,
+    depth: usize,
+}
+
+pub(crate) fn measure(value: &Value) -> Size {
+    let holding = |parts: &mut dyn Iterator<Item = (usize, &Value)>| {
+        parts.fold(Size { bytes: 2, depth: 1 }, |size, (overhead, part)| {
+            let part = measure(part);
+            Size { bytes: size.bytes + overhead + part.bytes, depth: size.depth.max(part.depth + 1) }
+        })
+    };
+    match value {
+        Value::Null | Value::Bool(_) => Size { bytes: 4, depth: 0 },
+        Value::Number(number) => Size { bytes: number.as_str().len(), depth: 0 },
+        Value::String(text) => Size { bytes: text.len() + 2, depth: 0 },
+        Value::Array(items) => holding(&mut items.iter().map(|item| (1, item))),
+        Value::Object(members) => holding(&mut members.iter().map(|(name, member)| (member_overhead(name), member))),
+    }
+}
+
+fn member_overhead(name: &str) -> usize {
+    name.len() + 4
+}
+
+fn check(size: Size, caps: &Caps) -> Result<(), Fault> {
+    if size.bytes > caps.context_bytes {
+        return Err(Fault::Cap(format!(
+            "the context is larger than the limit of {} bytes (--max-context)",
+            caps.context_bytes
+        )));
+    }
+    if size.depth > caps.context_depth {
+        return Err(Fault::Cap(format!(
+            "the context nests deeper than the limit of {} levels (--max-depth)",
+            caps.context_depth
+        )));
+    }
+    Ok(())
+}
+
+/// What a path stands for in a placeholder, `_get` or a plugin's question, and the steps that took.
+pub(crate) fn resolve(root: &Value, path: &JsonPath, this: &Location, caps: &Caps) -> Result<(Value, u64), Fault> {
+    let (found, steps) = path.values(root, this, caps.matches)?;
+    // `$..*` finds each value once for every level above it.
+    found.iter().try_fold(0, |bytes, value| {
+        let bytes = bytes + measure(value).bytes;
+        check(Size { bytes, depth: 0 }, caps).map(|()| bytes)
+    })?;
+    let value = match found[..] {
+        [] => Value::Object(Map::new()),
+        [only] => only.clone(),
+        _ => found.into_iter().cloned().collect(),
+    };
+    Ok((value, steps))
+}
+
+/// Puts back the digits of each number that only went through a double and came out equal.
+fn keep_digits(new: &mut Value, old: &Value, author: Author) {
+    match (new, old) {
+        (Value::Number(new), Value::Number(old)) => {
+            let is_integer = |number: &serde_json::Number| !number.as_str().contains(['.', 'e', 'E']);
+            let was_exact = author == Author::Rego && is_integer(new) && is_integer(old);
+            if !was_exact && new.as_f64().is_some() && new.as_f64() == old.as_f64() {
+                new.clone_from(old);
+            }
+        }
+        (Value::Array(new), Value::Array(old)) => {
+            new.iter_mut().zip(old).for_each(|(new, old)| keep_digits(new, old, author))
+        }
+        (Value::Object(new), Value::Object(old)) => {
+            new.iter_mut()
+                .filter_map(|(name, new)| Some((new, old.get(name)?)))
+                .for_each(|(new, old)| keep_digits(new, old, author));
+        }
+        _ => {}
+    }
+}
+
+impl Context {
+    pub(crate) fn new(root: Value, caps: &Caps) -> Result<Self, Fault> {
+        let size = measure(&root);
+        check(size, caps).map(|()| Self { root: Arc::new(root), bytes: size.bytes })
+    }
+
+    /// The scoped value as JSON; a location that does not exist gives `{}`.
+    pub(crate) fn json_at(&self, location: &Location) -> String {
+        location.find(&self.root).and_then(|value| serde_json::to_string(value).ok()).unwrap_or_else(|| "{}".to_owned())
+    }
+
+    /// Writes a node's output to its scope.
+    pub(crate) fn write_output(
+        &mut self,
+        scope: &Location,
+        key: &str,
+        output: Value,
+        author: Author,
+        caps: &Caps,
+    ) -> Result<(), Fault> {
+        let members = match (scope.find(&self.root).filter(|scoped| !scoped.is_object()), key, output) {
+            (None, "", Value::Object(members)) => members,
+            (None, "", other) => Map::from_iter([("unknow".to_owned(), other)]),
+            (None, key, output) => Map::from_iter([(key.to_owned(), output)]),
+            (Some(_), "", output) if author != Author::Peer => return self.set(scope, output, author, caps),
+            // A reply that only routes has nothing to overwrite the value with.
+            (Some(_), "", Value::Object(members)) if members.is_empty() => return Ok(()),
+            (Some(scoped), ..) => {
+                return Err(Fault::Node(format!(
+                    "the output has no place: the scope `{scope}` is {}, not an object",
+                    type_of(scoped)
+                )));
+            }
+        };
+        self.merge(scope, members, author, caps)
+    }
+
+    /// Sets the value at a location, creating the objects that lead to it.
+    pub(crate) fn set(
+        &mut self,
+        location: &Location,
+        mut value: Value,
+        author: Author,
+        caps: &Caps,
+    ) -> Result<(), Fault> {
+        if let Some((Key::Name(name), parent)) = location.0.split_last() {
+            return self.merge(&Location(parent.to_vec()), Map::from_iter([(name.clone(), value)]), author, caps);
+        }
+        let old = location.find(&self.root).ok_or_else(|| no_way_to(location))?;
+        if author != Author::Peer {
+            keep_digits(&mut value, old, author);
+        }
+        let new = measure(&value);
+        let bytes = (self.bytes + new.bytes).saturating_sub(measure(old).bytes);
+        check(Size { bytes, depth: location.0.len() + new.depth }, caps)?;
+        *self.reach(location)? = value;
+        self.bytes = bytes;
+        Ok(())
+    }
+
+    /// All or nothing: every check comes before the first change.
+    fn merge(
+        &mut self,
+        location: &Location,
+        mut members: Map<String, Value>,
+        author: Author,
+        caps: &Caps,
+    ) -> Result<(), Fault> {
+        let mut size = Size { bytes: self.bytes + self.bytes_to_create(location)?, depth: location.0.len() + 1 };
+        let existing = location.find(&self.root);
+        for (name, new) in &mut members {
+            if let Some(old) = existing.and_then(|existing| existing.get(name)) {
+                if author != Author::Peer {
+                    keep_digits(new, old, author);
+                }
+                size.bytes = size.bytes.saturating_sub(member_overhead(name) + measure(old).bytes);
+            }
+            let new = measure(new);
+            size.bytes += member_overhead(name) + new.bytes;
+            size.depth = size.depth.max(location.0.len() + 1 + new.depth);
+        }
+        check(size, caps)?;
+        match self.reach(location)? {
+            Value::Object(existing) => existing.extend(members),
+            vacant => *vacant = Value::Object(members),
+        }
+        self.bytes = size.bytes;
+        Ok(())
+    }
+
+    /// Fails unless an object is at the location, or can be made there without overwriting data.
+    fn bytes_to_create(&self, location: &Location) -> Result<usize, Fault> {
+        let (mut value, mut bytes) = (&*self.root, 0);
+        for key in &location.0 {
+            value = match (key, value) {
+                (Key::Index(index), Value::Array(items)) => {
+                    &items[position(*index, items.len()).ok_or_else(|| no_way_to(location))?]
+                }
+                (Key::Name(name), Value::Object(_) | Value::Null) => value.get(name).unwrap_or_else(|| {
+                    bytes += member_overhead(name) + 2;
+                    &Value::Null
+                }),
+                _ => return Err(no_way_to(location)),
+            };
+        }
+        if value.is_object() || value.is_null() { Ok(bytes) } else { Err(no_way_to(location)) }
+    }
+
+    fn reach(&mut self, location: &Location) -> Result<&mut Value, Fault> {
+        let reached = location.0.iter().try_fold(Arc::make_mut(&mut self.root), |value, key| {
+            if value.is_null() && matches!(key, Key::Name(_)) {
+                *value = Value::Object(Map::new());
+            }
+            match (key, value) {
+                (Key::Name(name), Value::Object(members)) => Some(members.entry(name).or_insert(Value::Null)),
+                (Key::Index(index), Value::Array(items)) => {
+                    position(*index, items.len()).map(|index| &mut items[index])
+                }
+                _ => None,
+            }
+        });
+        reached.ok_or_else(|| no_way_to(location))
+    }
+}
+
+fn no_way_to(location: &Location) -> Fault {
+    Fault::Node(format!(
+        "nothing can be written at `{location}`: the way there lacks an array item, or holds a value that is no object"
+    ))
+}

@@ -1,0 +1,364 @@
+//! The flow document, as Inflowenger stores it.
+
+use std::collections::BTreeSet;
+use std::fmt;
+
+use serde::{Deserialize, Serialize};
+use serde_json::{Map, Value};
+
+use crate::json::{self, JsonError, object_or_pairs, or_default, typed_or_text};
+
+/// A graph of nodes.
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+#[non_exhaustive]
+pub struct Flow {
+    /// Its id.
+    #[serde(deserialize_with = "or_default")]
+    pub uuid: String,
+    /// Free for the author, but for `limits`, which lowers the limits on all its rules.
+    #[serde(deserialize_with = "or_default")]
+    pub info: Map<String, Value>,
+    /// Its nodes.
+    #[serde(deserialize_with = "or_default")]
+    pub nodes: Vec<Node>,
+}
+
+/// One step of a flow. Of the five bodies, it has the one that its type names.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct Node {
+    /// Its id.
+    pub uuid: String,
+    /// What it does.
+    #[serde(rename = "type")]
+    pub kind: NodeType,
+    /// What people call it.
+    #[serde(default, deserialize_with = "or_default")]
+    pub title: String,
+    /// The member of the scoped object that takes its output.
+    #[serde(default, deserialize_with = "or_default")]
+    pub key: String,
+    /// A JSONPath to what it sees; empty means `$`.
+    #[serde(default, deserialize_with = "or_default")]
+    pub scope: String,
+    /// Free for the author, but for `must_route` and `limits`.
+    #[serde(default, deserialize_with = "or_default")]
+    pub meta: Map<String, Value>,
+    /// Unused.
+    #[serde(default, skip_serializing_if = "Value::is_null")]
+    pub tags: Value,
+    /// Its edges.
+    #[serde(default, deserialize_with = "or_default")]
+    pub next: Vec<Edge>,
+    /// The nodes that it waits for.
+    #[serde(default, deserialize_with = "names")]
+    pub depends: Vec<String>,
+    /// A code node's body.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub code: Option<RuleBody>,
+    /// A contract's body.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub contract: Option<RuleBody>,
+    /// An extrinsic's body.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub extrinsic: Option<Extrinsic>,
+    /// A plugin node's body.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub plugin: Option<Plugin>,
+    /// A GoTo's body.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub goto: Option<Goto>,
+}
+
+/// The six kinds of node.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub enum NodeType {
+    /// Does nothing: a start, join or end.
+    #[serde(rename = "voidNodeType")]
+    Void,
+    /// Computes a value, and never routes.
+    #[serde(rename = "codeNodeType")]
+    Code,
+    /// Computes tags, and routes.
+    #[serde(rename = "ruleNodeType")]
+    Contract,
+    /// Makes one NATS request, and may route.
+    #[serde(rename = "extrinsicNodeType")]
+    Extrinsic,
+    /// Runs one plugin job, and may route.
+    #[serde(rename = "pluginNodeType")]
+    Plugin,
+    /// Calls part of a flow.
+    #[serde(rename = "gotoNodeType")]
+    Goto,
+}
+
+/// The body that fits a node's type.
+#[derive(Debug, Clone, Copy)]
+#[non_exhaustive]
+pub enum Body<'a> {
+    /// A void node, or one whose body is missing.
+    None,
+    /// Of a code node or a contract.
+    Rule(&'a RuleBody),
+    /// Of an extrinsic.
+    Extrinsic(&'a Extrinsic),
+    /// Of a plugin node.
+    Plugin(&'a Plugin),
+    /// Of a GoTo.
+    Goto(&'a Goto),
+}
+
+/// A way out of a node.
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+#[non_exhaustive]
+pub struct Edge {
+    /// The target's flow; empty means this one.
+    #[serde(deserialize_with = "or_default")]
+    pub flow_id: String,
+    /// The target.
+    #[serde(deserialize_with = "or_default")]
+    pub node_id: String,
+    /// The tags that take it; with none, it is the else.
+    #[serde(deserialize_with = "names")]
+    pub tags: Vec<String>,
+    /// -1 switches it off.
+    #[serde(deserialize_with = "typed_or_text")]
+    pub active: i64,
+    /// Free for the author; `edgeId` appears in events.
+    #[serde(deserialize_with = "or_default")]
+    pub meta: Map<String, Value>,
+}
+
+/// The rule of a code node or a contract.
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+#[non_exhaustive]
+pub struct RuleBody {
+    /// `js`, `opa` (or `rego`), or `wasm`.
+    #[serde(deserialize_with = "or_default")]
+    pub lang: String,
+    /// The source, or for `wasm` the package's name.
+    #[serde(deserialize_with = "or_default")]
+    pub logic_rule: String,
+    /// A contract's `data`.
+    #[serde(deserialize_with = "object_or_pairs", skip_serializing_if = "Map::is_empty")]
+    pub conditions: Map<String, Value>,
+    /// A code node's `data`.
+    #[serde(deserialize_with = "object_or_pairs", skip_serializing_if = "Map::is_empty")]
+    pub opa_data: Map<String, Value>,
+    /// The Rego rule that gives the result.
+    #[serde(deserialize_with = "or_default", skip_serializing_if = "String::is_empty")]
+    pub opa_result: String,
+}
+
+/// A request to a service.
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+#[non_exhaustive]
+pub struct Extrinsic {
+    /// Where it goes.
+    #[serde(deserialize_with = "or_default")]
+    pub subject: String,
+    /// Sent with it, once the placeholders in its top-level strings are resolved.
+    #[serde(deserialize_with = "object_or_pairs")]
+    pub op: Map<String, Value>,
+    /// 0 means the run's own setting.
+    #[serde(deserialize_with = "typed_or_text", serialize_with = "whole_if_possible")]
+    pub request_timeout_sec: f64,
+    /// The NATS account to use.
+    #[serde(deserialize_with = "or_default", skip_serializing_if = "Account::is_blank")]
+    pub infra_isolated: Account,
+}
+
+/// A job for a plugin.
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+#[non_exhaustive]
+pub struct Plugin {
+    /// `inflow.cpu.<plugin id>`.
+    #[serde(deserialize_with = "or_default")]
+    pub subject_prefix: String,
+    /// The action.
+    #[serde(deserialize_with = "or_default")]
+    pub request: String,
+    /// Sent as it is.
+    pub body: Value,
+    /// How long the job may stay silent; 0 means 15.
+    #[serde(deserialize_with = "typed_or_text", serialize_with = "whole_if_possible")]
+    pub idle_min: f64,
+    /// The NATS account to use.
+    #[serde(deserialize_with = "or_default", skip_serializing_if = "Account::is_blank")]
+    pub infra_isolated: Account,
+}
+
+/// A NATS account. `Debug` shows only its name.
+#[derive(Clone, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[serde(default)]
+#[non_exhaustive]
+pub struct Account {
+    /// Empty, `inflow` and `inflow_infra` mean the host's own connection.
+    #[serde(deserialize_with = "or_default")]
+    pub account: String,
+    /// An NKey seed.
+    #[serde(deserialize_with = "or_default")]
+    pub seed: String,
+    /// A creds file, in base64.
+    #[serde(deserialize_with = "or_default")]
+    pub cred: String,
+    /// Another server, which the operator must have listed.
+    #[serde(deserialize_with = "or_default")]
+    pub url: String,
+}
+
+/// A call of part of a flow.
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+#[non_exhaustive]
+pub struct Goto {
+    /// Where control moves to.
+    #[serde(deserialize_with = "or_default")]
+    pub from: Target,
+    /// The node whose outcome routes the GoTo's edges; if empty, control never comes back.
+    #[serde(deserialize_with = "or_default")]
+    pub end: Target,
+}
+
+/// A node of some flow.
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+#[non_exhaustive]
+pub struct Target {
+    /// Empty means this flow, or for an `end` that of `from`.
+    #[serde(deserialize_with = "or_default")]
+    pub flow_id: String,
+    /// The node.
+    #[serde(deserialize_with = "or_default")]
+    pub node_id: String,
+}
+
+/// `limits` in a node's `meta` or a flow's `info`.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+#[non_exhaustive]
+pub struct RuleLimits {
+    /// Fuel.
+    #[serde(deserialize_with = "typed_or_text")]
+    pub fuel: Option<u64>,
+    /// Bytes of memory.
+    #[serde(deserialize_with = "typed_or_text")]
+    pub memory: Option<u64>,
+    /// Milliseconds.
+    #[serde(deserialize_with = "typed_or_text")]
+    pub timeout_ms: Option<u64>,
+}
+
+/// A list of names, in which an empty one stands for none.
+fn names<'de, D: serde::Deserializer<'de>>(parser: D) -> Result<Vec<String>, D::Error> {
+    or_default::<_, Vec<String>>(parser).map(|names| names.into_iter().filter(|name| !name.is_empty()).collect())
+}
+
+/// Go reads these into integers, and refuses `5.0`.
+fn whole_if_possible<S: serde::Serializer>(number: &f64, writer: S) -> Result<S::Ok, S::Error> {
+    if number.fract() == 0.0 { writer.serialize_i64(*number as i64) } else { writer.serialize_f64(*number) }
+}
+
+impl Flow {
+    /// Reads a flow document.
+    pub fn parse(text: &str) -> Result<Self, JsonError> {
+        json::parse(text)
+    }
+
+    /// The ids of the other flows that its edges and GoTos lead to.
+    pub fn references(&self) -> BTreeSet<&str> {
+        let edges = self.nodes.iter().flat_map(|node| &node.next).map(|edge| &edge.flow_id);
+        let gotos = self.nodes.iter().filter(|node| node.kind == NodeType::Goto).flat_map(|node| &node.goto);
+        let all = edges.chain(gotos.flat_map(|goto| [&goto.from.flow_id, &goto.end.flow_id]));
+        all.map(String::as_str).filter(|id| !id.is_empty() && *id != self.uuid).collect()
+    }
+
+    /// A copy that holds no credentials.
+    #[must_use]
+    pub fn without_credentials(&self) -> Self {
+        Self {
+            uuid: self.uuid.clone(),
+            info: self.info.clone(),
+            nodes: self.nodes.iter().map(Node::without_credentials).collect(),
+        }
+    }
+}
+
+impl Node {
+    /// The body that its type names.
+    pub fn body(&self) -> Body<'_> {
+        let body = match self.kind {
+            NodeType::Void => None,
+            NodeType::Code => self.code.as_ref().map(Body::Rule),
+            NodeType::Contract => self.contract.as_ref().map(Body::Rule),
+            NodeType::Extrinsic => self.extrinsic.as_ref().map(Body::Extrinsic),
+            NodeType::Plugin => self.plugin.as_ref().map(Body::Plugin),
+            NodeType::Goto => self.goto.as_ref().map(Body::Goto),
+        };
+        body.unwrap_or(Body::None)
+    }
+
+    /// Its title, or else its id.
+    pub fn label(&self) -> &str {
+        if self.title.is_empty() { &self.uuid } else { &self.title }
+    }
+
+    /// Whether an edge has a tag other than `_exception`. One that is switched off counts.
+    pub fn has_tagged_edges(&self) -> bool {
+        self.next.iter().flat_map(|edge| &edge.tags).any(|tag| tag != crate::EXCEPTION)
+    }
+
+    pub(crate) fn without_credentials(&self) -> Self {
+        let mut node = self.clone();
+        let extrinsic = node.extrinsic.as_mut().map(|body| &mut body.infra_isolated);
+        for account in extrinsic.into_iter().chain(node.plugin.as_mut().map(|body| &mut body.infra_isolated)) {
+            (account.seed, account.cred) = (String::new(), String::new());
+            account.url = crate::subject::url_without_credentials(&account.url);
+        }
+        node
+    }
+}
+
+impl Edge {
+    /// False if it is switched off.
+    pub fn is_active(&self) -> bool {
+        self.active != -1
+    }
+}
+
+impl RuleBody {
+    /// What the rule gets as `data`: `opa_data` and `conditions` together.
+    pub fn data(&self) -> Map<String, Value> {
+        self.opa_data.clone().into_iter().chain(self.conditions.clone()).collect()
+    }
+}
+
+impl Account {
+    /// Whether this means the host's own connection.
+    pub fn is_hosts_own(&self) -> bool {
+        matches!(self.account.as_str(), "" | "inflow" | "inflow_infra")
+    }
+
+    fn is_blank(&self) -> bool {
+        *self == Self::default()
+    }
+}
+
+impl fmt::Debug for Account {
+    fn fmt(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
+        formatter.debug_struct("Account").field("account", &self.account).finish_non_exhaustive()
+    }
+}
+
+impl fmt::Display for NodeType {
+    fn fmt(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
+        self.serialize(formatter)
+    }
+}

@@ -1,0 +1,40 @@
+//! Flows: their format, tag routing, and a scheduler that does no I/O.
+//!
+//! A [`Flow`] is a document. A [`Plan`] is flows that were checked and indexed. A [`Run`] is a
+//! serialisable state machine over a plan: it hands out work and events, and is fed outcomes.
+//!
+//! ```
+//! use pointsman_flow::{Flow, Logic, Node, Plan};
+//!
+//! let gate = Logic::javascript("input.total > 500 ? 'review' : 'ship'");
+//! let flow = Flow::new("orders")
+//!     .node(Node::contract("gate", gate).scope("$.order").on("review", "review").on("ship", "ship"))
+//!     .node(Node::void("review"))
+//!     .node(Node::void("ship"));
+//! assert_eq!(Plan::new([flow])?.default_start()?, "gate");
+//! # Ok::<(), pointsman_flow::Problems>(())
+//! ```
+
+mod builders;
+mod context;
+mod document;
+mod event;
+pub mod json;
+mod path;
+mod plan;
+mod problem;
+mod routing;
+pub mod run;
+pub mod subject;
+mod template;
+mod validate;
+
+pub use builders::Logic;
+pub use document::{Account, Body, Edge, Extrinsic, Flow, Goto, Node, NodeType, Plugin, RuleBody, RuleLimits, Target};
+pub use event::{Event, EventKind, Level};
+pub use path::JsonPath;
+pub use plan::Plan;
+pub use problem::{Problem, Problems, nearest};
+pub use routing::EXCEPTION;
+pub use run::Run;
+pub use template::has_placeholder;

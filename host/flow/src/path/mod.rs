@@ -1,0 +1,231 @@
+//! RFC 9535 JSONPath, with `$this` for the location of the current pass.
+//!
+//! `jsonpath-rust` parses. The search is ours, because it has to stop at a budget, compare 64-bit ids
+//! exactly, and give locations that can be written to.
+
+mod filter;
+mod search;
+
+use std::fmt::{self, Write};
+
+use jsonpath_rust::parser::errors::JsonPathError;
+use jsonpath_rust::parser::model::{Segment, Selector};
+use jsonpath_rust::parser::parse_json_path;
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+
+use search::Search;
+
+const THIS: &str = "$this";
+const LONGEST: usize = 4096;
+/// The parser backtracks, so its time doubles with each level.
+const DEEPEST: usize = 8;
+
+/// A parsed JSONPath.
+#[derive(Debug, Clone)]
+pub struct JsonPath {
+    text: String,
+    segments: Vec<Segment>,
+    start: Start,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq)]
+enum Start {
+    Root,
+    This,
+    /// `$this` stands inside a filter, so the text is parsed anew for each location.
+    Spliced,
+}
+
+/// A place in a document, which need not exist yet.
+#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub(crate) struct Location(pub(crate) Vec<Key>);
+
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(untagged)]
+pub(crate) enum Key {
+    Name(String),
+    /// From the end if negative.
+    Index(i64),
+}
+
+#[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
+pub(crate) enum PathError {
+    #[error("{0}")]
+    Malformed(String),
+    #[error("`{0}` goes past the limit of {1} matches for one JSONPath (--max-matches)")]
+    TooMany(String, usize),
+}
+
+/// The byte offsets of a path's characters that are outside its string literals.
+pub(crate) fn unquoted(text: &str) -> impl Iterator<Item = (usize, char)> {
+    let (mut quote, mut escaped) = (None, false);
+    text.char_indices().filter(move |(_, character)| {
+        let was_outside = quote.is_none();
+        match (*character, quote) {
+            _ if escaped => escaped = false,
+            ('\\', Some(_)) => escaped = true,
+            ('\'' | '"', None) => quote = Some(*character),
+            (character, Some(open)) if character == open => quote = None,
+            _ => {}
+        }
+        was_outside && quote.is_none()
+    })
+}
+
+pub(crate) fn starts_with_this(text: &str) -> bool {
+    text.strip_prefix(THIS).is_some_and(|rest| !rest.starts_with(|c: char| c.is_alphanumeric() || c == '_'))
+}
+
+fn this_offsets(text: &str) -> Vec<usize> {
+    unquoted(text).map(|(at, _)| at).filter(|at| starts_with_this(&text[*at..])).collect()
+}
+
+fn splice(text: &str, this: &str) -> String {
+    let mut spliced = text.to_owned();
+    this_offsets(text).into_iter().rev().for_each(|at| spliced.replace_range(at..at + THIS.len(), this));
+    spliced
+}
+
+fn parse(text: &str) -> Result<Vec<Segment>, String> {
+    let mut depth = 0_usize;
+    let too_deep = unquoted(text).any(|(_, character)| {
+        depth = (depth + usize::from("([".contains(character))).saturating_sub(")]".contains(character).into());
+        depth > DEEPEST
+    });
+    if text.len() > LONGEST || too_deep {
+        return Err(format!("it is longer than {LONGEST} bytes, or has more than {DEEPEST} levels of brackets"));
+    }
+    if !text.starts_with('$') {
+        return Err("it must start with `$`".to_owned());
+    }
+    let segments = parse_json_path(text).map(|query| query.segments).map_err(|error| match error {
+        JsonPathError::PestError(error) => {
+            format!("it is malformed at character {}", error.to_string().split([':', '\n']).nth(1).unwrap_or("1"))
+        }
+        other => other.to_string(),
+    })?;
+    filter::check(&segments).map(|()| segments)
+}
+
+impl JsonPath {
+    /// Parses a path; empty means `$`. The error says why it is none.
+    pub fn parse(text: &str) -> Result<Self, String> {
+        let text = Some(text.trim()).filter(|text| !text.is_empty()).unwrap_or("$");
+        let start = match this_offsets(text)[..] {
+            [] => Start::Root,
+            [0] => Start::This,
+            _ => Start::Spliced,
+        };
+        // Flows hold thousands of these two, and the parser is slow.
+        let segments = if text == "$" || text == THIS { Ok(Vec::new()) } else { parse(&splice(text, "$")) };
+        let segments = segments.map_err(|why| format!("`{}` is no JSONPath: {why}", crate::json::excerpt(text)))?;
+        Ok(Self { text: text.to_owned(), segments, start })
+    }
+
+    /// Whether it can find at most one value.
+    pub fn is_singular(&self) -> bool {
+        self.segments.iter().all(|segment| key(segment).is_some())
+    }
+
+    /// Whether it mentions `$this`.
+    pub fn uses_this(&self) -> bool {
+        self.start != Start::Root
+    }
+
+    /// Its one location in normal form, `$['a'][0]`, if it is singular and has no `$this`.
+    pub fn normalized(&self) -> Option<String> {
+        self.location(&Location::default()).filter(|_| !self.uses_this()).map(|location| location.to_string())
+    }
+
+    /// The value that a singular path names.
+    pub fn find<'a>(&self, root: &'a Value) -> Option<&'a Value> {
+        self.location(&Location::default())?.find(root)
+    }
+
+    pub(crate) fn location(&self, this: &Location) -> Option<Location> {
+        let start = if self.start == Start::This { &this.0[..] } else { &[] };
+        start.iter().cloned().map(Some).chain(self.segments.iter().map(key)).collect::<Option<_>>().map(Location)
+    }
+
+    /// Every location that it finds in a document.
+    pub(crate) fn locations(&self, root: &Value, most: usize) -> Result<Vec<Location>, PathError> {
+        let mut search = Search::new(root, most);
+        let found =
+            search.follow(&self.segments, root, true).map_err(|_| PathError::TooMany(self.text.clone(), most))?;
+        Ok(found.iter().map(|found| search.location(found)).collect())
+    }
+
+    /// Every value that it finds, and how many it looked at.
+    pub(crate) fn values<'a>(
+        &self,
+        root: &'a Value,
+        this: &Location,
+        most: usize,
+    ) -> Result<(Vec<&'a Value>, u64), PathError> {
+        let spliced;
+        let (segments, start) = match self.start {
+            Start::Root => (&self.segments, Some(root)),
+            Start::This => (&self.segments, this.find(root)),
+            Start::Spliced => {
+                spliced = parse(&splice(&self.text, &this.to_string())).map_err(PathError::Malformed)?;
+                (&spliced, Some(root))
+            }
+        };
+        let mut search = Search::new(root, most);
+        let found = start.map_or(Ok(Vec::new()), |start| search.follow(segments, start, false));
+        let found = found.map_err(|_| PathError::TooMany(self.text.clone(), most))?;
+        Ok((found.iter().map(|found| found.value).collect(), search.steps()))
+    }
+}
+
+impl fmt::Display for JsonPath {
+    fn fmt(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
+        formatter.write_str(&self.text)
+    }
+}
+
+fn key(segment: &Segment) -> Option<Key> {
+    match segment {
+        Segment::Selector(Selector::Name(name)) => Some(Key::Name(name.clone())),
+        Segment::Selector(Selector::Index(index)) => Some(Key::Index(*index)),
+        _ => None,
+    }
+}
+
+/// An index that may count from the end, as one that counts from the start.
+pub(crate) fn position(index: i64, length: usize) -> Option<usize> {
+    let position = if index < 0 { index.checked_add_unsigned(length as u64)? } else { index };
+    usize::try_from(position).ok().filter(|position| *position < length)
+}
+
+impl Location {
+    pub(crate) fn find<'a>(&self, root: &'a Value) -> Option<&'a Value> {
+        self.0.iter().try_fold(root, |value, key| match key {
+            Key::Name(name) => value.as_object()?.get(name),
+            Key::Index(index) => value.get(position(*index, value.as_array()?.len())?),
+        })
+    }
+
+    pub(crate) fn member(&self, name: &str) -> Self {
+        Self(self.0.iter().cloned().chain([Key::Name(name.to_owned())]).collect())
+    }
+}
+
+impl fmt::Display for Location {
+    fn fmt(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
+        formatter.write_char('$')?;
+        self.0.iter().try_for_each(|key| match key {
+            Key::Index(index) => write!(formatter, "[{index}]"),
+            Key::Name(name) => {
+                formatter.write_str("['")?;
+                name.chars().try_for_each(|character| match character {
+                    '\'' | '\\' => write!(formatter, "\\{character}"),
+                    '\0'..' ' => write!(formatter, "\\u{:04x}", u32::from(character)),
+                    _ => formatter.write_char(character),
+                })?;
+                formatter.write_str("']")
+            }
+        })
+    }
+}

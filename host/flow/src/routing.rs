@@ -1,0 +1,45 @@
+//! The routing table. Every edge that fires, for every kind of decider, is chosen here.
+
+use std::collections::HashSet;
+
+use crate::{Edge, Node};
+
+/// The tag of the edges that a failed node takes.
+pub const EXCEPTION: &str = "_exception";
+
+/// How a node ended.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub(crate) enum Ending {
+    Tags(Vec<String>),
+    NoTags,
+    Stop,
+    /// Only a plugin that reports its own error keeps the tags that it named.
+    Failed {
+        tags: Vec<String>,
+        is_contract: bool,
+    },
+}
+
+/// Whether each of the node's edges is taken.
+pub(crate) fn select(node: &Node, ending: &Ending) -> Vec<bool> {
+    let those = |is_taken: &dyn Fn(&Edge) -> bool| -> Vec<bool> {
+        node.next.iter().map(|edge| edge.is_active() && is_taken(edge)).collect()
+    };
+    let sharing = |tags: &[String]| {
+        let tags: HashSet<&String> = tags.iter().collect();
+        those(&|edge| edge.tags.iter().any(|tag| tags.contains(tag)))
+    };
+    let or_untagged =
+        |taken: Vec<bool>| if taken.contains(&true) { taken } else { those(&|edge| edge.tags.is_empty()) };
+    match ending {
+        Ending::Tags(tags) => or_untagged(sharing(tags)),
+        Ending::NoTags => those(&|edge| edge.tags.is_empty() || edge.tags.iter().any(|tag| tag != EXCEPTION)),
+        Ending::Stop => those(&|_| false),
+        Ending::Failed { tags, .. } if !tags.is_empty() => sharing(tags),
+        // A decider that broke must never fire its else, which may be "approve".
+        Ending::Failed { is_contract, .. } if *is_contract || node.has_tagged_edges() => {
+            sharing(&[EXCEPTION.to_owned()])
+        }
+        Ending::Failed { .. } => or_untagged(sharing(&[EXCEPTION.to_owned()])),
+    }
+}

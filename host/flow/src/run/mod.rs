@@ -1,0 +1,251 @@
+//! The scheduler, for those who write a driver.
+//!
+//! Call [`Run::next`] until it gives nothing, do the work that it handed out, and feed back each
+//! outcome. Every call takes the time, in Unix milliseconds, only to stamp events with.
+
+mod goto;
+mod job;
+mod joins;
+mod ledger;
+mod passes;
+mod reply;
+mod resume;
+mod settings;
+mod state;
+mod visits;
+mod work;
+
+use std::collections::{BTreeMap, VecDeque};
+use std::sync::Arc;
+
+use serde_json::{Map, Value, json};
+
+pub use settings::{Caps, Settings};
+pub use state::State;
+pub use work::{
+    Answer, Call, Cause, Conclusion, Evaluate, Input, JobTerms, Origin, ReadError, Reader, Response, Status, Step,
+    Stop, Ticket,
+};
+
+use crate::context::{Context, Fault};
+use crate::routing::Ending;
+use crate::{Body, EventKind, Level, NodeType, Plan, Problem, Problems, subject};
+use ledger::{Code, Failure};
+use state::{Frame, Spot};
+
+/// One run of a plan: a state machine that does no I/O and reads no clock.
+#[derive(Debug)]
+pub struct Run {
+    plan: Arc<Plan>,
+    state: State,
+    now: u64,
+    /// Rules run one at a time, in the order that they were queued.
+    evaluating: Option<Ticket>,
+    ended_calls: VecDeque<(Ticket, Conclusion)>,
+}
+
+impl Run {
+    /// Starts a run. Fails if a start node is unknown, a header is malformed or the context is too large.
+    pub fn new(plan: Arc<Plan>, context: Value, mut settings: Settings, now: u64) -> Result<Self, Problems> {
+        let refuse = |code, why: String| Problems::from(Problem::new(code, plan.id(), why));
+        if settings.starts.is_empty() {
+            settings.starts.push(plan.default_start()?.to_owned());
+        }
+        let starts: Result<Vec<_>, _> = settings.starts.iter().map(|id| plan.find(plan.id(), id)).collect();
+        let starts = starts.map_err(|why| refuse("no-start", format!("the run cannot start: {why}")))?;
+        let headers = passes::run_headers(&plan, &settings);
+        headers
+            .iter()
+            .try_for_each(|(name, value)| subject::check_header(name, value))
+            .map_err(|why| refuse("bad-run", why.0))?;
+        let context = Context::new(context, &settings.caps)
+            .map_err(|(Fault::Cap(why) | Fault::Node(why))| refuse("bad-run", why))?;
+        let state = State {
+            format: state::FORMAT,
+            registry: settings.header.get("_registry").and_then(Value::as_object).cloned().unwrap_or_default(),
+            settings,
+            context,
+            frames: vec![Frame::default()],
+            queue: VecDeque::new(),
+            active: BTreeMap::new(),
+            ready: VecDeque::new(),
+            events: VecDeque::new(),
+            attempts: BTreeMap::new(),
+            errors: Vec::new(),
+            counts: state::Counts::default(),
+            started_at: now,
+            status: None,
+        };
+        let mut run = Self { plan, state, now, evaluating: None, ended_calls: VecDeque::new() };
+        run.start(&starts);
+        Ok(run)
+    }
+
+    fn start(&mut self, starts: &[usize]) {
+        let settings = &self.state.settings;
+        let mut detail = json!({"flow": self.plan.id(), "node": settings.starts[0]});
+        if !settings.context_id.is_empty() {
+            detail["ctxId"] = settings.context_id.as_str().into();
+        }
+        let skips_any = settings.skip_lone_start && settings.resume.is_none();
+        let is_skipped = |start: usize| {
+            let node = self.plan.node(start);
+            node.depends.is_empty() && (node.kind == NodeType::Void || skips_any && !node.has_tagged_edges())
+        };
+        let skipped = matches!(starts, [lone] if is_skipped(*lone));
+        self.emit(EventKind::Start, Level::Info, None, detail);
+        self.resume(starts);
+        let spots: Vec<_> = starts.iter().map(|node| Spot { frame: 0, node: *node }).collect();
+        match spots[..] {
+            [lone] if skipped => self.route(lone, &Ending::NoTags, None),
+            _ => self.arrive(&spots, &[]),
+        }
+    }
+
+    /// Goes on from a saved state. The work that was under way is handed out again, with the same tickets.
+    pub fn restore(plan: Arc<Plan>, mut state: State) -> Result<Self, Problems> {
+        if state.format != state::FORMAT {
+            let why = format!("the run was saved in format {}, which needs a newer Pointsman", state.format);
+            return Err(Problem::new("bad-run", plan.id(), why).into());
+        }
+        state.ready = state.active.keys().copied().collect();
+        state.active.values_mut().for_each(|visit| visit.job = None);
+        Ok(Self { plan, now: state.started_at, state, evaluating: None, ended_calls: VecDeque::new() })
+    }
+
+    /// What to save, for [`Run::restore`].
+    pub fn state(&self) -> &State {
+        &self.state
+    }
+
+    /// The next thing to do. With none, the run is over or waits to be fed.
+    pub fn next(&mut self, now: u64) -> Option<Step> {
+        self.now = now;
+        loop {
+            if let Some((ticket, conclusion)) = self.ended_calls.pop_front() {
+                return Some(Step::End(ticket, conclusion));
+            } else if let Some(event) = self.state.events.pop_front() {
+                return Some(Step::Event(event));
+            } else if let Some(ticket) = self.state.ready.pop_front() {
+                match self.work(ticket) {
+                    Some(work) => return Some(work),
+                    None => continue,
+                }
+            } else if self.state.status.is_some() || self.evaluating.is_some() {
+                return None;
+            } else if let Some(spot) = self.state.queue.pop_front() {
+                self.enter(spot);
+            } else if self.state.active.is_empty() {
+                self.give_up_joins();
+                self.finish(Status::Completed, None);
+            } else {
+                return None;
+            }
+        }
+    }
+
+    /// Takes what came from outside for a call. Anything for a call that is over is ignored.
+    pub fn feed(&mut self, ticket: Ticket, input: &Input, now: u64) -> Response {
+        self.now = now;
+        let plan = Arc::clone(&self.plan);
+        match self.state.active.get(&ticket).map(|visit| plan.node(visit.spot.node).body()) {
+            Some(Body::Extrinsic(call)) => self.hear_service(ticket, call, input),
+            Some(Body::Plugin(job)) => return self.hear_plugin(ticket, job, input),
+            _ => {}
+        }
+        Response::None
+    }
+
+    /// Ends the run now, unless it is over. Keep calling [`Run::next`] for its last steps.
+    pub fn stop(&mut self, why: &Stop, now: u64) {
+        self.now = now;
+        let (status, conclusion, code, message) = match why {
+            Stop::User => {
+                (Status::Stopped, Conclusion::FlowStopByUser, Code::StoppedByUser, "the run was stopped".to_owned())
+            }
+            Stop::Timeout => {
+                let message = format!("the run passed its timeout of {:?}", self.state.settings.timeout);
+                (Status::Stopped, Conclusion::Timeout, Code::Timeout, message)
+            }
+            Stop::BackendSilent(why) => (Status::Failed, Conclusion::InternalError, Code::BackendSilent, why.clone()),
+            Stop::Internal(why) => (Status::Failed, Conclusion::InternalError, Code::Internal, why.clone()),
+        };
+        self.abort(status, conclusion, None, &Failure::system(code, message));
+    }
+
+    /// How it ended, once it has.
+    pub fn status(&self) -> Option<Status> {
+        self.state.status
+    }
+
+    /// The context as it is now.
+    pub fn context(&self) -> &Value {
+        &self.state.context.root
+    }
+
+    /// Its settings, with the start nodes filled in.
+    pub fn settings(&self) -> &Settings {
+        &self.state.settings
+    }
+
+    /// When it started, in Unix milliseconds.
+    pub fn started_at(&self) -> u64 {
+        self.state.started_at
+    }
+
+    /// The fuel that its rules have used.
+    pub fn fuel(&self) -> u64 {
+        self.state.counts.fuel
+    }
+
+    /// The first 100 errors, as the header's `_errors.items` has them.
+    pub fn errors(&self) -> &[Value] {
+        &self.state.errors
+    }
+
+    /// The context's header: what it was given, with `_registry`, and at the end `_errors` and `_sched`.
+    pub fn header(&self) -> Map<String, Value> {
+        let state = &self.state;
+        let mut header = state.settings.header.clone();
+        header.shift_remove("_errors");
+        if !state.registry.is_empty() {
+            header.insert("_registry".to_owned(), state.registry.clone().into());
+        }
+        if state.status.is_some() {
+            if !state.errors.is_empty() {
+                let errors = json!({"pid": state.settings.pid, "count": state.counts.errors, "items": state.errors});
+                header.insert("_errors".to_owned(), errors);
+            }
+            header.insert("_sched".to_owned(), self.schedule());
+        }
+        header
+    }
+
+    /// Ends every visit that is under way, and then the run.
+    fn abort(&mut self, status: Status, conclusion: Conclusion, at: Option<usize>, failure: &Failure) {
+        if self.state.status.is_some() {
+            return;
+        }
+        self.record(at, None, failure);
+        for (ticket, visit) in std::mem::take(&mut self.state.active) {
+            let is_handed_out = !self.state.ready.contains(&ticket);
+            if is_handed_out && self.evaluating != Some(ticket) {
+                self.ended_calls.push_back((ticket, conclusion));
+            }
+            self.exit(visit.spot.node, visit.entered_at, Some(failure));
+        }
+        self.evaluating = None;
+        self.state.ready.clear();
+        self.state.queue.clear();
+        self.finish(status, Some(failure));
+    }
+
+    fn finish(&mut self, status: Status, failure: Option<&Failure>) {
+        let mut detail = json!({"status": status, "durationMs": self.now.saturating_sub(self.state.started_at)});
+        if let Some(failure) = failure {
+            detail["error"] = failure.message.as_str().into();
+        }
+        self.emit(EventKind::Finish, if status == Status::Failed { Level::Error } else { Level::Info }, None, detail);
+        self.state.status = Some(status);
+    }
+}

@@ -1,0 +1,208 @@
+//! A pass: the work for one location of a node's scope, and what comes of it.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use serde_json::{Value, json};
+use sha2::{Digest, Sha256};
+
+use super::ledger::{Code, Failure};
+use super::state::Visit;
+use super::{Answer, Call, Conclusion, Evaluate, Origin, Reader, Run, Settings, Status, Step, Ticket};
+use crate::context::{Author, Fault};
+use crate::routing::Ending;
+use crate::{Account, Body, EventKind, Level, NodeType, Plan, json};
+
+pub(super) fn run_headers(plan: &Plan, settings: &Settings) -> Vec<(String, String)> {
+    let context_id = if settings.context_id.is_empty() { &settings.pid } else { &settings.context_id };
+    let ours = [("pid", settings.pid.as_str()), ("flowId", plan.id()), ("contextId", context_id)];
+    let ours = ours.into_iter().filter(|(name, _)| !settings.meta.contains_key(*name));
+    let meta = settings.meta.iter().map(|(name, value)| (name.as_str(), value.as_str()));
+    let meta = meta.filter(|(name, _)| !name.eq_ignore_ascii_case("Idempotency-Key"));
+    meta.chain(ours).map(|(name, value)| (name.to_owned(), value.to_owned())).collect()
+}
+
+impl Run {
+    pub(super) fn begin_pass(&mut self, visit: Visit) {
+        let limit = self.state.settings.caps.passes;
+        if self.state.counts.passes >= limit {
+            return self
+                .fault(&visit, Fault::Cap(format!("the run passed its limit of {limit} passes (--max-passes)")));
+        }
+        self.state.counts.passes += 1;
+        let ticket = Ticket(self.state.counts.passes);
+        self.state.active.insert(ticket, visit);
+        self.state.ready.push_back(ticket);
+    }
+
+    /// Builds a pass's work from the context as it is now. With none, the node has failed.
+    pub(super) fn work(&mut self, ticket: Ticket) -> Option<Step> {
+        let plan = Arc::clone(&self.plan);
+        let visit = self.state.active.get(&ticket)?;
+        let number = visit.spot.node;
+        let (call, proto) = match plan.node(number).body() {
+            Body::Extrinsic(body) => (self.request(ticket, visit, body), "extrinsic"),
+            Body::Plugin(body) => (Ok(self.handshake(ticket, visit, body)), "inflow-v1"),
+            _ => {
+                let evaluate = self.evaluation(ticket, visit);
+                self.evaluating = Some(ticket);
+                return Some(Step::Evaluate(evaluate));
+            }
+        };
+        match call {
+            Ok(call) => {
+                let msg = format!("asking `{}`", call.subject);
+                self.log_as(
+                    number,
+                    Level::Debug,
+                    json!({"msg": msg, "category": "protocol", "proto": proto, "subject": call.subject}),
+                );
+                Some(Step::Call(call))
+            }
+            Err(fault) => {
+                let visit = self.state.active.remove(&ticket)?;
+                self.fault(&visit, fault);
+                None
+            }
+        }
+    }
+
+    fn origin(&self, visit: &Visit) -> Origin {
+        let (flow, node) =
+            (self.plan.flow_of(visit.spot.node).uuid.clone(), self.plan.node(visit.spot.node).uuid.clone());
+        Origin { flow, node, attempt: visit.attempt, pass: visit.pass }
+    }
+
+    fn evaluation(&self, ticket: Ticket, visit: &Visit) -> Evaluate {
+        let (node, origin, settings) = (visit.spot.node, self.origin(visit), &self.state.settings);
+        // From the pass's name, not its number, so that a change elsewhere in the flow leaves it alone.
+        let name = format!("{}\0{}\0{}\0{}\0{}", settings.seed, origin.flow, origin.node, origin.attempt, origin.pass);
+        Evaluate {
+            ticket,
+            node,
+            wants_tags: self.plan.node(node).kind == NodeType::Contract,
+            scope: self.state.context.json_at(&visit.location),
+            data: Arc::clone(&self.plan.nodes[node].data),
+            seed: Sha256::digest(name).iter().take(8).fold(0, |seed, byte| seed << 8 | u64::from(*byte)),
+            limits: self.plan.nodes[node].limits,
+            reader: Reader {
+                root: Arc::clone(&self.state.context.root),
+                this: visit.location.clone(),
+                caps: settings.caps,
+            },
+            origin,
+        }
+    }
+
+    /// `part` tells apart the requests that one job makes.
+    pub(super) fn call(
+        &self,
+        (ticket, part): (Ticket, u32),
+        visit: &Visit,
+        subject: &str,
+        payload: String,
+        account: &Account,
+    ) -> Call {
+        let settings = &self.state.settings;
+        let mut headers = run_headers(&self.plan, settings);
+        // A resumed run may have the pid of the parked one, but never its start time.
+        let key = format!("{}-{}-{}-{part}", settings.pid, self.state.started_at, ticket.0);
+        headers.push(("Idempotency-Key".to_owned(), key));
+        let (subject, timeout, account) = (subject.to_owned(), settings.request_timeout, account.clone());
+        Call { ticket, origin: self.origin(visit), subject, payload, headers, timeout, account, job: None }
+    }
+
+    /// `{data, op, node}`, with `data` already JSON.
+    pub(super) fn envelope(&self, visit: &Visit, data: &str, op: &Value) -> String {
+        let node = serde_json::to_string(&self.plan.node(visit.spot.node).without_credentials()).unwrap_or_default();
+        format!(r#"{{"data":{data},"op":{op},"node":{node}}}"#)
+    }
+
+    fn request(&self, ticket: Ticket, visit: &Visit, body: &crate::Extrinsic) -> Result<Call, Fault> {
+        let context = &self.state.context;
+        let op =
+            self.plan.nodes[visit.spot.node].op.render(&context.root, &visit.location, &self.state.settings.caps)?;
+        let payload = self.envelope(visit, &context.json_at(&visit.location), &op);
+        let mut call = self.call((ticket, 0), visit, &body.subject, payload, &body.infra_isolated);
+        if body.request_timeout_sec > 0.0 {
+            call.timeout = Duration::from_secs_f64(body.request_timeout_sec);
+        }
+        Ok(call)
+    }
+
+    /// Takes what a rule gave, with what it used and logged.
+    pub fn evaluated(&mut self, ticket: Ticket, answer: Answer, fuel: u64, logs: &[String], now: u64) {
+        self.now = now;
+        let Some(visit) = self.evaluating.take_if(|due| *due == ticket).and_then(|_| self.state.active.remove(&ticket))
+        else {
+            return;
+        };
+        logs.iter().for_each(|line| self.log_as(visit.spot.node, Level::Info, json!({"msg": line})));
+        self.state.counts.fuel = self.state.counts.fuel.saturating_add(fuel);
+        let limit = self.state.settings.caps.fuel;
+        if self.state.counts.fuel > limit {
+            return self
+                .fault(&visit, Fault::Cap(format!("the run passed its limit of {limit} fuel (--max-run-fuel)")));
+        }
+        let node = self.plan.node(visit.spot.node);
+        let is_rego = matches!(node.body(), Body::Rule(rule) if matches!(rule.lang.as_str(), "opa" | "rego"));
+        let (output, ending) = match answer {
+            Answer::Failed(why) => (Err(why), Ending::NoTags),
+            Answer::Tags(tags) => (Ok((!node.key.is_empty()).then(|| tags.clone().into())), Ending::Tags(tags)),
+            Answer::Value(value) => (
+                value
+                    .map(|value| json::parse(&value))
+                    .transpose()
+                    .map_err(|why| format!("the value is refused: {why}")),
+                Ending::NoTags,
+            ),
+        };
+        let author = if is_rego { Author::Rego } else { Author::JavaScript };
+        match output.map_err(Fault::Node).and_then(|output| self.write_output(&visit, output, author)) {
+            Ok(()) => self.end_pass(visit, &ending),
+            Err(fault) => self.fault(&visit, fault),
+        }
+    }
+
+    pub(super) fn write_output(&mut self, visit: &Visit, output: Option<Value>, author: Author) -> Result<(), Fault> {
+        let (key, caps) = (&self.plan.node(visit.spot.node).key, &self.state.settings.caps);
+        output.map_or(Ok(()), |output| self.state.context.write_output(&visit.location, key, output, author, caps))
+    }
+
+    /// Goes on to the next location, unless this pass routed or stopped, or was the last.
+    pub(super) fn end_pass(&mut self, mut visit: Visit, ending: &Ending) {
+        let node = Some(visit.spot.node);
+        if *ending != Ending::NoTags {
+            let skipped = visit.later_locations.len();
+            if skipped > 0 {
+                let msg = format!(
+                    "the pass at `{}` ended the node, so {skipped} more location(s) were skipped",
+                    visit.location
+                );
+                self.emit(EventKind::Log, Level::Warn, node, json!({"msg": msg, "skipped": skipped}));
+            }
+        } else if let Some(location) = visit.later_locations.pop_front() {
+            return self.begin_pass(Visit { location, pass: visit.pass + 1, job: None, ..visit });
+        } else if self.is_peer_decider(visit.spot) {
+            if self.returning_through(visit.spot).any(|spot| self.plan.nodes[spot.node].must_route) {
+                let message = "the node must route (`must_route`), but its answer names no tags".to_owned();
+                return self.fail(&visit, Vec::new(), &Failure::node(Code::Failed, message));
+            }
+            let msg = "the node has tagged edges, but its answer names no tags, so every branch fires; `must_route` makes this an error";
+            self.emit(EventKind::Log, Level::Warn, node, json!({"msg": msg}));
+        }
+        self.leave(&visit, ending, None);
+    }
+
+    /// For a visit that is no longer among the active ones.
+    pub(super) fn fault(&mut self, visit: &Visit, fault: Fault) {
+        match fault {
+            Fault::Node(why) => self.fail(visit, Vec::new(), &Failure::node(Code::BadNode, why)),
+            Fault::Cap(why) => {
+                let failure = Failure::node(Code::Failed, why);
+                self.exit(visit.spot.node, visit.entered_at, Some(&failure));
+                self.abort(Status::Failed, Conclusion::Failure, Some(visit.spot.node), &failure);
+            }
+        }
+    }
+}

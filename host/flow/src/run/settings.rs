@@ -1,0 +1,84 @@
+use std::collections::BTreeMap;
+use std::time::Duration;
+
+use serde::{Deserialize, Serialize};
+use serde_json::{Map, Value};
+
+/// All that a run depends on, besides its plan, its context and the answers that it gets.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+#[non_exhaustive]
+pub struct Settings {
+    /// The run's id.
+    pub pid: String,
+    /// Where it starts; if empty, at the one node that no edge enters.
+    pub starts: Vec<String>,
+    /// Sent as headers with every request.
+    pub meta: BTreeMap<String, String>,
+    /// The backend's id for the context.
+    pub context_id: String,
+    /// The context's header. Members that are not the host's come back untouched.
+    pub header: Map<String, Value>,
+    /// The `_sched` of a parked run.
+    pub resume: Option<Value>,
+    /// For a request whose node sets none.
+    pub request_timeout: Duration,
+    /// For the whole run. Its driver keeps the time.
+    pub timeout: Duration,
+    /// How many visits the run may make.
+    pub node_limit: u64,
+    /// Whether a failed node takes no edge at all.
+    pub stop_on_error: bool,
+    /// Skips a lone start node of any type, as upstream's HTTP route does, unless it has tagged edges.
+    pub skip_lone_start: bool,
+    /// Where every rule's clock stands, in nanoseconds since 1970.
+    pub instant: u64,
+    /// What every rule's randomness comes from.
+    pub seed: u64,
+    /// The operator's caps.
+    pub caps: Caps,
+}
+
+/// Past any of these, a run fails.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(default)]
+#[non_exhaustive]
+pub struct Caps {
+    /// Evaluations, requests and jobs together.
+    pub passes: u64,
+    /// Over all its rules.
+    pub fuel: u64,
+    /// The context, as compact JSON.
+    pub context_bytes: usize,
+    /// Levels of nesting in the context.
+    pub context_depth: usize,
+    /// For one JSONPath.
+    pub matches: usize,
+}
+
+impl Default for Settings {
+    fn default() -> Self {
+        Self {
+            pid: String::new(),
+            starts: Vec::new(),
+            meta: BTreeMap::new(),
+            context_id: String::new(),
+            header: Map::new(),
+            resume: None,
+            request_timeout: Duration::from_secs(5),
+            timeout: Duration::from_secs(3600),
+            node_limit: 500,
+            stop_on_error: false,
+            skip_lone_start: false,
+            instant: 0,
+            seed: 0,
+            caps: Caps::default(),
+        }
+    }
+}
+
+impl Default for Caps {
+    fn default() -> Self {
+        Self { passes: 100_000, fuel: 10_000_000_000, context_bytes: 64 << 20, context_depth: 128, matches: 1_000_000 }
+    }
+}

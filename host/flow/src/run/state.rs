@@ -1,0 +1,91 @@
+//! Everything that a run remembers. Checkpoints store it, so a change needs a new `FORMAT`, or a default.
+
+use std::collections::{BTreeMap, BTreeSet, VecDeque};
+
+use serde::{Deserialize, Serialize};
+use serde_json::{Map, Value};
+
+use super::{Settings, Status, Ticket};
+use crate::Event;
+use crate::context::Context;
+use crate::path::Location;
+
+pub(super) const FORMAT: u32 = 1;
+
+/// A run between two steps. It holds no credentials, and only makes sense with the same plan.
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct State {
+    pub(super) format: u32,
+    pub(super) settings: Settings,
+    pub(super) context: Context,
+    /// The flow itself, then each GoTo's private copy.
+    pub(super) frames: Vec<Frame>,
+    pub(super) queue: VecDeque<Spot>,
+    pub(super) active: BTreeMap<Ticket, Visit>,
+    /// Passes whose work is not handed out yet.
+    pub(super) ready: VecDeque<Ticket>,
+    pub(super) events: VecDeque<Event>,
+    pub(super) attempts: BTreeMap<usize, u64>,
+    pub(super) registry: Map<String, Value>,
+    pub(super) errors: Vec<Value>,
+    pub(super) counts: Counts,
+    pub(super) started_at: u64,
+    pub(super) status: Option<Status>,
+}
+
+#[derive(Debug, Clone, Default, Serialize, Deserialize)]
+pub(super) struct Counts {
+    pub(super) events: u64,
+    pub(super) visits: u64,
+    pub(super) passes: u64,
+    pub(super) fuel: u64,
+    pub(super) errors: u64,
+}
+
+/// A node in one copy of its flow.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+pub(super) struct Spot {
+    pub(super) frame: usize,
+    pub(super) node: usize,
+}
+
+#[derive(Debug, Clone, Default, Serialize, Deserialize)]
+pub(super) struct Frame {
+    pub(super) caller: Option<Spot>,
+    /// The copies that GoTo nodes in this one have made.
+    pub(super) callees: BTreeMap<usize, usize>,
+    /// For each end node, the GoTo whose edges it routes.
+    pub(super) returns: BTreeMap<usize, Spot>,
+    pub(super) finished: BTreeMap<usize, u64>,
+    pub(super) joins: BTreeMap<usize, Join>,
+}
+
+#[derive(Debug, Clone, Default, Serialize, Deserialize)]
+pub(super) struct Join {
+    pub(super) releases: u64,
+    pub(super) waiting_since: Option<u64>,
+    /// The dependencies that count, since the last release.
+    pub(super) arrived: BTreeSet<usize>,
+    /// Those that stopped short of their edge here, and count if a resume starts here.
+    pub(super) parked: BTreeSet<usize>,
+}
+
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub(super) struct Visit {
+    pub(super) spot: Spot,
+    pub(super) attempt: u64,
+    pub(super) entered_at: u64,
+    pub(super) pass: usize,
+    pub(super) location: Location,
+    pub(super) later_locations: VecDeque<Location>,
+    /// A job does not outlive its host: after a restore it starts again.
+    #[serde(skip)]
+    pub(super) job: Option<Job>,
+}
+
+#[derive(Debug, Clone, Default)]
+pub(super) struct Job {
+    pub(super) id: String,
+    pub(super) tags: Option<Vec<String>>,
+    pub(super) commands: u32,
+}

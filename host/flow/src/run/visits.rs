@@ -1,0 +1,140 @@
+//! A visit: entering a node, and leaving it by its edges.
+
+use std::collections::{HashSet, VecDeque};
+use std::sync::Arc;
+
+use serde_json::{Value, json};
+
+use super::ledger::{Code, Failure};
+use super::state::{Spot, Visit};
+use super::{Conclusion, Run, Status};
+use crate::path::Location;
+use crate::routing::{self, Ending};
+use crate::{Body, EventKind, Level, NodeType};
+
+const SAMPLED_LOCATIONS: usize = 10;
+
+impl Run {
+    pub(super) fn enter(&mut self, spot: Spot) {
+        let plan = Arc::clone(&self.plan);
+        let (node, planned) = (plan.node(spot.node), &plan.nodes[spot.node]);
+        let limit = self.state.settings.node_limit;
+        if self.state.counts.visits >= limit {
+            let message = format!(
+                "the run passed its limit of {limit} node visits (--node-limit), on the way to `{}`",
+                node.uuid
+            );
+            return self.abort(Status::Failed, Conclusion::Failure, None, &Failure::node(Code::NodeLimit, message));
+        }
+        self.state.counts.visits += 1;
+        let attempt = *self.state.attempts.entry(spot.node).and_modify(|attempts| *attempts += 1).or_insert(1);
+        self.emit(
+            EventKind::Enter,
+            Level::Info,
+            Some(spot.node),
+            json!({"type": node.kind, "title": node.title, "attempt": attempt}),
+        );
+
+        let (location, later_locations) = (Location::default(), VecDeque::new());
+        let mut visit = Visit { spot, attempt, entered_at: self.now, pass: 0, location, later_locations, job: None };
+        if let Some(jump) = planned.jump {
+            self.jump(spot, jump);
+            return self.exit(spot.node, visit.entered_at, None);
+        } else if let Body::None = node.body() {
+            return self.leave(&visit, &Ending::NoTags, None);
+        } else if let Some(location) = planned.scope.location(&Location::default()) {
+            return self.begin_pass(Visit { location, ..visit });
+        }
+        match planned.scope.locations(&self.state.context.root, self.state.settings.caps.matches) {
+            Ok(locations) => visit.later_locations = locations.into(),
+            Err(error) => return self.fault(&visit, error.into()),
+        }
+        let count = visit.later_locations.len();
+        let sample: Vec<_> = visit.later_locations.iter().take(SAMPLED_LOCATIONS).map(Location::to_string).collect();
+        let msg = format!("the scope has {count} location(s)");
+        let detail =
+            json!({"msg": msg, "category": "scope.fanout", "scope": node.scope, "count": count, "locations": sample});
+        self.emit(EventKind::Log, Level::Info, Some(spot.node), detail);
+        match visit.later_locations.pop_front() {
+            Some(location) => self.begin_pass(Visit { location, ..visit }),
+            None if node.kind == NodeType::Contract || self.is_peer_decider(spot) => {
+                self.leave(&visit, &Ending::Tags(Vec::new()), None)
+            }
+            None => self.leave(&visit, &Ending::NoTags, None),
+        }
+    }
+
+    /// Whether the node is a service or a plugin whose outcome chooses among tagged edges.
+    pub(super) fn is_peer_decider(&self, spot: Spot) -> bool {
+        matches!(self.plan.node(spot.node).kind, NodeType::Extrinsic | NodeType::Plugin)
+            && self.returning_through(spot).any(|spot| self.plan.node(spot.node).has_tagged_edges())
+    }
+
+    /// Ends a visit as failed. `tags` are those that a plugin named before it reported its own error.
+    pub(super) fn fail(&mut self, visit: &Visit, tags: Vec<String>, failure: &Failure) {
+        self.record(Some(visit.spot.node), Some(&visit.location), failure);
+        let is_contract = self.plan.node(visit.spot.node).kind == NodeType::Contract;
+        self.leave(visit, &Ending::Failed { tags, is_contract }, Some(failure));
+    }
+
+    pub(super) fn leave(&mut self, visit: &Visit, ending: &Ending, failure: Option<&Failure>) {
+        self.route(visit.spot, ending, failure);
+        self.exit(visit.spot.node, visit.entered_at, failure);
+    }
+
+    pub(super) fn exit(&mut self, node: usize, entered_at: u64, failure: Option<&Failure>) {
+        let duration = self.now.saturating_sub(entered_at);
+        let (level, detail) = match failure {
+            None => (Level::Info, json!({"status": "ok", "durationMs": duration})),
+            Some(failure) => {
+                (Level::Error, json!({"status": "error", "durationMs": duration, "error": failure.message}))
+            }
+        };
+        self.emit(EventKind::Exit, level, Some(node), detail);
+    }
+
+    /// Takes the edges that the routing table gives for this ending.
+    pub(super) fn route(&mut self, ended: Spot, ending: &Ending, failure: Option<&Failure>) {
+        let plan = Arc::clone(&self.plan);
+        let finished = self.take_returns(ended);
+        let from = finished.last().copied().unwrap_or(ended);
+        let (node, targets) = (plan.node(from.node), &plan.nodes[from.node].targets);
+        let mut is_taken = routing::select(node, ending);
+        if let Some(failure) = failure.filter(|_| self.state.settings.stop_on_error) {
+            is_taken.fill(false);
+            let (msg, code) = ("the node failed, so it takes no edge", failure.code as u8);
+            let detail = json!({"msg": msg, "category": "stop.on.error", "pruned": targets.len(), "code": code, "cause": failure.message});
+            self.emit(EventKind::Log, Level::Warn, Some(ended.node), detail);
+        }
+        if !node.next.is_empty() {
+            let those = |wanted: bool| -> Vec<Value> {
+                let edges = node.next.iter().zip(targets).zip(&is_taken).filter(|(_, is_taken)| **is_taken == wanted);
+                edges
+                    .map(|((edge, target), _)| self.edge_detail(*target, edge.meta.get("edgeId"), &edge.tags))
+                    .collect()
+            };
+            let mut detail = json!({"taken": those(true), "pruned": those(false)});
+            match ending {
+                Ending::Failed { tags, .. } if tags.is_empty() => {}
+                Ending::Tags(tags) | Ending::Failed { tags, .. } => detail["reason"] = json!({"tags": tags}),
+                Ending::NoTags | Ending::Stop => {}
+            }
+            self.emit(EventKind::Select, Level::Info, Some(ended.node), detail);
+        }
+        let taken = targets.iter().zip(is_taken).filter(|(_, is_taken)| *is_taken);
+        let arrivals: Vec<_> = taken.map(|(node, _)| Spot { frame: from.frame, node: *node }).collect();
+        let mut stirred = Vec::new();
+        for spot in finished {
+            let took: HashSet<_> = arrivals.iter().filter(|_| spot == from).map(|arrival| arrival.node).collect();
+            stirred.extend(self.count_finish(spot, &took, *ending == Ending::Stop));
+        }
+        self.arrive(&arrivals, &stirred);
+    }
+
+    pub(super) fn edge_detail(&self, target: usize, id: Option<&Value>, tags: &[String]) -> Value {
+        let mut detail = self.reference(target);
+        detail["edgeId"] = id.and_then(Value::as_str).unwrap_or_default().into();
+        detail["tags"] = tags.into();
+        detail
+    }
+}

@@ -1,0 +1,248 @@
+//! What a run asks of its driver, and what the driver feeds back.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+
+use super::Caps;
+use crate::context::{self, Fault};
+use crate::path::Location;
+use crate::{Account, Event, JsonPath, RuleLimits};
+
+/// Names one pass of one visit of a node. It is the same after a restore.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+pub struct Ticket(pub(super) u64);
+
+/// What [`Run::next`](super::Run::next) hands out.
+#[derive(Debug)]
+#[non_exhaustive]
+pub enum Step {
+    /// Pass this on.
+    Event(Event),
+    /// Evaluate a rule, and feed the result to [`Run::evaluated`](super::Run::evaluated). No other
+    /// node starts until then.
+    Evaluate(Evaluate),
+    /// Send a request or start a job, and [`feed`](super::Run::feed) what comes of it.
+    Call(Call),
+    /// This call is over. A job's plugin is told the conclusion.
+    End(Ticket, Conclusion),
+}
+
+/// Which pass a piece of work is, in terms that hold from one run to another.
+#[derive(Debug, Clone, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct Origin {
+    /// The flow's id.
+    pub flow: String,
+    /// The node's id.
+    pub node: String,
+    /// Which visit of the node, from 1.
+    pub attempt: u64,
+    /// Which location of its scope, from 0.
+    pub pass: usize,
+}
+
+/// A rule to evaluate.
+#[derive(Debug)]
+#[non_exhaustive]
+pub struct Evaluate {
+    /// To feed the result with.
+    pub ticket: Ticket,
+    /// The pass.
+    pub origin: Origin,
+    /// The node's place in [`Plan::nodes`](crate::Plan::nodes).
+    pub node: usize,
+    /// True for a contract, false for a code node.
+    pub wants_tags: bool,
+    /// JSON.
+    pub scope: String,
+    /// JSON.
+    pub data: Arc<str>,
+    /// This pass's own seed.
+    pub seed: u64,
+    /// What the flow lowers the limits to.
+    pub limits: RuleLimits,
+    /// Answers `_get`. Drop it before feeding the result, or the next write copies the context.
+    pub reader: Reader,
+}
+
+/// The context as one pass sees it.
+#[derive(Debug)]
+pub struct Reader {
+    pub(super) root: Arc<Value>,
+    pub(super) this: Location,
+    pub(super) caps: Caps,
+}
+
+/// Why a [`Reader`] has no answer.
+#[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
+#[error("{message}")]
+#[non_exhaustive]
+pub struct ReadError {
+    /// The cause.
+    pub message: String,
+    /// True if a cap was passed, false if the path is malformed.
+    pub is_over_cap: bool,
+}
+
+impl Reader {
+    /// The value at a JSONPath as a placeholder would give it, and how many values were looked at.
+    pub fn get(&self, path: &str) -> Result<(Value, u64), ReadError> {
+        let path = JsonPath::parse(path).map_err(Fault::Node);
+        path.and_then(|path| context::resolve(&self.root, &path, &self.this, &self.caps)).map_err(|fault| match fault {
+            Fault::Node(message) => ReadError { message, is_over_cap: false },
+            Fault::Cap(message) => ReadError { message, is_over_cap: true },
+        })
+    }
+}
+
+/// What a rule gave.
+#[derive(Debug, Clone, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Answer {
+    /// A contract's tags.
+    Tags(Vec<String>),
+    /// A code node's value as JSON, unless it is undefined.
+    Value(Option<String>),
+    /// Why it gave nothing.
+    Failed(String),
+}
+
+/// A NATS request: an extrinsic's, a job's handshake, or one made for a plugin.
+#[derive(Debug, Clone)]
+#[non_exhaustive]
+pub struct Call {
+    /// To feed the outcome with.
+    pub ticket: Ticket,
+    /// The pass.
+    pub origin: Origin,
+    /// Where it goes.
+    pub subject: String,
+    /// JSON.
+    pub payload: String,
+    /// Names and values, all checked.
+    pub headers: Vec<(String, String)>,
+    /// How long to wait for the reply.
+    pub timeout: Duration,
+    /// Whose connection to use.
+    pub account: Account,
+    /// Present if it starts a job.
+    pub job: Option<JobTerms>,
+}
+
+/// What a driver needs to follow a job.
+#[derive(Debug, Clone)]
+#[non_exhaustive]
+pub struct JobTerms {
+    /// The plugin's id.
+    pub plugin: String,
+    /// How long it may stay silent.
+    pub idle: Duration,
+}
+
+/// Something that came from outside for a call. Records store these, so variants may only be added.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+#[non_exhaustive]
+pub enum Input {
+    /// The reply to the request, or to a job's handshake.
+    Reply(String),
+    /// A job's command: its name after the job id, and its payload.
+    Command(String, String),
+    /// The call cannot go on.
+    Failed(Cause, String),
+}
+
+/// Why a call cannot go on.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+#[non_exhaustive]
+pub enum Cause {
+    /// Nobody listens on the subject.
+    NoResponder,
+    /// No reply came in time.
+    Timeout,
+    /// The job was silent for too long.
+    Idle,
+    /// What was sent or received is not allowed: too large, not text, or not on the operator's list.
+    Refused,
+    /// The connection failed.
+    Connection,
+}
+
+/// What a driver does after feeding an [`Input`].
+#[derive(Debug)]
+#[non_exhaustive]
+pub enum Response {
+    /// Nothing.
+    None,
+    /// The plugin took the job: follow the commands for this job id.
+    Follow(String),
+    /// Reply to the command with this.
+    Reply(String),
+    /// Make this request and reply to the command with its reply. If it gets none, feed the failure.
+    Relay(Box<Call>),
+}
+
+/// How a job ended, as its plugin is told.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+#[non_exhaustive]
+pub enum Conclusion {
+    /// It finished.
+    Done,
+    /// The run was stopped from outside.
+    FlowStopByUser,
+    /// A plugin stopped the run.
+    StopCommand,
+    /// The run timed out.
+    Timeout,
+    /// It was silent for too long.
+    LongTimeWithoutCommand,
+    /// It sent something malformed or forbidden.
+    BadRequest,
+    /// It sent too many commands.
+    AnomalyRequest,
+    /// It reported an error, or the run failed.
+    Failure,
+    /// The host could not go on with it.
+    InternalError,
+    /// The handshake got no answer.
+    PluginNotResponded,
+}
+
+/// Why a run is ended from outside.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+#[non_exhaustive]
+pub enum Stop {
+    /// Someone asked.
+    User,
+    /// Its time is up.
+    Timeout,
+    /// The backend does not answer, as the message says.
+    BackendSilent(String),
+    /// The host cannot go on with it, as the message says.
+    Internal(String),
+}
+
+/// How a run ended. Failed nodes alone do not fail it.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+#[non_exhaustive]
+pub enum Status {
+    /// Nothing was left to do.
+    Completed,
+    /// It went past a limit.
+    Failed,
+    /// It was stopped, or timed out.
+    Stopped,
+}
+
+impl std::fmt::Display for Status {
+    fn fmt(&self, formatter: &mut std::fmt::Formatter) -> std::fmt::Result {
+        self.serialize(formatter)
+    }
+}

@@ -1,0 +1,212 @@
+//! Carries one call out over NATS. What the bytes mean is the scheduler's affair.
+
+mod commands;
+
+use std::convert::Infallible;
+use std::sync::Arc;
+use std::time::Duration;
+
+use async_nats::{Client, HeaderMap, Message, RequestErrorKind};
+use pointsman_flow::run::{Call, Cause, Conclusion, Input, JobTerms, Response, Ticket};
+use pointsman_flow::subject::PLUGIN_PREFIX;
+use serde_json::json;
+use tokio::sync::mpsc::{UnboundedReceiver, UnboundedSender};
+
+use crate::Connections;
+use crate::stepper::Arrival;
+use commands::Switchboards;
+
+/// How long a job's conclusion may wait for a connection that is down.
+const FAREWELL: Duration = Duration::from_secs(2);
+
+/// One connection.
+pub(crate) struct Link {
+    client: Client,
+    switchboards: Switchboards,
+}
+
+pub(crate) enum Order {
+    Respond(Response),
+    End(Conclusion),
+}
+
+impl Link {
+    pub(crate) fn new(client: Client) -> Arc<Self> {
+        Arc::new(Self { client, switchboards: Switchboards::default() })
+    }
+
+    async fn request(&self, call: &Call) -> Result<Message, Input> {
+        let mut headers = HeaderMap::new();
+        call.headers.iter().for_each(|(name, value)| headers.append(name.as_str(), value.as_str()));
+        // An inbox of its own: the shared one remembers for ever each request that got no reply.
+        let request = async_nats::Request::new().inbox(self.client.new_inbox()).timeout(None);
+        let request = self
+            .client
+            .send_request(call.subject.clone(), request.headers(headers).payload(call.payload.clone().into()));
+        let (cause, why) = match tokio::time::timeout(call.timeout, request).await {
+            Ok(Ok(reply)) => return Ok(reply),
+            Err(_) => (Cause::Timeout, format!("timeout: no reply in {:?}", call.timeout)),
+            Ok(Err(error)) => match error.kind() {
+                RequestErrorKind::NoResponders => (Cause::NoResponder, "no responders".to_owned()),
+                RequestErrorKind::MaxPayloadExceeded => {
+                    (Cause::Refused, self.too_large("the request", call.payload.len()))
+                }
+                _ => (Cause::Connection, error.to_string()),
+            },
+        };
+        Err(Input::Failed(cause, format!("`{}`: {why}", call.subject)))
+    }
+
+    fn too_large(&self, what: &str, bytes: usize) -> String {
+        format!(
+            "{what} has {bytes} bytes before its headers, and the server's `max_payload` is {}",
+            self.client.max_payload()
+        )
+    }
+}
+
+fn text(message: &Message, what: &str) -> Result<String, Input> {
+    String::from_utf8(message.payload.to_vec())
+        .map_err(|_| Input::Failed(Cause::Refused, format!("{what} is not UTF-8 text")))
+}
+
+pub(crate) async fn carry_out(
+    call: Call,
+    connections: Connections,
+    run: UnboundedSender<Arrival>,
+    orders: UnboundedReceiver<Order>,
+) {
+    let mut carrier = Carrier { ticket: call.ticket, connections, run, orders, link: None, job_id: String::new() };
+    let conclusion = match carrier.converse(&call).await {
+        Err(Halt::Ended(conclusion)) => conclusion,
+        Err(Halt::Failed(failure)) => {
+            _ = carrier.run.send(Arrival::Input(call.ticket, failure));
+            carrier.await_end().await
+        }
+    };
+    if let (Some(terms), Some(link)) = (&call.job, &carrier.link) {
+        let signal = json!({"conclusion": conclusion, "jobId": carrier.job_id}).to_string();
+        let farewell = async {
+            _ = link.client.publish(format!("inflow.plugin.{}.proc", terms.plugin), signal.into()).await;
+            _ = link.client.flush().await;
+        };
+        _ = tokio::time::timeout(FAREWELL, farewell).await;
+    }
+}
+
+struct Carrier {
+    ticket: Ticket,
+    connections: Connections,
+    run: UnboundedSender<Arrival>,
+    orders: UnboundedReceiver<Order>,
+    link: Option<Arc<Link>>,
+    job_id: String,
+}
+
+/// Every conversation ends in one of these.
+enum Halt {
+    Ended(Conclusion),
+    /// The run has not been told yet.
+    Failed(Input),
+}
+
+impl From<Input> for Halt {
+    fn from(failure: Input) -> Self {
+        Self::Failed(failure)
+    }
+}
+
+impl Carrier {
+    async fn converse(&mut self, call: &Call) -> Result<Infallible, Halt> {
+        self.connections.allow_subject(&call.subject)?;
+        let connections = self.connections.clone();
+        let link = self.unless_ended(connections.link(&call.account)).await?;
+        self.link = Some(Arc::clone(&link));
+        match &call.job {
+            Some(terms) => self.follow_job(&link, call, terms).await,
+            None => {
+                self.ask(&link, call).await?;
+                Err(Halt::Ended(self.await_end().await))
+            }
+        }
+    }
+
+    async fn ask(&mut self, link: &Link, call: &Call) -> Result<Response, Halt> {
+        let reply = self.unless_ended(link.request(call)).await?;
+        self.tell(Input::Reply(text(&reply, &format!("the reply of `{}`", call.subject))?)).await
+    }
+
+    async fn follow_job(&mut self, link: &Link, call: &Call, terms: &JobTerms) -> Result<Infallible, Halt> {
+        // Listen before asking: a job's first command can overtake the answer that names the job.
+        let prefix = format!("{PLUGIN_PREFIX}{}", terms.plugin);
+        let mut line = self.unless_ended(link.switchboards.open_line(&link.client, &prefix)).await?;
+        let Response::Follow(job_id) = self.ask(link, call).await? else {
+            return Err(Halt::Ended(self.await_end().await));
+        };
+        line.claim(&job_id)?;
+        self.job_id = job_id;
+        loop {
+            let idle = || {
+                Input::Failed(
+                    Cause::Idle,
+                    format!("the job of `{}` sent nothing for {:?} (`idle_min`)", call.subject, terms.idle),
+                )
+            };
+            let next = async { tokio::time::timeout(terms.idle, line.next()).await.map_err(|_| idle())? };
+            let (name, message) = self.unless_ended(next).await?;
+            let payload = text(&message, &format!("the job's command `{name}`"))?;
+            let answer = match self.tell(Input::Command(name, payload)).await? {
+                Response::Reply(answer) => Ok(answer.into()),
+                Response::Relay(relayed) => self.relay(link, &relayed).await.map(|reply| reply.payload),
+                _ => continue,
+            };
+            let answer = answer.and_then(|answer| match answer.len() {
+                bytes if bytes > link.client.max_payload() => {
+                    Err(Input::Failed(Cause::Refused, link.too_large("the answer to the job", bytes)).into())
+                }
+                _ => Ok(answer),
+            });
+            let bytes = match &answer {
+                Ok(answer) => answer.clone(),
+                Err(Halt::Failed(Input::Failed(_, why))) => json!({"error": why}).to_string().into(),
+                Err(_) => json!({"error": "the run is over"}).to_string().into(),
+            };
+            if let Some(inbox) = message.reply {
+                _ = tokio::time::timeout(FAREWELL, link.client.publish(inbox, bytes)).await;
+            }
+            answer?;
+        }
+    }
+
+    async fn relay(&mut self, link: &Link, call: &Call) -> Result<Message, Halt> {
+        self.connections.allow_plugin_action(&call.subject)?;
+        self.unless_ended(link.request(call)).await
+    }
+
+    async fn tell(&mut self, input: Input) -> Result<Response, Halt> {
+        _ = self.run.send(Arrival::Input(self.ticket, input));
+        match self.orders.recv().await {
+            Some(Order::Respond(response)) => Ok(response),
+            Some(Order::End(conclusion)) => Err(Halt::Ended(conclusion)),
+            None => Err(Halt::Ended(Conclusion::InternalError)),
+        }
+    }
+
+    async fn unless_ended<T>(&mut self, work: impl Future<Output = Result<T, Input>>) -> Result<T, Halt> {
+        tokio::select! {
+            biased;
+            conclusion = self.await_end() => Err(Halt::Ended(conclusion)),
+            done = work => Ok(done?),
+        }
+    }
+
+    async fn await_end(&mut self) -> Conclusion {
+        loop {
+            match self.orders.recv().await {
+                Some(Order::Respond(_)) => {}
+                Some(Order::End(conclusion)) => return conclusion,
+                None => return Conclusion::InternalError,
+            }
+        }
+    }
+}

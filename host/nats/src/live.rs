@@ -1,0 +1,216 @@
+//! A run in real time. Its steps, and so its rules, run on tokio's blocking threads, in short bursts.
+
+use std::collections::HashMap;
+use std::time::{Duration, Instant};
+
+use pointsman_flow::run::{Call, Conclusion, Response, Stop, Ticket};
+use pointsman_flow::{Event, Run};
+use tokio::sync::mpsc::{UnboundedReceiver, UnboundedSender, unbounded_channel};
+use tokio::task::JoinHandle;
+
+use crate::bridge::{self, Order};
+use crate::mock::Player;
+use crate::stepper::{Arrival, Outside, Progress, now};
+use crate::{Connections, ReadyRun};
+
+/// A burst ends after about this long, so that events are seen as they happen.
+const BURST: Duration = Duration::from_millis(20);
+
+/// A run under way. It moves only while [`LiveRun::advance`] is awaited; dropping it abandons it.
+pub struct LiveRun {
+    /// Away on a blocking thread during a burst.
+    inner: Option<Box<Inner>>,
+    stopper: Stopper,
+}
+
+/// Stops a run from anywhere.
+#[derive(Debug, Clone)]
+pub struct Stopper(UnboundedSender<Arrival>);
+
+pub(crate) enum Peers {
+    Nats(Connections),
+    Mocked(Player),
+}
+
+struct Inner {
+    ready: ReadyRun,
+    world: World,
+    is_idle: bool,
+}
+
+struct World {
+    peers: Peers,
+    /// Each call sends one input at a time and waits for the response, so this is bounded.
+    arrivals: UnboundedReceiver<Arrival>,
+    awaited: Option<Arrival>,
+    deadline: Option<Instant>,
+    unsent: Vec<Call>,
+    calls: HashMap<Ticket, (UnboundedSender<Order>, JoinHandle<()>)>,
+    ending: Vec<JoinHandle<()>>,
+}
+
+impl ReadyRun {
+    /// Runs it against real services and plugins.
+    pub fn live(self, connections: &Connections) -> LiveRun {
+        LiveRun::new(self, Peers::Nats(connections.clone()))
+    }
+}
+
+impl Stopper {
+    /// Ends the run cleanly: jobs are told, and every visit gets its exit.
+    pub fn stop(&self, why: Stop) {
+        _ = self.0.send(Arrival::Stop(why));
+    }
+}
+
+impl LiveRun {
+    pub(crate) fn new(ready: ReadyRun, peers: Peers) -> Self {
+        let (sender, arrivals) = unbounded_channel();
+        let spent = Duration::from_millis(now().saturating_sub(ready.run.started_at()));
+        let deadline = Instant::now().checked_add(ready.run.settings().timeout.saturating_sub(spent));
+        let world = World {
+            peers,
+            arrivals,
+            awaited: None,
+            deadline,
+            unsent: Vec::new(),
+            calls: HashMap::new(),
+            ending: Vec::new(),
+        };
+        Self { inner: Some(Box::new(Inner { ready, world, is_idle: false })), stopper: Stopper(sender) }
+    }
+
+    /// A handle to stop it with.
+    pub fn stopper(&self) -> Stopper {
+        self.stopper.clone()
+    }
+
+    /// Takes some steps and returns their events, or `None` once the run is over.
+    ///
+    /// If this future is dropped before it completes, the run is abandoned.
+    pub async fn advance(&mut self) -> Option<Vec<Event>> {
+        let mut inner = self.inner.take()?;
+        inner.world.send_calls(&self.stopper);
+        if inner.is_idle && inner.ready.run.status().is_some() {
+            inner.world.wind_down().await;
+            self.inner = Some(inner);
+            return None;
+        } else if inner.is_idle {
+            inner.world.wait().await;
+        }
+        let (inner, events) = tokio::task::spawn_blocking(move || {
+            let events = inner.burst();
+            (inner, events)
+        })
+        .await
+        .ok()?;
+        self.inner = Some(inner);
+        Some(events)
+    }
+
+    /// Runs it to its end. `None` only if the runtime shuts down under it.
+    pub async fn finish(mut self, mut on_event: impl FnMut(Event)) -> Option<Run> {
+        while let Some(events) = self.advance().await {
+            events.into_iter().for_each(&mut on_event);
+        }
+        self.inner.map(|inner| inner.ready.run)
+    }
+}
+
+impl Inner {
+    fn burst(&mut self) -> Vec<Event> {
+        let (started, mut events) = (Instant::now(), Vec::new());
+        self.is_idle = false;
+        while !self.is_idle && started.elapsed() < BURST {
+            match self.ready.step(&mut self.world) {
+                Progress::Event(event) => events.push(event),
+                // Requests go out first, so that they overlap with the rule.
+                Progress::AboutToEvaluate if !self.world.unsent.is_empty() => break,
+                Progress::AboutToEvaluate | Progress::Stepped => {}
+                Progress::Idle => self.is_idle = true,
+            }
+        }
+        // A loop of void nodes never asks the outside, and must still stop.
+        if !self.is_idle
+            && let Some(why) = self.world.due_stop()
+        {
+            self.ready.stop(&why);
+        }
+        events
+    }
+}
+
+impl World {
+    fn send_calls(&mut self, stopper: &Stopper) {
+        let Peers::Nats(connections) = &self.peers else { return };
+        self.ending.retain(|task| !task.is_finished());
+        for call in self.unsent.drain(..) {
+            let (orders, inbox) = unbounded_channel();
+            let ticket = call.ticket;
+            let task = tokio::spawn(bridge::carry_out(call, connections.clone(), stopper.0.clone(), inbox));
+            self.calls.insert(ticket, (orders, task));
+        }
+    }
+
+    async fn wait(&mut self) {
+        self.awaited = match self.deadline {
+            Some(deadline) => tokio::time::timeout_at(deadline.into(), self.arrivals.recv()).await.ok().flatten(),
+            None => self.arrivals.recv().await,
+        };
+    }
+
+    async fn wind_down(&mut self) {
+        for task in self.ending.drain(..) {
+            _ = task.await;
+        }
+    }
+
+    fn is_overdue(&self) -> bool {
+        self.deadline.is_some_and(|deadline| Instant::now() >= deadline)
+    }
+
+    fn due_stop(&mut self) -> Option<Stop> {
+        self.awaited = self.awaited.take().or_else(|| self.arrivals.try_recv().ok());
+        match &self.awaited {
+            Some(Arrival::Stop(why)) => Some(why.clone()),
+            _ => self.is_overdue().then_some(Stop::Timeout),
+        }
+    }
+}
+
+impl Outside for World {
+    fn begin(&mut self, call: Call) {
+        match &mut self.peers {
+            Peers::Nats(_) => self.unsent.push(call),
+            Peers::Mocked(player) => player.begin(call),
+        }
+    }
+
+    fn end(&mut self, ticket: Ticket, conclusion: Conclusion) {
+        match self.calls.remove(&ticket) {
+            Some((orders, task)) => {
+                _ = orders.send(Order::End(conclusion));
+                self.ending.push(task);
+            }
+            None => self.unsent.retain(|call| call.ticket != ticket),
+        }
+    }
+
+    fn respond(&mut self, ticket: Ticket, response: Response) {
+        match (&mut self.peers, self.calls.get(&ticket)) {
+            (Peers::Mocked(player), _) => player.respond(ticket, response),
+            (_, Some((orders, _))) => _ = orders.send(Order::Respond(response)),
+            (_, None) => {}
+        }
+    }
+
+    fn poll(&mut self, is_idle: bool) -> Option<Arrival> {
+        if self.is_overdue() {
+            return Some(Arrival::Stop(Stop::Timeout));
+        }
+        self.awaited.take().or_else(|| self.arrivals.try_recv().ok()).or_else(|| match &mut self.peers {
+            Peers::Mocked(player) => player.poll(is_idle),
+            Peers::Nats(_) => None,
+        })
+    }
+}

@@ -1,0 +1,95 @@
+//! A plan with every rule compiled.
+
+use std::collections::HashMap;
+use std::sync::Arc;
+use std::time::{Duration, SystemTime};
+
+use pointsman_flow::run::{Answer, Evaluate, Reader};
+use pointsman_flow::{Body, Node, Plan, Problem, Problems};
+use pointsman_sandbox::{Call, Ceilings, Context, Evaluation, Language, Lookup, Rule, Sandbox, Source};
+
+/// A flow that is ready to run any number of times. Cloning it is cheap.
+#[derive(Debug, Clone)]
+pub struct LoadedFlow {
+    pub(crate) plan: Arc<Plan>,
+    /// By node number.
+    rules: Arc<[Option<NodeRule>]>,
+}
+
+#[derive(Debug)]
+struct NodeRule {
+    rule: Rule,
+    /// A palette's rules see their scope and nothing more.
+    reads_context: bool,
+}
+
+impl LoadedFlow {
+    /// Compiles each distinct rule once. `package` is given a flow's id and the name in a `wasm` node.
+    /// The error holds every rule that does not load.
+    pub fn new(
+        plan: Plan,
+        sandbox: &Sandbox,
+        package: &mut dyn FnMut(&str, &str) -> Result<Rule, String>,
+    ) -> Result<Self, Problems> {
+        let (mut problems, mut known) = (Vec::new(), HashMap::new());
+        let mut load = |flow, node: &Node, body| {
+            let Body::Rule(body) = body else { return None };
+            let loaded = known.entry((flow, &body.lang, &body.logic_rule, &body.opa_result)).or_insert_with(|| {
+                let language = match body.lang.as_str() {
+                    "wasm" => return package(flow, &body.logic_rule),
+                    "js" => Language::JavaScript,
+                    _ => Language::Rego,
+                };
+                let source = Source::new(language, "logic_rule", &body.logic_rule).result(&body.opa_result);
+                sandbox.load(&source).map_err(|error| error.to_string())
+            });
+            let problem = |why: &String| Problem::new("rule-does-not-compile", flow, why).at(&node.uuid, &node.title);
+            let rule = loaded.as_ref().map_err(|why| problems.push(problem(why))).ok()?.clone();
+            Some(NodeRule { rule, reads_context: !node.meta.contains_key("palette") })
+        };
+        let rules = plan.nodes().map(|(flow, node)| load(flow, node, node.body())).collect();
+        if problems.is_empty() { Ok(Self { plan: Arc::new(plan), rules }) } else { Err(Problems(problems)) }
+    }
+
+    /// Its flows.
+    pub fn plan(&self) -> &Plan {
+        &self.plan
+    }
+
+    /// The rule of the node with this number in [`Plan::nodes`].
+    pub fn rule(&self, node: usize) -> Option<&Rule> {
+        self.rules.get(node)?.as_ref().map(|node| &node.rule)
+    }
+
+    /// Consumes the work, and with it the last other reference to the context.
+    pub(crate) fn evaluate(&self, work: Evaluate, instant: u64) -> (Answer, u64, Vec<String>) {
+        let Some(Some(node)) = self.rules.get(work.node) else {
+            return (Answer::Failed("the node has no rule".to_owned()), 0, Vec::new());
+        };
+        let mut ceilings = Ceilings::default();
+        (ceilings.fuel, ceilings.memory, ceilings.timeout_ms) =
+            (work.limits.fuel, work.limits.memory, work.limits.timeout_ms);
+        let instant = SystemTime::UNIX_EPOCH + Duration::from_nanos(instant);
+        let mut call = Call::new(&work.scope).data(&work.data).instant(instant).seed(work.seed).ceilings(ceilings);
+        if node.reads_context {
+            call = call.context(Arc::new(FlowContext(work.reader)));
+        }
+        let Evaluation { outcome, fuel, logs, .. } = match work.wants_tags {
+            true => node.rule.tags(&call).and_then(|tags| Ok(Answer::Tags(tags))),
+            false => node.rule.value(&call).and_then(|value| Ok(Answer::Value(value))),
+        };
+        (outcome.unwrap_or_else(|error| Answer::Failed(format!("{}: {error}", error.kind))), fuel, logs)
+    }
+}
+
+struct FlowContext(Reader);
+
+impl Context for FlowContext {
+    fn get(&self, path: &str) -> Lookup {
+        match self.0.get(path) {
+            Ok((value, steps)) => Lookup::Found { json: value.to_string(), steps },
+            Err(error) if error.is_over_cap => Lookup::TooCostly(error.message),
+            Err(error) => Lookup::BadPath(error.message),
+        }
+    }
+}

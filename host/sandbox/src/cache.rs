@@ -1,0 +1,125 @@
+//! Native code on disk. Whatever is wrong with the folder or a file in it costs a compile, no more.
+
+use std::fs::{self, File, TryLockError};
+use std::hash::{DefaultHasher, Hash, Hasher};
+use std::io::{self, BufRead, BufReader, Read, Write};
+use std::path::{Path, PathBuf};
+use std::time::{Duration, Instant};
+
+use wasmtime::Engine;
+use wasmtime::component::Component;
+
+const EXTENSION: &str = "cwasm";
+const FOLDER_BYTES: u64 = 1 << 30;
+/// How long to wait for another process that is compiling the same thing.
+const PATIENCE: Duration = Duration::from_secs(60);
+
+pub(crate) struct Entry {
+    folder: PathBuf,
+    key: String,
+}
+
+impl Entry {
+    /// `None` if the folder cannot be made, or if someone else could put code in it.
+    pub(crate) fn new(folder: &Path, engine: &Engine, digest: &str) -> Option<Self> {
+        make_private(folder).ok()?;
+        let mut settings = DefaultHasher::new();
+        engine.precompile_compatibility_hash().hash(&mut settings);
+        Some(Self { folder: folder.to_owned(), key: format!("{digest}-{:016x}", settings.finish()) })
+    }
+
+    fn path(&self) -> PathBuf {
+        self.folder.join(&self.key).with_extension(EXTENSION)
+    }
+
+    /// Starts from the key, so that a sound file under the wrong name is damaged too.
+    fn checksum(&self) -> crc32fast::Hasher {
+        let mut checksum = crc32fast::Hasher::new();
+        checksum.update(self.key.as_bytes());
+        checksum
+    }
+
+    #[allow(unsafe_code, reason = "wasmtime cannot check native code")]
+    pub(crate) fn load(&self, engine: &Engine) -> Option<Component> {
+        self.is_intact().ok()?.then_some(())?;
+        // SAFETY: the file is what `store` wrote, as only this user can write to the folder and the
+        // checksum holds. Files are replaced by renaming and never changed, so the mapping stays valid.
+        unsafe { Component::deserialize_file(engine, self.path()) }.ok()
+    }
+
+    fn is_intact(&self) -> io::Result<bool> {
+        let file = File::open(self.path())?;
+        let mut stored = [0; 4];
+        let code_bytes = file.metadata()?.len().saturating_sub(stored.len() as u64);
+        let mut code = BufReader::with_capacity(1 << 16, file).take(code_bytes);
+        let mut checksum = self.checksum();
+        while let chunk @ [_, ..] = code.fill_buf()? {
+            checksum.update(chunk);
+            let read = chunk.len();
+            code.consume(read);
+        }
+        code.into_inner().read_exact(&mut stored)?;
+        Ok(checksum.finalize().to_le_bytes() == stored)
+    }
+
+    /// Held while compiling, to spare others the same work. Nothing depends on getting it.
+    pub(crate) fn lock(&self) -> Option<File> {
+        let lock = File::create(self.path().with_extension("lock")).ok()?;
+        let started = Instant::now();
+        while matches!(lock.try_lock(), Err(TryLockError::WouldBlock)) && started.elapsed() < PATIENCE {
+            std::thread::sleep(Duration::from_millis(50));
+        }
+        Some(lock)
+    }
+
+    pub(crate) fn store(&self, component: &Component) -> io::Result<()> {
+        let code = component.serialize().map_err(io::Error::other)?;
+        let mut checksum = self.checksum();
+        checksum.update(&code);
+        let mut file = tempfile::NamedTempFile::new_in(&self.folder)?;
+        file.write_all(&code)?;
+        file.write_all(&checksum.finalize().to_le_bytes())?;
+        file.persist(self.path())?;
+        self.drop_oldest()
+    }
+
+    fn drop_oldest(&self) -> io::Result<()> {
+        let ours = fs::read_dir(&self.folder)?.flatten().map(|entry| entry.path());
+        let ours = ours.filter(|path| path.extension().is_some_and(|extension| extension == EXTENSION));
+        let dated = |path: PathBuf| path.metadata().and_then(|about| Ok((about.modified()?, about.len(), path))).ok();
+        let mut files: Vec<_> = ours.filter_map(dated).collect();
+        files.sort();
+        let mut kept = 0;
+        for (_, size, path) in files.into_iter().rev() {
+            kept += size;
+            if kept > FOLDER_BYTES {
+                _ = fs::remove_file(path.with_extension("lock"));
+                _ = fs::remove_file(path);
+            }
+        }
+        Ok(())
+    }
+}
+
+#[cfg(unix)]
+fn make_private(folder: &Path) -> io::Result<()> {
+    use std::os::unix::fs::{DirBuilderExt, MetadataExt};
+
+    const WRITABLE_BY_ALL: u32 = 0o002;
+    const WRITABLE_BY_GROUP: u32 = 0o020;
+    fs::DirBuilder::new().recursive(true).mode(0o700).create(folder)?;
+    let about = folder.metadata()?;
+    let (user, group) = (rustix::process::geteuid().as_raw(), rustix::process::getegid().as_raw());
+    // Many systems give each user a group of their own, and let it write by default.
+    let shared =
+        if about.gid() == group && group == user { WRITABLE_BY_ALL } else { WRITABLE_BY_ALL | WRITABLE_BY_GROUP };
+    if ![0, user].contains(&about.uid()) || about.mode() & shared != 0 {
+        return Err(io::ErrorKind::PermissionDenied.into());
+    }
+    Ok(())
+}
+
+#[cfg(not(unix))]
+fn make_private(folder: &Path) -> io::Result<()> {
+    fs::create_dir_all(folder)
+}

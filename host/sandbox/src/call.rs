@@ -1,0 +1,142 @@
+use std::sync::Arc;
+use std::time::SystemTime;
+
+use time::OffsetDateTime;
+use time::format_description::well_known::Rfc3339;
+
+use crate::{Ceilings, Error};
+
+/// Everything that an evaluation depends on, besides the rule.
+#[derive(Clone)]
+pub struct Call<'a> {
+    pub(crate) scope: &'a str,
+    pub(crate) data: &'a str,
+    pub(crate) instant: SystemTime,
+    pub(crate) seed: u64,
+    pub(crate) ceilings: Ceilings,
+    pub(crate) context: Option<Arc<dyn Context>>,
+    pub(crate) coverage: bool,
+}
+
+impl<'a> Call<'a> {
+    /// A call on this JSON scope, with `{}` for data, the present instant and seed 0.
+    pub fn new(scope: &'a str) -> Self {
+        let (instant, ceilings) = (SystemTime::now(), Ceilings::default());
+        Self { scope, data: "{}", instant, seed: 0, ceilings, context: None, coverage: false }
+    }
+
+    /// The rule's settings, as JSON.
+    #[must_use]
+    pub fn data(self, data: &'a str) -> Self {
+        Self { data, ..self }
+    }
+
+    /// Where the rule's clock stands.
+    #[must_use]
+    pub fn instant(self, instant: SystemTime) -> Self {
+        Self { instant, ..self }
+    }
+
+    /// What the rule's random numbers come from.
+    #[must_use]
+    pub fn seed(self, seed: u64) -> Self {
+        Self { seed, ..self }
+    }
+
+    /// Lowers the limits for this call.
+    #[must_use]
+    pub fn ceilings(self, ceilings: Ceilings) -> Self {
+        Self { ceilings, ..self }
+    }
+
+    /// Answers JavaScript's `_get`. A packaged rule never reaches it.
+    #[must_use]
+    pub fn context(self, context: Arc<dyn Context>) -> Self {
+        Self { context: Some(context), ..self }
+    }
+
+    /// Asks which lines of Rego the call reaches. That costs extra fuel.
+    #[must_use]
+    pub fn coverage(self) -> Self {
+        Self { coverage: true, ..self }
+    }
+
+    pub(crate) fn nanoseconds(&self) -> Result<u64, Error> {
+        let since_1970 = self.instant.duration_since(SystemTime::UNIX_EPOCH).ok();
+        let nanoseconds = since_1970.and_then(|since| i64::try_from(since.as_nanos()).ok());
+        nanoseconds.map(i64::cast_unsigned).ok_or_else(|| Error::input("the instant must lie between 1970 and 2262"))
+    }
+}
+
+/// Reads an RFC 3339 instant, such as `2030-01-02T03:04:05Z`.
+pub fn parse_instant(text: &str) -> Result<SystemTime, Error> {
+    let parsed = OffsetDateTime::parse(text, &Rfc3339);
+    let instant =
+        parsed.map_err(|error| Error::input(format!("`{text}` is not like `2030-01-02T03:04:05Z`: {error}")))?;
+    Call::new("").instant(instant.into()).nanoseconds()?;
+    Ok(instant.into())
+}
+
+/// The document behind `_get`.
+pub trait Context: Send + Sync {
+    /// The value at a JSONPath.
+    fn get(&self, path: &str) -> Lookup;
+}
+
+/// What a [`Context`] answers.
+#[derive(Debug)]
+#[non_exhaustive]
+pub enum Lookup {
+    /// The rule pays fuel for each byte and each step.
+    Found {
+        /// The value.
+        json: String,
+        /// How many values the search looked at.
+        steps: u64,
+    },
+    /// Becomes an exception with this message.
+    BadPath(String),
+    /// Ends the call with error `limit` and this message.
+    TooCostly(String),
+}
+
+/// What one call gave, and what it cost.
+#[derive(Debug, Clone, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Evaluation<T> {
+    /// The answer, or why there is none.
+    pub outcome: Result<T, Error>,
+    /// About one unit for each WebAssembly instruction. Set-up is not counted.
+    pub fuel: u64,
+    /// Bytes of linear memory at the end, the engine's own included.
+    pub memory: usize,
+    /// What the rule logged, also before a failure.
+    pub logs: Vec<String>,
+    /// Empty unless [`Call::coverage`] asked for it.
+    pub coverage: Vec<CoveredLine>,
+}
+
+/// A line of Rego that holds an expression.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct CoveredLine {
+    /// An index into [`Source::modules`](crate::Source::modules).
+    pub module: usize,
+    /// From 1.
+    pub line: usize,
+    /// Whether all of it was evaluated.
+    pub reached: bool,
+}
+
+impl<T> Evaluation<T> {
+    /// An evaluation that never began.
+    pub fn refused(error: Error) -> Self {
+        Self { outcome: Err(error), fuel: 0, memory: 0, logs: Vec::new(), coverage: Vec::new() }
+    }
+
+    /// Changes the answer, and keeps the costs.
+    pub fn and_then<U>(self, next: impl FnOnce(T) -> Result<U, Error>) -> Evaluation<U> {
+        let Self { outcome, fuel, memory, logs, coverage } = self;
+        Evaluation { outcome: outcome.and_then(next), fuel, memory, logs, coverage }
+    }
+}

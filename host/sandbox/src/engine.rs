@@ -1,0 +1,128 @@
+//! A language engine: compiled to native code once, and shared by every rule in that language.
+
+use std::sync::{Arc, OnceLock};
+
+use wasmtime::component::{Component, ComponentExportIndex, Instance, Linker, WasmList};
+use wasmtime::{Store, StoreContextMut};
+
+use crate::guest::{self, Guest, Linked};
+use crate::runtime::Runtime;
+use crate::{Error, ErrorKind, Language, Lookup, Source, abi, image};
+
+const LOOKUP_FUEL: u64 = 10_000;
+const LOOKUP_FUEL_PER_STEP: u64 = 100;
+const LOOKUP_FUEL_PER_PATH_BYTE: u64 = 1_000;
+
+pub(crate) fn compressed(language: Language) -> &'static [u8] {
+    match language {
+        Language::JavaScript => pointsman_engines::JAVASCRIPT,
+        Language::Rego => pointsman_engines::REGO,
+    }
+}
+
+/// This release's engine, as a component.
+pub(crate) fn built_in(language: Language) -> Result<&'static [u8], Error> {
+    static UNPACKED: [OnceLock<Option<Vec<u8>>>; 2] = [OnceLock::new(), OnceLock::new()];
+    let unpacked = UNPACKED[language as usize].get_or_init(|| zstd::decode_all(compressed(language)).ok());
+    unpacked.as_deref().ok_or_else(|| Error::component("the built-in engine is damaged"))
+}
+
+pub(crate) struct Engine {
+    pub(crate) linked: Linked,
+    pub(crate) run: ComponentExportIndex,
+    compile: ComponentExportIndex,
+    possible_tags: ComponentExportIndex,
+    state: ComponentExportIndex,
+    restore: ComponentExportIndex,
+    pristine: Vec<u8>,
+}
+
+impl Engine {
+    pub(crate) fn new(runtime: &Arc<Runtime>, component: &Component) -> Result<Self, Error> {
+        let export = |interface, name| {
+            let missing = || Error::component(format!("the package's engine does not export `{name}`"));
+            abi::export(component, interface, name).ok_or_else(missing)
+        };
+        let pre = linker(runtime).and_then(|linker| linker.instantiate_pre(component));
+        let pre = pre.map_err(|error| Error::component(format!("the package's engine is refused: {error:#}")))?;
+        let mut engine = Self {
+            linked: Linked { runtime: Arc::clone(runtime), pre, is_engine: true },
+            run: export(abi::DETAILS, "run")?,
+            compile: export(abi::IMAGE, "compile")?,
+            possible_tags: export(abi::IMAGE, "possible-tags")?,
+            state: export(abi::IMAGE, "state")?,
+            restore: export(abi::IMAGE, "restore")?,
+            pristine: Vec::new(),
+        };
+        let guest = engine.linked.guest(runtime.limits.compile_budget(0));
+        let state =
+            engine.linked.run(guest, |_, _| Ok(()), |store, instance| Ok(engine.state(store, instance)?.to_vec()));
+        engine.pristine = state.outcome?;
+        Ok(engine)
+    }
+
+    /// Compiles a rule inside the sandbox, and returns its image.
+    pub(crate) fn compile(&self, source: &Source) -> Result<Box<[u8]>, Error> {
+        self.with_source(source, |store, instance| {
+            let compile = instance.get_typed_func::<(), (Result<(), abi::Failure>,)>(&mut *store, self.compile)?;
+            compile.call(&mut *store, ())?.0.map_err(|failure| failure.into_error(Some(source)))?;
+            let image = image::difference(&self.pristine, self.state(store, instance)?);
+            Ok(image.ok_or_else(|| Error::component("the package's engine gave a malformed state"))?)
+        })
+    }
+
+    pub(crate) fn possible_tags(&self, source: &Source) -> Result<Option<Vec<String>>, Error> {
+        self.with_source(source, |store, instance| {
+            let read = instance.get_typed_func::<(), (Option<Vec<String>>,)>(&mut *store, self.possible_tags)?;
+            Ok(read.call(store, ())?.0)
+        })
+    }
+
+    pub(crate) fn restore(&self, store: &mut Store<Guest>, instance: &Instance, image: &[u8]) -> wasmtime::Result<()> {
+        instance.get_typed_func::<(&[u8],), ()>(&mut *store, self.restore)?.call(store, (image,))
+    }
+
+    fn with_source<T>(
+        &self,
+        source: &Source,
+        work: impl FnOnce(&mut Store<Guest>, &Instance) -> wasmtime::Result<T>,
+    ) -> Result<T, Error> {
+        let mut guest = self.linked.guest(self.linked.runtime.limits.compile_budget(source.size()));
+        guest.program = source.to_json()?;
+        self.linked.run(guest, |_, _| Ok(()), work).outcome
+    }
+
+    fn state<'a>(&self, store: &'a mut Store<Guest>, instance: &Instance) -> wasmtime::Result<&'a [u8]> {
+        let state = instance.get_typed_func::<(), (WasmList<u8>,)>(&mut *store, self.state)?;
+        Ok(state.call(&mut *store, ())?.0.as_le_slice(&*store))
+    }
+}
+
+fn linker(runtime: &Runtime) -> wasmtime::Result<Linker<Guest>> {
+    let mut linker = Linker::<Guest>::new(&runtime.engine);
+    let mut host = linker.instance(abi::HOST)?;
+    host.func_wrap("program", |mut store, (): ()| Ok((std::mem::take(&mut store.data_mut().program),)))?;
+    host.func_wrap("log", |mut store, (line,): (String,)| {
+        guest::charge(&mut store, line.len() as u64)?;
+        store.data_mut().log.line(&line);
+        Ok((true,))
+    })?;
+    host.func_wrap("lookup", |store, (path,): (String,)| Ok((lookup(store, &path)?,)))?;
+    Ok(linker)
+}
+
+/// What `_get` throws outside a flow. Packages hold it too.
+pub(crate) const NO_CONTEXT: &str = "`_get` works only in JavaScript that is written inline in a flow";
+
+fn lookup(mut store: StoreContextMut<'_, Guest>, path: &str) -> wasmtime::Result<Result<String, String>> {
+    guest::charge(&mut store, LOOKUP_FUEL + LOOKUP_FUEL_PER_PATH_BYTE * path.len() as u64)?;
+    match store.data().context.as_ref().map(|context| context.get(path)) {
+        Some(Lookup::Found { json, steps }) => {
+            guest::charge(&mut store, steps.saturating_mul(LOOKUP_FUEL_PER_STEP).saturating_add(json.len() as u64))?;
+            Ok(Ok(json))
+        }
+        Some(Lookup::BadPath(why)) => Ok(Err(why)),
+        Some(Lookup::TooCostly(why)) => Err(Error::new(ErrorKind::Limit, why).into()),
+        None => Ok(Err(NO_CONTEXT.to_owned())),
+    }
+}

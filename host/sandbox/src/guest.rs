@@ -1,0 +1,190 @@
+//! One instance, from its fresh start to its end, under a budget.
+
+use std::sync::Arc;
+
+use wasmtime::component::{Instance, InstancePre};
+use wasmtime::{ResourceLimiter, Store, StoreContextMut, Trap};
+
+use crate::limits::Budget;
+use crate::runtime::{self, Runtime};
+use crate::{Context, Error, ErrorKind, Evaluation, slots};
+
+/// For instantiating and restoring, which the rule's own budget does not pay for.
+const SET_UP_FUEL: u64 = 1_000_000_000;
+/// Room for the host's own frames, above and below the guest's.
+const HOST_STACK: usize = 256 << 10;
+
+/// What the host keeps for one instance.
+pub(crate) struct Guest {
+    budget: Budget,
+    memory: usize,
+    pub(crate) log: Log,
+    pub(crate) program: String,
+    pub(crate) context: Option<Arc<dyn Context>>,
+    pub(crate) instant: u64,
+    pub(crate) random: fastrand::Rng,
+}
+
+pub(crate) struct Log {
+    lines: Vec<String>,
+    unfinished: Vec<u8>,
+    limit: usize,
+    used: usize,
+}
+
+impl Log {
+    pub(crate) fn line(&mut self, line: &str) {
+        let Some(room) = self.limit.checked_sub(self.used) else { return };
+        self.used += line.len() + 1;
+        self.lines.push(line[..line.floor_char_boundary(room)].to_owned());
+        if self.used > self.limit {
+            let limit = bytesize::ByteSize(self.limit as u64);
+            self.lines.push(format!("(the log was cut at its limit of {limit}, --max-logs)"));
+        }
+    }
+
+    /// For a stream, whose lines arrive in pieces.
+    pub(crate) fn write(&mut self, bytes: impl Iterator<Item = u8>) {
+        for byte in bytes {
+            if byte == b'\n' || self.unfinished.len() > self.limit {
+                self.finish_line();
+            } else {
+                self.unfinished.push(byte);
+            }
+        }
+    }
+
+    fn finish_line(&mut self) {
+        let line = std::mem::take(&mut self.unfinished);
+        self.line(&String::from_utf8_lossy(&line));
+    }
+
+    fn into_lines(mut self) -> Vec<String> {
+        if !self.unfinished.is_empty() {
+            self.finish_line();
+        }
+        self.lines
+    }
+}
+
+/// Refusing with an error makes the refusal a trap, which no rule can catch.
+impl ResourceLimiter for Guest {
+    fn memory_growing(&mut self, current: usize, desired: usize, maximum: Option<usize>) -> wasmtime::Result<bool> {
+        let total = self.memory.saturating_add(desired.saturating_sub(current));
+        if total as u64 > self.budget.memory.amount || maximum.is_some_and(|maximum| desired > maximum) {
+            return Err(self.budget.out_of_memory().into());
+        }
+        self.memory = total;
+        Ok(true)
+    }
+
+    fn memory_grow_failed(&mut self, _: wasmtime::Error) -> wasmtime::Result<()> {
+        Err(self.budget.out_of_memory().into())
+    }
+
+    fn table_growing(&mut self, _: usize, desired: usize, _: Option<usize>) -> wasmtime::Result<bool> {
+        if desired > runtime::TABLE_ELEMENTS {
+            let message = format!("a table is larger than the limit of {} elements", runtime::TABLE_ELEMENTS);
+            return Err(Error::new(ErrorKind::Memory, message).into());
+        }
+        Ok(true)
+    }
+
+    fn instances(&self) -> usize {
+        runtime::CORE_INSTANCES as usize
+    }
+
+    fn tables(&self) -> usize {
+        runtime::TABLES as usize
+    }
+
+    fn memories(&self) -> usize {
+        runtime::MEMORIES as usize
+    }
+}
+
+/// Takes fuel for work that the host does on a rule's behalf.
+pub(crate) fn charge(store: &mut StoreContextMut<'_, Guest>, fuel: u64) -> wasmtime::Result<()> {
+    let left = store.get_fuel()?.checked_sub(fuel);
+    store.set_fuel(left.unwrap_or(0))?;
+    left.map(drop).ok_or_else(|| Trap::OutOfFuel.into())
+}
+
+/// A component that is ready to be instantiated.
+pub(crate) struct Linked {
+    pub(crate) runtime: Arc<Runtime>,
+    pub(crate) pre: InstancePre<Guest>,
+    /// An engine's stack lies lowest in its memory, so overflowing it is an access out of bounds.
+    pub(crate) is_engine: bool,
+}
+
+impl Linked {
+    pub(crate) fn guest(&self, budget: Budget) -> Guest {
+        let log = Log { lines: Vec::new(), unfinished: Vec::new(), limit: self.runtime.limits.logs, used: 0 };
+        let random = fastrand::Rng::with_seed(0);
+        Guest { budget, memory: 0, log, program: String::new(), context: None, instant: 0, random }
+    }
+
+    /// Makes a fresh instance, runs `set_up` free of charge and then `work` on the budget.
+    pub(crate) fn run<T>(
+        &self,
+        guest: Guest,
+        set_up: impl FnOnce(&mut Store<Guest>, &Instance) -> wasmtime::Result<()>,
+        work: impl FnOnce(&mut Store<Guest>, &Instance) -> wasmtime::Result<T>,
+    ) -> Evaluation<T> {
+        let _slot = self.runtime.slots.take();
+        let budget = guest.budget;
+        let mut store = Store::new(&self.runtime.engine, guest);
+        store.limiter(|guest| guest);
+        store.set_epoch_deadline(budget.timeout_ms.amount.div_ceil(slots::TICK.as_millis() as u64) + 1);
+        // Many strings can point at the same bytes, so a small memory can describe a vast result.
+        store.set_hostcall_fuel(usize::try_from(budget.memory.amount).unwrap_or(usize::MAX));
+
+        // wasmtime looks at fuel only now and then, so one spare unit shows an overdraft.
+        let granted = budget.fuel.amount.min(i64::MAX.cast_unsigned() - 1) + 1;
+        let mut metered = false;
+        let stack = self.runtime.limits.stack + HOST_STACK;
+        let outcome = stacker::maybe_grow(stack, stack, || {
+            store.set_fuel(if self.is_engine { SET_UP_FUEL } else { granted.max(SET_UP_FUEL / 10) })?;
+            let instance = self.pre.instantiate(&mut store)?;
+            set_up(&mut store, &instance)?;
+            store.set_fuel(granted)?;
+            metered = true;
+            work(&mut store, &instance)
+        });
+        let used = if metered { granted - store.get_fuel().unwrap_or(0) } else { 0 };
+        let outcome = match outcome {
+            Ok(_) if used == granted => Err(budget.out_of_fuel()),
+            outcome => outcome.map_err(|error| self.classify(&error, &budget)),
+        };
+        let guest = store.into_data();
+        let (fuel, logs) = (used.min(granted - 1), guest.log.into_lines());
+        Evaluation { outcome, fuel, memory: guest.memory, logs, coverage: Vec::new() }
+    }
+
+    fn classify(&self, error: &wasmtime::Error, budget: &Budget) -> Error {
+        if let Some(ours) = error.downcast_ref::<Error>() {
+            return ours.clone();
+        }
+        let too_deep = |limit| Error::new(ErrorKind::Stack, format!("the rule's calls nest deeper than {limit}"));
+        let stack = bytesize::ByteSize(self.runtime.limits.stack as u64);
+        let cause = error.root_cause().to_string();
+        match error.downcast_ref::<Trap>() {
+            Some(Trap::OutOfFuel) => budget.out_of_fuel(),
+            Some(Trap::Interrupt) => budget.out_of_time(),
+            Some(Trap::StackOverflow) => too_deep(format!("its stack limit of {stack} allows (--stack)")),
+            Some(Trap::MemoryOutOfBounds) if self.is_engine => {
+                too_deep("the engine's stack limit of 1.0 MiB allows (--stack can only lower it)".to_owned())
+            }
+            _ if cause.contains("hostcall") => {
+                let limit = bytesize::ByteSize(budget.memory.amount);
+                Error::new(
+                    ErrorKind::Limit,
+                    format!("the rule hands over more than its memory limit of {limit} (--memory)"),
+                )
+            }
+            _ if cause.contains("resource limit exceeded") => Error::component(cause),
+            _ => Error::new(ErrorKind::Trap, format!("the rule trapped: {}", cause.trim_start_matches("wasm trap: "))),
+        }
+    }
+}

@@ -1,0 +1,212 @@
+use std::time::Duration;
+
+use bytesize::ByteSize;
+use serde::de::IgnoredAny;
+use serde::{Deserialize, Serialize};
+
+use crate::{Error, ErrorKind};
+
+const KIB: usize = 1024;
+const MIB: usize = 1024 * KIB;
+
+/// The operator's limits. Sizes are in bytes.
+#[derive(Debug, Clone, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Limits {
+    /// By default 100 million, plus 1,000 for each byte of input.
+    pub fuel: Option<u64>,
+    /// Linear memory. By default 64 MiB, plus 16 for each byte of input.
+    pub memory: Option<usize>,
+    /// A backstop. By default 2 s, plus 1 s for each MiB of input.
+    pub timeout: Option<Duration>,
+    /// The native stack that a rule's calls may use.
+    pub stack: usize,
+    /// Each of scope and data.
+    pub input: usize,
+    /// Levels of nesting in scope, data and a value.
+    pub depth: usize,
+    /// All of a rule's source.
+    pub source: usize,
+    /// A `.wasm` file.
+    pub component: usize,
+    /// How many tags a rule may return.
+    pub tags: usize,
+    /// Each tag.
+    pub tag_size: usize,
+    /// A code node's value.
+    pub value: usize,
+    /// One evaluation's log; the rest is cut.
+    pub logs: usize,
+}
+
+impl Default for Limits {
+    fn default() -> Self {
+        Self {
+            fuel: None,
+            memory: None,
+            timeout: None,
+            stack: MIB,
+            input: 16 * MIB,
+            depth: 128,
+            source: MIB,
+            component: 32 * MIB,
+            tags: 256,
+            tag_size: 256,
+            value: 16 * MIB,
+            logs: 64 * KIB,
+        }
+    }
+}
+
+/// What a package or a flow allows its rules. These can lower the operator's limits, never raise them.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct Ceilings {
+    /// Fuel.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub fuel: Option<u64>,
+    /// Bytes of linear memory.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub memory: Option<u64>,
+    /// Milliseconds.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub timeout_ms: Option<u64>,
+}
+
+/// One limit as it applies to one call.
+#[derive(Clone, Copy)]
+pub(crate) struct Allowance {
+    pub(crate) amount: u64,
+    lowered: bool,
+}
+
+impl Allowance {
+    fn of(amount: u64) -> Self {
+        Self { amount, lowered: false }
+    }
+
+    fn lower(&mut self, ceiling: Option<u64>) {
+        if let Some(amount) = ceiling.filter(|ceiling| *ceiling < self.amount) {
+            *self = Self { amount, lowered: true };
+        }
+    }
+
+    fn exceeded(self, kind: ErrorKind, what: String, flag: &str) -> Error {
+        let origin = if self.lowered { ", as lowered by the rule's package, flow or test" } else { "" };
+        Error::new(kind, format!("{what} ({flag}{origin})"))
+    }
+}
+
+#[derive(Clone, Copy)]
+pub(crate) struct Budget {
+    pub(crate) fuel: Allowance,
+    pub(crate) memory: Allowance,
+    pub(crate) timeout_ms: Allowance,
+}
+
+impl Budget {
+    pub(crate) fn lower(&mut self, ceilings: &Ceilings) {
+        self.fuel.lower(ceilings.fuel);
+        self.memory.lower(ceilings.memory);
+        self.timeout_ms.lower(ceilings.timeout_ms);
+    }
+
+    pub(crate) fn out_of_fuel(&self) -> Error {
+        let what = format!("the rule used up its fuel limit of {}", self.fuel.amount);
+        self.fuel.exceeded(ErrorKind::Fuel, what, "--fuel")
+    }
+
+    pub(crate) fn out_of_memory(&self) -> Error {
+        let what = format!("the rule needs more than its memory limit of {}", ByteSize(self.memory.amount));
+        self.memory.exceeded(ErrorKind::Memory, what, "--memory")
+    }
+
+    pub(crate) fn out_of_time(&self) -> Error {
+        let limit = humantime::format_duration(Duration::from_millis(self.timeout_ms.amount));
+        self.timeout_ms.exceeded(ErrorKind::Timeout, format!("the rule ran past its timeout of {limit}"), "--timeout")
+    }
+}
+
+impl Limits {
+    pub(crate) fn budget(&self, input_bytes: usize) -> Budget {
+        let bytes = input_bytes as u64;
+        let timeout_ms = self.timeout.map(|timeout| u64::try_from(timeout.as_millis()).unwrap_or(u64::MAX));
+        Budget {
+            fuel: Allowance::of(self.fuel.unwrap_or(100_000_000 + 1_000 * bytes)),
+            memory: Allowance::of(self.memory.map_or(64 * MIB as u64 + 16 * bytes, |memory| memory as u64)),
+            timeout_ms: Allowance::of(timeout_ms.unwrap_or(2_000 + 1_000 * bytes / MIB as u64)),
+        }
+    }
+
+    /// Compiling is not charged to the rule's calls, so a tight limit on them does not stop it.
+    pub(crate) fn compile_budget(&self, source_bytes: usize) -> Budget {
+        let (roomy, own) = (Self::default().budget(16 * source_bytes), self.budget(0));
+        let larger = |left: Allowance, right: Allowance| Allowance::of(left.amount.max(right.amount));
+        Budget {
+            fuel: larger(roomy.fuel, own.fuel),
+            memory: larger(roomy.memory, own.memory),
+            timeout_ms: larger(roomy.timeout_ms, own.timeout_ms),
+        }
+    }
+
+    /// Whether a `.wasm` file is small enough.
+    pub fn check_component(&self, bytes: &[u8]) -> Result<(), Error> {
+        check_size("the component", bytes.len(), self.component, "--max-component")
+    }
+
+    /// Whether a text can be a scope or data. Every call checks this; `what` names the text in the error.
+    pub fn check_input(&self, what: &str, json: &str) -> Result<(), Error> {
+        check_size(what, json.len(), self.input, "--max-input")?;
+        self.check_json(what, json, ErrorKind::Input)
+    }
+
+    pub(crate) fn check_value(&self, json: &str) -> Result<(), Error> {
+        check_size("the value", json.len(), self.value, "--max-value")?;
+        self.check_json("the value", json, ErrorKind::Result)
+    }
+
+    fn check_json(&self, what: &str, json: &str, malformed: ErrorKind) -> Result<(), Error> {
+        if is_deeper_than(self.depth, json) {
+            let message = format!("{what} nests deeper than the limit of {} levels (--max-depth)", self.depth);
+            return Err(Error::new(ErrorKind::Limit, message));
+        }
+        let parsed = serde_json::from_str::<IgnoredAny>(json);
+        parsed.map(drop).map_err(|error| Error::new(malformed, format!("{what} is not JSON: {error}")))
+    }
+
+    pub(crate) fn check_tags(&self, tags: &[String]) -> Result<(), Error> {
+        if tags.len() > self.tags {
+            let message =
+                format!("the rule returned {} tags, over the limit of {} (--max-tags)", tags.len(), self.tags);
+            return Err(Error::new(ErrorKind::Limit, message));
+        }
+        tags.iter().try_for_each(|tag| check_size("a tag", tag.len(), self.tag_size, "--max-tag-size"))
+    }
+}
+
+pub(crate) fn check_size(what: &str, size: usize, limit: usize, flag: &str) -> Result<(), Error> {
+    if size <= limit {
+        return Ok(());
+    }
+    let limit = ByteSize(limit as u64);
+    Err(Error::new(ErrorKind::Limit, format!("{what} is larger than the limit of {limit} ({flag})")))
+}
+
+fn is_deeper_than(limit: usize, json: &str) -> bool {
+    // Counting is much quicker than following strings, and settles nearly every case.
+    if json.bytes().filter(|byte| matches!(byte, b'[' | b'{')).count() <= limit {
+        return false;
+    }
+    let (mut depth, mut in_string, mut bytes) = (0_usize, false, json.bytes());
+    while let Some(byte) = bytes.next() {
+        match (byte, in_string) {
+            (b'"', _) => in_string = !in_string,
+            (b'\\', true) => _ = bytes.next(),
+            (b'[' | b'{', false) if depth == limit => return true,
+            (b'[' | b'{', false) => depth += 1,
+            (b']' | b'}', false) => depth = depth.saturating_sub(1),
+            _ => {}
+        }
+    }
+    false
+}

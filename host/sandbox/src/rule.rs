@@ -1,0 +1,197 @@
+use std::sync::Arc;
+
+use wasmtime::Store;
+use wasmtime::component::types::{ComponentItem, Type};
+use wasmtime::component::{Component, ComponentExportIndex, Instance};
+
+use crate::abi::{self, Answer, Report, Request, Want};
+use crate::engine::Engine;
+use crate::guest::{Guest, Linked};
+use crate::runtime::Runtime;
+use crate::{Call, CoveredLine, Error, ErrorKind, Evaluation, Manifest, Source, wasi};
+
+/// A rule that is ready to be called, from any number of threads. Cloning it is cheap.
+///
+/// Calls block, so in async code make them on a thread that may.
+#[derive(Clone)]
+pub struct Rule(Arc<Loaded>);
+
+pub(crate) struct Loaded {
+    pub(crate) code: Code,
+    pub(crate) digest: String,
+    pub(crate) manifest: Option<Manifest>,
+    pub(crate) packaged: bool,
+}
+
+pub(crate) enum Code {
+    Shared { engine: Arc<Engine>, image: Box<[u8]>, source: Source },
+    Own { linked: Linked, evaluate: ComponentExportIndex, run: Option<ComponentExportIndex> },
+}
+
+impl Code {
+    pub(crate) fn shared(engine: Arc<Engine>, source: Source) -> Result<Self, Error> {
+        Ok(Self::Shared { image: engine.compile(&source)?, engine, source })
+    }
+
+    pub(crate) fn own(runtime: &Arc<Runtime>, component: &Component) -> Result<Self, Error> {
+        let evaluate = match component.get_export(None, "evaluate") {
+            Some((ComponentItem::ComponentFunc(function), index))
+                if function.params().map(|(_, kind)| kind).eq([Type::String, Type::String])
+                    && matches!(&function.results().collect::<Vec<_>>()[..], [Type::List(list)] if list.ty() == Type::String) =>
+            {
+                index
+            }
+            _ => {
+                let wanted = "evaluate: func(scope: string, data: string) -> list<string>";
+                return Err(Error::component(format!("the component does not export `{wanted}`")));
+            }
+        };
+        let pre = wasi::linker(&runtime.engine, component).and_then(|linker| linker.instantiate_pre(component));
+        let pre = pre.map_err(|error| Error::component(format!("the component cannot be linked: {error:#}")))?;
+        let linked = Linked { runtime: Arc::clone(runtime), pre, is_engine: false };
+        Ok(Self::Own { linked, evaluate, run: abi::export(component, abi::DETAILS, "run") })
+    }
+
+    fn linked(&self) -> &Linked {
+        match self {
+            Self::Shared { engine, .. } => &engine.linked,
+            Self::Own { linked, .. } => linked,
+        }
+    }
+
+    fn restore(&self, store: &mut Store<Guest>, instance: &Instance) -> wasmtime::Result<()> {
+        match self {
+            Self::Shared { engine, image, .. } => engine.restore(store, instance, image),
+            Self::Own { .. } => Ok(()),
+        }
+    }
+
+    fn call(&self, store: &mut Store<Guest>, instance: &Instance, request: Request<&str>) -> wasmtime::Result<Report> {
+        let run = match self {
+            Self::Shared { engine, .. } => engine.run,
+            Self::Own { run: Some(run), .. } => *run,
+            Self::Own { evaluate, .. } => {
+                let evaluate = instance.get_typed_func::<(&str, &str), (Vec<String>,)>(&mut *store, evaluate)?;
+                let (tags,) = evaluate.call(store, (request.scope, request.data))?;
+                return Ok(Report { outcome: Ok(Answer::Tags(tags)), logs: Vec::new(), coverage: Vec::new() });
+            }
+        };
+        let run = instance.get_typed_func::<(Request<&str>,), (Report,)>(&mut *store, run);
+        let run =
+            run.map_err(|error| Error::component(format!("`{}` is not as `wit/` has it: {error:#}", abi::DETAILS)))?;
+        let (mut report,) = run.call(&mut *store, (request,))?;
+        report.logs.drain(..).for_each(|line| store.data_mut().log.line(&line));
+        Ok(report)
+    }
+}
+
+impl Loaded {
+    pub(crate) fn share(self) -> Rule {
+        Rule(Arc::new(self))
+    }
+}
+
+impl Rule {
+    /// Evaluates the rule for the tags to follow.
+    pub fn tags(&self, call: &Call) -> Evaluation<Vec<String>> {
+        self.evaluate(call, Want::Tags).and_then(|answer| {
+            let Answer::Tags(tags) = answer else {
+                return Err(Error::new(ErrorKind::Result, "the rule gave a value where tags were asked for"));
+            };
+            self.0.code.linked().runtime.limits.check_tags(&tags)?;
+            self.manifest().map_or(Ok(()), |manifest| manifest.check_declared(&tags))?;
+            Ok(tags)
+        })
+    }
+
+    /// Evaluates the rule as a code node: its value as JSON, or `None` if that is undefined.
+    ///
+    /// The value of a component that exports only `evaluate` is its list of tags.
+    pub fn value(&self, call: &Call) -> Evaluation<Option<String>> {
+        self.evaluate(call, Want::Value).and_then(|answer| {
+            let json = match answer {
+                Answer::Value(json) => json,
+                Answer::Tags(tags) => Some(serde_json::Value::from(tags).to_string()),
+            };
+            json.iter().try_for_each(|json| self.0.code.linked().runtime.limits.check_value(json))?;
+            Ok(json)
+        })
+    }
+
+    /// Every tag that the rule can return: those it declares, or else those its source shows.
+    /// `None` if that cannot be known.
+    pub fn possible_tags(&self) -> Option<Vec<String>> {
+        let declared = self.manifest().and_then(|manifest| manifest.tags.clone());
+        declared.or_else(|| match &self.0.code {
+            Code::Shared { engine, source, .. } => engine.possible_tags(source).ok()?,
+            Code::Own { .. } => None,
+        })
+    }
+
+    /// `sha256:<hex>` of the package, or of the source and its options.
+    pub fn digest(&self) -> &str {
+        &self.0.digest
+    }
+
+    /// What its package says of it.
+    pub fn manifest(&self) -> Option<&Manifest> {
+        self.0.manifest.as_ref()
+    }
+
+    /// Its source, unless another toolchain made it.
+    pub fn source(&self) -> Option<&Source> {
+        match &self.0.code {
+            Code::Shared { source, .. } => Some(source),
+            Code::Own { .. } => None,
+        }
+    }
+
+    fn evaluate(&self, call: &Call, want: Want) -> Evaluation<Answer> {
+        let code = &self.0.code;
+        let guest = match self.admit(call) {
+            Ok(guest) => guest,
+            Err(error) => return Evaluation::refused(error),
+        };
+        let Call { scope, data, seed, coverage, .. } = *call;
+        let request = Request { scope, data, want, instant: guest.instant, seed, coverage };
+        let mut lines = Vec::new();
+        let mut evaluation = code
+            .linked()
+            .run(
+                guest,
+                |store, instance| code.restore(store, instance),
+                |store, instance| code.call(store, instance, request),
+            )
+            .and_then(|report| {
+                lines = report.coverage;
+                report.outcome.map_err(|failure| failure.into_error(self.source()))
+            });
+        evaluation.coverage.extend(lines.iter().map(|line| CoveredLine {
+            module: line.module as usize,
+            line: line.number as usize,
+            reached: line.reached,
+        }));
+        evaluation
+    }
+
+    fn admit(&self, call: &Call) -> Result<Guest, Error> {
+        let linked = self.0.code.linked();
+        let limits = &linked.runtime.limits;
+        limits.check_input("the scope", call.scope)?;
+        limits.check_input("the data", call.data)?;
+        let mut budget = limits.budget(call.scope.len() + call.data.len());
+        budget.lower(&call.ceilings);
+        self.manifest().inspect(|manifest| budget.lower(&manifest.limits));
+        let mut guest = linked.guest(budget);
+        guest.instant = call.nanoseconds()?;
+        guest.random.seed(call.seed);
+        guest.context = call.context.clone().filter(|_| !self.0.packaged);
+        Ok(guest)
+    }
+}
+
+impl std::fmt::Debug for Rule {
+    fn fmt(&self, formatter: &mut std::fmt::Formatter) -> std::fmt::Result {
+        formatter.debug_tuple("Rule").field(&self.digest()).finish()
+    }
+}

@@ -1,0 +1,189 @@
+use std::collections::HashMap;
+use std::fs::File;
+use std::io::Read;
+use std::path::{Path, PathBuf};
+use std::sync::{Arc, Mutex, OnceLock, PoisonError, Weak};
+
+use crate::engine::{self, Engine};
+use crate::limits::check_size;
+use crate::package::{self, sha256_hex};
+use crate::rule::{Code, Loaded};
+use crate::runtime::Runtime;
+use crate::{Error, Language, Limits, Manifest, Package, PublicKey, Rule, Source, wrapper};
+
+/// How a [`Sandbox`] is set up.
+#[derive(Debug, Clone)]
+#[non_exhaustive]
+pub struct Options {
+    /// The limits on every rule.
+    pub limits: Limits,
+    /// Where native code is kept: by default `$POINTSMAN_CACHE`, or else in the user's cache folder.
+    pub cache: Option<PathBuf>,
+    /// If there are any, only packages that one of them signed are loaded.
+    pub trusted_keys: Vec<PublicKey>,
+    /// Whether unsigned source loads even though there are trusted keys.
+    pub allow_source: bool,
+    /// Gets a sentence for the user when a compile is going to take seconds.
+    pub on_compile: fn(&str),
+}
+
+impl Default for Options {
+    fn default() -> Self {
+        let chosen = std::env::var_os("POINTSMAN_CACHE").filter(|folder| !folder.is_empty());
+        Self {
+            limits: Limits::default(),
+            cache: chosen.map(PathBuf::from).or_else(|| Some(dirs::cache_dir()?.join("pointsman"))),
+            trusted_keys: Vec::new(),
+            allow_source: false,
+            on_compile: |_| {},
+        }
+    }
+}
+
+/// Loads and packages rules. Make one and clone it: clones share their engines and their pool.
+#[derive(Clone)]
+pub struct Sandbox(Arc<Shared>);
+
+struct Shared {
+    runtime: Arc<Runtime>,
+    trusted_keys: Vec<PublicKey>,
+    allow_source: bool,
+    built_in: [OnceLock<Result<Arc<Engine>, Error>>; 2],
+    /// Engines that came in packages from other releases, by digest, for as long as a rule uses them.
+    others: Mutex<HashMap<String, Weak<Engine>>>,
+}
+
+impl Sandbox {
+    /// A sandbox with the default options.
+    pub fn new() -> Result<Self, Error> {
+        Self::with_options(Options::default())
+    }
+
+    /// A sandbox with these options.
+    pub fn with_options(options: Options) -> Result<Self, Error> {
+        Ok(Self(Arc::new(Shared {
+            runtime: Arc::new(Runtime::start(&options)?),
+            trusted_keys: options.trusted_keys,
+            allow_source: options.allow_source,
+            built_in: Default::default(),
+            others: Mutex::default(),
+        })))
+    }
+
+    /// The limits that it applies.
+    pub fn limits(&self) -> &Limits {
+        &self.0.runtime.limits
+    }
+
+    /// Compiles source, inside the sandbox.
+    pub fn load(&self, source: &Source) -> Result<Rule, Error> {
+        if !self.0.trusted_keys.is_empty() && !self.0.allow_source {
+            return Err(Error::component(
+                "source has no signature, and only trusted keys may run rules (--allow-source)",
+            ));
+        }
+        let code = self.compile(source)?;
+        let digest = format!("sha256:{}", sha256_hex(source.to_json()?.as_bytes()));
+        Ok(Loaded { code, digest, manifest: None, packaged: false }.share())
+    }
+
+    /// Loads a `.wasm` rule, whatever made it.
+    pub fn load_package(&self, bytes: &[u8]) -> Result<Rule, Error> {
+        self.limits().check_component(bytes)?;
+        let package = Package::read(bytes)?;
+        package.check_trust(&self.0.trusted_keys)?;
+        if let Some(import) = package.imports().iter().find(|import| !import.starts_with("wasi:")) {
+            return Err(Error::component(format!("the import `{import}` is refused: a rule may import only WASI")));
+        }
+        let runtime = &self.0.runtime;
+        let code = match wrapper::unwrap(package.code()) {
+            Some((engine, source)) if package::is_built_in(engine, source.language) => self.compile(&source)?,
+            Some((engine, source)) => Code::shared(self.other_engine(engine)?, source)?,
+            None => {
+                let component = runtime.compile("the component", &sha256_hex(package.code()), || Ok(package.code()))?;
+                Code::own(runtime, &component)?
+            }
+        };
+        Ok(Loaded { code, digest: package.digest(), manifest: package.manifest().cloned(), packaged: true }.share())
+    }
+
+    /// Loads a `.js`, `.rego` or `.wasm` file.
+    pub fn load_file(&self, path: impl AsRef<Path>) -> Result<Rule, Error> {
+        let path = path.as_ref();
+        if Package::has_extension(path) {
+            return self.load_package(&self.read_package(path)?);
+        }
+        self.load(&self.read_source(&[path])?)
+    }
+
+    /// Reads a `.wasm` file, up to the limit on its size.
+    pub fn read_package(&self, path: &Path) -> Result<Vec<u8>, Error> {
+        read(path, self.limits().component, "--max-component")
+    }
+
+    /// Reads one `.js` file, or one or more `.rego` modules, up to the limit on their size.
+    pub fn read_source(&self, paths: &[impl AsRef<Path>]) -> Result<Source, Error> {
+        let mut source: Option<Source> = None;
+        for path in paths.iter().map(AsRef::as_ref) {
+            let name = path.display().to_string();
+            let language = Language::of_path(path);
+            let language =
+                language.ok_or_else(|| Error::input(format!("`{name}` is not a `.js`, `.rego` or `.wasm` file")))?;
+            let text = String::from_utf8(read(path, self.limits().source, "--max-source")?);
+            let text = text.map_err(|error| Error::input(format!("`{name}` is not UTF-8 text: {error}")))?;
+            source = Some(match source {
+                None => Source::new(language, &name, &text),
+                Some(first) if [first.language, language] == [Language::Rego; 2] => first.module(&name, &text),
+                Some(_) => return Err(Error::input(format!("`{name}` is one file too many: only Rego has modules"))),
+            });
+        }
+        source.ok_or_else(|| Error::input("a rule needs a file"))
+    }
+
+    /// Makes one self-contained component with no imports. The same arguments give the same bytes.
+    pub fn package(&self, source: &Source, manifest: &Manifest) -> Result<Vec<u8>, Error> {
+        self.compile(source)?;
+        let (mut source, mut manifest) = (source.clone(), manifest.clone());
+        // The engine enforces the declared tags, so that they hold in any host.
+        source.tags.clone_from(&manifest.tags);
+        for module in &mut source.modules {
+            module.name = module.name.rsplit(['/', '\\']).next().unwrap_or_default().to_owned();
+        }
+        manifest.language = source.language.to_string();
+        package::with_manifest(wrapper::wrap(engine::built_in(source.language)?, &source)?, &manifest)
+    }
+
+    fn compile(&self, source: &Source) -> Result<Code, Error> {
+        check_size("the source", source.size(), self.limits().source, "--max-source")?;
+        let (runtime, language) = (&self.0.runtime, source.language);
+        let engine = self.0.built_in[language as usize].get_or_init(|| {
+            let what = if language == Language::Rego { "the Rego engine" } else { "the JavaScript engine" };
+            let digest = format!("{language}-{}", sha256_hex(engine::compressed(language)));
+            Ok(Arc::new(Engine::new(runtime, &runtime.compile(what, &digest, || engine::built_in(language))?)?))
+        });
+        Code::shared(engine.clone()?, source.clone())
+    }
+
+    fn other_engine(&self, bytes: &[u8]) -> Result<Arc<Engine>, Error> {
+        let others = || self.0.others.lock().unwrap_or_else(PoisonError::into_inner);
+        let digest = sha256_hex(bytes);
+        if let Some(engine) = others().get(&digest).and_then(Weak::upgrade) {
+            return Ok(engine);
+        }
+        let component = self.0.runtime.compile("the package's engine", &digest, || Ok(bytes))?;
+        let engine = Arc::new(Engine::new(&self.0.runtime, &component)?);
+        let mut others = others();
+        others.retain(|_, engine| engine.strong_count() > 0);
+        others.insert(digest, Arc::downgrade(&engine));
+        Ok(engine)
+    }
+}
+
+fn read(path: &Path, limit: usize, flag: &str) -> Result<Vec<u8>, Error> {
+    let mut bytes = Vec::new();
+    File::open(path)
+        .and_then(|file| file.take((limit as u64).saturating_add(1)).read_to_end(&mut bytes))
+        .map_err(|error| Error::input(format!("cannot read `{}`: {error}", path.display())))?;
+    check_size(&format!("`{}`", path.display()), bytes.len(), limit, flag)?;
+    Ok(bytes)
+}

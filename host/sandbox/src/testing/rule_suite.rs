@@ -1,0 +1,219 @@
+use std::collections::{BTreeMap, BTreeSet};
+use std::path::{Path, PathBuf};
+use std::sync::{Mutex, PoisonError};
+use std::time::SystemTime;
+
+use serde::{Deserialize, Deserializer};
+use serde_json::{Value, json};
+
+use super::{Suite, Verdict, file};
+use crate::{Call, Error, ErrorKind, Evaluation, Language, Package, Rule, Sandbox, parse_instant};
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+struct File {
+    version: Option<u64>,
+    rule: Option<PathBuf>,
+    modules: Option<Vec<PathBuf>>,
+    result: Option<String>,
+    strict: Option<bool>,
+    data: Option<Value>,
+    now: Option<String>,
+    cases: Option<Vec<Case>>,
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+struct Case {
+    name: String,
+    #[serde(default, deserialize_with = "present")]
+    scope: Option<Value>,
+    data: Option<Value>,
+    now: Option<String>,
+    seed: Option<u64>,
+    #[serde(default, deserialize_with = "present")]
+    tags: Option<Option<Vec<String>>>,
+    #[serde(default, deserialize_with = "present")]
+    value: Option<Value>,
+    undefined: Option<bool>,
+    error: Option<ErrorKind>,
+    message: Option<String>,
+    max_fuel: Option<u64>,
+}
+
+/// Tells a member that is `null` from one that is not there.
+fn present<'de, D: Deserializer<'de>, T: Deserialize<'de>>(parser: D) -> Result<Option<T>, D::Error> {
+    T::deserialize(parser).map(Some)
+}
+
+/// A rule's test file.
+pub struct RuleSuite {
+    /// A rule that does not compile fails each case, or passes one that expects that.
+    rule: Result<Rule, Error>,
+    declared_tags: Option<Vec<String>>,
+    cases: Vec<(Case, Option<SystemTime>)>,
+    reached: Mutex<Reached>,
+}
+
+#[derive(Default)]
+struct Reached {
+    tags: BTreeSet<String>,
+    lines: BTreeMap<(usize, usize), bool>,
+}
+
+impl RuleSuite {
+    /// Reads a test file and loads its rule.
+    pub fn load(path: &Path, sandbox: &Sandbox) -> Result<Self, Error> {
+        Self::load_with(path, sandbox, |_| None)
+    }
+
+    /// The same, but `special` may load the rule's file itself, and say which tags it declares.
+    pub fn load_with(
+        path: &Path,
+        sandbox: &Sandbox,
+        special: impl FnOnce(&Path) -> Option<Result<(Rule, Vec<String>), Error>>,
+    ) -> Result<Self, Error> {
+        let fail = |why: &dyn std::fmt::Display| Error::input(format!("`{}`: {why}", path.display()));
+        let mut file: File = file::read(path)?;
+        let cases = file.cases.take().unwrap_or_default();
+        file::check_outline(path, file.version, cases.iter().map(|case| case.name.as_str()))?;
+        let prepare = |mut case: Case| {
+            let about = |why: &dyn std::fmt::Display| fail(&format!("the case `{}`: {why}", case.name));
+            case.check().map_err(|why| about(&why))?;
+            let now = case
+                .now
+                .as_ref()
+                .or(file.now.as_ref())
+                .map(|now| parse_instant(now))
+                .transpose()
+                .map_err(|why| about(&why))?;
+            case.data = case.data.or_else(|| file.data.clone());
+            Ok((case, now))
+        };
+        let cases = cases.into_iter().map(prepare).collect::<Result<_, Error>>()?;
+
+        let beside = |name: &PathBuf| path.with_file_name(name);
+        let rule_path = file
+            .rule
+            .as_ref()
+            .map(beside)
+            .or_else(|| file::subject_of(path, &["js", "rego", "wasm"]).into_iter().next());
+        let rule_path = rule_path.ok_or_else(|| {
+            fail(&"no rule of the same name lies beside it; name one with `rule`, or a flow with `flow`")
+        })?;
+        if file.rule.is_none() && file::subject_of(path, &["js", "rego"]).len() > 1 {
+            return Err(fail(&"two rules of the same name lie beside it; name one with `rule`"));
+        }
+        let loaded =
+            special(&rule_path).map(|loaded| loaded.map(|(rule, tags)| (rule, Some(tags)))).unwrap_or_else(|| {
+                let rule = file.load_rule(sandbox, rule_path, beside)?;
+                Ok((rule.clone(), rule.possible_tags()))
+            });
+        let (rule, declared_tags) = match loaded {
+            Ok((rule, tags)) => (Ok(rule), tags),
+            Err(error) if error.kind == ErrorKind::Input => return Err(fail(&error)),
+            Err(error) => (Err(error), None),
+        };
+        Ok(Self { rule, declared_tags, cases, reached: Mutex::default() })
+    }
+
+    fn evaluate(&self, case: &Case, now: Option<SystemTime>) -> Evaluation<Option<Value>> {
+        let rule = match &self.rule {
+            Ok(rule) => rule,
+            Err(error) => return Evaluation::refused(error.clone()),
+        };
+        let [scope, data] = [&case.scope, &case.data].map(|given| given.as_ref().unwrap_or(&json!({})).to_string());
+        let call =
+            Call::new(&scope).data(&data).seed(case.seed.unwrap_or(0)).instant(now.unwrap_or_else(SystemTime::now));
+        let evaluate = |call: &Call| match case.value.is_some() || case.undefined.is_some() {
+            false => rule.tags(call).and_then(|tags| Ok(Some(tags.into()))),
+            true => rule.value(call).and_then(|json| {
+                json.map(|json| json.parse::<Value>())
+                    .transpose()
+                    .map_err(|why| Error::new(ErrorKind::Result, why.to_string()))
+            }),
+        };
+        // Coverage costs fuel, so it gets a call of its own.
+        if rule.source().is_some_and(|source| source.language() == Language::Rego) {
+            let lines = evaluate(&call.clone().coverage()).coverage;
+            let mut reached = self.reached.lock().unwrap_or_else(PoisonError::into_inner);
+            lines.iter().for_each(|line| *reached.lines.entry((line.module, line.line)).or_default() |= line.reached);
+        }
+        evaluate(&call)
+    }
+}
+
+impl File {
+    fn load_rule(&self, sandbox: &Sandbox, path: PathBuf, beside: impl Fn(&PathBuf) -> PathBuf) -> Result<Rule, Error> {
+        if Package::has_extension(&path) {
+            if self.modules.is_some() || self.result.is_some() || self.strict.is_some() {
+                return Err(Error::input("`modules`, `result` and `strict` are fixed when a package is built"));
+            }
+            return sandbox.load_file(path);
+        }
+        let paths: Vec<_> = [path].into_iter().chain(self.modules.iter().flatten().map(beside)).collect();
+        let source = sandbox.read_source(&paths)?.result(self.result.as_deref().unwrap_or_default());
+        sandbox.load(&source.strict(self.strict.unwrap_or(false)))
+    }
+}
+
+impl Case {
+    fn check(&self) -> Result<(), &'static str> {
+        let expectations =
+            [self.tags.is_some(), self.value.is_some(), self.undefined == Some(true), self.error.is_some()];
+        if expectations.iter().filter(|given| **given).count() != 1 || self.undefined == Some(false) {
+            return Err("it must expect exactly one of `tags`, `value`, `undefined: true` and `error`");
+        }
+        if self.message.is_some() && self.error.is_none() { Err("`message` goes with `error`") } else { Ok(()) }
+    }
+}
+
+impl Suite for RuleSuite {
+    fn cases(&self) -> Vec<&str> {
+        self.cases.iter().map(|(case, _)| case.name.as_str()).collect()
+    }
+
+    fn run(&self, case: usize) -> Verdict {
+        let (case, now) = &self.cases[case];
+        let evaluation = self.evaluate(case, *now);
+        let mut verdict = Verdict { logs: evaluation.logs, ..Verdict::default() };
+        let wanted_text = case.message.as_deref().unwrap_or_default();
+        let wanted = match case.error {
+            Some(kind) if wanted_text.is_empty() => format!("error `{kind}`"),
+            Some(kind) => format!("error `{kind}` that mentions `{wanted_text}`"),
+            None => "no error".to_owned(),
+        };
+        match (evaluation.outcome, &case.tags) {
+            (Err(error), _) if Some(error.kind) == case.error && error.to_string().contains(wanted_text) => {}
+            (Err(error), _) => verdict.differs("outcome", wanted, format!("error `{}`: {error}", error.kind)),
+            (Ok(answer), _) if case.error.is_some() => verdict.differs("outcome", wanted, answer.unwrap_or_default()),
+            (Ok(answer), Some(expected)) => {
+                let tags: Vec<String> = serde_json::from_value(answer.unwrap_or_default()).unwrap_or_default();
+                verdict.compare_sets("tags", expected.as_deref().unwrap_or_default(), &tags);
+                self.reached.lock().unwrap_or_else(PoisonError::into_inner).tags.extend(tags);
+            }
+            (Ok(answer), None) => verdict.compare("value", case.value.as_ref(), answer.as_ref()),
+        }
+        verdict.spend(evaluation.fuel, case.max_fuel);
+        verdict
+    }
+
+    fn coverage(&self) -> Vec<String> {
+        let reached = self.reached.lock().unwrap_or_else(PoisonError::into_inner);
+        let tests_tags = self.cases.iter().any(|(case, _)| case.tags.is_some());
+        let missed = self.declared_tags.iter().flatten().filter(|tag| tests_tags && !reached.tags.contains(*tag));
+        let mut notes: Vec<_> = missed.map(|tag| format!("no case reached the tag `{tag}`")).collect();
+        let modules = self.rule.iter().filter_map(Rule::source).flat_map(|source| source.modules());
+        for (module, (name, _)) in modules.enumerate().filter(|_| !reached.lines.is_empty()) {
+            let lines: Vec<_> = reached.lines.range((module, 0)..(module + 1, 0)).collect();
+            let missed: Vec<_> =
+                lines.iter().filter(|(_, reached)| !**reached).map(|((_, line), _)| line.to_string()).collect();
+            notes.push(match (lines.len(), missed.len()) {
+                (0, _) => format!("{name}: no line reached"),
+                (all, 0) => format!("{name}: {all} of {all} lines reached"),
+                (all, count) => format!("{name}: {} of {all} lines reached; not {}", all - count, missed.join(", ")),
+            });
+        }
+        notes
+    }
+}
