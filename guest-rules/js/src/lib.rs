@@ -1,14 +1,14 @@
 //! The JavaScript engine: a rule is a sloppy-mode script whose last expression is its result.
 
 mod exact;
-mod possible_tags;
+mod outcomes;
 mod quickjs;
 mod script;
 
 use std::cell::RefCell;
 use std::rc::Rc;
 
-use guest_runtime::{Answer, Failure, FailureKind, Language, Program, Want, not_tags};
+use guest_runtime::{Answer, Failure, FailureKind, Language, Outcome, Program, Want, not_tags};
 use javy::quickjs::promise::PromiseState;
 use javy::quickjs::{Ctx, Function, Object, Persistent, Value};
 use javy::{Config, Runtime};
@@ -84,8 +84,8 @@ impl Language for JavaScript {
         })
     }
 
-    fn possible_tags(&mut self) -> Option<Vec<String>> {
-        possible_tags::of(self.script.source())
+    fn outcomes(&mut self) -> Option<Vec<Outcome>> {
+        outcomes::of(self.script.source())
     }
 }
 

@@ -70,6 +70,8 @@ impl Script {
     pub fn place(&self, line: usize, column: usize) -> Place {
         let text = self.text();
         let lines_before = text.split_inclusive('\n').take(line.saturating_sub(1));
+        // QuickJS counts the first line's columns from 0, though it never says less than 1.
+        let column = column + usize::from(line == 1 && column > 1);
         let mut offset = lines_before.map(str::len).sum::<usize>() + column.saturating_sub(1);
         for (span, replacement) in &self.edits {
             let start = span.start as usize;

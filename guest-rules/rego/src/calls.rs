@@ -22,7 +22,8 @@ pub fn check(modules: &[Ref<Module>], sources: &Sources) -> Result<Vec<OutputArg
                     && failure.is_none()
                 {
                     let call = Call { module: index, span, name: syntax::names(fcn), params, is_statement };
-                    failure = checker.check(&call, module).err().map(|why| sources.refuse(fcn.span(), &why));
+                    failure =
+                        checker.check(&call, module).err().map(|why| sources.refuse(syntax::root(fcn).span(), &why));
                 }
             });
         }
@@ -58,7 +59,10 @@ impl Checker {
             return Err(format!("the function `{name}` is unknown, or not supported in the sandbox{suggestion}"));
         };
         let given = call.params.len();
-        if given == arity + 1 && call.is_statement {
+        if name == "walk" && defined.is_none() && given == arity {
+            // regorus would take the list of all pairs for one pair, and quietly match nothing.
+            return Err("`walk` is supported only as a statement: write `walk(x, [path, value])`".to_owned());
+        } else if given == arity + 1 && call.is_statement {
             if defined.is_none() && native.is_none() {
                 self.output_arguments.extend(output_argument(call));
             }

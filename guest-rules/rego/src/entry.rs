@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use guest_runtime::{Failure, FailureKind};
+use guest_runtime::{Failure, FailureKind, Outcome};
 use regorus::unstable::{Expr, Module, Ref, Rule, RuleHead};
 use regorus::{Engine, Value};
 
@@ -77,51 +77,53 @@ impl Entry {
     }
 
     /// `None` unless every value that the rule can take is written out in it.
-    pub fn possible_tags(&self, modules: &[Ref<Module>]) -> Option<Vec<String>> {
-        let mut tags = BTreeSet::new();
+    pub fn outcomes(&self, modules: &[Ref<Module>]) -> Option<Vec<Outcome>> {
+        let (mut outcomes, mut members) = (Vec::new(), Vec::new());
         for (path, rule) in syntax::rules(modules).filter(|(path, _)| path.starts_with(&self.path)) {
             if path != self.path || has_key(rule) {
                 return None;
             }
             match rule {
-                Rule::Default { value, .. } => literal_tags(value, &mut tags)?,
-                Rule::Spec { head: RuleHead::Set { key, .. }, .. } => literal_tags(key.as_ref()?, &mut tags)?,
+                Rule::Default { value, .. } => outcomes.extend(literal_outcomes(value)?),
+                Rule::Spec { head: RuleHead::Set { key, .. }, .. } => members.push(literal_tag(key.as_ref()?)?),
                 Rule::Spec { head: RuleHead::Compr { assign, .. }, bodies, .. } => {
                     let alternatives = bodies.iter().filter(|body| body.is_else).map(|body| &body.assign);
                     for assign in alternatives.chain([assign]) {
                         match assign {
-                            Some(assign) => literal_tags(&assign.value, &mut tags)?,
-                            None => _ = tags.insert("true".to_owned()),
+                            Some(assign) => outcomes.extend(literal_outcomes(&assign.value)?),
+                            None => outcomes.push(only("true")),
                         }
                     }
                 }
                 Rule::Spec { head: RuleHead::Func { .. }, .. } => return None,
             }
         }
-        Some(tags.into_iter().collect())
+        outcomes.extend((!members.is_empty()).then_some((members, false)));
+        Some(outcomes)
     }
 }
 
 /// Whether the head holds a bracket, as in `limits[region] := …`.
 fn has_key(rule: &Rule) -> bool {
-    let mut head = syntax::head(rule);
-    while let Expr::RefDot { refr, .. } = head {
-        head = refr;
-    }
-    matches!(head, Expr::RefBrack { .. })
+    matches!(syntax::root(syntax::head(rule)), Expr::RefBrack { .. })
 }
 
-fn literal_tags(value: &Expr, tags: &mut BTreeSet<String>) -> Option<()> {
-    match value {
-        Expr::String { value, .. } | Expr::RawString { value, .. } => {
-            tags.extend([value.as_string().ok()?.to_string()])
-        }
-        Expr::Bool { value, .. } => tags.extend([value.as_bool().ok()?.to_string()]),
-        Expr::BoolExpr { .. } | Expr::Membership { .. } => tags.extend(["true", "false"].map(str::to_owned)),
+fn only(tag: &str) -> Outcome {
+    (vec![tag.to_owned()], true)
+}
+
+fn literal_tag(value: &Expr) -> Option<String> {
+    let (Expr::String { value, .. } | Expr::RawString { value, .. }) = value else { return None };
+    Some(value.as_string().ok()?.to_string())
+}
+
+fn literal_outcomes(value: &Expr) -> Option<Vec<Outcome>> {
+    Some(match value {
+        Expr::Bool { value, .. } => vec![only(&value.as_bool().ok()?.to_string())],
+        Expr::BoolExpr { .. } | Expr::Membership { .. } => vec![only("true"), only("false")],
         Expr::Array { items, .. } | Expr::Set { items, .. } => {
-            items.iter().try_for_each(|item| literal_tags(item, tags))?
+            vec![(items.iter().map(|item| literal_tag(item)).collect::<Option<_>>()?, true)]
         }
-        _ => return None,
-    }
-    Some(())
+        _ => vec![only(&literal_tag(value)?)],
+    })
 }

@@ -9,7 +9,7 @@ mod syntax;
 
 use std::num::{NonZeroU32, NonZeroUsize};
 
-use guest_runtime::{Answer, Failure, FailureKind, Language, Line, Module, Program, Want, not_tags};
+use guest_runtime::{Answer, Failure, FailureKind, Language, Line, Module, Outcome, Program, Want, not_tags};
 use regorus::{Engine, PolicyLengthConfig, Rc, Value};
 
 use entry::Entry;
@@ -96,8 +96,8 @@ impl Language for Rego {
         }
     }
 
-    fn possible_tags(&mut self) -> Option<Vec<String>> {
-        self.entry.possible_tags(self.engine.get_modules())
+    fn outcomes(&mut self) -> Option<Vec<Outcome>> {
+        self.entry.outcomes(self.engine.get_modules())
     }
 
     fn start_coverage(&mut self) {

@@ -62,10 +62,16 @@ impl Sources {
         let words = text.lines().filter(|line| !is_excerpt(line));
         let words: Vec<_> = words.map(|line| line.trim_start_matches("error:").trim()).collect();
         let mut message = words.join(" ").trim().replace("data.__rule__.", "");
-        if message.contains("keyword is required") {
+        if message.starts_with("recursion detected") {
+            message = "the rule depends on itself".to_owned();
+        } else if message.contains("keyword is required") {
             message.push_str(": this is Rego v1, so write `allow if { … }` and `tags contains \"a\" if { … }`");
         }
         let too_deep = message.contains("native evaluation nesting exceeds");
+        if too_deep {
+            message =
+                "the policy's rules, functions and expressions nest deeper than regorus's fixed limit of 64".to_owned();
+        }
         Failure::new(if too_deep { FailureKind::Stack } else { kind }, message).at(place)
     }
 

@@ -22,6 +22,14 @@ pub fn names(reference: &Expr) -> Vec<String> {
     names
 }
 
+/// What `a.b.c` starts with.
+pub fn root(mut reference: &Expr) -> &Expr {
+    while let Expr::RefDot { refr, .. } = reference {
+        reference = refr;
+    }
+    reference
+}
+
 pub fn head(rule: &Rule) -> &Expr {
     match rule {
         Rule::Default { refr, .. } => refr,

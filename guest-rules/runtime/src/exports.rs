@@ -6,7 +6,7 @@ use crate::bindings::exports::pointsman::rule::details::{self, Report, Request};
 use crate::bindings::exports::pointsman::rule::image;
 use crate::bindings::{self, pointsman::rule::host};
 use crate::single_threaded::SingleThreaded;
-use crate::{Answer, Failure, FailureKind, Language, Program, Want, heap, world};
+use crate::{Answer, Failure, FailureKind, Language, Outcome, Program, Want, heap, world};
 
 struct Engine {
     language: Box<dyn Language>,
@@ -91,10 +91,10 @@ impl image::Guest for Exports {
         with_engine(Engine::compile)
     }
 
-    fn possible_tags() -> Option<Vec<String>> {
+    fn outcomes() -> Option<Vec<Outcome>> {
         with_engine(|engine| {
             engine.compile().ok()?;
-            engine.language.possible_tags()
+            engine.language.outcomes()
         })
     }
 }

@@ -36,13 +36,16 @@ pub struct Module {
     pub source: String,
 }
 
+/// Tags that one result can hold, and whether it then holds all of them.
+pub type Outcome = (Vec<String>, bool);
+
 /// An instance evaluates one program once; nothing here has to clean up.
 pub trait Language {
     fn compile(&mut self, program: Program) -> Result<(), Failure>;
 
     fn evaluate(&mut self, scope: String, data: String, want: Want) -> Result<Answer, Failure>;
 
-    fn possible_tags(&mut self) -> Option<Vec<String>>;
+    fn outcomes(&mut self) -> Option<Vec<Outcome>>;
 
     fn start_coverage(&mut self) {}
 

@@ -30,6 +30,10 @@ enum Command {
     Build(commands::build::Args),
     Inspect(commands::inspect::Args),
     Keygen(commands::keygen::Args),
+    Compile(commands::compile::Args),
+    Palette(commands::palette::Args),
+    Check(commands::check::Args),
+    Graph(commands::graph::Args),
 }
 
 /// How a command that could do its work ended.
@@ -54,6 +58,10 @@ fn main() -> ExitCode {
         Command::Build(args) => commands::build::main(&args),
         Command::Inspect(args) => commands::inspect::main(&args),
         Command::Keygen(args) => commands::keygen::main(&args),
+        Command::Compile(args) => commands::compile::main(&args),
+        Command::Palette(args) => commands::palette::main(&args),
+        Command::Check(args) => commands::check::main(&args),
+        Command::Graph(args) => commands::graph::main(&args),
     };
     ExitCode::from(outcome.unwrap_or_else(|error| terminal::report(&error)) as u8)
 }

@@ -17,6 +17,8 @@ pub struct Plan {
     /// For each flow by id, its nodes' numbers by id. Nodes are numbered through all the flows.
     numbers: HashMap<String, HashMap<String, usize>>,
     pub(crate) nodes: Vec<Planned>,
+    /// Such a plan is only looked over, never run.
+    is_partial: bool,
 }
 
 #[derive(Debug)]
@@ -44,7 +46,16 @@ pub(crate) struct Jump {
 impl Plan {
     /// The first flow is the one that runs. The error holds every problem of every flow.
     pub fn new(flows: impl IntoIterator<Item = Flow>) -> Result<Self, Problems> {
-        let mut plan = Self { flows: flows.into_iter().collect(), numbers: HashMap::new(), nodes: Vec::new() };
+        Self::build(flows.into_iter().collect(), false)
+    }
+
+    /// The problems of one flow on its own, taking on trust what it says of other flows.
+    pub fn problems_within(flow: &Flow) -> Vec<Problem> {
+        Self::build(vec![flow.clone()], true).err().map_or(Vec::new(), |problems| problems.0)
+    }
+
+    fn build(flows: Vec<Flow>, is_partial: bool) -> Result<Self, Problems> {
+        let mut plan = Self { flows, numbers: HashMap::new(), nodes: Vec::new(), is_partial };
         let mut problems = plan.number();
         for (index, flow) in plan.flows.iter().enumerate() {
             let limits = Meta::read(&flow.info).map(|info| info.limits).unwrap_or_else(|why| {
@@ -110,6 +121,9 @@ impl Plan {
         let or =
             |given: &'_ str, otherwise: &'_ str| if given.is_empty() { otherwise.to_owned() } else { given.to_owned() };
         let mut find = |what: &str, flow: &str, node: &str| {
+            if self.is_partial && flow != here {
+                return None;
+            }
             self.find(flow, node)
                 .map_err(|why| problems.push(("dangling-edge", format!("{what} leads nowhere: {why}"))))
                 .ok()
@@ -171,7 +185,7 @@ impl Plan {
     }
 
     pub(crate) fn find(&self, flow: &str, node: &str) -> Result<usize, String> {
-        let numbers = self.numbers.get(flow).ok_or_else(|| format!("the flow `{flow}` is not given"))?;
+        let numbers = self.numbers.get(flow).ok_or_else(|| format!("the flow `{flow}` is not given (--flow)"))?;
         numbers.get(node).copied().ok_or_else(|| {
             let ids = self.flows.iter().filter(|known| known.uuid == flow).flat_map(|known| &known.nodes);
             format!("the flow `{flow}` has no node `{node}`{}", nearest(node, ids.map(|node| node.uuid.as_str())))
@@ -193,8 +207,11 @@ impl Plan {
         self.flows.iter().flat_map(|flow| flow.nodes.iter().map(|node| (flow.uuid.as_str(), node)))
     }
 
-    /// The one node of the first flow that no edge enters.
+    /// The one node of the first flow that no edge enters, or the start node of the canvas that it came from.
     pub fn default_start(&self) -> Result<&str, Problems> {
+        if let Some(start) = self.flows[0].info.get("startNode").and_then(Value::as_str) {
+            return Ok(start);
+        }
         let entered: HashSet<usize> = self.nodes.iter().flat_map(|node| node.targets.iter().copied()).collect();
         let mut roots: Vec<_> = (0..self.flows[0].nodes.len()).filter(|number| !entered.contains(number)).collect();
         if roots.len() > 1 {

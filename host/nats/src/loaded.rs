@@ -35,11 +35,7 @@ impl LoadedFlow {
         let mut load = |flow, node: &Node, body| {
             let Body::Rule(body) = body else { return None };
             let loaded = known.entry((flow, &body.lang, &body.logic_rule, &body.opa_result)).or_insert_with(|| {
-                let language = match body.lang.as_str() {
-                    "wasm" => return package(flow, &body.logic_rule),
-                    "js" => Language::JavaScript,
-                    _ => Language::Rego,
-                };
+                let Some(language) = Language::named(&body.lang) else { return package(flow, &body.logic_rule) };
                 let source = Source::new(language, "logic_rule", &body.logic_rule).result(&body.opa_result);
                 sandbox.load(&source).map_err(|error| error.to_string())
             });

@@ -7,7 +7,7 @@ use wasmtime::{Store, StoreContextMut};
 
 use crate::guest::{self, Guest, Linked};
 use crate::runtime::Runtime;
-use crate::{Error, ErrorKind, Language, Lookup, Source, abi, image};
+use crate::{Error, ErrorKind, Language, Lookup, Outcome, Source, abi, image};
 
 const LOOKUP_FUEL: u64 = 10_000;
 const LOOKUP_FUEL_PER_STEP: u64 = 100;
@@ -31,7 +31,7 @@ pub(crate) struct Engine {
     pub(crate) linked: Linked,
     pub(crate) run: ComponentExportIndex,
     compile: ComponentExportIndex,
-    possible_tags: ComponentExportIndex,
+    outcomes: Option<ComponentExportIndex>,
     state: ComponentExportIndex,
     restore: ComponentExportIndex,
     pristine: Vec<u8>,
@@ -49,7 +49,7 @@ impl Engine {
             linked: Linked { runtime: Arc::clone(runtime), pre, is_engine: true },
             run: export(abi::DETAILS, "run")?,
             compile: export(abi::IMAGE, "compile")?,
-            possible_tags: export(abi::IMAGE, "possible-tags")?,
+            outcomes: abi::export(component, abi::IMAGE, "outcomes"),
             state: export(abi::IMAGE, "state")?,
             restore: export(abi::IMAGE, "restore")?,
             pristine: Vec::new(),
@@ -71,11 +71,13 @@ impl Engine {
         })
     }
 
-    pub(crate) fn possible_tags(&self, source: &Source) -> Result<Option<Vec<String>>, Error> {
-        self.with_source(source, |store, instance| {
-            let read = instance.get_typed_func::<(), (Option<Vec<String>>,)>(&mut *store, self.possible_tags)?;
+    pub(crate) fn outcomes(&self, source: &Source) -> Option<Vec<Outcome>> {
+        let export = self.outcomes?;
+        let outcomes = self.with_source(source, |store, instance| {
+            let read = instance.get_typed_func::<(), (Option<Vec<(Vec<String>, bool)>>,)>(&mut *store, export)?;
             Ok(read.call(store, ())?.0)
-        })
+        });
+        Some(outcomes.ok()??.into_iter().map(|(tags, come_together)| Outcome::new(tags, come_together)).collect())
     }
 
     pub(crate) fn restore(&self, store: &mut Store<Guest>, instance: &Instance, image: &[u8]) -> wasmtime::Result<()> {

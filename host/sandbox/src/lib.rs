@@ -39,7 +39,7 @@ pub use error::{Error, ErrorKind, Place};
 pub use limits::{Ceilings, Limits};
 pub use manifest::{Field, FieldType, Manifest};
 pub use package::Package;
-pub use rule::Rule;
+pub use rule::{Outcome, Rule};
 pub use sandbox::{Options, Sandbox};
 pub use signing::{PublicKey, SecretKey};
 pub use source::{Language, Source};

@@ -45,7 +45,8 @@ impl Default for Limits {
             fuel: None,
             memory: None,
             timeout: None,
-            stack: MIB,
+            // With the host's own frames, this still fits the 2 MiB of a Rust thread.
+            stack: 1536 * KIB,
             input: 16 * MIB,
             depth: 128,
             source: MIB,

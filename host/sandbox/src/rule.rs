@@ -1,3 +1,4 @@
+use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use wasmtime::Store;
@@ -15,6 +16,23 @@ use crate::{Call, CoveredLine, Error, ErrorKind, Evaluation, Manifest, Source, w
 /// Calls block, so in async code make them on a thread that may.
 #[derive(Clone)]
 pub struct Rule(Arc<Loaded>);
+
+/// Tags that one result of a rule can hold.
+#[derive(Debug, Clone, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Outcome {
+    /// The tags.
+    pub tags: Vec<String>,
+    /// True if the result then holds all of them, false if it may hold any few.
+    pub come_together: bool,
+}
+
+impl Outcome {
+    /// An outcome with these members.
+    pub fn new(tags: Vec<String>, come_together: bool) -> Self {
+        Self { tags, come_together }
+    }
+}
 
 pub(crate) struct Loaded {
     pub(crate) code: Code,
@@ -122,10 +140,18 @@ impl Rule {
     /// `None` if that cannot be known.
     pub fn possible_tags(&self) -> Option<Vec<String>> {
         let declared = self.manifest().and_then(|manifest| manifest.tags.clone());
-        declared.or_else(|| match &self.0.code {
-            Code::Shared { engine, source, .. } => engine.possible_tags(source).ok()?,
-            Code::Own { .. } => None,
+        declared.or_else(|| {
+            let tags: BTreeSet<_> = self.outcomes()?.into_iter().flat_map(|outcome| outcome.tags).collect();
+            Some(tags.into_iter().collect())
         })
+    }
+
+    /// Which tags can come together, if its source shows that: every result is within one of these.
+    pub fn outcomes(&self) -> Option<Vec<Outcome>> {
+        match &self.0.code {
+            Code::Shared { engine, source, .. } => engine.outcomes(source),
+            Code::Own { .. } => None,
+        }
     }
 
     /// `sha256:<hex>` of the package, or of the source and its options.

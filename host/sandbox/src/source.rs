@@ -17,6 +17,15 @@ pub enum Language {
 }
 
 impl Language {
+    /// By the name that flows use: `js`, and `opa` or `rego`.
+    pub fn named(name: &str) -> Option<Self> {
+        match name {
+            "js" => Some(Self::JavaScript),
+            "opa" | "rego" => Some(Self::Rego),
+            _ => None,
+        }
+    }
+
     /// By a file's extension: `.js` or `.rego`.
     pub fn of_path(path: &Path) -> Option<Self> {
         match path.extension()?.to_ascii_lowercase().to_str()? {

@@ -17,9 +17,21 @@ const SPARE_PAGES: u64 = 16;
 const SEGMENT_GRAIN: usize = 256;
 
 fn main() -> Result<()> {
-    let [_, linked, output] = &std::env::args().collect::<Vec<_>>()[..] else {
-        bail!("usage: finish-engine LINKED.wasm OUT.wasm.zst");
-    };
+    match &std::env::args().skip(1).collect::<Vec<_>>()[..] {
+        [linked, output] => finish(linked, output),
+        [flag, linked, output] if flag == "--plain" => adapt(linked, output),
+        _ => bail!("usage: finish-engine [--plain] LINKED.wasm OUT"),
+    }
+}
+
+/// What `wasm-tools component new` does, for the example rule.
+fn adapt(linked: &str, output: &str) -> Result<()> {
+    let adapter = wasi_preview1_component_adapter_provider::WASI_SNAPSHOT_PREVIEW1_REACTOR_ADAPTER;
+    let encoder = wit_component::ComponentEncoder::default().module(&fs::read(linked)?)?;
+    Ok(fs::write(output, encoder.adapter("wasi_snapshot_preview1", adapter)?.validate(true).encode()?)?)
+}
+
+fn finish(linked: &str, output: &str) -> Result<()> {
     let mut config = ModuleConfig::new();
     config.generate_name_section(false).generate_producers_section(false);
     let mut module = config.parse_file(linked).with_context(|| format!("reading {linked}"))?;

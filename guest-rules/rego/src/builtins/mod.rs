@@ -1,5 +1,6 @@
 //! OPA's builtins that regorus lacks or answers differently. These take precedence over its own.
 
+mod go;
 mod hashes;
 mod jwt;
 mod net;
@@ -14,10 +15,15 @@ use regorus::{Engine, Value};
 /// A name, a number of arguments, and a function that is only ever given that many.
 type Builtin = (&'static str, u8, fn(&[Value]) -> Result<Value>);
 
+/// A failure where OPA would have an answer. It is an error even when builtins are lenient.
+#[derive(Debug, thiserror::Error)]
+#[error("{0}")]
+struct Unsupported(String);
+
 static STRICT: AtomicBool = AtomicBool::new(false);
 
 fn all() -> impl Iterator<Item = &'static Builtin> {
-    [hashes::BUILTINS, jwt::BUILTINS, net::BUILTINS, values::BUILTINS].into_iter().flatten()
+    [go::BUILTINS, hashes::BUILTINS, jwt::BUILTINS, net::BUILTINS, values::BUILTINS].into_iter().flatten()
 }
 
 pub fn names() -> impl Iterator<Item = &'static str> {
@@ -35,7 +41,9 @@ pub fn set_strict(strict: bool) {
 pub fn add_to(engine: &mut Engine) {
     for &(name, arity, function) in all() {
         let extension = move |arguments: Vec<Value>| match function(&arguments) {
-            Err(error) if STRICT.load(Ordering::Relaxed) => Err(anyhow!("`{name}`: {error}")),
+            Err(error) if STRICT.load(Ordering::Relaxed) || error.is::<Unsupported>() => {
+                Err(anyhow!("`{name}`: {}", error.to_string().rsplit("error: ").next().unwrap_or_default()))
+            }
             answer => Ok(answer.unwrap_or(Value::Undefined)),
         };
         if engine.add_extension(name.to_owned(), arity, Box::new(extension)).is_err() {

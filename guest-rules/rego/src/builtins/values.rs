@@ -10,7 +10,6 @@ pub const BUILTINS: &[Builtin] = &[
     ("array.flatten", 1, flatten),
     ("count", 1, count),
     ("json.unmarshal", 1, |arguments| json::read(text(&arguments[0])?)),
-    ("regex.find_all_string_submatch_n", 3, submatches),
     ("to_number", 1, to_number),
 ];
 
@@ -31,16 +30,6 @@ fn count(arguments: &[Value]) -> Result<Value> {
         Value::String(text) => text.chars().count(),
         other => bail!("expected a collection or a string, but got `{}`", json::write(other)),
     }))
-}
-
-fn submatches(arguments: &[Value]) -> Result<Value> {
-    let pattern = regex::Regex::new(text(&arguments[0])?)?;
-    let most = usize::try_from(arguments[2].as_i64()?).unwrap_or(usize::MAX);
-    let matches = pattern.captures_iter(text(&arguments[1])?).take(most).map(|groups| {
-        let groups = groups.iter().map(|group| group.map_or("", |group| group.as_str()).into());
-        groups.collect::<Vec<Value>>().into()
-    });
-    Ok(matches.collect::<Vec<Value>>().into())
 }
 
 /// regorus reads the text as JSON, which rounds long integers, allows spaces and refuses `007`.

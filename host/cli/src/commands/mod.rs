@@ -1,6 +1,10 @@
 pub(crate) mod build;
+pub(crate) mod check;
+pub(crate) mod compile;
 pub(crate) mod eval;
+pub(crate) mod graph;
 pub(crate) mod inspect;
 pub(crate) mod keygen;
+pub(crate) mod palette;
 pub(crate) mod run;
 pub(crate) mod test;

@@ -8,9 +8,9 @@ use pointsman_flow::{Plan, Run};
 use pointsman_nats::{Mocks, ReadyRun, Stopper};
 use serde_json::{Map, Value, json};
 
-use crate::flows::FlowFiles;
+use crate::flows::FlowArgs;
 use crate::narrate::Narrator;
-use crate::options::{self, NatsArgs, RunLimitArgs, SandboxArgs};
+use crate::options::{self, NatsArgs, PaletteArgs, RunLimitArgs, SandboxArgs};
 use crate::terminal::print;
 use crate::{Outcome, files};
 
@@ -22,12 +22,8 @@ use crate::{Outcome, files};
     after_help = "Example:\n  pointsman run flow.json --context order.json --mock mocks.json --events events.jsonl"
 )]
 pub(crate) struct Args {
-    /// The flow
-    #[arg(value_name = "FLOW")]
-    main: PathBuf,
-    /// A flow that it calls. May be repeated
-    #[arg(long, value_name = "OTHER")]
-    flow: Vec<PathBuf>,
+    #[command(flatten)]
+    flows: FlowArgs,
     /// The first context [default: {}]
     #[arg(long, value_name = "FILE")]
     context: Option<PathBuf>,
@@ -65,6 +61,8 @@ pub(crate) struct Args {
     #[arg(short, long)]
     quiet: bool,
     #[command(flatten)]
+    palette: PaletteArgs,
+    #[command(flatten)]
     limits: RunLimitArgs,
     #[command(flatten)]
     nats: NatsArgs,
@@ -73,7 +71,7 @@ pub(crate) struct Args {
 }
 
 pub(crate) fn main(args: &Args) -> Result<Outcome> {
-    let flows = FlowFiles::read([&args.main].into_iter().chain(&args.flow))?;
+    let flows = args.flows.read(&args.palette)?;
     let context = args.context.as_deref().map_or(Ok(json!({})), files::read_json)?;
     let mocks: Option<Mocks> = args.mock.as_deref().map(files::read_json).transpose()?;
     let flow = flows.load(&args.sandbox.start()?)?;

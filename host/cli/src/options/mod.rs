@@ -1,11 +1,13 @@
 //! Groups of flags that several commands share.
 
 mod nats;
+mod palette;
 mod rule;
 mod run;
 mod sandbox;
 
 pub(crate) use nats::{NatsArgs, ServerArgs};
+pub(crate) use palette::PaletteArgs;
 pub(crate) use rule::{RuleArgs, RuleFile};
 pub(crate) use run::RunLimitArgs;
 pub(crate) use sandbox::SandboxArgs;

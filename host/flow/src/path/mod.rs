@@ -138,6 +138,12 @@ impl JsonPath {
         self.location(&Location::default()).filter(|_| !self.uses_this()).map(|location| location.to_string())
     }
 
+    /// Every value that it finds, or none if there are over a million.
+    pub fn find_all<'a>(&self, root: &'a Value) -> Vec<&'a Value> {
+        let found = self.values(root, &Location::default(), crate::run::Caps::default().matches);
+        found.map(|(values, _)| values).unwrap_or_default()
+    }
+
     /// The value that a singular path names.
     pub fn find<'a>(&self, root: &'a Value) -> Option<&'a Value> {
         self.location(&Location::default())?.find(root)

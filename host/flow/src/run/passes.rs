@@ -57,6 +57,7 @@ impl Run {
                     Level::Debug,
                     json!({"msg": msg, "category": "protocol", "proto": proto, "subject": call.subject}),
                 );
+                self.state.active.get_mut(&ticket)?.request = call.job.is_none().then(|| call.payload.clone());
                 Some(Step::Call(call))
             }
             Err(fault) => {
@@ -120,9 +121,15 @@ impl Run {
 
     fn request(&self, ticket: Ticket, visit: &Visit, body: &crate::Extrinsic) -> Result<Call, Fault> {
         let context = &self.state.context;
-        let op =
-            self.plan.nodes[visit.spot.node].op.render(&context.root, &visit.location, &self.state.settings.caps)?;
-        let payload = self.envelope(visit, &context.json_at(&visit.location), &op);
+        let render = || {
+            let op = self.plan.nodes[visit.spot.node].op.render(
+                &context.root,
+                &visit.location,
+                &self.state.settings.caps,
+            )?;
+            Ok::<_, Fault>(self.envelope(visit, &context.json_at(&visit.location), &op))
+        };
+        let payload = visit.request.clone().map_or_else(render, Ok)?;
         let mut call = self.call((ticket, 0), visit, &body.subject, payload, &body.infra_isolated);
         if body.request_timeout_sec > 0.0 {
             call.timeout = Duration::from_secs_f64(body.request_timeout_sec);
@@ -182,7 +189,7 @@ impl Run {
                 self.emit(EventKind::Log, Level::Warn, node, json!({"msg": msg, "skipped": skipped}));
             }
         } else if let Some(location) = visit.later_locations.pop_front() {
-            return self.begin_pass(Visit { location, pass: visit.pass + 1, job: None, ..visit });
+            return self.begin_pass(Visit { location, pass: visit.pass + 1, request: None, job: None, ..visit });
         } else if self.is_peer_decider(visit.spot) {
             if self.returning_through(visit.spot).any(|spot| self.plan.nodes[spot.node].must_route) {
                 let message = "the node must route (`must_route`), but its answer names no tags".to_owned();

@@ -78,6 +78,8 @@ pub(super) struct Visit {
     pub(super) pass: usize,
     pub(super) location: Location,
     pub(super) later_locations: VecDeque<Location>,
+    /// The request as it was first sent, so that a retry is the same to the byte.
+    pub(super) request: Option<String>,
     /// A job does not outlive its host: after a restore it starts again.
     #[serde(skip)]
     pub(super) job: Option<Job>,

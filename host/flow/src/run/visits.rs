@@ -36,7 +36,8 @@ impl Run {
         );
 
         let (location, later_locations) = (Location::default(), VecDeque::new());
-        let mut visit = Visit { spot, attempt, entered_at: self.now, pass: 0, location, later_locations, job: None };
+        let mut visit =
+            Visit { spot, attempt, entered_at: self.now, pass: 0, location, later_locations, request: None, job: None };
         if let Some(jump) = planned.jump {
             self.jump(spot, jump);
             return self.exit(spot.node, visit.entered_at, None);

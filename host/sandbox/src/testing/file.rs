@@ -28,10 +28,16 @@ pub fn subject_of(test: &Path, extensions: &[&str]) -> Vec<PathBuf> {
 
 /// Reads a JSON file, or any other as YAML. A misspelt key's error suggests the right one.
 pub fn read<T: DeserializeOwned>(path: &Path) -> Result<T, Error> {
+    let text = std::fs::read_to_string(path)
+        .map_err(|why| Error::input(format!("cannot read `{}`: {why}", path.display())))?;
+    parse(path, &text)
+}
+
+/// Like [`read`], for a file whose text is at hand.
+pub fn parse<T: DeserializeOwned>(path: &Path, text: &str) -> Result<T, Error> {
     let fail = |why: &dyn std::fmt::Display| {
         Error::input(format!("`{}`: {}", path.display(), with_suggestion(&why.to_string())))
     };
-    let text = std::fs::read_to_string(path).map_err(|why| fail(&why))?;
     let text = text.trim_start_matches('\u{feff}');
     if path.extension().is_some_and(|extension| extension == "json") {
         let mut parser = serde_json::Deserializer::from_str(text);

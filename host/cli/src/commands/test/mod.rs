@@ -6,13 +6,14 @@ use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result};
+use pointsman_hooks::{Compiler, Entry};
 use pointsman_nats::testing::FlowSuite;
-use pointsman_sandbox::Sandbox;
 use pointsman_sandbox::testing::{self, RuleSuite, Suite, Verdict};
+use pointsman_sandbox::{Error, ErrorKind, Sandbox};
 use rayon::prelude::*;
 
 use crate::flows::FlowFiles;
-use crate::options::SandboxArgs;
+use crate::options::{PaletteArgs, SandboxArgs};
 use crate::{Outcome, files};
 
 const SKIPPED_FOLDERS: [&str; 2] = ["target", "node_modules"];
@@ -39,6 +40,8 @@ pub(crate) struct Args {
     #[arg(long, value_name = "N")]
     jobs: Option<NonZeroUsize>,
     #[command(flatten)]
+    palette: PaletteArgs,
+    #[command(flatten)]
     sandbox: SandboxArgs,
 }
 
@@ -60,8 +63,10 @@ pub(crate) fn main(args: &Args) -> Result<Outcome> {
     // Not the global pool: wasmtime compiles on that one, while these threads wait for it.
     let pool = rayon::ThreadPoolBuilder::new().num_threads(args.jobs.map_or(0, NonZeroUsize::get).min(256)).build()?;
     let run = || {
+        let compiler = args.palette.compiler()?;
         // Loaded here, as a thread that waits for a compile must not take on other work meanwhile.
-        let suites: Vec<_> = discover(&args.paths)?.into_iter().map(|path| (load(&path, &sandbox), path)).collect();
+        let suites: Vec<_> =
+            discover(&args.paths)?.into_iter().map(|path| (load(&path, &sandbox, &compiler), path)).collect();
         let results: Vec<_> =
             pool.install(|| suites.into_par_iter().map(|(suite, path)| run_file(args, path, suite)).collect());
         if let Some(path) = &args.junit {
@@ -96,14 +101,16 @@ fn is_skipped(name: &str) -> bool {
     name.starts_with('.') || SKIPPED_FOLDERS.contains(&name)
 }
 
-fn load(path: &Path, sandbox: &Sandbox) -> Result<Box<dyn Suite>> {
+fn load(path: &Path, sandbox: &Sandbox, compiler: &Compiler) -> Result<Box<dyn Suite>> {
     if FlowSuite::is_for_flow(path)? {
         let load = |paths: &[PathBuf]| {
-            FlowFiles::read(paths).and_then(|flows| flows.load(sandbox)).map_err(|why| format!("{why:#}"))
+            FlowFiles::read(paths, compiler).and_then(|flows| flows.load(sandbox)).map_err(|why| format!("{why:#}"))
         };
         return Ok(Box::new(FlowSuite::load(path, load)?));
     }
-    Ok(Box::new(RuleSuite::load(path, sandbox)?))
+    let load_entry =
+        |path: &Path| Entry::read(path).map_err(|why| Error::new(ErrorKind::Input, why.to_string()))?.load(sandbox);
+    Ok(Box::new(RuleSuite::load_with(path, sandbox, |rule| Entry::is_entry_file(rule).then(|| load_entry(rule)))?))
 }
 
 fn run_file(args: &Args, path: PathBuf, suite: Result<Box<dyn Suite>>) -> FileResult {

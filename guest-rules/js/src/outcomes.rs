@@ -3,6 +3,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use guest_runtime::Outcome;
 use oxc_allocator::Allocator;
 use oxc_ast::AstKind;
 use oxc_ast::ast::{
@@ -14,7 +15,7 @@ use oxc_ast_visit::Visit;
 /// Through any of these, a variable can change without being named.
 const ESCAPES: [&str; 7] = ["eval", "globalThis", "Function", "constructor", "prototype", "__proto__", "Reflect"];
 
-pub fn of(source: &str) -> Option<Vec<String>> {
+pub fn of(source: &str) -> Option<Vec<Outcome>> {
     let allocator = Allocator::default();
     let parsed = crate::script::parse(&allocator, source);
     let mut survey = Survey::default();
@@ -22,7 +23,7 @@ pub fn of(source: &str) -> Option<Vec<String>> {
     if !parsed.diagnostics.is_empty() {
         return None;
     }
-    let mut reader = Reader { survey: &survey, tags: BTreeSet::new(), reads: BTreeMap::new() };
+    let mut reader = Reader { survey: &survey, outcomes: Vec::new(), reads: BTreeMap::new() };
     // The parser takes a script's leading strings for directives, but the last still gives a value.
     if !reader.completion(&parsed.program.body)?
         && let Some(directive) = parsed.program.directives.last()
@@ -31,11 +32,11 @@ pub fn of(source: &str) -> Option<Vec<String>> {
     }
     survey.returned.iter().try_for_each(|value| reader.value(value))?;
     // A variable is understood only if every mention of it was.
-    let understood = reader.reads.iter().all(|(name, reads)| {
+    let understood = reader.reads.iter().all(|(name, (_, places))| {
         let variable = &survey.variables[name];
-        !survey.escapes && variable.mentions == variable.known_mentions + reads
+        !survey.escapes && variable.mentions == variable.known_mentions + places.len()
     });
-    understood.then(|| reader.tags.into_iter().collect())
+    understood.then_some(reader.outcomes)
 }
 
 #[derive(Default)]
@@ -44,6 +45,8 @@ struct Variable<'a> {
     known_mentions: usize,
     /// What is assigned to it or pushed onto it.
     values: Vec<&'a Expression<'a>>,
+    /// Whether its list can grow or shrink after it is written out.
+    changes: bool,
 }
 
 #[derive(Default)]
@@ -92,6 +95,7 @@ impl<'a> Survey<'a> {
                 let pushed: Option<Vec<_>> = call.arguments.iter().map(|argument| argument.as_expression()).collect();
                 if member.property.name == "push" {
                     self.known(list.name.as_str(), pushed?);
+                    self.variables.entry(list.name.as_str()).or_default().changes = true;
                 }
             }
             _ => {}
@@ -140,8 +144,9 @@ impl<'a> Visit<'a> for Survey<'a> {
 
 struct Reader<'s, 'a> {
     survey: &'s Survey<'a>,
-    tags: BTreeSet<String>,
-    reads: BTreeMap<&'a str, usize>,
+    outcomes: Vec<Outcome>,
+    /// How often each variable was followed, and from which places in the source.
+    reads: BTreeMap<&'a str, (usize, BTreeSet<u32>)>,
 }
 
 impl<'a> Reader<'_, 'a> {
@@ -206,16 +211,7 @@ impl<'a> Reader<'_, 'a> {
             Expression::UnaryExpression(test) if test.operator == UnaryOperator::LogicalNot => {
                 self.add(&["true", "false"])
             }
-            Expression::ArrayExpression(array) => {
-                array.elements.iter().try_for_each(|element| match element {
-                    ArrayExpressionElement::SpreadElement(spread) => {
-                        // Spreading a string gives its letters.
-                        let is_list = matches!(spread.argument, Expression::ArrayExpression(_));
-                        is_list.then(|| self.value(&spread.argument))?
-                    }
-                    _ => self.value(element.as_expression()?),
-                })
-            }
+            Expression::ArrayExpression(array) => self.list(&array.elements),
             Expression::ConditionalExpression(choice) => {
                 self.value(&choice.consequent)?;
                 self.value(&choice.alternate)
@@ -228,26 +224,53 @@ impl<'a> Reader<'_, 'a> {
                 // Inside a variable's value, it would give that list a second name.
                 self.reads.is_empty().then(|| self.value(&assignment.right))?
             }
-            Expression::Identifier(name) => self.variable(name.name.as_str()),
+            Expression::Identifier(name) => self.variable(name.name.as_str(), name.span.start),
             _ => None,
         }
     }
 
-    fn variable(&mut self, name: &'a str) -> Option<()> {
+    fn variable(&mut self, name: &'a str, place: u32) -> Option<()> {
         let variable = self.survey.variables.get(name)?;
         if variable.values.is_empty() || ["input", "data"].contains(&name) {
             return None;
         }
-        let reads = self.reads.entry(name).or_default();
+        let (reads, places) = self.reads.entry(name).or_default();
+        places.insert(place);
         *reads += 1;
-        if *reads > 1 {
-            return Some(());
+        // A second read is followed too, as it may put the tags beside others; the bound ends any cycle.
+        (*reads <= 16).then_some(())?;
+        let first = self.outcomes.len();
+        variable.values.iter().try_for_each(|value| self.value(value))?;
+        if variable.changes {
+            self.merge(first, false);
         }
-        variable.values.iter().try_for_each(|value| self.value(value))
+        Some(())
     }
 
+    /// Makes one outcome of those from `first` on.
+    fn merge(&mut self, first: usize, come_together: bool) {
+        let tags = self.outcomes.drain(first..).flat_map(|(tags, _)| tags).collect();
+        self.outcomes.push((tags, come_together));
+    }
+
+    fn list(&mut self, elements: &[ArrayExpressionElement<'a>]) -> Option<()> {
+        let first = self.outcomes.len();
+        for element in elements {
+            self.value(element.as_expression()?)?;
+        }
+        // With one element, each thing that it can be is an outcome of its own.
+        if elements.len() > 1 {
+            self.merge(
+                first,
+                elements.iter().all(|element| matches!(element, ArrayExpressionElement::StringLiteral(_))),
+            );
+        }
+        Some(())
+    }
+
+    /// Each of these is an outcome of its own.
     fn add(&mut self, tags: &[&str]) -> Option<()> {
-        self.tags.extend(tags.iter().map(|tag| (*tag).to_owned()));
+        self.outcomes.extend(tags.iter().map(|tag| (vec![(*tag).to_owned()], true)));
         Some(())
     }
 }

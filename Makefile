@@ -1,0 +1,44 @@
+# Every target builds the whole workspace, so that wasmtime is compiled once, with one set of features.
+VENV := .tools/venv
+POINTSMAN := $(or $(CARGO_TARGET_DIR),target)/debug/pointsman
+WORKSPACES := . guest-rules benches
+
+.PHONY: demo test build lint lint-guests guests check-engines bench opa
+
+demo: build
+	@scripts/demo
+
+test: build $(VENV)/installed
+	server=$$(scripts/find-nats-server) && PATH="$$(dirname "$$server"):$$PATH" cargo test --workspace --locked
+
+build:
+	cargo build --workspace --all-targets --locked
+
+lint:
+	for folder in $(WORKSPACES); do (cd $$folder && cargo fmt --all --check) || exit; done
+	cargo check --workspace --locked
+	cargo clippy --workspace --all-targets --locked -- -D warnings
+	cargo clippy --manifest-path benches/Cargo.toml --target-dir target --all-targets --locked -- -D warnings
+
+# This and `guests` need a wasm toolchain; scripts/guest-cargo finds or fetches one.
+lint-guests:
+	scripts/guest-cargo clippy --locked -- -D warnings
+
+guests:
+	scripts/build-engines
+
+check-engines:
+	@test "$$(scripts/engine-sources-hash)" = "$$(cat guest-rules/prebuilt/sources.sha256)" || \
+	  { echo "the committed engines are older than their sources: run 'make guests'" >&2; exit 1; }
+
+bench:
+	cargo run --release --locked --manifest-path benches/Cargo.toml -- $(ONLY)
+
+opa: build
+	scripts/opa-suite $(POINTSMAN) $(or $(SUITE),$(error give the suite's path: make opa SUITE=cases.jsonl))
+
+$(VENV)/installed: tests/requirements.txt
+	python3 -c 'import sys; sys.exit(sys.version_info < (3, 11) and "the tests need Python 3.11 or later")'
+	python3 -m venv $(VENV)
+	$(VENV)/bin/pip install --quiet --disable-pip-version-check -r $<
+	touch $@

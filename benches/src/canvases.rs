@@ -1,0 +1,52 @@
+//! Compiling and checking against the size of the canvas.
+
+use anyhow::{Result, ensure};
+use pointsman_hooks::{Canvas, Checker, Compiler, Palette};
+use pointsman_sandbox::Sandbox;
+use serde_json::json;
+
+/// A chain of operators that all lead to one rejection, with a fork and a join after each.
+fn canvas(size: usize) -> String {
+    let (mut nodes, mut edges) = (vec![json!({"id": "reject", "type": "void"})], Vec::new());
+    for n in 0..size / 4 {
+        let [gate, left, right, join] = ["gate", "left", "right", "join"].map(|name| format!("{name}{n}"));
+        nodes.push(json!({"id": gate, "type": "op_gte", "data": {"field": "order.total", "value": n.to_string()}}));
+        nodes.extend(
+            [&left, &right]
+                .map(|id| json!({"id": id, "type": "js", "data": {"logic_rule": "1", "key": id, "scope": "$.order"}})),
+        );
+        nodes.push(json!({"id": join, "type": "promissall"}));
+        let mut links = vec![
+            (&*gate, "true", &*left),
+            (&gate, "true", &right),
+            (&gate, "false", "reject"),
+            (&left, "", &join),
+            (&right, "", &join),
+        ];
+        let next = format!("gate{}", n + 1);
+        links.extend((n + 1 < size / 4).then_some((&*join, "", &*next)));
+        edges.extend(
+            links
+                .iter()
+                .map(|(source, handle, target)| json!({"source": source, "sourceHandle": handle, "target": target})),
+        );
+    }
+    json!({"nodes": nodes, "edges": edges}).to_string()
+}
+
+pub fn bench(sandbox: &Sandbox) -> Result<Vec<bool>> {
+    let compiler = Compiler::new(Palette::built_in()?);
+    let work = |text: &str| {
+        let flows = [compiler.compile(&Canvas::parse(text)?)?];
+        let findings = Checker::new(&flows).check(sandbox, &mut |_, name| Err(name.to_owned()));
+        ensure!(findings.is_empty(), "a sound canvas got {:?}", findings[0]);
+        Ok(())
+    };
+    let (small, large) = (canvas(1_000), canvas(10_000));
+    Ok(vec![crate::compare(
+        "Compile and check a canvas: 1,000 nodes; 10,000",
+        Some(12.0),
+        &mut || work(&small),
+        &mut || work(&large),
+    )?])
+}

@@ -1,0 +1,12 @@
+version: 1
+type: op_eq
+title: Equals
+description: The field equals the value.
+fields:
+  - { name: field, type: string, title: Field, required: true }
+  - { name: value, type: any, title: Value, required: true }
+ports: ["true", "false"]
+exclusive: true
+lang: js
+files: [conditions.js]
+source: operators.eq(form)

@@ -1,0 +1,12 @@
+version: 1
+type: op_gt
+title: Greater than
+description: The field is a number above the value.
+fields:
+  - { name: field, type: string, title: Field, required: true }
+  - { name: value, type: number, title: Value, required: true }
+ports: ["true", "false"]
+exclusive: true
+lang: js
+files: [conditions.js]
+source: operators.gt(form)

@@ -1,0 +1,12 @@
+version: 1
+type: op_in
+title: One of
+description: The field equals one of the values.
+fields:
+  - { name: field, type: string, title: Field, required: true }
+  - { name: value, type: array, title: Values, required: true }
+ports: ["true", "false"]
+exclusive: true
+lang: js
+files: [conditions.js]
+source: operators.in(form)

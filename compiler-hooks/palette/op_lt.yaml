@@ -1,0 +1,12 @@
+version: 1
+type: op_lt
+title: Less than
+description: The field is a number below the value.
+fields:
+  - { name: field, type: string, title: Field, required: true }
+  - { name: value, type: number, title: Value, required: true }
+ports: ["true", "false"]
+exclusive: true
+lang: js
+files: [conditions.js]
+source: operators.lt(form)

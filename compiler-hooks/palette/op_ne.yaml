@@ -1,0 +1,12 @@
+version: 1
+type: op_ne
+title: Differs
+description: The field is missing, or differs from the value.
+fields:
+  - { name: field, type: string, title: Field, required: true }
+  - { name: value, type: any, title: Value, required: true }
+ports: ["true", "false"]
+exclusive: true
+lang: js
+files: [conditions.js]
+source: operators.ne(form)

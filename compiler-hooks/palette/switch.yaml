@@ -1,0 +1,16 @@
+version: 1
+type: switch
+title: Switch
+description: Takes the tag of the first case, `{value, tag}`, that the field equals, or else `default`.
+fields:
+  - { name: field, type: string, title: Field, required: true }
+  - { name: cases, type: array, title: Cases, required: true }
+ports: [default]
+ports_from: $.cases[*].tag
+exclusive: true
+lang: js
+files: [conditions.js]
+source: |
+  const found = read(form.field);
+  const hit = list("cases", form.cases).find((each) => same(found, given(each)));
+  hit ? text("tag", hit.tag) : "default";

@@ -1,0 +1,125 @@
+//! A Vue Flow export.
+
+use pointsman_flow::json::{self, or_default};
+use serde::de::{Error as _, IgnoredAny};
+use serde::{Deserialize, Deserializer};
+use serde_json::Value;
+
+use crate::Error;
+
+/// What an editor saved: nodes with their forms, and the edges between them.
+#[derive(Debug, Clone, Default, Deserialize)]
+#[serde(default)]
+pub struct Canvas {
+    #[serde(deserialize_with = "text")]
+    pub(crate) id: String,
+    #[serde(deserialize_with = "text")]
+    pub(crate) title: String,
+    #[serde(deserialize_with = "or_default")]
+    pub(crate) nodes: Vec<CanvasNode>,
+    #[serde(deserialize_with = "or_default")]
+    pub(crate) edges: Vec<CanvasEdge>,
+    view_flow: Option<Box<Canvas>>,
+}
+
+/// One node of a canvas.
+#[derive(Debug, Clone, Default, Deserialize)]
+#[serde(default)]
+#[non_exhaustive]
+pub struct CanvasNode {
+    /// Its id.
+    #[serde(deserialize_with = "text")]
+    pub id: String,
+    /// Its type: a primitive's, a palette entry's or a hook's.
+    #[serde(rename = "type", deserialize_with = "text")]
+    pub kind: String,
+    /// Its form, as it was filled in.
+    pub data: Value,
+    #[serde(deserialize_with = "text")]
+    label: String,
+}
+
+#[derive(Debug, Clone, Default, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+pub(crate) struct CanvasEdge {
+    #[serde(deserialize_with = "text")]
+    pub(crate) id: String,
+    #[serde(deserialize_with = "text")]
+    pub(crate) source: String,
+    #[serde(deserialize_with = "text")]
+    pub(crate) target: String,
+    #[serde(deserialize_with = "text")]
+    pub(crate) source_handle: String,
+    #[serde(deserialize_with = "text")]
+    pub(crate) label: String,
+    pub(crate) data: Value,
+}
+
+/// Text, which an editor may have saved as a number, a boolean or `null`.
+pub(crate) fn text<'de, D: Deserializer<'de>>(parser: D) -> Result<String, D::Error> {
+    let value = Value::deserialize(parser)?;
+    as_text(&value).ok_or_else(|| D::Error::custom(format!("expected text, not {}", json::type_of(&value))))
+}
+
+pub(crate) fn as_text(value: &Value) -> Option<String> {
+    match value {
+        Value::Null => Some(String::new()),
+        Value::String(text) => Some(text.clone()),
+        Value::Number(_) | Value::Bool(_) => Some(value.to_string()),
+        Value::Array(_) | Value::Object(_) => None,
+    }
+}
+
+/// A list of tags, without empty ones.
+pub(crate) fn tags<'de, D: Deserializer<'de>>(parser: D) -> Result<Vec<String>, D::Error> {
+    let tag = |value: &Value| as_text(value).ok_or_else(|| D::Error::custom("a tag is text"));
+    let tags: Result<Vec<_>, _> = or_default::<_, Vec<Value>>(parser)?.iter().map(tag).collect();
+    Ok(tags?.into_iter().filter(|tag| !tag.is_empty()).collect())
+}
+
+impl Canvas {
+    /// Whether a JSON text is a canvas rather than a flow.
+    pub fn is_one(text: &str) -> bool {
+        #[derive(Deserialize)]
+        struct Outline {
+            view_flow: Option<IgnoredAny>,
+            edges: Option<IgnoredAny>,
+            nodes: Option<Vec<Ids>>,
+        }
+        #[derive(Deserialize)]
+        struct Ids {
+            id: Option<IgnoredAny>,
+            uuid: Option<IgnoredAny>,
+        }
+        json::parse(text).is_ok_and(|outline: Outline| match outline.nodes.as_deref() {
+            Some([first, ..]) => first.uuid.is_none() && (first.id.is_some() || outline.edges.is_some()),
+            _ => outline.view_flow.is_some() || outline.edges.is_some(),
+        })
+    }
+
+    /// Reads `{nodes, edges}`, or that wrapped as `{id, title, view_flow}`.
+    pub fn parse(text: &str) -> Result<Self, Error> {
+        let mut canvas: Self = json::parse(text).map_err(Error::new)?;
+        Ok(match canvas.view_flow.take() {
+            Some(inner) => Self { nodes: inner.nodes, edges: inner.edges, ..canvas },
+            None => canvas,
+        })
+    }
+
+    /// Gives it this id, unless it has one.
+    #[must_use]
+    pub fn or_id(mut self, id: &str) -> Self {
+        if self.id.is_empty() {
+            id.clone_into(&mut self.id);
+        }
+        self
+    }
+}
+
+impl CanvasNode {
+    pub(crate) fn title(&self) -> String {
+        let given =
+            ["title", "label"].into_iter().filter_map(|name| as_text(&self.data[name])).find(|title| !title.is_empty());
+        given.unwrap_or_else(|| self.label.clone())
+    }
+}

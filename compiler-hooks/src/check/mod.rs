@@ -1,0 +1,131 @@
+//! Mistakes that show without running anything.
+
+mod branches;
+mod dominators;
+mod nodes;
+mod tags;
+
+use std::collections::{HashMap, HashSet};
+
+use pointsman_flow::{Body, Flow, Plan, Problem};
+use pointsman_sandbox::{Rule, Sandbox};
+use serde::Serialize;
+
+use crate::graph::Graph;
+
+/// How sure it is that something is wrong.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Severity {
+    /// The flow, or a part of it, cannot run.
+    Error,
+    /// It runs, but probably not as its author meant.
+    Warning,
+    /// Something could not be checked.
+    Info,
+}
+
+/// One result of a check.
+#[derive(Debug, Clone, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Finding {
+    /// How sure it is.
+    pub level: Severity,
+    /// What and where.
+    pub problem: Problem,
+}
+
+impl From<Problem> for Finding {
+    fn from(problem: Problem) -> Self {
+        Self { level: Severity::Error, problem }
+    }
+}
+
+/// Checks a flow, with those that it calls.
+#[must_use]
+pub struct Checker<'a> {
+    flows: &'a [Flow],
+    starts: Vec<String>,
+    plugin_tags: HashMap<(String, String), Vec<String>>,
+}
+
+struct Report<'a> {
+    graph: &'a Graph<'a>,
+    findings: Vec<Finding>,
+}
+
+impl Report<'_> {
+    fn add(&mut self, level: Severity, code: &'static str, node: usize, message: String) {
+        let (flow, node) = self.graph.nodes[node];
+        self.findings
+            .push(Finding { level, problem: Problem::new(code, &flow.uuid, message).at(&node.uuid, &node.title) });
+    }
+}
+
+impl<'a> Checker<'a> {
+    /// The first flow is the one that runs.
+    pub fn new(flows: &'a [Flow]) -> Self {
+        Self { flows, starts: Vec::new(), plugin_tags: HashMap::new() }
+    }
+
+    /// Where runs start. By default, at the first node that no edge enters.
+    pub fn starts(self, starts: Vec<String>) -> Self {
+        Self { starts, ..self }
+    }
+
+    /// The tags that a plugin declares for an action.
+    pub fn plugin_tags(mut self, subject_prefix: &str, action: &str, tags: Vec<String>) -> Self {
+        self.plugin_tags.insert((subject_prefix.to_owned(), action.to_owned()), tags);
+        self
+    }
+
+    /// Every finding, errors first. Rules are compiled, but never evaluated.
+    /// `package` is given a flow's id and the name in a `wasm` node.
+    pub fn check(
+        &self,
+        sandbox: &Sandbox,
+        package: &mut dyn FnMut(&str, &str) -> Result<Rule, String>,
+    ) -> Vec<Finding> {
+        let graph = Graph::new(self.flows);
+        let problems = Plan::new(self.flows.to_vec()).err().into_iter().flat_map(|problems| problems.0);
+        let mut report = Report { graph: &graph, findings: problems.map(Finding::from).collect() };
+        let outcomes = tags::outcomes(&mut report, sandbox, package, &self.plugin_tags);
+        tags::check(&mut report, &outcomes);
+        nodes::check(&mut report);
+        let starts = self.start_nodes(&mut report);
+        nodes::check_reach(&mut report, &starts);
+        branches::check(&mut report, &outcomes, &starts);
+        report.findings.sort_by_key(|finding| finding.level);
+        report.findings
+    }
+
+    fn start_nodes(&self, report: &mut Report) -> Vec<usize> {
+        let (graph, Some(main)) = (report.graph, self.flows.first().filter(|main| !main.nodes.is_empty())) else {
+            return Vec::new();
+        };
+        let mut named: Vec<_> = self.starts.iter().map(String::as_str).collect();
+        named.extend(main.info.get("startNode").and_then(|start| start.as_str()).filter(|_| self.starts.is_empty()));
+        if !named.is_empty() {
+            let unknown = named.iter().filter(|id| graph.find(0, "", id).is_none());
+            report.findings.extend(
+                unknown.map(|id| {
+                    Problem::new("no-start", &main.uuid, format!("there is no node `{id}` to start at")).into()
+                }),
+            );
+            return named.iter().filter_map(|id| graph.find(0, "", id)).collect();
+        }
+        let targets =
+            |from| graph.node(from).next.iter().filter_map(move |edge| graph.find(from, &edge.flow_id, &edge.node_id));
+        let entered: HashSet<_> =
+            (0..graph.nodes.len()).flat_map(|from| targets(from).chain(graph.call(from)[0])).collect();
+        let roots = (0..main.nodes.len()).filter(|node| !entered.contains(node));
+        let likeliest = |node: &usize| {
+            (
+                graph.node(*node).uuid != "start",
+                graph.node(*node).next.is_empty(),
+                !matches!(graph.node(*node).body(), Body::None),
+            )
+        };
+        vec![roots.min_by_key(likeliest).unwrap_or(0)]
+    }
+}

@@ -1,0 +1,62 @@
+//! Checks of single nodes, and of which can be reached.
+
+use pointsman_flow::{Body, JsonPath, NodeType, has_placeholder};
+use serde_json::Value;
+
+use super::{Report, Severity};
+
+fn holds_placeholder(value: &Value) -> bool {
+    match value {
+        Value::String(text) => has_placeholder(text),
+        Value::Array(items) => items.iter().any(holds_placeholder),
+        Value::Object(members) => members.values().any(holds_placeholder),
+        _ => false,
+    }
+}
+
+pub(super) fn check(report: &mut Report) {
+    for (number, (_, node)) in report.graph.nodes.iter().enumerate() {
+        let decides = node.kind == NodeType::Contract
+            || matches!(node.kind, NodeType::Extrinsic | NodeType::Plugin) && node.has_tagged_edges();
+        if decides && JsonPath::parse(&node.scope).is_ok_and(|scope| !scope.is_singular()) {
+            let message = format!(
+                "the scope `{}` can find many locations, but the first that routes decides for all",
+                node.scope
+            );
+            report.add(Severity::Warning, "routes-over-many", number, message);
+        }
+        let Body::Extrinsic(call) = node.body() else { continue };
+        for (name, _) in call.op.iter().filter(|(_, value)| !value.is_string() && holds_placeholder(value)) {
+            let message =
+                format!("a placeholder inside `op.{name}` is sent as written: only top-level strings are resolved");
+            report.add(Severity::Warning, "nested-placeholder", number, message);
+        }
+    }
+}
+
+/// Only of the flow that runs: others may well be called in part.
+pub(super) fn check_reach(report: &mut Report, starts: &[usize]) {
+    let (graph, Some(first)) = (report.graph, starts.first()) else { return };
+    let (mut pending, mut is_reached) = (starts.to_vec(), vec![false; graph.nodes.len()]);
+    while let Some(node) = pending.pop() {
+        if !std::mem::replace(&mut is_reached[node], true) {
+            pending.extend(graph.edges(node).map(|(.., target)| target).chain(graph.call(node)[0]));
+        }
+    }
+    let start = &graph.node(*first).uuid;
+    for node in 0..graph.nodes[0].0.nodes.len() {
+        if !is_reached[node] {
+            report.add(
+                Severity::Warning,
+                "unreachable-node",
+                node,
+                format!("no edge leads here from the start, `{start}` (--start)"),
+            );
+        } else if let Some(absent) =
+            graph.dependencies(node).find(|dependency| !is_reached[*dependency] || *dependency == node)
+        {
+            let message = format!("it waits for `{}`, which cannot run before it", graph.node(absent).uuid);
+            report.add(Severity::Error, "join-cannot-complete", node, message);
+        }
+    }
+}

@@ -1,0 +1,135 @@
+//! What each decider can say, held against its edges.
+
+use std::collections::{BTreeSet, HashMap, HashSet};
+use std::rc::Rc;
+
+use pointsman_flow::{Body, EXCEPTION, Node, NodeType, RuleBody, json, nearest};
+use pointsman_sandbox::{Language, Outcome, Rule, Sandbox, Source};
+
+use super::{Report, Severity};
+
+/// For each node: every list of tags that it can end with is within one of these, if that is known.
+pub(super) type Outcomes = Vec<Option<Rc<[Outcome]>>>;
+
+/// What a rule's source shows, and the tags that its manifest declares.
+type Known = (Option<Rc<[Outcome]>>, Option<Vec<String>>);
+
+fn any_of(tags: Vec<String>) -> Rc<[Outcome]> {
+    Rc::new([Outcome::new(tags, false)])
+}
+
+/// The ports that compiling a palette node left in its `meta`.
+fn palette_outcomes(node: &Node) -> Option<Rc<[Outcome]>> {
+    let palette = node.meta.get("palette")?;
+    let ports = json::from_value::<Vec<Vec<String>>>(&palette["ports"]).ok().filter(|ports| !ports.is_empty())?;
+    Some(match palette["exclusive"] == true {
+        true => ports.into_iter().map(|tags| Outcome::new(tags, false)).collect(),
+        false => any_of(ports.concat()),
+    })
+}
+
+/// Compiles each distinct rule once, and reports those that do not compile.
+pub(super) fn outcomes(
+    report: &mut Report,
+    sandbox: &Sandbox,
+    package: &mut dyn FnMut(&str, &str) -> Result<Rule, String>,
+    plugin_tags: &HashMap<(String, String), Vec<String>>,
+) -> Outcomes {
+    let mut load = |flow: &str, body: &RuleBody| -> Result<Known, String> {
+        let rule = match Language::named(&body.lang) {
+            Some(language) => sandbox
+                .load(&Source::new(language, "logic_rule", &body.logic_rule).result(&body.opa_result))
+                .map_err(|why| why.to_string())?,
+            None if body.lang == "wasm" => package(flow, &body.logic_rule)?,
+            None => return Ok((None, None)),
+        };
+        Ok((rule.outcomes().map(Rc::from), rule.manifest().and_then(|manifest| manifest.tags.clone())))
+    };
+    let (mut rules, mut all) = (HashMap::new(), Vec::new());
+    for (number, (flow, node)) in report.graph.nodes.iter().enumerate() {
+        all.push(match node.body() {
+            Body::Rule(body) => match rules
+                .entry((&flow.uuid, &body.lang, &body.logic_rule, &body.opa_result))
+                .or_insert_with(|| load(&flow.uuid, body))
+            {
+                Ok(known) if node.kind == NodeType::Contract => best_known(known).or_else(|| palette_outcomes(node)),
+                Ok(_) => None,
+                Err(why) => {
+                    report.add(Severity::Error, "rule-does-not-compile", number, why.clone());
+                    None
+                }
+            },
+            Body::Plugin(job) => {
+                plugin_tags.get(&(job.subject_prefix.clone(), job.request.clone())).cloned().map(any_of)
+            }
+            _ => palette_outcomes(node),
+        });
+    }
+    all
+}
+
+/// A manifest says which tags there are; the source, where it agrees, says which come together.
+fn best_known((shown, declared): &Known) -> Option<Rc<[Outcome]>> {
+    let Some(declared) = declared else { return shown.clone() };
+    let agrees = |shown: &Rc<[Outcome]>| possible(shown) == declared.iter().map(String::as_str).collect();
+    shown.clone().filter(agrees).or_else(|| Some(any_of(declared.clone())))
+}
+
+fn possible(outcomes: &[Outcome]) -> BTreeSet<&str> {
+    outcomes.iter().flat_map(|outcome| &outcome.tags).map(String::as_str).collect()
+}
+
+pub(super) fn check(report: &mut Report, outcomes: &Outcomes) {
+    let graph = report.graph;
+    let ends: HashSet<_> = (0..graph.nodes.len()).filter_map(|node| graph.call(node)[1]).collect();
+    let broken: HashSet<_> =
+        report.findings.iter().map(|finding| (finding.problem.flow.clone(), finding.problem.node.clone())).collect();
+    for (number, (flow, node)) in graph.nodes.iter().enumerate() {
+        let decider = graph.decider(number);
+        // Its tags go to a GoTo's edges, or only into the context.
+        if node.next.is_empty() && (ends.contains(&number) || !node.key.is_empty() || node.kind != NodeType::Contract) {
+            continue;
+        }
+        let why_unknown = match graph.node(decider).kind {
+            NodeType::Contract => "neither its source nor a manifest shows all its tags",
+            NodeType::Extrinsic => "a service does not declare its tags",
+            NodeType::Plugin => "its plugin's tags are not known (--nats asks for them)",
+            _ => continue,
+        };
+        match &outcomes[decider] {
+            Some(outcomes) => check_edges(report, number, &possible(outcomes)),
+            None if node.has_tagged_edges() && !broken.contains(&(flow.uuid.clone(), node.uuid.clone())) => {
+                report.add(
+                    Severity::Info,
+                    "tags-unknown",
+                    number,
+                    format!("its edges are not checked, as {why_unknown}"),
+                );
+            }
+            None => {}
+        }
+    }
+}
+
+fn check_edges(report: &mut Report, number: usize, possible: &BTreeSet<&str>) {
+    let edges: Vec<_> = report.graph.node(number).next.iter().filter(|edge| edge.is_active()).collect();
+    let drawn: BTreeSet<&str> = edges.iter().flat_map(|edge| &edge.tags).map(String::as_str).collect();
+    if edges.iter().all(|edge| !edge.tags.is_empty()) {
+        for tag in possible.difference(&drawn) {
+            let message = format!("it can give `{tag}`, and no edge or else takes that, so the branch would end here");
+            report.add(Severity::Warning, "tag-without-edge", number, message);
+        }
+    }
+    let can_fire =
+        |tags: &[String]| tags.is_empty() || tags.iter().any(|tag| tag == EXCEPTION || possible.contains(tag.as_str()));
+    for edge in edges.iter().filter(|edge| !can_fire(&edge.tags)) {
+        let mut hints = edge.tags.iter().map(|tag| nearest(tag, possible.iter().copied().chain([EXCEPTION])));
+        let hint = hints.find(|hint| !hint.is_empty()).unwrap_or_default();
+        let message = format!(
+            "the edge to `{}` never fires: the node never gives `{}`{hint}",
+            edge.node_id,
+            edge.tags.join("` or `")
+        );
+        report.add(Severity::Warning, "edge-never-fires", number, message);
+    }
+}

@@ -1,0 +1,263 @@
+use std::collections::HashSet;
+use std::io;
+use std::path::{Path, PathBuf};
+
+use pointsman_flow::json::{self, or_default, typed_or_text};
+use pointsman_flow::subject::ServiceRegistry;
+use pointsman_flow::{Extrinsic, JsonPath, Logic, Node};
+use pointsman_sandbox::{Field, Language, Manifest, Package, Rule, Sandbox, Source, testing};
+use serde::{Deserialize, Serialize};
+use serde_json::{Map, Value, json};
+
+use super::fields;
+use crate::canvas::{self, as_text};
+use crate::compile::{COMMON_FIELDS, Complaints};
+use crate::{CanvasNode, Error};
+
+const FORMAT: u64 = 1;
+
+/// One kind of node: a form, output ports, and a rule or a service behind them.
+#[derive(Debug, Clone)]
+pub struct Entry {
+    path: PathBuf,
+    kind: String,
+    title: String,
+    description: String,
+    fields: Vec<Field>,
+    ports: Vec<Port>,
+    ports_from: Option<JsonPath>,
+    exclusive: bool,
+    body: Body,
+}
+
+#[derive(Debug, Clone)]
+enum Body {
+    Source { language: Language, text: String, result: String },
+    Package(PathBuf),
+    Service(String),
+}
+
+#[derive(Debug, Clone, Default, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub(crate) struct Port {
+    #[serde(deserialize_with = "canvas::text")]
+    pub(crate) id: String,
+    #[serde(deserialize_with = "canvas::text")]
+    title: String,
+    #[serde(deserialize_with = "canvas::tags")]
+    pub(crate) tags: Vec<String>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+struct File {
+    #[serde(deserialize_with = "typed_or_text")]
+    version: Option<u64>,
+    #[serde(rename = "type")]
+    kind: Option<String>,
+    title: Option<String>,
+    description: Option<String>,
+    fields: Option<Vec<Field>>,
+    ports: Option<Vec<Value>>,
+    ports_from: Option<String>,
+    #[serde(deserialize_with = "typed_or_text")]
+    exclusive: bool,
+    lang: Option<String>,
+    #[serde(deserialize_with = "or_default")]
+    files: Vec<PathBuf>,
+    source: Option<String>,
+    result: Option<String>,
+    service: Option<String>,
+}
+
+impl Port {
+    fn named(tag: String) -> Self {
+        Self { id: tag.clone(), title: tag.clone(), tags: vec![tag] }
+    }
+
+    /// A tag, or `{id, title, tags}`.
+    fn read(given: &Value) -> Result<Self, String> {
+        let port = as_text(given).map_or_else(|| json::from_value(given), |tag| Ok(Self::named(tag)));
+        let Self { id, title, tags } = port.map_err(|why| format!("in `ports`, {why}"))?;
+        if id.is_empty() {
+            return Err("a port needs an `id`".to_owned());
+        }
+        Ok(Self {
+            title: if title.is_empty() { id.clone() } else { title },
+            tags: if tags.is_empty() { vec![id.clone()] } else { tags },
+            id,
+        })
+    }
+}
+
+fn manifest_of(package: &Path) -> Result<Option<Manifest>, String> {
+    let bytes = std::fs::read(package).map_err(|why| format!("cannot read `{}`: {why}", package.display()))?;
+    Package::read(&bytes).map(|package| package.manifest().cloned()).map_err(|why| why.to_string())
+}
+
+impl File {
+    fn body(&self, path: &Path, read: &dyn Fn(&Path) -> io::Result<String>) -> Result<Body, String> {
+        let files: Vec<_> = self.files.iter().map(|name| path.with_file_name(name)).collect();
+        match (self.lang.as_deref().map(|lang| (lang, Language::named(lang))), &self.service, &files[..], &self.source) {
+            (None, Some(service), [], None) => Ok(Body::Service(service.clone())),
+            (Some(("wasm", _)), None, [package], None) => Ok(Body::Package(package.clone())),
+            (Some((_, Some(language))), None, _, source) if source.is_some() || !files.is_empty() => {
+                let read = |file: &PathBuf| read(file).map_err(|why| format!("cannot read `{}`: {why}", file.display()));
+                let mut parts = files.iter().map(read).collect::<Result<Vec<_>, _>>()?;
+                parts.extend(source.clone());
+                let parts: Vec<_> = parts.iter().map(|part| part.trim_start_matches('\u{feff}')).collect();
+                let text = parts.join(if language == Language::JavaScript { "\n;" } else { "\n" }).replace("\r\n", "\n");
+                Ok(Body::Source { language, text, result: self.result.clone().unwrap_or_default() })
+            }
+            _ => Err("an entry has `lang: js` or `rego` with `source` or `files`, or `lang: wasm` with one of `files`, or only `service`".to_owned()),
+        }
+    }
+
+    fn into_entry(self, path: &Path, body: Body) -> Result<Entry, String> {
+        if let Some(version) = self.version.filter(|version| *version != FORMAT) {
+            return Err(format!("version {version} needs a newer Pointsman"));
+        }
+        let manifest = if let Body::Package(package) = &body { manifest_of(package)? } else { None };
+        let (name, fields, tags) =
+            manifest.map(|manifest| (Some(manifest.name), manifest.fields, manifest.tags)).unwrap_or_default();
+        let stem = || path.file_stem().unwrap_or_default().to_string_lossy().into_owned();
+        let kind = self.kind.or(name.filter(|_| Package::has_extension(path))).unwrap_or_else(stem);
+        let ports = self.ports.unwrap_or_else(|| tags.into_iter().flatten().map(Value::from).collect());
+        let entry = Entry {
+            path: path.to_owned(),
+            title: self.title.unwrap_or_else(|| kind.clone()),
+            kind,
+            description: self.description.unwrap_or_default(),
+            fields: self.fields.unwrap_or(fields),
+            ports: ports.iter().map(Port::read).collect::<Result<_, _>>()?,
+            ports_from: self.ports_from.as_deref().map(JsonPath::parse).transpose()?,
+            exclusive: self.exclusive,
+            body,
+        };
+        entry.check().map(|()| entry)
+    }
+}
+
+impl Entry {
+    /// Reads an entry file, or makes an entry of a package's manifest.
+    pub fn read(path: &Path) -> Result<Self, Error> {
+        if Package::has_extension(path) {
+            let entry = File::default().into_entry(path, Body::Package(path.to_owned()));
+            return entry.map_err(|why| Error(format!("`{}`: {why}", path.display())));
+        }
+        Self::from_files(path, &|path| std::fs::read_to_string(path))
+    }
+
+    pub(super) fn from_files(path: &Path, read: &dyn Fn(&Path) -> io::Result<String>) -> Result<Self, Error> {
+        let fail = |why: String| Error(format!("`{}`: {why}", path.display()));
+        let file: File = testing::parse(path, &read(path).map_err(|why| fail(why.to_string()))?).map_err(Error::new)?;
+        file.body(path, read).and_then(|body| file.into_entry(path, body)).map_err(fail)
+    }
+
+    fn check(&self) -> Result<(), String> {
+        let mut names: HashSet<&str> = COMMON_FIELDS.into();
+        if let Some(field) = self.fields.iter().find(|field| !names.insert(&field.name)) {
+            return Err(format!("the field `{}` is given twice, or is one that every node has", field.name));
+        }
+        let mut ids = HashSet::new();
+        if let Some(port) = self.ports.iter().find(|port| !ids.insert(&port.id)) {
+            return Err(format!("the port `{}` is given twice", port.id));
+        }
+        if self.ports.is_empty() && self.ports_from.is_none() && !matches!(self.body, Body::Service(_)) {
+            return Err("it has no `ports`; a package gets them from `pointsman build --tags`".to_owned());
+        }
+        self.fields.iter().try_for_each(fields::check_default)
+    }
+
+    /// The `type` of its nodes on a canvas.
+    pub fn kind(&self) -> &str {
+        &self.kind
+    }
+
+    /// What people call it.
+    pub fn title(&self) -> &str {
+        &self.title
+    }
+
+    /// For a front end: `type`, `title`, `description`, `fields`, `ports`, and the form's JSON `schema`.
+    pub fn describe(&self) -> Value {
+        let Self { kind, title, description, fields, ports, .. } = self;
+        let mut described =
+            json!({"type": kind, "title": title, "description": description, "fields": fields, "ports": ports});
+        if let Some(path) = &self.ports_from {
+            described["ports_from"] = path.to_string().into();
+        }
+        described["schema"] = fields::schema(title, fields);
+        described
+    }
+
+    /// Its rule, for a test to call, and the tags of its fixed ports.
+    pub fn load(&self, sandbox: &Sandbox) -> Result<(Rule, Vec<String>), pointsman_sandbox::Error> {
+        let rule = match &self.body {
+            Body::Source { language, text, result } => {
+                sandbox.load(&Source::new(*language, &self.kind, text).result(result))
+            }
+            Body::Package(path) => sandbox.load_file(path),
+            Body::Service(_) => {
+                Err(pointsman_sandbox::Error::new(pointsman_sandbox::ErrorKind::Input, "a service's entry has no rule"))
+            }
+        };
+        Ok((rule?, self.ports.iter().flat_map(|port| port.tags.clone()).collect()))
+    }
+
+    pub(super) fn path(&self) -> &Path {
+        &self.path
+    }
+
+    pub(super) fn package(&self) -> Option<&Path> {
+        if let Body::Package(path) = &self.body { Some(path) } else { None }
+    }
+
+    pub(crate) fn compile(
+        &self,
+        given: &CanvasNode,
+        services: &ServiceRegistry,
+        folder: Option<&Path>,
+    ) -> Result<(Node, Vec<Port>), Complaints> {
+        let values = fields::fill(&self.fields, &given.data)?;
+        let mut ports = self.ports.clone();
+        if let Some(path) = &self.ports_from {
+            let form = Value::from(values.clone());
+            ports.extend(
+                path.find_all(&form).into_iter().filter_map(as_text).filter(|tag| !tag.is_empty()).map(Port::named),
+            );
+        }
+        let mut node = self.node(&given.id, values, services, folder).map_err(|why| vec![("bad-field", why)])?;
+        // `check` reads these, and the host keeps `_get` from a node that has them.
+        let tags: Vec<_> = ports.iter().map(|port| &port.tags).collect();
+        node.meta.insert("palette".to_owned(), json!({"type": self.kind, "ports": tags, "exclusive": self.exclusive}));
+        Ok((node, ports))
+    }
+
+    /// The form's values go into `data` or `op`, never into source.
+    fn node(
+        &self,
+        id: &str,
+        values: Map<String, Value>,
+        services: &ServiceRegistry,
+        folder: Option<&Path>,
+    ) -> Result<Node, String> {
+        let logic = match &self.body {
+            Body::Source { language: Language::JavaScript, text, .. } => Logic::javascript(text),
+            Body::Source { text, result, .. } => Logic::rego(text).result(result),
+            Body::Package(path) => {
+                let relative = folder.and_then(|folder| pathdiff::diff_paths(path, folder));
+                Logic::package(&relative.as_ref().unwrap_or(path).to_string_lossy())
+            }
+            Body::Service(name) => {
+                let topic = services.topic(name).map_err(|why| format!("{why} (--services)"))?;
+                let subject = topic.fill(|parameter| as_text(values.get(parameter)?)).map_err(|why| why.to_string())?;
+                let call =
+                    values.into_iter().fold(Extrinsic::new(&subject), |call, (name, value)| call.op(&name, value));
+                let node = Node::extrinsic(id, call);
+                return Ok(if self.ports.is_empty() { node } else { node.must_route() });
+            }
+        };
+        Ok(Node::contract(id, values.into_iter().fold(logic, |logic, (name, value)| logic.data(&name, value))))
+    }
+}

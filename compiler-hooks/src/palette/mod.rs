@@ -1,0 +1,86 @@
+//! Palettes: kinds of node that are data.
+
+mod entry;
+mod fields;
+
+use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
+
+use include_dir::{Dir, include_dir};
+use pointsman_sandbox::{Package, testing};
+
+pub use entry::Entry;
+pub(crate) use entry::Port;
+
+use crate::{Error, primitives};
+
+static BUILT_IN: Dir = include_dir!("$CARGO_MANIFEST_DIR/palette");
+
+/// Entries by their type.
+#[derive(Debug, Clone, Default)]
+pub struct Palette(BTreeMap<String, Entry>);
+
+impl Palette {
+    /// The operators, `switch`, `decision_table` and `policy_gate`.
+    pub fn built_in() -> Result<Self, Error> {
+        let read = |path: &Path| {
+            let text = BUILT_IN.get_file(path).and_then(|file| file.contents_utf8());
+            text.map(str::to_owned).ok_or_else(|| std::io::ErrorKind::NotFound.into())
+        };
+        let mut palette = Self::default();
+        let mut paths = BUILT_IN.files().map(|file| file.path()).filter(|path| Entry::is_entry_file(path));
+        paths.try_for_each(|path| palette.add(Entry::from_files(path, &read)?))?;
+        Ok(palette)
+    }
+
+    /// Adds each entry file in a folder, and each package there that no entry file names.
+    /// The error holds every file that is at fault.
+    pub fn add_folder(&mut self, folder: &Path) -> Result<(), Error> {
+        let listed = folder
+            .canonicalize()
+            .and_then(std::fs::read_dir)
+            .and_then(|files| files.map(|file| Ok(file?.path())).collect());
+        let mut paths: Vec<PathBuf> =
+            listed.map_err(|why| Error(format!("cannot read the palette `{}`: {why}", folder.display())))?;
+        paths.retain(|path| !path.file_name().is_some_and(|name| name.to_string_lossy().starts_with('.')));
+        paths.sort();
+        let mut entries: Vec<_> =
+            paths.iter().filter(|path| Entry::is_entry_file(path)).map(|path| Entry::read(path)).collect();
+        let is_named = |path: &Path| entries.iter().flatten().any(|entry| entry.package() == Some(path));
+        let packages: Vec<_> = paths.iter().filter(|path| Package::has_extension(path) && !is_named(path)).collect();
+        entries.extend(packages.into_iter().map(|path| Entry::read(path)));
+        let faults: Vec<_> = entries
+            .into_iter()
+            .filter_map(|entry| entry.and_then(|entry| self.add(entry)).err())
+            .map(|fault| fault.0)
+            .collect();
+        if faults.is_empty() { Ok(()) } else { Err(Error(faults.join("\n"))) }
+    }
+
+    /// An entry never replaces another: canvases that use the type would quietly change their meaning.
+    fn add(&mut self, entry: Entry) -> Result<(), Error> {
+        if self.0.contains_key(entry.kind()) || primitives::TYPES.contains(&entry.kind()) {
+            return Err(Error(format!("`{}`: the type `{}` is taken", entry.path().display(), entry.kind())));
+        }
+        self.0.insert(entry.kind().to_owned(), entry);
+        Ok(())
+    }
+
+    /// The entry of this type.
+    pub fn entry(&self, kind: &str) -> Option<&Entry> {
+        self.0.get(kind)
+    }
+
+    /// All entries, by type.
+    pub fn entries(&self) -> impl Iterator<Item = &Entry> {
+        self.0.values()
+    }
+}
+
+impl Entry {
+    /// Whether a file is named like an entry: YAML or JSON, and no test file.
+    pub fn is_entry_file(path: &Path) -> bool {
+        ["yaml", "yml", "json"].iter().any(|extension| path.extension().is_some_and(|own| own == *extension))
+            && !testing::is_test_file(path)
+    }
+}

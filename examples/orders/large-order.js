@@ -1,0 +1,1 @@
+input.total > data.limit ? ["large"] : ["small"];

@@ -1,0 +1,156 @@
+//! Every case of `cases/`, through the binary.
+
+use std::sync::{Arc, Mutex};
+
+use async_nats::{Client, Message};
+use serde_json::{Value, json};
+
+use crate::support::{Nats, Scratch, answer};
+
+fn cases(text: &str) -> Vec<Value> {
+    let cases: Vec<Value> = text.lines().map(|line| line.parse().unwrap()).collect();
+    assert!(cases.len() > 30);
+    cases
+}
+
+fn items(list: &Value) -> impl Iterator<Item = &Value> {
+    list.as_array().into_iter().flatten()
+}
+
+fn arguments(case: &Value) -> String {
+    items(&case["args"]).map(|argument| format!(" {}", argument.as_str().unwrap())).collect()
+}
+
+fn check_rule(case: &Value, packaged: bool) {
+    let (name, scratch) = (&case["name"], Scratch::new());
+    let mut rule = format!("rule.{}", case["lang"].as_str().unwrap());
+    scratch.write(&rule, case["code"].as_str().unwrap());
+    rule.extend(case["result"].as_str().map(|result| format!(" --result {result}")));
+    if packaged {
+        let built = scratch.run(&format!("build {rule} -o rule.wasm"));
+        if built.status == 1 && case.get("error").is_some() {
+            built.expect(1, &["error[compile]"]);
+            return;
+        }
+        rule = "rule.wasm".into();
+    }
+    for input in ["scope", "data"] {
+        scratch.write(input, case.get(input).unwrap_or(&json!({})));
+    }
+    let output = scratch.run(&format!("eval {rule} --json --scope scope --data data {}", arguments(case)));
+    match case["error"].as_array() {
+        Some(kinds) => {
+            let kind = &output.json()["error"]["kind"];
+            assert!(
+                output.status == 1 && kind.is_string() && (kinds.is_empty() || kinds.contains(kind)),
+                "{name}: {output:?}"
+            );
+        }
+        None => assert_eq!((output.status, &output.json()["tags"]), (0, &case["tags"]), "{name}: {output:?}"),
+    }
+}
+
+#[test]
+fn rules_from_source() {
+    cases(include_str!("cases/rules.jsonl")).iter().for_each(|case| check_rule(case, false));
+}
+
+#[test]
+fn rules_packaged() {
+    cases(include_str!("cases/rules.jsonl")).iter().for_each(|case| check_rule(case, true));
+}
+
+/// Each request by subject, and each answer that a plugin got under `answers`.
+type Heard = Arc<Mutex<Vec<(String, Value)>>>;
+
+async fn play_service(client: Client, message: Message, reply: Value, heard: Heard) {
+    heard.lock().unwrap().push((message.subject.to_string(), serde_json::from_slice(&message.payload).unwrap()));
+    let text = reply["text"].as_str().map_or_else(|| reply["json"].to_string(), str::to_owned);
+    client.publish(message.reply.unwrap(), text.into()).await.unwrap();
+}
+
+async fn play_plugin(client: Client, message: Message, script: Value, heard: Heard) {
+    client.publish(message.reply.unwrap(), r#"{"jobId": "job"}"#.into()).await.unwrap();
+    for step in items(&script) {
+        let (command, payload) =
+            (step[0].as_str().unwrap(), step[1].as_str().map_or_else(|| step[1].to_string(), str::to_owned));
+        let reply = client.request(format!("inflow.cpu.p1.job.{command}"), payload.into()).await.unwrap();
+        if command.contains('/') {
+            heard.lock().unwrap().push(("answers".into(), serde_json::from_slice(&reply.payload).unwrap()));
+        }
+    }
+}
+
+async fn check_flow(case: &Value, mocked: bool) {
+    let (name, expected, scratch, heard) = (&case["name"], &case["expect"], Scratch::new(), Heard::default());
+    scratch.write("flow.json", &case["flow"]).write("context.json", &case["context"]);
+    let mut arguments = format!("--start start --context context.json {}", arguments(case));
+    for (index, flow) in items(&case["flows"]).enumerate() {
+        scratch.write(&format!("{index}.json"), flow);
+        arguments += &format!(" --flow {index}.json");
+    }
+    let nats = (!mocked && (case["services"].is_object() || case["plugins"].is_object())).then(Nats::start);
+    if let Some(nats) = &nats {
+        let client = nats.client().await;
+        for (subject, reply) in case["services"].as_object().into_iter().flatten() {
+            let (reply, heard) = (reply.clone(), heard.clone());
+            answer(&client, subject, move |client, message| {
+                play_service(client, message, reply.clone(), heard.clone())
+            })
+            .await;
+        }
+        for (subject, script) in case["plugins"].as_object().into_iter().flatten() {
+            let (script, heard) = (script.clone(), heard.clone());
+            answer(&client, subject, move |client, message| {
+                play_plugin(client, message, script.clone(), heard.clone())
+            })
+            .await;
+        }
+        arguments += &format!(" --nats {}", nats.url);
+    } else if mocked {
+        scratch.write("mocks.json", json!({"services": case["services"], "plugins": case["plugins"]}));
+        arguments += " --mock mocks.json";
+    }
+
+    let (output, events) = scratch.run_flow(&arguments).await;
+    let actual = json!([events.status(), events.entered(), events.exited(), events.failed(), output.json()]);
+    assert_eq!(
+        actual,
+        json!([expected["status"], expected["ran"], expected["ran"], expected["failed"], expected["context"]]),
+        "{name}"
+    );
+    assert_eq!(
+        output.status,
+        i32::from(expected["status"] != "completed" || expected["failed"] != json!([])),
+        "{name}"
+    );
+    assert!(events.0.iter().enumerate().all(|(seq, event)| event["seq"] == seq), "{name}");
+    if nats.is_some() {
+        let heard = heard.lock().unwrap();
+        let on =
+            |subject: &str| heard.iter().filter(|(own, _)| own == subject).map(|(_, body)| body).collect::<Vec<_>>();
+        assert_eq!(on("answers"), items(&expected["answers"]).collect::<Vec<_>>(), "{name}");
+        for (subject, bodies) in expected["requests"].as_object().into_iter().flatten() {
+            let fields = |body: &Value| {
+                Value::from_iter(
+                    bodies[0].as_object().unwrap().keys().map(|field| (field.clone(), body[field].clone())),
+                )
+            };
+            assert_eq!(&Value::from_iter(on(subject).into_iter().map(fields)), bodies, "{name}");
+        }
+    }
+}
+
+#[tokio::test]
+async fn flows_against_nats() {
+    for case in cases(include_str!("cases/flows.jsonl")) {
+        check_flow(&case, false).await;
+    }
+}
+
+#[tokio::test]
+async fn flows_against_mocks() {
+    for case in cases(include_str!("cases/flows.jsonl")) {
+        check_flow(&case, true).await;
+    }
+}

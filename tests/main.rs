@@ -1,0 +1,14 @@
+//! End to end: the real binary, a real nats-server and real third-party clients.
+#![allow(clippy::unwrap_used, clippy::expect_used, clippy::panic, reason = "test helpers")]
+
+mod accounts;
+mod canvases;
+mod cases;
+mod eval;
+mod other_toolchains;
+mod packages;
+mod plugins;
+mod run;
+mod services;
+mod support;
+mod test_command;

@@ -1,0 +1,73 @@
+use std::io::{BufRead, BufReader};
+use std::process::{Command, Stdio};
+
+use async_nats::{Client, Message};
+use futures_util::StreamExt;
+
+use super::{Process, Scratch, venv};
+
+/// A nats-server on loopback.
+pub(crate) struct Nats {
+    process: Option<Process>,
+    folder: Scratch,
+    pub(crate) address: String,
+    pub(crate) url: String,
+}
+
+impl Nats {
+    pub(crate) fn start() -> Self {
+        Self::with_config("")
+    }
+
+    pub(crate) fn with_config(config: &str) -> Self {
+        let mut nats =
+            Self { process: None, folder: Scratch::new(), address: "127.0.0.1:-1".into(), url: String::new() };
+        nats.folder.write("nats.conf", config);
+        nats.restart();
+        nats
+    }
+
+    pub(crate) fn kill(&mut self) {
+        self.process = None;
+    }
+
+    /// On the same port, and with the same stored data.
+    pub(crate) fn restart(&mut self) {
+        self.kill();
+        let mut command = Command::new("nats-server");
+        command.args(["-c", "nats.conf", "-a", "127.0.0.1", "-p", self.address.rsplit(':').next().unwrap()]);
+        let child = command.current_dir(self.folder.path("")).stderr(Stdio::piped()).spawn();
+        let mut process = Process(child.expect("nats-server is not on PATH: run the tests with `make test`"));
+        let mut lines = BufReader::new(process.0.stderr.take().unwrap()).lines().map_while(Result::ok);
+        let listening =
+            lines.find_map(|line| Some(line.split_once("Listening for client connections on ")?.1.to_owned()));
+        self.address = listening.expect("nats-server did not start");
+        self.url = format!("nats://{}", self.address);
+        std::thread::spawn(move || lines.count());
+        self.process = Some(process);
+    }
+
+    pub(crate) async fn client(&self) -> Client {
+        async_nats::connect(&self.url).await.unwrap()
+    }
+
+    /// Starts a script of `tests/peers` against this server.
+    pub(crate) fn python(&self, script: &str) -> Process {
+        Process::ready(venv("python").arg(super::repository("tests/peers").join(script)).arg(&self.url))
+    }
+}
+
+/// Handles each message on a subject in a task of its own. Returns once the server knows.
+pub(crate) async fn answer<F: Future<Output = ()> + Send + 'static>(
+    client: &Client,
+    subject: &str,
+    handle: impl Fn(Client, Message) -> F + Send + 'static,
+) {
+    let (mut messages, replier) = (client.subscribe(subject.to_owned()).await.unwrap(), client.clone());
+    tokio::spawn(async move {
+        while let Some(message) = messages.next().await {
+            tokio::spawn(handle(replier.clone(), message));
+        }
+    });
+    client.request(client.new_inbox(), "".into()).await.unwrap_err();
+}
