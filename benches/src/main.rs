@@ -8,7 +8,7 @@ use std::time::{Duration, Instant};
 
 use anyhow::{Result, ensure};
 
-const ROUNDS: usize = 9;
+const ROUNDS: usize = 15;
 const ROUND: Duration = Duration::from_millis(100);
 
 type Work<'a> = &'a mut dyn FnMut() -> Result<()>;
@@ -32,9 +32,9 @@ fn compare(name: &str, bound: Option<f64>, base: Work, measured: Work) -> Result
     Ok(report(name, bound, times))
 }
 
-/// Prints both median times and their ratio, and returns whether that is within the bound.
+/// Prints each side's fastest round, as noise only ever adds time. Returns whether their ratio is within the bound.
 fn report(name: &str, bound: Option<f64>, times: [Vec<f64>; 2]) -> bool {
-    let [base, measured] = times.map(|mut times| *times.select_nth_unstable_by(ROUNDS / 2, f64::total_cmp).1);
+    let [base, measured] = times.map(|times| times.into_iter().fold(f64::INFINITY, f64::min));
     let (ratio, show) = (measured / base, Duration::from_secs_f64);
     let bound_text = bound.map_or("-".to_owned(), |bound| bound.to_string());
     println!("| {name} | {:.1?} | {:.1?} | {ratio:.1} | {bound_text} |", show(base), show(measured));

@@ -87,7 +87,7 @@ impl<'a> Checker<'a> {
         package: &mut dyn FnMut(&str, &str) -> Result<Rule, String>,
     ) -> Vec<Finding> {
         let graph = Graph::new(self.flows);
-        let problems = Plan::new(self.flows.to_vec()).err().into_iter().flat_map(|problems| problems.0);
+        let problems = Plan::problems(self.flows).into_iter();
         let mut report = Report { graph: &graph, findings: problems.map(Finding::from).collect() };
         let outcomes = tags::outcomes(&mut report, sandbox, package, &self.plugin_tags);
         tags::check(&mut report, &outcomes);

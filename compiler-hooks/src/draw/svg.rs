@@ -45,13 +45,28 @@ fn label(text: &str, (x, y): (f64, f64), size: f64, colour: &str, is_bold: bool)
     )
 }
 
-/// Straight at both ends, and round each bend between.
-fn path(points: &[Point]) -> String {
-    let [first, bends @ .., last] = points else { return String::new() };
-    let curves = bends.iter().zip(&points[2..]).map(|(bend, next)| {
-        format!(" Q{:.1},{:.1} {:.1},{:.1}", bend.x, bend.y, bend.x.midpoint(next.x), bend.y.midpoint(next.y))
+/// Where an edge meets a box: on the side that faces its next point, so that it crosses no neighbour.
+fn port(node: &NodeLabel, next: &Point) -> Point {
+    let (x, y, reach) = (node.x.unwrap_or(0.0), node.y.unwrap_or(0.0), (node.width / 2.0 - MARGIN).max(0.0));
+    Point { x: x + ((next.x - x) / 3.0).clamp(-reach, reach), y: y + (next.y - y).signum() * node.height / 2.0 }
+}
+
+/// Through each point, upright at every one.
+fn path(points: &[Point], ends: Option<[&NodeLabel; 2]>) -> String {
+    let ([_, bends @ .., _], Some([from, to])) = (points, ends) else {
+        let corners: Vec<_> = points.iter().map(|point| format!("{:.1},{:.1}", point.x, point.y)).collect();
+        return format!("M{}", corners.join(" L"));
+    };
+    let (Some(first), Some(last)) = (bends.first(), bends.last()) else { return String::new() };
+    let (start, end) = (port(from, first), port(to, last));
+    // The arrowhead takes its direction from a last straight piece.
+    let approach = Point { x: end.x, y: end.y + (last.y - end.y).signum() * 8.0 };
+    let stops: Vec<_> = [&start].into_iter().chain(bends).chain([&approach]).collect();
+    let curves = stops.windows(2).map(|pair| {
+        let middle = pair[0].y.midpoint(pair[1].y);
+        format!(" C{:.1},{middle:.1} {1:.1},{middle:.1} {1:.1},{2:.1}", pair[0].x, pair[1].x, pair[1].y)
     });
-    format!("M{:.1},{:.1}{} L{:.1},{:.1}", first.x, first.y, curves.collect::<String>(), last.x, last.y)
+    format!("M{:.1},{:.1}{} L{:.1},{:.1}", start.x, start.y, curves.collect::<String>(), end.x, end.y)
 }
 
 fn draw_shape(shape: &Shape, placed: &NodeLabel) -> String {
@@ -72,9 +87,11 @@ fn draw_shape(shape: &Shape, placed: &NodeLabel) -> String {
 }
 
 /// The line, and the label that goes over all lines.
-fn draw_arrow(arrow: &Arrow, placed: &EdgeLabel) -> (String, String) {
+fn draw_arrow(arrow: &Arrow, placed: &EdgeLabel, graph: &Graph<NodeLabel, EdgeLabel>) -> (String, String) {
     let ([line, _, text], width, look) = (arrow.look.colours(), arrow.look.line_width(), arrow.look as u8);
-    let (path, dashes) = (path(&placed.points), if arrow.is_dashed { "5 4" } else { "none" });
+    let ends =
+        graph.node(&arrow.from.to_string()).zip(graph.node(&arrow.to.to_string())).filter(|_| arrow.from != arrow.to);
+    let (path, dashes) = (path(&placed.points, ends.map(Into::into)), if arrow.is_dashed { "5 4" } else { "none" });
     let shaft = format!(
         r#"<path d="{path}" fill="none" stroke="{line}" stroke-width="{width}" stroke-dasharray="{dashes}" marker-end="url(#head{look})"/>"#
     );
@@ -101,7 +118,7 @@ impl Drawing {
             let label = EdgeLabel { width, height, labelpos: LabelPos::Center, ..EdgeLabel::default() };
             graph.set_edge(arrow.from.to_string(), arrow.to.to_string(), Some(label), Some(&index.to_string()));
         }
-        let spacing = LayoutOptions { nodesep: 28.0, ranksep: 40.0, ..LayoutOptions::default() };
+        let spacing = LayoutOptions { nodesep: 28.0, ranksep: 52.0, ..LayoutOptions::default() };
         dagre::layout(&mut graph, Some(spacing));
         graph
     }
@@ -139,7 +156,8 @@ impl Drawing {
             let (id, colour) = (look as u8, look.colours()[0]);
             format!(r#"<marker id="head{id}" markerUnits="userSpaceOnUse" markerWidth="10" markerHeight="10" refX="9" refY="5" orient="auto"><path d="M0,0 L10,5 L0,10 z" fill="{colour}"/></marker>"#)
         }));
-        let (shafts, labels): (Vec<_>, Vec<_>) = arrows.map(|(arrow, placed)| draw_arrow(arrow, placed)).unzip();
+        let (shafts, labels): (Vec<_>, Vec<_>) =
+            arrows.map(|(arrow, placed)| draw_arrow(arrow, placed, &graph)).unzip();
         lines.extend(shafts.into_iter().chain(labels).filter(|line| !line.is_empty()));
         lines.extend(shapes.map(|(shape, placed)| draw_shape(shape, placed)));
         Ok(lines.join("\n") + "\n</svg>\n")

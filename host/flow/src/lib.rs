@@ -22,6 +22,7 @@ mod event;
 pub mod json;
 mod path;
 mod plan;
+mod planner;
 mod problem;
 mod routing;
 pub mod run;

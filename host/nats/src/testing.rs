@@ -17,6 +17,7 @@ use crate::{Error, LoadedFlow, Mocks, fresh_settings};
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
 struct File {
+    #[serde(default, deserialize_with = "testing::whole_number")]
     version: Option<u64>,
     flow: Option<PathBuf>,
     flows: Option<Vec<PathBuf>>,
@@ -33,11 +34,13 @@ struct Case {
     start: Option<Vec<String>>,
     mocks: Option<Mocks>,
     now: Option<String>,
+    #[serde(default, deserialize_with = "testing::whole_number")]
     seed: Option<u64>,
     visited: Option<Vec<String>>,
     failed: Option<Vec<String>>,
     status: Option<Status>,
     values: Option<BTreeMap<String, Value>>,
+    #[serde(default, deserialize_with = "testing::whole_number")]
     max_fuel: Option<u64>,
 }
 

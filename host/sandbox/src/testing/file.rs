@@ -59,6 +59,14 @@ fn with_suggestion(message: &str) -> String {
     }
 }
 
+/// For `deserialize_with`: a whole number, also as text or with a point.
+pub fn whole_number<'de, D: serde::Deserializer<'de>>(parser: D) -> Result<Option<u64>, D::Error> {
+    let Some(given): Option<serde_json::Value> = serde::Deserialize::deserialize(parser)? else { return Ok(None) };
+    let text = given.as_str().map_or_else(|| given.to_string(), |text| text.trim().replace('_', ""));
+    let number = text.strip_suffix(".0").unwrap_or(&text).parse();
+    number.map(Some).map_err(|_| serde::de::Error::custom(format!("{given} is no whole number")))
+}
+
 /// What holds for every kind of test file: a known version, and cases with names of their own.
 pub fn check_outline<'a>(path: &Path, version: Option<u64>, names: impl Iterator<Item = &'a str>) -> Result<(), Error> {
     let fail = |why: String| Err(Error::input(format!("`{}`: {why}", path.display())));

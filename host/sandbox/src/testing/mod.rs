@@ -15,7 +15,7 @@ use std::path::Path;
 
 use serde_json::Value;
 
-pub use file::{check_outline, is_test_file, parse, read, subject_of};
+pub use file::{check_outline, is_test_file, parse, read, subject_of, whole_number};
 pub use rule_suite::RuleSuite;
 
 use crate::Sandbox;

@@ -12,6 +12,7 @@ use crate::{Call, Error, ErrorKind, Evaluation, Language, Package, Rule, Sandbox
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
 struct File {
+    #[serde(default, deserialize_with = "file::whole_number")]
     version: Option<u64>,
     rule: Option<PathBuf>,
     modules: Option<Vec<PathBuf>>,
@@ -30,6 +31,7 @@ struct Case {
     scope: Option<Value>,
     data: Option<Value>,
     now: Option<String>,
+    #[serde(default, deserialize_with = "file::whole_number")]
     seed: Option<u64>,
     #[serde(default, deserialize_with = "present")]
     tags: Option<Option<Vec<String>>>,
@@ -38,6 +40,7 @@ struct Case {
     undefined: Option<bool>,
     error: Option<ErrorKind>,
     message: Option<String>,
+    #[serde(default, deserialize_with = "file::whole_number")]
     max_fuel: Option<u64>,
 }
 
