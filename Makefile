@@ -3,7 +3,7 @@ VENV := .tools/venv
 POINTSMAN := $(or $(CARGO_TARGET_DIR),target)/debug/pointsman
 WORKSPACES := . guest-rules benches
 
-.PHONY: demo test build lint lint-guests guests check-engines bench opa
+.PHONY: demo test build lint lint-guests guests check-engines bench chaos opa
 
 demo: build
 	@scripts/demo
@@ -33,6 +33,11 @@ check-engines:
 
 bench:
 	cargo run --release --locked --manifest-path benches/Cargo.toml -- $(ONLY)
+
+# The same tests as in `make test`, at full size and one at a time.
+chaos: build
+	server=$$(scripts/find-nats-server) && PATH="$$(dirname "$$server"):$$PATH" CHAOS=full \
+	  cargo test --workspace --locked --test end-to-end chaos:: -- --test-threads 1 --nocapture
 
 opa: build
 	scripts/opa-suite $(POINTSMAN) $(or $(SUITE),$(error give the suite's path: make opa SUITE=cases.jsonl))

@@ -2,13 +2,16 @@
 #![allow(clippy::unwrap_used, clippy::expect_used, clippy::panic, reason = "test helpers")]
 
 mod accounts;
+mod backend;
 mod canvases;
 mod cases;
+mod chaos;
 mod eval;
 mod other_toolchains;
 mod packages;
 mod plugins;
 mod run;
+mod serve;
 mod services;
 mod support;
 mod test_command;

@@ -100,7 +100,11 @@ async fn a_run_rides_out_a_restart_of_the_server() {
     let (mut nats, scratch) = (Nats::start(), Scratch::new());
     let (client, asked) = (nats.client().await, Arc::new(Notify::new()));
     let tell = asked.clone();
-    answer(&client, "svc.poll", move |_, _| std::future::ready(tell.notify_one())).await;
+    answer(&client, "svc.poll", move |_, _| {
+        tell.notify_one();
+        async {}
+    })
+    .await;
     let poll = Node::extrinsic("poll", Extrinsic::new("svc.poll").timeout(Duration::from_millis(300)))
         .on("_exception", "pause")
         .on("up", "done");

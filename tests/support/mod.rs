@@ -1,3 +1,4 @@
+mod host;
 mod nats;
 
 use std::io::{BufRead, BufReader};
@@ -6,6 +7,7 @@ use std::process::{Child, Command, Stdio};
 
 use serde_json::{Value, json};
 
+pub(crate) use host::{Host, ask, result_of};
 pub(crate) use nats::{Nats, answer};
 
 pub(crate) fn repository(path: &str) -> PathBuf {

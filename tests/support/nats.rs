@@ -19,6 +19,20 @@ impl Nats {
         Self::with_config("")
     }
 
+    pub(crate) fn with_jetstream() -> Self {
+        Self::with_config("jetstream { store_dir: store }")
+    }
+
+    pub(crate) fn cluster() -> [Self; 3] {
+        let listeners = [(); 3].map(|()| std::net::TcpListener::bind("127.0.0.1:0").unwrap());
+        let addresses = listeners.map(|listener| listener.local_addr().unwrap());
+        let routes = addresses.map(|address| format!("\"nats://{address}\"")).join(",");
+        addresses.map(|own| {
+            let cluster = format!("cluster {{ name: c, listen: \"{own}\", routes: [{routes}] }}");
+            Self::with_config(&format!("server_name: s{}\njetstream {{ store_dir: store }}\n{cluster}", own.port()))
+        })
+    }
+
     pub(crate) fn with_config(config: &str) -> Self {
         let mut nats =
             Self { process: None, folder: Scratch::new(), address: "127.0.0.1:-1".into(), url: String::new() };

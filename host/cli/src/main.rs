@@ -5,11 +5,13 @@ mod files;
 mod flows;
 mod narrate;
 mod options;
+mod settings;
+mod signals;
 mod terminal;
 
 use std::process::ExitCode;
 
-use clap::{Parser, Subcommand};
+use clap::{CommandFactory, FromArgMatches, Parser, Subcommand};
 
 /// A rule engine whose rules nobody has to trust.
 ///
@@ -23,6 +25,7 @@ struct Cli {
 }
 
 #[derive(Subcommand)]
+#[allow(clippy::large_enum_variant, reason = "there is one, once")]
 enum Command {
     Eval(commands::eval::Args),
     Run(commands::run::Args),
@@ -34,6 +37,9 @@ enum Command {
     Palette(commands::palette::Args),
     Check(commands::check::Args),
     Graph(commands::graph::Args),
+    Serve(commands::serve::Args),
+    Push(commands::push::Args),
+    Precompile(commands::precompile::Args),
 }
 
 /// How a command that could do its work ended.
@@ -51,7 +57,11 @@ impl Outcome {
 }
 
 fn main() -> ExitCode {
-    let outcome = match Cli::parse().command {
+    ExitCode::from(run().unwrap_or_else(|error| terminal::report(&error)) as u8)
+}
+
+fn run() -> anyhow::Result<Outcome> {
+    match Cli::from_arg_matches(&settings::layered(Cli::command())?.get_matches())?.command {
         Command::Eval(args) => commands::eval::main(&args),
         Command::Run(args) => commands::run::main(&args),
         Command::Test(args) => commands::test::main(&args),
@@ -62,6 +72,8 @@ fn main() -> ExitCode {
         Command::Palette(args) => commands::palette::main(&args),
         Command::Check(args) => commands::check::main(&args),
         Command::Graph(args) => commands::graph::main(&args),
-    };
-    ExitCode::from(outcome.unwrap_or_else(|error| terminal::report(&error)) as u8)
+        Command::Serve(args) => commands::serve::main(&args),
+        Command::Push(args) => commands::push::main(&args),
+        Command::Precompile(args) => commands::precompile::main(&args),
+    }
 }

@@ -62,7 +62,8 @@ pub fn plugin_id(prefix: &str) -> Result<&str, SubjectError> {
     id.ok_or_else(|| SubjectError(format!("`subject_prefix` must be `{PLUGIN_PREFIX}<id>`, not `{prefix}`")))
 }
 
-pub(crate) fn check_header(name: &str, value: &str) -> Result<(), SubjectError> {
+/// Accepts a header whose name is plain and whose value is one line.
+pub fn check_header(name: &str, value: &str) -> Result<(), SubjectError> {
     if name.is_empty() || !name.bytes().all(|byte| byte.is_ascii_graphic() && byte != b':') {
         return Err(SubjectError(format!("`{}` cannot name a header", name.escape_debug())));
     }

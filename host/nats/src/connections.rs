@@ -25,6 +25,8 @@ pub struct AllowLists {
     pub accounts: Option<Vec<String>>,
     /// Patterns for the services that a plugin may call through the host.
     pub plugin_actions: Option<Vec<String>>,
+    /// With no `plugin_actions`, lets a plugin on the host's own connection call nothing.
+    pub guards_own_account: bool,
     /// The only other servers that a flow may name.
     pub urls: Vec<String>,
 }
@@ -74,8 +76,9 @@ impl Connections {
         allow(self.0.allowed.subjects.as_ref(), subject, "--allow-subject")
     }
 
-    pub(crate) fn allow_plugin_action(&self, subject: &str) -> Result<(), Input> {
-        allow(self.0.allowed.plugin_actions.as_ref(), subject, "--allow-action")
+    pub(crate) fn allow_plugin_action(&self, subject: &str, account: &Account) -> Result<(), Input> {
+        let nothing = (self.0.allowed.guards_own_account && account.is_hosts_own()).then(Vec::new);
+        allow(self.0.allowed.plugin_actions.as_ref().or(nothing.as_ref()), subject, "--allow-action")
     }
 
     pub(crate) async fn link(&self, account: &Account) -> Result<Arc<Link>, Input> {

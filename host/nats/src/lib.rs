@@ -19,6 +19,7 @@
 
 mod bridge;
 mod connections;
+pub mod host;
 mod live;
 mod loaded;
 mod mock;

@@ -1,10 +1,12 @@
 //! A run in real time. Its steps, and so its rules, run on tokio's blocking threads, in short bursts.
 
 use std::collections::HashMap;
+use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use pointsman_flow::run::{Call, Conclusion, Response, Stop, Ticket};
 use pointsman_flow::{Event, Run};
+use tokio::sync::Semaphore;
 use tokio::sync::mpsc::{UnboundedReceiver, UnboundedSender, unbounded_channel};
 use tokio::task::JoinHandle;
 
@@ -21,6 +23,8 @@ pub struct LiveRun {
     /// Away on a blocking thread during a burst.
     inner: Option<Box<Inner>>,
     stopper: Stopper,
+    /// Shared with the other runs of its flow, which bounds the threads that they take together.
+    turns: Option<Arc<Semaphore>>,
 }
 
 /// Stops a run from anywhere.
@@ -77,7 +81,24 @@ impl LiveRun {
             calls: HashMap::new(),
             ending: Vec::new(),
         };
-        Self { inner: Some(Box::new(Inner { ready, world, is_idle: false })), stopper: Stopper(sender) }
+        Self { inner: Some(Box::new(Inner { ready, world, is_idle: false })), stopper: Stopper(sender), turns: None }
+    }
+
+    pub(crate) fn taking_turns(self, turns: Arc<Semaphore>) -> Self {
+        Self { turns: Some(turns), ..self }
+    }
+
+    pub(crate) fn run(&self) -> Option<&Run> {
+        self.inner.as_ref().map(|inner| &inner.ready.run)
+    }
+
+    /// Whether the next `advance` sends requests, which is the moment to save the run.
+    pub(crate) fn is_about_to_call(&self) -> bool {
+        self.inner.as_ref().is_some_and(|inner| !inner.world.unsent.is_empty())
+    }
+
+    pub(crate) fn is_waiting(&self) -> bool {
+        self.inner.as_ref().is_some_and(|inner| inner.is_idle)
     }
 
     /// A handle to stop it with.
@@ -98,6 +119,10 @@ impl LiveRun {
         } else if inner.is_idle {
             inner.world.wait().await;
         }
+        let _turn = match &self.turns {
+            Some(turns) => turns.acquire().await.ok(),
+            None => None,
+        };
         let (inner, events) = tokio::task::spawn_blocking(move || {
             let events = inner.burst();
             (inner, events)

@@ -2,11 +2,11 @@
 
 use std::collections::HashMap;
 use std::sync::Arc;
-use std::time::{Duration, SystemTime};
+use std::time::{Duration, Instant, SystemTime};
 
 use pointsman_flow::run::{Answer, Evaluate, Reader};
 use pointsman_flow::{Body, Node, Plan, Problem, Problems};
-use pointsman_sandbox::{Call, Ceilings, Context, Evaluation, Language, Lookup, Rule, Sandbox, Source};
+use pointsman_sandbox::{Call, Ceilings, Context, ErrorKind, Evaluation, Language, Lookup, Rule, Sandbox, Source};
 
 /// A flow that is ready to run any number of times. Cloning it is cheap.
 #[derive(Debug, Clone)]
@@ -21,6 +21,11 @@ struct NodeRule {
     rule: Rule,
     /// A palette's rules see their scope and nothing more.
     reads_context: bool,
+}
+
+/// Is told of every evaluation.
+pub(crate) trait Meter: std::fmt::Debug + Send + Sync {
+    fn evaluated(&self, fuel: u64, error: Option<ErrorKind>, time: Duration);
 }
 
 impl LoadedFlow {
@@ -47,6 +52,10 @@ impl LoadedFlow {
         if problems.is_empty() { Ok(Self { plan: Arc::new(plan), rules }) } else { Err(Problems(problems)) }
     }
 
+    pub(crate) fn without_rules(plan: Plan) -> Self {
+        Self { plan: Arc::new(plan), rules: Arc::new([]) }
+    }
+
     /// Its flows.
     pub fn plan(&self) -> &Plan {
         &self.plan
@@ -58,7 +67,12 @@ impl LoadedFlow {
     }
 
     /// Consumes the work, and with it the last other reference to the context.
-    pub(crate) fn evaluate(&self, work: Evaluate, instant: u64) -> (Answer, u64, Vec<String>) {
+    pub(crate) fn evaluate(
+        &self,
+        work: Evaluate,
+        instant: u64,
+        meter: Option<&dyn Meter>,
+    ) -> (Answer, u64, Vec<String>) {
         let Some(Some(node)) = self.rules.get(work.node) else {
             return (Answer::Failed("the node has no rule".to_owned()), 0, Vec::new());
         };
@@ -70,10 +84,12 @@ impl LoadedFlow {
         if node.reads_context {
             call = call.context(Arc::new(FlowContext(work.reader)));
         }
+        let started = Instant::now();
         let Evaluation { outcome, fuel, logs, .. } = match work.wants_tags {
             true => node.rule.tags(&call).and_then(|tags| Ok(Answer::Tags(tags))),
             false => node.rule.value(&call).and_then(|value| Ok(Answer::Value(value))),
         };
+        meter.inspect(|meter| meter.evaluated(fuel, outcome.as_ref().err().map(|error| error.kind), started.elapsed()));
         (outcome.unwrap_or_else(|error| Answer::Failed(format!("{}: {error}", error.kind))), fuel, logs)
     }
 }

@@ -3,11 +3,12 @@
 use std::sync::Arc;
 use std::time::SystemTime;
 
-use pointsman_flow::run::{Call, Conclusion, Evaluate, Input, Response, Settings, Step, Stop, Ticket};
+use pointsman_flow::run::{Call, Conclusion, Evaluate, Input, Response, Settings, State, Step, Stop, Ticket};
 use pointsman_flow::{Event, NodeType, Problems, Run};
 use serde_json::Value;
 
 use crate::LoadedFlow;
+use crate::loaded::Meter;
 
 /// The default settings, with a new pid, the present instant and a random seed.
 pub fn fresh_settings() -> Settings {
@@ -64,16 +65,21 @@ pub struct ReadyRun {
     flow: LoadedFlow,
     pub(crate) run: Run,
     evaluation: Option<Evaluate>,
+    meter: Option<Arc<dyn Meter>>,
 }
 
 impl LoadedFlow {
     /// Sets up a run. Fails if a start node is unknown, a header is malformed or the context is too large.
     pub fn start(&self, context: Value, settings: Settings) -> Result<ReadyRun, Problems> {
-        Run::new(Arc::clone(&self.plan), context, settings, now()).map(|run| ReadyRun {
-            flow: self.clone(),
-            run,
-            evaluation: None,
-        })
+        Run::new(Arc::clone(&self.plan), context, settings, now()).map(|run| self.ready(run))
+    }
+
+    pub(crate) fn restore(&self, state: State) -> Result<ReadyRun, Problems> {
+        Run::restore(Arc::clone(&self.plan), state).map(|run| self.ready(run))
+    }
+
+    fn ready(&self, run: Run) -> ReadyRun {
+        ReadyRun { flow: self.clone(), run, evaluation: None, meter: None }
     }
 }
 
@@ -84,11 +90,19 @@ impl ReadyRun {
         nodes.any(|node| matches!(node.kind, NodeType::Extrinsic | NodeType::Plugin))
     }
 
+    pub(crate) fn flow_id(&self) -> &str {
+        self.flow.plan.id()
+    }
+
+    pub(crate) fn metered(self, meter: Arc<dyn Meter>) -> Self {
+        Self { meter: Some(meter), ..self }
+    }
+
     /// Blocks while it evaluates.
     pub(crate) fn step(&mut self, outside: &mut dyn Outside) -> Progress {
         if let Some(work) = self.evaluation.take() {
             let ticket = work.ticket;
-            let (answer, fuel, logs) = self.flow.evaluate(work, self.run.settings().instant);
+            let (answer, fuel, logs) = self.flow.evaluate(work, self.run.settings().instant, self.meter.as_deref());
             self.run.evaluated(ticket, answer, fuel, &logs, now());
             self.listen(outside, false);
             return Progress::Stepped;

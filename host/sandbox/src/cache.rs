@@ -101,6 +101,10 @@ impl Entry {
     }
 }
 
+pub(crate) fn is_usable(folder: &Path) -> bool {
+    make_private(folder).and_then(|()| tempfile::tempfile_in(folder)).is_ok()
+}
+
 #[cfg(unix)]
 fn make_private(folder: &Path) -> io::Result<()> {
     use std::os::unix::fs::{DirBuilderExt, MetadataExt};

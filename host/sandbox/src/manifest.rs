@@ -106,7 +106,8 @@ impl Manifest {
         Ok(manifest)
     }
 
-    pub(crate) fn check(&self) -> Result<(), Error> {
+    /// Whether its name, version and fields are well formed.
+    pub fn check(&self) -> Result<(), Error> {
         for (what, text, signs) in [("name", &self.name, "_-"), ("version", &self.version, "_-.+")] {
             if !(1..=128).contains(&text.len()) || !text.chars().all(|c| c.is_ascii_alphanumeric() || signs.contains(c))
             {

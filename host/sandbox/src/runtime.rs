@@ -25,6 +25,7 @@ pub(crate) struct Runtime {
     pub(crate) limits: Limits,
     cache: Option<PathBuf>,
     on_compile: fn(&str),
+    compile_apart: Option<crate::sandbox::CompileApart>,
 }
 
 impl Runtime {
@@ -39,7 +40,23 @@ impl Runtime {
         let slots = Slots::start(engine.clone(), slots)
             .map_err(|error| Error::input(format!("the timeout thread cannot start: {error}")))?;
         let (limits, cache) = (options.limits.clone(), options.cache.clone());
-        Ok(Self { engine, slots, limits, cache, on_compile: options.on_compile })
+        Ok(Self {
+            engine,
+            slots,
+            limits,
+            cache,
+            on_compile: options.on_compile,
+            compile_apart: options.compile_apart.clone(),
+        })
+    }
+
+    /// Native code for a component that a user gave.
+    pub(crate) fn compile_foreign(&self, what: &str, bytes: &[u8]) -> Result<Component, Error> {
+        let digest = crate::package::sha256_hex(bytes);
+        let Some(compile_apart) = &self.compile_apart else { return self.compile(what, &digest, || Ok(bytes)) };
+        let from_cache =
+            || self.compile::<&[u8]>(what, &digest, || Err(Error::component("its native code is not in the cache")));
+        from_cache().or_else(|_| compile_apart(bytes).map_err(Error::component).and_then(|()| from_cache()))
     }
 
     /// Native code for the component that `digest` names; `bytes` is called only if none is cached.

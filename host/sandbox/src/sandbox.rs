@@ -12,7 +12,7 @@ use crate::runtime::Runtime;
 use crate::{Error, Language, Limits, Manifest, Package, PublicKey, Rule, Source, wrapper};
 
 /// How a [`Sandbox`] is set up.
-#[derive(Debug, Clone)]
+#[derive(Clone)]
 #[non_exhaustive]
 pub struct Options {
     /// The limits on every rule.
@@ -25,6 +25,18 @@ pub struct Options {
     pub allow_source: bool,
     /// Gets a sentence for the user when a compile is going to take seconds.
     pub on_compile: fn(&str),
+    /// Is given any component but our own engines, and has another process call [`Sandbox::precompile`]
+    /// on it with the same cache. Compiling then cannot stall or exhaust this one.
+    pub compile_apart: Option<CompileApart>,
+}
+
+pub(crate) type CompileApart = Arc<dyn Fn(&[u8]) -> Result<(), String> + Send + Sync>;
+
+impl Options {
+    /// Whether the cache folder can be made and written, and is private.
+    pub fn has_usable_cache(&self) -> bool {
+        self.cache.as_deref().is_some_and(crate::cache::is_usable)
+    }
 }
 
 impl Default for Options {
@@ -36,6 +48,7 @@ impl Default for Options {
             trusted_keys: Vec::new(),
             allow_source: false,
             on_compile: |_| {},
+            compile_apart: None,
         }
     }
 }
@@ -75,6 +88,16 @@ impl Sandbox {
         &self.0.runtime.limits
     }
 
+    /// Whether it has trusted keys.
+    pub fn requires_signatures(&self) -> bool {
+        !self.0.trusted_keys.is_empty()
+    }
+
+    /// Compiles a component into the cache, and runs nothing.
+    pub fn precompile(&self, component: &[u8]) -> Result<(), Error> {
+        self.0.runtime.compile_foreign("the component", component).map(drop)
+    }
+
     /// Compiles source, inside the sandbox.
     pub fn load(&self, source: &Source) -> Result<Rule, Error> {
         if !self.0.trusted_keys.is_empty() && !self.0.allow_source {
@@ -100,7 +123,7 @@ impl Sandbox {
             Some((engine, source)) if package::is_built_in(engine, source.language) => self.compile(&source)?,
             Some((engine, source)) => Code::shared(self.other_engine(engine)?, source)?,
             None => {
-                let component = runtime.compile("the component", &sha256_hex(package.code()), || Ok(package.code()))?;
+                let component = runtime.compile_foreign("the component", package.code())?;
                 Code::own(runtime, &component)?
             }
         };
@@ -143,12 +166,9 @@ impl Sandbox {
     /// Makes one self-contained component with no imports. The same arguments give the same bytes.
     pub fn package(&self, source: &Source, manifest: &Manifest) -> Result<Vec<u8>, Error> {
         self.compile(source)?;
-        let (mut source, mut manifest) = (source.clone(), manifest.clone());
+        let (mut source, mut manifest) = (source.clone().without_folders(), manifest.clone());
         // The engine enforces the declared tags, so that they hold in any host.
         source.tags.clone_from(&manifest.tags);
-        for module in &mut source.modules {
-            module.name = module.name.rsplit(['/', '\\']).next().unwrap_or_default().to_owned();
-        }
         manifest.language = source.language.to_string();
         package::with_manifest(wrapper::wrap(engine::built_in(source.language)?, &source)?, &manifest)
     }
@@ -170,7 +190,7 @@ impl Sandbox {
         if let Some(engine) = others().get(&digest).and_then(Weak::upgrade) {
             return Ok(engine);
         }
-        let component = self.0.runtime.compile("the package's engine", &digest, || Ok(bytes))?;
+        let component = self.0.runtime.compile_foreign("the package's engine", bytes)?;
         let engine = Arc::new(Engine::new(&self.0.runtime, &component)?);
         let mut others = others();
         others.retain(|_, engine| engine.strong_count() > 0);

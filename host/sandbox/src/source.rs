@@ -102,6 +102,15 @@ impl Source {
         self
     }
 
+    /// Names each module by its file alone, so that where it lay changes no digest.
+    #[must_use]
+    pub fn without_folders(mut self) -> Self {
+        for module in &mut self.modules {
+            module.name = module.name.rsplit(['/', '\\']).next().unwrap_or_default().to_owned();
+        }
+        self
+    }
+
     /// Its language.
     pub fn language(&self) -> Language {
         self.language

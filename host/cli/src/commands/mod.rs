@@ -6,5 +6,8 @@ pub(crate) mod graph;
 pub(crate) mod inspect;
 pub(crate) mod keygen;
 pub(crate) mod palette;
+pub(crate) mod precompile;
+pub(crate) mod push;
 pub(crate) mod run;
+pub(crate) mod serve;
 pub(crate) mod test;

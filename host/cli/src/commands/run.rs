@@ -5,14 +5,14 @@ use std::time::SystemTime;
 use anyhow::{Context, Result};
 use pointsman_flow::run::{Settings, Status, Stop};
 use pointsman_flow::{Plan, Run};
-use pointsman_nats::{Mocks, ReadyRun, Stopper};
+use pointsman_nats::{Mocks, ReadyRun};
 use serde_json::{Map, Value, json};
 
 use crate::flows::FlowArgs;
 use crate::narrate::Narrator;
 use crate::options::{self, NatsArgs, PaletteArgs, RunLimitArgs, SandboxArgs};
 use crate::terminal::print;
-use crate::{Outcome, files};
+use crate::{Outcome, files, signals};
 
 /// Run a flow and print its final context
 ///
@@ -110,10 +110,14 @@ fn settings(args: &Args) -> Result<Settings> {
 /// A full disk loses events, but not the run's result.
 async fn drive(args: &Args, plan: &Plan, ready: ReadyRun, mocks: Option<Mocks>) -> Result<(Run, std::io::Result<()>)> {
     let mut live = match mocks {
-        None if ready.needs_nats() => ready.live(&args.nats.connect().await?),
+        None if ready.needs_nats() => ready.live(&args.nats.connect(false).await?),
         mocks => ready.live_with_mocks(&mocks.unwrap_or_default()),
     };
-    stop_on_signals(live.stopper())?;
+    let (asked_to_end, stopper) = (signals::first()?, live.stopper());
+    tokio::spawn(async move {
+        asked_to_end.await;
+        stopper.stop(Stop::User);
+    });
     let mut log = args.events.as_deref().map(files::create).transpose()?.map(BufWriter::new);
     let (mut narrator, mut written) = (Narrator::new(plan), Ok(()));
     while let Some(events) = live.advance().await {
@@ -126,27 +130,4 @@ async fn drive(args: &Args, plan: &Plan, ready: ReadyRun, mocks: Option<Mocks>) 
         }
     }
     Ok((live.finish(drop).await.context("the run was lost")?, written))
-}
-
-#[cfg(unix)]
-fn stop_on_signals(stopper: Stopper) -> Result<()> {
-    use tokio::signal::unix::{SignalKind, signal};
-
-    for kind in [SignalKind::interrupt(), SignalKind::terminate()] {
-        let (mut signals, stopper) = (signal(kind)?, stopper.clone());
-        tokio::spawn(async move {
-            signals.recv().await;
-            stopper.stop(Stop::User);
-            // Whoever asks twice will not wait.
-            signals.recv().await;
-            std::process::exit(Outcome::Failed as i32);
-        });
-    }
-    Ok(())
-}
-
-#[cfg(not(unix))]
-fn stop_on_signals(stopper: Stopper) -> Result<()> {
-    tokio::spawn(async move { tokio::signal::ctrl_c().await.map(|()| stopper.stop(Stop::User)) });
-    Ok(())
 }

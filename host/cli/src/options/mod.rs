@@ -18,7 +18,7 @@ fn count(text: &str) -> Result<u64, String> {
 }
 
 /// `65536`, `64KiB` or `64 MB`.
-fn size(text: &str) -> Result<usize, String> {
+pub(crate) fn size(text: &str) -> Result<usize, String> {
     let bytes = text.parse::<bytesize::ByteSize>().ok().and_then(|size| usize::try_from(size.0).ok());
     bytes.ok_or_else(|| format!("`{text}` is no size like `64MiB`"))
 }

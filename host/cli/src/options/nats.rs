@@ -72,7 +72,7 @@ impl ServerArgs {
 }
 
 impl NatsArgs {
-    pub(crate) async fn connect(&self) -> Result<Connections> {
+    pub(crate) async fn connect(&self, is_serving: bool) -> Result<Connections> {
         // Parsed here and not by clap, whose error would repeat the password.
         let account = |given: &String| {
             let (name, place) = given.split_once('=').context("--account takes `NAME=FILE` or `NAME=URL`")?;
@@ -85,6 +85,7 @@ impl NatsArgs {
         let mut allowed = AllowLists::default();
         (allowed.subjects, allowed.accounts) = (narrowed(&self.allow_subject), narrowed(&self.allow_account));
         (allowed.plugin_actions, allowed.urls) = (narrowed(&self.allow_action), self.allow_url.clone());
+        allowed.guards_own_account = is_serving;
         Ok(Connections::with_accounts(self.server.server()?, accounts, allowed).await?)
     }
 }

@@ -91,11 +91,15 @@ impl SandboxArgs {
     }
 
     pub(crate) fn start(&self) -> Result<Sandbox> {
+        Ok(Sandbox::with_options(self.options()?)?)
+    }
+
+    pub(crate) fn options(&self) -> Result<Options> {
         let mut options = Options::default();
         options.limits = self.limits();
         ensure!((64 << 10..=256 << 20).contains(&options.limits.stack), "--stack must lie between 64KiB and 256MiB");
         (options.trusted_keys, options.allow_source) = (self.trusted_keys()?, self.allow_source);
         options.on_compile = |note| terminal::say(terminal::paint(terminal::DIM, note));
-        Ok(Sandbox::with_options(options)?)
+        Ok(options)
     }
 }

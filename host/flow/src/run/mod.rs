@@ -53,7 +53,7 @@ impl Run {
         }
         let starts: Result<Vec<_>, _> = settings.starts.iter().map(|id| plan.find(plan.id(), id)).collect();
         let starts = starts.map_err(|why| refuse("no-start", format!("the run cannot start: {why}")))?;
-        let headers = passes::run_headers(&plan, &settings);
+        let headers = settings.headers(plan.id());
         headers
             .iter()
             .try_for_each(|(name, value)| subject::check_header(name, value))
@@ -168,6 +168,7 @@ impl Run {
                 (Status::Stopped, Conclusion::Timeout, Code::Timeout, message)
             }
             Stop::BackendSilent(why) => (Status::Failed, Conclusion::InternalError, Code::BackendSilent, why.clone()),
+            Stop::BadRequest(why) => (Status::Failed, Conclusion::BadRequest, Code::BadRequest, why.clone()),
             Stop::Internal(why) => (Status::Failed, Conclusion::InternalError, Code::Internal, why.clone()),
         };
         self.abort(status, conclusion, None, &Failure::system(code, message));

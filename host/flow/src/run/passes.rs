@@ -8,19 +8,10 @@ use sha2::{Digest, Sha256};
 
 use super::ledger::{Code, Failure};
 use super::state::Visit;
-use super::{Answer, Call, Conclusion, Evaluate, Origin, Reader, Run, Settings, Status, Step, Ticket};
+use super::{Answer, Call, Conclusion, Evaluate, Origin, Reader, Run, Status, Step, Ticket};
 use crate::context::{Author, Fault};
 use crate::routing::Ending;
-use crate::{Account, Body, EventKind, Level, NodeType, Plan, json};
-
-pub(super) fn run_headers(plan: &Plan, settings: &Settings) -> Vec<(String, String)> {
-    let context_id = if settings.context_id.is_empty() { &settings.pid } else { &settings.context_id };
-    let ours = [("pid", settings.pid.as_str()), ("flowId", plan.id()), ("contextId", context_id)];
-    let ours = ours.into_iter().filter(|(name, _)| !settings.meta.contains_key(*name));
-    let meta = settings.meta.iter().map(|(name, value)| (name.as_str(), value.as_str()));
-    let meta = meta.filter(|(name, _)| !name.eq_ignore_ascii_case("Idempotency-Key"));
-    meta.chain(ours).map(|(name, value)| (name.to_owned(), value.to_owned())).collect()
-}
+use crate::{Account, Body, EventKind, Level, NodeType, json};
 
 impl Run {
     pub(super) fn begin_pass(&mut self, visit: Visit) {
@@ -105,7 +96,7 @@ impl Run {
         account: &Account,
     ) -> Call {
         let settings = &self.state.settings;
-        let mut headers = run_headers(&self.plan, settings);
+        let mut headers = settings.headers(self.plan.id());
         // A resumed run may have the pid of the parked one, but never its start time.
         let key = format!("{}-{}-{}-{part}", settings.pid, self.state.started_at, ticket.0);
         headers.push(("Idempotency-Key".to_owned(), key));

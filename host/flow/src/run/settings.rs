@@ -56,6 +56,18 @@ pub struct Caps {
     pub matches: usize,
 }
 
+impl Settings {
+    /// The headers of every request that a run of this flow sends.
+    pub fn headers(&self, flow: &str) -> Vec<(String, String)> {
+        let context_id = if self.context_id.is_empty() { &self.pid } else { &self.context_id };
+        let ours = [("pid", self.pid.as_str()), ("flowId", flow), ("contextId", context_id)];
+        let ours = ours.into_iter().filter(|(name, _)| !self.meta.contains_key(*name));
+        let meta = self.meta.iter().map(|(name, value)| (name.as_str(), value.as_str()));
+        let meta = meta.filter(|(name, _)| !name.eq_ignore_ascii_case("Idempotency-Key"));
+        meta.chain(ours).map(|(name, value)| (name.to_owned(), value.to_owned())).collect()
+    }
+}
+
 impl Default for Settings {
     fn default() -> Self {
         Self {

@@ -224,6 +224,8 @@ pub enum Stop {
     Timeout,
     /// The backend does not answer, as the message says.
     BackendSilent(String),
+    /// What it was to run is malformed or missing, as the message says.
+    BadRequest(String),
     /// The host cannot go on with it, as the message says.
     Internal(String),
 }

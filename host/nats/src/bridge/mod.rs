@@ -179,7 +179,7 @@ impl Carrier {
     }
 
     async fn relay(&mut self, link: &Link, call: &Call) -> Result<Message, Halt> {
-        self.connections.allow_plugin_action(&call.subject)?;
+        self.connections.allow_plugin_action(&call.subject, &call.account)?;
         self.unless_ended(link.request(call)).await
     }
 

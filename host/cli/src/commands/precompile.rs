@@ -1,0 +1,89 @@
+//! `serve` compiles a stranger's component in a process of its own, under caps, into the shared cache.
+
+use std::io::{Read, Write};
+use std::path::{Path, PathBuf};
+use std::process::{Command, Stdio};
+use std::sync::Arc;
+use std::time::{Duration, Instant};
+
+use anyhow::{Context, Result, bail, ensure};
+use pointsman_sandbox::{Options, Sandbox};
+
+use crate::{Outcome, options};
+
+/// Compile the component on standard input into a cache folder
+#[derive(clap::Args)]
+#[command(hide = true)]
+pub(crate) struct Args {
+    cache: PathBuf,
+    memory: u64,
+}
+
+#[derive(clap::Args, Clone, Copy)]
+pub(crate) struct Caps {
+    /// Time to compile one component that another toolchain made
+    #[arg(long, value_name = "DURATION", default_value = "2m", value_parser = humantime::parse_duration, hide_short_help = true)]
+    compile_timeout: Duration,
+    /// Memory for that
+    #[arg(long, value_name = "SIZE", default_value = "4GiB", value_parser = options::size, hide_short_help = true)]
+    compile_memory: usize,
+}
+
+pub(crate) fn main(args: &Args) -> Result<Outcome> {
+    let (mut options, mut bytes) = (Options::default(), Vec::new());
+    options.cache = Some(args.cache.clone());
+    // Before the cap, so that wasmtime is set up just as the host's is.
+    let sandbox = Sandbox::with_options(options)?;
+    #[cfg(unix)]
+    {
+        use rustix::process::{Resource, Rlimit, nice, setrlimit};
+        setrlimit(Resource::Data, Rlimit { current: Some(args.memory), maximum: Some(args.memory) })?;
+        _ = nice(10);
+    }
+    std::io::stdin().read_to_end(&mut bytes)?;
+    sandbox.precompile(&bytes)?;
+    Ok(Outcome::Passed)
+}
+
+impl Caps {
+    /// Returns a folder to hold on to, if there was no cache that could be used.
+    pub(crate) fn apply(self, options: &mut Options) -> Result<Option<tempfile::TempDir>> {
+        let own = (!options.has_usable_cache()).then(tempfile::tempdir).transpose()?;
+        let cache = own
+            .as_ref()
+            .map(|own| own.path().join("cache"))
+            .or_else(|| options.cache.clone())
+            .context("there is no cache folder")?;
+        let program = std::env::current_exe()?;
+        options.cache = Some(cache.clone());
+        options.compile_apart =
+            Some(Arc::new(move |bytes| self.compile(&program, &cache, bytes).map_err(|why| format!("{why:#}"))));
+        Ok(own)
+    }
+
+    fn compile(self, program: &Path, cache: &Path, bytes: &[u8]) -> Result<()> {
+        let mut complaints = tempfile::tempfile()?;
+        let mut command = Command::new(program);
+        command.arg("precompile").arg(cache).arg(self.compile_memory.to_string()).env("RUST_BACKTRACE", "0");
+        let mut child = command.stdin(Stdio::piped()).stdout(Stdio::null()).stderr(complaints.try_clone()?).spawn()?;
+        // If it has died already, its status says more than this would.
+        _ = child.stdin.take().map(|mut input| input.write_all(bytes));
+        let started = Instant::now();
+        while child.try_wait()?.is_none() && started.elapsed() < self.compile_timeout {
+            std::thread::sleep(Duration::from_millis(10));
+        }
+        let Some(status) = child.try_wait()? else {
+            child.kill().and_then(|()| child.wait())?;
+            bail!("compiling it takes more than {:?} (--compile-timeout)", self.compile_timeout);
+        };
+        let mut said = String::new();
+        std::io::Seek::rewind(&mut complaints).and_then(|()| complaints.take(2_000).read_to_string(&mut said))?;
+        ensure!(
+            matches!(status.code(), Some(0..=2)) && !said.contains("out of memory"),
+            "compiling it needs more than {} bytes (--compile-memory)",
+            self.compile_memory
+        );
+        ensure!(status.success(), "{}", said.trim());
+        Ok(())
+    }
+}

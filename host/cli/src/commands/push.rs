@@ -1,0 +1,78 @@
+use anyhow::{Result, ensure};
+use pointsman_flow::{Plan, Problems};
+use pointsman_nats::host::Publisher;
+use pointsman_sandbox::Sandbox;
+
+use crate::Outcome;
+use crate::flows::{self, FlowFiles};
+use crate::options::{PaletteArgs, RuleArgs, RuleFile, SandboxArgs, ServerArgs};
+use crate::terminal::print;
+
+/// Publish a rule, or a flow (`.json`), to the registry that every host serves from
+///
+/// A `name@version` never changes once it is pushed. Hosts serve the newest good one of each name.
+#[derive(clap::Args)]
+#[command(after_help = "Example:\n  pointsman push gate.wasm\n  pointsman push flow.json --version 1.4.0")]
+pub(crate) struct Args {
+    #[command(flatten)]
+    rule: RuleArgs,
+    /// A rule's name [default: its manifest's, or else the file's stem]
+    #[arg(long)]
+    name: Option<String>,
+    /// [default: its manifest's, or else made from the digest]
+    #[arg(long)]
+    version: Option<String>,
+    /// Of the registry's streams, if they do not exist yet [default: 3 on a cluster, else 1]
+    #[arg(long, value_name = "N")]
+    replicas: Option<usize>,
+    #[command(flatten)]
+    palette: PaletteArgs,
+    #[command(flatten)]
+    server: ServerArgs,
+    #[command(flatten)]
+    sandbox: SandboxArgs,
+}
+
+pub(crate) fn main(args: &Args) -> Result<Outcome> {
+    let (sandbox, runtime) =
+        (args.sandbox.start()?, tokio::runtime::Builder::new_current_thread().enable_all().build()?);
+    let is_flow = args.rule.path().extension().is_some_and(|extension| extension == "json");
+    let [reference, digest] =
+        runtime.block_on(async { if is_flow { flow(args, &sandbox).await } else { rule(args, &sandbox).await } })?;
+    print(format!("{reference} {digest}"))?;
+    Ok(Outcome::Passed)
+}
+
+async fn publisher(args: &Args) -> Result<Publisher> {
+    Ok(Publisher::new(&args.server.server()?.connect().await?, args.replicas))
+}
+
+async fn rule(args: &Args, sandbox: &Sandbox) -> Result<[String; 2]> {
+    let (name, version) = (args.name.clone(), args.version.clone());
+    Ok(match args.rule.read(sandbox)? {
+        RuleFile::Source(source) => {
+            sandbox.load(&source)?;
+            publisher(args)
+                .await?
+                .push_source(&name.unwrap_or_else(|| flows::id_of(args.rule.path())), version.as_deref(), source)
+                .await?
+        }
+        RuleFile::Package(bytes) => {
+            let manifest =
+                sandbox.load_package(&bytes).map_err(|error| args.rule.naming_file(error))?.manifest().cloned();
+            let (own_name, own_version) = manifest.map(|manifest| (manifest.name, manifest.version)).unzip();
+            let name = name.or(own_name).unwrap_or_else(|| flows::id_of(args.rule.path()));
+            publisher(args).await?.push_package(&name, version.or(own_version).as_deref(), bytes).await?
+        }
+    })
+}
+
+async fn flow(args: &Args, sandbox: &Sandbox) -> Result<[String; 2]> {
+    ensure!(args.name.is_none(), "a flow is pushed under its `uuid`, not --name");
+    let path = args.rule.path().to_owned();
+    let files = FlowFiles::read([&path], &args.palette.compiler()?)?;
+    let problems: Vec<_> =
+        files.problems.iter().cloned().chain(files.flows.iter().flat_map(Plan::problems_within)).collect();
+    ensure!(problems.is_empty(), files.explain(&Problems(problems)));
+    Ok(publisher(args).await?.push_flow(files.flows[0].clone(), args.version.as_deref(), &path, sandbox).await?)
+}

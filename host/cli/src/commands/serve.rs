@@ -1,0 +1,133 @@
+use std::net::{Ipv4Addr, SocketAddr};
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+use std::time::Duration;
+
+use anyhow::{Result, ensure};
+use pointsman_flow::Problems;
+use pointsman_nats::host::{Config, Host};
+
+use crate::flows::FlowFiles;
+use crate::options::{NatsArgs, PaletteArgs, RunLimitArgs, SandboxArgs};
+use crate::terminal::print;
+use crate::{Outcome, commands, signals};
+
+const BACKEND_PORT: u16 = 9001;
+
+/// Serve rules and flows on NATS
+///
+/// Start as many as you like: they share the load. Every flag can also be a variable, such as
+/// POINTSMAN_MAX_RUNS, or a key in the file of --config. A flag outranks a variable, and that the file.
+#[derive(clap::Args)]
+#[command(after_help = "Example:\n  pointsman serve --rules rules/ --flows flows/ --http 9001")]
+pub(crate) struct Args {
+    /// A TOML file whose keys are these flags
+    #[arg(long, value_name = "FILE")]
+    config: Option<PathBuf>,
+    /// A watched folder of rules, each served under its file's stem. May be repeated
+    #[arg(long, value_name = "DIR")]
+    rules: Vec<PathBuf>,
+    /// A watched folder of flows or canvases, each served under its id. May be repeated
+    #[arg(long, value_name = "DIR")]
+    flows: Vec<PathBuf>,
+    /// Where to answer HTTP; a bare port is on loopback [default: none, or 9001 with a secret]
+    #[arg(long, value_name = "ADDR", value_parser = address)]
+    http: Option<SocketAddr>,
+    /// The secret of the backend's tokens. Without it, the backend's routes do not exist
+    #[arg(long, value_name = "SECRET")]
+    jwt_secret: Option<String>,
+    /// What events call this host
+    #[arg(long)]
+    name: Option<String>,
+    /// Where events go
+    #[arg(long, value_name = "SUBJECT", default_value = "inflow.event.log")]
+    event_subject: String,
+    /// Runs at once, of the durable ones and of the others each
+    #[arg(long, value_name = "N", default_value_t = 256, value_parser = clap::value_parser!(u32).range(1..))]
+    max_runs: u32,
+    /// Rules, and flows, that stay loaded
+    #[arg(long, value_name = "N", default_value_t = 2_000)]
+    max_loaded: usize,
+    /// How long a silent host keeps its durable runs
+    #[arg(long, value_name = "DURATION", default_value = "15s", value_parser = humantime::parse_duration)]
+    takeover_after: Duration,
+    /// How long a finished run's result is kept
+    #[arg(long, value_name = "DURATION", default_value = "24h", value_parser = humantime::parse_duration)]
+    keep_results: Duration,
+    /// Of the streams that it creates [default: 3 on a cluster, else 1]
+    #[arg(long, value_name = "N")]
+    replicas: Option<usize>,
+    /// How long work may go on after SIGTERM
+    #[arg(long, value_name = "DURATION", default_value = "20s", value_parser = humantime::parse_duration)]
+    drain_timeout: Duration,
+    /// The least level to log
+    #[arg(long, value_name = "LEVEL", default_value = "info")]
+    log_level: tracing::Level,
+    #[command(flatten)]
+    compile: commands::precompile::Caps,
+    #[command(flatten)]
+    palette: PaletteArgs,
+    #[command(flatten)]
+    limits: RunLimitArgs,
+    #[command(flatten)]
+    nats: NatsArgs,
+    #[command(flatten)]
+    sandbox: SandboxArgs,
+}
+
+fn address(text: &str) -> Result<SocketAddr, String> {
+    let port = text.trim_start_matches("localhost").trim_start_matches(':').parse();
+    port.map(|port: u16| (Ipv4Addr::LOCALHOST, port).into())
+        .or_else(|_| text.parse())
+        .map_err(|_| "it must be a port, or like `0.0.0.0:9001`".to_owned())
+}
+
+pub(crate) fn main(args: &Args) -> Result<Outcome> {
+    // Libraries' own debug lines can hold a payload, and so a secret.
+    let ours = tracing_subscriber::filter::Targets::new().with_target("pointsman", args.log_level);
+    let logs =
+        tracing_subscriber::fmt::layer().json().flatten_event(true).with_target(false).with_writer(std::io::stderr);
+    tracing::subscriber::set_global_default(tracing_subscriber::layer::SubscriberExt::with(
+        tracing_subscriber::registry(),
+        tracing_subscriber::Layer::with_filter(logs, ours),
+    ))?;
+
+    let mut options = args.sandbox.options()?;
+    options.on_compile = |note| tracing::info!("{note}");
+    let _own_cache = args.compile.apply(&mut options)?;
+    let (sandbox, config) = (pointsman_sandbox::Sandbox::with_options(options)?, config(args)?);
+    let runtime = tokio::runtime::Builder::new_multi_thread().enable_all().build()?;
+    let served = runtime.block_on(async {
+        let host = Host::start(&args.nats.server.server()?, args.nats.connect(true).await?, sandbox, config).await?;
+        let asked_to_end = signals::first()?;
+        print(host.http_address().map_or("ready".to_owned(), |address| format!("ready, with HTTP on {address}")))?;
+        asked_to_end.await;
+        tracing::info!("draining");
+        host.drain(args.drain_timeout).await;
+        Ok(Outcome::Passed)
+    });
+    runtime.shutdown_timeout(Duration::from_secs(1));
+    served
+}
+
+fn config(args: &Args) -> Result<Config> {
+    let second = Duration::from_secs(1);
+    ensure!(
+        args.takeover_after >= second && args.keep_results >= second,
+        "--takeover-after and --keep-results must be a second or more"
+    );
+    let (mut config, compiler) = (Config::default(), args.palette.compiler()?);
+    (config.rule_folders, config.flow_folders) = (args.rules.clone(), args.flows.clone());
+    config.read_flow = Arc::new(move |path: &Path| {
+        let mut files = FlowFiles::read([&path.to_owned()], &compiler).map_err(|why| format!("{why:#}"))?;
+        files.flows.pop().filter(|_| files.problems.is_empty()).ok_or_else(|| Problems(files.problems).to_string())
+    });
+    config.jwt_secret = args.jwt_secret.clone().filter(|secret| !secret.is_empty());
+    config.http = args.http.or(config.jwt_secret.as_ref().map(|_| (Ipv4Addr::LOCALHOST, BACKEND_PORT).into()));
+    config.name = args.name.clone().unwrap_or(config.name);
+    (config.event_subject, config.limits) = (args.event_subject.clone(), args.limits.settings(&args.sandbox.limits()));
+    (config.concurrent_runs, config.loaded_rules, config.replicas) =
+        (args.max_runs as usize, args.max_loaded, args.replicas);
+    (config.takeover_after, config.keep_results) = (args.takeover_after, args.keep_results);
+    Ok(config)
+}

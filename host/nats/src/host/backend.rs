@@ -1,0 +1,249 @@
+//! Inflowenger's backend: it asks for a run, and holds the flows and the context.
+
+use std::collections::{BTreeMap, HashSet};
+use std::sync::Arc;
+use std::time::{Duration, Instant};
+
+use async_nats::Client;
+use pointsman_flow::json::{self, or_default, typed_or_text};
+use pointsman_flow::run::{Settings, Stop};
+use pointsman_flow::{Event, EventKind, Flow, Level, Run, subject};
+use serde::{Deserialize, Serialize};
+use serde_json::{Map, Value, json};
+
+use super::library::Bundle;
+use super::{Refusal, Shared, blocking, runs};
+use crate::ReadyRun;
+
+const MOST_FLOWS: usize = 256;
+const BACKEND_SILENT: u8 = 19;
+
+#[derive(Default, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+struct Request {
+    #[serde(deserialize_with = "or_default")]
+    pid: String,
+    #[serde(deserialize_with = "or_default")]
+    start_node_ids: Vec<String>,
+    #[serde(deserialize_with = "or_default")]
+    start_node_id: String,
+    #[serde(deserialize_with = "or_default")]
+    meta: BTreeMap<String, Value>,
+    resume: Option<Value>,
+    #[serde(deserialize_with = "or_default")]
+    flow: FlowSource,
+    #[serde(deserialize_with = "or_default")]
+    context: ContextSource,
+    #[serde(deserialize_with = "or_default")]
+    settings: Asked,
+}
+
+#[derive(Debug, Clone, Default, Serialize, Deserialize)]
+#[serde(default)]
+struct FlowSource {
+    #[serde(rename = "flowId", deserialize_with = "or_default")]
+    id: String,
+    #[serde(deserialize_with = "or_default")]
+    get_flow: String,
+}
+
+#[derive(Debug, Clone, Default, Serialize, Deserialize)]
+#[serde(default)]
+struct ContextSource {
+    #[serde(rename = "contextId", deserialize_with = "or_default")]
+    id: String,
+    #[serde(deserialize_with = "or_default")]
+    get: String,
+    #[serde(deserialize_with = "or_default")]
+    update: String,
+}
+
+/// 0 leaves a setting to the operator.
+#[derive(Default, Deserialize)]
+#[serde(default)]
+struct Asked {
+    #[serde(deserialize_with = "typed_or_text")]
+    svc_req_timeout: f64,
+    #[serde(deserialize_with = "typed_or_text")]
+    proc_timeout: f64,
+    #[serde(deserialize_with = "typed_or_text")]
+    proc_node_limit: u64,
+    #[serde(deserialize_with = "typed_or_text")]
+    stop_on_error: bool,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+struct ContextDocument {
+    #[serde(deserialize_with = "or_default")]
+    data: String,
+    #[serde(deserialize_with = "or_default")]
+    header: Map<String, Value>,
+}
+
+/// Where one run's flows and context are.
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub(super) struct Backend {
+    flow: FlowSource,
+    context: ContextSource,
+}
+
+/// A backend may use `inflow.`, but it cannot aim the host at NATS's own subjects, or at ours.
+fn check(what: &str, subject: &str) -> Result<(), Refusal> {
+    let checked =
+        if subject.starts_with("inflow.") { subject::check_plain(subject) } else { subject::check_unreserved(subject) };
+    checked.map_err(|why| Refusal::input(format!("`{what}`: {why}")))
+}
+
+async fn ask(
+    client: &Client,
+    subject: String,
+    payload: String,
+    settings: &Settings,
+    flow: &str,
+) -> Result<String, String> {
+    let mut headers = async_nats::HeaderMap::new();
+    settings.headers(flow).into_iter().for_each(|(name, value)| headers.append(name.as_str(), value));
+    let request = async_nats::Request::new().payload(payload.into()).headers(headers).inbox(client.new_inbox());
+    let reply = client.send_request(subject.clone(), request.timeout(Some(settings.request_timeout))).await;
+    let reply = reply.map_err(|why| format!("the backend does not answer on `{subject}`: {why}"))?;
+    String::from_utf8(reply.payload.into())
+        .map_err(|_| format!("the backend's answer on `{subject}` is not UTF-8 text"))
+}
+
+impl Backend {
+    /// Reads the body of `POST /engine`.
+    pub(super) fn read(host: &Shared, body: &str) -> Result<(Self, Settings), Refusal> {
+        let request: Request =
+            json::parse(body).map_err(|why| Refusal::input(format!("the request is malformed: {why}")))?;
+        let (backend, mut settings) = (Self { flow: request.flow, context: request.context }, runs::settings(host));
+        backend.flow_subject(&backend.flow.id)?;
+        check("context.get", &backend.context.get).and(check("context.update", &backend.context.update))?;
+        if !request.pid.is_empty() {
+            subject::check_plain(&request.pid).map_err(|why| Refusal::input(format!("`pid`: {why}")))?;
+            settings.pid = request.pid;
+        }
+        settings.starts =
+            if request.start_node_ids.is_empty() { vec![request.start_node_id] } else { request.start_node_ids };
+        settings.starts.retain(|start| !start.is_empty());
+        settings.meta = request
+            .meta
+            .into_iter()
+            .map(|(name, value)| (name, value.as_str().map_or_else(|| value.to_string(), str::to_owned)))
+            .collect();
+        (settings.context_id, settings.resume, settings.skip_lone_start) =
+            (backend.context.id.clone(), request.resume, true);
+        settings
+            .headers(&backend.flow.id)
+            .iter()
+            .try_for_each(|(name, value)| subject::check_header(name, value))
+            .map_err(Refusal::input)?;
+
+        let (asked, span) =
+            (request.settings, |seconds| Duration::try_from_secs_f64(seconds).ok().filter(|span| !span.is_zero()));
+        settings.timeout = span(asked.proc_timeout).map_or(settings.timeout, |asked| asked.min(settings.timeout));
+        settings.request_timeout =
+            span(asked.svc_req_timeout).map_or(settings.request_timeout, |asked| asked.min(settings.timeout));
+        settings.node_limit = Some(asked.proc_node_limit)
+            .filter(|asked| (1..settings.node_limit).contains(asked))
+            .unwrap_or(settings.node_limit);
+        settings.stop_on_error = asked.stop_on_error;
+        Ok((backend, settings))
+    }
+
+    pub(super) fn flow_id(&self) -> &str {
+        &self.flow.id
+    }
+
+    fn flow_subject(&self, id: &str) -> Result<String, Refusal> {
+        subject::check_plain(id).map_err(|why| Refusal::input(format!("`flowId`: {why}")))?;
+        let subject = self.flow.get_flow.replace("{flowId}", id);
+        check("flow.get_flow", &subject).map(|()| subject)
+    }
+
+    /// Fetches the flows and the context, and sets the run up.
+    pub(super) async fn prepare(&self, host: &Shared, mut settings: Settings) -> Result<(Arc<Bundle>, ReadyRun), Stop> {
+        let bad = |why: Refusal| Stop::BadRequest(why.message);
+        let (mut flows, mut pending, mut seen) =
+            (Vec::new(), vec![self.flow.id.clone()], HashSet::from([self.flow.id.clone()]));
+        while let Some(id) = pending.pop() {
+            let text = ask(&host.client, self.flow_subject(&id).map_err(bad)?, String::new(), &settings, &self.flow.id)
+                .await
+                .map_err(Stop::BackendSilent)?;
+            let mut flow =
+                Flow::parse(&text).map_err(|why| Stop::BadRequest(format!("the flow `{id}` is malformed: {why}")))?;
+            if flow.nodes.is_empty() {
+                return Err(Stop::BadRequest(format!("the backend has no flow `{id}`")));
+            } else if flows.len() == MOST_FLOWS {
+                return Err(Stop::BadRequest(format!("the run leads to more than {MOST_FLOWS} flows")));
+            }
+            flow.uuid = id;
+            pending.extend(flow.references().into_iter().map(str::to_owned).filter(|other| seen.insert(other.clone())));
+            flows.push(flow);
+        }
+        let text = ask(&host.client, self.context.get.clone(), String::new(), &settings, &self.flow.id)
+            .await
+            .map_err(Stop::BackendSilent)?;
+        let malformed = |why| Stop::BadRequest(format!("the context is malformed: {why}"));
+        let document: ContextDocument = json::parse(&text).map_err(malformed)?;
+        let context =
+            if document.data.trim().is_empty() { json!({}) } else { json::parse(&document.data).map_err(malformed)? };
+        settings.header = document.header;
+        let library = Arc::clone(&host.library);
+        let bundle = blocking(move || library.bundle(flows, |_, _| None)).await.map_err(bad)?;
+        let ready = runs::start(host, &bundle.flows.digest, context, settings).await.map_err(bad)?;
+        Ok((bundle, ready))
+    }
+
+    pub(super) fn updates<'a>(&'a self, client: &'a Client) -> Updates<'a> {
+        Updates { backend: self, client, sent: String::new(), not_before: Some(Instant::now()) }
+    }
+}
+
+/// Sends the context to the backend as the run goes on.
+pub(super) struct Updates<'a> {
+    backend: &'a Backend,
+    client: &'a Client,
+    sent: String,
+    /// `None` once the backend has been silent: then only the last update is tried.
+    not_before: Option<Instant>,
+}
+
+impl Updates<'_> {
+    async fn send(&mut self, run: &Run, only_if_changed: bool) -> Result<(), String> {
+        let document = json!({"data": run.context().to_string(), "header": run.header()}).to_string();
+        if !only_if_changed || document != self.sent {
+            ask(
+                self.client,
+                self.backend.context.update.clone(),
+                document.clone(),
+                run.settings(),
+                self.backend.flow_id(),
+            )
+            .await?;
+            self.sent = document;
+        }
+        Ok(())
+    }
+
+    /// A run that waits is always up to date. A busy one spends at most a tenth of its time on this.
+    pub(super) async fn progress(&mut self, run: &Run, is_waiting: bool) {
+        let started = Instant::now();
+        if self.not_before.is_some_and(|not_before| is_waiting || started >= not_before) {
+            self.not_before = self.send(run, true).await.ok().map(|()| started + 10 * started.elapsed());
+        }
+    }
+
+    /// A run whose last context the backend did not take has failed, whatever its nodes did.
+    pub(super) async fn last(mut self, run: &Run, events: &mut Vec<Event>, result: &mut Value) {
+        let Err(why) = self.send(run, false).await else { return };
+        let Some(mut finish) = events.pop() else { return };
+        let mut log = finish.clone();
+        (log.kind, log.level, log.detail) =
+            (EventKind::Log, Level::Error, json!({"msg": why, "code": BACKEND_SILENT, "kind": "system"}));
+        (finish.seq, finish.level, finish.detail["status"]) = (finish.seq + 1, Level::Error, "failed".into());
+        (finish.detail["error"], result["status"]) = (why.into(), "failed".into());
+        result["errors"].as_array_mut().into_iter().for_each(|errors| errors.push(log.detail.clone()));
+        events.extend([log, finish]);
+    }
+}

@@ -1,0 +1,125 @@
+//! Runs that outlive their host. A record holds each run's last checkpoint, and a message in a work
+//! queue, redelivered when its host falls silent, says that someone must take it.
+
+mod lease;
+mod record;
+mod worker;
+
+use async_nats::jetstream::message::PublishMessage;
+use futures_util::TryStreamExt;
+use pointsman_flow::run::Settings;
+use serde_json::{Value, json};
+
+pub(super) use lease::Lease;
+pub(super) use worker::take_runs;
+
+use super::backend::Backend;
+use super::jetstream::{self, MISSING, QUEUE, RUNS, RunStore, STOPS, failed, token};
+use super::{Refusal, Shared};
+use record::{Record, Stage};
+
+pub(super) enum Order {
+    Served {
+        bundle: String,
+        context: Value,
+    },
+    /// Its flows and context are fetched by whichever host takes it first.
+    Backend(Backend),
+}
+
+pub(super) fn conflict(pid: &str) -> Refusal {
+    Refusal::new("conflict", format!("a run `{pid}` is already under way"))
+}
+
+/// When this returns, JetStream has the run. A submitted one whose pid is known is a duplicate, and is dropped.
+pub(super) async fn accept(host: &Shared, order: Order, settings: Settings) -> Result<(), Refusal> {
+    let (store, pid) = (host.jetstream.runs().await?, settings.pid.clone());
+    let (mut record, context) = match order {
+        Order::Served { bundle, context } => (Record::new(&pid, Some(bundle), None), context),
+        Order::Backend(backend) => (Record::new(&pid, None, Some(backend)), Value::Null),
+    };
+    record.set_stage(store, &Stage::Queued { context: &context, settings: Box::new(settings) }).await?;
+    record.renew();
+    let Some(revision) = record.replace(store, 0).await? else {
+        discard_object(store, &record).await;
+        return match Record::current(store, &pid).await? {
+            // A backend may go on with a pid as soon as it has seen the last run finish.
+            Some((revision, done)) if record.backend.is_some() && done.is_done => {
+                done.archive(store, revision).await?;
+                record.replace(store, 0).await?.ok_or_else(|| conflict(&pid))?;
+                enqueue(store, &record).await
+            }
+            _ if record.backend.is_some() => Err(conflict(&pid)),
+            // Whoever stored it may have died before queueing it.
+            Some((_, first)) if first.owner.is_empty() => enqueue(store, &first).await,
+            _ => Ok(()),
+        };
+    };
+    // Looked at only now: a result is stored before its run's record goes, so none can be missed.
+    let is_repeat = record.backend.is_none() && Record::finished(store, &pid).await?.is_some();
+    let queued = if is_repeat { Ok(()) } else { enqueue(store, &record).await };
+    if is_repeat || queued.as_ref().is_err_and(|why| why.kind == "busy") {
+        record.remove(store, revision).await?;
+        discard_object(store, &record).await;
+    }
+    queued
+}
+
+async fn discard_object(store: &RunStore, record: &Record) {
+    if let Some(name) = &record.object {
+        store.large_states.discard(name).await;
+    }
+}
+
+async fn enqueue(store: &RunStore, record: &Record) -> Result<(), Refusal> {
+    let message =
+        PublishMessage::build().message_id(&record.id).payload(json!([record.pid, record.id]).to_string().into());
+    jetstream::publish(&store.context, QUEUE.to_owned(), message).await.map(drop)
+}
+
+pub(super) async fn status(host: &Shared, pid: &str) -> Result<Value, Refusal> {
+    let store = host.jetstream.runs().await?;
+    let record = match Record::current(store, pid).await? {
+        Some((_, record)) => record,
+        None => Record::finished(store, pid)
+            .await?
+            .ok_or_else(|| Refusal::new("not_found", format!("no run `{pid}` is stored; it may have expired")))?,
+    };
+    if !record.is_done {
+        return Ok(json!({"pid": pid, "status": if record.owner.is_empty() { "queued" } else { "running" }}));
+    }
+    let Stage::Done(mut result) = record.stage(store).await? else {
+        return Err(failed("a finished run has no result"));
+    };
+    if let (Some(name), Some(members)) = (&record.object, result.as_object_mut())
+        && serde_json::to_string(members).map_err(failed)?.len() > host.client.max_payload()
+    {
+        members.shift_remove("context");
+        members.insert("object".to_owned(), json!({"bucket": "pointsman-results", "name": name}));
+    }
+    Ok(result)
+}
+
+/// Leaves word for whichever host has the run, now or later. False if no such run is stored.
+pub(super) async fn note_stop(host: &Shared, pid: &str) -> Result<bool, Refusal> {
+    let store = match host.jetstream.runs().await {
+        Err(why) if why.kind == MISSING => return Ok(false),
+        store => store?,
+    };
+    let Some((_, record)) = Record::current(store, pid).await?.filter(|(_, record)| !record.is_done) else {
+        return Ok(false);
+    };
+    jetstream::store(&store.context, format!("{STOPS}{}", token(&record.id)), None, String::new()).await.map(|_| true)
+}
+
+async fn is_stopped(store: &RunStore, run_id: &str) -> Result<bool, Refusal> {
+    Ok(jetstream::last(&store.results, &format!("{STOPS}{}", token(run_id))).await?.is_some())
+}
+
+pub(super) async fn pids(host: &Shared) -> Result<Vec<String>, Refusal> {
+    let subjects = host.jetstream.runs().await?.runs.info_with_subjects(format!("{RUNS}>")).await.map_err(failed)?;
+    let pid = |(subject, _): (String, _)| {
+        percent_encoding::percent_decode_str(subject.trim_start_matches(RUNS)).decode_utf8_lossy().into_owned()
+    };
+    subjects.map_ok(pid).try_collect().await.map_err(failed)
+}

@@ -1,0 +1,161 @@
+//! A durable run as JetStream holds it.
+
+use pointsman_flow::run::{Settings, State};
+use pointsman_flow::{Event, json};
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+use serde_json::value::RawValue;
+
+use crate::host::Refusal;
+use crate::host::backend::Backend;
+use crate::host::jetstream::{self, Objects, RESULTS, RUNS, RunStore, failed, token};
+use crate::stepper::unique_id;
+
+const FORMAT: u32 = 1;
+
+#[derive(Clone, Serialize, Deserialize)]
+pub(super) struct Record {
+    format: u32,
+    pub(super) pid: String,
+    /// New for each run that is accepted, as a backend may use a pid again.
+    pub(super) id: String,
+    /// New for each claim; empty while no host has the run.
+    pub(super) owner: String,
+    /// New for each write, so that a writer who got no answer can see whether it landed.
+    write: String,
+    /// Since a node last finished.
+    pub(super) takeovers: u32,
+    pub(super) bundle: Option<String>,
+    pub(super) backend: Option<Backend>,
+    pub(super) is_done: bool,
+    /// A `Stage`, here if it fits in a message, and else in the named object.
+    stage: Option<Box<RawValue>>,
+    pub(super) object: Option<String>,
+}
+
+#[derive(Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub(super) enum Stage<S = Box<State>, E = Vec<Event>, V = Value> {
+    Queued {
+        context: V,
+        settings: Box<Settings>,
+    },
+    /// `events` are those of a run that is over, until its backend has the last context.
+    Running {
+        state: S,
+        events: E,
+    },
+    Done(V),
+}
+
+pub(super) type BorrowedStage<'a> = Stage<&'a State, &'a [Event], &'a Value>;
+
+impl Record {
+    pub(super) fn new(pid: &str, bundle: Option<String>, backend: Option<Backend>) -> Self {
+        let (pid, id, owner, write) = (pid.to_owned(), unique_id(), String::new(), String::new());
+        Self {
+            format: FORMAT,
+            pid,
+            id,
+            owner,
+            write,
+            takeovers: 0,
+            bundle,
+            backend,
+            is_done: false,
+            stage: None,
+            object: None,
+        }
+    }
+
+    async fn read(
+        stream: &async_nats::jetstream::stream::Stream,
+        prefix: &str,
+        pid: &str,
+    ) -> Result<Option<(u64, Self)>, Refusal> {
+        let Some((revision, text)) = jetstream::last(stream, &format!("{prefix}{}", token(pid))).await? else {
+            return Ok(None);
+        };
+        let record = serde_json::from_str(&text).ok().filter(|record: &Self| record.format == FORMAT);
+        Ok(Some((
+            revision,
+            record
+                .ok_or_else(|| failed(format!("the run `{pid}` is stored in a form that needs a newer Pointsman")))?,
+        )))
+    }
+
+    /// With its revision, while the run is under way.
+    pub(super) async fn current(store: &RunStore, pid: &str) -> Result<Option<(u64, Self)>, Refusal> {
+        Self::read(&store.runs, RUNS, pid).await
+    }
+
+    pub(super) async fn finished(store: &RunStore, pid: &str) -> Result<Option<Self>, Refusal> {
+        Ok(Self::read(&store.results, RESULTS, pid).await?.map(|(_, record)| record))
+    }
+
+    fn objects<'a>(&self, store: &'a RunStore) -> &'a Objects {
+        if self.is_done { &store.large_results } else { &store.large_states }
+    }
+
+    pub(super) async fn stage(&self, store: &RunStore) -> Result<Stage, Refusal> {
+        match (&self.stage, &self.object) {
+            (Some(stage), _) => json::parse(stage.get()),
+            (_, name) => json::parse(
+                str::from_utf8(&self.objects(store).get(name.as_deref().unwrap_or_default(), usize::MAX).await?)
+                    .map_err(failed)?,
+            ),
+        }
+        .map_err(Refusal::input)
+    }
+
+    pub(super) async fn set_stage(&mut self, store: &RunStore, stage: &BorrowedStage<'_>) -> Result<(), Refusal> {
+        let json = serde_json::value::to_raw_value(stage).map_err(failed)?;
+        self.is_done = matches!(stage, Stage::Done(_));
+        if json.get().len() <= store.context.client().max_payload() / 2 {
+            (self.stage, self.object) = (Some(json), None);
+        } else {
+            let name = unique_id();
+            self.objects(store).put(&name, json.get().as_bytes()).await?;
+            (self.stage, self.object) = (None, Some(name));
+        }
+        Ok(())
+    }
+
+    pub(super) fn renew(&mut self) {
+        self.write = unique_id();
+    }
+
+    /// Replaces revision `after` (0 for none) and returns the new one, or `None` if someone else got there first.
+    /// Calling it again after an error, with no `renew` between, is safe.
+    pub(super) async fn replace(&self, store: &RunStore, after: u64) -> Result<Option<u64>, Refusal> {
+        let text = serde_json::to_string(self).map_err(failed)?;
+        if let Some(revision) =
+            jetstream::store(&store.context, format!("{RUNS}{}", token(&self.pid)), Some(after), text).await?
+        {
+            return Ok(Some(revision));
+        }
+        Ok(Self::current(store, &self.pid)
+            .await?
+            .filter(|(_, stored)| stored.write == self.write)
+            .map(|(revision, _)| revision))
+    }
+
+    /// Moves a finished run to where it expires. Every step can be done twice.
+    pub(super) async fn archive(&self, store: &RunStore, revision: u64) -> Result<(), Refusal> {
+        let text = serde_json::to_string(self).map_err(failed)?;
+        jetstream::store(&store.context, format!("{RESULTS}{}", token(&self.pid)), None, text).await?;
+        self.remove(store, revision).await
+    }
+
+    /// Only up to this revision, so that a later run with the same pid is safe.
+    pub(super) async fn remove(&self, store: &RunStore, revision: u64) -> Result<(), Refusal> {
+        store
+            .runs
+            .purge()
+            .filter(format!("{RUNS}{}", token(&self.pid)))
+            .sequence(revision + 1)
+            .await
+            .map(drop)
+            .map_err(failed)
+    }
+}

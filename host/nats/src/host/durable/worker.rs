@@ -1,0 +1,187 @@
+//! Takes durable runs from the queue, and sees each to its end.
+
+use std::collections::HashMap;
+use std::sync::{Arc, Mutex, PoisonError};
+use std::time::Duration;
+
+use async_nats::jetstream::{AckKind, Message};
+use futures_util::StreamExt;
+use pointsman_flow::run::{Settings, Stop};
+use tokio::sync::{Semaphore, watch};
+
+use super::is_stopped;
+use super::lease::{Lease, lost, patiently};
+use super::record::{Record, Stage};
+use crate::host::jetstream::{RunStore, failed};
+use crate::host::{Refusal, Shared, blocking, runs};
+
+const BATCH: usize = 16;
+const PULL_FOR: Duration = Duration::from_millis(500);
+/// Hosts that fell silent on one run, with no node finishing between, before it is failed.
+const MOST_TAKEOVERS: u32 = 5;
+
+/// For each run that this host has, the latest delivery of its message.
+type Held = Arc<Mutex<HashMap<String, watch::Sender<Message>>>>;
+
+pub(in crate::host) async fn take_runs(host: Arc<Shared>) {
+    let (permits, held) = (Arc::new(Semaphore::new(host.config.concurrent_runs)), Held::default());
+    let mut complaint = String::new();
+    while let Some(Ok(permit)) = host.draining.run_until_cancelled(permits.acquire()).await {
+        drop(permit);
+        if let Err(why) = pull(&host, &permits, &held).await {
+            if std::mem::replace(&mut complaint, why.message.clone()) != why.message {
+                tracing::info!(why = why.message, "taking no durable runs for now");
+            }
+            host.draining.run_until_cancelled(tokio::time::sleep(PULL_FOR)).await;
+        }
+    }
+}
+
+async fn pull(host: &Arc<Shared>, permits: &Arc<Semaphore>, held: &Held) -> Result<(), Refusal> {
+    let Some(store) = host.draining.run_until_cancelled(host.jetstream.runs()).await.transpose()? else {
+        return Ok(());
+    };
+    let batch = store.queue.batch().max_messages(permits.available_permits().min(BATCH)).expires(PULL_FOR).messages();
+    let mut messages = tokio::time::timeout(4 * PULL_FOR, batch).await.map_err(failed)?.map_err(failed)?;
+    while let Some(message) = tokio::time::timeout(4 * PULL_FOR, messages.next()).await.map_err(failed)? {
+        let message = message.map_err(failed)?;
+        host.metrics.submitted_waiting.set(message.info().map_or(0, |info| info.pending.cast_signed()));
+        let Ok((pid, id)) = serde_json::from_slice::<(String, String)>(&message.payload) else {
+            _ = message.ack_with(AckKind::Term).await;
+            continue;
+        };
+        let permit = Arc::clone(permits).acquire_owned().await.map_err(failed)?;
+        let mut runs = held.lock().unwrap_or_else(PoisonError::into_inner);
+        if let Some(latest) = runs.get(&id) {
+            latest.send_replace(message);
+            continue;
+        }
+        let (latest, deliveries) = watch::channel(message);
+        runs.insert(id.clone(), latest);
+        let (host, held) = (Arc::clone(host), Arc::clone(held));
+        host.work.clone().spawn(async move {
+            let outcome = hold(&host, &pid, &id, &deliveries).await;
+            held.lock().unwrap_or_else(PoisonError::into_inner).remove(&id);
+            let message = deliveries.borrow().clone();
+            match outcome {
+                Ok(verdict) => _ = message.ack_with(verdict).await,
+                Err(why) => tracing::warn!(pid, why = why.message, "left a durable run to the next host"),
+            }
+            drop(permit);
+        });
+    }
+    Ok(())
+}
+
+/// Returns what to tell the queue.
+async fn hold(host: &Shared, pid: &str, id: &str, deliveries: &watch::Receiver<Message>) -> Result<AckKind, Refusal> {
+    let store = host.jetstream.runs().await?;
+    let Some((revision, record)) = Record::current(store, pid).await?.filter(|(_, record)| record.id == id) else {
+        return Ok(AckKind::Ack);
+    };
+    if record.is_done {
+        return record.archive(store, revision).await.map(|()| AckKind::Ack);
+    }
+    host.metrics.takeovers.inc_by(u64::from(!record.owner.is_empty()));
+    let mut lease = Lease::claim(store, revision, record).await?;
+    let owner = lease.record.owner.clone();
+    tokio::select! {
+        outcome = carry_on(host, store, &mut lease) => outcome?,
+        () = keep_alive(host, store, (pid, id, &owner), deliveries) => return Err(lost()),
+        () = host.closing.cancelled() => return Lease::release(store, pid, &owner).await.map(|()| AckKind::Nak(None)),
+    }
+    lease.record.archive(store, lease.revision).await.map(|()| AckKind::Ack)
+}
+
+/// Returns only when another host has taken the run.
+async fn keep_alive(
+    host: &Shared,
+    store: &RunStore,
+    (pid, id, owner): (&str, &str, &str),
+    deliveries: &watch::Receiver<Message>,
+) {
+    let beat = async {
+        loop {
+            tokio::time::sleep(host.config.takeover_after / 4).await;
+            let message = deliveries.borrow().clone();
+            _ = message.ack_with(AckKind::Progress).await;
+        }
+    };
+    let look = async {
+        loop {
+            tokio::time::sleep(host.config.takeover_after / 4).await;
+            if Record::current(store, pid)
+                .await
+                .is_ok_and(|current| current.is_none_or(|(_, record)| record.owner != owner))
+            {
+                return;
+            } else if is_stopped(store, id).await.unwrap_or(false) {
+                host.running.stop(pid, Stop::User);
+            }
+        }
+    };
+    tokio::select! { () = beat => {}, () = look => {} }
+}
+
+async fn carry_on(host: &Shared, store: &RunStore, lease: &mut Lease<'_>) -> Result<(), Refusal> {
+    let (backend, id) = (lease.record.backend.clone(), lease.record.id.clone());
+    let (mut ready, events, backend) = match take_up(host, store, lease).await? {
+        Ok((ready, events)) => (ready, events, backend),
+        Err(why) => {
+            let mut settings = Settings::default();
+            settings.pid.clone_from(&lease.record.pid);
+            // Its backend's context is left as it is.
+            (
+                runs::stillborn(backend.as_ref().map_or("", |backend| backend.flow_id()), &settings, &why)?,
+                Vec::new(),
+                None,
+            )
+        }
+    };
+    if lease.record.takeovers > MOST_TAKEOVERS {
+        ready.stop(&killed_hosts());
+    } else if patiently(|| is_stopped(store, &id)).await? {
+        ready.stop(&Stop::User);
+    }
+    runs::drive(host, ready, events, backend.as_ref(), Some(lease)).await.map(drop)
+}
+
+fn killed_hosts() -> Stop {
+    Stop::Internal(format!("more than {MOST_TAKEOVERS} hosts in a row fell silent while they had this run"))
+}
+
+type TakenUp = Result<(crate::ReadyRun, Vec<pointsman_flow::Event>), Stop>;
+
+/// The outer error leaves the run for another try; the inner one fails it.
+async fn take_up(host: &Shared, store: &RunStore, lease: &mut Lease<'_>) -> Result<TakenUp, Refusal> {
+    // By now, even loading it may be what kills them.
+    if lease.record.takeovers > MOST_TAKEOVERS + 1 {
+        return Ok(Err(killed_hosts()));
+    }
+    let (stage, bundle) = (lease.record.stage(store).await?, lease.record.bundle.clone().unwrap_or_default());
+    let taken_up = match (stage, lease.record.backend.clone()) {
+        (Stage::Queued { settings, .. }, Some(backend)) => {
+            let (bundle, ready) = match backend.prepare(host, *settings).await {
+                Ok(prepared) => prepared,
+                Err(why) => return Ok(Err(why)),
+            };
+            patiently(|| bundle.upload(&host.jetstream)).await?;
+            lease.record.bundle = Some(bundle.flows.digest.clone());
+            Ok((ready, Vec::new()))
+        }
+        (Stage::Queued { context, settings }, None) => {
+            runs::start(host, &bundle, context, *settings).await.map(|ready| (ready, Vec::new()))
+        }
+        (Stage::Running { state, events }, _) => {
+            let library = Arc::clone(&host.library);
+            blocking(move || library.flow(&bundle)?.restore(*state).map_err(Refusal::input))
+                .await
+                .map(|ready| (ready, events))
+        }
+        (Stage::Done(_), _) => Err(lost()),
+    };
+    match taken_up {
+        Err(why) if why.kind == "input" => Ok(Err(Stop::BadRequest(why.message))),
+        other => other.map(Ok),
+    }
+}

@@ -1,0 +1,149 @@
+//! Bytes that are known by their digest: a package, a rule's source, or flows.
+
+use std::io::Write;
+use std::sync::Arc;
+
+use pointsman_flow::{Flow, NodeType, json};
+use pointsman_sandbox::{Rule, Sandbox};
+use serde::{Deserialize, Serialize};
+use sha2::{Digest, Sha256};
+use tempfile::{NamedTempFile, TempPath};
+use tokio::sync::OnceCell;
+
+use crate::host::jetstream::JetStream;
+use crate::host::{Refusal, blocking};
+
+const FORMAT: u32 = 1;
+const LARGEST_IN_MEMORY: usize = 16 << 10;
+
+pub(in crate::host) struct Artifact {
+    pub(in crate::host) digest: String,
+    pub(super) is_package: bool,
+    content: Content,
+    is_uploaded: OnceCell<()>,
+}
+
+/// A copy of our own, so that what was last good outlives a broken file. A package is megabytes.
+enum Content {
+    Memory(Vec<u8>),
+    Spooled(TempPath),
+}
+
+#[derive(Serialize, Deserialize)]
+struct FlowsFile {
+    format: u32,
+    flows: Vec<Flow>,
+}
+
+/// A flow with those that it calls, in which every package is named by its digest.
+pub(in crate::host) struct Bundle {
+    pub(in crate::host) flows: Arc<Artifact>,
+    packages: Vec<Arc<Artifact>>,
+}
+
+impl Artifact {
+    pub(super) fn new(bytes: Vec<u8>) -> Result<Arc<Self>, Refusal> {
+        let (digest, is_package) = (format!("sha256:{:x}", Sha256::digest(&bytes)), bytes.starts_with(b"\0asm"));
+        let content = if bytes.len() <= LARGEST_IN_MEMORY {
+            Content::Memory(bytes)
+        } else {
+            let spooled = NamedTempFile::with_prefix("pointsman-")
+                .and_then(|mut file| file.write_all(&bytes).map(|()| file.into_temp_path()));
+            Content::Spooled(spooled.map_err(Refusal::unavailable)?)
+        };
+        Ok(Arc::new(Self { digest, is_package, content, is_uploaded: OnceCell::new() }))
+    }
+
+    fn bytes(&self) -> Result<Vec<u8>, Refusal> {
+        match &self.content {
+            Content::Memory(bytes) => Ok(bytes.clone()),
+            Content::Spooled(path) => std::fs::read(path).map_err(Refusal::unavailable),
+        }
+    }
+
+    fn parse<T: serde::de::DeserializeOwned>(&self) -> Result<T, Refusal> {
+        json::parse(str::from_utf8(&self.bytes()?).map_err(Refusal::input)?).map_err(Refusal::input)
+    }
+
+    pub(super) fn load(&self, sandbox: &Sandbox) -> Result<Rule, Refusal> {
+        let rule = if self.is_package { sandbox.load_package(&self.bytes()?) } else { sandbox.load(&self.parse()?) };
+        rule.map_err(|error| Refusal::new(error.kind, error))
+    }
+
+    pub(super) fn flows(&self) -> Result<Vec<Flow>, Refusal> {
+        let file: FlowsFile = self.parse()?;
+        if file.format == FORMAT {
+            Ok(file.flows)
+        } else {
+            Err(Refusal::input(format!("format {} needs a newer Pointsman", file.format)))
+        }
+    }
+
+    pub(super) async fn upload(self: &Arc<Self>, jetstream: &JetStream) -> Result<(), Refusal> {
+        let upload = async {
+            let (objects, artifact) = (&jetstream.registry().await?.objects, Arc::clone(self));
+            if objects.has(&self.digest).await {
+                Ok(())
+            } else {
+                objects.put(&self.digest, &blocking(move || artifact.bytes()).await?).await
+            }
+        };
+        self.is_uploaded.get_or_try_init(|| upload).await.copied()
+    }
+}
+
+impl Bundle {
+    /// `package` is given a flow's id and the name in a `wasm` node.
+    pub(super) fn new(
+        mut flows: Vec<Flow>,
+        mut package: impl FnMut(&str, &str) -> Result<Arc<Artifact>, Refusal>,
+        keep: impl FnOnce(Vec<u8>) -> Result<Arc<Artifact>, Refusal>,
+    ) -> Result<Self, Refusal> {
+        let mut packages = Vec::new();
+        for flow in &mut flows {
+            for body in packaged_bodies(&mut flow.nodes) {
+                let artifact = package(&flow.uuid, &body.logic_rule)?;
+                body.logic_rule.clone_from(&artifact.digest);
+                packages.push(artifact);
+            }
+        }
+        Ok(Self { flows: keep(flows_file(flows)?)?, packages })
+    }
+
+    pub(in crate::host) async fn upload(&self, jetstream: &JetStream) -> Result<(), Refusal> {
+        for artifact in self.packages.iter().chain([&self.flows]) {
+            artifact.upload(jetstream).await?;
+        }
+        Ok(())
+    }
+}
+
+pub(super) fn flows_file(flows: Vec<Flow>) -> Result<Vec<u8>, Refusal> {
+    serde_json::to_vec(&FlowsFile { format: FORMAT, flows }).map_err(Refusal::input)
+}
+
+pub(super) fn packaged_bodies(
+    nodes: &mut [pointsman_flow::Node],
+) -> impl Iterator<Item = &mut pointsman_flow::RuleBody> {
+    let bodies = nodes.iter_mut().filter_map(|node| match node.kind {
+        NodeType::Code => node.code.as_mut(),
+        NodeType::Contract => node.contract.as_mut(),
+        _ => None,
+    });
+    bodies.filter(|body| body.lang == "wasm")
+}
+
+/// A rule's file as an artifact's bytes: a package as it is, and source with its options as JSON.
+pub(super) fn read_rule(sandbox: &Sandbox, path: &std::path::Path) -> Result<Vec<u8>, Refusal> {
+    let refuse = |error: pointsman_sandbox::Error| Refusal::new(error.kind, error);
+    if pointsman_sandbox::Package::has_extension(path) {
+        let bytes = sandbox.read_package(path).map_err(refuse)?;
+        return pointsman_sandbox::Package::read(&bytes).map(drop).map(|()| bytes).map_err(refuse);
+    }
+    let source = sandbox.read_source(&[path]).map_err(refuse)?;
+    // An editor empties a file before it writes it.
+    if source.modules().all(|(_, text)| text.trim().is_empty()) {
+        return Err(Refusal::input("the file is empty"));
+    }
+    serde_json::to_vec(&source.without_folders()).map_err(Refusal::input)
+}

@@ -1,0 +1,84 @@
+use base64::prelude::{BASE64_URL_SAFE_NO_PAD, Engine};
+use jsonwebtoken::{Algorithm, EncodingKey, Header};
+use serde_json::{Value, json};
+
+use crate::support::{Host, Nats, Output, Scratch, repository, venv};
+
+fn token(algorithm: Algorithm, secret: &str, claims: Value) -> String {
+    jsonwebtoken::encode(&Header::new(algorithm), &claims, &EncodingKey::from_secret(secret.as_bytes())).unwrap()
+}
+
+fn admin() -> String {
+    token(Algorithm::HS256, "SECRET", json!({"admin": true}))
+}
+
+#[test]
+fn a_backend_on_nats_py_parks_a_run_and_resumes_it_through_a_join() {
+    for nats in [Nats::start(), Nats::with_jetstream()] {
+        let scratch = Scratch::new();
+        let host =
+            Host::start(&scratch, &format!("--nats {} --jwt-secret SECRET --name h1 --log-level trace", nats.url));
+        let seen = Output::of(venv("python").arg(repository("tests/peers/backend.py")).args([
+            &nats.url,
+            &host.http,
+            &admin(),
+        ]))
+        .json();
+        assert_eq!(seen["parked"]["context"], json!({"id": 7, "prepared": true}));
+        assert_eq!(seen["resumed"]["context"], json!({"id": 7, "prepared": true, "join": true}));
+        let facts = json!([seen["header"], seen["hosts"], seen["tenants"], seen["listed"], seen["code"]]);
+        assert_eq!(facts, json!([["_sched", "theirs"], ["h1"], ["a"], true, 11]));
+        for (run, status, words) in [
+            ("resumed", "completed", ""),
+            ("absent", "failed", "has no flow `absent`"),
+            ("path", "failed", "cannot name a path"),
+            ("unsaved", "failed", "does not answer on `nobody.listens`"),
+            ("stopped", "stopped", "was stopped"),
+        ] {
+            assert!(
+                seen[run]["status"] == status && seen[run]["error"].as_str().unwrap_or_default().contains(words),
+                "{run}: {}",
+                seen[run]
+            );
+        }
+        assert!(!scratch.read("host.log").contains("SECRET"));
+    }
+}
+
+#[test]
+fn bad_tokens_and_requests_are_refused() {
+    let (nats, scratch) = (Nats::start(), Scratch::new());
+    let host = Host::start(&scratch, &format!("--nats {} --jwt-secret SECRET", nats.url));
+    let unsigned =
+        [r#"{"alg":"none"}"#, r#"{"admin":true}"#, ""].map(|part| BASE64_URL_SAFE_NO_PAD.encode(part)).join(".");
+    for bad in [
+        String::new(),
+        unsigned,
+        token(Algorithm::HS256, "guess", json!({"admin": true})),
+        token(Algorithm::HS512, "SECRET", json!({"admin": true})),
+        token(Algorithm::HS256, "SECRET", json!({"admin": "true"})),
+        token(Algorithm::HS256, "SECRET", json!({"admin": true, "exp": 1})),
+    ] {
+        assert_eq!(
+            ["POST /engine", "POST /ps/stop/x", "GET /engine/ps"].map(|line| host.request(line, &bad, "").0),
+            [401; 3],
+            "{bad}"
+        );
+    }
+    let request = |flow: &str, meta: &str| json!({"meta": {"k": meta}, "flow": {"flowId": flow, "get_flow": "{flowId}"}, "context": {"get": "g", "update": "u"}});
+    for body in [
+        "{".into(),
+        "{}".into(),
+        "[".repeat(100_000),
+        request("a b", "").to_string(),
+        request("$JS.API.INFO", "").to_string(),
+        request("f", "a\r\nb").to_string(),
+    ] {
+        let (status, reply) = host.request("POST /engine", &admin(), &body);
+        assert!(status == 400 && reply.starts_with(r#"{"data":null,"error":{"kind":"input""#), "{reply}");
+    }
+    assert_eq!(host.request("POST /engine", &admin(), &" ".repeat((2 << 20) + 1)).0, 413);
+    assert_eq!(host.request("POST /ps/stop/absent", &admin(), "").0, 404);
+    assert_eq!(host.request("GET /engine/ps", &admin(), ""), (200, r#"{"data":[],"error":null}"#.to_owned()));
+    assert!(host.http.starts_with("127.0.0.1:"));
+}

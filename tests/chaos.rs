@@ -1,0 +1,240 @@
+//! Hosts and servers under faults and load. `make chaos` runs these at full size, and prints their figures.
+
+use std::cell::Cell;
+use std::collections::{HashMap, HashSet};
+use std::sync::{Arc, Mutex};
+use std::time::{Duration, Instant};
+
+use async_nats::Client;
+use futures_util::{StreamExt, stream};
+use pointsman_flow::{Extrinsic, Logic, Node};
+use serde_json::{Value, json};
+
+use crate::support::{Host, Nats, Scratch, answer, ask, eventually, result_of};
+
+fn size(short: usize, full: usize) -> usize {
+    if std::env::var_os("CHAOS").is_some() { full } else { short }
+}
+
+#[derive(Default)]
+struct Seen {
+    requests: usize,
+    /// By order and step.
+    keys: HashMap<String, HashSet<String>>,
+    finishes: HashMap<String, usize>,
+}
+
+/// Runs that count their own steps, so that one done twice shows in the context.
+struct Orders {
+    scratch: Scratch,
+    client: Client,
+    url: String,
+    seen: Arc<Mutex<Seen>>,
+}
+
+impl Orders {
+    async fn new(url: String) -> Self {
+        let (scratch, seen) = (Scratch::new(), Arc::<Mutex<Seen>>::default());
+        let count = |id: &str| Node::code(id, Logic::javascript("(input.steps ?? 0) + 1")).key("steps");
+        // A request that a server's death swallows times out, and the flow asks again.
+        let call = |id: &str| {
+            Node::extrinsic(id, Extrinsic::new(&format!("svc.{id}")).timeout(Duration::from_secs(3))).key(id)
+        };
+        let retry = |id: &str| {
+            Node::code(&format!("retry-{id}"), Logic::javascript("for (let n = 0; n < 2e5; n++); true"))
+                .key("retried")
+                .to(id)
+        };
+        let calls =
+            [("a", "two"), ("b", "three")].map(|(id, next)| call(id).to(next).on("_exception", &format!("retry-{id}")));
+        scratch.write_flow(
+            [count("one").to("a"), count("two").to("b"), count("three"), retry("a"), retry("b")]
+                .into_iter()
+                .chain(calls),
+        );
+
+        let client = async_nats::connect(url.split(',').collect::<Vec<_>>()).await.unwrap();
+        let (on_request, on_event) = (seen.clone(), seen.clone());
+        answer(&client, "svc.*", move |client, message| {
+            let order = serde_json::from_slice::<Value>(&message.payload).unwrap()["data"]["order"].clone();
+            let (mut seen, key) = (
+                on_request.lock().unwrap(),
+                message.headers.as_ref().unwrap().get("Idempotency-Key").unwrap().to_string(),
+            );
+            seen.requests += 1;
+            seen.keys.entry(format!("{order} {}", message.subject)).or_default().insert(key);
+            async move {
+                tokio::time::sleep(Duration::from_millis(100)).await;
+                _ = client.publish(message.reply.unwrap(), order.to_string().into()).await;
+            }
+        })
+        .await;
+        answer(&client, "inflow.event.log", move |_, message| {
+            let event: Value = serde_json::from_slice(&message.payload).unwrap();
+            *on_event.lock().unwrap().finishes.entry(event["pid"].to_string()).or_default() +=
+                usize::from(event["kind"] == "proc.finish");
+            async {}
+        })
+        .await;
+        Self { scratch, client, url, seen }
+    }
+
+    fn host(&self) -> Host {
+        Host::start(
+            &self.scratch,
+            &format!("--nats {} --flows . --takeover-after 3s --max-runs 32 --node-limit 5000 --timeout 1m", self.url),
+        )
+    }
+
+    async fn after_requests(&self, count: usize) {
+        eventually("more requests come", async || self.seen.lock().unwrap().requests >= count).await;
+    }
+
+    /// Asks until it is acknowledged, as a careful client would.
+    async fn submit(&self, order: usize) -> Value {
+        let mut pid = Value::Null;
+        eventually("a run is acknowledged", async || {
+            let request = async_nats::Request::new()
+                .payload(json!({"order": order}).to_string().into())
+                .timeout(Some(Duration::from_secs(3)));
+            let headers = async_nats::HeaderMap::from_iter([(
+                async_nats::header::NATS_MESSAGE_ID,
+                order.to_string().parse().unwrap(),
+            )]);
+            let reply = self.client.send_request("pointsman.submit.main", request.headers(headers)).await;
+            pid = reply
+                .map_or(Value::Null, |reply| serde_json::from_slice::<Value>(&reply.payload).unwrap()["pid"].clone());
+            pid.is_string()
+        })
+        .await;
+        pid
+    }
+
+    async fn all_end_once(&self, name: &str, runs: usize) {
+        let started = Instant::now();
+        let pids: Vec<_> = stream::iter(0..runs).map(|order| self.submit(order)).buffered(16).collect().await;
+        let results: Vec<_> = stream::iter(&pids).map(|pid| result_of(&self.client, pid)).buffered(8).collect().await;
+        let seen = self.seen.lock().unwrap();
+        for (order, result) in results.iter().enumerate() {
+            let context = &result["context"];
+            assert_eq!(
+                json!([result["status"], context["steps"], context["a"], context["b"]]),
+                json!(["completed", 3, order, order]),
+                "{result}"
+            );
+            let keys: usize = ["a", "b"].map(|step| seen.keys[&format!("{order} svc.{step}")].len()).iter().sum();
+            assert!(keys == 2 || context["retried"] == true, "a retry after a takeover changed its key: {result}");
+        }
+        assert!(seen.finishes.len() <= runs && seen.finishes.values().all(|times| *times <= 1));
+        let (finishes, repeats) = (
+            seen.finishes.values().sum::<usize>(),
+            seen.requests - seen.keys.values().map(HashSet::len).sum::<usize>(),
+        );
+        println!(
+            "{name}: {runs} runs right in {:.0?}; {repeats} requests repeated with their key; {finishes} finish events seen",
+            started.elapsed()
+        );
+    }
+}
+
+#[tokio::test(flavor = "multi_thread")]
+async fn runs_outlive_killed_and_paused_hosts_and_a_server_restart() {
+    let (mut nats, runs) = (Nats::with_jetstream(), size(300, 1_000));
+    let orders = Orders::new(nats.url.clone()).await;
+    let mut hosts = [orders.host(), orders.host()];
+    let faults = async {
+        orders.after_requests(runs / 5).await;
+        hosts[0].process.signal("KILL");
+        hosts[0] = orders.host();
+        orders.after_requests(runs / 2).await;
+        let takeovers = hosts[0].metric("takeovers_total");
+        hosts[1].process.signal("STOP");
+        tokio::time::sleep(Duration::from_secs(5)).await;
+        eventually("a takeover", async || hosts[0].metric("takeovers_total") > takeovers).await;
+        hosts[1].process.signal("CONT");
+        nats.restart();
+    };
+    tokio::join!(orders.all_end_once("kill, pause and restart", runs), faults);
+}
+
+#[tokio::test(flavor = "multi_thread")]
+async fn runs_outlive_one_server_of_three() {
+    let (mut cluster, runs) = (Nats::cluster(), size(150, 1_000));
+    let orders = Orders::new(cluster.iter().map(|nats| nats.url.as_str()).collect::<Vec<_>>().join(",")).await;
+    let _hosts = [orders.host(), orders.host()];
+    let faults = async {
+        orders.after_requests(runs / 2).await;
+        let runs = async_nats::jetstream::new(orders.client.clone()).get_stream("POINTSMAN_RUNS").await.unwrap();
+        let leader = runs.cached_info().cluster.clone().unwrap().leader.unwrap();
+        for nats in &mut cluster {
+            if nats.client().await.server_info().server_name == leader {
+                nats.kill();
+            }
+        }
+    };
+    tokio::join!(orders.all_end_once("the leading server of three lost", runs), faults);
+}
+
+#[tokio::test(flavor = "multi_thread")]
+async fn no_request_fails_through_a_hundred_reloads() {
+    let (nats, scratch) = (Nats::start(), Scratch::new());
+    scratch.write("rules/r.js", "'0'");
+    let (_host, client) = (Host::start(&scratch, &format!("--nats {} --rules rules", nats.url)), nats.client().await);
+    let (newest, requests) = (Cell::new(0), Cell::new(0));
+    let load =
+        stream::repeat(()).take_while(|()| std::future::ready(newest.get() < 100)).for_each_concurrent(4, async |()| {
+            let reply = ask(&client, "rule.r", r#"{"data": 1}"#).await;
+            newest.set(
+                newest
+                    .get()
+                    .max(reply["_next_filter"][0].as_str().unwrap().parse().unwrap_or_else(|_| panic!("{reply}"))),
+            );
+            requests.set(requests.get() + 1);
+        });
+    let reloads = async {
+        for version in 1..=100 {
+            scratch.write("rules/r.js", format!("'{version}'"));
+            eventually("the reload", async || newest.get() == version).await;
+        }
+    };
+    tokio::join!(load, reloads);
+    println!("100 reloads: {} requests, none failed", requests.get());
+}
+
+#[cfg(target_os = "linux")]
+#[tokio::test(flavor = "multi_thread")]
+async fn memory_stays_flat_and_answers_right_among_hostile_calls() {
+    let (nats, scratch, calls) = (Nats::start(), Scratch::new(), size(10_000, 1_000_000));
+    let hostile =
+        ["for (;;);", "new Uint8Array(2 ** 28)", "(function f() { f() })()", "Object.prototype.limit = 0; null.x"];
+    scratch.write("rules/honest.js", "input.n % 7 > (data.limit ?? 3) ? 'over' : 'under'");
+    hostile
+        .iter()
+        .enumerate()
+        .for_each(|(index, source)| _ = scratch.write(&format!("rules/hostile{index}.js"), source));
+    let (host, client) = (
+        Host::start(&scratch, &format!("--nats {} --rules rules --fuel 1000000 --timeout 1m", nats.url)),
+        nats.client().await,
+    );
+    let call = async |n: usize| {
+        let (rule, tag) = match n % 10 {
+            0 => (format!("rule.hostile{}", n / 10 % hostile.len()), "_exception"),
+            _ => ("rule.honest".to_owned(), if n % 7 > 3 { "over" } else { "under" }),
+        };
+        let reply = ask(&client, &rule, json!({"data": {"n": n}})).await;
+        assert_eq!(reply["_next_filter"], json!([tag]), "{reply}");
+    };
+    let (started, mut mebibytes) = (Instant::now(), Vec::new());
+    for part in [0..calls / 5, calls / 5..calls] {
+        stream::iter(part).for_each_concurrent(16, call).await;
+        let pages = std::fs::read_to_string(format!("/proc/{}/statm", host.process.0.id())).unwrap();
+        mebibytes.push(pages.split(' ').nth(1).unwrap().parse::<usize>().unwrap() / 256);
+    }
+    println!(
+        "{calls} evaluations in {:.0?}: {} MiB resident after a fifth, {} MiB at the end",
+        started.elapsed(),
+        mebibytes[0],
+        mebibytes[1]
+    );
+    assert!(mebibytes[1] <= mebibytes[0] + 32, "{mebibytes:?}");
+}

@@ -1,0 +1,62 @@
+use std::io::{BufRead, BufReader, Read, Write};
+use std::process::{Command, Stdio};
+use std::time::Duration;
+
+use async_nats::Client;
+use serde_json::Value;
+
+use super::{Process, Scratch, eventually};
+
+/// `pointsman serve`, with HTTP on a port of its own. Its log goes to `host.log`.
+pub(crate) struct Host {
+    pub(crate) process: Process,
+    pub(crate) http: String,
+}
+
+impl Host {
+    pub(crate) fn start(scratch: &Scratch, arguments: &str) -> Self {
+        Self::of(scratch, &mut scratch.command(&format!("serve --http 0 {arguments}")))
+    }
+
+    pub(crate) fn of(scratch: &Scratch, command: &mut Command) -> Self {
+        let log = std::fs::File::options().create(true).append(true).open(scratch.path("host.log")).unwrap();
+        let mut process =
+            Process(command.env("TMPDIR", scratch.path("")).stdout(Stdio::piped()).stderr(log).spawn().unwrap());
+        let line = BufReader::new(process.0.stdout.take().unwrap()).lines().next();
+        let line = line.unwrap_or_else(|| panic!("the host did not start: {}", scratch.read("host.log"))).unwrap();
+        Self { process, http: line.strip_prefix("ready, with HTTP on ").unwrap().to_owned() }
+    }
+
+    /// The status and body of a request such as `GET /metrics`.
+    pub(crate) fn request(&self, line: &str, token: &str, body: &str) -> (u16, String) {
+        let (mut stream, mut reply) = (std::net::TcpStream::connect(&self.http).unwrap(), String::new());
+        let authorization = if token.is_empty() { String::new() } else { format!("Authorization: Bearer {token}\r\n") };
+        // The host may refuse a large body before it has all of it.
+        _ = write!(stream, "{line} HTTP/1.0\r\n{authorization}Content-Length: {}\r\n\r\n{body}", body.len());
+        _ = stream.read_to_string(&mut reply);
+        (reply[9..12].parse().unwrap(), reply.split_once("\r\n\r\n").unwrap().1.to_owned())
+    }
+
+    pub(crate) fn metric(&self, name: &str) -> f64 {
+        let metrics = self.request("GET /metrics", "", "").1;
+        metrics.lines().find_map(|line| line.strip_prefix(&format!("pointsman_{name} "))?.parse().ok()).unwrap_or(0.0)
+    }
+}
+
+/// The reply to `pointsman.<subject>`, or `null` if none came.
+pub(crate) async fn ask(client: &Client, subject: &str, payload: impl ToString) -> Value {
+    let request = async_nats::Request::new().payload(payload.to_string().into()).timeout(Some(Duration::from_secs(60)));
+    let reply = client.send_request(format!("pointsman.{subject}"), request).await;
+    reply.map_or(Value::Null, |reply| String::from_utf8_lossy(&reply.payload).parse().unwrap())
+}
+
+/// Waits for a submitted run to end.
+pub(crate) async fn result_of(client: &Client, pid: &Value) -> Value {
+    let (subject, mut status) = (format!("status.{}", pid.as_str().unwrap()), Value::Null);
+    eventually(&format!("the run {pid} ends"), async || {
+        status = tokio::time::timeout(Duration::from_secs(2), ask(client, &subject, "")).await.unwrap_or_default();
+        status.get("errors").is_some()
+    })
+    .await;
+    status
+}
