@@ -134,7 +134,7 @@ pub(super) async fn drive(
         ready.metered(Arc::clone(&host.metrics) as _).live(&host.connections).taking_turns(Arc::clone(&lane.turns));
     host.running.lock().insert(pid.clone(), live.stopper());
     host.metrics.running.inc();
-    let _listed = Listed(host, pid.clone());
+    let listed = Listed(host, pid.clone());
 
     let mut updates = backend.map(|backend| backend.updates(&host.client));
     while let Some(new) = live.advance().await {
@@ -166,6 +166,8 @@ pub(super) async fn drive(
     if let Some(lease) = lease {
         lease.finish(&result).await?;
     }
+    // Whoever hears of the end may use the pid again at once.
+    drop(listed);
     publish(host, events).await;
     let status = result["status"].as_str().unwrap_or_default();
     host.metrics.count_run(status);

@@ -40,16 +40,20 @@ pub(super) async fn accept(host: &Shared, order: Order, settings: Settings) -> R
     };
     record.set_stage(store, &Stage::Queued { context: &context, settings: Box::new(settings) }).await?;
     record.renew();
-    let Some(revision) = record.replace(store, 0).await? else {
+    let mut stored = record.replace(store, 0).await?;
+    // A backend may go on with a pid as soon as it has seen the last run finish, which its host may be archiving now.
+    if stored.is_none() && record.backend.is_some() {
+        if let Some((revision, done)) = Record::current(store, &pid).await?.filter(|(_, last)| last.is_done) {
+            done.archive(store, revision).await?;
+        }
+        stored = record.replace(store, 0).await?;
+    }
+    let Some(revision) = stored else {
         discard_object(store, &record).await;
+        if record.backend.is_some() {
+            return Err(conflict(&pid));
+        }
         return match Record::current(store, &pid).await? {
-            // A backend may go on with a pid as soon as it has seen the last run finish.
-            Some((revision, done)) if record.backend.is_some() && done.is_done => {
-                done.archive(store, revision).await?;
-                record.replace(store, 0).await?.ok_or_else(|| conflict(&pid))?;
-                enqueue(store, &record).await
-            }
-            _ if record.backend.is_some() => Err(conflict(&pid)),
             // Whoever stored it may have died before queueing it.
             Some((_, first)) if first.owner.is_empty() => enqueue(store, &first).await,
             _ => Ok(()),
