@@ -3,6 +3,7 @@
 mod exact;
 mod outcomes;
 mod quickjs;
+mod reads;
 mod script;
 
 use std::cell::RefCell;
@@ -82,6 +83,10 @@ impl Language for JavaScript {
                 Want::Value => self.json(&ctx, value).map(|json| Answer::Value(Some(json))),
             }
         })
+    }
+
+    fn reads(&mut self) -> Option<Vec<Vec<String>>> {
+        reads::of(self.script.source())
     }
 
     fn outcomes(&mut self) -> Option<Vec<Outcome>> {

@@ -4,6 +4,7 @@ mod builtins;
 mod calls;
 mod entry;
 mod json;
+mod reads;
 mod sources;
 mod syntax;
 
@@ -94,6 +95,10 @@ impl Language for Rego {
             Want::Tags => tags(&value).map(Answer::Tags).ok_or_else(|| not_tags(&json::write(&value))),
             Want::Value => Ok(Answer::Value((value != Value::Undefined).then(|| json::write(&value)))),
         }
+    }
+
+    fn reads(&mut self) -> Option<Vec<Vec<String>>> {
+        Some(reads::of(self.engine.get_modules()))
     }
 
     fn outcomes(&mut self) -> Option<Vec<Outcome>> {

@@ -91,6 +91,13 @@ impl image::Guest for Exports {
         with_engine(Engine::compile)
     }
 
+    fn reads() -> Option<Vec<Vec<String>>> {
+        with_engine(|engine| {
+            engine.compile().ok()?;
+            engine.language.reads()
+        })
+    }
+
     fn outcomes() -> Option<Vec<Outcome>> {
         with_engine(|engine| {
             engine.compile().ok()?;

@@ -47,6 +47,8 @@ pub trait Language {
 
     fn outcomes(&mut self) -> Option<Vec<Outcome>>;
 
+    fn reads(&mut self) -> Option<Vec<Vec<String>>>;
+
     fn start_coverage(&mut self) {}
 
     fn coverage(&self) -> Vec<Line> {

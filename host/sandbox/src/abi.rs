@@ -1,7 +1,9 @@
 //! The types and names of `wit/`, as wasmtime sees them.
 
-use wasmtime::component::{Component, ComponentExportIndex, ComponentType, Lift, Lower};
+use wasmtime::Store;
+use wasmtime::component::{Component, ComponentExportIndex, ComponentType, Func, Lift, Lower};
 
+use crate::guest::Guest;
 use crate::{Error, ErrorKind, Source};
 
 pub(crate) const HOST: &str = "pointsman:rule/host@0.1.0";
@@ -88,6 +90,15 @@ pub(crate) struct Report {
     pub(crate) outcome: Result<Answer, Failure>,
     pub(crate) logs: Vec<String>,
     pub(crate) coverage: Vec<Line>,
+}
+
+/// Calls `run` of the `details` interface, and moves the report's logs to the instance's.
+pub(crate) fn run(store: &mut Store<Guest>, run: Func, request: Request<&str>) -> wasmtime::Result<Report> {
+    let run = run.typed::<(Request<&str>,), (Report,)>(&*store);
+    let run = run.map_err(|error| Error::component(format!("`{DETAILS}` is not as `wit/` has it: {error:#}")))?;
+    let (mut report,) = run.call(&mut *store, (request,))?;
+    report.logs.drain(..).for_each(|line| store.data_mut().log.line(&line));
+    Ok(report)
 }
 
 impl Failure {

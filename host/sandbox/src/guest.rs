@@ -16,8 +16,8 @@ const HOST_STACK: usize = 256 << 10;
 
 /// What the host keeps for one instance.
 pub(crate) struct Guest {
-    budget: Budget,
-    memory: usize,
+    pub(crate) budget: Budget,
+    pub(crate) memory: usize,
     pub(crate) log: Log,
     pub(crate) program: String,
     pub(crate) context: Option<Arc<dyn Context>>,
@@ -59,11 +59,11 @@ impl Log {
         self.line(&String::from_utf8_lossy(&line));
     }
 
-    fn into_lines(mut self) -> Vec<String> {
+    fn take_lines(&mut self) -> Vec<String> {
         if !self.unfinished.is_empty() {
             self.finish_line();
         }
-        self.lines
+        std::mem::take(&mut self.lines)
     }
 }
 
@@ -125,17 +125,34 @@ impl Linked {
         Guest { budget, memory: 0, log, program: String::new(), context: None, instant: 0, random }
     }
 
-    /// Makes a fresh instance, runs `set_up` free of charge and then `work` on the budget.
+    /// Makes a fresh instance, free of charge, and runs `work` on the budget.
     pub(crate) fn run<T>(
         &self,
         guest: Guest,
-        set_up: impl FnOnce(&mut Store<Guest>, &Instance) -> wasmtime::Result<()>,
         work: impl FnOnce(&mut Store<Guest>, &Instance) -> wasmtime::Result<T>,
     ) -> Evaluation<T> {
         let _slot = self.runtime.slots.take();
-        let budget = guest.budget;
+        self.meter(
+            &mut self.store(guest),
+            |store| self.pre.instantiate(store),
+            |store, instance| work(store, &instance),
+        )
+    }
+
+    pub(crate) fn store(&self, guest: Guest) -> Store<Guest> {
         let mut store = Store::new(&self.runtime.engine, guest);
         store.limiter(|guest| guest);
+        store
+    }
+
+    /// Runs `set_up` free of charge, then `work` on the budget. The caller holds a slot, so that the epoch ticks.
+    pub(crate) fn meter<S, T>(
+        &self,
+        store: &mut Store<Guest>,
+        set_up: impl FnOnce(&mut Store<Guest>) -> wasmtime::Result<S>,
+        work: impl FnOnce(&mut Store<Guest>, S) -> wasmtime::Result<T>,
+    ) -> Evaluation<T> {
+        let budget = store.data().budget;
         store.set_epoch_deadline(budget.timeout_ms.amount.div_ceil(slots::TICK.as_millis() as u64) + 1);
         // Many strings can point at the same bytes, so a small memory can describe a vast result.
         store.set_hostcall_fuel(usize::try_from(budget.memory.amount).unwrap_or(usize::MAX));
@@ -146,20 +163,25 @@ impl Linked {
         let stack = self.runtime.limits.stack + HOST_STACK;
         let outcome = stacker::maybe_grow(stack, stack, || {
             store.set_fuel(if self.is_engine { SET_UP_FUEL } else { granted.max(SET_UP_FUEL / 10) })?;
-            let instance = self.pre.instantiate(&mut store)?;
-            set_up(&mut store, &instance)?;
+            let prepared = set_up(store)?;
             store.set_fuel(granted)?;
             metered = true;
-            work(&mut store, &instance)
+            work(store, prepared)
         });
         let used = if metered { granted - store.get_fuel().unwrap_or(0) } else { 0 };
         let outcome = match outcome {
             Ok(_) if used == granted => Err(budget.out_of_fuel()),
             outcome => outcome.map_err(|error| self.classify(&error, &budget)),
         };
-        let guest = store.into_data();
-        let (fuel, logs) = (used.min(granted - 1), guest.log.into_lines());
-        Evaluation { outcome, fuel, memory: guest.memory, logs, coverage: Vec::new() }
+        let guest = store.data_mut();
+        guest.context = None;
+        Evaluation {
+            outcome,
+            fuel: used.min(granted - 1),
+            memory: guest.memory,
+            logs: guest.log.take_lines(),
+            coverage: Vec::new(),
+        }
     }
 
     fn classify(&self, error: &wasmtime::Error, budget: &Budget) -> Error {

@@ -24,6 +24,8 @@ mod image;
 mod limits;
 mod manifest;
 mod package;
+mod projection;
+mod rewind;
 mod rule;
 mod runtime;
 mod sandbox;

@@ -161,16 +161,26 @@ impl Limits {
         self.check_json(what, json, ErrorKind::Input)
     }
 
+    /// Size and depth alone.
+    pub(crate) fn check_extent(&self, what: &str, json: &str) -> Result<(), Error> {
+        check_size(what, json.len(), self.input, "--max-input").and_then(|()| self.check_depth(what, json))
+    }
+
     pub(crate) fn check_value(&self, json: &str) -> Result<(), Error> {
         check_size("the value", json.len(), self.value, "--max-value")?;
         self.check_json("the value", json, ErrorKind::Result)
     }
 
-    fn check_json(&self, what: &str, json: &str, malformed: ErrorKind) -> Result<(), Error> {
+    fn check_depth(&self, what: &str, json: &str) -> Result<(), Error> {
         if is_deeper_than(self.depth, json) {
             let message = format!("{what} nests deeper than the limit of {} levels (--max-depth)", self.depth);
             return Err(Error::new(ErrorKind::Limit, message));
         }
+        Ok(())
+    }
+
+    fn check_json(&self, what: &str, json: &str, malformed: ErrorKind) -> Result<(), Error> {
+        self.check_depth(what, json)?;
         let parsed = serde_json::from_str::<IgnoredAny>(json);
         parsed.map(drop).map_err(|error| Error::new(malformed, format!("{what} is not JSON: {error}")))
     }
@@ -194,8 +204,10 @@ pub(crate) fn check_size(what: &str, size: usize, limit: usize, flag: &str) -> R
 }
 
 fn is_deeper_than(limit: usize, json: &str) -> bool {
-    // Counting is much quicker than following strings, and settles nearly every case.
-    if json.bytes().filter(|byte| matches!(byte, b'[' | b'{')).count() <= limit {
+    // A text cannot be deeper than it has brackets that open. The compiler vectorises this count.
+    let opened =
+        |chunk: &[u8]| usize::from(chunk.iter().fold(0_u8, |count, byte| count + u8::from(byte | 0x20 == b'{')));
+    if json.as_bytes().chunks(128).map(opened).sum::<usize>() <= limit {
         return false;
     }
     let (mut depth, mut in_string, mut bytes) = (0_usize, false, json.bytes());

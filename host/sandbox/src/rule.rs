@@ -6,7 +6,7 @@ use wasmtime::component::types::{ComponentItem, Type};
 use wasmtime::component::{Component, ComponentExportIndex, Instance};
 
 use crate::abi::{self, Answer, Report, Request, Want};
-use crate::engine::Engine;
+use crate::engine::{Compiled, Engine};
 use crate::guest::{Guest, Linked};
 use crate::runtime::Runtime;
 use crate::{Call, CoveredLine, Error, ErrorKind, Evaluation, Manifest, Source, wasi};
@@ -42,13 +42,13 @@ pub(crate) struct Loaded {
 }
 
 pub(crate) enum Code {
-    Shared { engine: Arc<Engine>, image: Box<[u8]>, source: Source },
+    Shared { engine: Arc<Engine>, compiled: Compiled, source: Source },
     Own { linked: Linked, evaluate: ComponentExportIndex, run: Option<ComponentExportIndex> },
 }
 
 impl Code {
     pub(crate) fn shared(engine: Arc<Engine>, source: Source) -> Result<Self, Error> {
-        Ok(Self::Shared { image: engine.compile(&source)?, engine, source })
+        Ok(Self::Shared { compiled: engine.compile(&source)?, engine, source })
     }
 
     pub(crate) fn own(runtime: &Arc<Runtime>, component: &Component) -> Result<Self, Error> {
@@ -77,29 +77,25 @@ impl Code {
         }
     }
 
-    fn restore(&self, store: &mut Store<Guest>, instance: &Instance) -> wasmtime::Result<()> {
-        match self {
-            Self::Shared { engine, image, .. } => engine.restore(store, instance, image),
-            Self::Own { .. } => Ok(()),
-        }
+    fn call(&self, guest: Guest, request: Request<&str>) -> Evaluation<Report> {
+        let (linked, evaluate, run) = match self {
+            Self::Shared { engine, compiled, .. } => return engine.evaluate(compiled, guest, request),
+            Self::Own { linked, evaluate, run } => (linked, evaluate, run),
+        };
+        let work = |store: &mut Store<Guest>, instance: &Instance| {
+            if let Some(run) = run.and_then(|run| instance.get_func(&mut *store, run)) {
+                return abi::run(store, run, request);
+            }
+            let evaluate = instance.get_typed_func::<(&str, &str), (Vec<String>,)>(&mut *store, evaluate)?;
+            let (tags,) = evaluate.call(store, (request.scope, request.data))?;
+            Ok(Report { outcome: Ok(Answer::Tags(tags)), logs: Vec::new(), coverage: Vec::new() })
+        };
+        linked.run(guest, work)
     }
 
-    fn call(&self, store: &mut Store<Guest>, instance: &Instance, request: Request<&str>) -> wasmtime::Result<Report> {
-        let run = match self {
-            Self::Shared { engine, .. } => engine.run,
-            Self::Own { run: Some(run), .. } => *run,
-            Self::Own { evaluate, .. } => {
-                let evaluate = instance.get_typed_func::<(&str, &str), (Vec<String>,)>(&mut *store, evaluate)?;
-                let (tags,) = evaluate.call(store, (request.scope, request.data))?;
-                return Ok(Report { outcome: Ok(Answer::Tags(tags)), logs: Vec::new(), coverage: Vec::new() });
-            }
-        };
-        let run = instance.get_typed_func::<(Request<&str>,), (Report,)>(&mut *store, run);
-        let run =
-            run.map_err(|error| Error::component(format!("`{}` is not as `wit/` has it: {error:#}", abi::DETAILS)))?;
-        let (mut report,) = run.call(&mut *store, (request,))?;
-        report.logs.drain(..).for_each(|line| store.data_mut().log.line(&line));
-        Ok(report)
+    fn project(&self, scope: &str) -> Option<String> {
+        let Self::Shared { compiled, .. } = self else { return None };
+        compiled.projection.apply(scope)
     }
 }
 
@@ -174,24 +170,24 @@ impl Rule {
 
     fn evaluate(&self, call: &Call, want: Want) -> Evaluation<Answer> {
         let code = &self.0.code;
-        let guest = match self.admit(call) {
-            Ok(guest) => guest,
+        let (guest, projected) = match self.admit(call) {
+            Ok(admitted) => admitted,
             Err(error) => return Evaluation::refused(error),
         };
         let Call { scope, data, seed, coverage, .. } = *call;
-        let request = Request { scope, data, want, instant: guest.instant, seed, coverage };
+        let request = Request {
+            scope: projected.as_deref().unwrap_or(scope),
+            data,
+            want,
+            instant: guest.instant,
+            seed,
+            coverage,
+        };
         let mut lines = Vec::new();
-        let mut evaluation = code
-            .linked()
-            .run(
-                guest,
-                |store, instance| code.restore(store, instance),
-                |store, instance| code.call(store, instance, request),
-            )
-            .and_then(|report| {
-                lines = report.coverage;
-                report.outcome.map_err(|failure| failure.into_error(self.source()))
-            });
+        let mut evaluation = code.call(guest, request).and_then(|report| {
+            lines = report.coverage;
+            report.outcome.map_err(|failure| failure.into_error(self.source()))
+        });
         evaluation.coverage.extend(lines.iter().map(|line| CoveredLine {
             module: line.module as usize,
             line: line.number as usize,
@@ -200,10 +196,13 @@ impl Rule {
         evaluation
     }
 
-    fn admit(&self, call: &Call) -> Result<Guest, Error> {
+    fn admit(&self, call: &Call) -> Result<(Guest, Option<String>), Error> {
         let linked = self.0.code.linked();
         let limits = &linked.runtime.limits;
-        limits.check_input("the scope", call.scope)?;
+        limits.check_extent("the scope", call.scope)?;
+        // Projecting reads all of the text, and so checks it.
+        let projected = self.0.code.project(call.scope);
+        projected.as_ref().map_or_else(|| limits.check_input("the scope", call.scope), |_| Ok(()))?;
         limits.check_input("the data", call.data)?;
         let mut budget = limits.budget(call.scope.len() + call.data.len());
         budget.lower(&call.ceilings);
@@ -212,7 +211,7 @@ impl Rule {
         guest.instant = call.nanoseconds()?;
         guest.random.seed(call.seed);
         guest.context = call.context.clone().filter(|_| !self.0.packaged);
-        Ok(guest)
+        Ok((guest, projected))
     }
 }
 

@@ -15,6 +15,9 @@ pub(crate) const TABLE_ELEMENTS: usize = 100_000;
 pub(crate) const CORE_INSTANCES: u32 = 128;
 
 const POOLED_SLOTS: u32 = 64;
+const KEPT_INSTANCES: u32 = 32;
+/// Those that run, and those that the two engines keep, which have one memory and two tables each.
+const INSTANCES: u32 = POOLED_SLOTS + 2 * KEPT_INSTANCES;
 /// Where address space is scarce, each instance reserves this, and few run at once.
 const FRUGAL_RESERVATION: u64 = 80 << 20;
 const FRUGAL_SLOTS: u32 = 8;
@@ -23,6 +26,9 @@ pub(crate) struct Runtime {
     pub(crate) engine: Engine,
     pub(crate) slots: Slots,
     pub(crate) limits: Limits,
+    pub(crate) fast_paths: bool,
+    /// How many idle instances each built-in engine may keep.
+    pub(crate) kept_instances: usize,
     cache: Option<PathBuf>,
     on_compile: fn(&str),
     compile_apart: Option<crate::sandbox::CompileApart>,
@@ -31,6 +37,7 @@ pub(crate) struct Runtime {
 impl Runtime {
     pub(crate) fn start(options: &Options) -> Result<Self, Error> {
         let pooled = Engine::new(common(&options.limits).allocation_strategy(pool()));
+        let kept_instances = if pooled.is_ok() && options.fast_paths { KEPT_INSTANCES as usize } else { 0 };
         let (engine, slots) = match pooled {
             Ok(engine) => Ok((engine, POOLED_SLOTS)),
             // The pool reserves a terabyte of addresses, which `ulimit -v` and some kernels refuse.
@@ -44,6 +51,8 @@ impl Runtime {
             engine,
             slots,
             limits,
+            fast_paths: options.fast_paths,
+            kept_instances,
             cache,
             on_compile: options.on_compile,
             compile_apart: options.compile_apart.clone(),
@@ -108,22 +117,22 @@ fn common(limits: &Limits) -> Config {
 
 fn pool() -> InstanceAllocationStrategy {
     let mut pool = PoolingAllocationConfig::new();
-    pool.total_component_instances(POOLED_SLOTS)
+    pool.total_component_instances(INSTANCES)
         .max_core_instances_per_component(CORE_INSTANCES)
-        .total_core_instances(POOLED_SLOTS * CORE_INSTANCES)
+        .total_core_instances(INSTANCES * CORE_INSTANCES)
         .max_core_instance_size(8 << 20)
         .max_component_instance_size(16 << 20)
         .max_memories_per_module(MEMORIES)
         .max_memories_per_component(MEMORIES)
-        .total_memories(POOLED_SLOTS * MEMORIES)
+        .total_memories(POOLED_SLOTS * MEMORIES + 2 * KEPT_INSTANCES)
         .max_tables_per_module(TABLES)
         .max_tables_per_component(TABLES)
-        .total_tables(POOLED_SLOTS * TABLES)
+        .total_tables(POOLED_SLOTS * TABLES + 4 * KEPT_INSTANCES)
         .table_elements(TABLE_ELEMENTS)
         .table_keep_resident(64 << 10);
     // Without the scan, keeping pages resident means clearing all of them, dirty or not.
     if PoolingAllocationConfig::is_pagemap_scan_available() {
-        pool.pagemap_scan(Enabled::Auto).linear_memory_keep_resident(2 << 20);
+        pool.pagemap_scan(Enabled::Auto).linear_memory_keep_resident(256 << 10);
     }
     InstanceAllocationStrategy::Pooling(pool)
 }

@@ -25,6 +25,8 @@ pub struct Options {
     pub allow_source: bool,
     /// Gets a sentence for the user when a compile is going to take seconds.
     pub on_compile: fn(&str),
+    /// Off, every call gets a new instance and its whole scope. The answers are the same.
+    pub fast_paths: bool,
     /// Is given any component but our own engines, and has another process call [`Sandbox::precompile`]
     /// on it with the same cache. Compiling then cannot stall or exhaust this one.
     pub compile_apart: Option<CompileApart>,
@@ -48,6 +50,7 @@ impl Default for Options {
             trusted_keys: Vec::new(),
             allow_source: false,
             on_compile: |_| {},
+            fast_paths: true,
             compile_apart: None,
         }
     }
@@ -179,7 +182,7 @@ impl Sandbox {
         let engine = self.0.built_in[language as usize].get_or_init(|| {
             let what = if language == Language::Rego { "the Rego engine" } else { "the JavaScript engine" };
             let digest = format!("{language}-{}", sha256_hex(engine::compressed(language)));
-            Ok(Arc::new(Engine::new(runtime, &runtime.compile(what, &digest, || engine::built_in(language))?)?))
+            Ok(Arc::new(Engine::new(runtime, &runtime.compile(what, &digest, || engine::built_in(language))?, true)?))
         });
         Code::shared(engine.clone()?, source.clone())
     }
@@ -191,7 +194,7 @@ impl Sandbox {
             return Ok(engine);
         }
         let component = self.0.runtime.compile_foreign("the package's engine", bytes)?;
-        let engine = Arc::new(Engine::new(&self.0.runtime, &component)?);
+        let engine = Arc::new(Engine::new(&self.0.runtime, &component, false)?);
         let mut others = others();
         others.retain(|_, engine| engine.strong_count() > 0);
         others.insert(digest, Arc::downgrade(&engine));

@@ -1,6 +1,7 @@
 //! The sandbox's promises, through its public API.
 #![allow(clippy::unwrap_used, clippy::panic, reason = "test helpers")]
 
+mod fast_paths;
 mod hostile;
 mod isolation;
 mod javascript;

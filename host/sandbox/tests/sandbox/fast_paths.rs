@@ -1,0 +1,178 @@
+//! Rewound instances and projected scopes, against new instances and whole scopes.
+
+use std::sync::LazyLock;
+
+use pointsman_sandbox::{Call, Manifest, Sandbox, Source};
+use proptest::prelude::*;
+use proptest::test_runner::RngSeed;
+use serde_json::json;
+use wasmparser::{Operator, Parser, Payload};
+
+use crate::{SANDBOX, sandbox_with};
+
+static PLAIN: LazyLock<Sandbox> = LazyLock::new(|| sandbox_with(|options| options.fast_paths = false));
+
+/// JSON text whose few keys often repeat, also in an escaped spelling.
+fn scope() -> impl Strategy<Value = String> {
+    let key = || prop::sample::select(vec!["a", "b", "c", "\\u0061", "length", "__proto__", "0"]);
+    let object = move |inner| {
+        prop::collection::vec((key(), inner), 0..5).prop_map(|members: Vec<(_, String)>| {
+            format!(
+                "{{ {}}}",
+                members.iter().map(|(key, value)| format!("\"{key}\" : {value}")).collect::<Vec<_>>().join(",")
+            )
+        })
+    };
+    let leaf = prop::sample::select(vec!["1", "null", "\"b\"", "true", "70000000000000000000001", "[1, {\"a\": 2}]"])
+        .prop_map(String::from);
+    let value = leaf.prop_recursive(4, 24, 4, object);
+    prop_oneof![9 => object(value.clone().boxed()), 1 => value]
+}
+
+fn javascript() -> impl Strategy<Value = Source> {
+    let path = prop::collection::vec(prop::sample::select(vec![".a", "?.b", "['c']", "?.length", "?.[0]"]), 0..4)
+        .prop_map(|steps| format!("input{}", steps.concat()));
+    let uses = vec![
+        "@",
+        "typeof @",
+        "Object.keys(@ ?? {})",
+        "@?.hasOwnProperty('b')",
+        "(@?.propertyIsEnumerable)('a')",
+        "(@).hasOwnProperty`a`",
+        "'b' in (@)",
+        "({...@})",
+        "(({a, ...rest}) => rest)(@)",
+        "(o => o.b)(@)",
+        "@?.[data.key]",
+        "(input.a = @)",
+        "delete input.b",
+        "eval('in' + 'put')",
+        "this.input",
+        "globalThis['in' + 'put']",
+        "[].map['constr' + 'uctor']('return input')()",
+        "(({constructor}) => constructor('return input')())(() => 1)",
+        "(({['constr' + 'uctor']: make}) => make('return input')())(() => 1)",
+        "_exact().input",
+        "(function () { return this })().input",
+    ];
+    let term = (prop::sample::select(uses), path)
+        .prop_map(|(usage, path)| format!("attempt(() => {})", usage.replace('@', &path)));
+    let script = |terms: Vec<String>| {
+        format!(
+            "const attempt = (f) => {{ try {{ return f() }} catch (e) {{ return String(e) }} }};\n[{}]",
+            terms.join(", ")
+        )
+    };
+    prop::collection::vec(term, 1..3).prop_map(move |terms| Source::javascript(&script(terms)))
+}
+
+fn rego() -> impl Strategy<Value = Source> {
+    let path =
+        prop::collection::vec(prop::sample::select(vec![".a", ".b", "[\"c\"]", "[0]", "[_]", "[data.key]"]), 0..4)
+            .prop_map(|steps| format!("input{}", steps.concat()));
+    let uses = vec![
+        "x := @",
+        "x := count(@)",
+        "x := object.get(@, \"b\", 0)",
+        "some x, _ in @",
+        "x := alias.b",
+        "x := {\"k\": @}.k.a",
+        "x := other with input.a.b as 7",
+        "x := input.a[@]",
+    ];
+    let term =
+        (prop::sample::select(uses), path).prop_map(|(usage, path)| format!("[x | {}]", usage.replace('@', &path)));
+    let module =
+        |terms: Vec<String>| format!("import input.c as alias\nother := input.a.b\ntags := [{}]", terms.join(", "));
+    prop::collection::vec(term, 1..3).prop_map(move |terms| Source::rego(&module(terms)))
+}
+
+proptest! {
+    #![proptest_config(ProptestConfig { cases: 400, rng_seed: RngSeed::Fixed(3), failure_persistence: None, ..ProptestConfig::default() })]
+
+    #[test]
+    fn no_rule_can_tell_that_its_scope_was_cut(source in prop_oneof![javascript(), rego()], scopes in prop::collection::vec(scope(), 6)) {
+        let rules = [&SANDBOX, &PLAIN].map(|sandbox| sandbox.load(&source).unwrap());
+        for scope in scopes {
+            let [fast, plain] = rules.each_ref().map(|rule| rule.value(&Call::new(&scope).data(r#"{"key": "b"}"#)).outcome);
+            prop_assert_eq!(fast, plain, "{}", scope);
+        }
+    }
+}
+
+proptest! {
+    #![proptest_config(ProptestConfig { cases: 30, rng_seed: RngSeed::Fixed(4), failure_persistence: None, ..ProptestConfig::default() })]
+
+    /// Fuel is the sharper check: a stale word anywhere in the engine would be likely to move it.
+    #[test]
+    fn a_rewound_instance_is_as_good_as_new(calls in prop::collection::vec((0..7_usize, 0..3_000_u32), 20)) {
+        let sources = [
+            Source::javascript("leak = (globalThis.leak ?? 0) + input; Object.prototype.x ??= input; Array.prototype.map = 0; [leak, {}.x]"),
+            Source::javascript("new Uint8Array(input * input).fill(9).length"),
+            Source::javascript("const f = n => n ? f(n - 1) + 1 : Math.random(); f(input)"),
+            Source::javascript("console.log(input); Promise.resolve().then(() => { late = 1 }); if (input % 2) throw typeof late; typeof late"),
+            Source::javascript("for (let n = 0; n < input % 5 || input % 5 == 4; n++); Array.from({length: input}, String).join().length"),
+            Source::rego("tags := [count({n: [n] | some n in numbers.range(0, input % 300)}), data, rand.intn(\"a\", 1000)]"),
+            Source::rego("tags := regex.match(sprintf(\"^a{%d}$\", [input % 9]), \"aaa\")"),
+        ];
+        for (which, number) in calls {
+            let (scope, data) = (number.to_string(), json!({"n": number}).to_string());
+            let mut ceilings = pointsman_sandbox::Ceilings::default();
+            ceilings.fuel = Some(5_000_000);
+            let call = Call::new(&scope).data(&data).seed(number.into()).ceilings(ceilings);
+            let [fast, plain] = [&SANDBOX, &PLAIN].map(|sandbox| sandbox.load(&sources[which]).unwrap().value(&call));
+            prop_assert_eq!(fast, plain);
+        }
+    }
+}
+
+#[test]
+fn what_a_rule_does_not_read_costs_no_fuel_but_is_still_checked() {
+    let (small, large) = (
+        json!({"a": {"b": "x"}}).to_string(),
+        json!({"rest": vec![1; 5_000], "a": {"b": "x", "c": vec![1; 5_000]}}).to_string(),
+    );
+    for source in [Source::javascript("input.a.b.toLowerCase()"), Source::rego("tags := lower(input.a.b)")] {
+        let rule = SANDBOX.load(&source).unwrap();
+        assert_eq!(rule.tags(&Call::new(&large)), rule.tags(&Call::new(&small)));
+        assert!(
+            rule.tags(&Call::new(r#"{"a": {"b": "x"}, "rest": [1,]}"#))
+                .outcome
+                .unwrap_err()
+                .message
+                .contains("is not JSON")
+        );
+    }
+}
+
+#[test]
+fn the_engines_keep_no_state_outside_their_memory() {
+    for source in [Source::javascript("'a'"), Source::rego("tags := \"a\"")] {
+        let (package, mut mutable_globals) = (SANDBOX.package(&source, &Manifest::new("a", "1")).unwrap(), 0);
+        for payload in Parser::new(0).parse_all(&package) {
+            match payload.unwrap() {
+                Payload::GlobalSection(globals) => {
+                    mutable_globals += globals.into_iter().filter(|global| global.as_ref().unwrap().ty.mutable).count()
+                }
+                Payload::CodeSectionEntry(body) => {
+                    use Operator::*;
+                    for operator in body.get_operators_reader().unwrap() {
+                        let operator = operator.unwrap();
+                        assert!(!matches!(
+                            operator,
+                            TableSet { .. }
+                                | TableGrow { .. }
+                                | TableFill { .. }
+                                | TableCopy { .. }
+                                | TableInit { .. }
+                                | ElemDrop { .. }
+                                | DataDrop { .. }
+                        ));
+                    }
+                }
+                _ => {}
+            }
+        }
+        assert_eq!(mutable_globals, 1, "only the stack pointer");
+    }
+}
