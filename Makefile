@@ -32,6 +32,7 @@ check-engines:
 	  { echo "the committed engines are older than their sources: run 'make guests'" >&2; exit 1; }
 
 bench:
+	scripts/install-peers
 	cargo run --release --locked --manifest-path benches/Cargo.toml -- $(ONLY)
 
 # The same tests as in `make test`, at full size and one at a time.

@@ -5,6 +5,8 @@ use pointsman_hooks::{Canvas, Checker, Compiler, Palette};
 use pointsman_sandbox::Sandbox;
 use serde_json::json;
 
+use crate::timing::{Target, compare};
+
 /// A chain of operators that all lead to one rejection, with a fork and a join after each.
 fn canvas(size: usize) -> String {
     let (mut nodes, mut edges) = (vec![json!({"id": "reject", "type": "void"})], Vec::new());
@@ -34,7 +36,7 @@ fn canvas(size: usize) -> String {
     json!({"nodes": nodes, "edges": edges}).to_string()
 }
 
-pub fn bench(sandbox: &Sandbox) -> Result<Vec<bool>> {
+pub fn bench(sandbox: &Sandbox) -> Result<()> {
     let compiler = Compiler::new(Palette::built_in()?);
     let work = |text: &str| {
         let flows = [compiler.compile(&Canvas::parse(text)?)?];
@@ -43,10 +45,7 @@ pub fn bench(sandbox: &Sandbox) -> Result<Vec<bool>> {
         Ok(())
     };
     let (small, large) = (canvas(1_000), canvas(10_000));
-    Ok(vec![crate::compare(
-        "Compile and check a canvas: 1,000 nodes; 10,000",
-        Some(12.0),
-        &mut || work(&small),
-        &mut || work(&large),
-    )?])
+    compare("Compile and check a canvas: 1,000 nodes; 10,000", Target::AtMost(12.0), &mut || work(&small), &mut || {
+        work(&large)
+    })
 }

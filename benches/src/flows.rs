@@ -9,7 +9,9 @@ use pointsman_nats::{LoadedFlow, Mocks};
 use pointsman_sandbox::Sandbox;
 use serde_json::{Value, json};
 
-use crate::compare;
+use crate::peers;
+use crate::timing::{ROUNDS, Target, compare, compare_rounds, round};
+use crate::workloads::{self, TAG};
 
 fn load(nodes: impl Iterator<Item = Node>, sandbox: &Sandbox) -> Result<LoadedFlow> {
     let plan = Plan::new([nodes.fold(Flow::new("bench"), Flow::node)])?;
@@ -37,9 +39,9 @@ fn ask(id: &str) -> Node {
     Node::extrinsic(id, Extrinsic::new("svc")).scope("$.small").key("n")
 }
 
-pub fn bench(sandbox: &Sandbox) -> Result<Vec<bool>> {
+pub fn bench(sandbox: &Sandbox) -> Result<()> {
     let tenfold = |name: &str, work: &dyn Fn(usize) -> Result<pointsman_flow::Run>| {
-        compare(&format!("{name}: 1,000; 10,000"), Some(12.0), &mut || work(1_000).map(drop), &mut || {
+        compare(&format!("{name}: 1,000; 10,000"), Target::AtMost(12.0), &mut || work(1_000).map(drop), &mut || {
             work(10_000).map(drop)
         })
     };
@@ -52,30 +54,44 @@ pub fn bench(sandbox: &Sandbox) -> Result<Vec<bool>> {
         load(ids.iter().map(|id| ask(id).to("join")).chain(ends), sandbox)
     };
     let over_lines = load([count("each").scope("$.lines[*]")].into_iter(), sandbox)?;
-    Ok(vec![
-        tenfold("Load and run a chain of rules", &|nodes| run(&load(chain(nodes, count), sandbox)?, json!({}), drop))?,
-        tenfold("Load and run a fan of mocked services into a join", &|nodes| run(&fan(nodes)?, json!({}), drop))?,
-        tenfold("One rule over a scope's locations", &|lines| {
-            run(&over_lines, json!({"lines": vec![json!({}); lines]}), drop)
-        })?,
-        beside_a_large_context(sandbox)?,
-    ])
+    tenfold("Load and run a chain of rules", &|nodes| run(&load(chain(nodes, count), sandbox)?, json!({}), drop))?;
+    tenfold("Load and run a fan of mocked services into a join", &|nodes| run(&fan(nodes)?, json!({}), drop))?;
+    tenfold("One rule over a scope's locations", &|lines| {
+        run(&over_lines, json!({"lines": vec![json!({}); lines]}), drop)
+    })?;
+    beside_a_large_context(sandbox)?;
+    ten_decisions(sandbox)
+}
+
+fn ten_decisions(sandbox: &Sandbox) -> Result<()> {
+    let ([workload, ..], mut node) = (workloads::all(), peers::Node::start()?);
+    let gate =
+        |id: &str| Node::contract(id, Logic::javascript(workload.javascript).data("threshold", 10_000)).key("tags");
+    let flow = load(chain(10, gate), sandbox)?;
+    let mut ours = || {
+        ensure!(run(&flow, workload.scope.parse()?, drop)?.context()["tags"] == json!([TAG]), "a wrong answer");
+        Ok(())
+    };
+    let mut zen = || node.round("ZEN, function nodes", workload.javascript, &workload.scope, 10);
+    compare_rounds(
+        "A 10-node flow: ours; ZEN, function nodes",
+        Target::None,
+        ROUNDS,
+        &mut || round(&mut ours),
+        &mut zen,
+    )
 }
 
 /// From the first event to the last, which leaves out taking the context in and letting it go.
-fn beside_a_large_context(sandbox: &Sandbox) -> Result<bool> {
+fn beside_a_large_context(sandbox: &Sandbox) -> Result<()> {
     const NODES: u32 = 2_000;
     let flow = load(chain(NODES as usize, count), sandbox)?;
     let per_node = |rows: usize| -> Result<_> {
         let mut stamps = Vec::new();
         let context = json!({"large": vec![json!({"text": "x".repeat(88)}); rows]});
         ensure!(run(&flow, context, |_| stamps.push(Instant::now()))?.context()["small"]["n"] == NODES);
-        Ok((stamps[stamps.len() - 1] - stamps[0]) / NODES)
+        Ok(((stamps[stamps.len() - 1] - stamps[0]) / NODES).as_secs_f64())
     };
-    let mut times = [Vec::new(), Vec::new()];
-    for _ in 0..crate::ROUNDS {
-        times[0].push(per_node(0)?.as_secs_f64());
-        times[1].push(per_node(100_000)?.as_secs_f64());
-    }
-    Ok(crate::report("A node with a small scope: empty context; 10 MB context", Some(1.5), times))
+    let name = "A node with a small scope: empty context; 10 MB context";
+    compare_rounds(name, Target::AtMost(1.5), ROUNDS, &mut || per_node(0), &mut || per_node(100_000))
 }

@@ -1,56 +1,42 @@
-//! `make bench`, or `make bench ONLY=rules`. Each pair is checked for its answer, then timed turn about.
+//! `make bench`, or `make bench ONLY=rules`. Each side's answer is checked, and the two are timed turn about.
 
 mod canvases;
 mod flows;
+mod peers;
 mod rules;
-
-use std::time::{Duration, Instant};
+mod scaling;
+mod serving;
+mod timing;
+mod workloads;
 
 use anyhow::{Result, ensure};
+use pointsman_sandbox::Sandbox;
 
-const ROUNDS: usize = 15;
-const ROUND: Duration = Duration::from_millis(100);
+type Group = fn(&Sandbox) -> Result<()>;
 
-type Work<'a> = &'a mut dyn FnMut() -> Result<()>;
-
-/// Seconds for one go, over enough goes to fill a round.
-fn round(work: Work) -> Result<f64> {
-    let (started, mut goes) = (Instant::now(), 0_u32);
-    while started.elapsed() < ROUND {
-        work()?;
-        goes += 1;
-    }
-    Ok(started.elapsed().as_secs_f64() / f64::from(goes))
-}
-
-fn compare(name: &str, bound: Option<f64>, base: Work, measured: Work) -> Result<bool> {
-    let mut times = [Vec::new(), Vec::new()];
-    for _ in 0..ROUNDS {
-        times[0].push(round(base)?);
-        times[1].push(round(measured)?);
-    }
-    Ok(report(name, bound, times))
-}
-
-/// Prints each side's fastest round, as noise only ever adds time. Returns whether their ratio is within the bound.
-fn report(name: &str, bound: Option<f64>, times: [Vec<f64>; 2]) -> bool {
-    let [base, measured] = times.map(|times| times.into_iter().fold(f64::INFINITY, f64::min));
-    let (ratio, show) = (measured / base, Duration::from_secs_f64);
-    let bound_text = bound.map_or("-".to_owned(), |bound| bound.to_string());
-    println!("| {name} | {:.1?} | {:.1?} | {ratio:.1} | {bound_text} |", show(base), show(measured));
-    bound.is_none_or(|bound| ratio <= bound)
-}
+const GROUPS: [(&str, Group); 5] = [
+    ("rules", rules::bench),
+    ("scaling", scaling::bench),
+    ("serving", serving::bench),
+    ("flows", flows::bench),
+    ("canvases", canvases::bench),
+];
 
 fn main() -> Result<()> {
-    type Group = fn(&pointsman_sandbox::Sandbox) -> Result<Vec<bool>>;
-    let (only, sandbox) = (std::env::args().nth(1).unwrap_or_default(), pointsman_sandbox::Sandbox::new()?);
-    let groups: [(&str, Group); 3] = [("rules", rules::bench), ("flows", flows::bench), ("canvases", canvases::bench)];
-    println!("| Comparison | First | Second | Ratio | Bound |\n|---|---|---|---|---|");
-    let mut within = Vec::new();
-    for (_, bench) in groups.iter().filter(|(name, _)| name.contains(&only)) {
-        within.extend(bench(&sandbox)?);
+    let (arguments, sandbox): (Vec<_>, _) = (std::env::args().skip(1).collect(), Sandbox::new()?);
+    match &arguments.iter().map(String::as_str).collect::<Vec<_>>()[..] {
+        // What the groups start as processes of their own.
+        ["host", url, rules] => return serving::host(sandbox, url, rules),
+        ["resident", language] => return scaling::print_resident(&sandbox, language),
+        chosen => ensure!(
+            chosen.iter().all(|name| GROUPS.iter().any(|group| group.0 == *name)),
+            "the groups are {:?}",
+            GROUPS.map(|group| group.0)
+        ),
     }
-    ensure!(!within.is_empty(), "the groups are `rules`, `flows` and `canvases`");
-    ensure!(!within.contains(&false), "a ratio is over its bound");
-    Ok(())
+    println!("| Comparison | First | Second | Second ÷ first | Target |\n|---|---|---|---|---|");
+    GROUPS
+        .iter()
+        .filter(|(name, _)| arguments.is_empty() || arguments.contains(&name.to_string()))
+        .try_for_each(|(_, bench)| bench(&sandbox))
 }

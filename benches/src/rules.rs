@@ -1,60 +1,78 @@
-//! The threshold rule in the sandbox, against the same engine run natively: JSON text in, tags out.
+//! Each workload in the sandbox, against the peers and against our engines run natively.
 //!
-//! The native side gets every advantage: it is compiled once, keeps its state, and has no limits.
+//! The native side is compiled once, keeps its state and has no limits, but parses the whole scope.
 
-use anyhow::{Result, ensure};
-use pointsman_sandbox::{Call, Sandbox, Source};
-use serde_json::json;
+use anyhow::Result;
+use pointsman_sandbox::Sandbox;
 
-use crate::{Work, compare};
+use crate::peers::{Node, Opa};
+use crate::timing::{ROUNDS, Target, compare, compare_rounds, round};
+use crate::workloads::{self, DATA, Workload, check};
 
-const JAVASCRIPT: &str = "input.amount > data.threshold ? ['escalate'] : ['approve']";
-const REGO: &str =
-    "package gate\ndefault tags := [\"approve\"]\ntags := [\"escalate\"] if input.amount > data.threshold";
-const DATA: &str = r#"{"threshold":10000}"#;
-
-fn order(lines: usize) -> String {
-    let line = |n| json!({"sku": format!("SKU-{n:05}"), "quantity": n % 7, "price": 19.5});
-    let customer = json!({"name": "Ada Lovelace", "country": "GB", "tier": "gold", "verified": true});
-    let lines: Vec<_> = (0..lines).map(line).collect();
-    json!({"id": "ord-000123", "amount": 10001, "currency": "EUR", "customer": customer, "lines": lines}).to_string()
-}
-
-fn check(tags: &[impl AsRef<str>]) -> Result<()> {
-    ensure!(matches!(tags, [only] if only.as_ref() == "escalate"), "a wrong answer");
-    Ok(())
-}
-
-pub fn bench(sandbox: &Sandbox) -> Result<Vec<bool>> {
-    let mut within = Vec::new();
-    for (scope, bound) in [(order(1), Some(9.0)), (order(215), None)] {
-        let mut against = |language: &str, source: Source, native: Work| -> Result<()> {
-            let rule = sandbox.load(&source)?;
-            let name = format!("{language}, {} B: native; isolated and metered", scope.len());
-            within.push(compare(&name, bound, native, &mut || {
-                check(&rule.tags(&Call::new(&scope).data(DATA)).outcome?)
-            })?);
-            Ok(())
-        };
+pub fn bench(sandbox: &Sandbox) -> Result<()> {
+    let mut node = Node::start()?;
+    for (index, workload) in workloads::all().iter().enumerate() {
+        let target = |target| if index == 0 { target } else { Target::None };
+        let (Workload { name, scope, .. }, opa) = (workload, Opa::new(workload)?);
+        let [javascript, rego] = workload.sources().map(|(_, source)| sandbox.load(&source));
+        let (javascript, rego, wasm) = (javascript?, rego?, opa.wasm()?);
 
         rquickjs::Context::full(&rquickjs::Runtime::new()?)?.with(|context| {
-            let function: rquickjs::Function = context.eval(format!("(input, data) => {JAVASCRIPT}"))?;
-            against("JavaScript", Source::javascript(JAVASCRIPT), &mut || {
+            let function: rquickjs::Function = context.eval(format!("(input, data) => {{{}}}", workload.javascript))?;
+            let mut native = || {
                 check(
                     &function
                         .call::<_, Vec<String>>((context.json_parse(scope.as_str())?, context.json_parse(DATA)?))?,
                 )
-            })
+            };
+            compare(
+                &format!("{name}: native QuickJS; our JavaScript"),
+                target(Target::AtMost(9.0)),
+                &mut native,
+                &mut || workload.call(&javascript),
+            )
+        })?;
+        let mut engine = regorus::Engine::new();
+        engine.add_policy("gate.rego".to_owned(), workload.rego.to_owned())?;
+        engine.add_data_json(DATA)?;
+        let mut native = || {
+            engine.set_input_json(scope)?;
+            let tags = engine.eval_rule("data.gate.tags".to_owned())?;
+            let tags: Vec<_> = tags
+                .as_array()
+                .map(|array| array.iter().collect())
+                .or_else(|_| tags.as_set().map(|set| set.iter().collect()))?;
+            check(&tags.into_iter().map(regorus::Value::as_string).collect::<Result<Vec<_>>>()?)
+        };
+        compare(&format!("{name}: native regorus; our Rego"), target(Target::AtMost(9.0)), &mut native, &mut || {
+            workload.call(&rego)
         })?;
 
-        let mut engine = regorus::Engine::new();
-        engine.add_policy("gate.rego".to_owned(), REGO.to_owned())?;
-        engine.add_data_json(DATA)?;
-        against("Rego", Source::rego(REGO), &mut || {
-            engine.set_input_json(&scope)?;
-            let tags = engine.eval_rule("data.gate.tags".to_owned())?;
-            check(&tags.as_array()?.iter().map(regorus::Value::as_string).collect::<Result<Vec<_>>>()?)
-        })?;
+        for (language, rule, peer, source, target) in [
+            (
+                "JavaScript",
+                &javascript,
+                "quickjs-emscripten, fresh context",
+                workload.javascript,
+                target(Target::AtLeast(12.0)),
+            ),
+            ("JavaScript", &javascript, "ZEN, function nodes", workload.javascript, Target::None),
+            ("Rego", &rego, "opa-wasm, reused", &wasm, Target::None),
+            ("Rego", &rego, "opa-wasm, fresh", &wasm, Target::None),
+        ] {
+            let mut ours = || round(&mut || workload.call(rule));
+            compare_rounds(&format!("{name}: our {language}; {peer}"), target, ROUNDS, &mut ours, &mut || {
+                node.round(peer, source, scope, 1)
+            })?;
+        }
+        let mut ours = || round(&mut || workload.call(&rego));
+        compare_rounds(
+            &format!("{name}: our Rego; `opa bench`"),
+            target(Target::AtLeast(1.3)),
+            3,
+            &mut ours,
+            &mut || opa.bench(),
+        )?;
     }
-    Ok(within)
+    Ok(())
 }

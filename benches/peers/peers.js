@@ -1,0 +1,70 @@
+// @ts-check
+// Times one round of a peer for each line of standard input, and prints the seconds for one call.
+import { readFileSync } from "node:fs";
+import { createInterface } from "node:readline";
+import { deepStrictEqual } from "node:assert";
+import { ZenEngine } from "@gorules/zen-engine";
+import opa from "@open-policy-agent/opa-wasm";
+import { getQuickJS } from "quickjs-emscripten";
+
+/** @typedef {{peer: string, source: string, scope: string, data: string, tags: string[], nodes: number, roundMs: number}} Job */
+
+const quickjs = await getQuickJS();
+
+/** @type {Record<string, (job: Job) => () => unknown>} Each goes from the scope's JSON text to tags. */
+const peers = {
+  "quickjs-emscripten, fresh context": ({ source, scope, data }) => () => {
+    const context = quickjs.newContext();
+    context.newString(scope).consume((text) => context.setProp(context.global, "scope", text));
+    const result = context.evalCode(`((input, data) => {${source}})(JSON.parse(scope), ${data})`);
+    const tags = context.unwrapResult(result).consume(context.dump);
+    context.dispose();
+    return tags;
+  },
+  "opa-wasm, reused": (job) => {
+    const policy = opaInstances(job)();
+    return () => opaTags(policy, job);
+  },
+  "opa-wasm, fresh": (job) => {
+    const fresh = opaInstances(job);
+    return () => opaTags(fresh(), job);
+  },
+  "ZEN, function nodes": ({ source, scope, data, nodes: count }) => {
+    const code = `const data = ${data}; export const handler = async (input) => ({ ...(${count} > 1 && input), tags: (() => {${source}})() });`;
+    const steps = Array.from({ length: count }, (_, n) => ({ id: `n${n}`, type: "functionNode", content: { source: code } }));
+    const nodes = [{ id: "in", type: "inputNode" }, ...steps, { id: "out", type: "outputNode" }].map((node) => ({ ...node, name: node.id }));
+    const edges = nodes.slice(1).map((node, n) => ({ id: node.id, sourceId: nodes[n].id, targetId: node.id }));
+    const decision = new ZenEngine().createDecision({ nodes, edges });
+    return async () => (await decision.evaluate(JSON.parse(scope))).result.tags;
+  },
+};
+
+/** @param {Job} job */
+function opaInstances({ source, data }) {
+  const compiled = new WebAssembly.Module(readFileSync(source));
+  return () => {
+    const policy = opa.loadPolicySync(compiled);
+    policy.setData(JSON.parse(data));
+    return policy;
+  };
+}
+
+/** @param {any} policy @param {Job} job */
+function opaTags(policy, { scope }) {
+  return policy.evaluate(new TextEncoder().encode(scope).buffer)[0].result;
+}
+
+let current = { line: "", call: /** @type {() => unknown} */ (() => {}) };
+for await (const line of createInterface({ input: process.stdin })) {
+  /** @type {Job} */
+  const job = JSON.parse(line);
+  if (current.line !== line) current = { line, call: peers[job.peer](job) };
+  deepStrictEqual(await current.call(), job.tags, `${job.peer} gives a wrong answer`);
+  const started = performance.now();
+  let calls = 0;
+  for (; performance.now() - started < job.roundMs; calls++) {
+    const answer = current.call();
+    if (answer instanceof Promise) await answer;
+  }
+  console.log((performance.now() - started) / 1000 / calls);
+}

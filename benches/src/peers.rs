@@ -1,0 +1,94 @@
+//! The peers, as `scripts/install-peers` leaves them.
+
+use std::io::{BufRead, BufReader, Write};
+use std::path::{Path, PathBuf};
+use std::process::{Child, Command, Stdio};
+
+use anyhow::{Context, Result, ensure};
+use serde_json::{Value, json};
+use tempfile::TempDir;
+
+use crate::timing::ROUND;
+use crate::workloads::{DATA, TAG, Workload};
+
+pub fn installed(name: &str) -> PathBuf {
+    Path::new(env!("CARGO_MANIFEST_DIR")).join("../.tools/peers").join(name)
+}
+
+/// A process that ends with its owner.
+pub struct Process(pub Child);
+
+impl Drop for Process {
+    fn drop(&mut self) {
+        _ = self.0.kill().and_then(|()| self.0.wait());
+    }
+}
+
+/// The peers that run in Node.
+pub struct Node(Process);
+
+impl Node {
+    pub fn start() -> Result<Self> {
+        Ok(Self(Process(
+            Command::new("node").arg(installed("peers.js")).stdin(Stdio::piped()).stdout(Stdio::piped()).spawn()?,
+        )))
+    }
+
+    pub fn round(&mut self, peer: &str, source: &str, scope: &str, nodes: usize) -> Result<f64> {
+        let job = json!({"peer": peer, "source": source, "scope": scope, "data": DATA, "tags": [TAG], "nodes": nodes, "roundMs": ROUND.as_millis()});
+        let (input, output) = self.0.0.stdin.as_mut().zip(self.0.0.stdout.as_mut()).context("no pipes")?;
+        input.write_all(format!("{job}\n").as_bytes())?;
+        Ok(BufReader::new(output).lines().next().with_context(|| format!("{peer} failed"))??.parse()?)
+    }
+}
+
+/// A workload as files for OPA.
+pub struct Opa(TempDir);
+
+impl Opa {
+    pub fn new(workload: &Workload) -> Result<Self> {
+        let opa = Self(tempfile::tempdir()?);
+        for (name, text) in [("gate.rego", workload.rego), ("data.json", DATA), ("input.json", &workload.scope)] {
+            std::fs::write(opa.0.path().join(name), text)?;
+        }
+        let answer: Value = serde_json::from_slice(
+            &opa.output("eval --format raw -d gate.rego -d data.json -i input.json data.gate.tags")?,
+        )?;
+        ensure!(answer == json!([TAG]), "OPA gives {answer}");
+        Ok(opa)
+    }
+
+    pub fn command(&self, arguments: &str) -> Command {
+        let mut command = Command::new(installed("opa"));
+        command.args(arguments.split(' ')).current_dir(self.0.path());
+        command
+    }
+
+    fn output(&self, arguments: &str) -> Result<Vec<u8>> {
+        let output = self.command(arguments).output()?;
+        ensure!(output.status.success(), "opa {arguments}: {}", String::from_utf8_lossy(&output.stderr));
+        Ok(output.stdout)
+    }
+
+    /// The mean time of an evaluation, on input that is already parsed.
+    pub fn bench(&self) -> Result<f64> {
+        let report: Value = serde_json::from_slice(
+            &self.output("bench --format json -d gate.rego -d data.json -i input.json data.gate.tags")?,
+        )?;
+        Ok(report["Extra"]["histogram_timer_rego_query_eval_ns_mean"].as_f64().context("no mean")? / 1e9)
+    }
+
+    /// The path of the policy, compiled to WebAssembly.
+    pub fn wasm(&self) -> Result<String> {
+        self.output("build -t wasm -e gate/tags gate.rego")?;
+        ensure!(
+            Command::new("tar")
+                .args(["xzf", "bundle.tar.gz", "/policy.wasm"])
+                .current_dir(self.0.path())
+                .output()?
+                .status
+                .success()
+        );
+        Ok(self.0.path().join("policy.wasm").display().to_string())
+    }
+}

@@ -1,0 +1,63 @@
+//! The threshold rule with a larger scope, a second thread, and many other rules.
+
+use anyhow::{Context, Result};
+use pointsman_sandbox::Sandbox;
+
+use crate::timing::{ROUNDS, Target, compare, compare_rounds, round};
+use crate::workloads;
+
+pub fn bench(sandbox: &Sandbox) -> Result<()> {
+    let [small, large, ..] = workloads::all();
+    for (language, source) in small.sources() {
+        let rule = sandbox.load(&source)?;
+        compare(
+            &format!("{language}, one field: of 200 B; of 10 KB"),
+            Target::AtMost(3.0),
+            &mut || small.call(&rule),
+            &mut || large.call(&rule),
+        )?;
+
+        let alone = || round(&mut || small.call(&rule));
+        let mut together = || {
+            std::thread::scope(|threads| {
+                let (other, own) = (threads.spawn(alone), alone()?);
+                Ok(1.0 / (1.0 / own + 1.0 / other.join().ok().context("a thread panicked")??))
+            })
+        };
+        compare_rounds(
+            &format!("{language}, time for a call: 2 threads; 1"),
+            Target::AtLeast(1.7),
+            2 * ROUNDS,
+            &mut together,
+            &mut { alone },
+        )?;
+
+        let rules =
+            (0..1_000).map(|number| sandbox.load(&small.variant(language, number))).collect::<Result<Vec<_>, _>>()?;
+        let mut in_turn = rules.iter().cycle();
+        let name = format!("{language}: one rule; 1,000 in turn");
+        compare(&name, Target::AtMost(1.3), &mut || small.call(&rule), &mut || {
+            small.call(in_turn.next().context("no rules")?)
+        })?;
+
+        let output = std::process::Command::new(std::env::current_exe()?).args(["resident", language]).output()?;
+        let megabytes: u64 = String::from_utf8(output.stdout)?.trim().parse()?;
+        let verdict = if megabytes <= 500 { "met" } else { "**missed**" };
+        println!(
+            "| {language}, 10,000 rules loaded and called: resident | {megabytes} MB | | | at most 500: {verdict} |"
+        );
+    }
+    Ok(())
+}
+
+pub fn print_resident(sandbox: &Sandbox, language: &str) -> Result<()> {
+    let [small, ..] = workloads::all();
+    let rules =
+        (0..10_000).map(|number| sandbox.load(&small.variant(language, number))).collect::<Result<Vec<_>, _>>()?;
+    rules.iter().try_for_each(|rule| small.call(rule))?;
+    let status = std::fs::read_to_string("/proc/self/status")?;
+    let kibibytes =
+        status.lines().find_map(|line| line.strip_prefix("VmRSS:")?.split_whitespace().next()).context("no VmRSS")?;
+    println!("{}", kibibytes.parse::<u64>()? * 1024 / 1_000_000);
+    Ok(())
+}

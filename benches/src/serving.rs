@@ -1,0 +1,111 @@
+//! The Rego threshold rule behind `pointsman.rule.<name>`, against OPA's server, on loopback.
+
+use std::net::{SocketAddr, TcpListener};
+use std::process::{Command, Stdio};
+use std::time::{Duration, Instant};
+
+use anyhow::{Context, Result, ensure};
+use futures_util::future::try_join_all;
+use pointsman_nats::host::{Config, Host};
+use pointsman_nats::{Connections, Server};
+use pointsman_sandbox::Sandbox;
+use tokio::io::{AsyncReadExt, AsyncWriteExt};
+use tokio::net::TcpStream;
+
+use crate::peers::{Opa, Process, installed};
+use crate::timing::{Target, report};
+use crate::workloads::{self, DATA, TAG};
+
+const IN_FLIGHT: usize = 16;
+const ROUND: Duration = Duration::from_secs(1);
+
+pub fn host(sandbox: Sandbox, url: &str, rules: &str) -> Result<()> {
+    let (server, mut config) = (Server::new(url), Config::default());
+    config.rule_folders.push(rules.into());
+    tokio::runtime::Runtime::new()?.block_on(async {
+        let _host = Host::start(&server, Connections::open(server.clone()).await?, sandbox, config).await?;
+        std::future::pending().await
+    })
+}
+
+fn free_address() -> Result<SocketAddr> {
+    Ok(TcpListener::bind("127.0.0.1:0")?.local_addr()?)
+}
+
+async fn once_up<T, E>(mut attempt: impl AsyncFnMut() -> Result<T, E>) -> Result<T> {
+    for _ in 0..600 {
+        if let Ok(up) = attempt().await {
+            return Ok(up);
+        }
+        tokio::time::sleep(Duration::from_millis(50)).await;
+    }
+    anyhow::bail!("a server did not come up")
+}
+
+/// Seconds for each request over all callers, and the 99th percentile of latency.
+async fn round<C>(callers: &mut [C], ask: impl AsyncFn(&mut C) -> Result<Vec<u8>>) -> Result<[f64; 2]> {
+    let started = Instant::now();
+    let call = async |caller: &mut C| {
+        let mut latencies = Vec::new();
+        while started.elapsed() < ROUND {
+            let asked = Instant::now();
+            ensure!(String::from_utf8(ask(caller).await?)?.contains(&format!("[\"{TAG}\"]")), "a wrong answer");
+            latencies.push(asked.elapsed());
+        }
+        Ok(latencies)
+    };
+    let mut latencies = try_join_all(callers.iter_mut().map(call)).await?.concat();
+    latencies.sort();
+    Ok([started.elapsed().as_secs_f64() / latencies.len() as f64, latencies[latencies.len() * 99 / 100].as_secs_f64()])
+}
+
+pub fn bench(_: &Sandbox) -> Result<()> {
+    let ([workload, ..], rules, nats, http) =
+        (workloads::all(), tempfile::tempdir()?, free_address()?, free_address()?);
+    std::fs::write(rules.path().join("gate.rego"), workload.rego)?;
+    let (opa, url) = (Opa::new(&workload)?, format!("nats://{nats}"));
+    let _nats = Process(
+        Command::new(installed("nats-server"))
+            .args(["-a", "127.0.0.1", "-p", &nats.port().to_string()])
+            .stderr(Stdio::null())
+            .spawn()?,
+    );
+    let _opa = Process(
+        opa.command(&format!("run --server --skip-version-check --log-level error --addr {http} gate.rego data.json"))
+            .spawn()?,
+    );
+    let (envelope, body) =
+        (format!(r#"{{"data":{},"op":{DATA}}}"#, workload.scope), format!(r#"{{"input":{}}}"#, workload.scope));
+    let post =
+        format!("POST /v1/data/gate/tags HTTP/1.1\r\nHost: {http}\r\nContent-Length: {}\r\n\r\n{body}", body.len());
+
+    tokio::runtime::Builder::new_current_thread().enable_all().build()?.block_on(async {
+        let mut clients = vec![once_up(async || Server::new(&url).connect().await).await?; IN_FLIGHT];
+        let _host = Process(Command::new(std::env::current_exe()?).args(["host", &url]).arg(rules.path()).spawn()?);
+        let ask_host = async |client: &mut pointsman_nats::Client| {
+            Ok(client.request("pointsman.rule.gate", envelope.clone().into()).await?.payload.to_vec())
+        };
+        let ask_opa = async |stream: &mut TcpStream| {
+            let mut reply = Vec::with_capacity(512);
+            stream.write_all(post.as_bytes()).await?;
+            while !reply.ends_with(b"}\n") {
+                (stream.read_buf(&mut reply).await? > 0).then_some(()).context("OPA hung up")?;
+            }
+            Ok(reply)
+        };
+        once_up(async || ask_host(&mut clients[0]).await).await?;
+        let mut streams =
+            try_join_all((0..IN_FLIGHT).map(|_| once_up(async || TcpStream::connect(http).await))).await?;
+        let mut best = [[f64::INFINITY; 2]; 2];
+        for _ in 0..5 {
+            for (side, figures) in
+                [round(&mut clients, ask_host).await?, round(&mut streams, ask_opa).await?].into_iter().enumerate()
+            {
+                (0..2).for_each(|figure| best[figure][side] = best[figure][side].min(figures[figure]));
+            }
+        }
+        report("16 in flight, time for a request: ours over NATS; OPA's server", Target::AtLeast(2.0), best[0]);
+        report("16 in flight, p99: ours over NATS; OPA's server", Target::AtLeast(1.0), best[1]);
+        Ok(())
+    })
+}

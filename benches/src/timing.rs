@@ -1,0 +1,52 @@
+use std::time::{Duration, Instant};
+
+use anyhow::Result;
+
+pub const ROUNDS: usize = 9;
+pub const ROUND: Duration = Duration::from_millis(80);
+
+pub type Work<'a> = &'a mut dyn FnMut() -> Result<()>;
+/// Does one round, and gives the seconds for one go.
+pub type Round<'a> = &'a mut dyn FnMut() -> Result<f64>;
+
+/// For the second time divided by the first.
+#[derive(Clone, Copy)]
+pub enum Target {
+    None,
+    AtMost(f64),
+    AtLeast(f64),
+}
+
+pub fn round(work: Work) -> Result<f64> {
+    let (started, mut goes) = (Instant::now(), 0_u32);
+    while started.elapsed() < ROUND {
+        work()?;
+        goes += 1;
+    }
+    Ok(started.elapsed().as_secs_f64() / f64::from(goes))
+}
+
+pub fn compare(name: &str, target: Target, first: Work, second: Work) -> Result<()> {
+    compare_rounds(name, target, ROUNDS, &mut || round(first), &mut || round(second))
+}
+
+/// Each side's fastest round counts, as noise only ever adds time.
+pub fn compare_rounds(name: &str, target: Target, rounds: usize, first: Round, second: Round) -> Result<()> {
+    let mut fastest = [f64::INFINITY; 2];
+    for _ in 0..rounds {
+        fastest = [fastest[0].min(first()?), fastest[1].min(second()?)];
+    }
+    report(name, target, fastest);
+    Ok(())
+}
+
+pub fn report(name: &str, target: Target, [first, second]: [f64; 2]) {
+    let (ratio, show, verdict) =
+        (second / first, Duration::from_secs_f64, |is_met| if is_met { "met" } else { "**missed**" });
+    let target = match target {
+        Target::None => String::new(),
+        Target::AtMost(bound) => format!("at most {bound}: {}", verdict(ratio <= bound)),
+        Target::AtLeast(bound) => format!("at least {bound}: {}", verdict(ratio >= bound)),
+    };
+    println!("| {name} | {:.1?} | {:.1?} | {ratio:.2} | {target} |", show(first), show(second));
+}

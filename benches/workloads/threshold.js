@@ -1,0 +1,1 @@
+return input.amount > data.threshold ? ['escalate'] : ['approve'];
