@@ -33,7 +33,7 @@ check-engines:
 
 bench:
 	scripts/install-peers
-	cargo run --release --locked --manifest-path benches/Cargo.toml -- $(ONLY)
+	cargo run --release --locked --manifest-path benches/Cargo.toml --example benches -- $(ONLY)
 
 # The same tests as in `make test`, at full size and one at a time.
 chaos: build

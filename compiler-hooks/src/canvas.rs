@@ -106,6 +106,11 @@ impl Canvas {
         })
     }
 
+    /// Whether it has an id of its own.
+    pub fn has_id(&self) -> bool {
+        !self.id.is_empty()
+    }
+
     /// Gives it this id, unless it has one.
     #[must_use]
     pub fn or_id(mut self, id: &str) -> Self {

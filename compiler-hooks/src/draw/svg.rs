@@ -125,6 +125,12 @@ impl Drawing {
 
     /// A self-contained SVG. Fails if the flow is too large to lay out.
     pub fn svg(&self) -> Result<String, Error> {
+        self.svg_with(&|_, shape| shape)
+    }
+
+    /// `wrap` is given each node's number and its markup.
+    #[doc(hidden)]
+    pub fn svg_with(&self, wrap: &dyn Fn(usize, String) -> String) -> Result<String, Error> {
         if self.shapes.len() + self.arrows.len() > MOST_SHAPES_AND_ARROWS {
             return Err(Error(format!(
                 "SVG is limited to {MOST_SHAPES_AND_ARROWS} nodes and edges together; Mermaid and DOT are not"
@@ -159,7 +165,7 @@ impl Drawing {
         let (shafts, labels): (Vec<_>, Vec<_>) =
             arrows.map(|(arrow, placed)| draw_arrow(arrow, placed, &graph)).unzip();
         lines.extend(shafts.into_iter().chain(labels).filter(|line| !line.is_empty()));
-        lines.extend(shapes.map(|(shape, placed)| draw_shape(shape, placed)));
+        lines.extend(shapes.enumerate().map(|(number, (shape, placed))| wrap(number, draw_shape(shape, placed))));
         Ok(lines.join("\n") + "\n</svg>\n")
     }
 }

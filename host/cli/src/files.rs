@@ -1,15 +1,15 @@
 //! Reading and writing the files that flags name. `-` is the standard stream.
 
 use std::fs::File;
-use std::io::{self, BufRead, BufReader, Read, Write};
-use std::path::Path;
+use std::io::{self, BufReader, Read, Write};
+use std::path::{Path, PathBuf};
 use std::sync::atomic::{AtomicBool, Ordering};
 
 use anyhow::{Context, Result, ensure};
 use serde::de::DeserializeOwned;
 
 /// No flow, context or mock file that we could run is larger.
-const LARGEST_DOCUMENT: usize = 512 << 20;
+pub(crate) const LARGEST_DOCUMENT: usize = 512 << 20;
 
 pub(crate) fn is_standard_stream(path: &Path) -> bool {
     path == Path::new("-")
@@ -19,13 +19,13 @@ pub(crate) fn name(path: &Path) -> String {
     if is_standard_stream(path) { "standard input".to_owned() } else { format!("`{}`", path.display()) }
 }
 
-pub(crate) fn open(path: &Path) -> Result<Box<dyn BufRead>> {
+pub(crate) fn open(path: &Path) -> Result<BufReader<Box<dyn Read + Send>>> {
     static STDIN_TAKEN: AtomicBool = AtomicBool::new(false);
     if is_standard_stream(path) {
         ensure!(!STDIN_TAKEN.swap(true, Ordering::Relaxed), "only one file can be `-`");
-        return Ok(Box::new(io::stdin().lock()));
+        return Ok(BufReader::new(Box::new(io::stdin())));
     }
-    Ok(Box::new(BufReader::new(File::open(path).with_context(|| format!("cannot read {}", name(path)))?)))
+    Ok(BufReader::new(Box::new(File::open(path).with_context(|| format!("cannot read {}", name(path)))?)))
 }
 
 /// The text without any byte-order mark, or `None` if there is more than `limit` bytes of it.
@@ -60,4 +60,15 @@ pub(crate) fn write(path: &Path, bytes: impl AsRef<[u8]>) -> Result<()> {
     file.write_all(bytes.as_ref())
         .and_then(|()| file.flush())
         .with_context(|| format!("cannot write `{}`", path.display()))
+}
+
+/// Writes new files, with their folders. If one of them is there already, it writes none.
+pub(crate) fn create_all(new: &[(PathBuf, Vec<u8>)]) -> Result<()> {
+    for (path, _) in new {
+        ensure!(path.symlink_metadata().is_err(), "`{}` is there already, so nothing was written", path.display());
+    }
+    new.iter().try_for_each(|(path, bytes)| {
+        let made = path.parent().map_or(Ok(()), std::fs::create_dir_all).and_then(|()| File::create_new(path));
+        made.and_then(|mut file| file.write_all(bytes)).with_context(|| format!("cannot write `{}`", path.display()))
+    })
 }

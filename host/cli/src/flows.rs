@@ -28,6 +28,8 @@ pub(crate) struct FlowFiles {
     pub(crate) flows: Vec<Flow>,
     /// Of the canvases among them. Each node at fault is void in its flow.
     pub(crate) problems: Vec<Problem>,
+    /// The ids that were taken from a file's name.
+    pub(crate) named_by_file: Vec<String>,
 }
 
 impl FlowArgs {
@@ -46,19 +48,28 @@ pub(crate) fn explain<'a>(problems: &[Problem], path_of: impl Fn(&str) -> &'a Pa
     anyhow!(lines.collect::<Vec<_>>().join("\n"))
 }
 
+pub(crate) fn load_package(sandbox: &Sandbox, name: &str, bytes: &[u8]) -> Result<Rule, String> {
+    sandbox.load_package(bytes).map_err(|error| format!("`{name}`: {error}"))
+}
+
 impl FlowFiles {
     pub(crate) fn read<'a>(paths: impl IntoIterator<Item = &'a PathBuf>, compiler: &Compiler) -> Result<Self> {
         let mut all = Self::default();
         for path in paths {
             let text = files::read(path)?;
-            let (mut flow, problems) = match Canvas::is_one(&text) {
-                true => compiler.compile_what_is_sound(
-                    &Canvas::parse(&text).with_context(|| files::name(path))?.or_id(&id_of(path)),
-                ),
-                false => (Flow::parse(&text).with_context(|| files::name(path))?, Vec::new()),
+            let (mut flow, problems, has_id) = if Canvas::is_one(&text) {
+                let canvas = Canvas::parse(&text).with_context(|| files::name(path))?;
+                let has_id = canvas.has_id();
+                let (flow, problems) = compiler.compile_what_is_sound(&canvas.or_id(&id_of(path)));
+                (flow, problems, has_id)
+            } else {
+                let flow = Flow::parse(&text).with_context(|| files::name(path))?;
+                let has_id = !flow.uuid.is_empty();
+                (flow, Vec::new(), has_id)
             };
-            if flow.uuid.is_empty() {
+            if !has_id {
                 flow.uuid = id_of(path);
+                all.named_by_file.push(id_of(path));
             }
             all.paths.push(path.clone());
             all.flows.push(flow);
@@ -68,6 +79,14 @@ impl FlowFiles {
     }
 
     pub(crate) fn load(&self, sandbox: &Sandbox) -> Result<LoadedFlow> {
+        self.load_with(sandbox, &mut |flow, name| self.package(sandbox, flow, name))
+    }
+
+    pub(crate) fn load_with(
+        &self,
+        sandbox: &Sandbox,
+        package: &mut dyn FnMut(&str, &str) -> Result<Rule, String>,
+    ) -> Result<LoadedFlow> {
         let plan = match Plan::new(self.flows.clone()) {
             Ok(plan) if self.problems.is_empty() => plan,
             plan => {
@@ -76,18 +95,19 @@ impl FlowFiles {
                 )));
             }
         };
-        LoadedFlow::new(plan, sandbox, &mut |flow, name| self.package(sandbox, flow, name))
-            .map_err(|problems| self.explain(&problems))
+        LoadedFlow::new(plan, sandbox, package).map_err(|problems| self.explain(&problems))
+    }
+
+    pub(crate) fn package(&self, sandbox: &Sandbox, flow: &str, name: &str) -> Result<Rule, String> {
+        load_package(sandbox, name, &self.read_package(sandbox, flow, name)?)
     }
 
     /// A `wasm` node's package, by its path from the flow's file.
-    pub(crate) fn package(&self, sandbox: &Sandbox, flow: &str, name: &str) -> Result<Rule, String> {
+    pub(crate) fn read_package(&self, sandbox: &Sandbox, flow: &str, name: &str) -> Result<Vec<u8>, String> {
         if !Package::has_extension(Path::new(name)) {
             return Err(format!("`{name}` is no path of a `.wasm` file, and there is no registry to look it up in"));
         }
-        let bytes =
-            sandbox.read_package(&self.path_of(flow).with_file_name(name)).map_err(|error| error.to_string())?;
-        sandbox.load_package(&bytes).map_err(|error| format!("`{name}`: {error}"))
+        sandbox.read_package(&self.path_of(flow).with_file_name(name)).map_err(|error| error.to_string())
     }
 
     pub(crate) fn explain(&self, problems: &Problems) -> anyhow::Error {

@@ -5,6 +5,7 @@ mod files;
 mod flows;
 mod narrate;
 mod options;
+mod records;
 mod settings;
 mod signals;
 mod terminal;
@@ -18,7 +19,7 @@ use clap::{CommandFactory, FromArgMatches, Parser, Subcommand};
 /// Results go to standard output, and words for people to standard error. `-` reads standard input.
 /// Exit status: 0 success; 1 a rule, node, test or check failed; 2 bad usage or an unreadable file.
 #[derive(Parser)]
-#[command(name = "pointsman", version)]
+#[command(name = "pointsman", version, after_help = "Example:\n  pointsman init my-rules")]
 struct Cli {
     #[command(subcommand)]
     command: Command,
@@ -27,6 +28,7 @@ struct Cli {
 #[derive(Subcommand)]
 #[allow(clippy::large_enum_variant, reason = "there is one, once")]
 enum Command {
+    Init(commands::init::Args),
     Eval(commands::eval::Args),
     Run(commands::run::Args),
     Test(commands::test::Args),
@@ -37,8 +39,12 @@ enum Command {
     Palette(commands::palette::Args),
     Check(commands::check::Args),
     Graph(commands::graph::Args),
+    Explain(commands::explain::Args),
+    Replay(commands::replay::Args),
+    ToTest(commands::to_test::Args),
     Serve(commands::serve::Args),
     Push(commands::push::Args),
+    Completions(commands::completions::Args),
     Precompile(commands::precompile::Args),
 }
 
@@ -62,6 +68,7 @@ fn main() -> ExitCode {
 
 fn run() -> anyhow::Result<Outcome> {
     match Cli::from_arg_matches(&settings::layered(Cli::command())?.get_matches())?.command {
+        Command::Init(args) => commands::init::main(&args),
         Command::Eval(args) => commands::eval::main(&args),
         Command::Run(args) => commands::run::main(&args),
         Command::Test(args) => commands::test::main(&args),
@@ -72,8 +79,12 @@ fn run() -> anyhow::Result<Outcome> {
         Command::Palette(args) => commands::palette::main(&args),
         Command::Check(args) => commands::check::main(&args),
         Command::Graph(args) => commands::graph::main(&args),
+        Command::Explain(args) => commands::explain::main(&args),
+        Command::Replay(args) => commands::replay::main(&args),
+        Command::ToTest(args) => commands::to_test::main(&args),
         Command::Serve(args) => commands::serve::main(&args),
         Command::Push(args) => commands::push::main(&args),
+        Command::Completions(args) => commands::completions::main(&args, Cli::command()),
         Command::Precompile(args) => commands::precompile::main(&args),
     }
 }

@@ -2,7 +2,7 @@
 
 use std::collections::HashMap;
 
-use pointsman_flow::{Event, EventKind, Level, NodeType, Plan};
+use pointsman_flow::{Event, EventKind, Level, Node, NodeType, Plan};
 use serde_json::Value;
 
 use crate::terminal::{BAD, BOLD, DIM, GOOD, PLAIN, WARNING, paint, say};
@@ -23,21 +23,24 @@ fn list(tags: &Value) -> String {
     format!("[{}]", tags.as_array().into_iter().flatten().map(text).collect::<Vec<_>>().join(", "))
 }
 
+pub(crate) fn kind_of(node: &Node) -> &'static str {
+    match (node.kind, node.contract.as_ref().map(|body| body.lang.as_str())) {
+        (NodeType::Contract, Some("js")) => "JavaScript contract",
+        (NodeType::Contract, Some("wasm")) => "packaged rule",
+        (NodeType::Contract, _) => "Rego policy",
+        (NodeType::Code, _) => "code",
+        (NodeType::Extrinsic, _) => "service",
+        (NodeType::Plugin, _) => "plugin",
+        (NodeType::Goto, _) => "goto",
+        _ => "",
+    }
+}
+
 impl Narrator {
     pub(crate) fn new(plan: &Plan) -> Self {
-        let nodes = plan.nodes().map(|(flow, node)| {
-            let kind = match (node.kind, node.contract.as_ref().map(|body| body.lang.as_str())) {
-                (NodeType::Contract, Some("js")) => "JavaScript contract",
-                (NodeType::Contract, Some("wasm")) => "packaged rule",
-                (NodeType::Contract, _) => "Rego policy",
-                (NodeType::Code, _) => "code",
-                (NodeType::Extrinsic, _) => "service",
-                (NodeType::Plugin, _) => "plugin",
-                (NodeType::Goto, _) => "goto",
-                _ => "",
-            };
-            ((flow.to_owned(), node.uuid.clone()), (node.label().to_owned(), kind))
-        });
+        let nodes = plan
+            .nodes()
+            .map(|(flow, node)| ((flow.to_owned(), node.uuid.clone()), (node.label().to_owned(), kind_of(node))));
         Self { nodes: nodes.collect(), current: None, failed_nodes: 0 }
     }
 

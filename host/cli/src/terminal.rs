@@ -34,6 +34,10 @@ pub(crate) fn say(line: impl Display) {
     _ = writeln!(anstream::stderr(), "{line}");
 }
 
+pub(crate) fn warn(message: impl Display) {
+    say(format!("{}: {}", paint(WARNING, "warning"), paint(PLAIN, message)));
+}
+
 /// A line of a report on standard output.
 pub(crate) fn show(line: impl Display) -> io::Result<()> {
     writeln!(anstream::stdout(), "{line}")

@@ -5,6 +5,7 @@ use std::sync::Arc;
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
+use crate::changes::{self, Change};
 use crate::json::type_of;
 use crate::path::{JsonPath, Key, Location, PathError, position};
 use crate::run::Caps;
@@ -15,6 +16,9 @@ pub(crate) struct Context {
     pub(crate) root: Arc<Value>,
     /// Kept up to date write by write, so that a small write does not pay for a large context.
     bytes: usize,
+    /// What writes have changed since it was last emptied, if anyone asks.
+    #[serde(skip)]
+    pub(crate) journal: Option<Vec<Change>>,
 }
 
 #[derive(Debug)]
@@ -128,7 +132,7 @@ fn keep_digits(new: &mut Value, old: &Value, author: Author) {
 impl Context {
     pub(crate) fn new(root: Value, caps: &Caps) -> Result<Self, Fault> {
         let size = measure(&root);
-        check(size, caps).map(|()| Self { root: Arc::new(root), bytes: size.bytes })
+        check(size, caps).map(|()| Self { root: Arc::new(root), bytes: size.bytes, journal: None })
     }
 
     /// The scoped value as JSON; a location that does not exist gives `{}`.
@@ -180,6 +184,9 @@ impl Context {
         let new = measure(&value);
         let bytes = (self.bytes + new.bytes).saturating_sub(measure(old).bytes);
         check(Size { bytes, depth: location.0.len() + new.depth }, caps)?;
+        if let Some(journal) = &mut self.journal {
+            changes::collect(&mut location.clone(), Some(old), Some(&value), journal);
+        }
         *self.reach(location)? = value;
         self.bytes = bytes;
         Ok(())
@@ -207,6 +214,12 @@ impl Context {
             size.depth = size.depth.max(location.0.len() + 1 + new.depth);
         }
         check(size, caps)?;
+        if let Some(journal) = &mut self.journal {
+            for (name, new) in &members {
+                let old = existing.and_then(|existing| existing.get(name));
+                changes::collect(&mut location.member(name), old, Some(new), journal);
+            }
+        }
         match self.reach(location)? {
             Value::Object(existing) => existing.extend(members),
             vacant => *vacant = Value::Object(members),

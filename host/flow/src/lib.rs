@@ -16,6 +16,7 @@
 //! ```
 
 mod builders;
+mod changes;
 mod context;
 mod document;
 mod event;
@@ -31,6 +32,8 @@ mod template;
 mod validate;
 
 pub use builders::Logic;
+#[doc(hidden)]
+pub use changes::Change;
 pub use document::{Account, Body, Edge, Extrinsic, Flow, Goto, Node, NodeType, Plugin, RuleBody, RuleLimits, Target};
 pub use event::{Event, EventKind, Level};
 pub use path::JsonPath;

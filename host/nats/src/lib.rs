@@ -24,6 +24,8 @@ mod live;
 mod loaded;
 mod mock;
 mod peer;
+#[doc(hidden)]
+pub mod record;
 mod server;
 mod stepper;
 pub mod testing;

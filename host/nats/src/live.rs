@@ -12,7 +12,8 @@ use tokio::task::JoinHandle;
 
 use crate::bridge::{self, Order};
 use crate::mock::Player;
-use crate::stepper::{Arrival, Outside, Progress, now};
+use crate::record::{Record, Tape};
+use crate::stepper::{Arrival, Moment, Outside, Progress, now};
 use crate::{Connections, ReadyRun};
 
 /// A burst ends after about this long, so that events are seen as they happen.
@@ -92,6 +93,10 @@ impl LiveRun {
         self.inner.as_ref().map(|inner| &inner.ready.run)
     }
 
+    pub(crate) fn tape(&self) -> Option<&Tape> {
+        self.inner.as_ref()?.ready.tape.as_deref()
+    }
+
     /// Whether the next `advance` sends requests, which is the moment to save the run.
     pub(crate) fn is_about_to_call(&self) -> bool {
         self.inner.as_ref().is_some_and(|inner| !inner.world.unsent.is_empty())
@@ -134,11 +139,19 @@ impl LiveRun {
     }
 
     /// Runs it to its end. `None` only if the runtime shuts down under it.
-    pub async fn finish(mut self, mut on_event: impl FnMut(Event)) -> Option<Run> {
+    pub async fn finish(self, on_event: impl FnMut(Event)) -> Option<Run> {
+        self.finish_recorded(on_event).await.map(|(run, _)| run)
+    }
+
+    /// Like `finish`, and with its record if one was asked for.
+    #[doc(hidden)]
+    pub async fn finish_recorded(mut self, mut on_event: impl FnMut(Event)) -> Option<(Run, Option<Record>)> {
         while let Some(events) = self.advance().await {
             events.into_iter().for_each(&mut on_event);
         }
-        self.inner.map(|inner| inner.ready.run)
+        let ReadyRun { run, tape, .. } = self.inner?.ready;
+        let record = tape.map(|tape| tape.finish(&run));
+        Some((run, record))
     }
 }
 
@@ -154,12 +167,6 @@ impl Inner {
                 Progress::AboutToEvaluate | Progress::Stepped => {}
                 Progress::Idle => self.is_idle = true,
             }
-        }
-        // A loop of void nodes never asks the outside, and must still stop.
-        if !self.is_idle
-            && let Some(why) = self.world.due_stop()
-        {
-            self.ready.stop(&why);
         }
         events
     }
@@ -187,18 +194,6 @@ impl World {
     async fn wind_down(&mut self) {
         for task in self.ending.drain(..) {
             _ = task.await;
-        }
-    }
-
-    fn is_overdue(&self) -> bool {
-        self.deadline.is_some_and(|deadline| Instant::now() >= deadline)
-    }
-
-    fn due_stop(&mut self) -> Option<Stop> {
-        self.awaited = self.awaited.take().or_else(|| self.arrivals.try_recv().ok());
-        match &self.awaited {
-            Some(Arrival::Stop(why)) => Some(why.clone()),
-            _ => self.is_overdue().then_some(Stop::Timeout),
         }
     }
 }
@@ -229,12 +224,12 @@ impl Outside for World {
         }
     }
 
-    fn poll(&mut self, is_idle: bool) -> Option<Arrival> {
-        if self.is_overdue() {
+    fn poll(&mut self, moment: Moment) -> Option<Arrival> {
+        if self.deadline.is_some_and(|deadline| Instant::now() >= deadline) {
             return Some(Arrival::Stop(Stop::Timeout));
         }
         self.awaited.take().or_else(|| self.arrivals.try_recv().ok()).or_else(|| match &mut self.peers {
-            Peers::Mocked(player) => player.poll(is_idle),
+            Peers::Mocked(player) => player.poll(moment),
             Peers::Nats(_) => None,
         })
     }

@@ -5,8 +5,11 @@ use std::sync::Arc;
 use std::time::{Duration, Instant, SystemTime};
 
 use pointsman_flow::run::{Answer, Evaluate, Reader};
-use pointsman_flow::{Body, Node, Plan, Problem, Problems};
+use pointsman_flow::{Body, Node, NodeType, Plan, Problem, Problems, RuleBody};
 use pointsman_sandbox::{Call, Ceilings, Context, ErrorKind, Evaluation, Language, Lookup, Rule, Sandbox, Source};
+use serde_json::Value;
+
+use crate::record::fingerprint;
 
 /// A flow that is ready to run any number of times. Cloning it is cheap.
 #[derive(Debug, Clone)]
@@ -26,6 +29,23 @@ struct NodeRule {
 /// Is told of every evaluation.
 pub(crate) trait Meter: std::fmt::Debug + Send + Sync {
     fn evaluated(&self, fuel: u64, error: Option<ErrorKind>, time: Duration);
+
+    /// A rule called `_get`.
+    fn looked_up(&self, _path: &str, _value: &Value) {}
+}
+
+pub(crate) struct Evaluated {
+    pub(crate) answer: Answer,
+    pub(crate) fuel: u64,
+    pub(crate) logs: Vec<String>,
+    /// If the clock ended it, which is the one outcome that does not repeat: a digest of what was asked.
+    pub(crate) timed_out_on: Option<String>,
+}
+
+impl Evaluated {
+    pub(crate) fn failed(why: String, fuel: u64) -> Self {
+        Self { answer: Answer::Failed(why), fuel, logs: Vec::new(), timed_out_on: None }
+    }
 }
 
 impl LoadedFlow {
@@ -66,15 +86,15 @@ impl LoadedFlow {
         self.rules.get(node)?.as_ref().map(|node| &node.rule)
     }
 
+    /// A digest of the rule and what it is given.
+    pub(crate) fn question(&self, node: usize, scope: &str, data: &str) -> String {
+        fingerprint(&[self.rule(node).map_or("", Rule::digest), scope, data])
+    }
+
     /// Consumes the work, and with it the last other reference to the context.
-    pub(crate) fn evaluate(
-        &self,
-        work: Evaluate,
-        instant: u64,
-        meter: Option<&dyn Meter>,
-    ) -> (Answer, u64, Vec<String>) {
+    pub(crate) fn evaluate(&self, work: Evaluate, instant: u64, meter: Option<&Arc<dyn Meter>>) -> Evaluated {
         let Some(Some(node)) = self.rules.get(work.node) else {
-            return (Answer::Failed("the node has no rule".to_owned()), 0, Vec::new());
+            return Evaluated::failed("the node has no rule".to_owned(), 0);
         };
         let mut ceilings = Ceilings::default();
         (ceilings.fuel, ceilings.memory, ceilings.timeout_ms) =
@@ -82,24 +102,43 @@ impl LoadedFlow {
         let instant = SystemTime::UNIX_EPOCH + Duration::from_nanos(instant);
         let mut call = Call::new(&work.scope).data(&work.data).instant(instant).seed(work.seed).ceilings(ceilings);
         if node.reads_context {
-            call = call.context(Arc::new(FlowContext(work.reader)));
+            call = call.context(Arc::new(FlowContext(work.reader, meter.cloned())));
         }
         let started = Instant::now();
         let Evaluation { outcome, fuel, logs, .. } = match work.wants_tags {
             true => node.rule.tags(&call).and_then(|tags| Ok(Answer::Tags(tags))),
             false => node.rule.value(&call).and_then(|value| Ok(Answer::Value(value))),
         };
-        meter.inspect(|meter| meter.evaluated(fuel, outcome.as_ref().err().map(|error| error.kind), started.elapsed()));
-        (outcome.unwrap_or_else(|error| Answer::Failed(format!("{}: {error}", error.kind))), fuel, logs)
+        let error = outcome.as_ref().err().map(|error| error.kind);
+        meter.inspect(|meter| meter.evaluated(fuel, error, started.elapsed()));
+        let timed_out_on =
+            (error == Some(ErrorKind::Timeout)).then(|| self.question(work.node, &work.scope, &work.data));
+        let answer = outcome.unwrap_or_else(|error| Answer::Failed(format!("{}: {error}", error.kind)));
+        Evaluated { answer, fuel, logs, timed_out_on }
     }
 }
 
-struct FlowContext(Reader);
+pub(crate) fn packaged_bodies(nodes: &mut [Node]) -> impl Iterator<Item = &mut RuleBody> {
+    nodes.iter_mut().filter_map(rule_body).filter(|body| body.lang == "wasm")
+}
+
+pub(crate) fn rule_body(node: &mut Node) -> Option<&mut RuleBody> {
+    match node.kind {
+        NodeType::Code => node.code.as_mut(),
+        NodeType::Contract => node.contract.as_mut(),
+        _ => None,
+    }
+}
+
+struct FlowContext(Reader, Option<Arc<dyn Meter>>);
 
 impl Context for FlowContext {
     fn get(&self, path: &str) -> Lookup {
         match self.0.get(path) {
-            Ok((value, steps)) => Lookup::Found { json: value.to_string(), steps },
+            Ok((value, steps)) => {
+                self.1.iter().for_each(|meter| meter.looked_up(path, &value));
+                Lookup::Found { json: value.to_string(), steps }
+            }
             Err(error) if error.is_over_cap => Lookup::TooCostly(error.message),
             Err(error) => Lookup::BadPath(error.message),
         }

@@ -7,7 +7,7 @@ use pointsman_flow::{Event, Run, json, nearest, subject};
 use serde::Deserialize;
 use serde_json::{Map, Value, json};
 
-use crate::stepper::{Arrival, Outside, Progress};
+use crate::stepper::{Arrival, Moment, Outside, Progress};
 use crate::{Error, ReadyRun, Reply};
 
 const FORMAT: u64 = 1;
@@ -19,8 +19,8 @@ const ANSWER_KEYS: [&str; 6] = ["json", "text", "tags", "stop", "error", "silent
 pub struct Mocks {
     /// Each call gets the next reply, and the last repeats. `None` is silence.
     services: BTreeMap<String, Vec<Option<String>>>,
-    /// The commands of every job.
-    plugins: BTreeMap<String, Vec<Input>>,
+    /// Each job gets the next list of commands, and the last repeats.
+    plugins: BTreeMap<String, Vec<Vec<Input>>>,
 }
 
 fn check_keys(members: &Map<String, Value>, known: &[&str]) -> Result<(), String> {
@@ -92,6 +92,14 @@ fn job_commands(given: &Value) -> Result<Vec<Input>, String> {
     Ok(commands)
 }
 
+fn jobs(given: &Value) -> Result<Vec<Vec<Input>>, String> {
+    let Some(members) = given.as_object().filter(|members| members.contains_key("jobs")) else {
+        return Ok(vec![job_commands(given)?]);
+    };
+    check_keys(members, &["jobs"])?;
+    given["jobs"].as_array().ok_or("`jobs` is a list, with an answer for each job")?.iter().map(job_commands).collect()
+}
+
 fn section<T>(
     file: &Value,
     name: &str,
@@ -118,7 +126,7 @@ impl TryFrom<Value> for Mocks {
         let replies = |given: &Value| {
             given.as_array().map_or(std::slice::from_ref(given), Vec::as_slice).iter().map(service_reply).collect()
         };
-        Ok(Self { services: section(&file, "services", replies)?, plugins: section(&file, "plugins", job_commands)? })
+        Ok(Self { services: section(&file, "services", replies)?, plugins: section(&file, "plugins", jobs)? })
     }
 }
 
@@ -147,10 +155,22 @@ fn find<'a, T>(answers: &'a BTreeMap<String, T>, subject: &str) -> Result<(&'a S
     })
 }
 
+/// The answer whose turn it is.
+fn next<'a, T>(
+    answers: &'a BTreeMap<String, Vec<T>>,
+    turns: &mut HashMap<String, usize>,
+    subject: &str,
+) -> Result<Option<&'a T>, Input> {
+    let (pattern, answers) = find(answers, subject)?;
+    let turn = *turns.entry(pattern.clone()).and_modify(|turn| *turn += 1).or_default();
+    Ok(answers.get(turn).or(answers.last()))
+}
+
 #[derive(Default)]
 pub(crate) struct Player {
     mocks: Mocks,
-    calls: HashMap<String, usize>,
+    service_turns: HashMap<String, usize>,
+    plugin_turns: HashMap<String, usize>,
     inputs: VecDeque<(Ticket, Input)>,
     jobs: usize,
 }
@@ -161,9 +181,7 @@ impl Player {
     }
 
     fn reply(&mut self, subject: &str) -> Result<String, Input> {
-        let (pattern, replies) = find(&self.mocks.services, subject)?;
-        let turn = *self.calls.entry(pattern.clone()).and_modify(|calls| *calls += 1).or_default();
-        let reply = replies.get(turn).or(replies.last()).cloned().flatten();
+        let reply = next(&self.mocks.services, &mut self.service_turns, subject)?.cloned().flatten();
         reply.ok_or_else(|| Input::Failed(Cause::Timeout, format!("the mock for `{subject}` is silent")))
     }
 }
@@ -172,11 +190,11 @@ impl Outside for Player {
     fn begin(&mut self, call: Call) {
         let inputs = match call.job {
             None => self.reply(&call.subject).map(|reply| vec![Input::Reply(reply)]),
-            Some(_) => find(&self.mocks.plugins, &call.subject).map(|(_, commands)| {
+            Some(_) => next(&self.mocks.plugins, &mut self.plugin_turns, &call.subject).map(|commands| {
                 self.jobs += 1;
                 let accept = Input::Reply(json!({"jobId": format!("mock-{}", self.jobs)}).to_string());
                 let idle = Input::Failed(Cause::Idle, format!("the mock for `{}` never ends its job", call.subject));
-                [&[accept], &commands[..], &[idle]].concat()
+                [&[accept][..], commands.map_or(&[][..], Vec::as_slice), &[idle]].concat()
             }),
         };
         self.inputs
@@ -193,8 +211,8 @@ impl Outside for Player {
         }
     }
 
-    fn poll(&mut self, is_idle: bool) -> Option<Arrival> {
-        self.inputs.pop_front_if(|_| is_idle).map(|(ticket, input)| Arrival::Input(ticket, input))
+    fn poll(&mut self, moment: Moment) -> Option<Arrival> {
+        self.inputs.pop_front_if(|_| moment.idle).map(|(ticket, input)| Arrival::Input(ticket, input))
     }
 }
 

@@ -3,12 +3,14 @@
 use std::sync::Arc;
 use std::time::SystemTime;
 
-use pointsman_flow::run::{Call, Conclusion, Evaluate, Input, Response, Settings, State, Step, Stop, Ticket};
-use pointsman_flow::{Event, NodeType, Problems, Run};
+use pointsman_flow::run::{Call, Conclusion, Evaluate, Input, Origin, Response, Settings, State, Step, Stop, Ticket};
+use pointsman_flow::{Event, EventKind, NodeType, Problems, Run};
+use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use crate::LoadedFlow;
-use crate::loaded::Meter;
+use crate::loaded::{Evaluated, Meter};
+use crate::record::Tape;
 
 /// The default settings, with a new pid, the present instant and a random seed.
 pub fn fresh_settings() -> Settings {
@@ -35,6 +37,17 @@ pub(crate) fn now() -> u64 {
 pub(crate) enum Arrival {
     Input(Ticket, Input),
     Stop(Stop),
+    /// In a replay: here another host went on from a checkpoint.
+    Takeover,
+}
+
+/// A point at which a run can hear from outside. Records store these.
+#[derive(Debug, Clone, Copy, Serialize, Deserialize)]
+pub(crate) struct Moment {
+    /// Nodes entered and rules evaluated so far.
+    pub(crate) moves: u64,
+    /// Whether the run had nothing else to do.
+    pub(crate) idle: bool,
 }
 
 pub(crate) trait Outside {
@@ -45,9 +58,9 @@ pub(crate) trait Outside {
     /// What the run made of the last input.
     fn respond(&mut self, ticket: Ticket, response: Response);
 
-    /// Asked after each evaluation, and whenever the run has nothing else to do. Inputs enter at
-    /// no other point, so their order and these points are all that a run's course depends on.
-    fn poll(&mut self, is_idle: bool) -> Option<Arrival>;
+    /// Asked after each move, and whenever the run has nothing else to do. Inputs enter at no other
+    /// point, so their order and these points are all that a run's course depends on.
+    fn poll(&mut self, moment: Moment) -> Option<Arrival>;
 }
 
 pub(crate) enum Progress {
@@ -62,9 +75,11 @@ pub(crate) enum Progress {
 /// A run that has not taken its first step. Choose what answers its services and plugins.
 #[derive(Debug)]
 pub struct ReadyRun {
-    flow: LoadedFlow,
+    pub(crate) flow: LoadedFlow,
     pub(crate) run: Run,
-    evaluation: Option<Evaluate>,
+    pub(crate) evaluation: Option<Evaluate>,
+    pub(crate) moves: u64,
+    pub(crate) tape: Option<Box<Tape>>,
     meter: Option<Arc<dyn Meter>>,
 }
 
@@ -79,7 +94,7 @@ impl LoadedFlow {
     }
 
     fn ready(&self, run: Run) -> ReadyRun {
-        ReadyRun { flow: self.clone(), run, evaluation: None, meter: None }
+        ReadyRun { flow: self.clone(), run, evaluation: None, moves: 0, tape: None, meter: None }
     }
 }
 
@@ -101,19 +116,27 @@ impl ReadyRun {
     /// Blocks while it evaluates.
     pub(crate) fn step(&mut self, outside: &mut dyn Outside) -> Progress {
         if let Some(work) = self.evaluation.take() {
-            let ticket = work.ticket;
-            let (answer, fuel, logs) = self.flow.evaluate(work, self.run.settings().instant, self.meter.as_deref());
-            self.run.evaluated(ticket, answer, fuel, &logs, now());
-            self.listen(outside, false);
+            let (ticket, origin) = (work.ticket, work.origin.clone());
+            let evaluated = self.flow.evaluate(work, self.run.settings().instant, self.meter.as_ref());
+            self.conclude(ticket, origin, evaluated, outside);
             return Progress::Stepped;
         }
         match self.run.next(now()) {
-            Some(Step::Event(event)) => return Progress::Event(event),
+            Some(Step::Event(event)) => {
+                self.tape.iter_mut().for_each(|tape| tape.saw(&event));
+                if event.kind == EventKind::Enter {
+                    self.moved(outside);
+                }
+                return Progress::Event(event);
+            }
             Some(Step::Evaluate(work)) => {
                 self.evaluation = Some(work);
                 return Progress::AboutToEvaluate;
             }
-            Some(Step::Call(call)) => outside.begin(call),
+            Some(Step::Call(call)) => {
+                self.tape.iter_mut().for_each(|tape| tape.asked(&call));
+                outside.begin(call);
+            }
             Some(Step::End(ticket, conclusion)) => outside.end(ticket, conclusion),
             None if self.run.status().is_some() || !self.listen(outside, true) => return Progress::Idle,
             _ => {}
@@ -121,15 +144,46 @@ impl ReadyRun {
         Progress::Stepped
     }
 
+    pub(crate) fn conclude(&mut self, ticket: Ticket, origin: Origin, evaluated: Evaluated, outside: &mut dyn Outside) {
+        if let Some(tape) = &mut self.tape {
+            tape.evaluated(origin, &evaluated);
+        }
+        self.run.evaluated(ticket, evaluated.answer, evaluated.fuel, &evaluated.logs, now());
+        self.moved(outside);
+    }
+
     pub(crate) fn stop(&mut self, why: &Stop) {
+        self.stop_at(Moment { moves: self.moves, idle: false }, why);
+    }
+
+    fn stop_at(&mut self, moment: Moment, why: &Stop) {
+        if let (Some(tape), None) = (&mut self.tape, self.run.status()) {
+            tape.stopped(moment, why);
+        }
         self.evaluation = None;
         self.run.stop(why, now());
     }
 
-    fn listen(&mut self, outside: &mut dyn Outside, is_idle: bool) -> bool {
-        match outside.poll(is_idle) {
-            Some(Arrival::Input(ticket, input)) => outside.respond(ticket, self.run.feed(ticket, &input, now())),
-            Some(Arrival::Stop(why)) => self.stop(&why),
+    fn moved(&mut self, outside: &mut dyn Outside) {
+        self.moves += 1;
+        self.listen(outside, false);
+    }
+
+    fn listen(&mut self, outside: &mut dyn Outside, idle: bool) -> bool {
+        let moment = Moment { moves: self.moves, idle };
+        match outside.poll(moment) {
+            Some(Arrival::Input(ticket, input)) => {
+                let response = self.run.feed(ticket, &input, now());
+                if let Some(tape) = &mut self.tape {
+                    tape.heard(moment, ticket, input, &response);
+                }
+                outside.respond(ticket, response);
+            }
+            Some(Arrival::Stop(why)) => self.stop_at(moment, &why),
+            Some(Arrival::Takeover) => {
+                self.run.forget_jobs();
+                self.listen(outside, idle);
+            }
             None => return false,
         }
         true

@@ -6,7 +6,7 @@ use std::sync::{Mutex, PoisonError};
 use std::time::SystemTime;
 
 use pointsman_flow::run::{Settings, Status};
-use pointsman_flow::{Event, EventKind, JsonPath, Level};
+use pointsman_flow::{Event, EventKind, JsonPath, Level, json};
 use pointsman_sandbox::parse_instant;
 use pointsman_sandbox::testing::{self, Suite, Verdict};
 use serde::Deserialize;
@@ -36,6 +36,13 @@ struct Case {
     now: Option<String>,
     #[serde(default, deserialize_with = "testing::whole_number")]
     seed: Option<u64>,
+    #[serde(default, deserialize_with = "json::typed_or_text")]
+    stop_on_error: bool,
+    #[serde(default, deserialize_with = "json::typed_or_text")]
+    skip_lone_start: bool,
+    #[serde(default, deserialize_with = "testing::whole_number")]
+    node_limit: Option<u64>,
+    resume: Option<Value>,
     visited: Option<Vec<String>>,
     failed: Option<Vec<String>>,
     status: Option<Status>,
@@ -115,6 +122,8 @@ impl File {
         }
         let mut settings = fresh_settings();
         (settings.starts, settings.seed) = (case.start.take().unwrap_or_default(), case.seed.unwrap_or(0));
+        (settings.stop_on_error, settings.skip_lone_start) = (case.stop_on_error, case.skip_lone_start);
+        (settings.node_limit, settings.resume) = (case.node_limit.unwrap_or(settings.node_limit), case.resume.take());
         if let Some(now) = case.now.as_ref().or(self.now.as_ref()) {
             let since = parse_instant(now).map_err(|why| why.to_string())?.duration_since(SystemTime::UNIX_EPOCH);
             settings.instant = since.unwrap_or_default().as_nanos() as u64;

@@ -10,7 +10,8 @@ const KIB: usize = 1024;
 const MIB: usize = 1024 * KIB;
 
 /// The operator's limits. Sizes are in bytes.
-#[derive(Debug, Clone, PartialEq, Eq)]
+#[derive(Debug, Clone, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[serde(default)]
 #[non_exhaustive]
 pub struct Limits {
     /// By default 100 million, plus 1,000 for each byte of input.

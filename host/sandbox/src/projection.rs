@@ -34,6 +34,14 @@ impl Projection {
         }
     }
 
+    pub(crate) fn paths(&self) -> Vec<Vec<String>> {
+        let Some(members) = &self.0 else { return vec![Vec::new()] };
+        let below = |(name, inner): (&String, &Self)| {
+            inner.paths().into_iter().map(|rest| [vec![name.clone()], rest].concat()).collect::<Vec<_>>()
+        };
+        members.iter().flat_map(below).collect()
+    }
+
     /// `None` if there is nothing to cut, or the text is not JSON.
     pub(crate) fn apply(&self, json: &str) -> Option<String> {
         let (members, mut parser) = (self.0.as_ref()?, serde_json::Deserializer::from_str(json));

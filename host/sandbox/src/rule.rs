@@ -150,6 +150,13 @@ impl Rule {
         }
     }
 
+    /// The members of its scope that it can read, each as a list of names, if its source shows that.
+    #[doc(hidden)]
+    pub fn reads(&self) -> Option<Vec<Vec<String>>> {
+        let Code::Shared { compiled, .. } = &self.0.code else { return None };
+        Some(compiled.projection.paths()).filter(|paths| paths.iter().all(|path| !path.is_empty()))
+    }
+
     /// `sha256:<hex>` of the package, or of the source and its options.
     pub fn digest(&self) -> &str {
         &self.0.digest

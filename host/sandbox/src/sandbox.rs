@@ -91,6 +91,17 @@ impl Sandbox {
         &self.0.runtime.limits
     }
 
+    /// Two sandboxes with the same id charge the same fuel.
+    #[doc(hidden)]
+    pub fn engine_id(&self) -> String {
+        static ENGINES: OnceLock<String> = OnceLock::new();
+        let engines = ENGINES.get_or_init(|| {
+            sha256_hex(&[Language::JavaScript, Language::Rego].map(engine::compressed).concat()).split_off(48)
+        });
+        let paths = if self.0.runtime.fast_paths { "" } else { "-plain" };
+        format!("{}-{engines}{paths}", env!("CARGO_PKG_VERSION"))
+    }
+
     /// Whether it has trusted keys.
     pub fn requires_signatures(&self) -> bool {
         !self.0.trusted_keys.is_empty()

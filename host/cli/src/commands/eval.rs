@@ -146,7 +146,7 @@ impl Job<'_> {
         Ok(())
     }
 
-    fn each(&self, mut lines: Box<dyn BufRead>, limits: &Limits) -> Result<Outcome> {
+    fn each(&self, mut lines: impl BufRead, limits: &Limits) -> Result<Outcome> {
         let jobs = self.args.jobs.get();
         let pool =
             (jobs > 1).then(|| rayon::ThreadPoolBuilder::new().num_threads(jobs.min(256)).build()).transpose()?;

@@ -1,3 +1,4 @@
+use std::collections::HashMap;
 use std::io::{BufWriter, Write};
 use std::path::PathBuf;
 use std::time::SystemTime;
@@ -5,10 +6,11 @@ use std::time::SystemTime;
 use anyhow::{Context, Result};
 use pointsman_flow::run::{Settings, Status, Stop};
 use pointsman_flow::{Plan, Run};
+use pointsman_nats::record::{Record, Recorder};
 use pointsman_nats::{Mocks, ReadyRun};
 use serde_json::{Map, Value, json};
 
-use crate::flows::FlowArgs;
+use crate::flows::{FlowArgs, load_package};
 use crate::narrate::Narrator;
 use crate::options::{self, NatsArgs, PaletteArgs, RunLimitArgs, SandboxArgs};
 use crate::terminal::print;
@@ -19,7 +21,7 @@ use crate::{Outcome, files, signals};
 /// NATS is needed only if the run can get to a service or a plugin. Ctrl-C stops the run cleanly.
 #[derive(clap::Args)]
 #[command(
-    after_help = "Example:\n  pointsman run flow.json --context order.json --mock mocks.json --events events.jsonl"
+    after_help = "Example:\n  pointsman run flow.json --context order.json --mock mocks.json --record runs.jsonl"
 )]
 pub(crate) struct Args {
     #[command(flatten)]
@@ -36,6 +38,9 @@ pub(crate) struct Args {
     /// Write the event stream, as JSON Lines
     #[arg(long, value_name = "FILE")]
     events: Option<PathBuf>,
+    /// Add a record of the run to this file, for `explain` and `replay`. It holds the run's data
+    #[arg(long, value_name = "FILE", value_parser = crate::records::file_to_record_to)]
+    record: Option<PathBuf>,
     /// A failed node takes no edge at all
     #[arg(long)]
     stop_on_error: bool,
@@ -74,18 +79,33 @@ pub(crate) fn main(args: &Args) -> Result<Outcome> {
     let flows = args.flows.read(&args.palette)?;
     let context = args.context.as_deref().map_or(Ok(json!({})), files::read_json)?;
     let mocks: Option<Mocks> = args.mock.as_deref().map(files::read_json).transpose()?;
-    let flow = flows.load(&args.sandbox.start()?)?;
-    let ready = flow.start(context, settings(args)?).map_err(|problems| flows.explain(&problems))?;
+    let (sandbox, mut packages) = (args.sandbox.start()?, HashMap::new());
+    let flow = flows.load_with(&sandbox, &mut |flow, name| {
+        let bytes = flows.read_package(&sandbox, flow, name)?;
+        let rule = load_package(&sandbox, name, &bytes);
+        // A record must have the very bytes that ran.
+        packages.extend(args.record.is_some().then(|| ((flow.to_owned(), name.to_owned()), bytes)));
+        rule
+    })?;
+    let mut ready = flow.start(context, settings(args)?).map_err(|problems| flows.explain(&problems))?;
+    let recorder = args.record.as_deref().map(|path| Recorder::open(path, &sandbox)).transpose()?;
+    if let Some(recorder) = &recorder {
+        recorder.begin(&mut ready, &mut |flow, name| {
+            packages.get(&(flow.to_owned(), name.to_owned())).cloned().ok_or_else(|| format!("`{name}` was not loaded"))
+        })?;
+    }
 
     let runtime = tokio::runtime::Builder::new_multi_thread().worker_threads(1).enable_all().build()?;
     let driven = runtime.block_on(drive(args, flow.plan(), ready, mocks));
     // A name lookup that hangs must not hold up the exit.
     runtime.shutdown_background();
-    let (run, events_written) = driven?;
+    let ((run, record), events_written) = driven?;
+    let recorded = recorder.zip(record).map_or(Ok(()), |(recorder, record)| recorder.append(&record));
     print(format!("{:#}", run.context()))?;
     if let Some(path) = &args.save_header {
         files::write(path, format!("{:#}\n", Value::from(run.header())))?;
     }
+    recorded?;
     events_written.context("cannot write the file of --events")?;
     Ok(Outcome::passed_if(run.status() == Some(Status::Completed) && run.errors().is_empty()))
 }
@@ -108,7 +128,12 @@ fn settings(args: &Args) -> Result<Settings> {
 }
 
 /// A full disk loses events, but not the run's result.
-async fn drive(args: &Args, plan: &Plan, ready: ReadyRun, mocks: Option<Mocks>) -> Result<(Run, std::io::Result<()>)> {
+async fn drive(
+    args: &Args,
+    plan: &Plan,
+    ready: ReadyRun,
+    mocks: Option<Mocks>,
+) -> Result<((Run, Option<Record>), std::io::Result<()>)> {
     let mut live = match mocks {
         None if ready.needs_nats() => ready.live(&args.nats.connect(false).await?),
         mocks => ready.live_with_mocks(&mocks.unwrap_or_default()),
@@ -129,5 +154,5 @@ async fn drive(args: &Args, plan: &Plan, ready: ReadyRun, mocks: Option<Mocks>) 
             written = lines.and_then(|()| log.flush());
         }
     }
-    Ok((live.finish(drop).await.context("the run was lost")?, written))
+    Ok((live.finish_recorded(drop).await.context("the run was lost")?, written))
 }

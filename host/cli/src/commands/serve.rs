@@ -42,6 +42,9 @@ pub(crate) struct Args {
     /// Where events go
     #[arg(long, value_name = "SUBJECT", default_value = "inflow.event.log")]
     event_subject: String,
+    /// Add a record of each run to this file, for `explain` and `replay`. It holds the runs' data
+    #[arg(long, value_name = "FILE", value_parser = crate::records::file_to_record_to)]
+    record: Option<PathBuf>,
     /// Runs at once, of the durable ones and of the others each
     #[arg(long, value_name = "N", default_value_t = 256, value_parser = clap::value_parser!(u32).range(1..))]
     max_runs: u32,
@@ -129,5 +132,6 @@ fn config(args: &Args) -> Result<Config> {
     (config.concurrent_runs, config.loaded_rules, config.replicas) =
         (args.max_runs as usize, args.max_loaded, args.replicas);
     (config.takeover_after, config.keep_results) = (args.takeover_after, args.keep_results);
+    config.record.clone_from(&args.record);
     Ok(config)
 }

@@ -10,7 +10,7 @@ pub(crate) use nats::{NatsArgs, ServerArgs};
 pub(crate) use palette::PaletteArgs;
 pub(crate) use rule::{RuleArgs, RuleFile};
 pub(crate) use run::RunLimitArgs;
-pub(crate) use sandbox::SandboxArgs;
+pub(crate) use sandbox::{SandboxArgs, options_with};
 
 /// `1000000`, `1_000_000` or `1,000,000`.
 fn count(text: &str) -> Result<u64, String> {

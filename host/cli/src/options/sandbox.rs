@@ -95,11 +95,16 @@ impl SandboxArgs {
     }
 
     pub(crate) fn options(&self) -> Result<Options> {
-        let mut options = Options::default();
-        options.limits = self.limits();
-        ensure!((64 << 10..=256 << 20).contains(&options.limits.stack), "--stack must lie between 64KiB and 256MiB");
+        let mut options = options_with(self.limits())?;
         (options.trusted_keys, options.allow_source) = (self.trusted_keys()?, self.allow_source);
-        options.on_compile = |note| terminal::say(terminal::paint(terminal::DIM, note));
         Ok(options)
     }
+}
+
+pub(crate) fn options_with(limits: Limits) -> Result<Options> {
+    ensure!((64 << 10..=256 << 20).contains(&limits.stack), "--stack must lie between 64KiB and 256MiB");
+    let mut options = Options::default();
+    options.limits = limits;
+    options.on_compile = |note| terminal::say(terminal::paint(terminal::DIM, note));
+    Ok(options)
 }

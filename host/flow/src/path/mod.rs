@@ -213,6 +213,19 @@ impl Location {
         })
     }
 
+    /// As people write it: with dots, where the names allow.
+    pub(crate) fn short(&self) -> String {
+        let is_plain = |name: &str| {
+            name.starts_with(|first: char| !first.is_ascii_digit())
+                && name.chars().all(|character| character.is_ascii_alphanumeric() || character == '_')
+        };
+        let steps = self.0.iter().map(|key| match key {
+            Key::Name(name) if is_plain(name) => format!(".{name}"),
+            _ => Self(vec![key.clone()]).to_string().split_off(1),
+        });
+        ["$".to_owned()].into_iter().chain(steps).collect()
+    }
+
     pub(crate) fn member(&self, name: &str) -> Self {
         Self(self.0.iter().cloned().chain([Key::Name(name.to_owned())]).collect())
     }

@@ -236,7 +236,9 @@ impl Run {
             return self.write_output(visit, Some(report.details).filter(|details| !details.is_null()), Author::Peer);
         }
         let location = commit_location(&report.commit_on, &visit.location)?;
-        self.state.context.set(&location, report.details, Author::Peer, &self.state.settings.caps)
+        self.state.context.set(&location, report.details, Author::Peer, &self.state.settings.caps)?;
+        self.log_changes(visit);
+        Ok(())
     }
 
     fn relay(

@@ -109,8 +109,21 @@ impl Run {
             return Err(Problem::new("bad-run", plan.id(), why).into());
         }
         state.ready = state.active.keys().copied().collect();
-        state.active.values_mut().for_each(|visit| visit.job = None);
-        Ok(Self { plan, now: state.started_at, state, evaluating: None, ended_calls: VecDeque::new() })
+        let mut run = Self { plan, now: state.started_at, state, evaluating: None, ended_calls: VecDeque::new() };
+        run.forget_jobs();
+        Ok(run)
+    }
+
+    /// Every job under way waits for its handshake again.
+    #[doc(hidden)]
+    pub fn forget_jobs(&mut self) {
+        self.state.active.values_mut().for_each(|visit| visit.job = None);
+    }
+
+    /// From now on, each write is followed by a log event of the category `context`, with its `changes`.
+    #[doc(hidden)]
+    pub fn report_changes(&mut self) {
+        self.state.context.journal = Some(Vec::new());
     }
 
     /// What to save, for [`Run::restore`].

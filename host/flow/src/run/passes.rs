@@ -164,7 +164,15 @@ impl Run {
 
     pub(super) fn write_output(&mut self, visit: &Visit, output: Option<Value>, author: Author) -> Result<(), Fault> {
         let (key, caps) = (&self.plan.node(visit.spot.node).key, &self.state.settings.caps);
-        output.map_or(Ok(()), |output| self.state.context.write_output(&visit.location, key, output, author, caps))
+        output.map_or(Ok(()), |output| self.state.context.write_output(&visit.location, key, output, author, caps))?;
+        self.log_changes(visit);
+        Ok(())
+    }
+
+    pub(super) fn log_changes(&mut self, visit: &Visit) {
+        if let Some(changes) = self.state.context.journal.as_mut().map(std::mem::take) {
+            self.log_as(visit.spot.node, Level::Debug, json!({"category": "context", "changes": changes}));
+        }
     }
 
     /// Goes on to the next location, unless this pass routed or stopped, or was the last.

@@ -88,6 +88,11 @@ pub struct ReadError {
 }
 
 impl Reader {
+    /// Where in the context the scope is.
+    pub fn location(&self) -> String {
+        self.this.short()
+    }
+
     /// The value at a JSONPath as a placeholder would give it, and how many values were looked at.
     pub fn get(&self, path: &str) -> Result<(Value, u64), ReadError> {
         let path = JsonPath::parse(path).map_err(Fault::Node);

@@ -9,6 +9,7 @@ mod jetstream;
 mod lanes;
 mod library;
 mod metrics;
+mod recording;
 mod runs;
 mod subjects;
 
@@ -28,6 +29,7 @@ use tokio_util::task::TaskTracker;
 
 pub use library::Publisher;
 
+use crate::record::Recorder;
 use crate::server::round_trip;
 use crate::{Connections, Error, Server};
 
@@ -64,6 +66,8 @@ pub struct Config {
     pub keep_results: Duration,
     /// Of the streams that it creates. By default 3 on a cluster, and else 1.
     pub replicas: Option<usize>,
+    /// A file that gets a record of each run. Records hold the runs' data.
+    pub record: Option<PathBuf>,
 }
 
 impl Default for Config {
@@ -85,6 +89,7 @@ impl Default for Config {
             takeover_after: Duration::from_secs(15),
             keep_results: Duration::from_secs(24 * 3600),
             replicas: None,
+            record: None,
         }
     }
 }
@@ -104,6 +109,7 @@ struct Shared {
     library: Arc<library::Library>,
     lanes: lanes::Lanes,
     metrics: Arc<metrics::Metrics>,
+    recording: Arc<recording::Recording>,
     running: runs::Running,
     run_permits: Arc<Semaphore>,
     /// What a drain waits for.
@@ -152,15 +158,19 @@ impl Host {
         let tell = async |event: async_nats::Event| tracing::info!(%event, "NATS");
         let client = server.connect_with(ConnectOptions::new().event_callback(tell)).await?;
         let jetstream = Arc::new(jetstream::JetStream::new(&client, &config));
+        let recorder = config.record.as_ref().map(|path| Recorder::open(path, &sandbox)).transpose()?;
+        let library = Arc::new(library::Library::new(sandbox, Arc::clone(&jetstream), config.loaded_rules));
+        let metrics = Arc::default();
         let shared = Arc::new(Shared {
-            library: Arc::new(library::Library::new(sandbox, Arc::clone(&jetstream), config.loaded_rules)),
+            recording: Arc::new(recording::Recording::new(recorder, &library, &metrics)),
+            library,
             run_permits: Arc::new(Semaphore::new(config.concurrent_runs)),
             config,
             client,
             connections,
             jetstream,
             lanes: lanes::Lanes::default(),
-            metrics: Arc::default(),
+            metrics,
             running: runs::Running::default(),
             work: TaskTracker::new(),
             draining: CancellationToken::new(),

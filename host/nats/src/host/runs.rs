@@ -94,8 +94,9 @@ pub(super) async fn start(
     context: Value,
     settings: Settings,
 ) -> Result<ReadyRun, Refusal> {
-    let (library, bundle) = (Arc::clone(&host.library), bundle.to_owned());
-    blocking(move || library.flow(&bundle)?.start(context, settings).map_err(Refusal::input)).await
+    let (library, recording, bundle) = (Arc::clone(&host.library), Arc::clone(&host.recording), bundle.to_owned());
+    blocking(move || Ok(recording.begin(library.flow(&bundle)?.start(context, settings).map_err(Refusal::input)?)))
+        .await
 }
 
 /// A run that has failed before its first step, so that it ends with events and a result like any other.
@@ -146,26 +147,29 @@ pub(super) async fn drive(
             continue;
         }
         if let Some(lease) = &mut lease {
-            lease
-                .checkpoint(run, &[], events.iter().any(|event| event.kind == pointsman_flow::EventKind::Exit))
-                .await?;
+            let has_progressed = events.iter().any(|event| event.kind == pointsman_flow::EventKind::Exit);
+            lease.checkpoint(run, live.tape(), &[], has_progressed).await?;
         }
         publish(host, std::mem::take(&mut events)).await;
         if let Some(updates) = &mut updates {
             updates.progress(run, live.is_waiting()).await;
         }
     }
-    let run = live.finish(|event| events.push(event)).await.ok_or_else(lost)?;
+    while let Some(last) = live.advance().await {
+        events.extend(last);
+    }
+    if let (Some(_), Some(lease), Some(run)) = (&updates, &mut lease, live.run()) {
+        lease.checkpoint(run, live.tape(), &events, false).await?;
+    }
+    let (run, record) = live.finish_recorded(drop).await.ok_or_else(lost)?;
     let mut result = result_of(&run);
     if let Some(updates) = updates {
-        if let Some(lease) = &mut lease {
-            lease.checkpoint(&run, &events, false).await?;
-        }
         updates.last(&run, &mut events, &mut result).await;
     }
     if let Some(lease) = lease {
         lease.finish(&result).await?;
     }
+    host.recording.keep(record).await;
     // Whoever hears of the end may use the pid again at once.
     drop(listed);
     publish(host, events).await;

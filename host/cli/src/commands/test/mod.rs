@@ -67,14 +67,21 @@ pub(crate) fn main(args: &Args) -> Result<Outcome> {
         // Loaded here, as a thread that waits for a compile must not take on other work meanwhile.
         let suites: Vec<_> =
             discover(&args.paths)?.into_iter().map(|path| (load(&path, &sandbox, &compiler), path)).collect();
-        let results: Vec<_> =
-            pool.install(|| suites.into_par_iter().map(|(suite, path)| run_file(args, path, suite)).collect());
+        let results: Vec<_> = pool.install(|| {
+            suites.into_par_iter().map(|(suite, path)| run_file(args.filter.as_deref(), path, suite)).collect()
+        });
         if let Some(path) = &args.junit {
             files::write(path, report::junit(&results)?)?;
         }
         report::print(&results)
     };
     if args.watch { watch::forever(&args.paths, run) } else { run() }
+}
+
+/// Without coverage, which one case says little about.
+pub(crate) fn run_one(path: PathBuf, sandbox: &Sandbox, compiler: &Compiler) -> Result<Outcome> {
+    let suite = load(&path, sandbox, compiler);
+    report::print(&[FileResult { coverage: Vec::new(), ..run_file(None, path, suite) }])
 }
 
 fn discover(paths: &[PathBuf]) -> Result<Vec<PathBuf>> {
@@ -113,12 +120,12 @@ fn load(path: &Path, sandbox: &Sandbox, compiler: &Compiler) -> Result<Box<dyn S
     Ok(Box::new(RuleSuite::load_with(path, sandbox, |rule| Entry::is_entry_file(rule).then(|| load_entry(rule)))?))
 }
 
-fn run_file(args: &Args, path: PathBuf, suite: Result<Box<dyn Suite>>) -> FileResult {
+fn run_file(filter: Option<&str>, path: PathBuf, suite: Result<Box<dyn Suite>>) -> FileResult {
     let suite = match suite {
         Ok(suite) => suite,
         Err(why) => return FileResult { path, cases: Err(format!("{why:#}")), coverage: Vec::new() },
     };
-    let filter = args.filter.as_deref().filter(|filter| !path.to_string_lossy().contains(filter)).unwrap_or_default();
+    let filter = filter.filter(|filter| !path.to_string_lossy().contains(filter)).unwrap_or_default();
     let chosen = suite.cases().into_par_iter().enumerate().filter(|(_, name)| name.contains(filter));
     let run = |(index, name): (usize, &str)| {
         let started = Instant::now();

@@ -9,6 +9,7 @@ use serde_json::Value;
 use super::record::{BorrowedStage, Record, Stage};
 use crate::host::Refusal;
 use crate::host::jetstream::RunStore;
+use crate::record::Tape;
 use crate::stepper::unique_id;
 
 pub(in crate::host) struct Lease<'a> {
@@ -66,13 +67,14 @@ impl<'a> Lease<'a> {
     pub(in crate::host) async fn checkpoint(
         &mut self,
         run: &Run,
+        tape: Option<&Tape>,
         events: &[Event],
         has_progressed: bool,
     ) -> Result<(), Refusal> {
         if has_progressed {
             self.record.takeovers = 0;
         }
-        self.advance(&Stage::Running { state: run.state(), events }).await
+        self.advance(&Stage::Running { state: run.state(), events, tape }).await
     }
 
     pub(in crate::host) async fn finish(&mut self, result: &Value) -> Result<(), Refusal> {

@@ -9,6 +9,7 @@ use serde_json::value::RawValue;
 use crate::host::Refusal;
 use crate::host::backend::Backend;
 use crate::host::jetstream::{self, Objects, RESULTS, RUNS, RunStore, failed, token};
+use crate::record::Tape;
 use crate::stepper::unique_id;
 
 const FORMAT: u32 = 1;
@@ -35,7 +36,7 @@ pub(super) struct Record {
 
 #[derive(Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
-pub(super) enum Stage<S = Box<State>, E = Vec<Event>, V = Value> {
+pub(super) enum Stage<S = Box<State>, E = Vec<Event>, V = Value, T = Box<Tape>> {
     Queued {
         context: V,
         settings: Box<Settings>,
@@ -44,11 +45,13 @@ pub(super) enum Stage<S = Box<State>, E = Vec<Event>, V = Value> {
     Running {
         state: S,
         events: E,
+        #[serde(skip_serializing_if = "Option::is_none")]
+        tape: Option<T>,
     },
     Done(V),
 }
 
-pub(super) type BorrowedStage<'a> = Stage<&'a State, &'a [Event], &'a Value>;
+pub(super) type BorrowedStage<'a> = Stage<&'a State, &'a [Event], &'a Value, &'a Tape>;
 
 impl Record {
     pub(super) fn new(pid: &str, bundle: Option<String>, backend: Option<Backend>) -> Self {

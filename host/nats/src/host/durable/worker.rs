@@ -172,11 +172,11 @@ async fn take_up(host: &Shared, store: &RunStore, lease: &mut Lease<'_>) -> Resu
         (Stage::Queued { context, settings }, None) => {
             runs::start(host, &bundle, context, *settings).await.map(|ready| (ready, Vec::new()))
         }
-        (Stage::Running { state, events }, _) => {
-            let library = Arc::clone(&host.library);
-            blocking(move || library.flow(&bundle)?.restore(*state).map_err(Refusal::input))
-                .await
-                .map(|ready| (ready, events))
+        (Stage::Running { state, events, tape }, _) => {
+            let (library, recording) = (Arc::clone(&host.library), Arc::clone(&host.recording));
+            let restore =
+                move || Ok(recording.go_on(library.flow(&bundle)?.restore(*state).map_err(Refusal::input)?, tape));
+            blocking(restore).await.map(|ready| (ready, events))
         }
         (Stage::Done(_), _) => Err(lost()),
     };

@@ -3,7 +3,7 @@
 use std::io::Write;
 use std::sync::Arc;
 
-use pointsman_flow::{Flow, NodeType, json};
+use pointsman_flow::{Flow, json};
 use pointsman_sandbox::{Rule, Sandbox};
 use serde::{Deserialize, Serialize};
 use sha2::{Digest, Sha256};
@@ -12,6 +12,7 @@ use tokio::sync::OnceCell;
 
 use crate::host::jetstream::JetStream;
 use crate::host::{Refusal, blocking};
+use crate::loaded::packaged_bodies;
 
 const FORMAT: u32 = 1;
 const LARGEST_IN_MEMORY: usize = 16 << 10;
@@ -54,7 +55,7 @@ impl Artifact {
         Ok(Arc::new(Self { digest, is_package, content, is_uploaded: OnceCell::new() }))
     }
 
-    fn bytes(&self) -> Result<Vec<u8>, Refusal> {
+    pub(super) fn bytes(&self) -> Result<Vec<u8>, Refusal> {
         match &self.content {
             Content::Memory(bytes) => Ok(bytes.clone()),
             Content::Spooled(path) => std::fs::read(path).map_err(Refusal::unavailable),
@@ -120,17 +121,6 @@ impl Bundle {
 
 pub(super) fn flows_file(flows: Vec<Flow>) -> Result<Vec<u8>, Refusal> {
     serde_json::to_vec(&FlowsFile { format: FORMAT, flows }).map_err(Refusal::input)
-}
-
-pub(super) fn packaged_bodies(
-    nodes: &mut [pointsman_flow::Node],
-) -> impl Iterator<Item = &mut pointsman_flow::RuleBody> {
-    let bodies = nodes.iter_mut().filter_map(|node| match node.kind {
-        NodeType::Code => node.code.as_mut(),
-        NodeType::Contract => node.contract.as_mut(),
-        _ => None,
-    });
-    bodies.filter(|body| body.lang == "wasm")
 }
 
 /// A rule's file as an artifact's bytes: a package as it is, and source with its options as JSON.

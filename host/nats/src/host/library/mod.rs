@@ -106,6 +106,10 @@ impl Library {
         Ok(flow)
     }
 
+    pub(super) fn package(&self, digest: &str) -> Result<Vec<u8>, Refusal> {
+        self.artifact(digest)?.bytes()
+    }
+
     /// Pins each package that the flows name, and checks that the whole loads.
     /// `local` may find a package that is not in the registry, given a flow's id and the name.
     pub(super) fn bundle(

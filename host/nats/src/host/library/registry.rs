@@ -93,7 +93,7 @@ impl Publisher {
         file: &Path,
         sandbox: &Sandbox,
     ) -> Result<[String; 2], Error> {
-        for body in artifact::packaged_bodies(&mut flow.nodes)
+        for body in crate::loaded::packaged_bodies(&mut flow.nodes)
             .filter(|body| Package::has_extension(Path::new(&body.logic_rule)))
         {
             let package = Artifact::new(artifact::read_rule(sandbox, &file.with_file_name(&body.logic_rule))?)?;

@@ -1,0 +1,19 @@
+use anyhow::Result;
+use clap_complete::Shell;
+
+use crate::{Outcome, files};
+
+/// Print a script that completes commands and flags in a shell
+#[derive(clap::Args)]
+#[command(after_help = "Example:\n  pointsman completions bash > pointsman.bash")]
+pub(crate) struct Args {
+    /// Whose script to print
+    shell: Shell,
+}
+
+pub(crate) fn main(args: &Args, mut command: clap::Command) -> Result<Outcome> {
+    // The generator panics if it cannot write.
+    let mut script = Vec::new();
+    clap_complete::generate(args.shell, &mut command, "pointsman", &mut script);
+    files::write("-".as_ref(), script).map(|()| Outcome::Passed)
+}

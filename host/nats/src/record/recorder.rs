@@ -1,0 +1,81 @@
+//! Appends records to a file, which any number of processes may share.
+
+use std::fs::{File, OpenOptions};
+use std::io::{self, Read, Seek, SeekFrom, Write};
+use std::path::{Path, PathBuf};
+
+use pointsman_sandbox::{Limits, Sandbox};
+
+use super::archive::Packages;
+use super::{Archive, Record, Setup, Tape};
+use crate::{Error, ReadyRun};
+
+/// Keeps records in one file, and their rules beside it.
+pub struct Recorder {
+    path: PathBuf,
+    archive: Archive,
+    limits: Limits,
+    engine: String,
+}
+
+impl Recorder {
+    /// Fails now if the file cannot be written, or holds something else.
+    pub fn open(path: &Path, sandbox: &Sandbox) -> Result<Self, Error> {
+        let (archive, limits, engine) = (Archive::beside(path), sandbox.limits().clone(), sandbox.engine_id());
+        let (recorder, mut start) = (Self { path: path.to_owned(), archive, limits, engine }, Vec::new());
+        recorder.file().and_then(|file| file.take(64).read_to_end(&mut start)).map_err(|why| recorder.error(why))?;
+        let start = String::from_utf8_lossy(&start).replace([' ', '\u{feff}'], "");
+        let (start, ours) = (start.trim_start().lines().next().unwrap_or_default(), r#"{"format":"#);
+        if start.starts_with(ours) || ours.starts_with(start) && start != "{" {
+            Ok(recorder)
+        } else {
+            Err(recorder.error("it holds something other than records"))
+        }
+    }
+
+    /// Stores the rules of a run that has not begun, and has it recorded.
+    pub fn begin(&self, ready: &mut ReadyRun, packages: Packages) -> Result<(), Error> {
+        self.keep_rules(ready, packages).map(|rules| Tape::begin(ready, rules))
+    }
+
+    pub(crate) fn go_on(&self, ready: &mut ReadyRun, tape: Box<Tape>, packages: Packages) -> Result<(), Error> {
+        self.keep_rules(ready, packages).map(|rules| tape.go_on(ready, rules))
+    }
+
+    fn keep_rules(&self, ready: &ReadyRun, packages: Packages) -> Result<String, Error> {
+        self.archive.keep(Setup::new(ready.flow.plan().flows(), self.limits.clone(), self.engine.clone()), packages)
+    }
+
+    /// Adds one line.
+    pub fn append(&self, record: &Record) -> Result<(), Error> {
+        let append = || {
+            let mut line = serde_json::to_vec(record)?;
+            line.push(b'\n');
+            let (mut file, mut last) = (self.file()?, [b'\n']);
+            file.lock()?;
+            if file.metadata()?.len() > 0 {
+                file.seek(SeekFrom::End(-1)).and_then(|_| file.read_exact(&mut last))?;
+            }
+            // A line that was cut must not take this one with it.
+            if last != [b'\n'] {
+                line.insert(0, b'\n');
+            }
+            file.write_all(&line)
+        };
+        append().map_err(|why| self.error(why))
+    }
+
+    /// Opened anew each time, so that the file can be rotated by moving it.
+    fn file(&self) -> io::Result<File> {
+        let mut options = OpenOptions::new();
+        #[cfg(unix)]
+        std::os::unix::fs::OpenOptionsExt::mode(&mut options, 0o600);
+        self.path.parent().map_or(Ok(()), std::fs::create_dir_all)?;
+        let file = options.read(true).append(true).create(true).open(&self.path)?;
+        if file.metadata()?.is_file() { Ok(file) } else { Err(io::Error::other("it is no regular file")) }
+    }
+
+    fn error(&self, why: impl std::fmt::Display) -> Error {
+        Error(format!("cannot record to `{}`: {why}", self.path.display()))
+    }
+}
