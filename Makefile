@@ -9,7 +9,8 @@ demo: build
 	@scripts/demo
 
 test: build $(VENV)/installed
-	server=$$(scripts/find-nats-server) && PATH="$$(dirname "$$server"):$$PATH" cargo test --workspace --locked
+	server=$$(scripts/find-nats-server) && browser=$$(scripts/find-chromium) && \
+	  PATH="$$(dirname "$$server"):$$PATH" CHROMIUM="$$browser" cargo test --workspace --locked
 
 build:
 	cargo build --workspace --all-targets --locked

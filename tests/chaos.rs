@@ -2,6 +2,8 @@
 
 use std::cell::Cell;
 use std::collections::{HashMap, HashSet};
+use std::io::Write;
+use std::process::{Child, Stdio};
 use std::sync::{Arc, Mutex};
 use std::time::{Duration, Instant};
 
@@ -14,6 +16,11 @@ use crate::support::{Host, Nats, Scratch, answer, ask, eventually, result_of};
 
 fn size(short: usize, full: usize) -> usize {
     if std::env::var_os("CHAOS").is_some() { full } else { short }
+}
+
+fn resident_mebibytes(process: &Child) -> usize {
+    let pages = std::fs::read_to_string(format!("/proc/{}/statm", process.id())).unwrap();
+    pages.split(' ').nth(1).unwrap().parse::<usize>().unwrap() / 256
 }
 
 #[derive(Default)]
@@ -227,8 +234,7 @@ async fn memory_stays_flat_and_answers_right_among_hostile_calls() {
     let (started, mut mebibytes) = (Instant::now(), Vec::new());
     for part in [0..calls / 5, calls / 5..calls] {
         stream::iter(part).for_each_concurrent(16, call).await;
-        let pages = std::fs::read_to_string(format!("/proc/{}/statm", host.process.0.id())).unwrap();
-        mebibytes.push(pages.split(' ').nth(1).unwrap().parse::<usize>().unwrap() / 256);
+        mebibytes.push(resident_mebibytes(&host.process.0));
     }
     println!(
         "{calls} evaluations in {:.0?}: {} MiB resident after a fifth, {} MiB at the end",
@@ -237,4 +243,26 @@ async fn memory_stays_flat_and_answers_right_among_hostile_calls() {
         mebibytes[1]
     );
     assert!(mebibytes[1] <= mebibytes[0] + 32, "{mebibytes:?}");
+}
+
+#[test]
+fn replay_streams_in_flat_memory() {
+    let (scratch, records) = (Scratch::new(), size(20_000, 100_000));
+    scratch.run("init").expect(0, &[]);
+    scratch.run("run flow.json --context context.json --mock mocks.json --record runs.jsonl").expect(0, &[]);
+    let record = scratch.read("runs.jsonl");
+    // Each record gets a tag of its own, so that there is no end of groups either.
+    scratch.write("customer.rego", r#"tags := [input.name, "unknown"]"#);
+    let mut command = scratch.command("replay - --json --jobs 2 --with customer.rego");
+    let mut replay = command.stdin(Stdio::piped()).stdout(Stdio::piped()).spawn().unwrap();
+    let (started, mut mebibytes, mut input) = (Instant::now(), Vec::new(), replay.stdin.take().unwrap());
+    for part in [0..records / 5, records / 5..records] {
+        part.for_each(|n| input.write_all(record.replace("Ada", &format!("{n:0250}")).as_bytes()).unwrap());
+        mebibytes.push(resident_mebibytes(&replay));
+    }
+    drop(input);
+    let report: Value = serde_json::from_slice(&replay.wait_with_output().unwrap().stdout).unwrap();
+    println!("{records} records replayed in {:.0?}: {mebibytes:?} MiB after a fifth and at the end", started.elapsed());
+    assert_eq!(report["counts"]["route_changed"], records);
+    assert!(mebibytes[1] <= mebibytes[0] + 4, "{mebibytes:?}");
 }
