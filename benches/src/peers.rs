@@ -70,12 +70,15 @@ impl Opa {
         Ok(output.stdout)
     }
 
-    /// The mean time of an evaluation, on input that is already parsed.
-    pub fn bench(&self) -> Result<f64> {
+    /// Its two means, on input that is already parsed: `ns/op`, and the timer around evaluation alone.
+    pub fn bench(&self) -> Result<[f64; 2]> {
         let report: Value = serde_json::from_slice(
             &self.output("bench --format json -d gate.rego -d data.json -i input.json data.gate.tags")?,
         )?;
-        Ok(report["Extra"]["histogram_timer_rego_query_eval_ns_mean"].as_f64().context("no mean")? / 1e9)
+        let [time, goes, timer] =
+            [&report["T"], &report["N"], &report["Extra"]["histogram_timer_rego_query_eval_ns_mean"]]
+                .map(|figure| figure.as_f64().context("a figure is missing"));
+        Ok([time? / goes? / 1e9, timer? / 1e9])
     }
 
     /// The path of the policy, compiled to WebAssembly.

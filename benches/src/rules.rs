@@ -6,7 +6,7 @@ use anyhow::Result;
 use pointsman_sandbox::Sandbox;
 
 use crate::peers::{Node, Opa};
-use crate::timing::{ROUNDS, Target, compare, compare_rounds, round};
+use crate::timing::{ROUNDS, Target, compare, compare_rounds, report, round};
 use crate::workloads::{self, DATA, Workload, check};
 
 pub fn bench(sandbox: &Sandbox) -> Result<()> {
@@ -65,14 +65,17 @@ pub fn bench(sandbox: &Sandbox) -> Result<()> {
                 node.round(peer, source, scope, 1)
             })?;
         }
-        let mut ours = || round(&mut || workload.call(&rego));
-        compare_rounds(
-            &format!("{name}: our Rego; `opa bench`"),
-            target(Target::AtLeast(1.3)),
-            3,
-            &mut ours,
-            &mut || opa.bench(),
-        )?;
+        // OPA sets the length of its own rounds, at about a second.
+        let (mut ours, mut theirs) = (f64::INFINITY, [f64::INFINITY; 2]);
+        for _ in 0..3 {
+            ours =
+                (0..ROUNDS).try_fold(ours, |best, _| round(&mut || workload.call(&rego)).map(|time| best.min(time)))?;
+            let means = opa.bench()?;
+            theirs = [0, 1].map(|which| theirs[which].min(means[which]));
+        }
+        for (mean, theirs) in ["ns/op", "evaluation timer"].into_iter().zip(theirs) {
+            report(&format!("{name}: our Rego; `opa bench`, {mean}"), target(Target::AtLeast(1.3)), [ours, theirs]);
+        }
     }
     Ok(())
 }

@@ -5,6 +5,7 @@ use std::process::{Command, Stdio};
 use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result, ensure};
+use futures_util::StreamExt;
 use futures_util::future::try_join_all;
 use pointsman_nats::host::{Config, Host};
 use pointsman_nats::{Connections, Server};
@@ -17,6 +18,7 @@ use crate::timing::{Target, report};
 use crate::workloads::{self, DATA, TAG};
 
 const IN_FLIGHT: usize = 16;
+const FLOOR: &str = "bench.floor";
 const ROUND: Duration = Duration::from_secs(1);
 
 pub fn host(sandbox: Sandbox, url: &str, rules: &str) -> Result<()> {
@@ -24,7 +26,13 @@ pub fn host(sandbox: Sandbox, url: &str, rules: &str) -> Result<()> {
     config.rule_folders.push(rules.into());
     tokio::runtime::Runtime::new()?.block_on(async {
         let _host = Host::start(&server, Connections::open(server.clone()).await?, sandbox, config).await?;
-        std::future::pending().await
+        // The floor: the same trip, with no rule and no thread for one.
+        let client = server.connect().await?;
+        let mut requests = client.subscribe(FLOOR).await?;
+        while let Some(inbox) = requests.next().await.and_then(|request| request.reply) {
+            client.publish(inbox, format!("[\"{TAG}\"]").into()).await?;
+        }
+        Ok(())
     })
 }
 
@@ -85,6 +93,9 @@ pub fn bench(_: &Sandbox) -> Result<()> {
         let ask_host = async |client: &mut pointsman_nats::Client| {
             Ok(client.request("pointsman.rule.gate", envelope.clone().into()).await?.payload.to_vec())
         };
+        let ask_floor = async |client: &mut pointsman_nats::Client| {
+            Ok(client.request(FLOOR, envelope.clone().into()).await?.payload.to_vec())
+        };
         let ask_opa = async |stream: &mut TcpStream| {
             let mut reply = Vec::with_capacity(512);
             stream.write_all(post.as_bytes()).await?;
@@ -93,19 +104,20 @@ pub fn bench(_: &Sandbox) -> Result<()> {
             }
             Ok(reply)
         };
-        once_up(async || ask_host(&mut clients[0]).await).await?;
+        once_up(async || ask_floor(&mut clients[0]).await).await?;
         let mut streams =
             try_join_all((0..IN_FLIGHT).map(|_| once_up(async || TcpStream::connect(http).await))).await?;
-        let mut best = [[f64::INFINITY; 2]; 2];
+        let mut best = [[f64::INFINITY; 3]; 2];
         for _ in 0..5 {
-            for (side, figures) in
-                [round(&mut clients, ask_host).await?, round(&mut streams, ask_opa).await?].into_iter().enumerate()
-            {
+            let (ours, opa) = (round(&mut clients, ask_host).await?, round(&mut streams, ask_opa).await?);
+            for (side, figures) in [ours, opa, round(&mut clients, ask_floor).await?].into_iter().enumerate() {
                 (0..2).for_each(|figure| best[figure][side] = best[figure][side].min(figures[figure]));
             }
         }
-        report("16 in flight, time for a request: ours over NATS; OPA's server", Target::AtLeast(2.0), best[0]);
-        report("16 in flight, p99: ours over NATS; OPA's server", Target::AtLeast(1.0), best[1]);
+        let [[ours, opa, floor], [our_p99, opa_p99, _]] = best;
+        report("16 in flight, time for a request: ours over NATS; OPA's server", Target::AtLeast(2.0), [ours, opa]);
+        report("16 in flight, time for a request: a fixed reply over NATS; ours", Target::None, [floor, ours]);
+        report("16 in flight, p99: ours over NATS; OPA's server", Target::AtLeast(1.0), [our_p99, opa_p99]);
         Ok(())
     })
 }

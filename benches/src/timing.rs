@@ -2,8 +2,8 @@ use std::time::{Duration, Instant};
 
 use anyhow::Result;
 
-pub const ROUNDS: usize = 9;
-pub const ROUND: Duration = Duration::from_millis(80);
+pub const ROUNDS: usize = 25;
+pub const ROUND: Duration = Duration::from_millis(40);
 
 pub type Work<'a> = &'a mut dyn FnMut() -> Result<()>;
 /// Does one round, and gives the seconds for one go.

@@ -1,6 +1,7 @@
 //! A language engine: compiled to native code once, and shared by every rule in that language.
 
 use std::sync::{Arc, Mutex, MutexGuard, OnceLock, PoisonError};
+use std::thread::{self, ThreadId};
 
 use wasmtime::component::{Component, ComponentExportIndex, Func, Instance, Linker, WasmList};
 use wasmtime::{Store, StoreContextMut};
@@ -54,6 +55,8 @@ struct Kept {
     rewinder: Rewinder,
     store: Store<Guest>,
     calls: Calls,
+    /// Its pages are likely to be in that thread's cache still.
+    last_thread: ThreadId,
 }
 
 #[derive(Clone, Copy)]
@@ -121,9 +124,10 @@ impl Engine {
         request: abi::Request<&str>,
     ) -> Evaluation<abi::Report> {
         let _slot = self.linked.runtime.slots.take();
-        let kept = self.idle().pop_if(|kept| kept.store.data().memory as u64 <= guest.budget.memory.amount);
+        let this_thread = thread::current().id();
+        let kept = self.take_idle(this_thread, guest.budget.memory.amount);
         let (mut store, mut reusable) = match kept {
-            Some(Kept { rewinder, mut store, calls }) => {
+            Some(Kept { rewinder, mut store, calls, .. }) => {
                 guest.memory = store.data().memory;
                 *store.data_mut() = guest;
                 (store, Some((rewinder, calls)))
@@ -151,10 +155,16 @@ impl Engine {
         {
             let mut idle = self.idle();
             if idle.len() < self.kept_instances {
-                idle.push(Kept { rewinder, store, calls });
+                idle.push(Kept { rewinder, store, calls, last_thread: this_thread });
             }
         }
         evaluation
+    }
+
+    fn take_idle(&self, thread: ThreadId, most_memory: u64) -> Option<Kept> {
+        let mut idle = self.idle();
+        let best = idle.iter().rposition(|kept| kept.last_thread == thread).or(idle.len().checked_sub(1))?;
+        (idle[best].store.data().memory as u64 <= most_memory).then(|| idle.remove(best))
     }
 
     fn idle(&self) -> MutexGuard<'_, Vec<Kept>> {

@@ -30,6 +30,7 @@ mod rule;
 mod runtime;
 mod sandbox;
 mod signing;
+mod skim;
 mod slots;
 mod source;
 pub mod testing;

@@ -162,11 +162,6 @@ impl Limits {
         self.check_json(what, json, ErrorKind::Input)
     }
 
-    /// Size and depth alone.
-    pub(crate) fn check_extent(&self, what: &str, json: &str) -> Result<(), Error> {
-        check_size(what, json.len(), self.input, "--max-input").and_then(|()| self.check_depth(what, json))
-    }
-
     pub(crate) fn check_value(&self, json: &str) -> Result<(), Error> {
         check_size("the value", json.len(), self.value, "--max-value")?;
         self.check_json("the value", json, ErrorKind::Result)

@@ -2,13 +2,13 @@
 //! building values that nobody looks at.
 
 use std::collections::BTreeMap;
-use std::fmt;
 
-use serde::de::{Deserializer, IgnoredAny, MapAccess, Visitor};
-use serde_json::value::RawValue;
+use crate::skim;
 
-/// Below this, a value is kept whole: each level scans it again.
+/// Below this, a value is kept whole. The paths come from an engine, which a package may have brought.
 const DEEPEST: usize = 4;
+/// Skimming recurses, so it stops here whatever the limit is.
+const MOST_LEVELS: usize = 128;
 
 /// The members to keep, each with what to keep of it; `None` keeps all.
 #[derive(Debug)]
@@ -42,42 +42,32 @@ impl Projection {
         members.iter().flat_map(below).collect()
     }
 
-    /// `None` if there is nothing to cut, or the text is not JSON.
-    pub(crate) fn apply(&self, json: &str) -> Option<String> {
-        let (members, mut parser) = (self.0.as_ref()?, serde_json::Deserializer::from_str(json));
-        let kept = parser.deserialize_map(Keep(members)).ok()?;
-        parser.end().ok().map(|()| kept)
-    }
-}
-
-struct Keep<'a>(&'a BTreeMap<String, Projection>);
-
-impl<'de> Visitor<'de> for Keep<'_> {
-    type Value = String;
-
-    fn expecting(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
-        formatter.write_str("an object")
+    /// `None` if there is nothing to cut, or the text is not JSON of at most this depth.
+    pub(crate) fn apply(&self, json: &str, depth: usize) -> Option<String> {
+        let mut kept = self.0.as_ref().map(|_| Vec::with_capacity(128))?;
+        let rest = self.keep(json.as_bytes(), depth.min(MOST_LEVELS), &mut kept)?;
+        String::from_utf8(kept).ok().filter(|_| skim::spaces(rest).is_empty())
     }
 
     /// Keys and values are copied as they were written, repeats too, so the engine reads them as it would have.
-    fn visit_map<A: MapAccess<'de>>(self, mut members: A) -> Result<String, A::Error> {
-        let mut kept = String::with_capacity(128);
-        kept.push('{');
-        while let Some(key) = members.next_key::<&RawValue>()? {
-            let inner = match key.get() {
-                escaped if escaped.contains('\\') => {
-                    self.0.get(&serde_json::from_str::<String>(escaped).map_err(serde::de::Error::custom)?)
-                }
-                plain => self.0.get(plain.trim_matches('"')),
+    fn keep<'a>(&self, text: &'a [u8], room: usize, kept: &mut Vec<u8>) -> Option<&'a [u8]> {
+        let text = skim::spaces(text);
+        let (Some(members), [b'{', inside @ ..]) = (&self.0, text) else {
+            return skim::value(text, room).inspect(|rest| kept.extend(skim::taken(text, rest)));
+        };
+        let mut separator = "";
+        kept.push(b'{');
+        let rest = skim::rest_of_object(inside, room, |key, text, room| {
+            let key = str::from_utf8(key).ok()?;
+            let inner = match key.contains('\\') {
+                true => members.get(&serde_json::from_str::<String>(key).ok()?),
+                false => members.get(key.trim_matches('"')),
             };
-            let Some(inner) = inner else {
-                members.next_value::<IgnoredAny>()?;
-                continue;
-            };
-            let value = members.next_value::<&RawValue>()?.get();
-            let cut = value.starts_with('{').then(|| inner.apply(value)).flatten();
-            kept.extend([if kept.len() > 1 { "," } else { "" }, key.get(), ":", cut.as_deref().unwrap_or(value)]);
-        }
-        Ok(kept + "}")
+            let Some(inner) = inner else { return skim::value(text, room) };
+            [std::mem::replace(&mut separator, ","), key, ":"].iter().for_each(|part| kept.extend(part.as_bytes()));
+            inner.keep(text, room, kept)
+        });
+        kept.push(b'}');
+        rest
     }
 }

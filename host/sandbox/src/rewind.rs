@@ -1,7 +1,8 @@
 //! Puts an instance's memory back to pristine, which is several times cheaper than making a new one.
 //!
 //! The kernel says which pages the instance has of its own, so no write can be missed, wherever it
-//! went. Memory is all the state that our own engines have between calls: their one mutable global is
+//! went. A page becomes its own only by a page fault, so the kernel is asked again only after the process
+//! has had one. Memory is all the state that our own engines have between calls: their one mutable global is
 //! the stack pointer, and nothing in them changes a table. A test holds them to both.
 #![allow(unsafe_code, reason = "a component's memory has no safe handle")]
 
@@ -14,6 +15,8 @@ const PAGE: usize = 4096;
 const STATE_AT: usize = 1 << 20;
 /// Pages stay the instance's own once written, so past this a new instance is cheaper again.
 const MOST_PAGES: usize = 96;
+/// So that one large call does not slow the small ones after it for ever.
+const MOST_CALLS: u32 = 10_000;
 
 /// Bits of an entry in `/proc/self/pagemap`.
 const PRESENT: u64 = 1 << 63;
@@ -25,6 +28,11 @@ pub(crate) struct Rewinder {
     base: usize,
     page_map: File,
     entries: Vec<[u8; 8]>,
+    own_pages: Vec<usize>,
+    /// Whether nothing but a fault can give the instance a page.
+    trusts_faults: bool,
+    faults_before_scan: Option<u64>,
+    calls: u32,
 }
 
 fn is_own(entry: &[u8; 8]) -> bool {
@@ -42,7 +50,9 @@ impl Rewinder {
         let base = state.as_ptr().expose_provenance().checked_sub(STATE_AT).filter(|base| base % PAGE == 0)?;
         let page_map =
             File::open("/proc/self/pagemap").ok().filter(|_| page_size() == PAGE && STATE_AT + state.len() < bytes)?;
-        let mut rewinder = Self { base, page_map, entries: vec![[0; 8]; bytes / PAGE] };
+        let (entries, trusts_faults) = (vec![[0; 8]; bytes / PAGE], forbid_huge_pages(base, bytes));
+        let mut rewinder =
+            Self { base, page_map, entries, own_pages: Vec::new(), trusts_faults, faults_before_scan: None, calls: 0 };
         // The top of the stack, which every call writes anyway.
         let probe = STATE_AT / PAGE - 1;
         rewinder.page(probe).fill(0);
@@ -72,21 +82,59 @@ impl Rewinder {
     /// `pristine` is a fresh instance's state; all else was zero. On false, the instance must be dropped.
     #[must_use]
     pub(crate) fn rewind(&mut self, pristine: &[u8]) -> bool {
-        if self.scan().is_err() || self.entries.iter().filter(|entry| is_own(entry)).count() > MOST_PAGES {
+        let faults = page_faults().filter(|_| self.trusts_faults);
+        if faults.is_none() || faults != self.faults_before_scan {
+            if self.scan().is_err() {
+                return false;
+            }
+            self.own_pages.clear();
+            self.own_pages.extend((0..self.entries.len()).filter(|index| is_own(&self.entries[*index])));
+            self.faults_before_scan = faults;
+        }
+        self.calls += 1;
+        if self.own_pages.len() > MOST_PAGES || self.calls > MOST_CALLS {
             return false;
         }
-        for index in 0..self.entries.len() {
-            if is_own(&self.entries[index]) {
-                let original =
-                    (index * PAGE).checked_sub(STATE_AT).and_then(|start| pristine.get(start..)).unwrap_or_default();
-                let original = &original[..original.len().min(PAGE)];
-                let (known, blank) = self.page(index).split_at_mut(original.len());
-                known.copy_from_slice(original);
-                blank.fill(0);
-            }
+        for nth in 0..self.own_pages.len() {
+            let index = self.own_pages[nth];
+            let original =
+                (index * PAGE).checked_sub(STATE_AT).and_then(|start| pristine.get(start..)).unwrap_or_default();
+            let original = &original[..original.len().min(PAGE)];
+            let (known, blank) = self.page(index).split_at_mut(original.len());
+            known.copy_from_slice(original);
+            blank.fill(0);
         }
         true
     }
+}
+
+/// Of all threads, since one that locks memory takes the faults for the others. `None` where they are not counted.
+#[cfg(target_os = "linux")]
+fn page_faults() -> Option<u64> {
+    let mut usage = std::mem::MaybeUninit::<libc::rusage>::uninit();
+    // SAFETY: the pointer is to room for the struct, which is read only if the call filled it.
+    let usage = unsafe { (libc::getrusage(libc::RUSAGE_SELF, usage.as_mut_ptr()) == 0).then(|| usage.assume_init()) }?;
+    u64::try_from(usage.ru_minflt.wrapping_add(usage.ru_majflt)).ok().filter(|faults| *faults > 0)
+}
+
+/// The kernel gathers pages into huge ones in the background, which makes them writable with no fault.
+#[cfg(target_os = "linux")]
+fn forbid_huge_pages(base: usize, bytes: usize) -> bool {
+    // SAFETY: this advice changes no content and no access.
+    let is_taken =
+        unsafe { libc::madvise(std::ptr::with_exposed_provenance_mut(base), bytes, libc::MADV_NOHUGEPAGE) } == 0;
+    // A kernel without huge pages does not know the advice.
+    is_taken || io::Error::last_os_error().raw_os_error() == Some(libc::EINVAL)
+}
+
+#[cfg(not(target_os = "linux"))]
+fn page_faults() -> Option<u64> {
+    None
+}
+
+#[cfg(not(target_os = "linux"))]
+fn forbid_huge_pages(_: usize, _: usize) -> bool {
+    false
 }
 
 fn page_size() -> usize {

@@ -94,8 +94,9 @@ impl Code {
     }
 
     fn project(&self, scope: &str) -> Option<String> {
-        let Self::Shared { compiled, .. } = self else { return None };
-        compiled.projection.apply(scope)
+        let Self::Shared { compiled, engine, .. } = self else { return None };
+        let limits = &engine.linked.runtime.limits;
+        (scope.len() <= limits.input).then(|| compiled.projection.apply(scope, limits.depth)).flatten()
     }
 }
 
@@ -206,7 +207,6 @@ impl Rule {
     fn admit(&self, call: &Call) -> Result<(Guest, Option<String>), Error> {
         let linked = self.0.code.linked();
         let limits = &linked.runtime.limits;
-        limits.check_extent("the scope", call.scope)?;
         // Projecting reads all of the text, and so checks it.
         let projected = self.0.code.project(call.scope);
         projected.as_ref().map_or_else(|| limits.check_input("the scope", call.scope), |_| Ok(()))?;

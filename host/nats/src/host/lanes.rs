@@ -1,18 +1,18 @@
 //! Fair shares. Each rule and each flow has a lane, with as many turns as there are cores. One that
 //! burns its whole budget fills only its own, and the system shares the cores among the lanes.
 
-use std::collections::HashMap;
-use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
-use std::sync::{Arc, Mutex, PoisonError};
+use std::collections::{HashMap, VecDeque};
+use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::time::{Duration, Instant};
 
-use tokio::sync::Semaphore;
+use tokio::sync::{Semaphore, oneshot};
 
-use super::{Refusal, blocking};
+use super::Refusal;
 
 /// A call that would wait longer than this for its turn is refused.
 const LONGEST_WAIT: Duration = Duration::from_secs(1);
-const MOST_WAITING: u64 = 2_048;
+const MOST_WAITING: usize = 2_048;
 const IDLE_LANES_KEPT: usize = 1_024;
 
 pub(super) struct Lanes {
@@ -21,11 +21,20 @@ pub(super) struct Lanes {
 }
 
 pub(super) struct Lane {
+    /// For a flow's runs.
     pub(super) turns: Arc<Semaphore>,
-    cores: u64,
-    waiting: AtomicU64,
+    cores: usize,
+    /// For a rule's calls.
+    queue: Mutex<Queue>,
+}
+
+#[derive(Default)]
+struct Queue {
+    calls: VecDeque<(Instant, Box<dyn FnOnce() + Send>)>,
+    /// Threads that take calls until there are none, since waking one costs more than a small rule.
+    workers: usize,
     /// A moving average.
-    nanoseconds_per_call: AtomicU64,
+    time_per_call: Duration,
 }
 
 impl Default for Lanes {
@@ -44,31 +53,55 @@ impl Lanes {
             lanes.retain(|_, lane| Arc::strong_count(lane) > 1);
         }
         let turns = Arc::new(Semaphore::new(self.cores));
-        let lane = Lane { turns, cores: self.cores as u64, waiting: 0.into(), nanoseconds_per_call: 0.into() };
+        let lane = Lane { turns, cores: self.cores, queue: Mutex::default() };
         Arc::clone(lanes.entry(name.to_owned()).or_insert(Arc::new(lane)))
     }
 }
 
 impl Lane {
+    fn queue(&self) -> MutexGuard<'_, Queue> {
+        self.queue.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
     pub(super) async fn run<T: Send + 'static>(
-        &self,
+        self: Arc<Self>,
         work: impl FnOnce() -> Result<T, Refusal> + Send + 'static,
     ) -> Result<T, Refusal> {
-        let ahead = self.waiting.fetch_add(1, Relaxed);
-        let expected_wait =
-            Duration::from_nanos(ahead.saturating_mul(self.nanoseconds_per_call.load(Relaxed)) / self.cores);
-        let has_room = ahead < MOST_WAITING && expected_wait <= LONGEST_WAIT;
-        let turn =
-            if has_room { tokio::time::timeout(2 * LONGEST_WAIT, self.turns.acquire()).await.ok() } else { None };
-        self.waiting.fetch_sub(1, Relaxed);
-        let _turn = turn.ok_or_else(|| Refusal::new("busy", "too many calls are waiting for this rule"))?;
-        let (result, time) = blocking(|| {
+        let (sender, result) = oneshot::channel();
+        let call = move || {
+            let crashed = |_| Err(Refusal::unavailable("the call crashed"));
+            _ = sender.send(catch_unwind(AssertUnwindSafe(work)).unwrap_or_else(crashed));
+        };
+        if self.admit(Box::new(call)) {
+            tokio::task::spawn_blocking(move || self.work());
+        }
+        result.await.unwrap_or_else(|_| Err(Refusal::new("busy", "too many calls are waiting for this rule")))
+    }
+
+    /// Returns whether another worker is due. A call that is refused is dropped.
+    fn admit(&self, call: Box<dyn FnOnce() + Send>) -> bool {
+        let mut queue = self.queue();
+        let ahead = queue.calls.len();
+        if ahead >= MOST_WAITING || queue.time_per_call * (ahead / self.cores) as u32 > LONGEST_WAIT {
+            return false;
+        }
+        queue.calls.push_back((Instant::now(), call));
+        let is_due = queue.workers < self.cores;
+        queue.workers += usize::from(is_due);
+        is_due
+    }
+
+    fn work(&self) {
+        let mut queue = self.queue();
+        while let Some((since, call)) = queue.calls.pop_front() {
             let started = Instant::now();
-            Ok((work(), started.elapsed().as_nanos() as u64))
-        })
-        .await?;
-        let average = self.nanoseconds_per_call.load(Relaxed);
-        self.nanoseconds_per_call.store(average - average / 16 + time / 16, Relaxed);
-        result
+            if started - since <= 2 * LONGEST_WAIT {
+                drop(queue);
+                call();
+                queue = self.queue();
+                queue.time_per_call = (queue.time_per_call * 15 + started.elapsed()) / 16;
+            }
+        }
+        queue.workers -= 1;
     }
 }

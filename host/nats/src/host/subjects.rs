@@ -7,7 +7,7 @@ use async_nats::service::{Request, ServiceExt};
 use futures_util::StreamExt;
 use pointsman_flow::{EXCEPTION, json, nearest};
 use pointsman_sandbox::Call;
-use serde::Deserialize;
+use serde::{Deserialize, Serialize};
 use serde_json::value::RawValue;
 use serde_json::{Value, json};
 use sha2::{Digest, Sha256};
@@ -38,6 +38,16 @@ struct Envelope<'a> {
     data: &'a RawValue,
     #[serde(borrow)]
     op: Option<&'a RawValue>,
+}
+
+#[derive(Serialize)]
+struct Decided<'a> {
+    #[serde(rename = "_cmd")]
+    command: &'a str,
+    #[serde(rename = "_next_filter")]
+    tags: Vec<String>,
+    fuel: u64,
+    digest: &'a str,
 }
 
 pub(super) async fn serve(host: &Arc<Shared>) -> Result<(), Error> {
@@ -82,12 +92,10 @@ async fn answer(host: Arc<Shared>, endpoint: Endpoint, prefix_bytes: usize, requ
     let reply = match (room.try_acquire_many(weight), endpoint) {
         (Err(_), _) => Err(Refusal::new("busy", "the host has too many requests waiting")),
         (Ok(_room), Endpoint::Rule) => rule(&host, name, &request).await,
-        (Ok(_room), Endpoint::Flow) => flow(&host, name, &request).await,
-        (Ok(_room), Endpoint::Submit) => submit(&host, name, &request).await,
-        (Ok(_room), Endpoint::Status) => durable::status(&host, name).await,
-        (Ok(_room), Endpoint::Stop) => runs::stop(&host, name).await.map(|()| json!({"pid": name})),
+        // Boxed, or each rule's task would be as large as a run's.
+        (Ok(_room), _) => Box::pin(about_a_run(&host, endpoint, name, &request)).await.map(|reply| reply.to_string()),
     };
-    let text = reply.map(|reply| reply.to_string()).and_then(|text| match (text.len(), host.client.max_payload()) {
+    let text = reply.and_then(|text| match (text.len(), host.client.max_payload()) {
         (bytes, most) if bytes > most => {
             Err(Refusal::new("limit", format!("the reply has {bytes} bytes, and the server's `max_payload` is {most}")))
         }
@@ -104,6 +112,15 @@ async fn answer(host: Arc<Shared>, endpoint: Endpoint, prefix_bytes: usize, requ
     host.metrics.request_seconds.observe(started.elapsed().as_secs_f64());
 }
 
+async fn about_a_run(host: &Arc<Shared>, endpoint: Endpoint, name: &str, request: &Request) -> Result<Value, Refusal> {
+    match endpoint {
+        Endpoint::Submit => submit(host, name, request).await,
+        Endpoint::Status => durable::status(host, name).await,
+        Endpoint::Stop => runs::stop(host, name).await.map(|()| json!({"pid": name})),
+        _ => flow(host, name, request).await,
+    }
+}
+
 fn exception(why: &Refusal) -> Value {
     json!({"_cmd": "next_tags", "_next_filter": [EXCEPTION], "error": why})
 }
@@ -112,7 +129,7 @@ fn unknown<'a>(what: &str, name: &str, known: impl Iterator<Item = &'a String>) 
     Refusal::new("not_found", format!("no {what} `{name}` is served here{}", nearest(name, known.map(String::as_str))))
 }
 
-async fn rule(host: &Arc<Shared>, name: &str, request: &Request) -> Result<Value, Refusal> {
+async fn rule(host: &Arc<Shared>, name: &str, request: &Request) -> Result<String, Refusal> {
     let catalog = host.library.catalog();
     let artifact = Arc::clone(catalog.rules.get(name).ok_or_else(|| unknown("rule", name, catalog.rules.keys()))?);
     let (lane, host, payload) = (host.lanes.lane(&artifact.digest), Arc::clone(host), request.message.payload.clone());
@@ -130,12 +147,13 @@ async fn rule(host: &Arc<Shared>, name: &str, request: &Request) -> Result<Value
             evaluation.outcome.as_ref().err().map(|error| error.kind),
             started.elapsed(),
         );
-        Ok(match evaluation.outcome {
+        let (fuel, digest) = (evaluation.fuel, &artifact.digest);
+        match evaluation.outcome {
             Ok(tags) => {
-                json!({"_cmd": "next_tags", "_next_filter": tags, "fuel": evaluation.fuel, "digest": artifact.digest})
+                serde_json::to_string(&Decided { command: "next_tags", tags, fuel, digest }).map_err(Refusal::input)
             }
-            Err(error) => exception(&Refusal::new(error.kind, error)),
-        })
+            Err(error) => Ok(exception(&Refusal::new(error.kind, error)).to_string()),
+        }
     };
     lane.run(evaluate).await
 }
