@@ -3,7 +3,7 @@ VENV := .tools/venv
 POINTSMAN := $(or $(CARGO_TARGET_DIR),target)/debug/pointsman
 WORKSPACES := . guest-rules benches
 
-.PHONY: demo test build lint lint-guests guests check-engines bench chaos opa
+.PHONY: demo test build lint lint-guests guests check-engines check-install bench chaos opa
 
 demo: build
 	@scripts/demo
@@ -31,6 +31,9 @@ guests:
 check-engines:
 	@test "$$(scripts/engine-sources-hash)" = "$$(cat guest-rules/prebuilt/sources.sha256)" || \
 	  { echo "the committed engines are older than their sources: run 'make guests'" >&2; exit 1; }
+
+check-install:
+	scripts/check-install
 
 bench:
 	scripts/install-peers

@@ -6,6 +6,7 @@ mod backend;
 mod canvases;
 mod cases;
 mod chaos;
+mod docs;
 mod eval;
 mod explain;
 mod other_toolchains;

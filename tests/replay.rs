@@ -125,6 +125,21 @@ fn what_the_record_cannot_answer_is_never_guessed() {
 }
 
 #[test]
+fn a_request_is_the_same_whatever_the_order_of_its_members() {
+    let scratch = Scratch::new();
+    let flow = |[first, second]: [&str; 2]| {
+        scratch.write_flow([Node::extrinsic("ask", Extrinsic::new("svc.a").op(first, 1).op(second, 1)).title(first)]);
+    };
+    flow(["a", "b"]);
+    scratch.write("mocks.json", json!({"services": {"svc.a": {}}}));
+    record_totals(&scratch, &[1], "--mock mocks.json");
+    for (members, status) in [(["b", "a"], 0), (["a", "c"], 1)] {
+        flow(members);
+        assert_eq!(replay(&scratch, "--with flow.json", status)["counts"]["unanswered"], status);
+    }
+}
+
+#[test]
 fn a_job_that_would_read_other_values_is_not_guessed_either() {
     let scratch = Scratch::new();
     let flow = |read: &str, unread: &str| {

@@ -79,6 +79,7 @@ pub(crate) fn tags<'de, D: Deserializer<'de>>(parser: D) -> Result<Vec<String>, 
 
 impl Canvas {
     /// Whether a JSON text is a canvas rather than a flow.
+    #[doc(hidden)]
     pub fn is_one(text: &str) -> bool {
         #[derive(Deserialize)]
         struct Outline {
@@ -107,6 +108,7 @@ impl Canvas {
     }
 
     /// Whether it has an id of its own.
+    #[doc(hidden)]
     pub fn has_id(&self) -> bool {
         !self.id.is_empty()
     }

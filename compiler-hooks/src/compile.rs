@@ -96,6 +96,7 @@ impl Compiler {
     }
 
     /// A flow in which each node that did not compile is void, and the problems with those nodes.
+    #[doc(hidden)]
     pub fn compile_what_is_sound(&self, canvas: &Canvas) -> (Flow, Vec<Problem>) {
         let mut drafts: Vec<_> = canvas.nodes.iter().map(|node| self.draft(node)).collect();
         let positions: HashMap<_, _> =

@@ -23,6 +23,12 @@ pub(crate) fn venv(program: &str) -> Command {
     command
 }
 
+pub(crate) fn forget_nats_settings(command: &mut Command) -> &mut Command {
+    std::env::vars()
+        .filter(|(name, _)| name.starts_with("NATS_"))
+        .fold(command, |command, (name, _)| command.env_remove(name))
+}
+
 /// A process that ends with the test.
 pub(crate) struct Process(pub(crate) Child);
 
@@ -99,9 +105,7 @@ impl Scratch {
     pub(crate) fn command(&self, arguments: &str) -> Command {
         let mut command = Command::new(env!("CARGO_BIN_EXE_pointsman"));
         command.args(arguments.split_whitespace()).current_dir(self.0.path()).stdin(Stdio::null());
-        for (name, _) in std::env::vars().filter(|(name, _)| name.starts_with("NATS_")) {
-            command.env_remove(name);
-        }
+        forget_nats_settings(&mut command);
         command
     }
 

@@ -79,6 +79,7 @@ impl Palette {
 
 impl Entry {
     /// Whether a file is named like an entry: YAML or JSON, and no test file.
+    #[doc(hidden)]
     pub fn is_entry_file(path: &Path) -> bool {
         ["yaml", "yml", "json"].iter().any(|extension| path.extension().is_some_and(|own| own == *extension))
             && !testing::is_test_file(path)

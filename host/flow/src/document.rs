@@ -311,6 +311,7 @@ impl Node {
     }
 
     /// Whether an edge has a tag other than `_exception`. One that is switched off counts.
+    #[doc(hidden)]
     pub fn has_tagged_edges(&self) -> bool {
         self.next.iter().flat_map(|edge| &edge.tags).any(|tag| tag != crate::EXCEPTION)
     }
@@ -342,6 +343,7 @@ impl RuleBody {
 
 impl Account {
     /// Whether this means the host's own connection.
+    #[doc(hidden)]
     pub fn is_hosts_own(&self) -> bool {
         matches!(self.account.as_str(), "" | "inflow" | "inflow_infra")
     }

@@ -34,6 +34,7 @@ pub fn parse<T: DeserializeOwned>(text: &str) -> Result<T, JsonError> {
 }
 
 /// Reads a typed value out of JSON that is already parsed.
+#[doc(hidden)]
 pub fn from_value<T: DeserializeOwned>(value: &Value) -> Result<T, JsonError> {
     serde_path_to_error::deserialize(value).map_err(|error| JsonError(error.to_string()))
 }
@@ -54,11 +55,13 @@ fn nests_deeper_than(limit: usize, text: &str) -> bool {
 }
 
 /// For `deserialize_with`: `null` is the type's default.
+#[doc(hidden)]
 pub fn or_default<'de, D: Deserializer<'de>, T: Deserialize<'de> + Default>(parser: D) -> Result<T, D::Error> {
     Option::deserialize(parser).map(Option::unwrap_or_default)
 }
 
 /// For `deserialize_with`: a number or boolean, also as text. `null` and `""` are the type's default.
+#[doc(hidden)]
 pub fn typed_or_text<'de, D: Deserializer<'de>, T: DeserializeOwned + Default>(parser: D) -> Result<T, D::Error> {
     let text = match Value::deserialize(parser)? {
         Value::Null => return Ok(T::default()),
@@ -75,6 +78,7 @@ pub fn typed_or_text<'de, D: Deserializer<'de>, T: DeserializeOwned + Default>(p
 }
 
 /// For `deserialize_with`: an object, or a form's `[{"key", "value"}]`, or nothing.
+#[doc(hidden)]
 pub fn object_or_pairs<'de, D: Deserializer<'de>>(parser: D) -> Result<Map<String, Value>, D::Error> {
     let wrong = || D::Error::custom("expected an object, or a list of `{\"key\", \"value\"}`");
     match Value::deserialize(parser)? {
@@ -97,6 +101,7 @@ pub fn object_or_pairs<'de, D: Deserializer<'de>>(parser: D) -> Result<Map<Strin
 }
 
 /// `a string`, `an array` and so on, for messages.
+#[doc(hidden)]
 pub fn type_of(value: &Value) -> &'static str {
     match value {
         Value::Null => "null",
@@ -109,6 +114,7 @@ pub fn type_of(value: &Value) -> &'static str {
 }
 
 /// Equality in which `1`, `1.0` and `1e0` are one number, and two different 64-bit ids are not.
+#[doc(hidden)]
 pub fn same(left: &Value, right: &Value) -> bool {
     match (left, right) {
         (Value::Number(left), Value::Number(right)) => compare_numbers(left, right).is_some_and(|order| order.is_eq()),

@@ -56,6 +56,7 @@ impl Plan {
     }
 
     /// The problems of one flow on its own, taking on trust what it says of other flows.
+    #[doc(hidden)]
     pub fn problems_within(flow: &Flow) -> Vec<Problem> {
         Planner::plan(std::slice::from_ref(flow), true).err().unwrap_or_default()
     }
@@ -111,6 +112,7 @@ impl Plan {
     }
 
     /// The nodes that a run from these start nodes could get to, whatever its deciders say.
+    #[doc(hidden)]
     pub fn reachable<'a>(&self, starts: impl IntoIterator<Item = &'a str>) -> impl Iterator<Item = &Node> {
         let mut pending: Vec<usize> = starts.into_iter().filter_map(|id| self.find(self.id(), id).ok()).collect();
         let mut seen = vec![false; self.nodes.len()];
@@ -126,6 +128,7 @@ impl Plan {
 
     /// A node's flow and id, then those of its end node if it is a GoTo, and so on: the last one's
     /// outcome routes its edges.
+    #[doc(hidden)]
     pub fn chain_of_ends(&self, flow: &str, node: &str) -> Vec<(&str, &str)> {
         let mut seen = HashSet::new();
         let chain = std::iter::successors(self.find(flow, node).ok(), |number| self.nodes[*number].jump?.end);

@@ -56,6 +56,7 @@ impl fmt::Display for Problems {
 }
 
 /// `; did you mean …?` with up to three candidates that are near the name, or nothing.
+#[doc(hidden)]
 pub fn nearest<'a>(name: &str, candidates: impl IntoIterator<Item = &'a str>) -> String {
     // Bounded, so that many mistakes in a large flow do not cost their product.
     const CANDIDATES: usize = 500;

@@ -84,6 +84,7 @@ impl Member {
 }
 
 /// Whether a text holds a placeholder, such as `{{$.a}}`.
+#[doc(hidden)]
 pub fn has_placeholder(text: &str) -> bool {
     split(text).is_some()
 }

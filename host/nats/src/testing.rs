@@ -68,6 +68,7 @@ pub struct FlowSuite {
 
 impl FlowSuite {
     /// Whether a test file is a flow's: it names one, or lies beside one and beside no rule.
+    #[doc(hidden)]
     pub fn is_for_flow(path: &Path) -> Result<bool, Error> {
         let outline: BTreeMap<String, serde::de::IgnoredAny> = testing::read(path).map_err(Error::new)?;
         let is_beside = |extensions| !testing::subject_of(path, extensions).is_empty();

@@ -130,11 +130,13 @@ pub struct CoveredLine {
 
 impl<T> Evaluation<T> {
     /// An evaluation that never began.
+    #[doc(hidden)]
     pub fn refused(error: Error) -> Self {
         Self { outcome: Err(error), fuel: 0, memory: 0, logs: Vec::new(), coverage: Vec::new() }
     }
 
     /// Changes the answer, and keeps the costs.
+    #[doc(hidden)]
     pub fn and_then<U>(self, next: impl FnOnce(T) -> Result<U, Error>) -> Evaluation<U> {
         let Self { outcome, fuel, memory, logs, coverage } = self;
         Evaluation { outcome: outcome.and_then(next), fuel, memory, logs, coverage }

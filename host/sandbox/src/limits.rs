@@ -152,6 +152,7 @@ impl Limits {
     }
 
     /// Whether a `.wasm` file is small enough.
+    #[doc(hidden)]
     pub fn check_component(&self, bytes: &[u8]) -> Result<(), Error> {
         check_size("the component", bytes.len(), self.component, "--max-component")
     }

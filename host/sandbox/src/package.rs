@@ -39,6 +39,7 @@ pub(crate) fn with_manifest(mut code: Vec<u8>, manifest: &Manifest) -> Result<Ve
 
 impl<'a> Package<'a> {
     /// Whether a file is named like a package.
+    #[doc(hidden)]
     pub fn has_extension(path: &std::path::Path) -> bool {
         path.extension().is_some_and(|extension| extension.eq_ignore_ascii_case("wasm"))
     }

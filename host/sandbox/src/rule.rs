@@ -19,6 +19,7 @@ pub struct Rule(Arc<Loaded>);
 
 /// Tags that one result of a rule can hold.
 #[derive(Debug, Clone, PartialEq, Eq)]
+#[doc(hidden)]
 #[non_exhaustive]
 pub struct Outcome {
     /// The tags.
@@ -29,6 +30,7 @@ pub struct Outcome {
 
 impl Outcome {
     /// An outcome with these members.
+    #[doc(hidden)]
     pub fn new(tags: Vec<String>, come_together: bool) -> Self {
         Self { tags, come_together }
     }
@@ -144,6 +146,7 @@ impl Rule {
     }
 
     /// Which tags can come together, if its source shows that: every result is within one of these.
+    #[doc(hidden)]
     pub fn outcomes(&self) -> Option<Vec<Outcome>> {
         match &self.0.code {
             Code::Shared { engine, source, .. } => engine.outcomes(source),

@@ -36,6 +36,7 @@ pub(crate) type CompileApart = Arc<dyn Fn(&[u8]) -> Result<(), String> + Send + 
 
 impl Options {
     /// Whether the cache folder can be made and written, and is private.
+    #[doc(hidden)]
     pub fn has_usable_cache(&self) -> bool {
         self.cache.as_deref().is_some_and(crate::cache::is_usable)
     }
@@ -103,6 +104,7 @@ impl Sandbox {
     }
 
     /// Whether it has trusted keys.
+    #[doc(hidden)]
     pub fn requires_signatures(&self) -> bool {
         !self.0.trusted_keys.is_empty()
     }
@@ -154,6 +156,7 @@ impl Sandbox {
     }
 
     /// Reads a `.wasm` file, up to the limit on its size.
+    #[doc(hidden)]
     pub fn read_package(&self, path: &Path) -> Result<Vec<u8>, Error> {
         read(path, self.limits().component, "--max-component")
     }

@@ -18,6 +18,7 @@ pub enum Language {
 
 impl Language {
     /// By the name that flows use: `js`, and `opa` or `rego`.
+    #[doc(hidden)]
     pub fn named(name: &str) -> Option<Self> {
         match name {
             "js" => Some(Self::JavaScript),
@@ -27,6 +28,7 @@ impl Language {
     }
 
     /// By a file's extension: `.js` or `.rego`.
+    #[doc(hidden)]
     pub fn of_path(path: &Path) -> Option<Self> {
         match path.extension()?.to_ascii_lowercase().to_str()? {
             "js" => Some(Self::JavaScript),
@@ -104,6 +106,7 @@ impl Source {
 
     /// Names each module by its file alone, so that where it lay changes no digest.
     #[must_use]
+    #[doc(hidden)]
     pub fn without_folders(mut self) -> Self {
         for module in &mut self.modules {
             module.name = module.name.rsplit(['/', '\\']).next().unwrap_or_default().to_owned();

@@ -9,7 +9,7 @@ use crate::{Outcome, files, flows, terminal};
 /// Turn a canvas, as a Vue Flow editor saves it, into a flow
 #[derive(clap::Args)]
 #[command(
-    after_help = "Example:\n  pointsman compile canvas.json --palette palette/ --services services.json -o flow.json"
+    after_help = "Example:\n  pointsman compile canvas.json --palette palette/ --services services.json -o compiled.json"
 )]
 pub(crate) struct Args {
     /// The canvas

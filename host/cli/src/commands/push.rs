@@ -12,7 +12,7 @@ use crate::terminal::print;
 ///
 /// A `name@version` never changes once it is pushed. Hosts serve the newest good one of each name.
 #[derive(clap::Args)]
-#[command(after_help = "Example:\n  pointsman push gate.wasm\n  pointsman push flow.json --version 1.4.0")]
+#[command(after_help = "Example:\n  pointsman push packages/gate.wasm\n  pointsman push flow.json --version 1.4.0")]
 pub(crate) struct Args {
     #[command(flatten)]
     rule: RuleArgs,

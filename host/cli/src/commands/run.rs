@@ -21,7 +21,7 @@ use crate::{Outcome, files, signals};
 /// NATS is needed only if the run can get to a service or a plugin. Ctrl-C stops the run cleanly.
 #[derive(clap::Args)]
 #[command(
-    after_help = "Example:\n  pointsman run flow.json --context order.json --mock mocks.json --record runs.jsonl"
+    after_help = "Example:\n  pointsman run flow.json --context context.json --mock mocks.json --events events.jsonl --record runs.jsonl"
 )]
 pub(crate) struct Args {
     #[command(flatten)]

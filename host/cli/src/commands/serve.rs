@@ -19,7 +19,7 @@ const BACKEND_PORT: u16 = 9001;
 /// Start as many as you like: they share the load. Every flag can also be a variable, such as
 /// POINTSMAN_MAX_RUNS, or a key in the file of --config. A flag outranks a variable, and that the file.
 #[derive(clap::Args)]
-#[command(after_help = "Example:\n  pointsman serve --rules rules/ --flows flows/ --http 9001")]
+#[command(after_help = "Example:\n  pointsman serve --rules packages/ --http 9001")]
 pub(crate) struct Args {
     /// A TOML file whose keys are these flags
     #[arg(long, value_name = "FILE")]

@@ -129,11 +129,13 @@ impl JsonPath {
     }
 
     /// Whether it mentions `$this`.
+    #[doc(hidden)]
     pub fn uses_this(&self) -> bool {
         self.start != Start::Root
     }
 
     /// Its one location in normal form, `$['a'][0]`, if it is singular and has no `$this`.
+    #[doc(hidden)]
     pub fn normalized(&self) -> Option<String> {
         self.location(&Location::default()).filter(|_| !self.uses_this()).map(|location| location.to_string())
     }

@@ -89,6 +89,7 @@ pub struct ReadError {
 
 impl Reader {
     /// Where in the context the scope is.
+    #[doc(hidden)]
     pub fn location(&self) -> String {
         self.this.short()
     }

@@ -16,8 +16,7 @@ use pointsman_flow::run::{Call, Caps, Input, Origin, Response, Settings, Status,
 use pointsman_flow::{Change, json};
 use serde::de::IgnoredAny;
 use serde::{Deserialize, Serialize};
-use serde_json::Value;
-use serde_json::value::RawValue;
+use serde_json::{Value, json};
 use sha2::{Digest, Sha256};
 
 pub use archive::{Archive, Setup};
@@ -187,31 +186,27 @@ pub(crate) fn fingerprint(parts: &[&str]) -> String {
 
 /// The part of a request that its answer is taken to depend on. The node's own description and a plugin's
 /// `_registry` are left out: they change with every edit to the flow, and with every run.
-#[derive(Deserialize, Default)]
-struct Request {
-    data: Option<Box<RawValue>>,
-    op: Option<Box<RawValue>>,
-    body: Option<Box<RawValue>>,
+fn asked_parts(call: &Call) -> [(&'static str, Option<Value>); 3] {
+    let mut request: Value = json::parse(&call.payload).unwrap_or_else(|_| json!({"data": call.payload}));
+    ["data", "op", "body"].map(|name| (name, request.get_mut(name).map(Value::take)))
 }
 
-impl Request {
-    fn parts(call: &Call) -> [(&'static str, Option<Box<RawValue>>); 3] {
-        let Self { data, op, body } = serde_json::from_str(&call.payload).unwrap_or_default();
-        [("data", data), ("op", op), ("body", body)]
-    }
+/// The order of an object's members means nothing.
+fn canonical(mut value: Value) -> String {
+    value.sort_all_objects();
+    value.to_string()
 }
 
 fn question(call: &Call) -> String {
-    let parts = Request::parts(call);
-    let [data, op, body] = parts.each_ref().map(|(_, part)| part.as_deref().map_or("", RawValue::get));
-    fingerprint(&[&call.subject, &call.account.account, data, op, body])
+    let [data, op, body] = asked_parts(call).map(|(_, part)| part.map(canonical).unwrap_or_default());
+    fingerprint(&[&call.subject, &call.account.account, &data, &op, &body])
 }
 
 fn told(input: &Input, response: &Response) -> Option<String> {
     match (input, response) {
         (_, Response::Relay(call)) => Some(question(call)),
         (Input::Command(name, _), Response::Reply(reply)) if name.starts_with("context/") => {
-            Some(fingerprint(&[reply]))
+            Some(fingerprint(&[&json::parse(reply).map_or_else(|_| reply.clone(), canonical)]))
         }
         _ => None,
     }

@@ -9,7 +9,7 @@ use pointsman_flow::{Change, Event, EventKind, Level, json};
 use pointsman_sandbox::{ErrorKind, Rule};
 use serde_json::Value;
 
-use super::Request;
+use super::asked_parts;
 use super::route::{text, texts};
 use super::values::{Lister, Rows};
 use crate::LoadedFlow;
@@ -168,8 +168,7 @@ impl Trace {
 
     pub(super) fn asked(&mut self, call: &Call) {
         let mut given = Lister::new(self.detail);
-        for (name, part) in Request::parts(call) {
-            let part = part.and_then(|part| json::parse::<Value>(part.get()).ok());
+        for (name, part) in asked_parts(call) {
             let is_empty = |part: &Value| name != "data" && part.as_object().is_some_and(|members| members.is_empty());
             part.iter().filter(|part| !is_empty(part)).for_each(|part| given.all(name, part));
         }

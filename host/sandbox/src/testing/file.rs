@@ -15,11 +15,13 @@ fn stem(path: &Path) -> Option<&str> {
 }
 
 /// Whether a file is named `*.test.yaml`, `*.test.yml` or `*.test.json`.
+#[doc(hidden)]
 pub fn is_test_file(path: &Path) -> bool {
     stem(path).is_some()
 }
 
 /// The files beside `gate.test.yaml` that are named `gate` with one of these extensions.
+#[doc(hidden)]
 pub fn subject_of(test: &Path, extensions: &[&str]) -> Vec<PathBuf> {
     let siblings =
         extensions.iter().filter_map(|extension| Some(test.with_file_name(format!("{}.{extension}", stem(test)?))));
@@ -27,6 +29,7 @@ pub fn subject_of(test: &Path, extensions: &[&str]) -> Vec<PathBuf> {
 }
 
 /// Reads a JSON file, or any other as YAML. A misspelt key's error suggests the right one.
+#[doc(hidden)]
 pub fn read<T: DeserializeOwned>(path: &Path) -> Result<T, Error> {
     let text = std::fs::read_to_string(path)
         .map_err(|why| Error::input(format!("cannot read `{}`: {why}", path.display())))?;
@@ -34,6 +37,7 @@ pub fn read<T: DeserializeOwned>(path: &Path) -> Result<T, Error> {
 }
 
 /// Like [`read`], for a file whose text is at hand.
+#[doc(hidden)]
 pub fn parse<T: DeserializeOwned>(path: &Path, text: &str) -> Result<T, Error> {
     let fail = |why: &dyn std::fmt::Display| {
         Error::input(format!("`{}`: {}", path.display(), with_suggestion(&why.to_string())))
@@ -60,6 +64,7 @@ fn with_suggestion(message: &str) -> String {
 }
 
 /// For `deserialize_with`: a whole number, also as text or with a point.
+#[doc(hidden)]
 pub fn whole_number<'de, D: serde::Deserializer<'de>>(parser: D) -> Result<Option<u64>, D::Error> {
     let Some(given): Option<serde_json::Value> = serde::Deserialize::deserialize(parser)? else { return Ok(None) };
     let text = given.as_str().map_or_else(|| given.to_string(), |text| text.trim().replace('_', ""));
@@ -68,6 +73,7 @@ pub fn whole_number<'de, D: serde::Deserializer<'de>>(parser: D) -> Result<Optio
 }
 
 /// What holds for every kind of test file: a known version, and cases with names of their own.
+#[doc(hidden)]
 pub fn check_outline<'a>(path: &Path, version: Option<u64>, names: impl Iterator<Item = &'a str>) -> Result<(), Error> {
     let fail = |why: String| Err(Error::input(format!("`{}`: {why}", path.display())));
     if let Some(version) = version.filter(|version| *version != FORMAT) {

@@ -58,6 +58,7 @@ pub struct Mismatch {
 
 impl Verdict {
     /// Notes a mismatch.
+    #[doc(hidden)]
     pub fn differs(&mut self, what: &str, expected: impl fmt::Display, actual: impl fmt::Display) {
         self.mismatches.push(Mismatch {
             what: what.to_owned(),
@@ -67,6 +68,7 @@ impl Verdict {
     }
 
     /// Compares two values, either of which may be undefined. `1` and `1.0` are the same.
+    #[doc(hidden)]
     pub fn compare(&mut self, what: &str, expected: Option<&Value>, actual: Option<&Value>) {
         let [expected, actual] = [expected, actual].map(|value| value.map(canonical));
         if expected != actual {
@@ -81,12 +83,14 @@ impl Verdict {
     }
 
     /// Compares two lists in which order and repeats mean nothing.
+    #[doc(hidden)]
     pub fn compare_sets(&mut self, what: &str, expected: &[String], actual: &[String]) {
         let set = |items: &[String]| Value::from_iter(items.iter().cloned().collect::<std::collections::BTreeSet<_>>());
         self.compare(what, Some(&set(expected)), Some(&set(actual)));
     }
 
     /// Notes the fuel, and whether it went over a case's `max_fuel`.
+    #[doc(hidden)]
     pub fn spend(&mut self, fuel: u64, ceiling: Option<u64>) {
         self.fuel = fuel;
         if let Some(ceiling) = ceiling.filter(|ceiling| fuel > *ceiling) {

@@ -71,6 +71,7 @@ impl RuleSuite {
     }
 
     /// The same, but `special` may load the rule's file itself, and say which tags it declares.
+    #[doc(hidden)]
     pub fn load_with(
         path: &Path,
         sandbox: &Sandbox,

@@ -22,7 +22,7 @@ const SKIPPED_FOLDERS: [&str; 2] = ["target", "node_modules"];
 ///
 /// A test file is named `*.test.yaml` or `*.test.json`. Finding no test is a failure.
 #[derive(clap::Args)]
-#[command(after_help = "Example:\n  pointsman test rules/ --filter 'large order' --junit report.xml")]
+#[command(after_help = "Example:\n  pointsman test --filter 'large order' --junit report.xml")]
 pub(crate) struct Args {
     /// Test files, the rules or flows that they lie beside, or folders to search
     #[arg(value_name = "PATH", default_value = ".")]

@@ -1,0 +1,137 @@
+//! Every command that the docs and `--help` show, each page in a folder that `pointsman init` made.
+
+use std::path::{Path, PathBuf};
+use std::process::Command;
+
+use crate::support::{Host, Nats, Output, Scratch, repository};
+
+/// A release build or a wasm toolchain is needed: `make check-install` and `make guests` stand for these.
+const NOT_RUN: [&str; 3] = [
+    "cargo install --locked --path host/cli",
+    "rustup target add wasm32-wasip2",
+    "cargo build --release --target wasm32-wasip2",
+];
+
+fn pages() -> Vec<PathBuf> {
+    let manual = std::fs::read_dir(repository("docs")).unwrap().map(|entry| entry.unwrap().path());
+    let manual = manual.filter(|path| path.extension().is_some_and(|extension| extension == "md"));
+    manual.chain(["README.md", "host/cli/starter/README.md"].map(repository)).collect()
+}
+
+fn starter() -> Scratch {
+    let scratch = Scratch::new();
+    scratch.run("init").expect(0, &[]);
+    std::os::unix::fs::symlink(repository("examples"), scratch.path("examples")).unwrap();
+    let built = scratch.write("target/wasm32-wasip2/release/.keep", "").path("target/wasm32-wasip2/release");
+    std::fs::copy(repository("guest-rules/examples/shipping.wasm"), built.join("shipping_rule.wasm")).unwrap();
+    scratch
+}
+
+/// A comment may give the exit status, or the output if that is a list. Returns how many commands were run.
+fn follow<'a>(scratch: &Scratch, lines: impl Iterator<Item = &'a str>) -> usize {
+    let (nats, mut hosts, mut folder) = (Nats::with_jetstream(), Vec::new(), scratch.path(""));
+    let binaries = Path::new(env!("CARGO_BIN_EXE_pointsman")).parent().unwrap();
+    let path = format!("{}:{}", binaries.display(), std::env::var("PATH").unwrap());
+    let run = |line: &str| {
+        let (command, comment) = line.split_once(" # ").map_or((line, ""), |(command, rest)| (command.trim(), rest));
+        let mut shell = Command::new("bash");
+        shell.args(["-eo", "pipefail", "-c"]).current_dir(&folder);
+        crate::support::forget_nats_settings(&mut shell).env("PATH", &path).env("NATS_URL", &nats.url);
+        println!("{line}");
+        match command.split_once(' ').unwrap() {
+            _ if NOT_RUN.contains(&command) => {}
+            ("cd", name) => folder.push(name),
+            ("make", target) => {
+                Output::of(shell.arg(format!("make --dry-run {target}")).current_dir(repository(""))).expect(0, &[]);
+            }
+            ("pointsman", rest) if rest.starts_with("serve") => {
+                hosts.push(Host::of(scratch, shell.arg(format!("exec {}", command.replace("9001", "0")))));
+            }
+            _ => {
+                let output = Output::of(shell.arg(command)).expect(comment.starts_with("exits with 1").into(), &[]);
+                assert!(!comment.starts_with('[') || output.out.trim() == comment, "{line}: {output:?}");
+            }
+        }
+    };
+    lines.map(run).count()
+}
+
+#[test]
+fn every_command_in_the_docs_works() {
+    let commands = pages().into_iter().map(|page| {
+        let text = std::fs::read_to_string(page).unwrap();
+        let blocks: Vec<_> = text.split("```").filter_map(|block| block.strip_prefix("sh\n")).collect();
+        if blocks.is_empty() { 0 } else { follow(&starter(), blocks.into_iter().flat_map(str::lines)) }
+    });
+    assert!(commands.sum::<usize>() > 30);
+}
+
+fn helps(scratch: &Scratch) -> Vec<String> {
+    let overview = scratch.run("--help").expect(0, &[]).out;
+    let listed = overview.split_once("Commands:\n").unwrap().1.lines().map_while(|line| line.split_whitespace().next());
+    let helps: Vec<_> =
+        listed.filter(|name| *name != "help").map(|name| scratch.run(&format!("{name} --help")).out).collect();
+    assert!(helps.len() > 15);
+    helps
+}
+
+#[test]
+fn every_command_has_an_example_that_works() {
+    let scratch = starter();
+    scratch.write("limits.json", r#"{"limit": 500}"#).write("services.json", "{}");
+    for name in ["canvas.json", "palette"] {
+        std::os::unix::fs::symlink(repository("examples/canvas").join(name), scratch.path(name)).unwrap();
+    }
+    let mut helps = helps(&scratch);
+    // `build` signs with what `keygen` made.
+    helps.sort_by_key(|help| !help.contains("  pointsman keygen"));
+    let examples = helps.iter().map(|help| help.split_once("Example:\n").unwrap_or_else(|| panic!("{help}")).1);
+    assert!(follow(&scratch, examples.flat_map(str::lines).map(str::trim)) >= helps.len());
+}
+
+#[test]
+fn every_flag_and_link_in_the_docs_exists() {
+    let flags = |text: &str| -> Vec<String> {
+        let words = text.split(|character: char| !character.is_ascii_lowercase() && character != '-');
+        words.filter(|word| word.starts_with("--") && !word.starts_with("---")).map(str::to_owned).collect()
+    };
+    let known = flags(&(helps(&Scratch::new()).concat() + &NOT_RUN.join(" ") + " --workspace --git --open"));
+    for page in pages() {
+        let text = std::fs::read_to_string(&page).unwrap();
+        flags(&text).iter().for_each(|flag| assert!(known.contains(flag), "{flag} in {page:?}"));
+        let prose = text.split('`').step_by(2).collect::<String>();
+        for link in prose.split("](").skip(1).map(|rest| rest.split(')').next().unwrap()) {
+            let (file, anchor) = link.split_once('#').unwrap_or((link, ""));
+            let target = if file.is_empty() { page.clone() } else { page.with_file_name(file) };
+            let linked = std::fs::read_to_string(target).unwrap_or_else(|_| panic!("{link} in {page:?}"));
+            let mut anchors = linked.lines().filter_map(|line| line.strip_prefix('#')).map(|heading| {
+                heading.trim_start_matches(['#', ' ']).to_lowercase().replace(' ', "-").replace(['\'', '`', ','], "")
+            });
+            assert!(anchor.is_empty() || anchors.any(|known| known == anchor), "{link} in {page:?}");
+        }
+    }
+}
+
+#[test]
+fn the_starter_passes_every_check_and_overwrites_nothing() {
+    let scratch = Scratch::new();
+    scratch.write("README.md", "mine").run("init").expect(0, &["pointsman test"]);
+    assert_eq!(scratch.read("README.md"), "mine");
+    assert!(!scratch.run("test").expect(0, &["8 passed"]).out.contains("no case"));
+    scratch.run("check flow.json --strict").expect(0, &[]);
+    scratch.write("other/gate.js", "mine").run("init other").expect(2, &["gate.js", "nothing was written"]);
+    assert_eq!(std::fs::read_dir(scratch.path("other")).unwrap().count(), 1);
+}
+
+#[test]
+fn bash_completes_commands_and_flags() {
+    let scratch = Scratch::new();
+    scratch.write("script", scratch.run("completions bash").expect(0, &[]).out);
+    let ask = r#". ./script
+        try() { COMP_WORDS=("$@"); COMP_CWORD=$(($# - 1)); _pointsman "$1" "${@: -1}" "${@: -2:1}"; echo "${COMPREPLY[@]}"; }
+        try pointsman rep; try pointsman replay --wi"#;
+    assert_eq!(
+        Output::of(Command::new("bash").args(["-c", ask]).current_dir(scratch.path(""))).out,
+        "replay\n--with\n"
+    );
+}
