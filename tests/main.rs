@@ -7,6 +7,7 @@ mod canvases;
 mod cases;
 mod chaos;
 mod docs;
+mod durable;
 mod eval;
 mod explain;
 mod other_toolchains;

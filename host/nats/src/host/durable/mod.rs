@@ -55,18 +55,30 @@ pub(super) async fn accept(host: &Shared, order: Order, settings: Settings) -> R
         }
         return match Record::current(store, &pid).await? {
             // Whoever stored it may have died before queueing it.
-            Some((_, first)) if first.owner.is_empty() => enqueue(store, &first).await,
+            Some((revision, first)) if first.owner.is_empty() => enqueue(store, &first, revision).await,
             _ => Ok(()),
         };
     };
-    // Looked at only now: a result is stored before its run's record goes, so none can be missed.
-    let is_repeat = record.backend.is_none() && Record::finished(store, &pid).await?.is_some();
-    let queued = if is_repeat { Ok(()) } else { enqueue(store, &record).await };
-    if is_repeat || queued.as_ref().is_err_and(|why| why.kind == "busy") {
+    let queued = enqueue(store, &record, revision).await;
+    if queued.as_ref().is_err_and(|why| why.kind == "busy") {
         record.remove(store, revision).await?;
         discard_object(store, &record).await;
     }
     queued
+}
+
+/// If a waiting record only repeats a submit whose run has ended, removes it and returns that run's.
+/// A result is stored before its run's record goes, so one that is older than this record cannot be missed.
+async fn drop_if_repeat(store: &RunStore, record: &Record, revision: u64) -> Result<Option<Record>, Refusal> {
+    if record.backend.is_some() || !record.owner.is_empty() {
+        return Ok(None);
+    }
+    let finished = Record::finished(store, &record.pid).await?;
+    if finished.is_some() {
+        record.remove(store, revision).await?;
+        discard_object(store, record).await;
+    }
+    Ok(finished)
 }
 
 async fn discard_object(store: &RunStore, record: &Record) {
@@ -75,7 +87,10 @@ async fn discard_object(store: &RunStore, record: &Record) {
     }
 }
 
-async fn enqueue(store: &RunStore, record: &Record) -> Result<(), Refusal> {
+async fn enqueue(store: &RunStore, record: &Record, revision: u64) -> Result<(), Refusal> {
+    if drop_if_repeat(store, record, revision).await?.is_some() {
+        return Ok(());
+    }
     let message =
         PublishMessage::build().message_id(&record.id).payload(json!([record.pid, record.id]).to_string().into());
     jetstream::publish(&store.context, QUEUE.to_owned(), message).await.map(drop)
@@ -84,7 +99,7 @@ async fn enqueue(store: &RunStore, record: &Record) -> Result<(), Refusal> {
 pub(super) async fn status(host: &Shared, pid: &str) -> Result<Value, Refusal> {
     let store = host.jetstream.runs().await?;
     let record = match Record::current(store, pid).await? {
-        Some((_, record)) => record,
+        Some((revision, record)) => drop_if_repeat(store, &record, revision).await?.unwrap_or(record),
         None => Record::finished(store, pid)
             .await?
             .ok_or_else(|| Refusal::new("not_found", format!("no run `{pid}` is stored; it may have expired")))?,
