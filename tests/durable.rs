@@ -35,7 +35,7 @@ async fn once(asked: &Semaphore) {
 async fn submit_the_same(client: &Client) -> Value {
     let headers = async_nats::HeaderMap::from_iter([(async_nats::header::NATS_MESSAGE_ID, "order-7".parse().unwrap())]);
     let reply = client.request_with_headers("pointsman.submit.main", headers, "{}".into()).await.unwrap();
-    serde_json::from_slice::<Value>(&reply.payload).unwrap()["pid"].clone()
+    serde_json::from_slice(&reply.payload).unwrap()
 }
 
 fn wait_then(source: &str) -> [Node; 2] {
@@ -81,7 +81,7 @@ async fn duplicates_are_dropped_any_host_can_stop_a_run_and_results_expire() {
     let [asked, _] = gated(&client).await;
     scratch.write_flow(wait_then("1"));
     let _hosts = [(); 2].map(|()| Host::start(&scratch, &format!("--nats {} --flows . --keep-results 5s", nats.url)));
-    let submit = async || submit_the_same(&client).await;
+    let submit = async || submit_the_same(&client).await["pid"].clone();
     let pids = join_all([submit(), submit(), submit()]).await;
     once(&asked).await;
     let pid = pids[0].as_str().unwrap();
@@ -104,7 +104,7 @@ async fn a_duplicate_that_was_stored_by_a_dying_host_neither_runs_nor_hides_the_
     scratch.write_flow(wait_then("1"));
     let _host = Host::start(&scratch, &format!("--nats {} --flows .", nats.url));
     let mut writes = client.subscribe("pointsman.store.run.>").await.unwrap();
-    let pid = submit_the_same(&client).await;
+    let pid = submit_the_same(&client).await["pid"].clone();
     let (queued, result) = (writes.next().await.unwrap(), result_of(&client, &pid).await);
     once(&asked).await;
 
@@ -118,13 +118,40 @@ async fn a_duplicate_that_was_stored_by_a_dying_host_neither_runs_nor_hides_the_
         duplicate["id"] = json!(format!("duplicate-{is_submitted_again}"));
         jetstream.publish(queued.subject.clone(), duplicate.to_string().into()).await.unwrap().await.unwrap();
         if is_submitted_again {
-            assert_eq!(submit_the_same(&client).await, pid);
+            assert_eq!(submit_the_same(&client).await["pid"], pid);
             no_record_is_left().await;
             assert_eq!(asked.available_permits(), 0, "it ran twice");
         }
         assert_eq!(ask(&client, &format!("status.{}", pid.as_str().unwrap()), "").await, result);
     }
     no_record_is_left().await;
+}
+
+#[tokio::test]
+async fn a_full_queue_refuses_a_submit_and_never_takes_back_its_acknowledged_duplicate() {
+    let (nats, scratch) = (Nats::with_jetstream(), Scratch::new());
+    let client = nats.client().await;
+    let [asked, go] = gated(&client).await;
+    scratch.write_flow(wait_then("1"));
+    let _host = Host::start(&scratch, &format!("--nats {} --flows . --max-runs 1", nats.url));
+    ask(&client, "submit.main", "{}").await;
+    once(&asked).await;
+    let jetstream = async_nats::jetstream::new(client.clone());
+    let runs = jetstream.get_stream("POINTSMAN_RUNS").await.unwrap();
+    let roomy = jetstream.get_stream("POINTSMAN_QUEUE").await.unwrap().cached_info().config.clone();
+    jetstream.update_stream(async_nats::jetstream::stream::Config { max_messages: 1, ..roomy.clone() }).await.unwrap();
+    let mut writes = client.subscribe("pointsman.store.run.>").await.unwrap();
+    assert_eq!(submit_the_same(&client).await["error"]["kind"], "busy");
+    assert_eq!(runs.get_info().await.unwrap().state.messages, 1);
+
+    // The same again, but the queue has room for a duplicate that comes just before the refused record is removed.
+    let refused = writes.next().await.unwrap();
+    let stored = jetstream.publish(refused.subject.clone(), refused.payload).await.unwrap().await.unwrap();
+    jetstream.update_stream(roomy).await.unwrap();
+    let pid = submit_the_same(&client).await["pid"].clone();
+    runs.purge().filter(refused.subject.as_str()).sequence(stored.sequence + 1).await.unwrap();
+    go.add_permits(2);
+    assert_eq!(result_of(&client, &pid).await["status"], "completed");
 }
 
 #[tokio::test]

@@ -104,11 +104,13 @@ pub(super) async fn publish(
     match context.send_publish(subject, message).await.map_err(failed)?.await {
         Ok(stored) => Ok(Some(stored.sequence)),
         Err(error) if error.kind() == PublishErrorKind::WrongLastSequence => Ok(None),
-        Err(error) if error.to_string().contains("maximum messages exceeded") => {
-            Err(Refusal::new("busy", "the queue of submitted runs is full"))
-        }
+        Err(error) if error.to_string().contains("maximum messages exceeded") => Err(queue_is_full()),
         Err(error) => Err(failed(error)),
     }
+}
+
+pub(super) fn queue_is_full() -> Refusal {
+    Refusal::new("busy", "the queue of submitted runs is full")
 }
 
 impl JetStream {

@@ -50,21 +50,32 @@ pub(super) async fn accept(host: &Shared, order: Order, settings: Settings) -> R
     }
     let Some(revision) = stored else {
         discard_object(store, &record).await;
-        if record.backend.is_some() {
-            return Err(conflict(&pid));
-        }
-        return match Record::current(store, &pid).await? {
-            // Whoever stored it may have died before queueing it.
-            Some((revision, first)) if first.owner.is_empty() => enqueue(store, &first, revision).await,
-            _ => Ok(()),
-        };
+        return if record.backend.is_some() { Err(conflict(&pid)) } else { vouch_for_first(store, &pid).await };
     };
     let queued = enqueue(store, &record, revision).await;
     if queued.as_ref().is_err_and(|why| why.kind == "busy") {
         record.remove(store, revision).await?;
-        discard_object(store, &record).await;
+        if record.reread(store).await?.is_none() {
+            discard_object(store, &record).await;
+        }
     }
     queued
+}
+
+/// Answers a duplicate. Whoever stored the first may die before queueing it, or find the queue full and remove it.
+async fn vouch_for_first(store: &RunStore, pid: &str) -> Result<(), Refusal> {
+    let mut current = Record::current(store, pid).await?;
+    if let Some((revision, mut first)) = current.take_if(|(_, first)| first.owner.is_empty()) {
+        // Any newer revision, ours or not, is out of that removal's reach.
+        first.renew();
+        first.replace(store, revision).await?;
+        current = first.reread(store).await?;
+    }
+    match current {
+        Some((revision, first)) if first.owner.is_empty() => enqueue(store, &first, revision).await,
+        Some(_) => Ok(()),
+        None => Record::finished(store, pid).await?.map(drop).ok_or_else(jetstream::queue_is_full),
+    }
 }
 
 /// If a waiting record only repeats a submit whose run has ended, removes it and returns that run's.

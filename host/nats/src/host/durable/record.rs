@@ -92,6 +92,11 @@ impl Record {
         Self::read(&store.runs, RUNS, pid).await
     }
 
+    /// This run as it stands now, and never a later one with its pid.
+    pub(super) async fn reread(&self, store: &RunStore) -> Result<Option<(u64, Self)>, Refusal> {
+        Ok(Self::current(store, &self.pid).await?.filter(|(_, stored)| stored.id == self.id))
+    }
+
     pub(super) async fn finished(store: &RunStore, pid: &str) -> Result<Option<Self>, Refusal> {
         Ok(Self::read(&store.results, RESULTS, pid).await?.map(|(_, record)| record))
     }

@@ -83,7 +83,14 @@ async fn hold(host: &Shared, pid: &str, id: &str, deliveries: &watch::Receiver<M
         return record.archive(store, revision).await.map(|()| AckKind::Ack);
     }
     host.metrics.takeovers.inc_by(u64::from(!record.owner.is_empty()));
-    let mut lease = Lease::claim(store, revision, record).await?;
+    let mut lease = match Lease::claim(store, revision, record).await {
+        Ok(lease) => lease,
+        // A duplicate submit also rewrites a waiting record, and that is no reason to sit out a takeover.
+        Err(why) => {
+            let is_waiting = Record::current(store, pid).await?.is_some_and(|(_, record)| record.owner.is_empty());
+            return if why.kind == lost().kind && is_waiting { Ok(AckKind::Nak(None)) } else { Err(why) };
+        }
+    };
     let owner = lease.record.owner.clone();
     tokio::select! {
         outcome = carry_on(host, store, &mut lease) => outcome?,
