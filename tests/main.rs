@@ -20,3 +20,4 @@ mod serve;
 mod services;
 mod support;
 mod test_command;
+mod upgrades;
