@@ -42,6 +42,8 @@ impl Engine {
             self.declared_tags = program.tags.take();
             self.language.compile(program)?;
             self.compiled = true;
+            // A call then writes only above the image, and not all over it.
+            heap::forget_free_blocks();
         }
         Ok(())
     }

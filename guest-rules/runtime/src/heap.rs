@@ -18,6 +18,8 @@ const LARGEST: usize = 1 << 31;
 const CLASSES: usize = class_of(LARGEST).0 + 1;
 /// Growing is a system call for the host, so do it in steps.
 const GROWTH_PAGES: usize = 4;
+/// The least room that a call starts with.
+const SPARE: usize = 6 * PAGE;
 
 struct Heap {
     top: Cell<usize>,
@@ -169,9 +171,10 @@ pub(crate) fn forget_free_blocks() {
     HEAP.free.iter().for_each(|list| list.set(0));
 }
 
-/// After a restore: the saved instance's memory may have been larger than this one's.
+/// After a restore: the saved instance's memory may have been larger than this one's. A large image has used up
+/// the spare pages, and a call that must grow its memory cannot be rewound.
 pub(crate) fn measure_memory() {
-    HEAP.make_room(0);
+    HEAP.make_room(SPARE);
 }
 
 /// C frees without a size, so each of its blocks starts with one. QuickJS needs 8-byte alignment.

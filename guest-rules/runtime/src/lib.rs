@@ -29,11 +29,34 @@ pub struct Program {
     #[serde(default)]
     pub strict: bool,
     pub tags: Option<Vec<String>>,
+    /// If the modules came from a folder or a bundle.
+    pub project: Option<Project>,
+    /// Whether it is to run the modules' own tests, in place of giving a result.
+    #[serde(default)]
+    pub tests: bool,
+}
+
+#[derive(Default, Deserialize)]
+pub struct Project {
+    /// Its data files, as one JSON object.
+    pub data: Option<String>,
+    #[serde(default)]
+    pub unusable: Vec<UnusableData>,
+}
+
+/// Where below `data` a file would have been, and why it is not.
+#[derive(Deserialize)]
+pub struct UnusableData {
+    pub path: Vec<String>,
+    pub why: String,
 }
 
 #[derive(Deserialize)]
 pub struct Module {
     pub source: String,
+    /// Whether it is in Rego's older syntax.
+    #[serde(default)]
+    pub v0: bool,
 }
 
 /// Tags that one result can hold, and whether it then holds all of them.

@@ -1,7 +1,7 @@
 //! The types and names of `wit/`, as wasmtime sees them.
 
 use wasmtime::Store;
-use wasmtime::component::{Component, ComponentExportIndex, ComponentType, Func, Lift, Lower};
+use wasmtime::component::{Component, ComponentExportIndex, ComponentType, Lift, Lower, TypedFunc};
 
 use crate::guest::Guest;
 use crate::{Error, ErrorKind, Source};
@@ -92,10 +92,15 @@ pub(crate) struct Report {
     pub(crate) coverage: Vec<Line>,
 }
 
-/// Calls `run` of the `details` interface, and moves the report's logs to the instance's.
-pub(crate) fn run(store: &mut Store<Guest>, run: Func, request: Request<&str>) -> wasmtime::Result<Report> {
-    let run = run.typed::<(Request<&str>,), (Report,)>(&*store);
-    let run = run.map_err(|error| Error::component(format!("`{DETAILS}` is not as `wit/` has it: {error:#}")))?;
+/// `run` of the `details` interface.
+pub(crate) type Run<'a> = TypedFunc<(Request<&'a str>,), (Report,)>;
+
+pub(crate) fn mistyped(error: wasmtime::Error) -> Error {
+    Error::component(format!("`{DETAILS}` is not as `wit/` has it: {error:#}"))
+}
+
+/// Moves the report's logs to the instance's.
+pub(crate) fn call<'a>(store: &mut Store<Guest>, run: Run<'a>, request: Request<&'a str>) -> wasmtime::Result<Report> {
     let (mut report,) = run.call(&mut *store, (request,))?;
     report.logs.drain(..).for_each(|line| store.data_mut().log.line(&line));
     Ok(report)

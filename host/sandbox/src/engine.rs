@@ -1,17 +1,19 @@
 //! A language engine: compiled to native code once, and shared by every rule in that language.
 
-use std::sync::{Arc, Mutex, MutexGuard, OnceLock, PoisonError};
-use std::thread::{self, ThreadId};
+use std::sync::{Arc, OnceLock};
 
-use wasmtime::component::{Component, ComponentExportIndex, Func, Instance, Linker, WasmList};
+use wasmtime::component::{Component, ComponentExportIndex, Instance, Linker, WasmList};
 use wasmtime::{Store, StoreContextMut};
 
 use crate::guest::{self, Guest, Linked};
+use crate::idle::{Calls, Idle, Kept, Residence};
 use crate::projection::Projection;
 use crate::rewind::Rewinder;
 use crate::runtime::Runtime;
 use crate::{Error, ErrorKind, Evaluation, Language, Lookup, Outcome, Source, abi, image};
 
+/// A rule with a larger image gets instances of its own.
+const LARGEST_COPIED_IMAGE: usize = 48 << 10;
 const LOOKUP_FUEL: u64 = 10_000;
 const LOOKUP_FUEL_PER_STEP: u64 = 100;
 const LOOKUP_FUEL_PER_PATH_BYTE: u64 = 1_000;
@@ -40,29 +42,21 @@ pub(crate) struct Engine {
     restore: ComponentExportIndex,
     pristine: Vec<u8>,
     /// Only our own engines are known to keep no state outside their memory.
-    kept_instances: usize,
-    idle: Mutex<Vec<Kept>>,
+    idle: Option<Idle>,
 }
 
 /// A rule, compiled.
 pub(crate) struct Compiled {
     image: Box<[u8]>,
     pub(crate) projection: Projection,
+    residence: Residence,
 }
 
-/// A pristine instance that is waiting for its next call.
-struct Kept {
-    rewinder: Rewinder,
-    store: Store<Guest>,
-    calls: Calls,
-    /// Its pages are likely to be in that thread's cache still.
-    last_thread: ThreadId,
-}
-
-#[derive(Clone, Copy)]
-struct Calls {
-    restore: Func,
-    run: Func,
+impl Compiled {
+    /// Zero for an image that is cheap to copy for each call.
+    pub(crate) fn large_image_bytes(&self) -> usize {
+        if self.image.len() > LARGEST_COPIED_IMAGE { self.image.len() } else { 0 }
+    }
 }
 
 impl Engine {
@@ -82,10 +76,9 @@ impl Engine {
             restore: export(abi::IMAGE, "restore")?,
             reads: abi::export(component, abi::IMAGE, "reads").filter(|_| runtime.fast_paths),
             pristine: Vec::new(),
-            kept_instances: if is_built_in { runtime.kept_instances } else { 0 },
-            idle: Mutex::default(),
+            idle: (is_built_in && runtime.kept_instances > 0).then(|| Idle::new(runtime.kept_instances)),
         };
-        let guest = engine.linked.guest(runtime.limits.compile_budget(0));
+        let guest = engine.linked.guest(runtime.limits.compile_budget(None));
         let state = engine.linked.run(guest, |store, instance| Ok(engine.state(store, instance)?.to_vec()));
         engine.pristine = state.outcome?;
         Ok(engine)
@@ -104,7 +97,7 @@ impl Engine {
             let paths = reads.and_then(|reads| reads.call(&mut *store, ()).ok()?.0);
             // An analysis that runs out proves nothing, and takes nothing from the rule.
             store.set_fuel(1)?;
-            Ok(Compiled { image, projection: paths.map_or_else(Projection::whole, Projection::of) })
+            Ok(Compiled { image, projection: paths.map_or_else(Projection::whole, Projection::of), residence: Residence::new() })
         })
     }
 
@@ -124,69 +117,83 @@ impl Engine {
         request: abi::Request<&str>,
     ) -> Evaluation<abi::Report> {
         let _slot = self.linked.runtime.slots.take();
-        let this_thread = thread::current().id();
-        let kept = self.take_idle(this_thread, guest.budget.memory.amount);
-        let (mut store, mut reusable) = match kept {
-            Some(Kept { rewinder, mut store, calls, .. }) => {
+        let most_memory = guest.budget.memory.amount;
+        let is_large = rule.large_image_bytes() > 0;
+        let take = |rule| self.idle.as_ref()?.take(rule, most_memory);
+        let resident = is_large.then(|| take(Some(&rule.residence))).flatten();
+        let mut is_resident = resident.is_some();
+        let moves_in = is_large && rule.residence.note_call(is_resident);
+        // The rewinder is declared last, so that it is dropped before its store.
+        let (mut store, mut reusable) = match resident.or_else(|| take(None)) {
+            Some(Kept { rewinder, mut store, calls }) => {
                 guest.memory = store.data().memory;
                 *store.data_mut() = guest;
                 (store, Some((rewinder, calls)))
             }
             None => (self.linked.store(guest), None),
         };
-        let mut pristine_bytes = 0;
+        let mut bytes_before = 0;
         let set_up = |store: &mut Store<Guest>| {
             let calls = match &reusable {
                 Some((_, calls)) => *calls,
                 None => {
-                    let (calls, rewinder) = self.instantiate(store)?;
-                    reusable = rewinder.map(|rewinder| (rewinder, calls));
+                    let calls = self.instantiate(store)?;
+                    reusable = self.rewinder(store, calls)?.map(|rewinder| (rewinder, calls));
                     calls
                 }
             };
-            pristine_bytes = store.data().memory;
-            calls.restore.typed::<(&[u8],), ()>(&*store)?.call(store, (&rule.image,)).map(|()| calls.run)
+            bytes_before = store.data().memory;
+            if !is_resident {
+                calls.restore(store, &rule.image)?;
+            }
+            if let Some((rewinder, _)) = reusable.as_mut().filter(|_| moves_in) {
+                bytes_before = store.data().memory;
+                is_resident = true;
+                if !self.settle(rewinder, store, calls)? {
+                    reusable = None;
+                }
+            }
+            Ok(calls.run)
         };
-        let evaluation = self.linked.meter(&mut store, set_up, |store, run| abi::run(store, run, request));
+        let evaluation = self.linked.meter(&mut store, set_up, |store, run| abi::call(store, run, request));
         // A trap leaves the instance in the middle of a call, and a memory cannot shrink.
         if let Some((mut rewinder, calls)) =
-            reusable.filter(|_| evaluation.outcome.is_ok() && evaluation.memory == pristine_bytes)
+            reusable.filter(|_| evaluation.outcome.is_ok() && evaluation.memory == bytes_before)
             && rewinder.rewind(&self.pristine)
+            && let Some(idle) = &self.idle
         {
-            let mut idle = self.idle();
-            if idle.len() < self.kept_instances {
-                idle.push(Kept { rewinder, store, calls, last_thread: this_thread });
-            }
+            idle.keep(Kept { rewinder, store, calls }, is_resident.then_some(&rule.residence));
         }
         evaluation
     }
 
-    fn take_idle(&self, thread: ThreadId, most_memory: u64) -> Option<Kept> {
-        let mut idle = self.idle();
-        let best = idle.iter().rposition(|kept| kept.last_thread == thread).or(idle.len().checked_sub(1))?;
-        (idle[best].store.data().memory as u64 <= most_memory).then(|| idle.remove(best))
-    }
-
-    fn idle(&self) -> MutexGuard<'_, Vec<Kept>> {
-        self.idle.lock().unwrap_or_else(PoisonError::into_inner)
+    fn instantiate(&self, store: &mut Store<Guest>) -> wasmtime::Result<Calls> {
+        let instance = self.linked.pre.instantiate(&mut *store)?;
+        Ok(Calls {
+            restore: instance.get_typed_func(&mut *store, self.restore)?,
+            run: instance.get_typed_func(&mut *store, self.run).map_err(abi::mistyped)?,
+            state: instance.get_typed_func(&mut *store, self.state)?,
+        })
     }
 
     #[allow(unsafe_code, reason = "see `Rewinder`")]
-    fn instantiate(&self, store: &mut Store<Guest>) -> wasmtime::Result<(Calls, Option<Rewinder>)> {
-        let instance = self.linked.pre.instantiate(&mut *store)?;
-        let mut function = |index| {
-            instance
-                .get_func(&mut *store, index)
-                .ok_or_else(|| Error::component("an export of the package's engine is no function"))
-        };
-        let calls = Calls { restore: function(self.restore)?, run: function(self.run)? };
-        if self.kept_instances == 0 {
-            return Ok((calls, None));
+    fn rewinder(&self, store: &mut Store<Guest>, calls: Calls) -> wasmtime::Result<Option<Rewinder>> {
+        if self.idle.is_none() {
+            return Ok(None);
         }
         let bytes = store.data().memory;
+        let state = calls.state.call(&mut *store, ())?.0.as_le_slice(&*store);
         // SAFETY: only a built-in engine keeps instances, and only in the pool, where memories never move.
-        // `evaluate` keeps the rewinder with its store, and uses it only between calls.
-        Ok((calls, unsafe { Rewinder::new(self.state(store, &instance)?, bytes) }))
+        // `evaluate` keeps the rewinder with its store, drops it first, and uses it only between calls.
+        Ok(unsafe { Rewinder::new(state, bytes) })
+    }
+
+    /// Makes the instance's present state the one that it is rewound to.
+    #[allow(unsafe_code, reason = "see `Rewinder`")]
+    fn settle(&self, rewinder: &mut Rewinder, store: &mut Store<Guest>, calls: Calls) -> wasmtime::Result<bool> {
+        let state = calls.state.call(&mut *store, ())?.0.as_le_slice(&*store).into();
+        // SAFETY: the state and the size are those of the rewinder's own instance, which is not running.
+        Ok(unsafe { rewinder.settle(state, self.pristine.len(), store.data().memory) })
     }
 
     fn with_source<T>(
@@ -194,7 +201,7 @@ impl Engine {
         source: &Source,
         work: impl FnOnce(&mut Store<Guest>, &Instance) -> wasmtime::Result<T>,
     ) -> Result<T, Error> {
-        let mut guest = self.linked.guest(self.linked.runtime.limits.compile_budget(source.size()));
+        let mut guest = self.linked.guest(self.linked.runtime.limits.compile_budget(Some(source)));
         guest.program = source.to_json()?;
         self.linked.run(guest, work).outcome
     }

@@ -4,7 +4,7 @@ use bytesize::ByteSize;
 use serde::de::IgnoredAny;
 use serde::{Deserialize, Serialize};
 
-use crate::{Error, ErrorKind};
+use crate::{Error, ErrorKind, Language, Source};
 
 const KIB: usize = 1024;
 const MIB: usize = 1024 * KIB;
@@ -26,8 +26,10 @@ pub struct Limits {
     pub input: usize,
     /// Levels of nesting in scope, data and a value.
     pub depth: usize,
-    /// All of a rule's source.
+    /// All of a rule's source, or each module of a project.
     pub source: usize,
+    /// All the modules and data files of a Rego folder or bundle.
+    pub project: usize,
     /// A `.wasm` file.
     pub component: usize,
     /// How many tags a rule may return.
@@ -51,6 +53,7 @@ impl Default for Limits {
             input: 16 * MIB,
             depth: 128,
             source: MIB,
+            project: 16 * MIB,
             component: 32 * MIB,
             tags: 256,
             tag_size: 256,
@@ -141,14 +144,28 @@ impl Limits {
     }
 
     /// Compiling is not charged to the rule's calls, so a tight limit on them does not stop it.
-    pub(crate) fn compile_budget(&self, source_bytes: usize) -> Budget {
-        let (roomy, own) = (Self::default().budget(16 * source_bytes), self.budget(0));
+    pub(crate) fn compile_budget(&self, source: Option<&Source>) -> Budget {
+        // As much as a call gets for an input of this size. Rego does work at load that a short source can ask for.
+        let bytes = source.map_or(0, |source| match source.language() {
+            Language::JavaScript => 16 * source.size(),
+            Language::Rego => MIB + 4 * source.size(),
+        });
+        let (roomy, own) = (Self::default().budget(bytes), self.budget(0));
         let larger = |left: Allowance, right: Allowance| Allowance::of(left.amount.max(right.amount));
         Budget {
             fuel: larger(roomy.fuel, own.fuel),
             memory: larger(roomy.memory, own.memory),
             timeout_ms: larger(roomy.timeout_ms, own.timeout_ms),
         }
+    }
+
+    pub(crate) fn check_source(&self, source: &Source) -> Result<(), Error> {
+        if source.project.is_none() {
+            return check_size("the source", source.size(), self.source, "--max-source");
+        }
+        check_size("the project", source.size(), self.project, "--max-project")?;
+        self.check_depth("the project's data", source.data())?;
+        source.modules().try_for_each(|(name, text)| check_size(&format!("`{name}`"), text.len(), self.source, "--max-source"))
     }
 
     /// Whether a `.wasm` file is small enough.

@@ -8,6 +8,12 @@ use crate::{Error, Language, Manifest, PublicKey, SecretKey, Source, engine, wra
 
 const MANIFEST: &str = "pointsman.manifest";
 const SIGNATURE: &str = "pointsman.signature";
+/// The SHA-256 of each engine that an earlier release built into its packages.
+const EARLIER_ENGINES: [(Language, &str); 2] = [
+    // c5d7135
+    (Language::JavaScript, "1473774f572741fcddad28b403db03992699ef1cb29b31261efc8bc244a74352"),
+    (Language::Rego, "da68450c31a69b0eb41caa61e7f4bc3227cbfff3790ff9758287a0f38a281664"),
+];
 const HEADER_BYTES: usize = 8;
 const CUSTOM_SECTION: u8 = 0;
 const IMPORT_SECTION: u8 = 10;
@@ -131,11 +137,19 @@ impl<'a> Package<'a> {
         }
     }
 
-    /// The source that it runs, if it is a rule wrapped with this release's own engine.
+    /// The source that it runs, if it is a rule wrapped with the engine of this release or an earlier one.
     /// With any other engine, a source would prove nothing about what the package does.
     pub fn source(&self) -> Option<Source> {
         let (engine, source) = wrapper::unwrap(self.code())?;
-        is_built_in(engine, source.language).then_some(source)
+        (is_built_in(engine, source.language()) || is_earlier(engine, source.language())).then_some(source)
+    }
+
+    /// Whether it has an earlier release's engine. It still runs, with that release's answers and faults.
+    /// Packaging its [`source`](Self::source) again moves it to this one.
+    pub fn has_outdated_engine(&self) -> bool {
+        wrapper::unwrap(self.code()).is_some_and(|(engine, source)| {
+            !is_built_in(engine, source.language()) && is_earlier(engine, source.language())
+        })
     }
 
     /// The same code with this manifest, unsigned.
@@ -159,4 +173,8 @@ impl<'a> Package<'a> {
 
 pub(crate) fn is_built_in(engine: &[u8], language: Language) -> bool {
     engine::built_in(language).is_ok_and(|built_in| built_in == engine)
+}
+
+fn is_earlier(engine: &[u8], language: Language) -> bool {
+    EARLIER_ENGINES.contains(&(language, &sha256_hex(engine)))
 }

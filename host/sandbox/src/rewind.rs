@@ -9,8 +9,11 @@
 use std::fs::File;
 use std::io;
 
+use crate::overlay::Overlay;
+
 /// The only size that this is done with.
 const PAGE: usize = 4096;
+const WASM_PAGE: usize = 64 << 10;
 /// An engine's state starts just above its stack.
 const STATE_AT: usize = 1 << 20;
 /// Pages stay the instance's own once written, so past this a new instance is cheaper again.
@@ -33,6 +36,8 @@ pub(crate) struct Rewinder {
     trusts_faults: bool,
     faults_before_scan: Option<u64>,
     calls: u32,
+    /// Once it belongs to one rule: its state with that rule's image, and the pages that the image lies in.
+    settled: Option<(Box<[u8]>, Option<Overlay>)>,
 }
 
 fn is_own(entry: &[u8; 8]) -> bool {
@@ -51,12 +56,33 @@ impl Rewinder {
         let page_map =
             File::open("/proc/self/pagemap").ok().filter(|_| page_size() == PAGE && STATE_AT + state.len() < bytes)?;
         let (entries, trusts_faults) = (vec![[0; 8]; bytes / PAGE], forbid_huge_pages(base, bytes));
+        let (own_pages, faults_before_scan) = (Vec::new(), None);
         let mut rewinder =
-            Self { base, page_map, entries, own_pages: Vec::new(), trusts_faults, faults_before_scan: None, calls: 0 };
+            Self { base, page_map, entries, own_pages, trusts_faults, faults_before_scan, calls: 0, settled: None };
         // The top of the stack, which every call writes anyway.
         let probe = STATE_AT / PAGE - 1;
         rewinder.page(probe).fill(0);
         (rewinder.scan().is_ok() && is_own(&rewinder.entries[probe])).then_some(rewinder)
+    }
+
+    /// From now on, rewinds to `state`. Its pages beyond the engine's own are mapped from a file, so that they count
+    /// as the instance's own only once a call writes to them. On false, the instance must not be kept.
+    ///
+    /// # Safety
+    /// `state` is what the instance's `state` export has just given, and `bytes` is the size of its memory.
+    pub(crate) unsafe fn settle(&mut self, state: Box<[u8]>, pristine_bytes: usize, bytes: usize) -> bool {
+        // Below this, wasmtime has mapped the engine's snapshot.
+        let start = pristine_bytes.next_multiple_of(WASM_PAGE);
+        let image = state.get(start..state.len() / PAGE * PAGE).unwrap_or_default();
+        // SAFETY: the range is whole pages within the memory, and holds these very bytes. By `new`'s contract the
+        // memory outlives the overlay.
+        let overlay = (!image.is_empty()).then(|| unsafe { Overlay::new(self.base + STATE_AT + start, image) });
+        let Ok(overlay) = overlay.transpose() else { return false };
+        self.settled = Some((state, overlay));
+        self.entries.resize(bytes / PAGE, [0; 8]);
+        self.trusts_faults = forbid_huge_pages(self.base, bytes);
+        (self.faults_before_scan, self.calls) = (None, 0);
+        true
     }
 
     fn page(&mut self, index: usize) -> &mut [u8] {
@@ -95,6 +121,8 @@ impl Rewinder {
         if self.own_pages.len() > MOST_PAGES || self.calls > MOST_CALLS {
             return false;
         }
+        let settled = self.settled.take();
+        let pristine = settled.as_ref().map_or(pristine, |(state, _)| state);
         for nth in 0..self.own_pages.len() {
             let index = self.own_pages[nth];
             let original =
@@ -104,6 +132,7 @@ impl Rewinder {
             known.copy_from_slice(original);
             blank.fill(0);
         }
+        self.settled = settled;
         true
     }
 }

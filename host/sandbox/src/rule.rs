@@ -86,7 +86,8 @@ impl Code {
         };
         let work = |store: &mut Store<Guest>, instance: &Instance| {
             if let Some(run) = run.and_then(|run| instance.get_func(&mut *store, run)) {
-                return abi::run(store, run, request);
+                let run = run.typed(&*store).map_err(abi::mistyped)?;
+                return abi::call(store, run, request);
             }
             let evaluate = instance.get_typed_func::<(&str, &str), (Vec<String>,)>(&mut *store, evaluate)?;
             let (tags,) = evaluate.call(store, (request.scope, request.data))?;
@@ -214,7 +215,12 @@ impl Rule {
         let projected = self.0.code.project(call.scope);
         projected.as_ref().map_or_else(|| limits.check_input("the scope", call.scope), |_| Ok(()))?;
         limits.check_input("the data", call.data)?;
-        let mut budget = limits.budget(call.scope.len() + call.data.len());
+        let packaged_data = self.source().map_or(0, |source| source.data().len());
+        let mut budget = limits.budget(call.scope.len() + call.data.len() + packaged_data);
+        // What the rule holds before the call is the same for every call, and has passed the limits of compiling.
+        if let (Code::Shared { compiled, .. }, None) = (&self.0.code, limits.memory) {
+            budget.memory.amount += compiled.large_image_bytes() as u64;
+        }
         budget.lower(&call.ceilings);
         self.manifest().inspect(|manifest| budget.lower(&manifest.limits));
         let mut guest = linked.guest(budget);

@@ -9,7 +9,7 @@ use crate::limits::check_size;
 use crate::package::{self, sha256_hex};
 use crate::rule::{Code, Loaded};
 use crate::runtime::Runtime;
-use crate::{Error, Language, Limits, Manifest, Package, PublicKey, Rule, Source, wrapper};
+use crate::{Error, Language, Limits, Manifest, Package, PublicKey, Rule, Source, project, wrapper};
 
 /// How a [`Sandbox`] is set up.
 #[derive(Clone)]
@@ -136,7 +136,7 @@ impl Sandbox {
         }
         let runtime = &self.0.runtime;
         let code = match wrapper::unwrap(package.code()) {
-            Some((engine, source)) if package::is_built_in(engine, source.language) => self.compile(&source)?,
+            Some((engine, source)) if package::is_built_in(engine, source.language()) => self.compile(&source)?,
             Some((engine, source)) => Code::shared(self.other_engine(engine)?, source)?,
             None => {
                 let component = runtime.compile_foreign("the component", package.code())?;
@@ -146,7 +146,7 @@ impl Sandbox {
         Ok(Loaded { code, digest: package.digest(), manifest: package.manifest().cloned(), packaged: true }.share())
     }
 
-    /// Loads a `.js`, `.rego` or `.wasm` file.
+    /// Loads a `.js`, `.rego` or `.wasm` file, or a Rego folder or bundle.
     pub fn load_file(&self, path: impl AsRef<Path>) -> Result<Rule, Error> {
         let path = path.as_ref();
         if Package::has_extension(path) {
@@ -161,19 +161,27 @@ impl Sandbox {
         read(path, self.limits().component, "--max-component")
     }
 
-    /// Reads one `.js` file, or one or more `.rego` modules, up to the limit on their size.
+    /// Reads one `.js` file, or any Rego modules, folders and bundles (`.tar.gz`), up to the limit on their size.
     pub fn read_source(&self, paths: &[impl AsRef<Path>]) -> Result<Source, Error> {
+        let paths: Vec<_> = paths.iter().map(AsRef::as_ref).collect();
+        if project::is_project(&paths) {
+            return project::read(&paths, self.limits());
+        }
         let mut source: Option<Source> = None;
-        for path in paths.iter().map(AsRef::as_ref) {
+        for path in paths {
             let name = path.display().to_string();
             let language = Language::of_path(path);
+            if language.is_none() {
+                // A mistyped folder is missing, not of the wrong kind.
+                path.metadata().map_err(|error| Error::input(format!("cannot read `{name}`: {error}")))?;
+            }
             let language =
-                language.ok_or_else(|| Error::input(format!("`{name}` is not a `.js`, `.rego` or `.wasm` file")))?;
+                language.ok_or_else(|| Error::input(format!("`{name}` is not a `.js`, `.rego` or `.wasm` file, a folder or a `.tar.gz`")))?;
             let text = String::from_utf8(read(path, self.limits().source, "--max-source")?);
             let text = text.map_err(|error| Error::input(format!("`{name}` is not UTF-8 text: {error}")))?;
             source = Some(match source {
                 None => Source::new(language, &name, &text),
-                Some(first) if [first.language, language] == [Language::Rego; 2] => first.module(&name, &text),
+                Some(first) if [first.language(), language] == [Language::Rego; 2] => first.module(&name, &text),
                 Some(_) => return Err(Error::input(format!("`{name}` is one file too many: only Rego has modules"))),
             });
         }
@@ -186,13 +194,13 @@ impl Sandbox {
         let (mut source, mut manifest) = (source.clone().without_folders(), manifest.clone());
         // The engine enforces the declared tags, so that they hold in any host.
         source.tags.clone_from(&manifest.tags);
-        manifest.language = source.language.to_string();
-        package::with_manifest(wrapper::wrap(engine::built_in(source.language)?, &source)?, &manifest)
+        manifest.language = source.language().to_string();
+        package::with_manifest(wrapper::wrap(engine::built_in(source.language())?, &source)?, &manifest)
     }
 
     fn compile(&self, source: &Source) -> Result<Code, Error> {
-        check_size("the source", source.size(), self.limits().source, "--max-source")?;
-        let (runtime, language) = (&self.0.runtime, source.language);
+        self.limits().check_source(source)?;
+        let (runtime, language) = (&self.0.runtime, source.language());
         let engine = self.0.built_in[language as usize].get_or_init(|| {
             let what = if language == Language::Rego { "the Rego engine" } else { "the JavaScript engine" };
             let digest = format!("{language}-{}", sha256_hex(engine::compressed(language)));

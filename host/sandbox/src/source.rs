@@ -11,7 +11,7 @@ pub enum Language {
     /// A sloppy-mode script.
     #[serde(rename = "js")]
     JavaScript,
-    /// Rego v1.
+    /// Rego, as OPA 1.17 has it.
     #[serde(rename = "rego")]
     Rego,
 }
@@ -49,7 +49,8 @@ impl std::fmt::Display for Language {
 /// Its JSON is what an engine reads and a package stores, so fields may only be added.
 #[derive(Debug, Clone, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub struct Source {
-    pub(crate) language: Language,
+    #[serde(rename = "language")]
+    format: Format,
     pub(crate) modules: Vec<Module>,
     #[serde(skip_serializing_if = "Option::is_none")]
     result: Option<String>,
@@ -57,18 +58,68 @@ pub struct Source {
     strict: bool,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub(crate) tags: Option<Vec<String>>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub(crate) project: Option<Project>,
+    /// Whether the engine is to run the modules' own tests.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub(crate) tests: bool,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, Serialize, Deserialize)]
+enum Format {
+    #[serde(rename = "js")]
+    JavaScript,
+    #[serde(rename = "rego")]
+    Rego,
+    /// With `project` or `v0`. A release that does not know those must refuse the rule, not run it without its data.
+    #[serde(rename = "rego/2")]
+    Rego2,
+}
+
+/// What a folder or bundle has besides its modules.
+#[derive(Debug, Clone, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub(crate) struct Project {
+    /// Its data files, as one JSON object.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub(crate) data: Option<String>,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub(crate) unusable: Vec<UnusableData>,
+}
+
+/// A file that may or may not be meant as data, and cannot be read as such. Reading its path is an error.
+#[derive(Debug, Clone, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub(crate) struct UnusableData {
+    pub(crate) path: Vec<String>,
+    pub(crate) why: String,
 }
 
 #[derive(Debug, Clone, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub(crate) struct Module {
     pub(crate) name: String,
     pub(crate) source: String,
+    /// Whether it is in Rego's older syntax, if anything has said so.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub(crate) v0: Option<bool>,
+}
+
+impl Module {
+    pub(crate) fn new(name: &str, text: &str) -> Self {
+        // However the file was saved, the rule and its package are the same.
+        let source = text.trim_start_matches('\u{feff}').replace("\r\n", "\n");
+        Self { name: name.to_owned(), source, v0: None }
+    }
 }
 
 impl Source {
     /// `name` is what error messages call the text.
     pub fn new(language: Language, name: &str, text: &str) -> Self {
-        Self { language, modules: Vec::new(), result: None, strict: false, tags: None }.module(name, text)
+        let format = if language == Language::Rego { Format::Rego } else { Format::JavaScript };
+        Self { format, project: None, ..Self::of_project(vec![Module::new(name, text)], Project::default()) }
+    }
+
+    pub(crate) fn of_project(modules: Vec<Module>, project: Project) -> Self {
+        let project = Some(project);
+        Self { format: Format::Rego2, modules, result: None, strict: false, tags: None, project, tests: false }
     }
 
     /// A script named `rule.js`.
@@ -84,9 +135,7 @@ impl Source {
     /// Adds a further Rego module.
     #[must_use]
     pub fn module(mut self, name: &str, text: &str) -> Self {
-        // However the file was saved, the rule and its package are the same.
-        let source = text.trim_start_matches('\u{feff}').replace("\r\n", "\n");
-        self.modules.push(Module { name: name.to_owned(), source });
+        self.modules.push(Module::new(name, text));
         self
     }
 
@@ -104,19 +153,35 @@ impl Source {
         self
     }
 
-    /// Names each module by its file alone, so that where it lay changes no digest.
+    /// Reads the Rego modules that it has so far in the older syntax, unless their bundle's manifest says otherwise.
+    #[must_use]
+    pub fn v0_compatible(mut self, is_v0: bool) -> Self {
+        if is_v0 && self.language() == Language::Rego {
+            self.format = Format::Rego2;
+            self.modules.iter_mut().for_each(|module| module.v0 = module.v0.or(Some(true)));
+        }
+        self
+    }
+
+    /// Names each module by its file alone, or by its path within its project, so that where it lay changes no digest.
     #[must_use]
     #[doc(hidden)]
     pub fn without_folders(mut self) -> Self {
+        let folder = |name: &str| name[..name.rfind(['/', '\\']).map_or(0, |at| at + 1)].to_owned();
+        let mut shared = self.modules.first().map(|first| folder(&first.name)).unwrap_or_default();
+        while !self.modules.iter().all(|module| module.name.starts_with(&shared)) {
+            shared = folder(&shared[..shared.len() - 1]);
+        }
         for module in &mut self.modules {
-            module.name = module.name.rsplit(['/', '\\']).next().unwrap_or_default().to_owned();
+            let cut = if self.project.is_some() { shared.len() } else { folder(&module.name).len() };
+            module.name.drain(..cut);
         }
         self
     }
 
     /// Its language.
     pub fn language(&self) -> Language {
-        self.language
+        if self.format == Format::JavaScript { Language::JavaScript } else { Language::Rego }
     }
 
     /// Each module's name and text.
@@ -125,7 +190,12 @@ impl Source {
     }
 
     pub(crate) fn size(&self) -> usize {
-        self.modules.iter().map(|module| module.source.len()).sum()
+        self.modules.iter().map(|module| module.source.len()).sum::<usize>() + self.data().len()
+    }
+
+    /// Its data files as JSON, or nothing.
+    pub(crate) fn data(&self) -> &str {
+        self.project.as_ref().and_then(|project| project.data.as_deref()).unwrap_or_default()
     }
 
     pub(crate) fn to_json(&self) -> Result<String, Error> {

@@ -5,11 +5,12 @@ use pointsman_sandbox::{Ceilings, Field, Manifest, Package, Sandbox, SecretKey, 
 use serde_json::json;
 
 use crate::options::{RuleArgs, RuleFile, SandboxArgs};
-use crate::terminal::{PLAIN, paint, say};
+use crate::terminal::{PLAIN, paint, say, warn};
 use crate::{Outcome, files};
 
 /// Package a rule as one self-contained `.wasm` component
 ///
+/// Given a package of an earlier release, it rebuilds that from the source inside, with today's engine.
 /// Given a `.wasm` from another toolchain, it adds the manifest and signature. --fuel, --memory and
 /// --timeout go into the manifest, where they lower the limits of whoever runs the package.
 #[derive(clap::Args)]
@@ -75,6 +76,12 @@ fn repackage(args: &Args, sandbox: &Sandbox, bytes: &[u8]) -> Result<Vec<u8>> {
     sandbox.load_package(bytes).map_err(|error| args.rule.naming_file(error))?;
     let package = Package::read(bytes)?;
     let manifest = manifest(args, package.manifest())?;
+    if package.has_outdated_engine() {
+        say(paint(PLAIN, "rebuilding it from the source inside, as its engine is outdated"));
+    }
+    if args.sign.is_none() && package.signer().is_ok_and(|signer| signer.is_some()) {
+        warn("the new package is unsigned; sign it with --sign");
+    }
     Ok(package
         .source()
         .map_or_else(|| package.with_manifest(&manifest), |source| sandbox.package(&source, &manifest))?)
@@ -82,8 +89,7 @@ fn repackage(args: &Args, sandbox: &Sandbox, bytes: &[u8]) -> Result<Vec<u8>> {
 
 /// The flags, on top of what a package already says.
 fn manifest(args: &Args, existing: Option<&Manifest>) -> Result<Manifest> {
-    let stem =
-        args.rule.path().file_stem().filter(|stem| *stem != "-").map_or("rule".into(), |stem| stem.to_string_lossy());
+    let stem = Some(args.rule.stem()).filter(|stem| stem != "-").unwrap_or_else(|| "rule".to_owned());
     let stem = stem.replace(|character: char| !character.is_ascii_alphanumeric() && character != '_', "-");
     let mut manifest = existing.cloned().unwrap_or_else(|| Manifest::new(&stem, "0.0.0"));
     manifest.name = args.name.clone().unwrap_or(manifest.name);

@@ -24,10 +24,10 @@ const BATCH_BYTES: usize = 16 << 20;
 pub(crate) struct Args {
     #[command(flatten)]
     rule: RuleArgs,
-    /// The JSON that the rule sees as `input` [default: {}]
+    /// What the rule sees as `input`: JSON, or YAML if the file is named so [default: {}]
     #[arg(long, value_name = "FILE")]
     scope: Option<PathBuf>,
-    /// The JSON that the rule sees as `data` [default: {}]
+    /// What the rule sees as `data`, in the same forms [default: {}]
     #[arg(long, value_name = "FILE")]
     data: Option<PathBuf>,
     /// Where the rule's clock stands [default: the present]
@@ -85,6 +85,13 @@ fn too_large(what: &str, limits: &Limits) -> Error {
 fn read_input(path: Option<&Path>, limits: &Limits) -> Result<String> {
     let Some(path) = path else { return Ok("{}".to_owned()) };
     let text = files::read_up_to(path, limits.input)?.ok_or_else(|| too_large(&files::name(path), limits))?;
+    let is_yaml = path.extension().is_some_and(|own| own.eq_ignore_ascii_case("yaml") || own.eq_ignore_ascii_case("yml"));
+    let text = match is_yaml.then(|| pointsman_yaml::only_to_json(&text, limits.input)) {
+        None => text,
+        Some(Ok(json)) => json,
+        Some(Err(pointsman_yaml::Error::TooLarge(_))) => return Err(too_large(&files::name(path), limits).into()),
+        Some(Err(why)) => return Err(Error::new(ErrorKind::Input, format!("{}, {why}", files::name(path))).into()),
+    };
     limits.check_input(&files::name(path), &text)?;
     Ok(text)
 }

@@ -5,7 +5,7 @@ use anyhow::Result;
 use pointsman_sandbox::{Error, Package};
 use serde_json::{Value, json};
 
-use crate::options::SandboxArgs;
+use crate::options::{SandboxArgs, warn_if_outdated};
 use crate::terminal::{BOLD, PLAIN, paint, print, show};
 use crate::{Outcome, files};
 
@@ -35,11 +35,16 @@ pub(crate) fn main(args: &Args) -> Result<Outcome> {
     let naming_file = |error: Error| Error::new(error.kind, format!("{}: {error}", files::name(&args.package)));
     let package = limits.check_component(&bytes).and_then(|()| Package::read(&bytes)).map_err(naming_file)?;
     let (manifest, source, signer) = (json!(package.manifest()), package.source(), package.signer());
+    let engine = match source {
+        Some(_) if package.has_outdated_engine() => "outdated",
+        Some(_) => "built-in",
+        None => "its own",
+    };
     let mut facts = json!({
         "name": manifest["name"],
         "version": manifest["version"],
         "language": source.as_ref().map_or_else(|| manifest.get("language").cloned().unwrap_or_else(|| json!("wasm")), |source| json!(source.language())),
-        "engine": if source.is_some() { "built-in" } else { "its own" },
+        "engine": engine,
         "tags": manifest["tags"],
         "fields": manifest.get("fields").unwrap_or(&json!([])),
         "limits": manifest.get("limits").unwrap_or(&json!({})),
@@ -63,6 +68,7 @@ pub(crate) fn main(args: &Args) -> Result<Outcome> {
             show(format!("\n{}\n{}", paint(BOLD, name), paint(PLAIN, text)))?;
         }
     }
+    warn_if_outdated(&package, &args.package);
     signer.and_then(|_| package.check_trust(&trusted)).map_err(naming_file)?;
     Ok(Outcome::Passed)
 }

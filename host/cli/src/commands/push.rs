@@ -4,7 +4,7 @@ use pointsman_nats::host::Publisher;
 use pointsman_sandbox::Sandbox;
 
 use crate::Outcome;
-use crate::flows::{self, FlowFiles};
+use crate::flows::FlowFiles;
 use crate::options::{PaletteArgs, RuleArgs, RuleFile, SandboxArgs, ServerArgs};
 use crate::terminal::print;
 
@@ -54,14 +54,13 @@ async fn rule(args: &Args, sandbox: &Sandbox) -> Result<[String; 2]> {
             sandbox.load(&source)?;
             publisher(args)
                 .await?
-                .push_source(&name.unwrap_or_else(|| flows::id_of(args.rule.path())), version.as_deref(), source)
+                .push_source(&name.unwrap_or_else(|| args.rule.stem()), version.as_deref(), source)
                 .await?
         }
         RuleFile::Package(bytes) => {
-            let manifest =
-                sandbox.load_package(&bytes).map_err(|error| args.rule.naming_file(error))?.manifest().cloned();
+            let manifest = args.rule.load_package(sandbox, &bytes)?.manifest().cloned();
             let (own_name, own_version) = manifest.map(|manifest| (manifest.name, manifest.version)).unzip();
-            let name = name.or(own_name).unwrap_or_else(|| flows::id_of(args.rule.path()));
+            let name = name.or(own_name).unwrap_or_else(|| args.rule.stem());
             publisher(args).await?.push_package(&name, version.or(own_version).as_deref(), bytes).await?
         }
     })

@@ -8,7 +8,7 @@ mod sandbox;
 
 pub(crate) use nats::{NatsArgs, ServerArgs};
 pub(crate) use palette::PaletteArgs;
-pub(crate) use rule::{RuleArgs, RuleFile};
+pub(crate) use rule::{RuleArgs, RuleFile, warn_if_outdated};
 pub(crate) use run::RunLimitArgs;
 pub(crate) use sandbox::{SandboxArgs, options_with};
 

@@ -4,11 +4,11 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result, ensure};
 use pointsman_sandbox::{Language, Package, Rule, Sandbox, Source};
 
-use crate::files;
+use crate::{files, terminal};
 
 #[derive(clap::Args)]
 pub(crate) struct RuleArgs {
-    /// A `.js`, `.rego` or `.wasm` file, then any further Rego modules
+    /// A `.js` or `.wasm` file, or any Rego modules, folders and bundles (`.tar.gz`)
     #[arg(value_name = "RULE", required = true)]
     files: Vec<PathBuf>,
     /// The Rego rule that gives the result, as `next` or `data.pkg.next` [default: tags]
@@ -17,6 +17,9 @@ pub(crate) struct RuleArgs {
     /// Make a failing Rego builtin an error, where it would be undefined
     #[arg(long, visible_alias = "strict-builtin-errors")]
     strict: bool,
+    /// Read Rego in its older syntax, which has no `if` or `contains`
+    #[arg(long)]
+    v0_compatible: bool,
     /// What a rule on standard input is
     #[arg(long, value_parser = ["js", "rego", "wasm"], default_value = "js")]
     lang: String,
@@ -39,10 +42,10 @@ impl RuleArgs {
             _ => return Ok(self.with_options(sandbox.read_source(&self.files)?)),
         };
         ensure!(self.files.len() == 1, "only Rego files can be given together");
-        let has_options = self.result.is_some() || self.strict;
+        let has_options = self.result.is_some() || self.strict || self.v0_compatible;
         ensure!(
             !has_options || matches!(file, RuleFile::Source(_)),
-            "--result and --strict are fixed when a package is built"
+            "--result, --strict and --v0-compatible are fixed when a package is built"
         );
         Ok(file)
     }
@@ -50,8 +53,22 @@ impl RuleArgs {
     pub(crate) fn load(&self, sandbox: &Sandbox) -> Result<Rule> {
         Ok(match self.read(sandbox)? {
             RuleFile::Source(source) => sandbox.load(&source)?,
-            RuleFile::Package(bytes) => sandbox.load_package(&bytes).map_err(|error| self.naming_file(error))?,
+            RuleFile::Package(bytes) => self.load_package(sandbox, &bytes)?,
         })
+    }
+
+    pub(crate) fn load_package(&self, sandbox: &Sandbox, bytes: &[u8]) -> Result<Rule> {
+        let rule = sandbox.load_package(bytes).map_err(|error| self.naming_file(error))?;
+        warn_if_outdated(&Package::read(bytes)?, self.path());
+        Ok(rule)
+    }
+
+    /// What the rule is called unless a flag says otherwise: `gate` for `gate.rego`, `gate.tar.gz` and `gate/`.
+    pub(crate) fn stem(&self) -> String {
+        let path = self.path();
+        let whole = path.canonicalize().ok().filter(|_| path.file_name().is_none());
+        let stem = whole.as_deref().unwrap_or(path).file_stem().unwrap_or_default().to_string_lossy();
+        stem.strip_suffix(".tar").unwrap_or(&stem).to_owned()
     }
 
     pub(crate) fn naming_file(&self, mut error: pointsman_sandbox::Error) -> pointsman_sandbox::Error {
@@ -60,7 +77,8 @@ impl RuleArgs {
     }
 
     fn with_options(&self, source: Source) -> RuleFile {
-        RuleFile::Source(source.result(self.result.as_deref().unwrap_or_default()).strict(self.strict))
+        let source = source.result(self.result.as_deref().unwrap_or_default());
+        RuleFile::Source(source.strict(self.strict).v0_compatible(self.v0_compatible))
     }
 
     fn read_standard_input(&self, sandbox: &Sandbox) -> Result<RuleFile> {
@@ -74,5 +92,14 @@ impl RuleArgs {
         };
         let text = String::from_utf8(bytes).context("standard input is not UTF-8 text")?;
         Ok(self.with_options(Source::new(language, "<stdin>", &text)))
+    }
+}
+
+pub(crate) fn warn_if_outdated(package: &Package, path: &Path) {
+    if package.has_outdated_engine() {
+        let (name, path) = (files::name(path), path.display());
+        terminal::warn(format!(
+            "the engine of {name} is outdated; to rebuild it from the source inside: pointsman build {path} -o {path}"
+        ));
     }
 }

@@ -28,9 +28,12 @@ pub(crate) struct SandboxArgs {
     /// Levels of nesting in scope, data, values and the context [default: 128]
     #[arg(long, value_name = "N", value_parser = clap::value_parser!(u8).range(1..=128), hide_short_help = true)]
     max_depth: Option<u8>,
-    /// A rule's source [default: 1MiB]
+    /// A rule's source, or each module of a project [default: 1MiB]
     #[arg(long, value_name = "SIZE", value_parser = size, hide_short_help = true)]
     max_source: Option<usize>,
+    /// All the modules and data files of a Rego folder or bundle [default: 16MiB]
+    #[arg(long, value_name = "SIZE", value_parser = size, hide_short_help = true)]
+    max_project: Option<usize>,
     /// A `.wasm` file [default: 32MiB]
     #[arg(long, value_name = "SIZE", value_parser = size, hide_short_help = true)]
     max_component: Option<usize>,
@@ -63,6 +66,7 @@ impl SandboxArgs {
             (&mut limits.input, self.max_input),
             (&mut limits.depth, self.max_depth.map(usize::from)),
             (&mut limits.source, self.max_source),
+            (&mut limits.project, self.max_project),
             (&mut limits.component, self.max_component),
             (&mut limits.tags, self.max_tags),
             (&mut limits.tag_size, self.max_tag_size),

@@ -8,6 +8,8 @@
 //! ```
 
 mod file;
+mod lines;
+mod rego_suite;
 mod rule_suite;
 
 use std::fmt;
@@ -16,6 +18,7 @@ use std::path::Path;
 use serde_json::Value;
 
 pub use file::{check_outline, is_test_file, parse, read, subject_of, whole_number};
+pub use rego_suite::RegoSuite;
 pub use rule_suite::RuleSuite;
 
 use crate::Sandbox;

@@ -1,4 +1,4 @@
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 use std::sync::{Mutex, PoisonError};
 use std::time::SystemTime;
@@ -6,6 +6,7 @@ use std::time::SystemTime;
 use serde::{Deserialize, Deserializer};
 use serde_json::{Value, json};
 
+use super::lines::Lines;
 use super::{Suite, Verdict, file};
 use crate::{Call, Error, ErrorKind, Evaluation, Language, Package, Rule, Sandbox, parse_instant};
 
@@ -18,6 +19,7 @@ struct File {
     modules: Option<Vec<PathBuf>>,
     result: Option<String>,
     strict: Option<bool>,
+    v0_compatible: Option<bool>,
     data: Option<Value>,
     now: Option<String>,
     cases: Option<Vec<Case>>,
@@ -61,7 +63,7 @@ pub struct RuleSuite {
 #[derive(Default)]
 struct Reached {
     tags: BTreeSet<String>,
-    lines: BTreeMap<(usize, usize), bool>,
+    lines: Lines,
 }
 
 impl RuleSuite {
@@ -140,8 +142,7 @@ impl RuleSuite {
         // Coverage costs fuel, so it gets a call of its own.
         if rule.source().is_some_and(|source| source.language() == Language::Rego) {
             let lines = evaluate(&call.clone().coverage()).coverage;
-            let mut reached = self.reached.lock().unwrap_or_else(PoisonError::into_inner);
-            lines.iter().for_each(|line| *reached.lines.entry((line.module, line.line)).or_default() |= line.reached);
+            self.reached.lock().unwrap_or_else(PoisonError::into_inner).lines.add(&lines);
         }
         evaluate(&call)
     }
@@ -150,14 +151,14 @@ impl RuleSuite {
 impl File {
     fn load_rule(&self, sandbox: &Sandbox, path: PathBuf, beside: impl Fn(&PathBuf) -> PathBuf) -> Result<Rule, Error> {
         if Package::has_extension(&path) {
-            if self.modules.is_some() || self.result.is_some() || self.strict.is_some() {
-                return Err(Error::input("`modules`, `result` and `strict` are fixed when a package is built"));
+            if self.modules.is_some() || self.result.is_some() || self.strict.or(self.v0_compatible).is_some() {
+                return Err(Error::input("`modules`, `result`, `strict` and `v0_compatible` are fixed when a package is built"));
             }
             return sandbox.load_file(path);
         }
         let paths: Vec<_> = [path].into_iter().chain(self.modules.iter().flatten().map(beside)).collect();
         let source = sandbox.read_source(&paths)?.result(self.result.as_deref().unwrap_or_default());
-        sandbox.load(&source.strict(self.strict.unwrap_or(false)))
+        sandbox.load(&source.strict(self.strict.unwrap_or(false)).v0_compatible(self.v0_compatible.unwrap_or(false)))
     }
 }
 
@@ -207,17 +208,7 @@ impl Suite for RuleSuite {
         let tests_tags = self.cases.iter().any(|(case, _)| case.tags.is_some());
         let missed = self.declared_tags.iter().flatten().filter(|tag| tests_tags && !reached.tags.contains(*tag));
         let mut notes: Vec<_> = missed.map(|tag| format!("no case reached the tag `{tag}`")).collect();
-        let modules = self.rule.iter().filter_map(Rule::source).flat_map(|source| source.modules());
-        for (module, (name, _)) in modules.enumerate().filter(|_| !reached.lines.is_empty()) {
-            let lines: Vec<_> = reached.lines.range((module, 0)..(module + 1, 0)).collect();
-            let missed: Vec<_> =
-                lines.iter().filter(|(_, reached)| !**reached).map(|((_, line), _)| line.to_string()).collect();
-            notes.push(match (lines.len(), missed.len()) {
-                (0, _) => format!("{name}: no line reached"),
-                (all, 0) => format!("{name}: {all} of {all} lines reached"),
-                (all, count) => format!("{name}: {} of {all} lines reached; not {}", all - count, missed.join(", ")),
-            });
-        }
+        notes.extend(self.rule.iter().filter_map(Rule::source).flat_map(|source| reached.lines.notes(source)));
         notes
     }
 }

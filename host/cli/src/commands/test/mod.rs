@@ -1,3 +1,4 @@
+mod policies;
 mod report;
 mod watch;
 
@@ -20,16 +21,20 @@ const SKIPPED_FOLDERS: [&str; 2] = ["target", "node_modules"];
 
 /// Run the test files of rules and flows
 ///
-/// A test file is named `*.test.yaml` or `*.test.json`. Finding no test is a failure.
+/// A test file is named `*.test.yaml` or `*.test.json`. Rego's own tests, in `*_test.rego`, run as under
+/// `opa test`, with all the Rego and data that the paths hold. Finding no test is a failure.
 #[derive(clap::Args)]
 #[command(after_help = "Example:\n  pointsman test --filter 'large order' --junit report.xml")]
 pub(crate) struct Args {
-    /// Test files, the rules or flows that they lie beside, or folders to search
+    /// Test files, the rules or flows that they lie beside, folders to search, or Rego bundles
     #[arg(value_name = "PATH", default_value = ".")]
     paths: Vec<PathBuf>,
     /// Run only the cases whose name or file holds this text
     #[arg(long, visible_alias = "run", value_name = "TEXT")]
     filter: Option<String>,
+    /// Read `*_test.rego` and its policy in Rego's older syntax
+    #[arg(long)]
+    v0_compatible: bool,
     /// Run again whenever a file changes
     #[arg(long)]
     watch: bool,
@@ -65,8 +70,9 @@ pub(crate) fn main(args: &Args) -> Result<Outcome> {
     let run = || {
         let compiler = args.palette.compiler()?;
         // Loaded here, as a thread that waits for a compile must not take on other work meanwhile.
-        let suites: Vec<_> =
+        let mut suites: Vec<_> =
             discover(&args.paths)?.into_iter().map(|path| (load(&path, &sandbox, &compiler), path)).collect();
+        suites.extend(policies::load(&args.paths, args.v0_compatible, &sandbox));
         let results: Vec<_> = pool.install(|| {
             suites.into_par_iter().map(|(suite, path)| run_file(args.filter.as_deref(), path, suite)).collect()
         });

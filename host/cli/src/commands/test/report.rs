@@ -26,7 +26,8 @@ pub(super) fn print(results: &[FileResult]) -> Result<Outcome> {
         }
     }
     if passed + failed + unusable == 0 {
-        say(format!("{}: no test was found; a test file is named `*.test.yaml` or `*.test.json`", paint(BAD, "error")));
+        let names = "`*.test.yaml`, `*.test.json` or `*_test.rego`";
+        say(format!("{}: no test was found; a test file is named {names}", paint(BAD, "error")));
         return Ok(Outcome::Failed);
     }
     show(paint(

@@ -8,7 +8,7 @@ use notify::{RecursiveMode, Watcher};
 use crate::Outcome;
 use crate::terminal::{self, DIM, paint, say};
 
-const EXTENSIONS: [&str; 6] = ["js", "rego", "wasm", "json", "yaml", "yml"];
+const EXTENSIONS: [&str; 7] = ["js", "rego", "wasm", "json", "yaml", "yml", "gz"];
 /// An editor's save is several events.
 const SETTLE: Duration = Duration::from_millis(100);
 

@@ -1,0 +1,159 @@
+//! Compiled regular expressions and globs.
+//!
+//! One that is known at load gets a full automaton, which a call only reads. Any other is compiled when it is met.
+
+use std::cell::RefCell;
+use std::collections::BTreeMap;
+use std::ops::Range;
+
+use regex_automata::dfa::{Automaton, StartKind, dense};
+use regex_automata::nfa::thompson::backtrack::BoundedBacktracker;
+use regex_automata::nfa::thompson::pikevm::PikeVM;
+use regex_automata::nfa::thompson::{self, NFA};
+use regex_automata::util::captures::Captures;
+use regex_automata::{Input, hybrid};
+
+use super::{Answer, Fault, globs, invalid, regex_syntax};
+use crate::value::Value;
+
+const LARGEST_PATTERN: usize = 4 << 20;
+/// Backtracking clears a table as long as the text for each search.
+const LONGEST_TO_BACKTRACK: usize = 512;
+/// For what is compiled at load: bytes of one pattern, bytes of its automaton, and a measure of all the work.
+const LARGEST_PREPARED: usize = 128 << 10;
+const LARGEST_AUTOMATON: usize = 128 << 10;
+const BUDGET: usize = 3 << 20;
+
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Source {
+    Regex(&'static str),
+    /// With its delimiters.
+    Glob(&'static str, Value),
+}
+
+pub struct Pattern {
+    general: PikeVM,
+    for_short_texts: BoundedBacktracker,
+    automaton: Option<dense::DFA<Vec<u32>>>,
+}
+
+thread_local! {
+    static COMPILED: RefCell<BTreeMap<Source, &'static Pattern>> = const { RefCell::new(BTreeMap::new()) };
+}
+
+/// The arguments of a builtin that its pattern is made from.
+pub fn deciding_arguments(builtin: &str) -> Option<Range<usize>> {
+    match builtin {
+        "regex.match" | "re_match" | "regex.split" | "regex.find_n" | "regex.find_all_string_submatch_n" => Some(0..1),
+        "regex.replace" => Some(1..2),
+        "glob.match" => Some(0..2),
+        _ => None,
+    }
+}
+
+pub fn source(deciding: &[Value]) -> Option<Source> {
+    let text = deciding.first()?.as_text()?;
+    Some(deciding.get(1).map_or(Source::Regex(text), |delimiters| Source::Glob(text, delimiters)))
+}
+
+pub fn prepare(sources: impl IntoIterator<Item = Source>) {
+    let mut budget = BUDGET;
+    let mut patterns = Vec::new();
+    for source in sources {
+        let Some(left) = budget.checked_sub(LARGEST_PREPARED) else { break };
+        let Ok(pattern) = compile(source, LARGEST_PREPARED) else {
+            budget = left + LARGEST_PREPARED / 2;
+            continue;
+        };
+        budget = budget.saturating_sub(2_048 + 4 * pattern.nfa().memory_usage());
+        patterns.push((source, pattern));
+    }
+    for (source, mut pattern) in patterns {
+        if budget > 2 * LARGEST_AUTOMATON {
+            let limits = dense::Config::new()
+                .start_kind(StartKind::Unanchored)
+                .dfa_size_limit(Some(LARGEST_AUTOMATON))
+                .determinize_size_limit(Some(LARGEST_AUTOMATON / 2));
+            pattern.automaton = dense::Builder::new().configure(limits).build_from_nfa(pattern.nfa()).ok();
+            budget -= pattern.automaton.as_ref().map_or(2 * LARGEST_AUTOMATON, |own| own.memory_usage().min(budget));
+        }
+        COMPILED.with_borrow_mut(|compiled| compiled.insert(source, Box::leak(Box::new(pattern))));
+    }
+}
+
+pub fn get(source: Source) -> Answer<&'static Pattern> {
+    if let Some(pattern) = COMPILED.with_borrow(|compiled| compiled.get(&source).copied()) {
+        return Ok(pattern);
+    }
+    let pattern = Box::leak(Box::new(compile(source, LARGEST_PATTERN)?));
+    COMPILED.with_borrow_mut(|compiled| compiled.insert(source, pattern));
+    Ok(pattern)
+}
+
+fn compile(source: Source, most_bytes: usize) -> Answer<Pattern> {
+    let translated = match source {
+        Source::Regex(text) => regex_syntax::translate(text)?,
+        Source::Glob(text, delimiters) => globs::translate(text, delimiters)?,
+    };
+    let nfa = NFA::compiler().configure(thompson::Config::new().nfa_size_limit(Some(most_bytes))).build(&translated);
+    let nfa = nfa.map_err(|error| match error.size_limit() {
+        Some(limit) => Fault::Fatal(format!("the pattern needs more than {limit} bytes")),
+        None => invalid("the pattern is malformed"),
+    })?;
+    Ok(Pattern {
+        general: PikeVM::new_from_nfa(nfa.clone()).map_err(invalid)?,
+        for_short_texts: BoundedBacktracker::new_from_nfa(nfa).map_err(invalid)?,
+        automaton: None,
+    })
+}
+
+impl Pattern {
+    fn nfa(&self) -> &NFA {
+        self.general.get_nfa()
+    }
+
+    /// `None` if only a search for the match itself can tell.
+    fn quick_answer(&self, text: &str) -> Option<bool> {
+        let input = Input::new(text).earliest(true);
+        let found = match &self.automaton {
+            Some(automaton) => automaton.try_search_fwd(&input),
+            None if text.len() <= LONGEST_TO_BACKTRACK => return None,
+            None => {
+                let lazy = hybrid::dfa::Builder::new().build_from_nfa(self.nfa().clone()).ok()?;
+                lazy.try_search_fwd(&mut lazy.create_cache(), &input)
+            }
+        };
+        found.ok().map(|found| found.is_some())
+    }
+
+    pub fn is_match(&self, text: &str) -> bool {
+        self.quick_answer(text).unwrap_or_else(|| !self.matches(text, 1).is_empty())
+    }
+
+    /// Up to `most` matches, as Go finds them: an empty one that touches the one before is passed over.
+    pub fn matches(&self, text: &str, most: usize) -> Vec<Captures> {
+        let mut all: Vec<Captures> = Vec::new();
+        if self.quick_answer(text) == Some(false) {
+            return all;
+        }
+        let (mut quick_cache, mut general_cache) = (None, None);
+        let (mut from, mut last_end) = (0, None);
+        while from <= text.len() && all.len() < most {
+            let (input, mut groups) = (Input::new(text).range(from..), self.general.create_captures());
+            let is_done = text.len() - from <= LONGEST_TO_BACKTRACK && {
+                let cache = quick_cache.get_or_insert_with(|| self.for_short_texts.create_cache());
+                self.for_short_texts.try_search(cache, &input, &mut groups).is_ok()
+            };
+            if !is_done {
+                self.general.search(general_cache.get_or_insert_with(|| self.general.create_cache()), &input, &mut groups);
+            }
+            let Some(found) = groups.get_match() else { break };
+            if !found.is_empty() || last_end != Some(found.end()) {
+                all.push(groups);
+            }
+            last_end = Some(found.end());
+            from = if found.is_empty() { text.ceil_char_boundary(found.end() + 1).max(found.end() + 1) } else { found.end() };
+        }
+        all
+    }
+}

@@ -1,0 +1,183 @@
+//! From modules to a program, in stages.
+//!
+//! | Stage | Module | Gives |
+//! |---|---|---|
+//! | 1 | `syntax` | a tree for each module |
+//! | 2 | `outline` | each rule's place below `data` |
+//! | 3 | `resolve`, `callees` | what each name stands for |
+//! | 4 | `rewrite` | simple steps |
+//! | 5 | `order` | statements in an order that can run |
+//! | 6 | `generate` | instructions over slots |
+//! | 7 | `check` | refusals of recursion and of missing builtins |
+//! | 8 to 10 | `fold`, `index`, `patterns` | all that can be done before a call |
+
+mod callees;
+mod check;
+pub mod entry;
+mod flat;
+mod fold;
+mod generate;
+mod index;
+mod order;
+mod outline;
+mod patterns;
+mod resolve;
+mod rewrite;
+#[cfg(test)]
+mod tests;
+
+use std::collections::{BTreeMap, BTreeSet};
+
+pub use outline::Test;
+
+use crate::error::{Place, Result};
+use crate::machine::program::{Address, Definition, DocumentId, Op, Operand, Program, ROOT};
+use crate::syntax::annotations::Annotations;
+use crate::syntax::{self, Strings, ast};
+use crate::value::Value;
+use callees::Names;
+use generate::{Branch, Generator};
+use outline::Outline;
+use resolve::Resolver;
+use rewrite::Rewriter;
+
+pub struct Sources {
+    pub modules: Vec<Module>,
+    /// The data files, merged.
+    pub data: Value,
+    pub unusable_data: Vec<UnusableData>,
+    pub goal: Goal,
+    /// Whether the modules are those of a folder, in no order of the author's.
+    pub is_project: bool,
+    /// Whether a failing builtin is an error, where it would be undefined.
+    pub is_strict: bool,
+}
+
+#[derive(Clone, Copy)]
+pub struct Module {
+    pub source: &'static str,
+    pub is_v0: bool,
+}
+
+/// A file that may have been meant as data, but cannot be read as such.
+pub struct UnusableData {
+    pub path: Vec<Value>,
+    pub why: String,
+}
+
+pub enum Goal {
+    /// As `tags` or `data.gate.tags`.
+    Result(&'static str),
+    Tests,
+}
+
+pub struct Compiled {
+    pub program: Program,
+    /// Empty for tests.
+    pub result: Vec<Value>,
+    pub tests: Vec<Test>,
+    /// The rules and functions that the result or the tests can reach.
+    pub used: Vec<DocumentId>,
+    pub outcomes: Option<Vec<entry::Outcome>>,
+}
+
+pub fn compile(sources: &Sources) -> Result<Compiled> {
+    let (mut program, outline) = translate(sources)?;
+    crate::machine::check_beside_rules(&program, ROOT, program.data)?;
+    check::dependency_order(&program, 0..program.documents.len() as DocumentId)?;
+
+    let mut roots: Vec<_> = outline.tests.iter().map(|test| test.document).collect();
+    let mut result = Vec::new();
+    if let Goal::Result(name) = sources.goal {
+        let packages: Vec<_> = outline.modules.iter().map(|(package, _)| *package).collect();
+        result = entry::find(&program, name, &packages, sources.is_project)?;
+        let keys: Vec<_> = result.iter().map(|key| Some(Operand::Constant(key))).collect();
+        check::each_rule(&program, ROOT, &keys, &mut |rule| roots.push(rule));
+    }
+    let used = check::dependency_order(&program, roots)?;
+    let replaced = check::Replaced::new(&program, &used);
+    // A test that calls a missing builtin fails alone.
+    if let Goal::Result(_) = sources.goal {
+        check::builtins(&program, &used, &replaced)?;
+    }
+    check::data(&program, &used, &sources.unusable_data)?;
+
+    let outcomes = entry::outcomes(&program, &result);
+    fold::fold(&mut program, &used, &replaced);
+    for &id in &used {
+        let index = index::index(&program, id).map(Box::new);
+        let is_remembered = program.code_of(id).any(|(_, op)| matches!(op, Op::Next { .. } | Op::Call { .. }));
+        let document = &mut program.documents[id as usize];
+        document.index = index;
+        document.is_remembered = is_remembered;
+    }
+    patterns::prepare(&program, &used);
+    Ok(Compiled { program, result, tests: outline.tests, used, outcomes })
+}
+
+/// Stages 1 to 6. Each module is parsed twice, so that only one tree is ever in memory: all that is, stays in the image.
+fn translate(sources: &Sources) -> Result<(Program, Outline)> {
+    let (mut strings, mut annotations) = (Strings::default(), Annotations::default());
+    let mut outline = Outline::new(matches!(sources.goal, Goal::Tests));
+    for (index, module) in (0..).zip(&sources.modules) {
+        let tree = syntax::parse(module.source, index, module.is_v0, &mut strings)?;
+        annotations.add(module.source, index, &tree);
+        outline.add(&tree)?;
+    }
+    outline.check()?;
+
+    let documents = std::mem::take(&mut outline.documents);
+    let mut program =
+        Program { code: Vec::new(), sites: Vec::new(), documents, data: sources.data, is_strict: sources.is_strict };
+    let tests: BTreeSet<_> = outline.tests.iter().map(|test| test.document).collect();
+    for ((index, module), (package, documents)) in (0..).zip(&sources.modules).zip(&outline.modules) {
+        let tree = syntax::parse(module.source, index, module.is_v0, &mut strings)?;
+        let imports: BTreeMap<_, _> = tree.imports.into_iter().map(|import| (import.name, import.path)).collect();
+        let line_ends = module.source.match_indices('\n').map(|(offset, _)| offset as u32 + 1);
+        let line_starts: Vec<_> = [0].into_iter().chain(line_ends).collect();
+        for (rule, &id) in tree.rules.into_iter().zip(documents) {
+            let place = Place { module: index, offset: rule.at };
+            let names = Names {
+                program: &program,
+                annotations: &annotations,
+                module: index,
+                is_v0: tree.is_v0,
+                package: *package,
+                imports: &imports,
+                rule: (id, place),
+            };
+            let (is_default, keys, contains) = (rule.is_default, rule.keys.len(), rule.contains);
+            let branches = branches(rule, &names, tests.contains(&id))?;
+            let (start, stops_early) = (program.code.len() as Address, program.document(id).has_one_value);
+            let slots = Generator::new(&mut program, index, &line_starts).definition(&branches, stops_early)?;
+            let definition = Definition { code: start..program.code.len() as Address, place, keys, contains };
+            let document = &mut program.documents[id as usize];
+            document.slots = document.slots.max(slots);
+            match is_default {
+                true => document.default = Some(definition),
+                false => document.definitions.push(definition),
+            }
+        }
+    }
+    Ok((program, outline))
+}
+
+/// Stages 3 to 5, for one rule.
+fn branches(rule: ast::Rule, names: &Names, is_test: bool) -> Result<Vec<Branch>> {
+    let branch = |ast::Branch { at, value, mut body }| {
+        let mut parameters = rule.parameters.clone();
+        let mut head: Vec<_> = rule.keys.iter().cloned().chain([value]).collect();
+        let mut resolver = Resolver::new(names);
+        resolver.branch(&mut parameters, &mut body, &mut head)?;
+
+        let mut variables = resolver.variables;
+        let mut rewriter = Rewriter { program: names.program, module: names.module, variables: &mut variables };
+        let case_keys = if is_test { rule.keys.len() } else { 0 };
+        let (arguments, mut query) = rewriter.branch(parameters, body, head, case_keys, at)?;
+
+        let rule_names = &names.program.document(names.package).rule_names;
+        order::order(&mut query, &arguments, &variables, names.module, rule_names)?;
+        Ok(Branch { arguments, query, variables: variables.0.len() })
+    };
+    rule.branches.into_iter().map(branch).collect()
+}
