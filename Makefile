@@ -2,8 +2,10 @@
 VENV := .tools/venv
 POINTSMAN := $(or $(CARGO_TARGET_DIR),target)/debug/pointsman
 WORKSPACES := . guest-rules benches
+# The Rego compiler knows nothing of WebAssembly, so its own tests need no wasm toolchain.
+REGO_LANG := --manifest-path guest-rules/Cargo.toml -p rego-lang --locked
 
-.PHONY: demo test build lint lint-guests guests check-engines check-install bench chaos opa
+.PHONY: demo test build lint lint-guests guests check-engines check-install bench chaos opa differential
 
 demo: build
 	@scripts/demo
@@ -11,15 +13,20 @@ demo: build
 test: build $(VENV)/installed
 	server=$$(scripts/find-nats-server) && browser=$$(scripts/find-chromium) && \
 	  PATH="$$(dirname "$$server"):$$PATH" CHROMIUM="$$browser" cargo test --workspace --locked
+	cargo test $(REGO_LANG)
 
 build:
 	cargo build --workspace --all-targets --locked
 
-lint:
+lint: $(VENV)/installed
 	for folder in $(WORKSPACES); do (cd $$folder && cargo fmt --all --check) || exit; done
 	cargo check --workspace --locked
 	cargo clippy --workspace --all-targets --locked -- -D warnings
 	cargo clippy --manifest-path benches/Cargo.toml --target-dir target --all-targets --locked -- -D warnings
+	cargo clippy $(REGO_LANG) --all-targets -- -D warnings
+	$(VENV)/bin/ruff format --check tests/differential
+	$(VENV)/bin/ruff check tests/differential
+	$(VENV)/bin/mypy --strict --cache-dir .tools/mypy tests/differential
 
 # This and `guests` need a wasm toolchain; scripts/guest-cargo finds or fetches one.
 lint-guests:
@@ -46,6 +53,9 @@ chaos: build
 
 opa: build
 	scripts/opa-suite $(POINTSMAN) $(or $(SUITE),$(error give the suite's path: make opa SUITE=cases.jsonl))
+
+differential: build
+	opa=$$(scripts/find-opa) && python3 tests/differential/compare.py $(POINTSMAN) "$$opa" --programs $(or $(PROGRAMS),50000)
 
 $(VENV)/installed: tests/requirements.txt
 	python3 -c 'import sys; sys.exit(sys.version_info < (3, 11) and "the tests need Python 3.11 or later")'

@@ -25,6 +25,10 @@ fn check_rule(case: &Value, packaged: bool) {
     let (name, scratch) = (&case["name"], Scratch::new());
     let mut rule = format!("rule.{}", case["lang"].as_str().unwrap());
     scratch.write(&rule, case["code"].as_str().unwrap());
+    for (index, module) in items(&case["modules"]).enumerate() {
+        scratch.write(&format!("{index}.rego"), module.as_str().unwrap());
+        rule += &format!(" {index}.rego");
+    }
     rule.extend(case["result"].as_str().map(|result| format!(" --result {result}")));
     if packaged {
         let built = scratch.run(&format!("build {rule} -o rule.wasm"));
@@ -37,7 +41,8 @@ fn check_rule(case: &Value, packaged: bool) {
     for input in ["scope", "data"] {
         scratch.write(input, case.get(input).unwrap_or(&json!({})));
     }
-    let output = scratch.run(&format!("eval {rule} --json --scope scope --data data {}", arguments(case)));
+    let (wanted, flag) = if case.get("value").is_some() { ("value", "--value") } else { ("tags", "") };
+    let output = scratch.run(&format!("eval {rule} --json --scope scope --data data {flag} {}", arguments(case)));
     match case["error"].as_array() {
         Some(kinds) => {
             let kind = &output.json()["error"]["kind"];
@@ -46,7 +51,7 @@ fn check_rule(case: &Value, packaged: bool) {
                 "{name}: {output:?}"
             );
         }
-        None => assert_eq!((output.status, &output.json()["tags"]), (0, &case["tags"]), "{name}: {output:?}"),
+        None => assert_eq!((output.status, &output.json()[wanted]), (0, &case[wanted]), "{name}: {output:?}"),
     }
 }
 
@@ -58,6 +63,11 @@ fn rules_from_source() {
 #[test]
 fn rules_packaged() {
     cases(include_str!("cases/rules.jsonl")).iter().for_each(|case| check_rule(case, true));
+}
+
+#[test]
+fn rego_answers_as_opa_does() {
+    cases(include_str!("cases/rego.jsonl")).iter().for_each(|case| check_rule(case, false));
 }
 
 /// Each request by subject, and each answer that a plugin got under `answers`.

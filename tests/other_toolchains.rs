@@ -38,9 +38,11 @@ fn the_manuals_snippet_calls_a_package_from_pythons_wasmtime() {
     let manual = std::fs::read_to_string(repository("docs/packages.md")).unwrap();
     let snippet = manual.split("```python\n").nth(1).unwrap().split("```").next().unwrap();
     let scratch = Scratch::with_copy_of("examples/orders");
-    scratch.write("snippet.py", snippet).run("build large-order.js -o large-order.wasm").expect(0, &[]);
-    assert_eq!(
-        Output::of(venv("python").arg("snippet.py").current_dir(scratch.path(""))).expect(0, &[]).out,
-        "['large']\n"
-    );
+    let policy = r#"tags contains data.names.tag if { input.total > data.limit; regex.match("^l", data.names.tag) }"#;
+    scratch.write("policy/gate.rego", policy).write("policy/names/data.yaml", "tag: large");
+    for rule in ["large-order.js", "policy"] {
+        scratch.write("snippet.py", snippet).run(&format!("build {rule} -o large-order.wasm")).expect(0, &[]);
+        let output = Output::of(venv("python").arg("snippet.py").current_dir(scratch.path("")));
+        assert_eq!(output.expect(0, &[]).out, "['large']\n");
+    }
 }

@@ -50,7 +50,7 @@ fn one_format_serves_rego_packages_and_json() {
         "\u{feff}now: 2030-01-01T00:00:00Z\r\ncases:\r\n  - name: late\r\n    tags: [late]\r\n",
     );
     scratch.write("built.test.json", r#"{"version": 1.0, "cases": [{"name": "early", "max_fuel": "900000", "now": "1999-01-01T00:00:00Z", "tags": null}]}"#);
-    scratch.run("test").expect(0, &["late.rego: 3 of 5 lines reached; not 5, 7", "the tag `odd`", "2 passed"]);
+    scratch.run("test").expect(0, &["late.rego: 2 of 5 lines reached; not 5, 6, 7", "the tag `odd`", "2 passed"]);
 }
 
 #[test]

@@ -25,6 +25,27 @@ fn its_signed_packages_verify_and_answer() {
 }
 
 #[test]
+fn its_packages_are_called_outdated_and_the_offered_command_rebuilds_them() {
+    let scratch = stored_by_c5d7135();
+    scratch.write("scope", r#"{"total": 900, "orders": 5}"#).write("data", r#"{"limit": 500, "known_after": 3}"#);
+    for (name, tag) in [("gate", "review"), ("customer", "known")] {
+        let package = format!("starter/packages/{name}.wasm");
+        let inspect = || scratch.run(&format!("inspect {package} --json")).expect(0, &[]).json();
+        let eval = || scratch.run(&format!("eval {package} --scope scope --data data")).expect(0, &[tag]);
+        let (before, warning) = (inspect(), eval().err);
+        let offered = warning.lines().find_map(|line| line.split_once(": pointsman ")).unwrap().1;
+        scratch.run(offered).expect(0, &["the new package is unsigned"]);
+
+        let after = inspect();
+        assert_eq!([&before["engine"], &after["engine"]], ["outdated", "built-in"]);
+        for fact in ["name", "version", "language", "tags", "fields", "limits"] {
+            assert_eq!(before[fact], after[fact], "{fact}");
+        }
+        assert!(!eval().err.contains("outdated"));
+    }
+}
+
+#[test]
 fn its_tests_pass_and_its_flow_runs_on_its_mocks() {
     let scratch = stored_by_c5d7135();
     scratch.run("test starter").expect(0, &["flow.test.yaml", "customer.test.yaml", "gate.test.yaml", " 0 failed"]);

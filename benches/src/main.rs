@@ -3,6 +3,7 @@
 mod canvases;
 mod flows;
 mod peers;
+mod rego;
 mod rules;
 mod scaling;
 mod serving;
@@ -14,8 +15,9 @@ use pointsman_sandbox::Sandbox;
 
 type Group = fn(&Sandbox) -> Result<()>;
 
-const GROUPS: [(&str, Group); 5] = [
+const GROUPS: [(&str, Group); 6] = [
     ("rules", rules::bench),
+    ("rego", rego::bench),
     ("scaling", scaling::bench),
     ("serving", serving::bench),
     ("flows", flows::bench),

@@ -46,16 +46,27 @@ impl Node {
 pub struct Opa(TempDir);
 
 impl Opa {
-    pub fn new(workload: &Workload) -> Result<Self> {
+    /// `packaged` is data that lies in the policy's folder.
+    pub fn new(workload: &Workload, packaged: Option<&str>) -> Result<Self> {
         let opa = Self(tempfile::tempdir()?);
-        for (name, text) in [("gate.rego", workload.rego), ("data.json", DATA), ("input.json", &workload.scope)] {
+        std::fs::create_dir(opa.policy())?;
+        for (name, text) in [
+            ("policy/gate.rego", workload.rego),
+            ("policy/data.json", packaged.unwrap_or("{}")),
+            ("data.json", DATA),
+            ("input.json", &workload.scope),
+        ] {
             std::fs::write(opa.0.path().join(name), text)?;
         }
         let answer: Value = serde_json::from_slice(
-            &opa.output("eval --format raw -d gate.rego -d data.json -i input.json data.gate.tags")?,
+            &opa.output("eval --format raw -d policy -d data.json -i input.json data.gate.tags")?,
         )?;
         ensure!(answer == json!([TAG]), "OPA gives {answer}");
         Ok(opa)
+    }
+
+    pub fn policy(&self) -> PathBuf {
+        self.0.path().join("policy")
     }
 
     pub fn command(&self, arguments: &str) -> Command {
@@ -73,7 +84,7 @@ impl Opa {
     /// Its two means, on input that is already parsed: `ns/op`, and the timer around evaluation alone.
     pub fn bench(&self) -> Result<[f64; 2]> {
         let report: Value = serde_json::from_slice(
-            &self.output("bench --format json -d gate.rego -d data.json -i input.json data.gate.tags")?,
+            &self.output("bench --format json -d policy -d data.json -i input.json data.gate.tags")?,
         )?;
         let [time, goes, timer] =
             [&report["T"], &report["N"], &report["Extra"]["histogram_timer_rego_query_eval_ns_mean"]]
@@ -83,7 +94,7 @@ impl Opa {
 
     /// The path of the policy, compiled to WebAssembly.
     pub fn wasm(&self) -> Result<String> {
-        self.output("build -t wasm -e gate/tags gate.rego")?;
+        self.output("build -t wasm -e gate/tags policy/gate.rego")?;
         ensure!(
             Command::new("tar")
                 .args(["xzf", "bundle.tar.gz", "/policy.wasm"])

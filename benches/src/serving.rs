@@ -71,7 +71,7 @@ pub fn bench(_: &Sandbox) -> Result<()> {
     let ([workload, ..], rules, nats, http) =
         (workloads::all(), tempfile::tempdir()?, free_address()?, free_address()?);
     std::fs::write(rules.path().join("gate.rego"), workload.rego)?;
-    let (opa, url) = (Opa::new(&workload)?, format!("nats://{nats}"));
+    let (opa, url) = (Opa::new(&workload, None)?, format!("nats://{nats}"));
     let _nats = Process(
         Command::new(installed("nats-server"))
             .args(["-a", "127.0.0.1", "-p", &nats.port().to_string()])
@@ -79,7 +79,7 @@ pub fn bench(_: &Sandbox) -> Result<()> {
             .spawn()?,
     );
     let _opa = Process(
-        opa.command(&format!("run --server --skip-version-check --log-level error --addr {http} gate.rego data.json"))
+        opa.command(&format!("run --server --skip-version-check --log-level error --addr {http} policy data.json"))
             .spawn()?,
     );
     let (envelope, body) =

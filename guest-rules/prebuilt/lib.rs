@@ -3,5 +3,5 @@
 /// Javy's QuickJS.
 pub static JAVASCRIPT: &[u8] = include_bytes!("js.wasm.zst");
 
-/// regorus's interpreter.
+/// Our Rego compiler and machine.
 pub static REGO: &[u8] = include_bytes!("rego.wasm.zst");

@@ -25,7 +25,9 @@ pub enum Problem {
     Expected { wanted: &'static str, found: String },
     #[error("{0}")]
     Syntax(&'static str),
-    #[error("{0}. This is Rego v0: use --v0-compatible, or write `allow if {{ … }}` and `tags contains \"a\" if {{ … }}`")]
+    #[error(
+        "{0}. This is Rego v0: use --v0-compatible, or write `allow if {{ … }}` and `tags contains \"a\" if {{ … }}`"
+    )]
     OlderSyntax(Box<Problem>),
     #[error("`{0}` is only in Rego v0: use --v0-compatible")]
     OlderBuiltin(&'static str),

@@ -52,7 +52,8 @@ impl Policy {
             let cases = cases.and_then(Node::as_items).unwrap_or(&[value::EMPTY_ARRAY]);
             let failure = |case: &Value| {
                 let value = result.and_then(|result| result.at(case.as_items()?));
-                (value != Some(TRUE)).then(|| record([("case", *case)].into_iter().chain(value.map(|own| ("value", own)))))
+                (value != Some(TRUE))
+                    .then(|| record([("case", *case)].into_iter().chain(value.map(|own| ("value", own)))))
             };
             Ok(array(cases.iter().filter_map(failure)))
         })
@@ -85,7 +86,8 @@ impl Policy {
         let sites = sites.map(|site| ((site.place.module, site.line), reached[site.address as usize]));
         let mut lines = BTreeMap::from_iter(sites.clone().filter(|(_, is_reached)| *is_reached || !only_touched));
         let modules = Vec::from_iter(lines.keys().map(|(module, _)| *module));
-        for (line, _) in sites.filter(|((module, _), is_reached)| !is_reached && modules.binary_search(module).is_ok()) {
+        for (line, _) in sites.filter(|((module, _), is_reached)| !is_reached && modules.binary_search(module).is_ok())
+        {
             lines.entry(line).and_modify(|is_reached| *is_reached = false);
         }
         lines.into_iter().map(|((module, number), is_reached)| Line { module, number, is_reached }).collect()

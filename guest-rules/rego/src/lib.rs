@@ -40,9 +40,9 @@ impl Rego {
         if self.task == Task::Decide {
             return policy.evaluate(scope, data);
         }
-        let test = scope.parse().ok();
-        self.task = if test.is_some() { Task::RunTest } else { Task::ListTests };
-        test.map_or(Ok(policy.tests()), |test| policy.test(test, data)).map(Some)
+        let Ok(test) = scope.parse() else { return Ok(Some(policy.tests())) };
+        self.task = Task::RunTest;
+        policy.test(test, data).map(Some)
     }
 }
 
@@ -53,15 +53,19 @@ impl Language for Rego {
         let is_project = program.project.is_some();
         let project = program.project.unwrap_or_default();
         let data = project.data.map_or(Ok(rego_lang::EMPTY_OBJECT), |data| json::read(data.leak()));
-        let unusable = project.unusable.into_iter().map(|file| UnusableData {
-            path: file.path.into_iter().map(rego_lang::string).collect(),
-            why: file.why,
-        });
+        let unusable = project
+            .unusable
+            .into_iter()
+            .map(|file| UnusableData { path: file.path.into_iter().map(rego_lang::string).collect(), why: file.why });
         let sources = Sources {
             modules: self.modules.clone(),
             data: data.map_err(|why| Failure::new(FailureKind::Compile, format!("the data is malformed: {why}")))?,
             unusable_data: unusable.collect(),
-            goal: if program.tests { Goal::Tests } else { Goal::Result(program.result.map_or("tags", |own| own.leak())) },
+            goal: if program.tests {
+                Goal::Tests
+            } else {
+                Goal::Result(program.result.map_or("tags", |own| own.leak()))
+            },
             is_project,
             is_strict: program.strict,
         };

@@ -173,8 +173,8 @@ pub(crate) fn forget_free_blocks() {
 
 /// After a restore: the saved instance's memory may have been larger than this one's. A large image has used up
 /// the spare pages, and a call that must grow its memory cannot be rewound.
-pub(crate) fn measure_memory() {
-    HEAP.make_room(SPARE);
+pub(crate) fn measure_memory(image_bytes: usize) {
+    HEAP.make_room(SPARE.max(image_bytes / 2));
 }
 
 /// C frees without a size, so each of its blocks starts with one. QuickJS needs 8-byte alignment.

@@ -46,5 +46,5 @@ unsafe extern "C" fn restore(image: *const u8, length: usize) {
             at += size;
         }
     }
-    heap::measure_memory();
+    heap::measure_memory(length);
 }

@@ -86,7 +86,7 @@ impl Engine {
 
     /// Compiles a rule inside the sandbox.
     pub(crate) fn compile(&self, source: &Source) -> Result<Compiled, Error> {
-        self.with_source(source, |store, instance| {
+        let compiled = self.with_source(source, |store, instance| {
             let compile = instance.get_typed_func::<(), (Result<(), abi::Failure>,)>(&mut *store, self.compile)?;
             compile.call(&mut *store, ())?.0.map_err(|failure| failure.into_error(Some(source)))?;
             let image = image::difference(&self.pristine, self.state(store, instance)?);
@@ -97,7 +97,17 @@ impl Engine {
             let paths = reads.and_then(|reads| reads.call(&mut *store, ()).ok()?.0);
             // An analysis that runs out proves nothing, and takes nothing from the rule.
             store.set_fuel(1)?;
-            Ok(Compiled { image, projection: paths.map_or_else(Projection::whole, Projection::of), residence: Residence::new() })
+            Ok(Compiled {
+                image,
+                projection: paths.map_or_else(Projection::whole, Projection::of),
+                residence: Residence::new(),
+            })
+        });
+        compiled.map_err(|mut error| {
+            if matches!(error.kind, ErrorKind::Fuel | ErrorKind::Memory | ErrorKind::Timeout | ErrorKind::Stack) {
+                error.message.insert_str(0, "as it was compiled, ");
+            }
+            error
         })
     }
 

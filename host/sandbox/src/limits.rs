@@ -165,7 +165,9 @@ impl Limits {
         }
         check_size("the project", source.size(), self.project, "--max-project")?;
         self.check_depth("the project's data", source.data())?;
-        source.modules().try_for_each(|(name, text)| check_size(&format!("`{name}`"), text.len(), self.source, "--max-source"))
+        source
+            .modules()
+            .try_for_each(|(name, text)| check_size(&format!("`{name}`"), text.len(), self.source, "--max-source"))
     }
 
     /// Whether a `.wasm` file is small enough.

@@ -16,24 +16,34 @@ pub(crate) struct Overlay {
 #[cfg(target_os = "linux")]
 impl Overlay {
     /// # Safety
-    /// The range is whole pages of anonymous, writable memory that holds the same as `bytes` and is not borrowed.
-    /// It stays mapped, and is given to nothing else, until this is dropped.
-    pub(crate) unsafe fn new(address: usize, bytes: &[u8]) -> io::Result<Self> {
+    /// The range is whole pages of anonymous, writable memory that is not borrowed, and may come to hold `bytes` and
+    /// then zeros. It stays mapped, and is given to nothing else, until this is dropped.
+    pub(crate) unsafe fn new(address: usize, length: usize, bytes: &[u8]) -> io::Result<Self> {
         use std::io::Write;
         use std::os::fd::AsRawFd;
 
         let mut file = std::fs::File::from(rustix::fs::memfd_create("rule-image", rustix::fs::MemfdFlags::CLOEXEC)?);
         file.write_all(bytes)?;
-        let overlay = Self { address, length: bytes.len() };
-        // SAFETY: the caller's contract is `map`'s, and the content does not change.
+        file.set_len(length as u64)?;
+        let overlay = Self { address, length };
+        // SAFETY: the caller's contract is `map`'s.
         unsafe { overlay.map(0, file.as_raw_fd()) };
         Ok(overlay)
+    }
+
+    /// Puts every page back as it is in the file. Returns whether the kernel did.
+    pub(crate) fn forget_writes(&mut self) -> bool {
+        // SAFETY: by `new`'s contract the range is ours, and may come to hold the file's bytes.
+        unsafe {
+            libc::madvise(std::ptr::with_exposed_provenance_mut(self.address), self.length, libc::MADV_DONTNEED) == 0
+        }
     }
 
     /// # Safety
     /// As for `new`.
     unsafe fn map(&self, flags: libc::c_int, file: libc::c_int) {
-        let (address, access) = (std::ptr::with_exposed_provenance_mut(self.address), libc::PROT_READ | libc::PROT_WRITE);
+        let (address, access) =
+            (std::ptr::with_exposed_provenance_mut(self.address), libc::PROT_READ | libc::PROT_WRITE);
         let flags = flags | libc::MAP_PRIVATE | libc::MAP_FIXED | libc::MAP_NORESERVE;
         // SAFETY: the range is ours to replace, by the contract.
         if unsafe { libc::mmap(address, self.length, access, flags, file, 0) } == libc::MAP_FAILED {
@@ -55,7 +65,11 @@ impl Drop for Overlay {
 impl Overlay {
     /// # Safety
     /// It does nothing here.
-    pub(crate) unsafe fn new(_: usize, _: &[u8]) -> io::Result<Self> {
+    pub(crate) unsafe fn new(_: usize, _: usize, _: &[u8]) -> io::Result<Self> {
         Err(io::ErrorKind::Unsupported.into())
+    }
+
+    pub(crate) fn forget_writes(&mut self) -> bool {
+        false
     }
 }

@@ -36,8 +36,15 @@ pub(crate) struct Rewinder {
     trusts_faults: bool,
     faults_before_scan: Option<u64>,
     calls: u32,
-    /// Once it belongs to one rule: its state with that rule's image, and the pages that the image lies in.
-    settled: Option<(Box<[u8]>, Option<Overlay>)>,
+    settled: Option<Settled>,
+}
+
+/// Of an instance that belongs to one rule.
+struct Settled {
+    /// With the rule's image.
+    state: Box<[u8]>,
+    overlay: Overlay,
+    first_page: usize,
 }
 
 fn is_own(entry: &[u8; 8]) -> bool {
@@ -72,13 +79,14 @@ impl Rewinder {
     /// `state` is what the instance's `state` export has just given, and `bytes` is the size of its memory.
     pub(crate) unsafe fn settle(&mut self, state: Box<[u8]>, pristine_bytes: usize, bytes: usize) -> bool {
         // Below this, wasmtime has mapped the engine's snapshot.
-        let start = pristine_bytes.next_multiple_of(WASM_PAGE);
-        let image = state.get(start..state.len() / PAGE * PAGE).unwrap_or_default();
-        // SAFETY: the range is whole pages within the memory, and holds these very bytes. By `new`'s contract the
-        // memory outlives the overlay.
-        let overlay = (!image.is_empty()).then(|| unsafe { Overlay::new(self.base + STATE_AT + start, image) });
-        let Ok(overlay) = overlay.transpose() else { return false };
-        self.settled = Some((state, overlay));
+        let start = STATE_AT + pristine_bytes.next_multiple_of(WASM_PAGE);
+        let image = state.get(start - STATE_AT..).unwrap_or_default();
+        // SAFETY: the range is whole pages up to the end of the memory. It starts with these very bytes, and the
+        // guest counts on nothing after them. By `new`'s contract the memory outlives the overlay.
+        let Ok(overlay) = (unsafe { Overlay::new(self.base + start, bytes.saturating_sub(start), image) }) else {
+            return false;
+        };
+        self.settled = Some(Settled { state, overlay, first_page: start / PAGE });
         self.entries.resize(bytes / PAGE, [0; 8]);
         self.trusts_faults = forbid_huge_pages(self.base, bytes);
         (self.faults_before_scan, self.calls) = (None, 0);
@@ -118,11 +126,18 @@ impl Rewinder {
             self.faults_before_scan = faults;
         }
         self.calls += 1;
+        // A new instance of a large rule costs far more than the page faults that this leads to.
+        if let Some(settled) = self.settled.as_mut().filter(|_| self.own_pages.len() > MOST_PAGES)
+            && settled.overlay.forget_writes()
+        {
+            self.own_pages.retain(|page| *page < settled.first_page);
+            self.faults_before_scan = None;
+        }
         if self.own_pages.len() > MOST_PAGES || self.calls > MOST_CALLS {
             return false;
         }
         let settled = self.settled.take();
-        let pristine = settled.as_ref().map_or(pristine, |(state, _)| state);
+        let pristine = settled.as_ref().map_or(pristine, |settled| &settled.state);
         for nth in 0..self.own_pages.len() {
             let index = self.own_pages[nth];
             let original =

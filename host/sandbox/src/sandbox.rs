@@ -175,8 +175,9 @@ impl Sandbox {
                 // A mistyped folder is missing, not of the wrong kind.
                 path.metadata().map_err(|error| Error::input(format!("cannot read `{name}`: {error}")))?;
             }
-            let language =
-                language.ok_or_else(|| Error::input(format!("`{name}` is not a `.js`, `.rego` or `.wasm` file, a folder or a `.tar.gz`")))?;
+            let language = language.ok_or_else(|| {
+                Error::input(format!("`{name}` is not a `.js`, `.rego` or `.wasm` file, a folder or a `.tar.gz`"))
+            })?;
             let text = String::from_utf8(read(path, self.limits().source, "--max-source")?);
             let text = text.map_err(|error| Error::input(format!("`{name}` is not UTF-8 text: {error}")))?;
             source = Some(match source {

@@ -39,13 +39,13 @@ pub enum Error {
 
 /// The JSON of a text's first document, of at most `limit` bytes.
 pub fn first_to_json(yaml: &str, dialect: Dialect, limit: usize) -> Result<String, Error> {
-    let first = Reader::new(yaml, dialect, limit).document()?;
+    let first = Reader::new(yaml, dialect, limit)?.document()?;
     Ok(first.map_or_else(|| "null".to_owned(), |(node, _)| node.to_json()))
 }
 
 /// The same for a text that must hold no other document, empty ones aside.
 pub fn only_to_json(yaml: &str, limit: usize) -> Result<String, Error> {
-    let (mut reader, mut only) = (Reader::new(yaml, Dialect::Data, limit), None);
+    let (mut reader, mut only) = (Reader::new(yaml, Dialect::Data, limit)?, None);
     while let Some((node, line)) = reader.document()? {
         let is_empty = matches!(&node.content, Content::Scalar(json) if json == "null");
         if !is_empty && only.replace(node).is_some() {
@@ -80,10 +80,19 @@ fn malformed(span: Span, why: &str) -> Error {
     Error::Malformed { line: span.start.line(), column: span.start.col() + 1, why: why.to_owned() }
 }
 
+fn is_unprintable(character: char) -> bool {
+    character.is_control() && !"\t\n\r\u{85}".contains(character) || matches!(character, '\u{fffe}' | '\u{ffff}')
+}
+
 impl<'a> Reader<'a> {
-    fn new(yaml: &'a str, dialect: Dialect, limit: usize) -> Self {
+    fn new(yaml: &'a str, dialect: Dialect, limit: usize) -> Result<Self, Error> {
+        if let Some(at) = yaml.find(is_unprintable) {
+            let (line, last) = yaml[..at].split('\n').enumerate().last().unwrap_or_default();
+            let why = "a control character must be written as an escape".to_owned();
+            return Err(Error::Malformed { line: line + 1, column: last.chars().count() + 1, why });
+        }
         let parser = Parser::new_from_str(yaml.trim_start_matches('\u{feff}'));
-        Self { parser, anchors: BTreeMap::new(), dialect, limit }
+        Ok(Self { parser, anchors: BTreeMap::new(), dialect, limit })
     }
 
     fn event(&mut self) -> Result<(Event<'a>, Span), Error> {
@@ -244,7 +253,8 @@ mod tests {
 
     #[test]
     fn what_has_no_json_is_refused_with_its_place() {
-        let doubling = (1..40).fold("- &a0 [1]\n".to_owned(), |yaml, n| format!("{yaml}- &a{n} [*a{0}, *a{0}]\n", n - 1));
+        let doubling =
+            (1..40).fold("- &a0 [1]\n".to_owned(), |yaml, n| format!("{yaml}- &a{n} [*a{0}, *a{0}]\n", n - 1));
         for (yaml, message) in [
             ("a: 1\n---\nb: 2", "line 3: a second document"),
             ("a: .inf", "line 1, column 4: JSON has no such value"),

@@ -29,7 +29,10 @@ impl Node {
 
     /// Any number with no fraction, rounded to 64 bits as OPA does.
     pub(super) fn whole(&'static self) -> Answer<BigInt> {
-        Some(self.float()?).filter(|float| float.is_whole()).map(Float::truncated).ok_or_else(|| wrong("an integer", self))
+        Some(self.float()?)
+            .filter(|float| float.is_whole())
+            .map(Float::truncated)
+            .ok_or_else(|| wrong("an integer", self))
     }
 
     pub(super) fn array(&'static self) -> Answer<&'static [Value]> {

@@ -95,7 +95,11 @@ fn describe(certificate: &Certificate) -> Answer {
     };
     let unhandled = extensions.iter().filter(|own| own.critical && !is_understood(own.extn_id));
     let each_extension = extensions.iter().map(|own| {
-        record([("Id", arcs(own.extn_id)), ("Critical", boolean(own.critical)), ("Value", base64(own.extn_value.as_bytes()))])
+        record([
+            ("Id", arcs(own.extn_id)),
+            ("Critical", boolean(own.critical)),
+            ("Value", base64(own.extn_value.as_bytes())),
+        ])
     });
     let mut fields = vec![
         ("Raw", raw(certificate)?),
@@ -141,7 +145,8 @@ fn public_key(key: &SubjectPublicKeyInfoOwned) -> Answer {
 
 fn name(name: &Name) -> Value {
     let attributes = name.0.iter().flat_map(|set| set.0.iter());
-    let attributes = Vec::from_iter(attributes.map(|own| (own.oid, string(String::from_utf8_lossy(own.value.value())))));
+    let attributes =
+        Vec::from_iter(attributes.map(|own| (own.oid, string(String::from_utf8_lossy(own.value.value())))));
     let of = |arc: u32| attributes.iter().filter(move |(id, _)| id.arcs().eq([2, 5, 4, arc])).map(|(_, value)| *value);
     let lists = [
         ("Country", 6),
@@ -152,7 +157,8 @@ fn name(name: &Name) -> Value {
         ("OrganizationalUnit", 11),
         ("PostalCode", 17),
     ];
-    let singles = [("CommonName", 3), ("SerialNumber", 5)].map(|(field, arc)| (field, of(arc).last().unwrap_or(text(""))));
+    let singles =
+        [("CommonName", 3), ("SerialNumber", 5)].map(|(field, arc)| (field, of(arc).next_back().unwrap_or(text(""))));
     let all = list(attributes.iter().map(|(id, value)| record([("Type", arcs(*id)), ("Value", *value)])));
     let lists = lists.map(|(field, arc)| (field, list(of(arc))));
     record(lists.into_iter().chain(singles).chain([("Names", all), ("ExtraNames", NULL)]))
@@ -169,7 +175,10 @@ fn usage(signed: &TbsCertificate) -> Answer<Fields> {
     Ok(vec![
         ("KeyUsage", int(extension::<pkix::KeyUsage>(signed)?.map_or(0, |own| own.0.bits().into()))),
         ("ExtKeyUsage", list(purposes.iter().filter_map(|id| number_in(KEY_PURPOSES, *id)))),
-        ("UnknownExtKeyUsage", list(purposes.iter().filter(|id| number_in(KEY_PURPOSES, **id).is_none()).map(|id| arcs(*id)))),
+        (
+            "UnknownExtKeyUsage",
+            list(purposes.iter().filter(|id| number_in(KEY_PURPOSES, **id).is_none()).map(|id| arcs(*id))),
+        ),
         ("BasicConstraintsValid", boolean(constraints.is_some())),
         ("IsCA", boolean(constraints.is_some_and(|own| own.ca))),
         ("MaxPathLen", int(longest.unwrap_or(0))),
@@ -180,7 +189,8 @@ fn usage(signed: &TbsCertificate) -> Answer<Fields> {
 /// Domain names, mail addresses, IP addresses and URIs.
 fn by_kind<'a>(names: impl IntoIterator<Item = &'a GeneralName>) -> [Vec<Value>; 4] {
     let address = |bytes: &[u8]| {
-        let address = <[u8; 4]>::try_from(bytes).map(IpAddr::from).or_else(|_| <[u8; 16]>::try_from(bytes).map(IpAddr::from));
+        let address =
+            <[u8; 4]>::try_from(bytes).map(IpAddr::from).or_else(|_| <[u8; 16]>::try_from(bytes).map(IpAddr::from));
         address.map_or(NULL, |address| string(address.to_canonical().to_string()))
     };
     let mut lists = [const { Vec::new() }; 4];
@@ -218,11 +228,16 @@ fn alternative_names(signed: &TbsCertificate) -> Answer<Fields> {
             ("Fragment", &url.fragment),
             ("RawFragment", ""),
         ];
-        let others = [("User", if url.has_user { EMPTY_OBJECT } else { NULL }), ("OmitHost", FALSE), ("ForceQuery", FALSE)];
+        let others =
+            [("User", if url.has_user { EMPTY_OBJECT } else { NULL }), ("OmitHost", FALSE), ("ForceQuery", FALSE)];
         Ok(record(texts.map(|(field, own)| (field, string(own))).into_iter().chain(others)))
     });
     let uris = ("URIs", list(parsed.collect::<Answer<Vec<_>>>()?));
-    Ok(["DNSNames", "EmailAddresses", "IPAddresses", "URIStrings"].into_iter().zip(lists.map(list)).chain([uris]).collect())
+    Ok(["DNSNames", "EmailAddresses", "IPAddresses", "URIStrings"]
+        .into_iter()
+        .zip(lists.map(list))
+        .chain([uris])
+        .collect())
 }
 
 fn authority(signed: &TbsCertificate) -> Answer<Fields> {
@@ -249,12 +264,15 @@ fn authority(signed: &TbsCertificate) -> Answer<Fields> {
 
 fn name_constraints(signed: &TbsCertificate) -> Answer<Fields> {
     let (is_critical, constraints) = signed.get::<pkix::NameConstraints>().map_err(invalid)?.unzip();
-    let (permitted, excluded) = constraints.map(|own| (own.permitted_subtrees, own.excluded_subtrees)).unwrap_or_default();
+    let (permitted, excluded) =
+        constraints.map(|own| (own.permitted_subtrees, own.excluded_subtrees)).unwrap_or_default();
     let lists = |subtrees: Option<GeneralSubtrees>| by_kind(subtrees.iter().flatten().map(|own| &own.base)).map(list);
-    let permitted =
-        ["PermittedDNSDomains", "PermittedEmailAddresses", "PermittedIPRanges", "PermittedURIDomains"].into_iter().zip(lists(permitted));
-    let excluded =
-        ["ExcludedDNSDomains", "ExcludedEmailAddresses", "ExcludedIPRanges", "ExcludedURIDomains"].into_iter().zip(lists(excluded));
+    let permitted = ["PermittedDNSDomains", "PermittedEmailAddresses", "PermittedIPRanges", "PermittedURIDomains"]
+        .into_iter()
+        .zip(lists(permitted));
+    let excluded = ["ExcludedDNSDomains", "ExcludedEmailAddresses", "ExcludedIPRanges", "ExcludedURIDomains"]
+        .into_iter()
+        .zip(lists(excluded));
     Ok(permitted.chain(excluded).chain([("PermittedDNSDomainsCritical", boolean(is_critical == Some(true)))]).collect())
 }
 
@@ -263,7 +281,10 @@ fn policies(signed: &TbsCertificate) -> Answer<Fields> {
     let policies = extension::<pkix::CertificatePolicies>(signed)?.map(|own| own.0).unwrap_or_default();
     let mappings = extension::<pkix::PolicyMappings>(signed)?.map(|own| own.0).unwrap_or_default();
     let mappings = mappings.iter().map(|own| {
-        record([("IssuerDomainPolicy", dotted(own.issuer_domain_policy)), ("SubjectDomainPolicy", dotted(own.subject_domain_policy))])
+        record([
+            ("IssuerDomainPolicy", dotted(own.issuer_domain_policy)),
+            ("SubjectDomainPolicy", dotted(own.subject_domain_policy)),
+        ])
     });
     let mut fields = vec![
         ("Policies", list(policies.iter().map(|own| dotted(own.policy_identifier)))),
@@ -273,8 +294,16 @@ fn policies(signed: &TbsCertificate) -> Answer<Fields> {
     let constraints = extension::<pkix::PolicyConstraints>(signed)?;
     for (field, is_zero, skips) in [
         ("InhibitAnyPolicy", "InhibitAnyPolicyZero", extension::<pkix::InhibitAnyPolicy>(signed)?.map(|own| own.0)),
-        ("InhibitPolicyMapping", "InhibitPolicyMappingZero", constraints.as_ref().and_then(|own| own.inhibit_policy_mapping)),
-        ("RequireExplicitPolicy", "RequireExplicitPolicyZero", constraints.as_ref().and_then(|own| own.require_explicit_policy)),
+        (
+            "InhibitPolicyMapping",
+            "InhibitPolicyMappingZero",
+            constraints.as_ref().and_then(|own| own.inhibit_policy_mapping),
+        ),
+        (
+            "RequireExplicitPolicy",
+            "RequireExplicitPolicyZero",
+            constraints.as_ref().and_then(|own| own.require_explicit_policy),
+        ),
     ] {
         fields.extend([(field, int(skips.unwrap_or(0).into())), (is_zero, boolean(skips == Some(0)))]);
     }

@@ -36,7 +36,9 @@ pub static BUILTINS: &[Builtin] = &[
     pure("and", 2, |given| both(given[0], given[1])),
     pure("or", 2, |given| Ok(set([given[0].set()?, given[1].set()?].concat()))),
     pure("intersection", 1, intersection),
-    pure("union", 1, |given| Ok(set(given[0].set()?.iter().map(|own| own.set()).collect::<Answer<Vec<_>>>()?.concat()))),
+    pure("union", 1, |given| {
+        Ok(set(given[0].set()?.iter().map(|own| own.set()).collect::<Answer<Vec<_>>>()?.concat()))
+    }),
     older("all", 1, |given| Ok(boolean(given[0].items()?.iter().all(|item| *item == TRUE)))),
     older("any", 1, |given| Ok(boolean(given[0].items()?.contains(&TRUE)))),
     older("set_diff", 2, difference),

@@ -22,7 +22,7 @@ pub static BUILTINS: &[Builtin] = &[
     }),
     pure("json.marshal", 1, |given| Ok(string(Style::GO.write(given[0])))),
     pure("json.marshal_with_options", 2, marshal_with_options),
-    pure("json.unmarshal", 1, |given| json::read(given[0].text()?).map_err(invalid)),
+    pure("json.unmarshal", 1, |given| json::read(bytes::as_unicode(given[0].text()?)).map_err(invalid)),
     pure("json.is_valid", 1, |given| Ok(boolean(given[0].as_text().is_some_and(|own| json::read(own).is_ok())))),
 ];
 

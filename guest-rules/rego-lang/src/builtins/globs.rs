@@ -15,10 +15,13 @@ pub static BUILTINS: &[Builtin] = &[
         Ok(boolean(patterns::get(Source::Glob(given[0].text()?, given[1]))?.is_match(whole)))
     }),
     pure("glob.quote_meta", 1, |given| {
-        let quoted = given[0].text()?.chars().flat_map(|own| r"*?\[]{}".contains(own).then_some('\\').into_iter().chain([own]));
+        let quoted =
+            given[0].text()?.chars().flat_map(|own| r"*?\[]{}".contains(own).then_some('\\').into_iter().chain([own]));
         Ok(string(quoted.collect::<String>()))
     }),
-    in_calls("regex.globs_match", 2, |given| Ok(boolean(overlap(&tokens(given[0].text()?)?, &tokens(given[1].text()?)?)))),
+    in_calls("regex.globs_match", 2, |given| {
+        Ok(boolean(overlap(&tokens(given[0].text()?)?, &tokens(given[1].text()?)?)))
+    }),
 ];
 
 /// A glob as a regular expression.

@@ -59,7 +59,9 @@ fn reachable_paths(given: &[Value]) -> Answer {
     for root in given[1].items()? {
         match neighbours(given[0], root) {
             Some([]) => paths.push(array([*root])),
-            Some(next) => next.iter().for_each(|own| follow(given[0], own, vec![root], &mut [*root].into(), &mut paths)),
+            Some(next) => {
+                next.iter().for_each(|own| follow(given[0], own, vec![root], &mut [*root].into(), &mut paths))
+            }
             None => {}
         }
     }

@@ -18,7 +18,9 @@ pub static BUILTINS: &[Builtin] = &[
     pure("crypto.hmac.sha1", 2, hmac::<Sha1>),
     pure("crypto.hmac.sha256", 2, hmac::<Sha256>),
     pure("crypto.hmac.sha512", 2, hmac::<Sha512>),
-    pure("crypto.hmac.equal", 2, |given| Ok(boolean(same_mac(given[0].text()?.as_bytes(), given[1].text()?.as_bytes())))),
+    pure("crypto.hmac.equal", 2, |given| {
+        Ok(boolean(same_mac(given[0].text()?.as_bytes(), given[1].text()?.as_bytes())))
+    }),
 ];
 
 fn hash<D: Digest>(given: &[Value]) -> Answer {

@@ -8,8 +8,37 @@ const DAYS: &str = "Monday Tuesday Wednesday Thursday Friday Saturday Sunday";
 
 /// What stands for a part of a time. Of those that begin alike, the longer comes first.
 const FIELDS: [&str; 32] = [
-    "January", "Jan", "Monday", "Mon", "MST", "2006", "002", "01", "02", "03", "04", "05", "06", "15", "1", "2", "__2",
-    "_2", "3", "4", "5", "PM", "pm", "-070000", "-07:00:00", "-0700", "-07:00", "-07", "Z070000", "Z07:00:00", "Z0700",
+    "January",
+    "Jan",
+    "Monday",
+    "Mon",
+    "MST",
+    "2006",
+    "002",
+    "01",
+    "02",
+    "03",
+    "04",
+    "05",
+    "06",
+    "15",
+    "1",
+    "2",
+    "__2",
+    "_2",
+    "3",
+    "4",
+    "5",
+    "PM",
+    "pm",
+    "-070000",
+    "-07:00:00",
+    "-0700",
+    "-07:00",
+    "-07",
+    "Z070000",
+    "Z07:00:00",
+    "Z0700",
     "Z07:00",
 ];
 
@@ -137,7 +166,8 @@ impl Reader<'_> {
 
     fn name(&mut self, names: &str, is_short: bool) -> Option<u32> {
         let mut names = names.split(' ').map(|name| if is_short { &name[..3] } else { name }).zip(1..);
-        let (name, number) = names.find(|(name, _)| self.rest.get(..name.len()).is_some_and(|own| own.eq_ignore_ascii_case(name)))?;
+        let (name, number) =
+            names.find(|(name, _)| self.rest.get(..name.len()).is_some_and(|own| own.eq_ignore_ascii_case(name)))?;
         self.rest = &self.rest[name.len()..];
         Some(number)
     }

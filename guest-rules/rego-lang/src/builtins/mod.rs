@@ -5,7 +5,6 @@ mod borrowed;
 mod certificates;
 mod collections;
 mod encodings;
-mod formats;
 mod globs;
 mod graphs;
 mod hashes;

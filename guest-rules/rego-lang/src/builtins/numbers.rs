@@ -13,7 +13,9 @@ pub static BUILTINS: &[Builtin] = &[
     pure("mul", 2, |given| arithmetic(given, i64::checked_mul, Float::times)),
     pure("div", 2, divide),
     pure("rem", 2, remainder),
-    pure("abs", 1, |given| Ok(of_float(given[0].float().map(|own| if own.is_negative() { own.negated() } else { own })?)?)),
+    pure("abs", 1, |given| {
+        Ok(of_float(given[0].float().map(|own| if own.is_negative() { own.negated() } else { own })?)?)
+    }),
     pure("round", 1, round),
     pure("ceil", 1, |given| toward(given[0], 1)),
     pure("floor", 1, |given| toward(given[0], -1)),

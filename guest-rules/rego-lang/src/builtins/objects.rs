@@ -65,6 +65,7 @@ fn is_subset(whole: Value, part: Value) -> Option<bool> {
                 own == *inner || own.type_name() == inner.type_name() && is_subset(own, inner) == Some(true)
             })
         }),
+        (Node::Array([]), Node::Set(_)) => false,
         (Node::Set(_) | Node::Array(_), Node::Set(items)) => items.iter().all(|item| whole.has(item)),
         (Node::Array(all), Node::Array(run)) => run.is_empty() || all.windows(run.len()).any(|window| window == *run),
         _ => return None,

@@ -145,14 +145,22 @@ impl Pattern {
                 self.for_short_texts.try_search(cache, &input, &mut groups).is_ok()
             };
             if !is_done {
-                self.general.search(general_cache.get_or_insert_with(|| self.general.create_cache()), &input, &mut groups);
+                self.general.search(
+                    general_cache.get_or_insert_with(|| self.general.create_cache()),
+                    &input,
+                    &mut groups,
+                );
             }
             let Some(found) = groups.get_match() else { break };
             if !found.is_empty() || last_end != Some(found.end()) {
                 all.push(groups);
             }
             last_end = Some(found.end());
-            from = if found.is_empty() { text.ceil_char_boundary(found.end() + 1).max(found.end() + 1) } else { found.end() };
+            from = if found.is_empty() {
+                text.ceil_char_boundary(found.end() + 1).max(found.end() + 1)
+            } else {
+                found.end()
+            };
         }
         all
     }

@@ -69,7 +69,8 @@ impl Paths {
     }
 
     fn remove(&self, value: Value) -> Value {
-        let kept = self.map(value, |member, below| below.map_or(Some(member), |below| Some(below.as_ref()?.remove(member))));
+        let kept =
+            self.map(value, |member, below| below.map_or(Some(member), |below| Some(below.as_ref()?.remove(member))));
         kept.unwrap_or(value)
     }
 }

@@ -71,7 +71,8 @@ impl<'a> Translator<'a> {
                 if !is_number(least) || !(most.is_empty() || is_number(most)) {
                     return Some(false);
                 }
-                let is_few = |digits: &str| digits.is_empty() || digits.parse().is_ok_and(|own: u32| own <= MOST_REPEATS);
+                let is_few =
+                    |digits: &str| digits.is_empty() || digits.parse().is_ok_and(|own: u32| own <= MOST_REPEATS);
                 (is_few(least) && is_few(most)).then_some(inside.len() + 2)?
             }
             _ => return Some(false),
@@ -131,7 +132,8 @@ impl<'a> Translator<'a> {
         self.out.push_str(opening);
         loop {
             if let Some((name, rest)) = self.rest.strip_prefix("[:").and_then(|rest| rest.split_once(":]")) {
-                const NAMES: &str = "alnum alpha ascii blank cntrl digit graph lower print punct space upper word xdigit";
+                const NAMES: &str =
+                    "alnum alpha ascii blank cntrl digit graph lower print punct space upper word xdigit";
                 NAMES.split(' ').find(|own| *own == name.strip_prefix('^').unwrap_or(name))?;
                 _ = write!(self.out, "[:{name}:]");
                 self.rest = rest;
@@ -153,7 +155,8 @@ impl<'a> Translator<'a> {
 
     /// Such as `\d` or `\p{Greek}`. Whether there was one.
     fn named_class(&mut self) -> Option<bool> {
-        let [b'\\', letter @ (b'd' | b'D' | b'w' | b'W' | b's' | b'S' | b'p' | b'P'), ..] = *self.rest.as_bytes() else {
+        let [b'\\', letter @ (b'd' | b'D' | b'w' | b'W' | b's' | b'S' | b'p' | b'P'), ..] = *self.rest.as_bytes()
+        else {
             return Some(false);
         };
         self.rest = &self.rest[2..];
@@ -186,7 +189,9 @@ impl<'a> Translator<'a> {
         } else {
             let sign = self.next()?;
             let control = "atnvfr".chars().zip("\x07\t\n\x0b\x0c\r".chars()).find(|(letter, _)| *letter == sign);
-            return control.map(|(_, control)| control).or((sign.is_ascii() && !sign.is_alphanumeric()).then_some(sign));
+            return control
+                .map(|(_, control)| control)
+                .or((sign.is_ascii() && !sign.is_alphanumeric()).then_some(sign));
         };
         self.rest = digits.1;
         char::from_u32(u32::from_str_radix(digits.0, radix).ok()?)

@@ -130,7 +130,9 @@ fn from_jwk(jwk: Value) -> Answer<Material> {
     let bytes = |name| base64url(text(name)?);
     let number = |name| bytes(name).map(|bytes| BigUint::from_bytes_be(&bytes));
     Ok(match text("kty")? {
-        "RSA" => Material::Rsa(RsaPublicKey::new_with_max_size(number("n")?, number("e")?, LARGEST_RSA_BITS).map_err(invalid)?),
+        "RSA" => Material::Rsa(
+            RsaPublicKey::new_with_max_size(number("n")?, number("e")?, LARGEST_RSA_BITS).map_err(invalid)?,
+        ),
         "EC" => Material::Curve([vec![4], bytes("x")?, bytes("y")?].concat()),
         "OKP" => Material::Ed25519(bytes("x")?.as_slice().try_into().map_err(invalid)?),
         "oct" => Material::Secret(bytes("k")?),

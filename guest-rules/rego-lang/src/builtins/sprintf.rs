@@ -71,7 +71,10 @@ impl Formatter<'_> {
             ('s' | 'v', Some(Node::String(text))) if style.width.or(style.precision).is_none() && !style.sharp => {
                 self.out.push_str(text);
             }
-            (_, Some(value)) => self.out.push_str(&Argument::of(value).show(verb, style)),
+            (_, Some(value)) => {
+                let style = Style { plus: style.plus && verb != 'v', ..style };
+                self.out.push_str(&Argument::of(value).show(verb, style));
+            }
         }
         self.next += 1;
     }
@@ -79,7 +82,8 @@ impl Formatter<'_> {
     fn style(&mut self) -> Style {
         let (flags, rest) = self.rest.split_at(self.rest.bytes().take_while(|byte| b"+-# 0".contains(byte)).count());
         self.rest = rest;
-        let [plus, left, sharp, space, zero] = [b'+', b'-', b'#', b' ', b'0'].map(|flag| flags.bytes().any(|own| own == flag));
+        let [plus, left, sharp, space, zero] =
+            [b'+', b'-', b'#', b' ', b'0'].map(|flag| flags.bytes().any(|own| own == flag));
         let mut style = Style { plus, left, sharp, space, zero, width: None, precision: None };
         let width = self.amount("%!(BADWIDTH)");
         style.left |= width.is_some_and(|width| width < 0);
@@ -155,8 +159,7 @@ impl Argument {
         format!("{}={}", self.type_name(), self.show('v', style))
     }
 
-    fn show(&self, verb: char, mut style: Style) -> String {
-        style.plus &= verb != 'v';
+    fn show(&self, verb: char, style: Style) -> String {
         let shown = match self {
             _ if verb == 'T' => text(self.type_name(), 's', style),
             Self::Integer(number, true) => match verb {
@@ -244,10 +247,36 @@ fn double(number: f64, verb: char, style: Style) -> Option<String> {
             let is_plain = (-3..=count.unwrap_or(6) as i64).contains(&point);
             if is_plain { number::plain(digits, point) } else { number::scientific(digits, point) }
         }
+        'x' | 'X' => hexadecimal(magnitude, style.precision),
+        'b' => {
+            let (mantissa, exponent) = binary_parts(magnitude);
+            format!("{mantissa}p{exponent:+}")
+        }
         _ => return None,
     };
     let shown = if verb.is_ascii_uppercase() { shown.to_uppercase() } else { shown };
     Some(style.pad_number(number.is_sign_negative(), "", &shown, None))
+}
+
+/// A whole number, and the power of two that it is multiplied by.
+fn binary_parts(magnitude: f64) -> (u64, i32) {
+    let (biased, fraction) = ((magnitude.to_bits() >> 52) as i32, magnitude.to_bits() & ((1 << 52) - 1));
+    (fraction | u64::from(biased > 0) << 52, biased.max(1) - 1075)
+}
+
+fn hexadecimal(magnitude: f64, precision: Option<usize>) -> String {
+    const DIGITS: usize = 13;
+    let (mantissa, exponent) = binary_parts(magnitude);
+    let shift = mantissa.checked_ilog2().map_or(0, |highest| 52 - highest);
+    let unit = f64::from(16).powi(DIGITS.saturating_sub(precision.unwrap_or(DIGITS)) as i32);
+    let rounded = (((mantissa << shift) as f64 / unit).round_ties_even() * unit) as u64;
+    let carry = (rounded >> 53) as i32;
+    let exponent = if mantissa == 0 { 0 } else { exponent + 52 - shift as i32 + carry };
+    let digits = format!("{:014x}", rounded >> carry);
+    let fraction = digits[1..].trim_end_matches('0');
+    let zeros = "0".repeat(precision.unwrap_or(0).saturating_sub(fraction.len()));
+    let point = if fraction.is_empty() && zeros.is_empty() { "" } else { "." };
+    format!("0x{}{point}{fraction}{zeros}p{exponent:+03}", &digits[..1])
 }
 
 fn text(whole: &str, verb: char, style: Style) -> Option<String> {

@@ -68,7 +68,8 @@ fn moved(local: &DateTime<Tz>, years: i64, months: i64, days: i64) -> Option<Nai
     let months = years.checked_add(local.year().into())?.checked_mul(12)?.checked_add(months)?;
     let months = months.checked_add(local.month0().into())?;
     let first = NaiveDate::from_ymd_opt(months.div_euclid(12).try_into().ok()?, months.rem_euclid(12) as u32 + 1, 1)?;
-    let wall = first.checked_add_signed(TimeDelta::try_days(days.checked_add(local.day0().into())?)?)?.and_time(local.time());
+    let wall =
+        first.checked_add_signed(TimeDelta::try_days(days.checked_add(local.day0().into())?)?)?.and_time(local.time());
     // Where the clocks change, Go takes the offset that holds at its first guess.
     let offset_at = |utc: &NaiveDateTime| local.timezone().offset_from_utc_datetime(utc).fix();
     wall.checked_sub_offset(offset_at(&wall.checked_sub_offset(offset_at(&wall))?))

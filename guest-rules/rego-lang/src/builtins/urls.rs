@@ -89,7 +89,8 @@ impl<'a> Url<'a> {
         if has_stray_colon || text.bytes().any(|byte| byte.is_ascii_control()) {
             return Err(invalid("it is no URL"));
         }
-        let mut url = Self { scheme: scheme.to_ascii_lowercase(), query, fragment: decode(fragment)?, ..Self::default() };
+        let mut url =
+            Self { scheme: scheme.to_ascii_lowercase(), query, fragment: decode(fragment)?, ..Self::default() };
         let path = match rest.strip_prefix("//") {
             Some(rest) if !scheme.is_empty() || !rest.starts_with('/') => {
                 let (authority, path) = rest.split_at(rest.find('/').unwrap_or(rest.len()));
@@ -106,7 +107,8 @@ impl<'a> Url<'a> {
 
     fn authority(&mut self, authority: &str) -> Answer<()> {
         let (user, host) = authority.rsplit_once('@').unwrap_or(("", authority));
-        let only = |text: &str, signs: &[u8]| text.bytes().all(|own| own.is_ascii_alphanumeric() || signs.contains(&own));
+        let only =
+            |text: &str, signs: &[u8]| text.bytes().all(|own| own.is_ascii_alphanumeric() || signs.contains(&own));
         let (name, port) = split_port(host);
         let ascii: String = name.chars().filter(char::is_ascii).collect();
         let is_sound = only(user, b"-._:~!$&'()*+,;=%@")

@@ -5,7 +5,7 @@ use std::cmp::Ordering;
 use pointsman_yaml::Dialect;
 
 use super::{Answer, Builtin, Fault, in_calls, invalid, sprintf};
-use crate::value::{Node, Value, boolean, json, number, quote, string};
+use crate::value::{Node, Value, boolean, bytes, json, number, quote, string};
 
 pub static BUILTINS: &[Builtin] = &[
     in_calls("yaml.unmarshal", 1, |given| read(given[0])),
@@ -25,7 +25,8 @@ const LARGEST_DOCUMENT: usize = 64 << 20;
 const WIDTH: usize = 80;
 
 fn read(given: Value) -> Answer {
-    match pointsman_yaml::first_to_json(given.text()?, Dialect::Data, LARGEST_DOCUMENT) {
+    let raw = bytes::of_text(given.text()?);
+    match pointsman_yaml::first_to_json(str::from_utf8(&raw).map_err(invalid)?, Dialect::Data, LARGEST_DOCUMENT) {
         Ok(json) => json::read(json.leak()).map_err(invalid),
         Err(error @ pointsman_yaml::Error::TooLarge(_)) => Err(Fault::Fatal(error.to_string())),
         Err(error) => Err(invalid(error)),
@@ -73,7 +74,9 @@ impl Writer {
                 }
             }
             Node::Object(members @ [_, ..]) => {
-                let mut members = Vec::from_iter(json::with_text_keys(members).iter().filter_map(|(key, own)| Some((key.as_text()?, *own))));
+                let mut members = Vec::from_iter(
+                    json::with_text_keys(members).iter().filter_map(|(key, own)| Some((key.as_text()?, *own))),
+                );
                 members.sort_by(|left, right| natural_order(left.0, right.0));
                 for (index, (key, member)) in members.into_iter().enumerate() {
                     start(self, index, inner);

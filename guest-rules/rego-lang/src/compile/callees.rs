@@ -41,7 +41,8 @@ impl Names<'_> {
     /// The document at exactly this path, if it is a rule or function.
     fn rule_at(&self, (name, keys): &Written) -> Option<(DocumentId, &Document)> {
         let (_, path) = self.full_path(name, keys).filter(|(is_input, _)| !is_input)?;
-        let id = path.iter().try_fold(program::ROOT, |id, name| self.program.document(id).children.get(name).copied())?;
+        let id =
+            path.iter().try_fold(program::ROOT, |id, name| self.program.document(id).children.get(name).copied())?;
         Some((id, self.program.document(id))).filter(|(_, document)| document.kind != program::Kind::Package)
     }
 

@@ -1,4 +1,4 @@
-//! Stage 7: what can be seen only in the whole program.
+//! Stage 8: what can be seen only in the whole program.
 
 use std::collections::BTreeSet;
 
@@ -41,8 +41,11 @@ pub fn each_rule(program: &Program, id: DocumentId, keys: &[Option<Operand>], vi
     }
 }
 
+/// A rule or function that another may evaluate, and where.
+type Dependency = (DocumentId, Option<Address>);
+
 /// All that the roots depend on, each after its own dependencies. Refuses a rule that depends on itself.
-pub fn dependency_order(program: &Program, roots: impl IntoIterator<Item = DocumentId>) -> Result<Vec<DocumentId>> {
+pub fn dependency_order(program: &Program, roots: &[DocumentId]) -> Result<Vec<DocumentId>> {
     #[derive(Clone, Copy, PartialEq)]
     enum State {
         Unseen,
@@ -51,13 +54,13 @@ pub fn dependency_order(program: &Program, roots: impl IntoIterator<Item = Docum
     }
     let mut states = vec![State::Unseen; program.documents.len()];
     let mut order = Vec::new();
-    // Not by recursion, as a chain of rules can be long. Each open rule has the dependencies that are left.
-    let mut open: Vec<(Option<DocumentId>, Vec<(DocumentId, Option<Address>)>)> =
-        vec![(None, roots.into_iter().map(|root| (root, None)).collect())];
-    while let Some((current, left)) = open.last_mut() {
-        let Some((next, address)) = left.pop() else {
-            order.extend(current.inspect(|done| states[*done as usize] = State::Done));
-            open.pop();
+    // Not by recursion, as a chain of rules can be long. `left` has the roots, and then what each open rule needs.
+    let mut open: Vec<Dependency> = Vec::new();
+    let mut left: Vec<Vec<Dependency>> = vec![roots.iter().map(|root| (*root, None)).collect()];
+    while let Some(waiting) = left.last_mut() {
+        let Some((next, address)) = waiting.pop() else {
+            order.extend(open.pop().map(|(done, _)| done).inspect(|done| states[*done as usize] = State::Done));
+            left.pop();
             continue;
         };
         match states[next as usize] {
@@ -66,16 +69,32 @@ pub fn dependency_order(program: &Program, roots: impl IntoIterator<Item = Docum
                 states[next as usize] = State::Open;
                 let mut dependencies = Vec::new();
                 each_dependency(program, next, &mut |id, address| dependencies.push((id, address)));
-                open.push((Some(next), dependencies));
+                open.push((next, address));
+                left.push(dependencies);
             }
             State::Open => {
-                let circle = open.iter().filter_map(|(id, _)| *id).skip_while(|id| *id != next).chain([next]);
-                let names: Vec<_> = circle.map(|id| dotted(program.document(id).path)).collect();
-                return Err(error(program, Problem::Recursion(names.join(" → ")), address));
+                let others = open.rsplit(|(id, _)| *id == next).next().unwrap_or_default();
+                let circle = [others, &[(next, address)]].concat();
+                if !may_end(program, &circle) {
+                    let ids = [next].into_iter().chain(circle.iter().map(|(id, _)| *id));
+                    let names: Vec<_> = ids.map(|id| dotted(program.document(id).path)).collect();
+                    return Err(error(program, Problem::Recursion(names.join(" → ")), address));
+                }
             }
         }
     }
     Ok(order)
+}
+
+/// OPA refuses every circle. Rules that were written for Pointsman have these two kinds, so they are left to the
+/// limit on the stack: functions that call each other, and a computed key, as in `data[name]`.
+fn may_end(program: &Program, circle: &[Dependency]) -> bool {
+    let is_computed = |address: Address| match program.code[address as usize].op {
+        Op::Package { keys, .. } => keys.iter().any(|key| matches!(key, Some(Operand::Slot(_)))),
+        _ => false,
+    };
+    circle.iter().all(|(id, _)| matches!(program.document(*id).kind, Kind::Function(_)))
+        || circle.iter().any(|(_, address)| address.is_some_and(is_computed))
 }
 
 /// What some `with` in these rules replaces, and so is not the same in every world.

@@ -40,7 +40,8 @@ pub fn find(program: &Program, name: &'static str, packages: &[DocumentId], is_p
 
 fn no_such_rule(program: &Program, name: &str, last: &str) -> Problem {
     let rules = program.documents.iter().filter(|own| !matches!(own.kind, Kind::Package | Kind::Function(_)));
-    let (same, other): (Vec<_>, Vec<_>) = rules.partition(|rule| rule.path.last() == Some(&text(last.to_owned().leak())));
+    let (same, other): (Vec<_>, Vec<_>) =
+        rules.partition(|rule| rule.path.last() == Some(&text(last.to_owned().leak())));
     let names: BTreeSet<_> = other.iter().filter_map(|rule| rule.path.last()?.as_text()).collect();
     let mut hint = suggestion(last, names.iter().copied());
     if let Some(rule) = same.first() {

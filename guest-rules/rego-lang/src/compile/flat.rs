@@ -56,22 +56,43 @@ pub enum Root {
 #[derive(Debug)]
 pub enum Step {
     /// A key with a variable that has no value yet makes a loop.
-    Read { root: Root, keys: Vec<Plain>, into: Variable },
-    Collect { collection: Collection, query: Query, into: Variable },
+    Read {
+        root: Root,
+        keys: Vec<Plain>,
+        into: Variable,
+    },
+    Collect {
+        collection: Collection,
+        query: Query,
+        into: Variable,
+    },
     /// Once in order, the left of each pair is a pattern and the right has a value.
     Unify(Vec<(Plain, Plain)>),
     /// With no `into`, the result must not be `false`.
-    Call { callee: Callee, arguments: Vec<Plain>, into: Option<Variable> },
+    Call {
+        callee: Callee,
+        arguments: Vec<Plain>,
+        into: Option<Variable>,
+    },
     Holds(Plain),
     Not(Vec<Step>),
     NoSolution(Query),
-    Every { key: Variable, value: Variable, collection: Plain, query: Query },
+    Every {
+        key: Variable,
+        value: Variable,
+        collection: Plain,
+        query: Query,
+    },
     Case(Plain),
 }
 
 pub type Visit<'a> = &'a mut dyn FnMut(Variable);
 
 impl Plain {
+    pub fn constant(&self) -> Option<Value> {
+        if let Self::Constant(value) = self { Some(value) } else { None }
+    }
+
     pub fn each_variable(&self, visit: Visit) {
         match self {
             Self::Constant(_) => {}
@@ -93,7 +114,9 @@ impl Query {
 
 impl Statement {
     pub fn with_values(&self) -> impl Iterator<Item = &Plain> {
-        self.withs.iter().filter_map(|(_, stand_in)| if let StandIn::Value(value) = stand_in { Some(value) } else { None })
+        self.withs
+            .iter()
+            .filter_map(|(_, stand_in)| if let StandIn::Value(value) = stand_in { Some(value) } else { None })
     }
 }
 

@@ -1,4 +1,4 @@
-//! Stage 8: what does not depend on the call is worked out now.
+//! Stage 9: what does not depend on the call is worked out now.
 //!
 //! This only ever saves time. Whatever fails, or would cost too much, is left for the call, which may never need it.
 
@@ -10,6 +10,8 @@ use crate::value::{EMPTY_OBJECT, Value};
 
 /// In instructions. What they allocate stays in the image.
 const BUDGET: usize = 300_000;
+/// Rules that only reshape the data files should not do so again in each call.
+const BUDGET_PER_DATA_VALUE: usize = 16;
 
 /// What a rule's value depends on, from least to most.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
@@ -33,10 +35,11 @@ pub fn fold(program: &mut Program, used: &[DocumentId], replaced: &Replaced) {
 fn rules(program: &Program, used: &[DocumentId], replaced: &Replaced) -> usize {
     let mut needs = vec![Needs::Call; program.documents.len()];
     let mut memory = Memory::new(program);
-    let mut budget = BUDGET;
+    let mut budget = BUDGET + BUDGET_PER_DATA_VALUE * count_values(program.data);
     for &id in used {
         let document = program.document(id);
-        let mut own = program.code_of(id).map(|(_, op)| needs_of(program, op, replaced)).max().unwrap_or(Needs::Nothing);
+        let mut own =
+            program.code_of(id).map(|(_, op)| needs_of(program, op, replaced)).max().unwrap_or(Needs::Nothing);
         each_dependency(program, id, &mut |other, _| own = own.max(needs[other as usize]));
         if replaced.touches(document.path) || replaced.callees.contains(&Callee::Function(id)) {
             own = Needs::Call;
@@ -59,9 +62,15 @@ fn rules(program: &Program, used: &[DocumentId], replaced: &Replaced) -> usize {
     budget
 }
 
+fn count_values(value: Value) -> usize {
+    1 + (0..).map_while(|position| value.value_at(position)).map(count_values).sum::<usize>()
+}
+
 fn needs_of(program: &Program, op: Op, replaced: &Replaced) -> Needs {
     match op {
-        Op::Data { path, .. } if program.data.at(&path[..1]).is_some() && !replaced.touches(path) => Needs::DataFiles,
+        Op::Data { path: path @ [first, ..], .. } if program.data.get(first).is_some() && !replaced.touches(path) => {
+            Needs::DataFiles
+        }
         Op::Input { .. } | Op::Data { .. } | Op::Package { .. } | Op::Enter { .. } | Op::Case(_) => Needs::Call,
         Op::Builtin { builtin, .. } if !is_foldable(builtin, replaced) => Needs::Call,
         _ => Needs::Nothing,

@@ -1,10 +1,12 @@
-//! Stage 6: ordered steps become instructions, and variables become slots.
+//! Stage 7: ordered steps become instructions, and variables become slots.
+
+use std::collections::BTreeMap;
 
 use super::flat::{Plain, Query, Root, Statement, Step, Variable};
 use crate::builtins::Builtin;
 use crate::error::{Place, Problem, Result};
 use crate::machine::program::{
-    Address, Callee, Instruction, Kind, Op, Operand, Orderings, Program, Site, Slot, StandIn, dotted,
+    Address, Callee, Instruction, Kind, Op, Operand, Orderings, Program, ROOT, Site, Slot, StandIn, dotted,
 };
 use crate::syntax::ast::Collection;
 use crate::value::{NULL, Value};
@@ -30,13 +32,26 @@ pub struct Generator<'a> {
     operands: Vec<Option<Operand>>,
     /// The variables that have an operand, in order, so that a closure's can be forgotten.
     trail: Vec<Variable>,
+    /// The slot of each loop's key that nothing has read so far, with the address of the loop's `Next`.
+    unread_keys: BTreeMap<Slot, usize>,
     at: u32,
 }
 
 impl<'a> Generator<'a> {
     pub fn new(program: &'a mut Program, module: u32, line_starts: &'a [u32]) -> Self {
         let (labels, operands, trail) = (Vec::new(), Vec::new(), Vec::new());
-        Self { program, module, line_starts, labels, fail: 0, slots: 0, operands, trail, at: 0 }
+        Self {
+            program,
+            module,
+            line_starts,
+            labels,
+            fail: 0,
+            slots: 0,
+            operands,
+            trail,
+            unread_keys: BTreeMap::new(),
+            at: 0,
+        }
     }
 
     /// Returns how many slots it needs. With `stops_early`, its first result is its only one.
@@ -170,7 +185,7 @@ impl<'a> Generator<'a> {
 
     /// What a reference starts from, and how many of its keys that takes care of.
     fn root(&mut self, root: Root, keys: &[Plain]) -> Result<(Operand, usize)> {
-        let fixed = keys.iter().map_while(|key| if let Plain::Constant(key) = key { Some(*key) } else { None });
+        let fixed = keys.iter().map_while(Plain::constant);
         let path: Vec<Value> = match root {
             Root::Variable(variable) => return Ok((self.value(&Plain::Variable(variable)), 0)),
             Root::Input | Root::Data => fixed.collect(),
@@ -180,10 +195,16 @@ impl<'a> Generator<'a> {
         let (op, used) = match (root, self.program.document(id).kind) {
             (Root::Input, _) => (Op::Input { path: path.leak(), to }, length),
             (_, Kind::Function(_)) => {
-                return Err(Problem::NotCalled(dotted(&path[..used])).at(Place { module: self.module, offset: self.at }));
+                return Err(
+                    Problem::NotCalled(dotted(&path[..used])).at(Place { module: self.module, offset: self.at })
+                );
             }
             (_, Kind::Package) if used < length => {
                 (Op::Data { packaged: self.program.data.at_stored(&path), path: path.leak(), to }, length)
+            }
+            // All of `data` would hold the very rule that reads it, so OPA refuses this. Here it is a rule's settings.
+            (_, Kind::Package) if id == ROOT && !keys.iter().any(|key| self.has_value(key)) => {
+                (Op::Data { packaged: Some(self.program.data), path: &[], to }, 0)
             }
             (_, Kind::Package) => {
                 let known = keys[used..].iter().map(|key| self.has_value(key).then(|| self.value(key)));
@@ -209,10 +230,11 @@ impl<'a> Generator<'a> {
     /// Returns the key and the value. From here on, failing tries the next of them.
     fn begin_loop(&mut self, over: Operand, exhausted: Label) -> [Operand; 2] {
         let ([cursor, value, key], next) = ([(); 3].map(|()| self.slot()), self.label());
-        self.emit(Op::Begin { over, cursor });
+        self.emit(Op::Begin { over, cursor, join: None });
         self.place(next);
         self.fail = exhausted;
-        self.emit(Op::Next { cursor });
+        self.unread_keys.insert(key, self.program.code.len());
+        self.emit(Op::Next { cursor, gives_key: false });
         self.fail = next;
         [key, value].map(Operand::Slot)
     }
@@ -238,6 +260,9 @@ impl<'a> Generator<'a> {
     }
 
     fn pattern(&mut self, pattern: &Plain, value: Operand) {
+        if !matches!(pattern, Plain::Variable(_)) {
+            self.note_read(value);
+        }
         match pattern {
             Plain::Variable(variable) => self.bind(*variable, value),
             Plain::Collection(collection @ Collection::Array, items) if !self.has_value(pattern) => {
@@ -264,7 +289,10 @@ impl<'a> Generator<'a> {
     /// A variable is only another name for its operand, so this costs nothing unless it has one already.
     fn bind(&mut self, variable: Variable, value: Operand) {
         match self.operands[variable as usize] {
-            Some(left) => self.emit(Op::Compare { left, right: value, holds_if: Orderings::EQUAL }),
+            Some(left) => {
+                let (left, right) = (self.note_read(left), self.note_read(value));
+                self.emit(Op::Compare { left, right, holds_if: Orderings::EQUAL });
+            }
             None => {
                 self.operands[variable as usize] = Some(value);
                 self.trail.push(variable);
@@ -285,7 +313,7 @@ impl<'a> Generator<'a> {
             Plain::Variable(variable) => {
                 let operand = self.operands[*variable as usize];
                 assert!(operand.is_some(), "a variable is read before it has a value");
-                operand.unwrap_or(Operand::Constant(NULL))
+                self.note_read(operand.unwrap_or(Operand::Constant(NULL)))
             }
             Plain::Collection(collection, items) => {
                 let (items, to) = (Vec::from_iter(items.iter().map(|item| self.value(item))).leak(), self.slot());
@@ -293,6 +321,16 @@ impl<'a> Generator<'a> {
                 Operand::Slot(to)
             }
         }
+    }
+
+    fn note_read(&mut self, operand: Operand) -> Operand {
+        if let Operand::Slot(slot) = operand
+            && let Some(address) = self.unread_keys.remove(&slot)
+            && let Op::Next { gives_key, .. } = &mut self.program.code[address].op
+        {
+            *gives_key = true;
+        }
+        operand
     }
 
     fn forget(&mut self, known: usize) {

@@ -7,9 +7,10 @@
 //! | 3 | `resolve`, `callees` | what each name stands for |
 //! | 4 | `rewrite` | simple steps |
 //! | 5 | `order` | statements in an order that can run |
-//! | 6 | `generate` | instructions over slots |
-//! | 7 | `check` | refusals of recursion and of missing builtins |
-//! | 8 to 10 | `fold`, `index`, `patterns` | all that can be done before a call |
+//! | 6 | `guards` | tests of the input first |
+//! | 7 | `generate` | instructions over slots |
+//! | 8 | `check` | refusals of recursion and of missing builtins |
+//! | 9 to 12 | `fold`, `index`, `joins`, `patterns` | all that can be done before a call |
 
 mod callees;
 mod check;
@@ -17,7 +18,9 @@ pub mod entry;
 mod flat;
 mod fold;
 mod generate;
+mod guards;
 mod index;
+mod joins;
 mod order;
 mod outline;
 mod patterns;
@@ -84,7 +87,6 @@ pub struct Compiled {
 pub fn compile(sources: &Sources) -> Result<Compiled> {
     let (mut program, outline) = translate(sources)?;
     crate::machine::check_beside_rules(&program, ROOT, program.data)?;
-    check::dependency_order(&program, 0..program.documents.len() as DocumentId)?;
 
     let mut roots: Vec<_> = outline.tests.iter().map(|test| test.document).collect();
     let mut result = Vec::new();
@@ -94,7 +96,7 @@ pub fn compile(sources: &Sources) -> Result<Compiled> {
         let keys: Vec<_> = result.iter().map(|key| Some(Operand::Constant(key))).collect();
         check::each_rule(&program, ROOT, &keys, &mut |rule| roots.push(rule));
     }
-    let used = check::dependency_order(&program, roots)?;
+    let used = check::dependency_order(&program, &roots)?;
     let replaced = check::Replaced::new(&program, &used);
     // A test that calls a missing builtin fails alone.
     if let Goal::Result(_) = sources.goal {
@@ -105,6 +107,7 @@ pub fn compile(sources: &Sources) -> Result<Compiled> {
     let outcomes = entry::outcomes(&program, &result);
     fold::fold(&mut program, &used, &replaced);
     for &id in &used {
+        joins::mark(&mut program, id);
         let index = index::index(&program, id).map(Box::new);
         let is_remembered = program.code_of(id).any(|(_, op)| matches!(op, Op::Next { .. } | Op::Call { .. }));
         let document = &mut program.documents[id as usize];
@@ -115,7 +118,7 @@ pub fn compile(sources: &Sources) -> Result<Compiled> {
     Ok(Compiled { program, result, tests: outline.tests, used, outcomes })
 }
 
-/// Stages 1 to 6. Each module is parsed twice, so that only one tree is ever in memory: all that is, stays in the image.
+/// Stages 1 to 7. Each module is parsed twice, so that only one tree is ever in memory: all that is, stays in the image.
 fn translate(sources: &Sources) -> Result<(Program, Outline)> {
     let (mut strings, mut annotations) = (Strings::default(), Annotations::default());
     let mut outline = Outline::new(matches!(sources.goal, Goal::Tests));
@@ -147,7 +150,8 @@ fn translate(sources: &Sources) -> Result<(Program, Outline)> {
                 rule: (id, place),
             };
             let (is_default, keys, contains) = (rule.is_default, rule.keys.len(), rule.contains);
-            let branches = branches(rule, &names, tests.contains(&id))?;
+            let mut branches = branches(rule, &names, tests.contains(&id))?;
+            branches.iter_mut().for_each(|branch| guards::lift(&mut branch.query, &branch.arguments, &program));
             let (start, stops_early) = (program.code.len() as Address, program.document(id).has_one_value);
             let slots = Generator::new(&mut program, index, &line_starts).definition(&branches, stops_early)?;
             let definition = Definition { code: start..program.code.len() as Address, place, keys, contains };

@@ -13,7 +13,13 @@ use crate::syntax::ast::{Collection, Name};
 type Ready = std::result::Result<(), Variable>;
 
 /// `known` are other names that a misspelt variable may have meant.
-pub fn order(query: &mut Query, given: &[Variable], variables: &Variables, module: u32, known: &BTreeSet<Name>) -> Result<()> {
+pub fn order(
+    query: &mut Query,
+    given: &[Variable],
+    variables: &Variables,
+    module: u32,
+    known: &BTreeSet<Name>,
+) -> Result<()> {
     let count = variables.0.len();
     let mut orderer =
         Orderer { variables, has_value: vec![false; count], owners: vec![0; count], trail: Vec::new(), may_bind: true };

@@ -1,4 +1,4 @@
-//! Stage 10: regular expressions and globs that can be foreseen are compiled now.
+//! Stage 12: regular expressions and globs that can be foreseen are compiled now.
 //!
 //! A pattern often comes from a list, or through a function's argument, so this follows each back to the constants
 //! that it may be made from. It may guess too much or too little: a call compiles what it does not find.
@@ -91,7 +91,7 @@ impl Finder<'_> {
                         Operand::Slot(_) => members(&collections, false),
                     }
                 }
-                Op::Begin { over, cursor } if (cursor + 1..=cursor + 2).contains(&slot) => {
+                Op::Begin { over, cursor, .. } if (cursor + 1..=cursor + 2).contains(&slot) => {
                     members(&self.candidates(position, over, depth), slot == cursor + 2)
                 }
                 Op::Build { collection, items, to } if to == slot => {

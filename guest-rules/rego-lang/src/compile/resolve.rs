@@ -84,7 +84,8 @@ impl<'a> Resolver<'a> {
 
     fn with(&mut self, with: &mut With) -> Result<()> {
         let at = with.target.at;
-        let target = with.target.path().ok_or_else(|| self.error(Problem::With("needs a fixed path to replace"), at))?;
+        let target =
+            with.target.path().ok_or_else(|| self.error(Problem::With("needs a fixed path to replace"), at))?;
         with.target.kind = self.names.target(&target).map_err(|problem| self.error(problem, at))?;
         let path = with.value.path().filter(|(first, _)| self.declared(first).is_none());
         let stand_in = path.and_then(|path| self.names.stand_in(&with.target.kind, &path).transpose());

@@ -9,7 +9,6 @@ use crate::builtins::{self, Builtin};
 use crate::error::{Error, Place, Problem, Result};
 use crate::machine::program::{Callee, Program, StandIn, Target};
 use crate::syntax::ast::{self, Collection, Expression, Iteration, Kind, Term, With};
-use crate::value::Value;
 
 pub struct Rewriter<'a> {
     pub program: &'a Program,
@@ -340,12 +339,8 @@ fn is_named(callee: Callee, name: &str) -> bool {
     matches!(callee, Callee::Builtin(builtin) if builtin.name == name)
 }
 
-fn constant(plain: &Plain) -> Option<Value> {
-    if let Plain::Constant(value) = plain { Some(value) } else { None }
-}
-
 fn collection(collection: Collection, items: Vec<Plain>) -> Plain {
-    match items.iter().map(constant).collect::<Option<Vec<_>>>() {
+    match items.iter().map(Plain::constant).collect::<Option<Vec<_>>>() {
         Some(values) => Plain::Constant(collection.of(&values)),
         None => Plain::Collection(collection, items),
     }
@@ -360,7 +355,7 @@ fn unify(left: Plain, right: Plain) -> Step {
 /// Two collections of one shape are unified part by part, as each side may give the other its values.
 fn pair_up(left: Plain, right: Plain, pairs: &mut Vec<(Plain, Plain)>) {
     let by_key = |items: &[Plain]| {
-        let members = items.as_chunks().0.iter().map(|[key, value]| Some((constant(key)?, value.clone())));
+        let members = items.as_chunks().0.iter().map(|[key, value]| Some((key.constant()?, value.clone())));
         members.collect::<Option<std::collections::BTreeMap<_, _>>>()
     };
     match (left, right) {

@@ -10,7 +10,12 @@ use crate::value::{NULL, Value};
 
 impl Machine<'_> {
     #[inline(always)]
-    pub(super) fn builtin(&mut self, builtin: &'static Builtin, values: &[Value], at: Address) -> Result<Option<Value>> {
+    pub(super) fn builtin(
+        &mut self,
+        builtin: &'static Builtin,
+        values: &[Value],
+        at: Address,
+    ) -> Result<Option<Value>> {
         if let Some(stand_in) = self.stand_in(Callee::Builtin(builtin)) {
             return self.call_instead(stand_in, values, at);
         }
@@ -106,7 +111,9 @@ impl Machine<'_> {
                     world.data = Some(all.with(path, value));
                     world.replaced = [world.replaced, &[path]].concat().leak();
                 }
-                (Target::Callee(callee), _) => world.stand_ins = [world.stand_ins, &[(callee, stand_in)]].concat().leak(),
+                (Target::Callee(callee), _) => {
+                    world.stand_ins = [world.stand_ins, &[(callee, stand_in)]].concat().leak()
+                }
                 // Resolving lets a function stand in only for another.
                 (_, StandIn::Callee(_)) => {}
             }

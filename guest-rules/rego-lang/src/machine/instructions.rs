@@ -59,12 +59,13 @@ impl Machine<'_> {
                 Op::Copy { from, to } => (Some(read(frame, from)), to),
                 Op::Get { from, key, to } => (read(frame, from).get(read(frame, key)), to),
                 Op::GetStored { from, key, to } => (read(frame, from).get_stored(read(frame, key)), to),
-                Op::Begin { over, cursor } => {
-                    let value = read(frame, over);
+                Op::Begin { over, cursor, join } => {
+                    let all = read(frame, over);
+                    let value = join.map_or(all, |join| self.narrow(all, join, frame, address));
                     frame[*cursor as usize] = Register { value, position: 0 };
                     go_on_if!(value.is_collection())
                 }
-                Op::Next { cursor } => go_on_if!(next(&mut frame[*cursor as usize..]).is_some()),
+                Op::Next { cursor, gives_key } => go_on_if!(next(&mut frame[*cursor as usize..], *gives_key).is_some()),
                 Op::Shape { of, collection, size } => go_on_if!(match (collection, read(frame, of)) {
                     (Collection::Array, Node::Array(items)) => items.len() == *size as usize,
                     (Collection::Object, Node::Object(members)) => members.len() == *size as usize,
@@ -165,9 +166,13 @@ impl Machine<'_> {
 }
 
 #[inline(always)]
-fn next(registers: &mut [Register]) -> Option<()> {
+fn next(registers: &mut [Register], gives_key: bool) -> Option<()> {
     let [cursor, value, key, ..] = registers else { return None };
-    (key.value, value.value) = cursor.value.entry(cursor.position)?;
+    if gives_key {
+        (key.value, value.value) = cursor.value.entry(cursor.position)?;
+    } else {
+        value.value = cursor.value.value_at(cursor.position)?;
+    }
     cursor.position += 1;
     Some(())
 }

@@ -3,8 +3,11 @@
 mod calls;
 mod documents;
 mod instructions;
+mod joins;
 pub mod program;
 mod rules;
+
+use std::collections::BTreeMap;
 
 use crate::error::{Problem, Result};
 use crate::value::{Node, Value};
@@ -67,6 +70,7 @@ pub struct Machine<'a> {
     entered_worlds: Vec<World>,
     /// The results of all the rules and comprehensions that are under way.
     pushed: Vec<Value>,
+    joins: BTreeMap<program::Address, joins::Scanned>,
     pub cases: Vec<Value>,
     pub watch: Option<Watch>,
 }
@@ -89,6 +93,7 @@ impl<'a> Machine<'a> {
             outer_worlds: Vec::new(),
             entered_worlds: Vec::new(),
             pushed: Vec::with_capacity(32),
+            joins: BTreeMap::new(),
             cases: Vec::new(),
             watch: None,
         })

@@ -55,44 +55,118 @@ pub enum Operand {
 #[derive(Debug, Clone, Copy)]
 #[repr(u8)]
 pub enum Op {
-    Input { path: Path, to: Slot },
+    Input {
+        path: Path,
+        to: Slot,
+    },
     /// Data where no rule is. `packaged` is what the data files have there.
-    Data { path: Path, packaged: Option<Value>, to: Slot },
-    Rule { rule: DocumentId, to: Slot },
+    Data {
+        path: Path,
+        packaged: Option<Value>,
+        to: Slot,
+    },
+    Rule {
+        rule: DocumentId,
+        to: Slot,
+    },
     /// A package as an object, with only the parts that these keys lead to. `None` stands for any key.
-    Package { package: DocumentId, keys: &'static [Option<Operand>], to: Slot },
-    Copy { from: Operand, to: Slot },
-    Get { from: Operand, key: Operand, to: Slot },
+    Package {
+        package: DocumentId,
+        keys: &'static [Option<Operand>],
+        to: Slot,
+    },
+    Copy {
+        from: Operand,
+        to: Slot,
+    },
+    Get {
+        from: Operand,
+        key: Operand,
+        to: Slot,
+    },
     /// The same, within what `Data` gave.
-    GetStored { from: Operand, key: Operand, to: Slot },
+    GetStored {
+        from: Operand,
+        key: Operand,
+        to: Slot,
+    },
     /// Starts a loop over a collection, or fails on anything else.
-    Begin { over: Operand, cursor: Slot },
+    Begin {
+        over: Operand,
+        cursor: Slot,
+        join: Option<&'static Join>,
+    },
     /// Puts the next value in the slot after the cursor's, and its key in the one after that.
-    Next { cursor: Slot },
+    Next {
+        cursor: Slot,
+        /// An array's index has to be allocated, and most loops never read it.
+        gives_key: bool,
+    },
     /// Fails unless it is an array or object of this size.
-    Shape { of: Operand, collection: Collection, size: u32 },
-    Compare { left: Operand, right: Operand, holds_if: Orderings },
-    Member { item: Operand, of: Operand },
+    Shape {
+        of: Operand,
+        collection: Collection,
+        size: u32,
+    },
+    Compare {
+        left: Operand,
+        right: Operand,
+        holds_if: Orderings,
+    },
+    Member {
+        item: Operand,
+        of: Operand,
+    },
     /// Fails on `false`.
     Holds(Operand),
-    Build { collection: Collection, items: &'static [Operand], to: Slot },
-    Builtin { builtin: &'static Builtin, arguments: &'static [Operand], to: Slot },
-    Call { function: DocumentId, arguments: &'static [Operand], to: Slot },
+    Build {
+        collection: Collection,
+        items: &'static [Operand],
+        to: Slot,
+    },
+    Builtin {
+        builtin: &'static Builtin,
+        arguments: &'static [Operand],
+        to: Slot,
+    },
+    Call {
+        function: DocumentId,
+        arguments: &'static [Operand],
+        to: Slot,
+    },
     /// Starts a comprehension.
-    Open { to: Slot },
+    Open {
+        to: Slot,
+    },
     /// Adds to the innermost comprehension, or else to the rule's results.
     Push(Operand),
-    Close { collection: Collection, to: Slot },
+    Close {
+        collection: Collection,
+        to: Slot,
+    },
     /// Notes that a case of a test with parameters has begun.
     Case(Operand),
     /// Goes into the world of a `with`, and remembers that world in `slot`.
-    Enter { replacements: &'static [Replacement], slot: Slot },
+    Enter {
+        replacements: &'static [Replacement],
+        slot: Slot,
+    },
     Leave,
-    Reenter { slot: Slot },
+    Reenter {
+        slot: Slot,
+    },
     Fail,
     /// What stands before an `else`.
     ReturnIfPushed,
     Return,
+}
+
+/// A loop keeps a member only if a part of it equals a part of a value from outside the loop.
+#[derive(Debug)]
+pub struct Join {
+    pub member_path: Path,
+    pub outer: Slot,
+    pub outer_path: Path,
 }
 
 /// A set of results of a comparison.
@@ -229,7 +303,8 @@ impl Program {
 
 /// A path below `data`, as its author would write it.
 pub fn dotted(path: &[Value]) -> String {
-    let is_name = |text: &str| !text.is_empty() && text.bytes().all(|byte| byte.is_ascii_alphanumeric() || byte == b'_');
+    let is_name =
+        |text: &str| !text.is_empty() && text.bytes().all(|byte| byte.is_ascii_alphanumeric() || byte == b'_');
     let keys = path.iter().map(|key| match key {
         Node::String(name) if is_name(name) => format!(".{name}"),
         _ => format!("[{key}]"),

@@ -111,14 +111,16 @@ impl<'a> Machine<'a> {
                 let value = self.single(document, &mut frame_for(document))?;
                 entries.extend(value.map(|value| Entry { path: prefix, value, contains: false, place }));
             }
-            (Kind::Set | Kind::Keyed, _) => self.each_definition(document, &mut frame_for(document), |machine, own| {
-                let results: &'static [Value] = machine.pushed.split_off(start).leak();
-                for (value, keys) in results.chunks_exact(own.keys + 1).filter_map(<[Value]>::split_last) {
-                    let path = if prefix.is_empty() { keys } else { [prefix, keys].concat().leak() };
-                    entries.push(Entry { path, value, contains: own.contains, place: own.place });
-                }
-                Ok(true)
-            })?,
+            (Kind::Set | Kind::Keyed, _) => {
+                self.each_definition(document, &mut frame_for(document), |machine, own| {
+                    let results: &'static [Value] = machine.pushed.split_off(start).leak();
+                    for (value, keys) in results.chunks_exact(own.keys + 1).filter_map(<[Value]>::split_last) {
+                        let path = if prefix.is_empty() { keys } else { [prefix, keys].concat().leak() };
+                        entries.push(Entry { path, value, contains: own.contains, place: own.place });
+                    }
+                    Ok(true)
+                })?
+            }
             _ => {}
         }
         document.children.values().try_for_each(|child| self.gather(self.program.document(*child), depth, entries))

@@ -49,7 +49,8 @@ impl Annotations {
     pub fn chain(&self, path: &[Value], package: usize, rule: Place) -> Result<Value> {
         let mut links = Vec::new();
         let outward = (1..=package).rev().map(|length| (&path[..length], "subpackages"));
-        for (path, scope) in [(path, "rule"), (path, "document"), (&path[..package], "package")].into_iter().chain(outward)
+        for (path, scope) in
+            [(path, "rule"), (path, "document"), (&path[..package], "package")].into_iter().chain(outward)
         {
             let path_member = ("path", array(path.iter().copied()));
             let blocks = self.blocks.get(path).into_iter().flatten().rev();

@@ -89,7 +89,7 @@ impl Parser<'_> {
             loop {
                 let kind = if parser.touches(".") || parser.touches("[") {
                     Kind::Reference(Box::new(term), parser.keys()?)
-                } else if parser.touches("(") && term.path().is_some() {
+                } else if parser.is("(") && !parser.token.starts_line && term.path().is_some() {
                     let arguments = parser.arguments()?;
                     let is_empty_set = matches!(term.kind, Kind::Name("set")) && arguments.is_empty();
                     if is_empty_set { Kind::Set(arguments) } else { Kind::Call(Box::new(term), arguments) }

@@ -34,3 +34,11 @@ pub fn of_text(text: &str) -> Cow<'_, [u8]> {
     }
     bytes.into()
 }
+
+/// With U+FFFD for each byte that is not UTF-8.
+pub fn as_unicode(text: &'static str) -> &'static str {
+    if !text.as_bytes().contains(&CARRIER_LEAD) {
+        return text;
+    }
+    text.replace(|character| carried_by(character).is_some(), "\u{fffd}").leak()
+}

@@ -180,6 +180,15 @@ impl Node {
         }
     }
 
+    #[inline]
+    pub fn value_at(&self, position: usize) -> Option<Value> {
+        match self {
+            Self::Array(items) | Self::Set(items) => items.get(position).copied(),
+            Self::Object(members) => members.get(position).map(|member| member.1),
+            _ => None,
+        }
+    }
+
     /// Nothing, unless it is a collection.
     pub fn entries(&self) -> impl Iterator<Item = Member> {
         (0..).map_while(|position| self.entry(position))
@@ -188,7 +197,7 @@ impl Node {
     /// What `item in self` gives.
     pub fn has(&self, item: &Self) -> bool {
         match self {
-            Self::Array(items) => items.iter().any(|own| *own == item),
+            Self::Array(items) => items.contains(&item),
             Self::Object(members) => members.iter().any(|member| member.1 == item),
             Self::Set(_) => self.search(item).is_some(),
             _ => false,

@@ -85,7 +85,8 @@ fn too_large(what: &str, limits: &Limits) -> Error {
 fn read_input(path: Option<&Path>, limits: &Limits) -> Result<String> {
     let Some(path) = path else { return Ok("{}".to_owned()) };
     let text = files::read_up_to(path, limits.input)?.ok_or_else(|| too_large(&files::name(path), limits))?;
-    let is_yaml = path.extension().is_some_and(|own| own.eq_ignore_ascii_case("yaml") || own.eq_ignore_ascii_case("yml"));
+    let is_yaml =
+        path.extension().is_some_and(|own| own.eq_ignore_ascii_case("yaml") || own.eq_ignore_ascii_case("yml"));
     let text = match is_yaml.then(|| pointsman_yaml::only_to_json(&text, limits.input)) {
         None => text,
         Some(Ok(json)) => json,

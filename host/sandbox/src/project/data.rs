@@ -38,7 +38,10 @@ impl Data {
             Err(why) => (None, why.message.replace(&file.name, &name)),
         };
         let why = format!("{why}. If that file is not data, move it, or add an empty `.manifest` to the folder");
-        let paths = keys.map_or_else(|| vec![folder.to_vec()], |keys| keys.into_iter().map(|key| [folder, &[key]].concat()).collect());
+        let paths = keys.map_or_else(
+            || vec![folder.to_vec()],
+            |keys| keys.into_iter().map(|key| [folder, &[key]].concat()).collect(),
+        );
         self.unusable.extend(paths.into_iter().map(|path| UnusableData { path, why: why.clone() }));
         Ok(())
     }

@@ -82,24 +82,38 @@ pub(super) fn read(path: &Path, room: &mut usize, limits: &Limits) -> Result<Vec
         // Reading to the end checks the checksum.
         let mut rest = archive.into_inner();
         let read = read.and_then(|()| io::copy(&mut rest, &mut io::sink()));
-        check_size(&format!("`{}`, unpacked,", path.display()), if rest.limit() == 0 { usize::MAX } else { 0 }, limits.project, "--max-project")?;
+        check_size(
+            &format!("`{}`, unpacked,", path.display()),
+            if rest.limit() == 0 { usize::MAX } else { 0 },
+            limits.project,
+            "--max-project",
+        )?;
         read.map_err(|why| why.downcast::<Error>().unwrap_or_else(|why| cannot_read(&why)))?;
         return Ok(reader.files);
     }
     if path.is_file() && Kind::of(path).is_none() {
-        return Err(Error::input(format!("`{}` is neither Rego nor data, so it cannot be in a project", path.display())));
+        return Err(Error::input(format!(
+            "`{}` is neither Rego nor data, so it cannot be in a project",
+            path.display()
+        )));
     }
     for entry in walk(path) {
         let entry = match entry {
             Ok(entry) => entry,
             // A broken link matters only if it is to a file that we would read.
-            Err(why) if why.depth() > 0 && why.path().is_some_and(|own| own.is_symlink() && Kind::of(own).is_none()) => continue,
+            Err(why)
+                if why.depth() > 0 && why.path().is_some_and(|own| own.is_symlink() && Kind::of(own).is_none()) =>
+            {
+                continue;
+            }
             Err(why) => return Err(cannot_read(&why)),
         };
         if entry.file_type().is_file() {
             let top = if entry.depth() == 0 { path.parent().unwrap_or(path) } else { path };
             let within = entry.path().strip_prefix(top).unwrap_or(entry.path());
-            reader.add(entry.path().strip_prefix(".").unwrap_or(entry.path()), within, || std::fs::File::open(entry.path()))?;
+            reader.add(entry.path().strip_prefix(".").unwrap_or(entry.path()), within, || {
+                std::fs::File::open(entry.path())
+            })?;
         }
     }
     Ok(reader.files)

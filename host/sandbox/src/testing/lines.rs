@@ -18,12 +18,15 @@ impl Lines {
         let modules = source.modules().enumerate().filter(|(_, (name, _))| !name.ends_with("_test.rego"));
         let note = |(module, (name, _))| {
             let lines: Vec<_> = self.0.range((module, 0)..(module + 1, 0)).collect();
-            let missed: Vec<_> = lines.iter().filter(|(_, reached)| !**reached).map(|((_, line), _)| line.to_string()).collect();
+            let missed: Vec<_> =
+                lines.iter().filter(|(_, reached)| !**reached).map(|((_, line), _)| line.to_string()).collect();
             match (lines.len(), missed.len()) {
                 (0, _) => None,
                 (all, 0) => Some(format!("{name}: {all} of {all} lines reached")),
                 (all, count) if all == count => Some(format!("{name}: no line reached")),
-                (all, count) => Some(format!("{name}: {} of {all} lines reached; not {}", all - count, missed.join(", "))),
+                (all, count) => {
+                    Some(format!("{name}: {} of {all} lines reached; not {}", all - count, missed.join(", ")))
+                }
             }
         };
         modules.filter_map(note).collect()

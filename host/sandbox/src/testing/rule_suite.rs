@@ -152,7 +152,9 @@ impl File {
     fn load_rule(&self, sandbox: &Sandbox, path: PathBuf, beside: impl Fn(&PathBuf) -> PathBuf) -> Result<Rule, Error> {
         if Package::has_extension(&path) {
             if self.modules.is_some() || self.result.is_some() || self.strict.or(self.v0_compatible).is_some() {
-                return Err(Error::input("`modules`, `result`, `strict` and `v0_compatible` are fixed when a package is built"));
+                return Err(Error::input(
+                    "`modules`, `result`, `strict` and `v0_compatible` are fixed when a package is built",
+                ));
             }
             return sandbox.load_file(path);
         }

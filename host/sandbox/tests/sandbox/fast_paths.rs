@@ -126,6 +126,31 @@ proptest! {
     }
 }
 
+/// Each gets instances of its own, which must be as good as new to it and leave nothing for whoever comes next.
+#[test]
+fn rules_with_large_images_take_turns_with_others() {
+    let policy = |mark: &str, size: usize| {
+        let table = json!(Vec::from_iter((0..size).map(|n| format!("{mark}{n}"))));
+        let work = "count({sprintf(\"%d\", [n]) | some n in numbers.range(0, input)})";
+        Source::rego(&format!("table := {table}\ntags := [table[input % {size}], data, {work}]"))
+    };
+    let script = format!("const t = {}; t[0] += input; [t[0], t[input]]", json!(vec!["x".repeat(9); 20_000]));
+    let sources = [policy("a", 3_000), policy("b", 20_000), policy("c", 1), Source::javascript(&script)];
+    let load = |which: usize| [&SANDBOX, &PLAIN].map(|sandbox| sandbox.load(&sources[which]).unwrap());
+    let (mut rules, mut random) = ([0, 1, 2, 3].map(load), fastrand::Rng::with_seed(5));
+    for round in 0..300 {
+        let which = random.usize(..rules.len());
+        if round % 40 == 39 {
+            rules[which] = load(which);
+        }
+        // Some calls write many pages, some grow the memory, and some run out.
+        let scope = random.choice([0, 1, 7, 7, 90, 90, 2_000, 9_000, 3_000_000]).unwrap().to_string();
+        let data = json!({"round": round}).to_string();
+        let [fast, plain] = rules[which].each_ref().map(|rule| rule.value(&Call::new(&scope).data(&data)));
+        assert_eq!(fast, plain, "round {round}");
+    }
+}
+
 #[test]
 fn what_a_rule_does_not_read_costs_no_fuel_but_is_still_checked() {
     let (small, large) = (

@@ -55,22 +55,6 @@ fn a_scope_may_nest_128_levels_and_no_more() {
 }
 
 #[test]
-fn running_out_in_rego_is_never_undefined() {
-    let kind = |text| tags(&Source::rego(text), "{}").unwrap_err().kind;
-    assert_eq!(
-        kind(
-            "tags contains \"a\" if { some a in numbers.range(1, 9000); some b in numbers.range(1, 9000); a + b < 0 }"
-        ),
-        ErrorKind::Fuel
-    );
-    assert_eq!(
-        kind("d(s) := concat(s, [s, s, s, s, s, s, s, s])\ntags := [d(d(d(d(d(d(d(\"abcdefgh\")))))))]"),
-        ErrorKind::Memory
-    );
-    assert_eq!(kind("f(x) := f(x)\ntags := f(1)"), ErrorKind::Stack);
-}
-
-#[test]
 fn a_thousand_calls_deep_is_within_the_limit() {
     assert_eq!(
         js("const f = n => n && 1 + f(n - 1); String(f(1200))").tags(&Call::new("{}")).outcome.unwrap(),

@@ -8,6 +8,7 @@ mod javascript;
 mod limits;
 mod packages;
 mod rego;
+mod rego_limits;
 
 use std::sync::LazyLock;
 

@@ -14,7 +14,19 @@ fn value(expression: &str) -> Option<Value> {
 fn builtins_answer_as_in_opa() {
     for (expression, expected) in [
         (r#"count("a😀")"#, json!(2)),
-        ("input.id - 70000000000000000000000", json!(1)),
+        ("input.id > 70000000000000000000000", json!(true)),
+        ("[0.1 + 0.2 == 0.3, 9007199254740993 + 2, 7 / 2]", json!([true, 9007199254740995_u64, 3.5])),
+        (r#"sprintf("%d %5.1f %v", [1.5, 2.25, {"a": set()}])"#, json!(r#"%!d(float64=1.5)   2.2 {"a": set()}"#)),
+        (
+            r#"sprintf("%x %X %.2x %b", [0.5, 19.99, 1234567.891, 2.5])"#,
+            json!("0x1p-01 0X1.3FD70A3D70A3DP+04 0x1.2dp+20 5629499534213120p-51"),
+        ),
+        (
+            r#"[yaml.is_valid("a\u001a"), yaml.is_valid(hex.decode("ff")), object.subset([], set())]"#,
+            json!([false, false, false]),
+        ),
+        (r#"sprintf("%+d %+v", [3.3, 3.3])"#, json!("%!d(float64=+3.3) 3.3")),
+        (r#"yaml.unmarshal("[yes, 010, 1_000]")"#, json!([true, 8, 1000])),
         (r#"to_number("70000000000000000000001") == input.id"#, json!(true)),
         (r#"regex.match(`^\d+$`, "12")"#, json!(true)),
         (r#"regex.match(`^[\d\s]+$`, "١٢")"#, json!(false)),
@@ -60,10 +72,11 @@ fn a_token_verifies_only_with_its_key_algorithm_and_claims() {
 #[test]
 fn what_would_answer_wrongly_is_refused_at_its_place() {
     for (text, words, column) in [
-        ("tags if { false; http.send({}) }", "`http.send` is unknown, or not supported", 18),
+        ("tags if { false; http.send({}) }", "`http.send` is not supported", 18),
         ("tags if startswith(\"a\")", "takes 2 argument(s), but is given 1", 9),
-        ("tags if { [p, v] := walk(input) }", "write `walk(x, [path, value])`", 21),
-        ("tags { true }", "write `allow if { … }`", 6),
+        ("tags if { total := 1; totl > 5 }", "did you mean `total`?", 23),
+        ("tags := f(1); f(_) := tags", "tags → f → tags", 15),
+        ("tags { true }", "use --v0-compatible", 6),
         ("tags if {\tcont(\"é\") }", "did you mean `count`?", 11),
     ] {
         let error = SANDBOX.load(&Source::rego(text)).unwrap_err();
@@ -71,7 +84,34 @@ fn what_would_answer_wrongly_is_refused_at_its_place() {
         assert!(error.message.contains(words), "{error}");
         assert_eq!((error.kind, place.line, place.column), (ErrorKind::Compile, 1, column), "{error}");
     }
-    assert_eq!(tags(&Source::rego(r#"tags := sprintf("%d", [1.5])"#), "{}").unwrap_err().kind, ErrorKind::Exception);
+}
+
+#[test]
+fn a_conflict_in_a_definition_for_other_input_does_not_matter() {
+    let source = Source::rego(
+        "f(_) := x if some x in [1, 2]\ntags contains \"a\" if { f(1); input.kind == \"a\"; input.n > 0 }",
+    );
+    for scope in [r#"{"kind": "b", "n": 1}"#, r#"{"kind": "a"}"#] {
+        assert_eq!(tags(&source, scope).unwrap(), [""; 0]);
+    }
+    assert_eq!(tags(&source, r#"{"kind": "a", "n": 0}"#).unwrap_err().kind, ErrorKind::Exception);
+}
+
+/// c5d7135 ran these, and each value is the one that it gave.
+#[test]
+fn rules_that_opa_would_refuse_and_a_release_ran_still_run() {
+    for (text, expected) in [
+        ("package p\nother := 1\ntags := data", r#"{"limit":5}"#),
+        ("tags := object.get(data, \"limit\", 1)", "5"),
+        ("tags := [name | some name, _ in data]", r#"["limit"]"#),
+        ("package p\nchosen := data[input]\ntags := chosen", "5"),
+        ("package p\nlimit := 9\ntags := data.p[input]", "9"),
+        ("f(0) := 1\nf(n) := n * f(n - 1) if n > 0\ntags := f(3)", "6"),
+        ("tags := count (input)\na := b\nb := a", "5"),
+    ] {
+        let value = SANDBOX.load(&Source::rego(text)).unwrap().value(&Call::new(r#""limit""#).data(r#"{"limit": 5}"#));
+        assert_eq!(value.outcome.unwrap().unwrap(), expected, "{text}");
+    }
 }
 
 #[test]

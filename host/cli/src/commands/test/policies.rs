@@ -23,8 +23,10 @@ pub(super) fn load(paths: &[PathBuf], is_v0: bool, sandbox: &Sandbox) -> Option<
 }
 
 fn can_be_in_a_project(path: &Path) -> bool {
-    let is_other_rule = Language::of_path(path) == Some(Language::JavaScript) || pointsman_sandbox::Package::has_extension(path);
-    let has_own_tests = ["test.yaml", "test.yml", "test.json"].iter().any(|suffix| path.with_extension(suffix).is_file());
+    let is_other_rule =
+        Language::of_path(path) == Some(Language::JavaScript) || pointsman_sandbox::Package::has_extension(path);
+    let has_own_tests =
+        ["test.yaml", "test.yml", "test.json"].iter().any(|suffix| path.with_extension(suffix).is_file());
     let is_flow = path.is_file() && has_own_tests && Language::of_path(path).is_none();
     !is_other_rule && !is_flow && !testing::is_test_file(path)
 }

@@ -1,100 +1,16 @@
-//! `json.match_schema` and `json.verify_schema`, for drafts 4 to 7.
+//! Checks a document against a schema that is known to be sound.
 //!
 //! Policies pass the complaints on, and their tests compare them. So each has OPA's wording, and they come in its order.
 
 use num_bigint::BigInt;
 
-use super::arguments::wrong;
-use super::patterns::{self, Source};
-use super::{Answer, Builtin, Fault, formats, in_calls, invalid};
-use crate::value::{FALSE, NULL, Node, TRUE, Value, array, boolean, json, number, record, size, string, text};
+use super::{each, follow, formats};
+use crate::builtins::patterns::{self, Source};
+use crate::builtins::{Answer, sprintf};
+use crate::value::{FALSE, Node, TRUE, Value, json, number, record, size, string, text};
 
-pub static BUILTINS: &[Builtin] = &[
-    in_calls("json.match_schema", 2, |given| {
-        let (document, schema) = (read(given[0])?, read(given[1])?);
-        verify(schema, schema)?;
-        let complaints = Validator { root: schema, path: Vec::new() }.check(schema, document)?.complaints;
-        Ok(array([boolean(complaints.is_empty()), array(complaints)]))
-    }),
-    in_calls("json.verify_schema", 1, |given| match read(given[0]).and_then(|schema| verify(schema, schema)) {
-        Ok(()) => Ok(array([TRUE, NULL])),
-        Err(fault @ Fault::Fatal(_)) => Err(fault),
-        Err(why) => Ok(array([FALSE, string(format!("jsonschema: {why}"))])),
-    }),
-];
-
-const TYPES: [&str; 7] = ["array", "boolean", "integer", "number", "null", "object", "string"];
-
-fn read(given: Value) -> Answer {
-    match given {
-        Node::String(text) => json::read(text).map_err(|_| invalid("invalid JSON string")),
-        Node::Object(_) | Node::Array(_) => Ok(given),
-        _ => Err(wrong("a string or an object", given)),
-    }
-}
-
-/// A keyword's one value, or each of its list.
-fn each(value: &Value) -> &[Value] {
-    value.as_items().unwrap_or(std::slice::from_ref(value))
-}
-
-fn verify(root: Value, schema: Value) -> Answer<()> {
-    if let Node::Bool(_) = schema {
-        return Ok(());
-    }
-    for (keyword, own) in schema.members().map_err(|_| invalid("schema is invalid"))? {
-        let keyword = keyword.as_text().unwrap_or_default();
-        let must_be = |holds: bool, what: &str| holds.then_some(()).ok_or_else(|| invalid(format!("{keyword} must be {what}")));
-        match keyword {
-            "type" => {
-                for name in each(own) {
-                    let name = name.text()?;
-                    if !TYPES.contains(&name) {
-                        let known = TYPES.join(" ");
-                        let why = "has a primitive type that is NOT VALID";
-                        return Err(invalid(format!("{why} -- given: /{name}/ Expected valid values are:[{known}]")));
-                    }
-                }
-            }
-            "$ref" => _ = follow(root, own.text()?)?,
-            "properties" | "patternProperties" | "definitions" => {
-                own.members()?.iter().try_for_each(|(_, inner)| verify(root, inner))?;
-            }
-            "items" | "additionalItems" | "additionalProperties" | "contains" | "propertyNames" | "not" | "if" | "then"
-            | "else" => each(own).iter().try_for_each(|inner| verify(root, inner))?,
-            "allOf" | "anyOf" | "oneOf" => own.items()?.iter().try_for_each(|inner| verify(root, inner))?,
-            "required" => must_be(own.texts().is_ok(), "of an array")?,
-            "enum" => must_be(own.items().is_ok(), "of an array")?,
-            "minimum" | "maximum" | "multipleOf" => must_be(own.is_number(), "of a number")?,
-            "minLength" | "maxLength" | "minItems" | "maxItems" | "minProperties" | "maxProperties" => {
-                must_be(own.whole().is_ok(), "of an integer")?;
-            }
-            "pattern" => must_be(patterns::get(Source::Regex(own.text()?)).is_ok(), "a valid regex")?,
-            _ => {}
-        }
-    }
-    Ok(())
-}
-
-fn follow(root: Value, reference: &'static str) -> Answer {
-    let (address, pointer) = reference.split_once('#').unwrap_or((reference, ""));
-    let has_id = |schema: Value, wanted: &str| {
-        let id = schema.field("$id").or(schema.field("id")).and_then(Node::as_text);
-        id.is_some_and(|id| id.trim_end_matches('#') == wanted || id.ends_with(&format!("/{wanted}")))
-    };
-    let wanted = if pointer.is_empty() || pointer.starts_with('/') { address } else { reference };
-    let mut found = Some(root).filter(|_| wanted.is_empty());
-    let mut waiting = vec![root];
-    while let Some(schema) = waiting.pop().filter(|_| found.is_none()) {
-        found = Some(schema).filter(|schema| has_id(schema, wanted));
-        waiting.extend(schema.entries().map(|(_, inner)| inner));
-    }
-    let found = found.ok_or_else(|| Fault::Fatal(format!("the schema refers to `{reference}`, which needs the network")))?;
-    let mut names = pointer.split('/').skip(1).map(|name| name.replace("~1", "/").replace("~0", "~"));
-    let target = names.try_fold(found, |own, name| {
-        name.parse().ok().and_then(|index| own.get(size(index))).or_else(|| own.get(string(name)))
-    });
-    target.ok_or_else(|| invalid(format!("Object has no key '{pointer}'")))
+pub fn complaints(schema: Value, document: Value) -> Answer<Vec<Value>> {
+    Ok(Validator { root: schema, path: Vec::new() }.check(schema, document)?.complaints)
 }
 
 /// Of several schemas that fail, the one with the highest score is shown.
@@ -133,7 +49,8 @@ impl Validator {
     fn complaint(&self, kind: &'static str, words: &str) -> Verdict {
         let field = self.field();
         let whole = string(format!("{field}: {words}"));
-        let complaint = record([("type", text(kind)), ("desc", string(words)), ("error", whole), ("field", string(field))]);
+        let complaint =
+            record([("type", text(kind)), ("desc", string(words)), ("error", whole), ("field", string(field))]);
         Verdict { complaints: vec![complaint], score: -2 }
     }
 
@@ -146,7 +63,11 @@ impl Validator {
 
     fn check(&mut self, schema: Value, value: Value) -> Answer<Verdict> {
         if let Node::Bool(passes) = schema {
-            return Ok(if *passes { Verdict::default() } else { self.complaint("false", "False always fails validation") });
+            return Ok(if *passes {
+                Verdict::default()
+            } else {
+                self.complaint("false", "False always fails validation")
+            });
         }
         if let Some(reference) = schema.field("$ref").and_then(Node::as_text) {
             return self.check(follow(self.root, reference)?, value);
@@ -158,7 +79,7 @@ impl Validator {
         };
         if let Some(types) = schema.field("type") {
             let names: Vec<_> = each(&types).iter().filter_map(|name| name.as_text()).collect();
-            if !names.contains(&given) && !(value.is_number() && names.contains(&"number")) {
+            if !(names.contains(&given) || value.is_number() && names.contains(&"number")) {
                 let wanted = if let [one] = names[..] { one.to_owned() } else { format!("[{}]", names.join(",")) };
                 return Ok(self.complaint("invalid_type", &format!("Invalid type. Expected: {wanted}, given: {given}")));
             }
@@ -216,7 +137,9 @@ impl Validator {
             verdict.add(self.complaint("number_not", "Must not validate the schema (not)"));
         }
         let has = |name: &Value| value.as_members().is_some() && value.get(name).is_some();
-        for (_, needs) in schema.field("dependencies").iter().flat_map(|own| own.entries()).filter(|(name, _)| has(name)) {
+        for (_, needs) in
+            schema.field("dependencies").iter().flat_map(|own| own.entries()).filter(|(name, _)| has(name))
+        {
             let Some(names) = needs.as_items() else {
                 verdict.add(self.check(needs, value)?);
                 continue;
@@ -230,7 +153,9 @@ impl Validator {
             true => ("then", "condition_then", r#"Must validate "then" as "if" was valid"#),
             false => ("else", "condition_else", r#"Must validate "else" as "if" was not valid"#),
         };
-        if let Some(failed) = schema.field(keyword).map(|inner| self.check(inner, value)).transpose()?.filter(|own| !own.holds()) {
+        if let Some(failed) =
+            schema.field(keyword).map(|inner| self.check(inner, value)).transpose()?.filter(|own| !own.holds())
+        {
             verdict.add(self.complaint(kind, words));
             verdict.add(failed);
         }
@@ -290,7 +215,8 @@ impl Validator {
             }
         }
         for (key, member) in members {
-            let (name, mut is_known) = (key.text()?, schema.field("properties").is_some_and(|own| own.get(key).is_some()));
+            let (name, mut is_known) =
+                (key.text()?, schema.field("properties").is_some_and(|own| own.get(key).is_some()));
             for (pattern, inner) in schema.field("patternProperties").and_then(Node::as_members).unwrap_or_default() {
                 if patterns::get(Source::Regex(pattern.text()?))?.is_match(name) {
                     is_known = true;
@@ -319,7 +245,7 @@ impl Validator {
     }
 
     fn number(&self, schema: Value, value: Value, verdict: &mut Verdict) {
-        let shown = |bound: Value| super::sprintf::shortest(number::to_double(bound));
+        let shown = |bound: Value| sprintf::shortest(number::to_double(bound));
         if let Some(step) = schema.field("multipleOf").filter(|step| !is_multiple(value, step)) {
             verdict.add(self.complaint("multiple_of", &format!("Must be a multiple of {}", shown(step))));
         }
@@ -376,5 +302,6 @@ fn is_multiple(value: Value, step: Value) -> bool {
     let ((digits, exponent), (step_digits, step_exponent)) = (number::to_scaled(value), number::to_scaled(step));
     // Neither has a zero at its end, so a finer value is a multiple only if it is zero.
     let Ok(gap) = u64::try_from(exponent.saturating_sub(step_exponent)) else { return digits == BigInt::ZERO };
-    step_digits != BigInt::ZERO && digits * BigInt::from(10).modpow(&gap.into(), &step_digits) % step_digits == BigInt::ZERO
+    step_digits != BigInt::ZERO
+        && digits * BigInt::from(10).modpow(&gap.into(), &step_digits) % step_digits == BigInt::ZERO
 }

@@ -2,9 +2,9 @@
 
 use std::net::{Ipv4Addr, Ipv6Addr};
 
-use super::patterns::{self, Source};
-use super::urls::Url;
-use super::layouts;
+use crate::builtins::layouts;
+use crate::builtins::patterns::{self, Source};
+use crate::builtins::urls::Url;
 
 /// A format that OPA does not know lets anything pass.
 pub fn fits(format: &str, text: &'static str) -> bool {
@@ -39,7 +39,8 @@ fn is_label(label: &str) -> bool {
 fn is_address(text: &str) -> bool {
     let text = text.trim();
     let bare = text.strip_suffix('>').and_then(|rest| rest.rsplit_once('<')).map_or(text, |(_, inside)| inside);
-    let is_word = |word: &str| !word.is_empty() && !word.contains(|own: char| own <= ' ' || "()<>[]:;@\\,\"".contains(own));
+    let is_word =
+        |word: &str| !word.is_empty() && !word.contains(|own: char| own <= ' ' || "()<>[]:;@\\,\"".contains(own));
     let is_dotted = |part: &str| part.split('.').all(is_word);
     let is_quoted = |part: &str| part.len() > 2 && part.starts_with('"') && part.ends_with('"');
     bare.rsplit_once('@').is_some_and(|(name, domain)| (is_dotted(name) || is_quoted(name)) && is_dotted(domain))

@@ -1,0 +1,2 @@
+embargo: [AQ, BV]
+review_above: 500
