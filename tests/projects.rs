@@ -141,6 +141,10 @@ fn a_project_past_its_limit_or_a_damaged_bundle_is_refused() {
     scratch.write("policy/padding.bin", "0".repeat(900_000));
     bundle(&scratch);
     scratch.run("eval policy.tar.gz --max-project 100KB").expect(1, &["unpacked", "--max-project"]);
+    scratch
+        .write("policy/.manifest", r#"{"wasm": [{"entrypoint": "lib"}]}"#)
+        .run("eval policy")
+        .expect(2, &["-t wasm"]);
     scratch.write("empty/a.txt", "").run("eval empty").expect(2, &["no `.rego` file"]);
 }
 

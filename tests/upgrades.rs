@@ -86,4 +86,5 @@ async fn its_finished_running_and_queued_runs_all_end_with_their_context() {
     let question = json!({"data": {"total": 900}, "op": {"limit": 500}});
     assert_eq!(ask(&client, "rule.gate", question).await["_next_filter"], json!(["review"]));
     assert_eq!(ask(&client, "flow.slow", json!({"total": 900})).await["status"], "completed");
+    assert!(scratch.read("host.log").contains("its engine is outdated"));
 }

@@ -36,7 +36,8 @@ CALLS: dict[str, list[str]] = {
         "concat(<string>, <strings>)",
         "lower(<string>)",
         "upper(<string>)",
-        "replace(<string>, <string>, <string>)",
+        # For an empty needle, OPA cuts characters into their bytes.
+        "replace(<string>, <needle>, <string>)",
         "substring(<string>, <small>, <small>)",
         "trim(<string>, <string>)",
         "trim_left(<string>, <string>)",
@@ -53,7 +54,7 @@ CALLS: dict[str, list[str]] = {
         "json.marshal(<any>)",
         "yaml.marshal(<any>)",
         "base64.encode(<string>)",
-        "base64url.decode(<string>)",
+        "base64url.decode(base64url.encode_no_pad(<string>))",
         "hex.encode(base64.decode(<string>))",
         "urlquery.encode(<string>)",
         "crypto.md5(<string>)",
@@ -113,7 +114,8 @@ CALLS: dict[str, list[str]] = {
     ],
     "object": [
         "object.union(<object>, <object>)",
-        "object.union_n([<object>, <object>, <object>])",
+        # OPA leaves its result with a stale hash, so a set could hold it twice.
+        "json.unmarshal(json.marshal(object.union_n([<object>, <object>, <object>])))",
         "object.remove(<object>, <collection>)",
         "object.filter(<object>, <collection>)",
         "json.remove(<object>, [<pointer>, <pointer>])",
@@ -138,13 +140,14 @@ CHOICES: dict[str, list[str]] = {
     "numbers": ["input.numbers", "[1, 2.5]", "{3, 0.1, 0.2}", "[]"],
     "strings": ["input.words", '["a", "b"]', '{"b", "ab"}'],
     "format": quoted("%v %s %d %q %x %5v| %-6s| %05d %+d %.2f %8.3f %e %g %.3g %v:%v %[2]v %t %% % %c %#v %.1s %X %o"),
+    "needle": quoted("a ab . é / 1"),
     "pattern": quoted(
         r"a ^a+ b* (a)(b)? \d+ \w\b (?i)gOLD [^a-c] [\w-.]+ \pL{2} a|ab a{ ( \Qa.b\E (?P<x>.)$ ^$ . a** \s"
     ),
     "replacement": quoted("- $1 ${1}x $x [$0] $$ $"),
     "glob": quoted("* ** a* *.b a/*/c a/** a? [a-c]* [!a]b {a,ab} *b* a.? {a*,G*}"),
     "delimiters": ["[]", '["/"]', "null", '[".", "/"]'],
-    "pointer": [*quoted("a /a a/b /b/0 /a/- c/1/a id"), '["a", "b"]', '["b", 0]'],
+    "pointer": [*quoted("a /a a/b /b/0 /a/- c/1/a id"), '["a", "b"]', '["b", 0]', "[]"],
     "operation": quoted("add remove replace copy move test"),
     "amount": quoted("250m 1.5Gi 10K 10k 3MB 0.5 1e3Ki 2mi 7 1x K 0.3M"),
     "version": quoted("1.0.0 1.2.0-rc.1 1.10.0 v1.2.0 1.2 1.2.0+b5 1.2.0-rc.10"),

@@ -72,6 +72,9 @@ class Opa:
         if not self.ask("PUT", "/v1/policies/gen", module)[0]:
             return None
         replies = [self.ask("POST", "/v1/data/gen/out", f'{{"input": {scope}}}') for scope in scopes]
+        # Its type checker runs again for a query, and may object only then.
+        if any(not is_sound and "eval_" not in str(reply) for is_sound, reply in replies):
+            return None
         return [reply["result"] if is_sound else ERROR for is_sound, reply in replies]
 
 
@@ -98,7 +101,7 @@ def work(arguments: argparse.Namespace, worker: int) -> collections.Counter[str]
                 try:
                     theirs = opa.answers(module, scopes)
                 except ConnectionError:
-                    # It panicked, as it does on reversing bytes that are not UTF-8.
+                    # It panicked, as its compiler sometimes does.
                     opa.process.kill()
                     opa, theirs = Opa(arguments.opa), None
                 if theirs is None:

@@ -201,8 +201,10 @@ class Program:
             body = self.body(inner, depth)
             head = self.term("any", inner, min(depth, 1))
             if kind == "object":
-                key = inner[len(known) :][-1:]
-                head = f"{key[0][0] if key else self.term('key', known, 0)}: {self.term('any', known + key, 1)}"
+                # The key settles the value. It is text, as a loop in OPA loses one of `[]` and `[0]`.
+                bound = inner[len(known) :][-1:]
+                key = f'sprintf("%v", [[{bound[0][0]}]])' if bound else self.term("key", known, 0)
+                head = f"{key}: {self.term('any', known + bound, 1)}"
             inside = f"{head} | {body}"
         else:
             keys = self.random.sample(values.KEYS, self.random.randrange(kind == "set", 4))

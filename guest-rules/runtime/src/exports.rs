@@ -25,6 +25,7 @@ pub fn install<L: Language + 'static>(start: impl FnOnce() -> L) {
     world::set(None);
     ENGINE.replace(Some(Engine { language, compiled: false, declared_tags: None }));
     heap::forget_free_blocks();
+    heap::skip_to_next_page();
 }
 
 fn with_engine<T>(work: impl FnOnce(&mut Engine) -> T) -> T {

@@ -171,6 +171,14 @@ pub(crate) fn forget_free_blocks() {
     HEAP.free.iter().for_each(|list| list.set(0));
 }
 
+/// So that all of a rule's image lies in pages that the host can map over, and none in the snapshot's last.
+pub(crate) fn skip_to_next_page() {
+    let gap = top().next_multiple_of(PAGE) - top();
+    // Zeros would be left out of the snapshot, and the host takes such a page for a written one once it is read.
+    // SAFETY: `bump` has just handed out these bytes.
+    unsafe { ptr::write_bytes(HEAP.bump(gap) as *mut u8, 1, gap) };
+}
+
 /// After a restore: the saved instance's memory may have been larger than this one's. A large image has used up
 /// the spare pages, and a call that must grow its memory cannot be rewound.
 pub(crate) fn measure_memory(image_bytes: usize) {

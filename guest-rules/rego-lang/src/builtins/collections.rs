@@ -27,7 +27,11 @@ pub static BUILTINS: &[Builtin] = &[
     pure("count", 1, count),
     // Of equal numbers, such as `1` and `1.0`, OPA gives the last.
     pure("max", 1, |given| given[0].items()?.iter().copied().max().ok_or(Fault::Undefined)),
-    pure("min", 1, |given| given[0].items()?.iter().copied().rev().min().ok_or(Fault::Undefined)),
+    pure("min", 1, |given| match given[0] {
+        // In a set, OPA takes `null` for no value yet.
+        Node::Set([Node::Null, least, ..]) => Ok(least),
+        all => all.items()?.iter().copied().rev().min().ok_or(Fault::Undefined),
+    }),
     pure("sort", 1, sort),
     pure("array.concat", 2, |given| Ok(array([given[0].array()?, given[1].array()?].concat()))),
     pure("array.flatten", 1, flatten),

@@ -48,11 +48,11 @@ fn intersects(given: &[Value]) -> Answer {
 }
 
 fn contains_matches(given: &[Value]) -> Answer {
-    let (mut matches, candidates) = (Vec::new(), keyed(given[1])?);
+    // Nothing is checked until it is compared, so beside an empty collection anything goes.
+    let mut matches = Vec::new();
     for (outer_key, outer) in keyed(given[0])? {
-        let outer = network(outer)?;
-        for (inner_key, inner) in &candidates {
-            if outer.contains(&address_or_network(inner)?) {
+        for (inner_key, inner) in keyed(given[1])? {
+            if network(outer)?.contains(&address_or_network(inner)?) {
                 matches.push(array([outer_key, inner_key]));
             }
         }
@@ -67,7 +67,7 @@ fn keyed(operand: Value) -> Answer<Vec<(Value, Value)>> {
         Node::Array([first, ..]) => Ok((key, *first)),
         _ => Ok((key, entry)),
     };
-    if operand.is_collection() { operand.entries().map(leading).collect() } else { Ok(vec![(operand, operand)]) }
+    if let Node::String(_) = operand { Ok(vec![(operand, operand)]) } else { operand.entries().map(leading).collect() }
 }
 
 fn merge(given: &[Value]) -> Answer {
@@ -81,8 +81,10 @@ fn merge(given: &[Value]) -> Answer {
             };
             IpNet::new(address, prefix).map_err(invalid)
         }
-        _ => network(item),
+        _ => Ok(network(item)?.trunc()),
     });
-    let merged = IpNet::aggregate(&networks.collect::<Answer<_>>()?);
+    let networks: Vec<_> = networks.collect::<Answer<_>>()?;
+    // OPA gives a lone one back as it is, with an address's own bits.
+    let merged = if networks.len() == 1 { networks } else { IpNet::aggregate(&networks) };
     Ok(set(merged.iter().map(|network| string(network.to_string()))))
 }

@@ -3,7 +3,7 @@
 use num_bigint::{BigInt, Sign};
 
 use super::arguments::wrong;
-use super::{Answer, Builtin, Fault, collections, in_calls, invalid, pure};
+use super::{Answer, Builtin, collections, in_calls, invalid, pure};
 use crate::value::number::{self, Float, of_big, of_float};
 use crate::value::{Node, Value, array, int, string};
 
@@ -129,5 +129,6 @@ fn shift(given: Value) -> Answer<u32> {
     if bits.sign() == Sign::Minus {
         return Err(invalid("the shift must not be negative"));
     }
-    u32::try_from(bits).map_err(|_| Fault::Fatal("a shift of more than 2^32 bits is not supported".to_owned()))
+    // To the right that leaves nothing, and to the left it needs more memory than a call has.
+    Ok(u32::try_from(bits).unwrap_or(u32::MAX))
 }

@@ -9,7 +9,10 @@ use crate::value::{self, Node, Value, string, text};
 pub static BUILTINS: &[Builtin] = &[
     pure("json.filter", 2, |given| Ok(Paths::of(given)?.filter(given[0]).unwrap_or(given[0]))),
     pure("json.remove", 2, |given| Ok(Paths::of(given)?.remove(given[0]))),
-    pure("json.patch", 2, |given| given[1].array()?.iter().try_fold(given[0], |target, own| patch(target, own))),
+    pure("json.patch", 2, |given| {
+        let patched = given[1].array()?.iter().try_fold(Some(given[0]), |target, own| patch(target, own))?;
+        patched.ok_or_else(|| invalid("the whole value is removed"))
+    }),
 ];
 
 /// From `"/a/0"` or `["a", 0]`.
@@ -75,30 +78,31 @@ impl Paths {
     }
 }
 
-fn patch(target: Value, operation: Value) -> Answer {
+/// The target is `None` from when all of it is removed until something is put in its place.
+fn patch(target: Option<Value>, operation: Value) -> Answer<Option<Value>> {
     let field = |name| operation.field(name).ok_or_else(|| invalid(format!("an operation has no `{name}`")));
+    let misfit = || invalid(format!("the operation {operation} does not apply"));
     let at = path(field("path")?)?;
-    let source = || -> Answer<_> {
-        let from = path(field("from")?)?;
-        Ok((find(target, &from), from))
+    let get = |path: &[Value]| target.and_then(|target| find(target, path)).ok_or_else(misfit);
+    let remove = |path: &[Value]| match target.ok_or_else(misfit)? {
+        _ if path.is_empty() => Ok(None),
+        target => edit(target, path, Edit::Remove).map(Some).ok_or_else(misfit),
     };
-    let patched = match field("op")?.text()? {
-        "add" => edit(target, &at, Edit::Add(field("value")?)),
-        "remove" => edit(target, &at, Edit::Remove),
-        "replace" if at.is_empty() => Some(field("value")?),
-        "replace" => {
-            let value = field("value")?;
-            edit(target, &at, Edit::Remove).and_then(|rest| edit(rest, &at, Edit::Add(value)))
-        }
-        "copy" => source()?.0.and_then(|value| edit(target, &at, Edit::Add(value))),
+    let add = |target: Option<Value>, value| {
+        edit(target.unwrap_or(value::NULL), &at, Edit::Add(value)).map(Some).ok_or_else(misfit)
+    };
+    match field("op")?.text()? {
+        "add" => add(target, field("value")?),
+        "remove" => remove(&at),
+        "replace" => add(remove(&at)?, field("value")?),
+        "copy" => add(target, get(&path(field("from")?)?)?),
         "move" => {
-            let (value, from) = source()?;
-            value.zip(edit(target, &from, Edit::Remove)).and_then(|(value, rest)| edit(rest, &at, Edit::Add(value)))
+            let from = path(field("from")?)?;
+            add(remove(&from)?, get(&from)?)
         }
-        "test" => (find(target, &at) == Some(field("value")?)).then_some(target),
-        other => return Err(invalid(format!("the operation `{other}` is unknown"))),
-    };
-    patched.ok_or_else(|| invalid(format!("the operation {operation} does not apply")))
+        "test" => (get(&at)? == field("value")?).then_some(target).ok_or_else(misfit),
+        other => Err(invalid(format!("the operation `{other}` is unknown"))),
+    }
 }
 
 #[derive(Clone, Copy)]

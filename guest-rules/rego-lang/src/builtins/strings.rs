@@ -4,7 +4,7 @@ use std::fmt::Write;
 
 use super::arguments::wrong;
 use super::{Answer, Builtin, Fault, in_calls, invalid, pure, sprintf};
-use crate::value::{Node, TRUE, Value, array, boolean, int, size, string, text};
+use crate::value::{Node, TRUE, Value, array, boolean, bytes, int, size, string, text};
 
 pub static BUILTINS: &[Builtin] = &[
     pure("concat", 2, |given| Ok(string(given[1].texts()?.join(given[0].text()?)))),
@@ -83,8 +83,12 @@ fn positions(given: &[Value]) -> Answer<impl Iterator<Item = Value>> {
 }
 
 /// Go maps one character to one, so `ß` stays.
-fn recased(own: &str, ascii: fn(&str) -> String, other: fn(char) -> Option<char>) -> Value {
-    string(if own.is_ascii() { ascii(own) } else { own.chars().map(|own| other(own).unwrap_or(own)).collect() })
+fn recased(own: &'static str, ascii: fn(&str) -> String, other: fn(char) -> Option<char>) -> Value {
+    string(if own.is_ascii() {
+        ascii(own)
+    } else {
+        bytes::as_unicode(own).chars().map(|own| other(own).unwrap_or(own)).collect()
+    })
 }
 
 fn upper(character: char) -> Option<char> {

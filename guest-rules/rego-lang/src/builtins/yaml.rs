@@ -94,8 +94,10 @@ impl Writer {
 
     fn scalar(&mut self, value: Value, indent: usize) {
         match value {
-            Node::String(text) if text.contains('\n') && fits_block(text) => self.block(text, indent),
-            Node::String(text) => self.folded(&quoted(text), indent),
+            Node::String(text) if text.contains('\n') && fits_block(text) => {
+                self.block(bytes::as_unicode(text), indent)
+            }
+            Node::String(text) => self.folded(&quoted(bytes::as_unicode(text)), indent),
             Node::Decimal(_) if number::to_text(value).parse::<u64>().is_err() => {
                 self.put(&sprintf::shortest(number::to_double(value)));
             }

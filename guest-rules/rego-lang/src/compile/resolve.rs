@@ -66,10 +66,11 @@ impl<'a> Resolver<'a> {
             Expression::Some(names) => self.patterns(names.iter_mut().collect(), |_| true),
             Expression::SomeIn(iteration) => {
                 let Iteration { key, value, collection } = &mut **iteration;
-                // In `some x in x.items`, OPA declares no new `x`, but compares.
+                // In `some x in x.items`, OPA declares no new `x`, but compares. So it does in `some input in …`.
                 let mut mentioned = Vec::new();
                 all_names(collection, &mut mentioned);
                 mentioned.retain(|name| self.declared(name).is_some());
+                mentioned.extend(["input", "data"]);
                 self.term(collection)?;
                 self.patterns(key.iter_mut().chain([value]).collect(), |name| !mentioned.contains(&name))
             }

@@ -77,7 +77,7 @@ impl Parser<'_> {
     }
 
     /// A brace opens a block, unless it can be read as the start of a statement that is more than a set.
-    pub(super) fn block_or_statement(&mut self) -> Result<Body> {
+    fn block_or_statement(&mut self) -> Result<Body> {
         if !self.is("{") {
             return Ok(vec![self.statement()?]);
         }

@@ -35,7 +35,7 @@ impl Parser<'_> {
         } else if self.has_newer_not && self.take("not")? {
             let is_block = self.is("{");
             let lone = |parser: &mut Self| Ok(vec![Statement::of(at, parser.expression()?)]);
-            Expression::Not(if is_block { self.block_or_statement() } else { lone(self) }?)
+            Expression::Not(if is_block { self.block() } else { lone(self) }?)
         } else {
             is_negated = self.take("not")?;
             self.expression()?

@@ -7,6 +7,7 @@ use std::collections::BTreeMap;
 use std::path::Path;
 
 use serde::Deserialize;
+use serde::de::IgnoredAny;
 use wildmatch::WildMatch;
 
 pub(crate) use files::{is_bundle, modules_in};
@@ -23,6 +24,9 @@ struct Manifest {
     rego_version: Option<u8>,
     #[serde(default)]
     file_rego_versions: BTreeMap<String, u8>,
+    /// Rules that `opa build -t wasm` has compiled, and cut out of the modules.
+    #[serde(default)]
+    wasm: Vec<IgnoredAny>,
 }
 
 impl Manifest {
@@ -77,5 +81,10 @@ fn read_manifest(file: &File) -> Result<Manifest, Error> {
     if text.trim().is_empty() {
         return Ok(Manifest::default());
     }
-    serde_json::from_str(text).map_err(|why| Error::input(format!("`{}`: {why}", file.name)))
+    let refuse = |why: &dyn std::fmt::Display| Error::input(format!("`{}`: {why}", file.name));
+    let manifest: Manifest = serde_json::from_str(text).map_err(|why| refuse(&why))?;
+    if !manifest.wasm.is_empty() {
+        return Err(refuse(&"this bundle has lost the source of its rules; build it without `-t wasm`"));
+    }
+    Ok(manifest)
 }

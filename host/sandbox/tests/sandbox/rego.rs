@@ -26,6 +26,11 @@ fn builtins_answer_as_in_opa() {
             json!([false, false, false]),
         ),
         (r#"sprintf("%+d %+v", [3.3, 3.3])"#, json!("%!d(float64=+3.3) 3.3")),
+        (r#"json.patch([1], [{"op": "move", "from": [], "path": ""}])"#, json!([1])),
+        (r#"json.patch([1], [{"op": "remove", "path": ""}, {"op": "add", "path": "", "value": 2}])"#, json!(2)),
+        (r#"[min({null, 2}), bits.rsh(7, 9007199254740993), net.cidr_contains_matches("x", [])]"#, json!([2, 0, []])),
+        ("[1 | some input in [1, 2]]", json!([])),
+        (r#"[lower(hex.decode("ff")) == "\ufffd", net.cidr_merge(["10.0.0.1"])]"#, json!([true, ["10.0.0.1/8"]])),
         (r#"yaml.unmarshal("[yes, 010, 1_000]")"#, json!([true, 8, 1000])),
         (r#"to_number("70000000000000000000001") == input.id"#, json!(true)),
         (r#"regex.match(`^\d+$`, "12")"#, json!(true)),
@@ -46,6 +51,8 @@ fn builtins_answer_as_in_opa() {
     ] {
         assert_eq!(value(&format!("x := {expression}")), Some(expected), "{expression}");
     }
+    let body = Source::rego("import future.keywords.not\ntags if not { input.a | input.b }");
+    assert_eq!(tags(&body, "{}").unwrap(), ["true"]);
     assert_eq!(value("array.flatten([[1]], x)"), Some(json!([1])));
 }
 

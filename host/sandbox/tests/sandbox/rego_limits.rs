@@ -57,7 +57,7 @@ fn a_hostile_source_is_refused_within_the_budget_for_compiling() {
         (nest("$\"{", "}\"", 100_000), ErrorKind::Compile, "deeper than the limit of 500"),
         // Each level is read twice: as a comprehension, and then as a union.
         (nest("[a | ", ", 1]", 60), ErrorKind::Fuel, "compil"),
-        (format!("tags if {{ {}; v20000 = 1 }}", backwards.join("; ")), ErrorKind::Fuel, "compil"),
+        (format!("tags if {{ {}; v20000 = 1 }}", backwards.join("; ")), ErrorKind::Memory, "compil"),
     ] {
         let error = SANDBOX.load(&Source::rego(&source)).unwrap_err();
         assert!(error.kind == kind && error.message.contains(words), "{source:.40}: {error}");

@@ -3,7 +3,6 @@
 mod formats;
 mod validator;
 
-use super::arguments::wrong;
 use super::patterns::{self, Source};
 use super::{Answer, Builtin, Fault, in_calls, invalid};
 use crate::value::{FALSE, NULL, Node, TRUE, Value, array, boolean, json, size, string};
@@ -28,7 +27,7 @@ fn read(given: Value) -> Answer {
     match given {
         Node::String(text) => json::read(text).map_err(|_| invalid("invalid JSON string")),
         Node::Object(_) | Node::Array(_) => Ok(given),
-        _ => Err(wrong("a string or an object", given)),
+        _ => Err(invalid("wrong type, expected string or object")),
     }
 }
 

@@ -4,7 +4,7 @@ use std::io::Write;
 use std::sync::Arc;
 
 use pointsman_flow::{Flow, json};
-use pointsman_sandbox::{Rule, Sandbox};
+use pointsman_sandbox::{Error, Package, Rule, Sandbox};
 use serde::{Deserialize, Serialize};
 use sha2::{Digest, Sha256};
 use tempfile::{NamedTempFile, TempPath};
@@ -67,8 +67,17 @@ impl Artifact {
     }
 
     pub(super) fn load(&self, sandbox: &Sandbox) -> Result<Rule, Refusal> {
-        let rule = if self.is_package { sandbox.load_package(&self.bytes()?) } else { sandbox.load(&self.parse()?) };
-        rule.map_err(|error| Refusal::new(error.kind, error))
+        let refusal = |error: Error| Refusal::new(error.kind, error);
+        if !self.is_package {
+            return sandbox.load(&self.parse()?).map_err(refusal);
+        }
+        let bytes = self.bytes()?;
+        let rule = sandbox.load_package(&bytes).map_err(refusal)?;
+        if Package::read(&bytes).map_err(refusal)?.has_outdated_engine() {
+            let name = rule.manifest().map(|manifest| &manifest.name);
+            tracing::warn!(name, digest = self.digest, "its engine is outdated; rebuild it with `pointsman build`");
+        }
+        Ok(rule)
     }
 
     pub(super) fn flows(&self) -> Result<Vec<Flow>, Refusal> {
