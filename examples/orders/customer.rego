@@ -1,4 +1,4 @@
-package customer
+package orders.customer
 
 default tags := ["unverified"]
 
