@@ -212,11 +212,12 @@ impl Limits {
 }
 
 pub(crate) fn check_size(what: &str, size: usize, limit: usize, flag: &str) -> Result<(), Error> {
-    if size <= limit {
-        return Ok(());
-    }
+    if size <= limit { Ok(()) } else { Err(too_large(what, limit, flag)) }
+}
+
+pub(crate) fn too_large(what: &str, limit: usize, flag: &str) -> Error {
     let limit = ByteSize(limit as u64);
-    Err(Error::new(ErrorKind::Limit, format!("{what} is larger than the limit of {limit} ({flag})")))
+    Error::new(ErrorKind::Limit, format!("{what} is larger than the limit of {limit} ({flag})"))
 }
 
 fn is_deeper_than(limit: usize, json: &str) -> bool {

@@ -5,7 +5,7 @@ use std::path::{Component, Path, PathBuf};
 
 use walkdir::{DirEntry, WalkDir};
 
-use crate::limits::check_size;
+use crate::limits::{check_size, too_large};
 use crate::{Error, Limits, testing};
 
 /// A bundle may hold other things, such as a compiled policy: up to this many times the limit on a project.
@@ -82,12 +82,9 @@ pub(super) fn read(path: &Path, room: &mut usize, limits: &Limits) -> Result<Vec
         // Reading to the end checks the checksum.
         let mut rest = archive.into_inner();
         let read = read.and_then(|()| io::copy(&mut rest, &mut io::sink()));
-        check_size(
-            &format!("`{}`, unpacked,", path.display()),
-            if rest.limit() == 0 { usize::MAX } else { 0 },
-            limits.project,
-            "--max-project",
-        )?;
+        if rest.limit() == 0 {
+            return Err(too_large(&format!("`{}`, unpacked,", path.display()), limits.project, "--max-project"));
+        }
         read.map_err(|why| why.downcast::<Error>().unwrap_or_else(|why| cannot_read(&why)))?;
         return Ok(reader.files);
     }
