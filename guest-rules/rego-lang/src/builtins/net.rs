@@ -49,10 +49,16 @@ fn intersects(given: &[Value]) -> Answer {
 
 fn contains_matches(given: &[Value]) -> Answer {
     // Nothing is checked until it is compared, so beside an empty collection anything goes.
+    let outers = keyed(given[0])?;
+    let inners = if outers.is_empty() { Vec::new() } else { keyed(given[1])? };
+    if inners.is_empty() {
+        return Ok(set([]));
+    }
     let mut matches = Vec::new();
-    for (outer_key, outer) in keyed(given[0])? {
-        for (inner_key, inner) in keyed(given[1])? {
-            if network(outer)?.contains(&address_or_network(inner)?) {
+    for (outer_key, outer) in outers {
+        let outer = network(outer)?;
+        for &(inner_key, inner) in &inners {
+            if outer.contains(&address_or_network(inner)?) {
                 matches.push(array([outer_key, inner_key]));
             }
         }
