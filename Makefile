@@ -24,8 +24,8 @@ lint: $(VENV)/installed
 	cargo clippy --workspace --all-targets --locked -- -D warnings
 	cargo clippy --manifest-path benches/Cargo.toml --target-dir target --all-targets --locked -- -D warnings
 	cargo clippy $(REGO_LANG) --all-targets -- -D warnings
-	$(VENV)/bin/ruff format --check tests/differential
-	$(VENV)/bin/ruff check tests/differential
+	$(VENV)/bin/ruff format --check tests
+	$(VENV)/bin/ruff check tests
 	$(VENV)/bin/mypy --strict --cache-dir .tools/mypy tests/differential
 
 # This and `guests` need a wasm toolchain; scripts/guest-cargo finds or fetches one.

@@ -1,16 +1,8 @@
 use base64::prelude::{BASE64_URL_SAFE_NO_PAD, Engine};
-use jsonwebtoken::{Algorithm, EncodingKey, Header};
-use serde_json::{Value, json};
+use jsonwebtoken::Algorithm;
+use serde_json::json;
 
-use crate::support::{Host, Nats, Output, Scratch, repository, venv};
-
-fn token(algorithm: Algorithm, secret: &str, claims: Value) -> String {
-    jsonwebtoken::encode(&Header::new(algorithm), &claims, &EncodingKey::from_secret(secret.as_bytes())).unwrap()
-}
-
-fn admin() -> String {
-    token(Algorithm::HS256, "SECRET", json!({"admin": true}))
-}
+use crate::support::{Host, Nats, Output, Scratch, admin, repository, token, venv};
 
 #[test]
 fn a_backend_on_nats_py_parks_a_run_and_resumes_it_through_a_join() {
@@ -81,4 +73,32 @@ fn bad_tokens_and_requests_are_refused() {
     assert_eq!(host.request("POST /ps/stop/absent", &admin(), "").0, 404);
     assert_eq!(host.request("GET /engine/ps", &admin(), ""), (200, r#"{"data":[],"error":null}"#.to_owned()));
     assert!(host.http.starts_with("127.0.0.1:"));
+}
+
+#[test]
+fn each_claim_is_read_in_its_own_type_and_refuses_the_token_in_any_other() {
+    let (nats, scratch) = (Nats::start(), Scratch::new());
+    let host = Host::start(&scratch, &format!("--nats {} --jwt-secret SECRET", nats.url));
+    let now = std::time::SystemTime::UNIX_EPOCH.elapsed().unwrap().as_secs();
+    let (past, future) = (now - 3600, now + 3600);
+    let pasts =
+        [format!("{past}"), format!("{past}.25"), format!("{}e3", past / 1000), "0".into(), "-1".into(), "-0.5".into()];
+    let futures =
+        [format!("{future}"), format!("{future}.25"), format!("{}E+3", future / 1000), "1e30".into(), "9".repeat(30)];
+    let unreadable =
+        ["null", "true", "\"\"", "[]", "{}", &format!("\"{future}\""), &format!("\"{past}\""), &format!("[{future}]")];
+    let is_let_in = |name: &str, json: &str| {
+        let mut claims = json!({"admin": true, "sub": "a", "aud": ["b"], "iss": "c", "jti": "d"});
+        claims[name] = json.parse().unwrap();
+        host.request("GET /engine/ps", &token(Algorithm::HS256, "SECRET", claims), "").0 == 200
+    };
+    for (name, in_the_past, in_the_future) in [("exp", false, true), ("nbf", true, false), ("iat", true, true)] {
+        pasts.iter().for_each(|time| assert_eq!(is_let_in(name, time), in_the_past, "{name}: {time}"));
+        futures.iter().for_each(|time| assert_eq!(is_let_in(name, time), in_the_future, "{name}: {time}"));
+        unreadable.iter().for_each(|json| assert!(!is_let_in(name, json), "{name}: {json}"));
+    }
+    assert!(!is_let_in("exp", &format!("{}.5", now - 1)), "a token has no grace after it expires");
+    for json in ["false", "1", "1.0", "\"true\"", "null", "[true]", "{}"] {
+        assert!(!is_let_in("admin", json), "admin: {json}");
+    }
 }

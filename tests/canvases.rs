@@ -1,15 +1,8 @@
 use pointsman_flow::{Logic, Node};
 use pointsman_nats::{Action, Plugin};
-use serde_json::{Value, json};
+use serde_json::json;
 
-use crate::support::{Nats, Scratch, repository};
-
-/// A canvas of one node, with a void node behind each of these ports.
-fn fan(kind: &str, data: Value, ports: &[&str]) -> Value {
-    let mut nodes = vec![json!({"id": "n", "type": kind, "data": data})];
-    nodes.extend(ports.iter().map(|port| json!({"id": port, "type": "void"})));
-    json!({"nodes": nodes, "edges": ports.iter().map(|port| json!({"source": "n", "sourceHandle": port, "target": port})).collect::<Value>()})
-}
+use crate::support::{Nats, Scratch, fan, repository};
 
 #[test]
 fn every_built_in_entry_has_a_test_file_that_passes() {

@@ -97,7 +97,19 @@ fn the_cache_survives_concurrent_writers_damage_and_being_unusable() {
     assert!(eval("cache").contains("compiling"));
     assert_eq!(eval("cache"), "");
 
-    std::fs::set_permissions(scratch.path("cache"), PermissionsExt::from_mode(0o777)).unwrap();
+    // Whoever can write above the folder can put another in its place, unless the sticky bit forbids that.
+    let chmod =
+        |name: &str, mode| std::fs::set_permissions(scratch.path(name), PermissionsExt::from_mode(mode)).unwrap();
+    std::fs::create_dir_all(scratch.path("shared/inner")).unwrap();
+    std::fs::rename(scratch.path("cache"), scratch.path("shared/inner/cache")).unwrap();
+    std::os::unix::fs::symlink("shared/inner/cache", scratch.path("cache")).unwrap();
+    chmod("shared", 0o1777);
+    assert_eq!(eval("cache"), "");
+    chmod("shared", 0o777);
+    assert!(eval("cache").contains("no private cache folder"));
+    chmod("shared", 0o755);
+
+    chmod("cache", 0o1777);
     assert!(eval("cache").contains("no private cache folder"));
     assert!(eval("rule.js/impossible").contains("no private cache folder"));
 }

@@ -1,23 +1,11 @@
 use std::time::Duration;
 
-use async_nats::{Client, Subscriber};
-use futures_util::StreamExt;
+use async_nats::Client;
 use pointsman_flow::{Flow, Node, Plan, Plugin as Call};
 use pointsman_nats::{Action, Connections, Error, Job, LoadedFlow, Plugin, Reply, Server, Service};
 use serde_json::{Value, json};
 
-use crate::support::{Nats, Process, Scratch, answer, eventually};
-
-async fn listen(client: &Client, subject: &str) -> Subscriber {
-    let subscriber = client.subscribe(subject.to_owned()).await.unwrap();
-    client.request(client.new_inbox(), "".into()).await.unwrap_err();
-    subscriber
-}
-
-async fn next(subscriber: &mut Subscriber) -> String {
-    let message = tokio::time::timeout(Duration::from_secs(100), subscriber.next()).await.unwrap().unwrap();
-    String::from_utf8(message.payload.into()).unwrap()
-}
+use crate::support::{Nats, Process, Scratch, answer, eventually, listen, next};
 
 #[tokio::test]
 async fn a_plugin_on_the_makers_sdk_uses_every_command() {

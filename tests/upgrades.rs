@@ -1,17 +1,9 @@
 //! What a release stored opens whole today.
 
-use std::process::Command;
-
+use pointsman_sandbox::{Field, FieldType, Package};
 use serde_json::{Value, json};
 
-use crate::support::{Host, Nats, Output, Scratch, answer, ask, repository, result_of};
-
-fn stored_by_c5d7135() -> Scratch {
-    let scratch = Scratch::new();
-    let archive = repository("tests/released/c5d7135/stored.tar.xz");
-    Output::of(Command::new("tar").arg("-xJf").arg(archive).current_dir(scratch.path(""))).expect(0, &[]);
-    scratch
-}
+use crate::support::{Host, Nats, Scratch, answer, ask, repository, result_of, stored_by_c5d7135};
 
 #[test]
 fn its_signed_packages_verify_and_answer() {
@@ -87,4 +79,58 @@ async fn its_finished_running_and_queued_runs_all_end_with_their_context() {
     assert_eq!(ask(&client, "rule.gate", question).await["_next_filter"], json!(["review"]));
     assert_eq!(ask(&client, "flow.slow", json!({"total": 900})).await["status"], "completed");
     assert!(scratch.read("host.log").contains("its engine is outdated"));
+}
+
+/// What that release wrote for runs that it got wrong.
+fn wrong_runs_of_c5d7135() -> Scratch {
+    let scratch = Scratch::with_copy_of("tests/stored/faults-c5d7135");
+    for file in std::fs::read_dir(repository("tests/stored/faults-c5d7135/pointsman-rules")).unwrap().flatten() {
+        let name = format!("pointsman-rules/{}", file.file_name().display());
+        scratch.write(&name, std::fs::read_to_string(file.path()).unwrap());
+    }
+    // The records' one package is the starter's, with a default added.
+    let starter = std::fs::read(stored_by_c5d7135().path("starter/packages/gate.wasm")).unwrap();
+    let starter = Package::read(&starter).unwrap();
+    let (mut manifest, mut limit) = (starter.manifest().unwrap().clone(), Field::new("limit", FieldType::Number));
+    limit.default = Some(500.into());
+    manifest.fields.push(limit);
+    let package = starter.with_manifest(&manifest).unwrap();
+    let name = Package::read(&package).unwrap().digest().replace("sha256:", "pointsman-rules/") + ".wasm";
+    std::fs::write(scratch.path(&name), package).unwrap();
+    scratch
+}
+
+#[test]
+fn its_records_of_wrong_routes_say_where_todays_answer_differs() {
+    wrong_runs_of_c5d7135().run("replay runs.jsonl").expect(
+        1,
+        &[
+            "`gate`: was [ship] to ship; now [review] to review",
+            "`risk`: was to review, ship; now failed, to no node",
+            "`each`: was to no node; now failed",
+            "`policy`: was [allow] to allow; now [deny] to deny",
+            "`chat`: the recorded job of `inflow.cpu.llm.run` read other values",
+            "5 replayed",
+        ],
+    );
+}
+
+#[test]
+fn its_compiled_operators_are_trusted_and_give_todays_answers() {
+    let scratch = wrong_runs_of_c5d7135();
+    scratch
+        .write("context.json", json!({"role": "clerk", "labels": {"a.b/c": true}}))
+        .run("keygen -o key")
+        .expect(0, &[]);
+    scratch.run("run compiled.json --context context.json --trust key.pub").expect(0, &["decided [deny]"]);
+    scratch.run("check compiled.json --strict").expect(0, &[]);
+}
+
+#[test]
+fn a_run_that_it_parked_inside_a_goto_resumes() {
+    let scratch = wrong_runs_of_c5d7135();
+    let resumed = scratch
+        .write("mocks.json", "{}")
+        .run("run outer.json --flow inner.json --resume parked.json --start verdict --mock mocks.json");
+    resumed.expect(0, &["where it was parked", "→ done"]);
 }

@@ -6,8 +6,9 @@ fields:
   - { name: field, type: string, title: Field, required: true }
   - { name: min, type: number, title: Minimum, required: true }
   - { name: max, type: number, title: Maximum, required: true }
+  - { name: as, type: string, title: Compare as, choices: [value, text] }
 ports: ["true", "false"]
 exclusive: true
 lang: js
 files: [conditions.js]
-source: operators.between(form)
+source: operators.between(form)()

@@ -5,8 +5,9 @@ description: The field is a number above the value.
 fields:
   - { name: field, type: string, title: Field, required: true }
   - { name: value, type: number, title: Value, required: true }
+  - { name: as, type: string, title: Compare as, choices: [value, text] }
 ports: ["true", "false"]
 exclusive: true
 lang: js
 files: [conditions.js]
-source: operators.gt(form)
+source: operators.gt(form)()

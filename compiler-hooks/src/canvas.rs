@@ -20,6 +20,8 @@ pub struct Canvas {
     #[serde(deserialize_with = "or_default")]
     pub(crate) edges: Vec<CanvasEdge>,
     view_flow: Option<Box<Canvas>>,
+    /// The header of another format that has `nodes` and `edges`.
+    flomorphic: Option<IgnoredAny>,
 }
 
 /// One node of a canvas.
@@ -37,6 +39,8 @@ pub struct CanvasNode {
     pub data: Value,
     #[serde(deserialize_with = "text")]
     label: String,
+    #[serde(rename = "ref")]
+    export_ref: Option<IgnoredAny>,
 }
 
 #[derive(Debug, Clone, Default, Deserialize)]
@@ -101,6 +105,12 @@ impl Canvas {
     /// Reads `{nodes, edges}`, or that wrapped as `{id, title, view_flow}`.
     pub fn parse(text: &str) -> Result<Self, Error> {
         let mut canvas: Self = json::parse(text).map_err(Error::new)?;
+        if canvas.flomorphic.is_some() || canvas.nodes.first().is_some_and(CanvasNode::is_from_export) {
+            return Err(Error::new(
+                "this is a FloMorphic workflow export, which only FloMorphic's own backend compiles; import it there, \
+                 and have that backend run it on `pointsman serve`",
+            ));
+        }
         Ok(match canvas.view_flow.take() {
             Some(inner) => Self { nodes: inner.nodes, edges: inner.edges, ..canvas },
             None => canvas,
@@ -124,6 +134,11 @@ impl Canvas {
 }
 
 impl CanvasNode {
+    /// FloMorphic's exports have `ref` and `kind` in place of `id` and `type`.
+    fn is_from_export(&self) -> bool {
+        self.export_ref.is_some() && self.id.is_empty() && self.kind.is_empty()
+    }
+
     pub(crate) fn title(&self) -> String {
         let given =
             ["title", "label"].into_iter().filter_map(|name| as_text(&self.data[name])).find(|title| !title.is_empty());

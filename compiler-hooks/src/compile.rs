@@ -10,6 +10,7 @@ use serde::Deserialize;
 use serde_json::{Map, Value, json};
 
 use crate::canvas::{self, CanvasEdge};
+use crate::drafts::set_drafts_aside;
 use crate::palette::Port;
 use crate::primitives::{self, form};
 use crate::{Canvas, CanvasNode, Palette};
@@ -55,7 +56,7 @@ struct Handler {
 }
 
 /// A node on its way. With no `ports`, its form was at fault, and its handles cannot be judged.
-struct Draft {
+struct Part {
     node: Node,
     ports: Option<BTreeMap<String, Vec<String>>>,
     complaints: Complaints,
@@ -89,16 +90,27 @@ impl Compiler {
     }
 
     /// The error holds every problem. Rules are not compiled, and other flows not looked at.
+    ///
+    /// A broken node that no start leads to is no error. It stays in the flow, and fails if a run gets to it.
     pub fn compile(&self, canvas: &Canvas) -> Result<Flow, Problems> {
-        let (flow, mut problems) = self.compile_what_is_sound(canvas);
-        problems.extend(Plan::problems_within(&flow));
-        if problems.is_empty() { Ok(flow) } else { Err(Problems(problems)) }
+        let (whole, mut problems) = self.assemble(canvas);
+        let (flow, refusals) = set_drafts_aside(canvas, whole.clone(), problems.clone());
+        if refusals.is_empty() && Plan::problems_within(&flow).is_empty() {
+            return Ok(flow);
+        }
+        problems.extend(Plan::problems_within(&whole));
+        Err(Problems(problems))
     }
 
-    /// A flow in which each node that did not compile is void, and the problems with those nodes.
+    /// A flow in which each node that did not compile is void, and the problems of those that a run can reach.
     #[doc(hidden)]
     pub fn compile_what_is_sound(&self, canvas: &Canvas) -> (Flow, Vec<Problem>) {
-        let mut drafts: Vec<_> = canvas.nodes.iter().map(|node| self.draft(node)).collect();
+        let (flow, problems) = self.assemble(canvas);
+        set_drafts_aside(canvas, flow, problems)
+    }
+
+    fn assemble(&self, canvas: &Canvas) -> (Flow, Vec<Problem>) {
+        let mut parts: Vec<_> = canvas.nodes.iter().map(|node| self.part(node)).collect();
         let positions: HashMap<_, _> =
             canvas.nodes.iter().enumerate().map(|(position, node)| (node.id.as_str(), position)).collect();
         let (mut problems, mut joined) = (Vec::new(), HashSet::new());
@@ -108,11 +120,11 @@ impl Compiler {
                 problems.push(Problem::new("dangling-edge", &canvas.id, message));
                 continue;
             };
-            drafts[*source].connect(edge);
+            parts[*source].connect(edge);
             let join =
                 positions.get(edge.target.as_str()).filter(|target| canvas.nodes[**target].kind == primitives::JOIN);
             if let Some(join) = join.filter(|join| joined.insert((*source, **join))) {
-                drafts[*join].node.depends.push(edge.source.clone());
+                parts[*join].node.depends.push(edge.source.clone());
             }
         }
 
@@ -121,7 +133,7 @@ impl Compiler {
         if let [start] = canvas.nodes.iter().filter(|node| node.kind == primitives::START).collect::<Vec<_>>()[..] {
             flow.info.insert("startNode".to_owned(), start.id.as_str().into());
         }
-        for Draft { node, complaints, .. } in drafts {
+        for Part { node, complaints, .. } in parts {
             problems.extend(
                 complaints
                     .into_iter()
@@ -132,7 +144,7 @@ impl Compiler {
         (flow, problems)
     }
 
-    fn draft(&self, given: &CanvasNode) -> Draft {
+    fn part(&self, given: &CanvasNode) -> Part {
         let mut complaints = Vec::new();
         let common = form::<Common>(&given.data).map_err(|why| complaints.push(("bad-field", why))).ok();
         let body = self.body(given).map_err(|found| complaints.extend(found)).ok();
@@ -153,7 +165,7 @@ impl Compiler {
             (id, if tags.is_empty() && !name.is_empty() { vec![name] } else { tags })
         });
         let ports = ports.into_iter().map(|port| (port.id, port.tags)).chain(handlers);
-        Draft { node, ports: is_sound.then(|| ports.collect()), complaints }
+        Part { node, ports: is_sound.then(|| ports.collect()), complaints }
     }
 
     fn body(&self, given: &CanvasNode) -> Result<(Node, Vec<Port>), Complaints> {
@@ -171,7 +183,7 @@ impl Compiler {
     }
 }
 
-impl Draft {
+impl Part {
     fn connect(&mut self, given: &CanvasEdge) {
         let mut edge = Edge::to(&given.target);
         edge.meta.extend(

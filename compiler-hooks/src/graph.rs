@@ -49,6 +49,17 @@ impl<'a> Graph<'a> {
         [&call.from, &call.end].map(|target| self.find(goto, or(&target.flow_id, &call.from.flow_id), &target.node_id))
     }
 
+    /// For each node, whether edges and GoTos lead to it from one of these.
+    pub(crate) fn reached_from(&self, starts: &[usize]) -> Vec<bool> {
+        let (mut pending, mut is_reached) = (starts.to_vec(), vec![false; self.nodes.len()]);
+        while let Some(node) = pending.pop() {
+            if !std::mem::replace(&mut is_reached[node], true) {
+                pending.extend(self.edges(node).map(|(.., target)| target).chain(self.call(node)[0]));
+            }
+        }
+        is_reached
+    }
+
     /// The node whose outcome routes this one's edges: itself, or the end of what it calls.
     pub(crate) fn decider(&self, node: usize) -> usize {
         let mut seen = HashSet::new();

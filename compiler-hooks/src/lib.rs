@@ -20,6 +20,7 @@
 mod canvas;
 mod check;
 mod compile;
+mod drafts;
 mod draw;
 mod graph;
 mod palette;
@@ -29,6 +30,8 @@ pub use canvas::{Canvas, CanvasNode};
 pub use check::{Checker, Finding, Severity};
 pub use compile::Compiler;
 pub use draw::Drawing;
+#[doc(hidden)]
+pub use palette::FormChecker;
 pub use palette::{Entry, Palette};
 
 /// Why a palette, a canvas or a drawing cannot be had.

@@ -2,6 +2,7 @@
 
 Arguments: the NATS URL, the host's HTTP address, and a token. Prints what it saw, as JSON.
 """
+
 import asyncio
 import http.client
 import json
@@ -23,13 +24,25 @@ def to(*names):
 FLOWS = {
     "f:1": [
         code("start", next=to("prepare", "approval")),
-        {"uuid": "prepare", "type": "gotoNodeType", "next": to("join"), "goto": {side: {"flowId": "f:2", "nodeId": "prepared"} for side in ("from", "end")}},
+        {
+            "uuid": "prepare",
+            "type": "gotoNodeType",
+            "next": to("join"),
+            "goto": {side: {"flowId": "f:2", "nodeId": "prepared"} for side in ("from", "end")},
+        },
         {"uuid": "approval", "type": "extrinsicNodeType", "extrinsic": {"subject": "svc.approve"}, "next": to("join")},
         code("join", depends=["prepare", "approval"]),
     ],
     "f:2": [code("prepared")],
     "local": [{"uuid": "start", "type": "ruleNodeType", "contract": {"lang": "wasm", "logic_rule": "local.wasm"}}],
-    "stuck": [{"uuid": "start", "type": "extrinsicNodeType", "extrinsic": {"subject": "svc.stuck", "request_timeout_sec": 100}, "next": [{"nodeId": "start", "tags": ["x"]}]}],
+    "stuck": [
+        {
+            "uuid": "start",
+            "type": "extrinsicNodeType",
+            "extrinsic": {"subject": "svc.stuck", "request_timeout_sec": 100},
+            "next": [{"nodeId": "start", "tags": ["x"]}],
+        }
+    ],
 }
 
 
@@ -66,14 +79,21 @@ async def main():
     async def on_stuck(_):
         stuck.set()
 
-    for subject, handler in (("inflow.req.>", on_request), ("svc.approve", on_request), ("inflow.event.log", on_event), ("svc.stuck", on_stuck)):
+    for subject, handler in (
+        ("inflow.req.>", on_request),
+        ("svc.approve", on_request),
+        ("inflow.event.log", on_event),
+        ("svc.stuck", on_stuck),
+    ):
         await connection.subscribe(subject, cb=handler)
     await connection.request("svc.approve", b"", headers={"tenant": "a"}, timeout=60)
 
     def start(flow, update="inflow.req.context.set.c1", **more):
         context = {"contextId": "c1", "get": "inflow.req.context.get.c1", "update": update}
         request = {"pid": "", "startNodeIds": ["start"], "meta": {"tenant": "a"}, "context": context}
-        return call("POST", "/engine", {**request, "flow": {"flowId": flow, "get_flow": "inflow.req.flow.get.{flowId}"}, **more})["pid"]
+        return call(
+            "POST", "/engine", {**request, "flow": {"flowId": flow, "get_flow": "inflow.req.flow.get.{flowId}"}, **more}
+        )["pid"]
 
     async def ending():
         detail = await asyncio.wait_for(finished.get(), 100)

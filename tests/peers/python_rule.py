@@ -1,4 +1,5 @@
 """A rule for componentize-py that reports what it can reach."""
+
 import os
 import socket
 import time

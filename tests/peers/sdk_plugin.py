@@ -1,4 +1,5 @@
 """A plugin on Inflowenger's own SDK that uses every command the SDK offers."""
+
 import asyncio
 import base64
 import json
@@ -23,6 +24,13 @@ async def everything(job):
     await job.done(seen, "report", "sdk")
 
 
+async def chat(job):
+    """Keeps its history as upstream's LLM plugin does."""
+    scope = json.loads(await job.cmd_get_current_scope())
+    history = scope["messages"] if isinstance(scope["messages"], list) else []
+    await job.done({"messages": [*history, scope["topic"]]})
+
+
 async def fail_plainly(job):
     await job.done_with_error("out of paper")
 
@@ -33,17 +41,22 @@ async def fail_with_data(job):
 
 
 async def main():
-    plugin = await new_plugin(with_plugin_id("sdk"), with_infra_connection(sys.argv[1], base64.b64encode(b"none").decode()))
+    plugin = await new_plugin(
+        with_plugin_id("sdk"), with_infra_connection(sys.argv[1], base64.b64encode(b"none").decode())
+    )
     ports = [OutboundPort(title=tag, tags=[tag]) for tag in ("yes", "no")]
     plugin.add_action(
         Action(method="do.everything", request_handler=everything, outbound=ports),
+        Action(method="chat", request_handler=chat),
         Action(method="fail", request_handler=fail_plainly),
         Action(method="jam", request_handler=fail_with_data),
     )
     connection = plugin.infra_conn.get_connection()
 
     async def save(message):
-        await message.respond(json.dumps({"op": json.loads(message.data)["op"], "origin": message.headers["origin"]}).encode())
+        await message.respond(
+            json.dumps({"op": json.loads(message.data)["op"], "origin": message.headers["origin"]}).encode()
+        )
 
     async def on_signal(signal):
         await connection.publish("test.concluded", signal.conclusion.encode())

@@ -1,4 +1,5 @@
 """A service on plain nats-py that routes by amount, and echoes its headers."""
+
 import asyncio
 import json
 import sys

@@ -1,3 +1,4 @@
+mod backend;
 mod host;
 mod nats;
 
@@ -7,11 +8,27 @@ use std::process::{Child, Command, Stdio};
 
 use serde_json::{Value, json};
 
+pub(crate) use backend::{Backend, admin, token};
 pub(crate) use host::{Host, ask, result_of};
-pub(crate) use nats::{Nats, answer};
+pub(crate) use nats::{Nats, answer, listen, next};
 
 pub(crate) fn repository(path: &str) -> PathBuf {
     Path::new(env!("CARGO_MANIFEST_DIR")).join("../..").join(path)
+}
+
+/// A folder with all that the release stored.
+pub(crate) fn stored_by_c5d7135() -> Scratch {
+    let scratch = Scratch::new();
+    let archive = repository("tests/released/c5d7135/stored.tar.xz");
+    Output::of(Command::new("tar").arg("-xJf").arg(archive).current_dir(scratch.path(""))).expect(0, &[]);
+    scratch
+}
+
+/// A canvas of one node, with a void node behind each of these ports.
+pub(crate) fn fan(kind: &str, data: Value, ports: &[&str]) -> Value {
+    let mut nodes = vec![json!({"id": "n", "type": kind, "data": data})];
+    nodes.extend(ports.iter().map(|port| json!({"id": port, "type": "void"})));
+    json!({"nodes": nodes, "edges": ports.iter().map(|port| json!({"source": "n", "sourceHandle": port, "target": port})).collect::<Value>()})
 }
 
 /// A program of the Python environment that `make test` sets up.

@@ -1,7 +1,8 @@
 use std::io::{BufRead, BufReader};
 use std::process::{Command, Stdio};
+use std::time::Duration;
 
-use async_nats::{Client, Message};
+use async_nats::{Client, Message, Subscriber};
 use futures_util::StreamExt;
 
 use super::{Process, Scratch, venv};
@@ -10,6 +11,7 @@ use super::{Process, Scratch, venv};
 pub(crate) struct Nats {
     process: Option<Process>,
     folder: Scratch,
+    environment: Vec<(String, String)>,
     pub(crate) address: String,
     pub(crate) url: String,
 }
@@ -34,8 +36,12 @@ impl Nats {
     }
 
     pub(crate) fn with_config(config: &str) -> Self {
-        let mut nats =
-            Self { process: None, folder: Scratch::new(), address: "127.0.0.1:-1".into(), url: String::new() };
+        Self::with_environment(config, Vec::new())
+    }
+
+    pub(crate) fn with_environment(config: &str, environment: Vec<(String, String)>) -> Self {
+        let address = "127.0.0.1:-1".into();
+        let mut nats = Self { process: None, folder: Scratch::new(), environment, address, url: String::new() };
         nats.folder.write("nats.conf", config);
         nats.restart();
         nats
@@ -50,6 +56,7 @@ impl Nats {
         self.kill();
         let mut command = Command::new("nats-server");
         command.args(["-c", "nats.conf", "-a", "127.0.0.1", "-p", self.address.rsplit(':').next().unwrap()]);
+        command.envs(self.environment.clone());
         let child = command.current_dir(self.folder.path("")).stderr(Stdio::piped()).spawn();
         let mut process = Process(child.expect("nats-server is not on PATH: run the tests with `make test`"));
         let mut lines = BufReader::new(process.0.stderr.take().unwrap()).lines().map_while(Result::ok);
@@ -69,6 +76,18 @@ impl Nats {
     pub(crate) fn python(&self, script: &str) -> Process {
         Process::ready(venv("python").arg(super::repository("tests/peers").join(script)).arg(&self.url))
     }
+}
+
+/// Subscribes, and returns once the server knows.
+pub(crate) async fn listen(client: &Client, subject: &str) -> Subscriber {
+    let subscriber = client.subscribe(subject.to_owned()).await.unwrap();
+    client.request(client.new_inbox(), "".into()).await.unwrap_err();
+    subscriber
+}
+
+pub(crate) async fn next(subscriber: &mut Subscriber) -> String {
+    let message = tokio::time::timeout(Duration::from_secs(100), subscriber.next()).await.unwrap().unwrap();
+    String::from_utf8(message.payload.into()).unwrap()
 }
 
 /// Handles each message on a subject in a task of its own. Returns once the server knows.

@@ -2,12 +2,13 @@
 
 mod branches;
 mod dominators;
+mod forms;
 mod nodes;
 mod tags;
 
 use std::collections::{HashMap, HashSet};
 
-use pointsman_flow::{Body, Flow, Plan, Problem};
+use pointsman_flow::{Body, Flow, Plan, Problem, drafts};
 use pointsman_sandbox::{Rule, Sandbox};
 use serde::Serialize;
 
@@ -86,23 +87,26 @@ impl<'a> Checker<'a> {
         sandbox: &Sandbox,
         package: &mut dyn FnMut(&str, &str) -> Result<Rule, String>,
     ) -> Vec<Finding> {
-        let graph = Graph::new(self.flows);
-        let problems = Plan::problems(self.flows).into_iter();
+        let mut flows = self.flows.to_vec();
+        drafts::settle(&mut flows, false);
+        let graph = Graph::new(&flows);
+        let problems = Plan::problems(&flows).into_iter();
         let mut report = Report { graph: &graph, findings: problems.map(Finding::from).collect() };
         let outcomes = tags::outcomes(&mut report, sandbox, package, &self.plugin_tags);
+        forms::check_operators(&mut report, sandbox);
         tags::check(&mut report, &outcomes);
         nodes::check(&mut report);
         let starts = self.start_nodes(&mut report);
         nodes::check_reach(&mut report, &starts);
         branches::check(&mut report, &outcomes, &starts);
+        nodes::excuse_drafts(&mut report, &flows, &starts);
         report.findings.sort_by_key(|finding| finding.level);
         report.findings
     }
 
     fn start_nodes(&self, report: &mut Report) -> Vec<usize> {
-        let (graph, Some(main)) = (report.graph, self.flows.first().filter(|main| !main.nodes.is_empty())) else {
-            return Vec::new();
-        };
+        let graph = report.graph;
+        let Some(main) = self.flows.first().filter(|main| !main.nodes.is_empty()) else { return Vec::new() };
         let mut named: Vec<_> = self.starts.iter().map(String::as_str).collect();
         named.extend(main.info.get("startNode").and_then(|start| start.as_str()).filter(|_| self.starts.is_empty()));
         if !named.is_empty() {

@@ -1,9 +1,12 @@
 //! Checks of single nodes, and of which can be reached.
 
-use pointsman_flow::{Body, JsonPath, NodeType, has_placeholder};
+use std::collections::{HashMap, HashSet};
+
+use pointsman_flow::drafts::Drafts;
+use pointsman_flow::{Body, Flow, JsonPath, NodeType, drafts, has_placeholder};
 use serde_json::Value;
 
-use super::{Report, Severity};
+use super::{Finding, Report, Severity};
 
 fn holds_placeholder(value: &Value) -> bool {
     match value {
@@ -16,6 +19,9 @@ fn holds_placeholder(value: &Value) -> bool {
 
 pub(super) fn check(report: &mut Report) {
     for (number, (_, node)) in report.graph.nodes.iter().enumerate() {
+        if let Some(why) = drafts::defect(node) {
+            report.add(Severity::Error, "broken-node", number, why.to_owned());
+        }
         let decides = node.kind == NodeType::Contract
             || matches!(node.kind, NodeType::Extrinsic | NodeType::Plugin) && node.has_tagged_edges();
         if decides && JsonPath::parse(&node.scope).is_ok_and(|scope| !scope.is_singular()) {
@@ -34,15 +40,27 @@ pub(super) fn check(report: &mut Report) {
     }
 }
 
+/// What is wrong with a draft that no run reaches keeps nothing from running.
+pub(super) fn excuse_drafts(report: &mut Report, flows: &[Flow], starts: &[usize]) {
+    let is_reached = report.graph.reached_from(starts);
+    let drafts: HashMap<_, _> = flows.iter().map(|flow| (&flow.uuid, Drafts::of(flow))).collect();
+    let unreached = report.graph.nodes.iter().zip(is_reached).filter(|(_, is_reached)| !is_reached);
+    let ids = unreached.map(|((flow, node), _)| (&flow.uuid, &node.uuid));
+    let excused: HashSet<_> = ids.filter(|(flow, node)| drafts[flow].contains(node)).collect();
+    for Finding { level, problem } in &mut report.findings {
+        if *level == Severity::Error
+            && problem.code != "duplicate-node"
+            && excused.contains(&(&problem.flow, &problem.node))
+        {
+            *level = Severity::Warning;
+        }
+    }
+}
+
 /// Only of the flow that runs: others may well be called in part.
 pub(super) fn check_reach(report: &mut Report, starts: &[usize]) {
     let (graph, Some(first)) = (report.graph, starts.first()) else { return };
-    let (mut pending, mut is_reached) = (starts.to_vec(), vec![false; graph.nodes.len()]);
-    while let Some(node) = pending.pop() {
-        if !std::mem::replace(&mut is_reached[node], true) {
-            pending.extend(graph.edges(node).map(|(.., target)| target).chain(graph.call(node)[0]));
-        }
-    }
+    let is_reached = graph.reached_from(starts);
     let start = &graph.node(*first).uuid;
     for node in 0..graph.nodes[0].0.nodes.len() {
         if !is_reached[node] {

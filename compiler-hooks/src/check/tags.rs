@@ -4,15 +4,19 @@ use std::collections::{BTreeSet, HashMap, HashSet};
 use std::rc::Rc;
 
 use pointsman_flow::{Body, EXCEPTION, Node, NodeType, RuleBody, json, nearest};
-use pointsman_sandbox::{Language, Outcome, Rule, Sandbox, Source};
+use pointsman_sandbox::{Outcome, Rule, Sandbox};
 
-use super::{Report, Severity};
+use super::{Report, Severity, forms};
+use crate::palette::source_of;
 
 /// For each node: every list of tags that it can end with is within one of these, if that is known.
 pub(super) type Outcomes = Vec<Option<Rc<[Outcome]>>>;
 
-/// What a rule's source shows, and the tags that its manifest declares.
-type Known = (Option<Rc<[Outcome]>>, Option<Vec<String>>);
+/// A rule, and the outcomes that its source shows.
+struct Known {
+    rule: Rule,
+    shown: Option<Rc<[Outcome]>>,
+}
 
 fn any_of(tags: Vec<String>) -> Rc<[Outcome]> {
     Rc::new([Outcome::new(tags, false)])
@@ -35,32 +39,35 @@ pub(super) fn outcomes(
     package: &mut dyn FnMut(&str, &str) -> Result<Rule, String>,
     plugin_tags: &HashMap<(String, String), Vec<String>>,
 ) -> Outcomes {
-    let mut load = |flow: &str, body: &RuleBody| -> Result<Known, String> {
-        let rule = match Language::named(&body.lang) {
-            Some(language) => sandbox
-                .load(&Source::new(language, "logic_rule", &body.logic_rule).result(&body.opa_result))
-                .map_err(|why| why.to_string())?,
+    let mut load = |flow: &str, kind: NodeType, body: &RuleBody| -> Result<Option<Known>, String> {
+        let rule = match source_of(body) {
+            Some(source) if kind == NodeType::Code => sandbox.load_for_value(&source).map_err(|why| why.to_string())?,
+            Some(source) => sandbox.load(&source).map_err(|why| why.to_string())?,
             None if body.lang == "wasm" => package(flow, &body.logic_rule)?,
-            None => return Ok((None, None)),
+            None => return Ok(None),
         };
-        Ok((rule.outcomes().map(Rc::from), rule.manifest().and_then(|manifest| manifest.tags.clone())))
+        Ok(Some(Known { shown: rule.outcomes().map(Rc::from), rule }))
     };
     let (mut rules, mut all) = (HashMap::new(), Vec::new());
     for (number, (flow, node)) in report.graph.nodes.iter().enumerate() {
         all.push(match node.body() {
             Body::Rule(body) => match rules
-                .entry((&flow.uuid, &body.lang, &body.logic_rule, &body.opa_result))
-                .or_insert_with(|| load(&flow.uuid, body))
+                .entry((&flow.uuid, node.kind == NodeType::Code, &body.lang, &body.logic_rule, &body.opa_result))
+                .or_insert_with(|| load(&flow.uuid, node.kind, body))
             {
-                Ok(known) if node.kind == NodeType::Contract => best_known(known).or_else(|| palette_outcomes(node)),
-                Ok(_) => None,
+                Ok(known) => {
+                    known.iter().for_each(|known| forms::check_fields(report, number, &known.rule, body));
+                    let outcomes = known.as_ref().and_then(best_known).or_else(|| palette_outcomes(node));
+                    outcomes.filter(|_| node.kind == NodeType::Contract)
+                }
                 Err(why) => {
                     report.add(Severity::Error, "rule-does-not-compile", number, why.clone());
                     None
                 }
             },
             Body::Plugin(job) => {
-                plugin_tags.get(&(job.subject_prefix.clone(), job.request.clone())).cloned().map(any_of)
+                let declared = plugin_tags.get(&(job.subject_prefix.clone(), job.request.clone()));
+                declared.cloned().map(any_of).or_else(|| palette_outcomes(node))
             }
             _ => palette_outcomes(node),
         });
@@ -69,8 +76,8 @@ pub(super) fn outcomes(
 }
 
 /// A manifest says which tags there are; the source, where it agrees, says which come together.
-fn best_known((shown, declared): &Known) -> Option<Rc<[Outcome]>> {
-    let Some(declared) = declared else { return shown.clone() };
+fn best_known(Known { rule, shown }: &Known) -> Option<Rc<[Outcome]>> {
+    let Some(declared) = rule.manifest().and_then(|manifest| manifest.tags.as_ref()) else { return shown.clone() };
     let agrees = |shown: &Rc<[Outcome]>| possible(shown) == declared.iter().map(String::as_str).collect();
     shown.clone().filter(agrees).or_else(|| Some(any_of(declared.clone())))
 }

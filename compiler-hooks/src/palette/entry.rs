@@ -3,20 +3,21 @@ use std::io;
 use std::path::{Path, PathBuf};
 
 use pointsman_flow::json::{self, or_default, typed_or_text};
-use pointsman_flow::subject::ServiceRegistry;
-use pointsman_flow::{Extrinsic, JsonPath, Logic, Node};
-use pointsman_sandbox::{Field, Language, Manifest, Package, Rule, Sandbox, Source, testing};
+use pointsman_flow::subject::{ServiceRegistry, Topic};
+use pointsman_flow::{Account, JsonPath, Logic, Node};
+use pointsman_sandbox::{ErrorKind, Field, FieldType, Language, Manifest, Package, Rule, Sandbox, Source, testing};
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value, json};
 
 use super::fields;
+use super::peers::{self, Job};
 use crate::canvas::{self, as_text};
 use crate::compile::{COMMON_FIELDS, Complaints};
 use crate::{CanvasNode, Error};
 
 const FORMAT: u64 = 1;
 
-/// One kind of node: a form, output ports, and a rule or a service behind them.
+/// One kind of node: a form, output ports, and a rule, a service or a plugin behind them.
 #[derive(Debug, Clone)]
 pub struct Entry {
     path: PathBuf,
@@ -35,6 +36,7 @@ enum Body {
     Source { language: Language, text: String, result: String },
     Package(PathBuf),
     Service(String),
+    Plugin(Job),
 }
 
 #[derive(Debug, Clone, Default, Serialize, Deserialize)]
@@ -68,6 +70,12 @@ struct File {
     source: Option<String>,
     result: Option<String>,
     service: Option<String>,
+    plugin: Option<Topic>,
+    action: Option<Topic>,
+    body_from: Option<String>,
+    #[serde(deserialize_with = "typed_or_text")]
+    idle_min: Option<f64>,
+    account: Option<String>,
 }
 
 impl Port {
@@ -97,6 +105,9 @@ fn manifest_of(package: &Path) -> Result<Option<Manifest>, String> {
 
 impl File {
     fn body(&self, path: &Path, read: &dyn Fn(&Path) -> io::Result<String>) -> Result<Body, String> {
+        if let Some(job) = self.job()? {
+            return Ok(Body::Plugin(job));
+        }
         let files: Vec<_> = self.files.iter().map(|name| path.with_file_name(name)).collect();
         match (self.lang.as_deref().map(|lang| (lang, Language::named(lang))), &self.service, &files[..], &self.source) {
             (None, Some(service), [], None) => Ok(Body::Service(service.clone())),
@@ -109,7 +120,24 @@ impl File {
                 let text = parts.join(if language == Language::JavaScript { "\n;" } else { "\n" }).replace("\r\n", "\n");
                 Ok(Body::Source { language, text, result: self.result.clone().unwrap_or_default() })
             }
-            _ => Err("an entry has `lang: js` or `rego` with `source` or `files`, or `lang: wasm` with one of `files`, or only `service`".to_owned()),
+            _ => Err("an entry has `lang: js` or `rego` with `source` or `files`, or `lang: wasm` with one of `files`, or only `service`, or `plugin` and `action`".to_owned()),
+        }
+    }
+
+    fn job(&self) -> Result<Option<Job>, String> {
+        let has_options = self.body_from.is_some() || self.idle_min.is_some() || self.account.is_some();
+        let has_other_body =
+            self.lang.is_some() || self.source.is_some() || !self.files.is_empty() || self.service.is_some();
+        match (self.plugin.clone(), self.action.clone()) {
+            (None, None) if !has_options => Ok(None),
+            (Some(plugin), Some(action)) if !has_other_body => Ok(Some(Job {
+                plugin,
+                action,
+                body_from: self.body_from.clone(),
+                idle_min: self.idle_min.unwrap_or_default(),
+                account: Account::named(self.account.as_deref().unwrap_or_default()),
+            })),
+            _ => Err("a plugin's entry has both `plugin` and `action`, and no rule or `service`".to_owned()),
         }
     }
 
@@ -163,10 +191,19 @@ impl Entry {
         if let Some(port) = self.ports.iter().find(|port| !ids.insert(&port.id)) {
             return Err(format!("the port `{}` is given twice", port.id));
         }
-        if self.ports.is_empty() && self.ports_from.is_none() && !matches!(self.body, Body::Service(_)) {
+        if self.ports.is_empty() && self.ports_from.is_none() && !self.is_peer() {
             return Err("it has no `ports`; a package gets them from `pointsman build --tags`".to_owned());
         }
-        self.fields.iter().try_for_each(fields::check_default)
+        if let Body::Plugin(Job { body_from: Some(name), .. }) = &self.body
+            && !self.fields.iter().any(|field| field.name == *name && field.kind == FieldType::Object)
+        {
+            return Err(format!("`body_from` is `{name}`, which is no field of type `object`"));
+        }
+        self.fields.iter().try_for_each(Field::check_default).map_err(|why| format!("in a default, {why}"))
+    }
+
+    fn is_peer(&self) -> bool {
+        matches!(self.body, Body::Service(_) | Body::Plugin(_))
     }
 
     /// The `type` of its nodes on a canvas.
@@ -195,11 +232,11 @@ impl Entry {
     pub fn load(&self, sandbox: &Sandbox) -> Result<(Rule, Vec<String>), pointsman_sandbox::Error> {
         let rule = match &self.body {
             Body::Source { language, text, result } => {
-                sandbox.load(&Source::new(*language, &self.kind, text).result(result))
+                sandbox.load(&Source::new(*language, &self.kind, text).result(result).defaults(&self.fields))
             }
             Body::Package(path) => sandbox.load_file(path),
-            Body::Service(_) => {
-                Err(pointsman_sandbox::Error::new(pointsman_sandbox::ErrorKind::Input, "a service's entry has no rule"))
+            Body::Service(_) | Body::Plugin(_) => {
+                Err(pointsman_sandbox::Error::new(ErrorKind::Input, "the entry of a service or a plugin has no rule"))
             }
         };
         Ok((rule?, self.ports.iter().flat_map(|port| port.tags.clone()).collect()))
@@ -219,7 +256,7 @@ impl Entry {
         services: &ServiceRegistry,
         folder: Option<&Path>,
     ) -> Result<(Node, Vec<Port>), Complaints> {
-        let values = fields::fill(&self.fields, &given.data)?;
+        let values = fields::fill(&self.fields_for(&given.data), &given.data)?;
         let mut ports = self.ports.clone();
         if let Some(path) = &self.ports_from {
             let form = Value::from(values.clone());
@@ -228,13 +265,30 @@ impl Entry {
             );
         }
         let mut node = self.node(&given.id, values, services, folder).map_err(|why| vec![("bad-field", why)])?;
+        if self.is_peer() && !ports.is_empty() {
+            node = node.must_route();
+        }
         // `check` reads these, and the host keeps `_get` from a node that has them.
         let tags: Vec<_> = ports.iter().map(|port| &port.tags).collect();
         node.meta.insert("palette".to_owned(), json!({"type": self.kind, "ports": tags, "exclusive": self.exclusive}));
         Ok((node, ports))
     }
 
-    /// The form's values go into `data` or `op`, never into source.
+    /// An operator that compares `as` text takes text where it would take a number.
+    fn fields_for(&self, form: &Value) -> Vec<Field> {
+        let is_built_in = || match &self.body {
+            Body::Source { language, text, .. } => Source::new(*language, &self.kind, text).operator().is_some(),
+            _ => false,
+        };
+        let mut fields = self.fields.clone();
+        if form["as"] == "text" && is_built_in() {
+            let numbers = fields.iter_mut().filter(|field| field.kind == FieldType::Number);
+            numbers.for_each(|field| field.kind = FieldType::String);
+        }
+        fields
+    }
+
+    /// The form's values go into `data`, `op` or `body`, never into source.
     fn node(
         &self,
         id: &str,
@@ -249,14 +303,8 @@ impl Entry {
                 let relative = folder.and_then(|folder| pathdiff::diff_paths(path, folder));
                 Logic::package(&relative.as_ref().unwrap_or(path).to_string_lossy())
             }
-            Body::Service(name) => {
-                let topic = services.topic(name).map_err(|why| format!("{why} (--services)"))?;
-                let subject = topic.fill(|parameter| as_text(values.get(parameter)?)).map_err(|why| why.to_string())?;
-                let call =
-                    values.into_iter().fold(Extrinsic::new(&subject), |call, (name, value)| call.op(&name, value));
-                let node = Node::extrinsic(id, call);
-                return Ok(if self.ports.is_empty() { node } else { node.must_route() });
-            }
+            Body::Service(name) => return peers::service_node(id, name, values, services),
+            Body::Plugin(job) => return job.node(id, values),
         };
         Ok(Node::contract(id, values.into_iter().fold(logic, |logic, (name, value)| logic.data(&name, value))))
     }

@@ -2,19 +2,22 @@
 
 mod entry;
 mod fields;
+mod mistakes;
+mod peers;
 
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
-use include_dir::{Dir, include_dir};
+use pointsman_palette::FILES;
 use pointsman_sandbox::{Package, testing};
 
 pub use entry::Entry;
 pub(crate) use entry::Port;
+pub(crate) use fields::misspelling;
+pub use mistakes::FormChecker;
+pub(crate) use mistakes::source_of;
 
 use crate::{Error, primitives};
-
-static BUILT_IN: Dir = include_dir!("$CARGO_MANIFEST_DIR/palette");
 
 /// Entries by their type.
 #[derive(Debug, Clone, Default)]
@@ -24,11 +27,11 @@ impl Palette {
     /// The operators, `switch`, `decision_table` and `policy_gate`.
     pub fn built_in() -> Result<Self, Error> {
         let read = |path: &Path| {
-            let text = BUILT_IN.get_file(path).and_then(|file| file.contents_utf8());
+            let text = FILES.get_file(path).and_then(|file| file.contents_utf8());
             text.map(str::to_owned).ok_or_else(|| std::io::ErrorKind::NotFound.into())
         };
         let mut palette = Self::default();
-        let mut paths = BUILT_IN.files().map(|file| file.path()).filter(|path| Entry::is_entry_file(path));
+        let mut paths = FILES.files().map(|file| file.path()).filter(|path| Entry::is_entry_file(path));
         paths.try_for_each(|path| palette.add(Entry::from_files(path, &read)?))?;
         Ok(palette)
     }

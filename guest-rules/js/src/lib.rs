@@ -86,7 +86,10 @@ impl Language for JavaScript {
     }
 
     fn reads(&mut self) -> Option<Vec<Vec<String>>> {
-        reads::of(self.script.source())
+        self.runtime.context().with(|ctx| {
+            let globals = ctx.globals();
+            reads::of(self.script.source(), |name| globals.contains_key(name).unwrap_or(true))
+        })
     }
 
     fn outcomes(&mut self) -> Option<Vec<Outcome>> {

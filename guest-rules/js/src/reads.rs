@@ -1,92 +1,224 @@
 //! The parts of `input` that a script can read, where its syntax proves that it can reach no others.
 //!
-//! Besides by its name, `input` can be had through the global object or through code made at run time.
-//! Every way to those starts at one of the names below, or at a property whose name is computed.
+//! Besides by its name, `input` can be had through the global object or through code made at run time. So a script
+//! is proven only if all its syntax, and every global that it names, is on a list here. Anything else, also what a
+//! later parser or engine adds, gets the whole scope.
 
 use oxc_allocator::Allocator;
-use oxc_ast::AstKind;
 use oxc_ast::ast::{Expression, MemberExpression, PropertyKey};
+use oxc_ast::{AstKind, AstType};
 use oxc_ast_visit::{Visit, walk};
 
-const REFLECTIVE_GLOBALS: [&str; 7] = ["eval", "Function", "globalThis", "Reflect", "Proxy", "Object", "_exact"];
-const REFLECTIVE_PROPERTIES: [&str; 5] = ["constructor", "prototype", "prepareStackTrace", "caller", "callee"];
-const HARMLESS_OF_OBJECT: [&str; 4] = ["keys", "values", "entries", "hasOwn"];
+/// From these, only `REFLECTIVE_PROPERTIES` lead to the global object or to a maker of functions.
+/// A test of the sandbox walks the engine's own objects to show that.
+const SAFE_GLOBALS: [&str; 30] = [
+    "Array",
+    "BigInt",
+    "Boolean",
+    "Date",
+    "Error",
+    "Infinity",
+    "JSON",
+    "Map",
+    "Math",
+    "NaN",
+    "Number",
+    "RangeError",
+    "RegExp",
+    "Set",
+    "String",
+    "SyntaxError",
+    "TypeError",
+    "_get",
+    "_log",
+    "console",
+    "data",
+    "decodeURI",
+    "decodeURIComponent",
+    "encodeURI",
+    "encodeURIComponent",
+    "isFinite",
+    "isNaN",
+    "parseFloat",
+    "parseInt",
+    "undefined",
+];
+const SAFE_OF_OBJECT: [&str; 4] = ["keys", "values", "entries", "hasOwn"];
+const REFLECTIVE_PROPERTIES: [&str; 6] =
+    ["arguments", "callee", "caller", "constructor", "prepareStackTrace", "prototype"];
 
-pub fn of(source: &str) -> Option<Vec<Vec<String>>> {
+/// `is_global` says whether the engine has a global of that name. Any other name is the script's own.
+pub fn of(source: &str, is_global: impl Fn(&str) -> bool) -> Option<Vec<Vec<String>>> {
     let allocator = Allocator::default();
     let parsed = crate::script::parse(&allocator, source);
-    let mut reads = Reads { paths: Vec::new(), is_proven: parsed.diagnostics.is_empty() };
+    // Two parsers need not agree on where an HTML comment is one.
+    let is_unambiguous = parsed.diagnostics.is_empty() && !source.contains("<!--") && !source.contains("-->");
+    let mut reads = Reads { paths: Vec::new(), is_proven: is_unambiguous, is_global: &is_global };
     reads.visit_program(&parsed.program);
     reads.is_proven.then_some(reads.paths)
 }
 
-struct Reads {
+struct Reads<'g> {
     paths: Vec<Vec<String>>,
     is_proven: bool,
+    is_global: &'g dyn Fn(&str) -> bool,
 }
 
-fn is_reflective(property: &str) -> bool {
-    property.starts_with("__") || REFLECTIVE_PROPERTIES.contains(&property)
+/// Syntax that gives a script nothing but what its parts name. Names, keys and calls are judged besides.
+fn is_known(syntax: AstType) -> bool {
+    use AstType::*;
+    let is_statement = matches!(
+        syntax,
+        Program
+            | Directive
+            | BlockStatement
+            | EmptyStatement
+            | ExpressionStatement
+            | VariableDeclaration
+            | VariableDeclarator
+            | IfStatement
+            | SwitchStatement
+            | SwitchCase
+            | DoWhileStatement
+            | WhileStatement
+            | ForStatement
+            | ForInStatement
+            | ForOfStatement
+            | LabeledStatement
+            | LabelIdentifier
+            | BreakStatement
+            | ContinueStatement
+            | ReturnStatement
+            | ThrowStatement
+            | TryStatement
+            | CatchClause
+            | CatchParameter
+    );
+    let is_value = matches!(
+        syntax,
+        NullLiteral
+            | BooleanLiteral
+            | NumericLiteral
+            | BigIntLiteral
+            | StringLiteral
+            | RegExpLiteral
+            | TemplateLiteral
+            | TemplateElement
+            | ArrayExpression
+            | Elision
+            | ObjectExpression
+            | ObjectProperty
+            | SpreadElement
+            | Function
+            | ArrowFunctionExpression
+            | FormalParameters
+            | FormalParameter
+            | FormalParameterRest
+            | FunctionBody
+    );
+    let is_operation = matches!(
+        syntax,
+        IdentifierName
+            | IdentifierReference
+            | StaticMemberExpression
+            | ComputedMemberExpression
+            | ChainExpression
+            | ParenthesizedExpression
+            | CallExpression
+            | NewExpression
+            | UnaryExpression
+            | UpdateExpression
+            | BinaryExpression
+            | LogicalExpression
+            | ConditionalExpression
+            | AssignmentExpression
+            | SequenceExpression
+    );
+    let is_binding = matches!(
+        syntax,
+        BindingIdentifier | ObjectPattern | BindingProperty | ArrayPattern | AssignmentPattern | BindingRestElement
+    );
+    is_statement || is_value || is_operation || is_binding
+}
+
+/// U+FFFD is how the parser spells half a surrogate pair, so such a name may be another than it seems.
+fn is_safe(property: &str) -> bool {
+    !property.starts_with("__") && !REFLECTIVE_PROPERTIES.contains(&property) && !property.contains('\u{fffd}')
+}
+
+/// The `b` of `a.b` or `a["b"]`, if that is a safe one.
+fn property<'a>(member: &MemberExpression<'a>) -> Option<&'a str> {
+    let name = match member {
+        MemberExpression::StaticMemberExpression(member) => member.property.name.as_str(),
+        MemberExpression::ComputedMemberExpression(member) => match &member.expression {
+            Expression::StringLiteral(text) => text.value.as_str(),
+            _ => return None,
+        },
+        MemberExpression::PrivateFieldExpression(_) => return None,
+    };
+    is_safe(name).then_some(name)
 }
 
 /// `["a", "b"]` for `input.a["b"]`.
 fn path(member: &MemberExpression) -> Option<Vec<String>> {
-    let name = member.static_property_name().filter(|name| !is_reflective(name) && !name.contains('\u{fffd}'))?;
+    let name = property(member)?;
     let mut path = match member.object().get_member_expr() {
         Some(parent) => path(parent)?,
         None => member.object().is_specific_id("input").then(Vec::new)?,
     };
-    path.push(name.to_string());
+    path.push(name.to_owned());
     Some(path)
 }
 
-impl<'a> Reads {
+impl Reads<'_> {
+    fn name(&mut self, name: &str) {
+        if name == "input" {
+            self.paths.push(Vec::new());
+        } else if !SAFE_GLOBALS.contains(&name) {
+            self.is_proven &= is_safe(name) && !(self.is_global)(name);
+        }
+    }
+
     /// A method gets the object that it was found on as `this`, so it can read all of that.
-    fn method(&mut self, callee: &Expression<'a>) {
+    fn call(&mut self, callee: &Expression) {
         if let Some(mut path) = callee.get_member_expr().and_then(path) {
             path.pop();
             self.paths.push(path);
         }
     }
 
-    fn key(&mut self, key: &PropertyKey<'a>) {
-        self.is_proven &= key.static_name().is_some_and(|name| !is_reflective(&name));
+    fn key(&mut self, key: &PropertyKey) {
+        self.is_proven &= match key {
+            PropertyKey::StaticIdentifier(name) => is_safe(&name.name),
+            PropertyKey::StringLiteral(text) => is_safe(&text.value),
+            PropertyKey::NumericLiteral(_) => true,
+            _ => false,
+        };
     }
 }
 
-impl<'a> Visit<'a> for Reads {
+impl<'a> Visit<'a> for Reads<'_> {
     fn enter_node(&mut self, node: AstKind<'a>) {
+        self.is_proven &= is_known(node.ty());
         match node {
-            AstKind::IdentifierReference(name) if name.name == "input" => self.paths.push(Vec::new()),
-            AstKind::IdentifierReference(name) => {
-                self.is_proven &= !REFLECTIVE_GLOBALS.contains(&name.name.as_str()) && !is_reflective(&name.name);
-            }
-            AstKind::CallExpression(call) => self.method(&call.callee),
-            AstKind::TaggedTemplateExpression(template) => self.method(&template.tag),
+            AstKind::IdentifierReference(reference) => self.name(&reference.name),
+            AstKind::CallExpression(call) => self.call(&call.callee),
             AstKind::BindingProperty(property) => self.key(&property.key),
-            AstKind::AssignmentTargetPropertyProperty(property) => self.key(&property.name),
-            AstKind::ThisExpression(_)
-            | AstKind::WithStatement(_)
-            | AstKind::Class(_)
-            | AstKind::ImportExpression(_) => {
-                self.is_proven = false;
-            }
             _ => {}
         }
     }
 
     fn visit_member_expression(&mut self, member: &MemberExpression<'a>) {
-        let name = member.static_property_name();
         if let Some(path) = path(member) {
             return self.paths.push(path);
-        } else if member.object().is_specific_id("Object")
-            && name.is_some_and(|name| HARMLESS_OF_OBJECT.contains(&name))
-        {
+        }
+        let name = property(member);
+        if member.object().is_specific_id("Object") && name.is_some_and(|name| SAFE_OF_OBJECT.contains(&name)) {
             return;
         }
         let is_index =
             matches!(member, MemberExpression::ComputedMemberExpression(index) if index.expression.is_number_literal());
-        self.is_proven &= is_index || name.is_some_and(|name| !is_reflective(name));
+        self.is_proven &= is_index || name.is_some();
         walk::walk_member_expression(self, member);
     }
 }

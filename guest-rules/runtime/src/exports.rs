@@ -1,6 +1,9 @@
 //! The component's exports, on top of whichever language was installed.
 
+use std::borrow::Cow;
 use std::cell::RefCell;
+
+use pointsman_fields::Field;
 
 use crate::bindings::exports::pointsman::rule::details::{self, Report, Request};
 use crate::bindings::exports::pointsman::rule::image;
@@ -12,6 +15,7 @@ struct Engine {
     language: Box<dyn Language>,
     compiled: bool,
     declared_tags: Option<Vec<String>>,
+    fields: Vec<Field>,
 }
 
 static ENGINE: SingleThreaded<RefCell<Option<Engine>>> = SingleThreaded(RefCell::new(None));
@@ -23,7 +27,7 @@ pub fn install<L: Language + 'static>(start: impl FnOnce() -> L) {
     world::set(Some((0, 0)));
     let language = Box::new(start());
     world::set(None);
-    ENGINE.replace(Some(Engine { language, compiled: false, declared_tags: None }));
+    ENGINE.replace(Some(Engine { language, compiled: false, declared_tags: None, fields: Vec::new() }));
     heap::forget_free_blocks();
     heap::skip_to_next_page();
 }
@@ -41,6 +45,7 @@ impl Engine {
             let mut program: Program = serde_json::from_str(&host::program())
                 .map_err(|error| Failure::new(FailureKind::Compile, error.to_string()))?;
             self.declared_tags = program.tags.take();
+            self.fields = std::mem::take(&mut program.fields);
             self.language.compile(program)?;
             self.compiled = true;
             // A call then writes only above the image, and not all over it.
@@ -51,6 +56,11 @@ impl Engine {
 
     fn evaluate(&mut self, scope: String, data: String, want: Want) -> Result<Answer, Failure> {
         self.compile()?;
+        let data = match pointsman_fields::apply(&self.fields, &data) {
+            Ok(Cow::Borrowed(_)) => data,
+            Ok(Cow::Owned(filled)) => filled,
+            Err(why) => return Err(Failure::new(FailureKind::Exception, why.to_string())),
+        };
         let answer = self.language.evaluate(scope, data, want)?;
         if let (Answer::Tags(tags), Some(declared)) = (&answer, &self.declared_tags)
             && let Some(tag) = tags.iter().find(|tag| !declared.contains(tag))

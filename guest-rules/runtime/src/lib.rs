@@ -13,6 +13,7 @@ mod bindings {
     wit_bindgen::generate!({ path: "../../wit", world: "engine", skip: ["state", "restore"] });
 }
 
+use pointsman_fields::Field;
 use serde::Deserialize;
 
 pub use answer::{not_tags, place_at};
@@ -29,6 +30,9 @@ pub struct Program {
     #[serde(default)]
     pub strict: bool,
     pub tags: Option<Vec<String>>,
+    /// Those of its manifest, for a host that reads none.
+    #[serde(default)]
+    pub fields: Vec<Field>,
     /// If the modules came from a folder or a bundle.
     pub project: Option<Project>,
     /// Whether it is to run the modules' own tests, in place of giving a result.

@@ -8,8 +8,8 @@ use pointsman_hooks::{Canvas, Compiler};
 use pointsman_nats::LoadedFlow;
 use pointsman_sandbox::{Package, Rule, Sandbox};
 
-use crate::files;
 use crate::options::PaletteArgs;
+use crate::{files, terminal};
 
 #[derive(clap::Args)]
 pub(crate) struct FlowArgs {
@@ -46,6 +46,10 @@ pub(crate) fn id_of(path: &Path) -> String {
 pub(crate) fn explain<'a>(problems: &[Problem], path_of: impl Fn(&str) -> &'a Path) -> anyhow::Error {
     let lines = problems.iter().map(|problem| format!("{}: {problem}", files::name(path_of(&problem.flow))));
     anyhow!(lines.collect::<Vec<_>>().join("\n"))
+}
+
+pub(crate) fn warn<'a>(problems: &[Problem], path_of: impl Fn(&str) -> &'a Path) {
+    problems.iter().for_each(|problem| terminal::warn(format!("{}: {problem}", files::name(path_of(&problem.flow)))));
 }
 
 pub(crate) fn load_package(sandbox: &Sandbox, name: &str, bytes: &[u8]) -> Result<Rule, String> {
@@ -112,6 +116,10 @@ impl FlowFiles {
 
     pub(crate) fn explain(&self, problems: &Problems) -> anyhow::Error {
         explain(&problems.0, |flow| self.path_of(flow))
+    }
+
+    pub(crate) fn warn(&self, problems: &[Problem]) {
+        warn(problems, |flow| self.path_of(flow));
     }
 
     pub(crate) fn path_of(&self, flow: &str) -> &Path {

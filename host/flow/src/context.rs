@@ -45,7 +45,20 @@ pub(crate) enum Author {
     JavaScript,
     /// Integers are exact; fractions went through a double.
     Rego,
+    /// A component of another toolchain, which is taken to keep its integers exact too.
+    Component,
     Peer,
+}
+
+impl Author {
+    /// By a node's `lang`, or a manifest's `language`.
+    pub(crate) fn writing(language: &str) -> Self {
+        match language {
+            "js" => Self::JavaScript,
+            "opa" | "rego" => Self::Rego,
+            _ => Self::Component,
+        }
+    }
 }
 
 #[derive(Default, Clone, Copy)]
@@ -112,7 +125,7 @@ fn keep_digits(new: &mut Value, old: &Value, author: Author) {
     match (new, old) {
         (Value::Number(new), Value::Number(old)) => {
             let is_integer = |number: &serde_json::Number| !number.as_str().contains(['.', 'e', 'E']);
-            let was_exact = author == Author::Rego && is_integer(new) && is_integer(old);
+            let was_exact = author != Author::JavaScript && is_integer(new) && is_integer(old);
             if !was_exact && new.as_f64().is_some() && new.as_f64() == old.as_f64() {
                 new.clone_from(old);
             }

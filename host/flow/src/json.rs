@@ -137,8 +137,24 @@ pub(crate) fn compare_numbers(left: &serde_json::Number, right: &serde_json::Num
     }
 }
 
+/// The start of the message in an answer's `error`, unless that member says that there is none.
+#[doc(hidden)]
+pub fn error_in(answer: &Value) -> Option<String> {
+    let error = &answer["error"];
+    let is_blank = match error {
+        Value::Null => true,
+        Value::Bool(is_error) => !is_error,
+        Value::Number(code) => code.as_f64() == Some(0.0),
+        Value::String(text) => text.is_empty(),
+        Value::Array(items) => items.is_empty(),
+        Value::Object(members) => members.is_empty(),
+    };
+    (!is_blank).then(|| excerpt(error.as_str().or(error["message"].as_str()).unwrap_or(&error.to_string())))
+}
+
 /// The start of a peer's text, for a message.
-pub(crate) fn excerpt(text: &str) -> String {
+#[doc(hidden)]
+pub fn excerpt(text: &str) -> String {
     let end = text.floor_char_boundary(200);
     format!("{}{}", &text[..end], if end < text.len() { "…" } else { "" })
 }

@@ -19,6 +19,8 @@ mod builders;
 mod changes;
 mod context;
 mod document;
+#[doc(hidden)]
+pub mod drafts;
 mod event;
 pub mod json;
 mod path;

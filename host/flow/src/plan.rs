@@ -6,9 +6,10 @@ use std::sync::Arc;
 use serde_json::Value;
 use sha2::{Digest, Sha256};
 
+use crate::context::Author;
 use crate::planner::{self, Numbers, Planner};
 use crate::template::Template;
-use crate::{Flow, JsonPath, Node, Problem, Problems, RuleLimits};
+use crate::{Flow, JsonPath, Node, Problem, Problems, RuleLimits, drafts};
 
 /// A flow and those that it calls. Every edge in it has a target, and every path parses.
 #[derive(Debug)]
@@ -32,6 +33,8 @@ pub(crate) struct Planned {
     pub(crate) data: Arc<str>,
     pub(crate) limits: RuleLimits,
     pub(crate) must_route: bool,
+    pub(crate) continues_on_error: bool,
+    pub(crate) author: Author,
 }
 
 #[derive(Debug, Clone, Copy)]
@@ -43,7 +46,8 @@ pub(crate) struct Jump {
 impl Plan {
     /// The first flow is the one that runs. The error holds every problem of every flow.
     pub fn new(flows: impl IntoIterator<Item = Flow>) -> Result<Self, Problems> {
-        let flows: Vec<_> = flows.into_iter().collect();
+        let mut flows: Vec<_> = flows.into_iter().collect();
+        drafts::settle(&mut flows, false);
         let (numbers, nodes) = Planner::plan(&flows, false).map_err(Problems)?;
         let mut plan = Self { flows, numbers, nodes };
         plan.link_joins();
@@ -52,13 +56,24 @@ impl Plan {
 
     /// What [`Plan::new`] would refuse these flows for.
     pub fn problems(flows: &[Flow]) -> Vec<Problem> {
-        Planner::plan(flows, false).err().unwrap_or_default()
+        Self::refusals(flows.to_vec(), false)
     }
 
     /// The problems of one flow on its own, taking on trust what it says of other flows.
     #[doc(hidden)]
     pub fn problems_within(flow: &Flow) -> Vec<Problem> {
-        Planner::plan(std::slice::from_ref(flow), true).err().unwrap_or_default()
+        Self::refusals(vec![flow.clone()], true)
+    }
+
+    fn refusals(mut flows: Vec<Flow>, is_partial: bool) -> Vec<Problem> {
+        drafts::settle(&mut flows, is_partial);
+        Planner::plan(&flows, is_partial).err().unwrap_or_default()
+    }
+
+    /// Says what the package of the node with this number is written in, which decides how far its numbers are exact.
+    #[doc(hidden)]
+    pub fn set_language(&mut self, node: usize, language: &str) {
+        self.nodes[node].author = Author::writing(language);
     }
 
     fn link_joins(&mut self) {
@@ -100,7 +115,7 @@ impl Plan {
         let mut roots: Vec<_> = (0..self.flows[0].nodes.len()).filter(|number| !entered.contains(number)).collect();
         if roots.len() > 1 {
             let called: HashSet<usize> = self.nodes.iter().filter_map(|node| Some(node.jump?.from)).collect();
-            roots.retain(|number| !called.contains(number));
+            roots.retain(|number| !called.contains(number) && drafts::defect(self.node(*number)).is_none());
         }
         let ids: Vec<_> = roots.iter().take(10).map(|number| self.node(*number).uuid.as_str()).collect();
         let why = match ids[..] {
@@ -111,10 +126,12 @@ impl Plan {
         Err(Problem::new("no-start", self.id(), format!("the start is not clear, as {why}; name one (--start)")).into())
     }
 
-    /// The nodes that a run from these start nodes could get to, whatever its deciders say.
-    #[doc(hidden)]
-    pub fn reachable<'a>(&self, starts: impl IntoIterator<Item = &'a str>) -> impl Iterator<Item = &Node> {
-        let mut pending: Vec<usize> = starts.into_iter().filter_map(|id| self.find(self.id(), id).ok()).collect();
+    pub(crate) fn nodes_reached_from(&self, starts: Vec<usize>) -> impl Iterator<Item = &Node> {
+        self.nodes().zip(self.reached_from(starts)).filter_map(|((_, node), is_reached)| is_reached.then_some(node))
+    }
+
+    /// For each node, whether a way leads to it from one of these.
+    pub(crate) fn reached_from(&self, mut pending: Vec<usize>) -> Vec<bool> {
         let mut seen = vec![false; self.nodes.len()];
         while let Some(number) = pending.pop() {
             if !std::mem::replace(&mut seen[number], true) {
@@ -123,7 +140,11 @@ impl Plan {
                 pending.extend(self.nodes[number].jump.map(|jump| jump.from));
             }
         }
-        self.nodes().zip(seen).filter_map(|((_, node), seen)| seen.then_some(node))
+        seen
+    }
+
+    pub(crate) fn gotos(&self) -> impl Iterator<Item = (usize, Jump)> {
+        self.nodes.iter().enumerate().filter_map(|(number, node)| Some((number, node.jump?)))
     }
 
     /// A node's flow and id, then those of its end node if it is a GoTo, and so on: the last one's

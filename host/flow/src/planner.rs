@@ -4,10 +4,11 @@ use std::collections::HashMap;
 
 use serde_json::Value;
 
+use crate::context::Author;
 use crate::plan::{Jump, Planned};
 use crate::template::Template;
 use crate::validate::{self, Meta};
-use crate::{Body, Flow, JsonPath, Problem, RuleLimits, nearest};
+use crate::{Body, Flow, JsonPath, Problem, RuleLimits, drafts, nearest};
 
 /// For each flow by id, its nodes' numbers by id. Nodes are numbered through all the flows.
 pub(crate) type Numbers = HashMap<String, HashMap<String, usize>>;
@@ -100,7 +101,10 @@ impl<'a> Planner<'a> {
         };
         let targets =
             node.next.iter().filter_map(|edge| locate("an edge", &or(&edge.flow_id, here), &edge.node_id)).collect();
-        let mut depends: Vec<_> = node.depends.iter().filter_map(|id| locate("`depends`", here, id)).collect();
+        // A node may have been set aside for the very name that it waits for.
+        let is_known = |id: &&String| drafts::defect(node).is_none() || self.numbers[here].contains_key(*id);
+        let awaited = node.depends.iter().filter(is_known);
+        let mut depends: Vec<_> = awaited.filter_map(|id| locate("`depends`", here, id)).collect();
         depends.sort_unstable();
         depends.dedup();
 
@@ -140,6 +144,11 @@ impl<'a> Planner<'a> {
                 timeout_ms: lower(meta.limits.timeout_ms, flow_limits.timeout_ms),
             },
             must_route: meta.must_route,
+            continues_on_error: meta.continue_on_error,
+            author: match node.body() {
+                Body::Rule(rule) => Author::writing(&rule.lang),
+                _ => Author::Peer,
+            },
         })
     }
 }

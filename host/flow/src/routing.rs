@@ -16,7 +16,8 @@ pub(crate) enum Ending {
     /// Only a plugin that reports its own error keeps the tags that it named.
     Failed {
         tags: Vec<String>,
-        is_contract: bool,
+        /// Whether it is a step that the flow can go on without, if it has no tagged edge.
+        is_step: bool,
     },
 }
 
@@ -37,9 +38,7 @@ pub(crate) fn select(node: &Node, ending: &Ending) -> Vec<bool> {
         Ending::Stop => those(&|_| false),
         Ending::Failed { tags, .. } if !tags.is_empty() => sharing(tags),
         // A decider that broke must never fire its else, which may be "approve".
-        Ending::Failed { is_contract, .. } if *is_contract || node.has_tagged_edges() => {
-            sharing(&[EXCEPTION.to_owned()])
-        }
+        Ending::Failed { is_step, .. } if !is_step || node.has_tagged_edges() => sharing(&[EXCEPTION.to_owned()]),
         Ending::Failed { .. } => or_untagged(sharing(&[EXCEPTION.to_owned()])),
     }
 }

@@ -14,19 +14,25 @@ const LANGUAGES: [&str; 4] = ["js", "opa", "rego", "wasm"];
 pub(crate) struct Meta {
     #[serde(deserialize_with = "typed_or_text")]
     pub(crate) must_route: bool,
+    #[serde(deserialize_with = "typed_or_text")]
+    pub(crate) continue_on_error: bool,
     #[serde(deserialize_with = "json::or_default")]
     pub(crate) limits: RuleLimits,
 }
 
 impl Meta {
     pub(crate) fn read(members: &Map<String, Value>) -> Result<Self, String> {
-        let ours = ["must_route", "limits"].into_iter().filter_map(|name| Some((name, members.get(name)?.clone())));
+        let names = ["must_route", "continue_on_error", "limits"];
+        let ours = names.into_iter().filter_map(|name| Some((name, members.get(name)?.clone())));
         json::from_value(&ours.collect()).map_err(|error| error.to_string())
     }
 }
 
 /// The code and message of each problem with the node's body.
 pub(crate) fn body(node: &Node) -> Vec<(&'static str, String)> {
+    if crate::drafts::defect(node).is_some() {
+        return Vec::new();
+    }
     let bad_subject = |checked: Result<(), subject::SubjectError>| checked.err().map(|error| ("bad-subject", error.0));
     let bad_span = |name: &str, span: f64| {
         (!(0.0..=1e9).contains(&span)).then(|| ("bad-node", format!("`{name}` is {span}, which is no length of time")))

@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, HashMap};
 use std::sync::{Arc, Mutex, PoisonError};
 
-use async_nats::ConnectOptions;
+use async_nats::{ConnectOptions, ServerAddr};
 use base64::prelude::{BASE64_STANDARD, Engine};
 use pointsman_flow::Account;
 use pointsman_flow::run::{Cause, Input};
@@ -11,6 +11,7 @@ use pointsman_flow::subject::{self, url_without_credentials};
 use tokio::sync::OnceCell;
 
 use crate::bridge::Link;
+use crate::inboxes::Inboxes;
 use crate::{Error, Server};
 
 const CACHED_ACCOUNTS: usize = 256;
@@ -25,28 +26,54 @@ pub struct AllowLists {
     pub accounts: Option<Vec<String>>,
     /// Patterns for the services that a plugin may call through the host.
     pub plugin_actions: Option<Vec<String>>,
-    /// With no `plugin_actions`, lets a plugin on the host's own connection call nothing.
+    /// With no `plugin_actions`, lets a plugin on the host's own connection call nothing. A
+    /// [`Host`](crate::host::Host) always does so.
     pub guards_own_account: bool,
     /// The only other servers that a flow may name.
     pub urls: Vec<String>,
+    /// Patterns for further subjects that replies may go to, besides the inboxes that client libraries make.
+    pub replies: Vec<String>,
 }
 
 /// The connections that runs make their calls on. Cloning it is cheap.
 #[derive(Clone)]
-pub struct Connections(Arc<Shared>);
+pub struct Connections {
+    shared: Arc<Shared>,
+    guards_own_account: bool,
+}
 
 struct Shared {
     server: Server,
     own: Arc<Link>,
     accounts: BTreeMap<String, Server>,
     allowed: AllowLists,
+    inboxes: Inboxes,
     /// By all of a node's account, credentials too, so that a name alone never borrows a connection.
     others: Mutex<HashMap<Account, Arc<OnceCell<Arc<Link>>>>>,
 }
 
 async fn link(server: &Server) -> Result<Arc<Link>, Error> {
     // Without echo, our own listening for a job's commands never passes for a plugin being there.
-    server.connect_with(ConnectOptions::new().no_echo()).await.map(Link::new)
+    let client = server.connect_with(ConnectOptions::new().no_echo()).await?;
+    Ok(Link::new(client, server.inboxes("calls")))
+}
+
+/// The servers that a node names, as the operator wrote them, so that a node cannot choose how they are dialled.
+/// `None` if one of them is not listed.
+fn listed_spelling<'a>(given: &str, listed: impl Iterator<Item = &'a String>) -> Option<String> {
+    let parse = |url: &str| url_without_credentials(url.trim()).parse::<ServerAddr>().ok();
+    let place = |address: &ServerAddr| {
+        let host = address.host().trim_end_matches('.').to_ascii_lowercase();
+        (if matches!(&*host, "localhost" | "::1") { "127.0.0.1".to_owned() } else { host }, address.port())
+    };
+    let listed: Vec<_> = listed.flat_map(|urls| urls.split(',')).filter_map(parse).collect();
+    let spell = |url: &str| {
+        let wanted = parse(url)?;
+        let known = listed.iter().find(|known| place(known) == place(&wanted))?.as_url_str();
+        Some(if wanted.tls_required() { known.replacen("nats://", "tls://", 1) } else { known.to_owned() })
+    };
+    let urls: Option<Vec<_>> = given.split(',').filter(|url| !url.trim().is_empty()).map(spell).collect();
+    Some(urls?.join(","))
 }
 
 fn allow(list: Option<&Vec<String>>, subject: &str, flag: &str) -> Result<(), Input> {
@@ -69,26 +96,43 @@ impl Connections {
         allowed: AllowLists,
     ) -> Result<Self, Error> {
         let own = link(&server).await?;
-        Ok(Self(Arc::new(Shared { server, own, accounts, allowed, others: Mutex::default() })))
+        let guards_own_account = allowed.guards_own_account;
+        let inboxes = Inboxes::new(&allowed, &server.inboxes("calls"));
+        let shared = Arc::new(Shared { server, own, accounts, allowed, inboxes, others: Mutex::default() });
+        Ok(Self { shared, guards_own_account })
+    }
+
+    /// A host runs flows that others wrote, so it never leaves a plugin's actions open.
+    pub(crate) fn guarding_own_account(self) -> Self {
+        Self { guards_own_account: true, ..self }
+    }
+
+    pub(crate) fn inboxes(&self) -> &Inboxes {
+        &self.shared.inboxes
+    }
+
+    /// One that any host will answer to.
+    pub(crate) fn new_inbox(&self) -> String {
+        self.shared.own.new_inbox()
     }
 
     pub(crate) fn allow_subject(&self, subject: &str) -> Result<(), Input> {
-        allow(self.0.allowed.subjects.as_ref(), subject, "--allow-subject")
+        allow(self.shared.allowed.subjects.as_ref(), subject, "--allow-subject")
     }
 
     pub(crate) fn allow_plugin_action(&self, subject: &str, account: &Account) -> Result<(), Input> {
-        let nothing = (self.0.allowed.guards_own_account && account.is_hosts_own()).then(Vec::new);
-        allow(self.0.allowed.plugin_actions.as_ref().or(nothing.as_ref()), subject, "--allow-action")
+        let nothing = (self.guards_own_account && account.is_hosts_own()).then(Vec::new);
+        allow(self.shared.allowed.plugin_actions.as_ref().or(nothing.as_ref()), subject, "--allow-action")
     }
 
     pub(crate) async fn link(&self, account: &Account) -> Result<Arc<Link>, Input> {
         if account.is_hosts_own() {
-            return Ok(Arc::clone(&self.0.own));
+            return Ok(Arc::clone(&self.shared.own));
         }
         let about = |why: &dyn std::fmt::Display| format!("the account `{}`: {why}", account.account);
         let server = self.server_for(account).map_err(|why| Input::Failed(Cause::Refused, about(&why)))?;
         let cell = {
-            let mut others = self.0.others.lock().unwrap_or_else(PoisonError::into_inner);
+            let mut others = self.shared.others.lock().unwrap_or_else(PoisonError::into_inner);
             if others.len() >= CACHED_ACCOUNTS {
                 others.retain(|_, cell| cell.get().is_some_and(|link| Arc::strong_count(link) > 1));
             }
@@ -99,14 +143,16 @@ impl Connections {
     }
 
     fn server_for(&self, account: &Account) -> Result<Server, String> {
-        let Shared { server: own, allowed, accounts, .. } = &*self.0;
+        let Shared { server: own, allowed, accounts, .. } = &*self.shared;
         if allowed.accounts.as_ref().is_some_and(|names| !names.contains(&account.account)) {
             return Err("it is not on the operator's list (--allow-account)".to_owned());
         }
-        let url = url_without_credentials(&account.url);
-        if !url.is_empty() && !allowed.urls.contains(&url) && url != url_without_credentials(&own.url) {
-            return Err(format!("its server `{url}` is not on the operator's list (--allow-url)"));
-        }
+        let url = listed_spelling(&account.url, allowed.urls.iter().chain([&own.url])).ok_or_else(|| {
+            format!(
+                "its server `{}` is not on the operator's list (--allow-url)",
+                url_without_credentials(&account.url)
+            )
+        })?;
         let mut server = match accounts.get(&account.account) {
             // The host's credentials go only where the host's configuration says.
             Some(configured) => configured.clone(),

@@ -19,7 +19,9 @@
 
 mod bridge;
 mod connections;
+mod crash;
 pub mod host;
+mod inboxes;
 mod live;
 mod loaded;
 mod mock;

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use std::time::{Duration, Instant, SystemTime};
 
 use pointsman_flow::run::{Answer, Evaluate, Reader};
-use pointsman_flow::{Body, Node, NodeType, Plan, Problem, Problems, RuleBody};
+use pointsman_flow::{Body, Node, NodeType, Plan, Problem, Problems, RuleBody, drafts};
 use pointsman_sandbox::{Call, Ceilings, Context, ErrorKind, Evaluation, Language, Lookup, Rule, Sandbox, Source};
 use serde_json::Value;
 
@@ -24,6 +24,24 @@ struct NodeRule {
     rule: Rule,
     /// A palette's rules see their scope and nothing more.
     reads_context: bool,
+}
+
+/// Why a node has no rule.
+enum Unloaded {
+    /// Its author's, which a draft may have.
+    Mistake(String),
+    /// The sandbox's, for trust or a limit.
+    Refusal(String),
+}
+
+impl From<pointsman_sandbox::Error> for Unloaded {
+    fn from(error: pointsman_sandbox::Error) -> Self {
+        if error.kind == ErrorKind::Compile {
+            Self::Mistake(error.to_string())
+        } else {
+            Self::Refusal(error.to_string())
+        }
+    }
 }
 
 /// Is told of every evaluation.
@@ -52,24 +70,45 @@ impl LoadedFlow {
     /// Compiles each distinct rule once. `package` is given a flow's id and the name in a `wasm` node.
     /// The error holds every rule that does not load.
     pub fn new(
-        plan: Plan,
+        mut plan: Plan,
         sandbox: &Sandbox,
         package: &mut dyn FnMut(&str, &str) -> Result<Rule, String>,
     ) -> Result<Self, Problems> {
-        let (mut problems, mut known) = (Vec::new(), HashMap::new());
+        let (mut mistakes, mut refusals, mut known) = (Vec::new(), Vec::new(), HashMap::new());
         let mut load = |flow, node: &Node, body| {
             let Body::Rule(body) = body else { return None };
-            let loaded = known.entry((flow, &body.lang, &body.logic_rule, &body.opa_result)).or_insert_with(|| {
-                let Some(language) = Language::named(&body.lang) else { return package(flow, &body.logic_rule) };
+            let is_code = node.kind == NodeType::Code;
+            let key = (flow, is_code, &body.lang, &body.logic_rule, &body.opa_result);
+            let loaded = known.entry(key).or_insert_with(|| {
+                let Some(language) = Language::named(&body.lang) else {
+                    return package(flow, &body.logic_rule).map_err(Unloaded::Mistake);
+                };
                 let source = Source::new(language, "logic_rule", &body.logic_rule).result(&body.opa_result);
-                sandbox.load(&source).map_err(|error| error.to_string())
+                if is_code { sandbox.load_for_value(&source) } else { sandbox.load(&source) }.map_err(Unloaded::from)
             });
-            let problem = |why: &String| Problem::new("rule-does-not-compile", flow, why).at(&node.uuid, &node.title);
-            let rule = loaded.as_ref().map_err(|why| problems.push(problem(why))).ok()?.clone();
-            Some(NodeRule { rule, reads_context: !node.meta.contains_key("palette") })
+            let problem = |why: &str| Problem::new("rule-does-not-compile", flow, why).at(&node.uuid, &node.title);
+            match loaded {
+                Ok(rule) => {
+                    return Some(NodeRule { rule: rule.clone(), reads_context: !node.meta.contains_key("palette") });
+                }
+                Err(Unloaded::Mistake(why)) => mistakes.push(problem(why)),
+                Err(Unloaded::Refusal(why)) => refusals.push(problem(why)),
+            }
+            None
         };
-        let rules = plan.nodes().map(|(flow, node)| load(flow, node, node.body())).collect();
-        if problems.is_empty() { Ok(Self { plan: Arc::new(plan), rules }) } else { Err(Problems(problems)) }
+        let rules: Arc<[_]> = plan.nodes().map(|(flow, node)| load(flow, node, node.body())).collect();
+        if !mistakes.is_empty() || !refusals.is_empty() {
+            let mut flows = plan.flows().to_vec();
+            refusals.splice(..0, flows.iter_mut().fold(mistakes, |left, flow| drafts::set_aside_for(flow, left)));
+            if !refusals.is_empty() {
+                return Err(Problems(refusals));
+            }
+            plan = Plan::new(flows)?;
+        }
+        for (number, node) in rules.iter().enumerate() {
+            node.iter().for_each(|node| plan.set_language(number, &node.rule.language()));
+        }
+        Ok(Self { plan: Arc::new(plan), rules })
     }
 
     pub(crate) fn without_rules(plan: Plan) -> Self {
@@ -119,7 +158,11 @@ impl LoadedFlow {
 }
 
 pub(crate) fn packaged_bodies(nodes: &mut [Node]) -> impl Iterator<Item = &mut RuleBody> {
-    nodes.iter_mut().filter_map(rule_body).filter(|body| body.lang == "wasm")
+    nodes.iter_mut().filter_map(packaged_body)
+}
+
+pub(crate) fn packaged_body(node: &mut Node) -> Option<&mut RuleBody> {
+    rule_body(node).filter(|body| body.lang == "wasm")
 }
 
 pub(crate) fn rule_body(node: &mut Node) -> Option<&mut RuleBody> {

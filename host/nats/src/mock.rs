@@ -8,19 +8,33 @@ use serde::Deserialize;
 use serde_json::{Map, Value, json};
 
 use crate::stepper::{Arrival, Moment, Outside, Progress};
-use crate::{Error, ReadyRun, Reply};
+use crate::{Error, ReadyRun, Reply, crash};
 
 const FORMAT: u64 = 1;
-const ANSWER_KEYS: [&str; 6] = ["json", "text", "tags", "stop", "error", "silent"];
+const ANSWER_KEYS: [&str; 7] = ["json", "text", "tags", "stop", "error", "crash", "silent"];
 
 /// Answers for a flow's services and plugins, by subject, so that it runs with no NATS.
 #[derive(Debug, Clone, Default, Deserialize)]
 #[serde(try_from = "Value")]
 pub struct Mocks {
-    /// Each call gets the next reply, and the last repeats. `None` is silence.
-    services: BTreeMap<String, Vec<Option<String>>>,
+    /// Each call gets the next reply, and the last repeats.
+    services: BTreeMap<String, Vec<ServiceMock>>,
     /// Each job gets the next list of commands, and the last repeats.
-    plugins: BTreeMap<String, Vec<Vec<Input>>>,
+    plugins: BTreeMap<String, Vec<JobMock>>,
+}
+
+#[derive(Debug, Clone)]
+enum ServiceMock {
+    Reply(String),
+    Crash(String),
+    Silence,
+}
+
+#[derive(Debug, Clone)]
+enum JobMock {
+    Commands(Vec<Input>),
+    /// It fails before it takes the job.
+    Crash(String),
 }
 
 fn check_keys(members: &Map<String, Value>, known: &[&str]) -> Result<(), String> {
@@ -37,6 +51,7 @@ struct Canned {
     #[serde(deserialize_with = "json::typed_or_text")]
     stop: bool,
     error: Option<String>,
+    crash: Option<String>,
     #[serde(deserialize_with = "json::typed_or_text")]
     silent: bool,
 }
@@ -44,27 +59,37 @@ struct Canned {
 impl Canned {
     fn read(given: &Value) -> Result<Self, String> {
         check_keys(given.as_object().ok_or("an answer is an object, such as `{\"tags\": [\"a\"]}`")?, &ANSWER_KEYS)?;
+        if given.get("crash").is_some() && given.as_object().is_some_and(|members| members.len() > 1) {
+            return Err("`crash` is a whole answer, and goes with no other key".to_owned());
+        }
         let mut canned: Self = json::from_value(given).map_err(|error| error.to_string())?;
         canned.tags = canned.tags.or_else(|| given.get("tags").map(|_| Vec::new()));
         Ok(canned)
     }
 }
 
-fn service_reply(given: &Value) -> Result<Option<String>, String> {
-    let Canned { text, tags, stop, error, silent } = Canned::read(given)?;
+fn service_reply(given: &Value) -> Result<ServiceMock, String> {
+    let Canned { text, tags, stop, error, crash, silent } = Canned::read(given)?;
+    if let Some(why) = crash {
+        return Ok(ServiceMock::Crash(why));
+    }
     let output = given.get("json").cloned();
     let with_output = |reply: Reply| match output.clone() {
-        Some(Value::Object(members)) => Ok(Some(reply.with(members.into()).into_text())),
+        Some(Value::Object(members)) => Ok(ServiceMock::Reply(reply.with(members.into()).into_text())),
         Some(_) => Err("with `tags` or `stop`, `json` must be an object".to_owned()),
-        None => Ok(Some(reply.into_text())),
+        None => Ok(ServiceMock::Reply(reply.into_text())),
     };
     match (text, tags, stop, error, silent) {
-        (None, None, false, None, false) => Ok(Some(output.map(|output| output.to_string()).unwrap_or_default())),
+        (None, None, false, None, false) => {
+            Ok(ServiceMock::Reply(output.map(|output| output.to_string()).unwrap_or_default()))
+        }
         (None, Some(tags), false, None, false) => with_output(Reply::route(tags)),
         (None, None, true, None, false) => with_output(Reply::stop()),
-        (Some(text), None, false, None, false) if output.is_none() => Ok(Some(text)),
-        (None, None, false, Some(error), false) if output.is_none() => Ok(Some(Reply::error(error).into_text())),
-        (None, None, false, None, true) => Ok(None),
+        (Some(text), None, false, None, false) if output.is_none() => Ok(ServiceMock::Reply(text)),
+        (None, None, false, Some(error), false) if output.is_none() => {
+            Ok(ServiceMock::Reply(Reply::error(error).into_text()))
+        }
+        (None, None, false, None, true) => Ok(ServiceMock::Silence),
         _ => {
             Err("an answer has one of `tags`, `stop`, `text`, `error` and `silent`; only the first two go with `json`"
                 .to_owned())
@@ -72,16 +97,19 @@ fn service_reply(given: &Value) -> Result<Option<String>, String> {
     }
 }
 
-fn job_commands(given: &Value) -> Result<Vec<Input>, String> {
+fn job_commands(given: &Value) -> Result<JobMock, String> {
     let command = |name: &str, payload: &Value| {
         Input::Command(name.to_owned(), payload.as_str().map_or_else(|| payload.to_string(), str::to_owned))
     };
     if given.is_array() {
         let script: Vec<(String, Value)> =
             json::from_value(given).map_err(|error| format!("a script is a list of `[command, payload]`: {error}"))?;
-        return Ok(script.iter().map(|(name, payload)| command(name, payload)).collect());
+        return Ok(JobMock::Commands(script.iter().map(|(name, payload)| command(name, payload)).collect()));
     }
     let canned = Canned::read(given)?;
+    if let Some(why) = canned.crash {
+        return Ok(JobMock::Crash(why));
+    }
     let mut commands = Vec::from_iter(canned.tags.map(|tags| command("next_tags", &tags.join(",").into())));
     let error = canned.error.map(|message| json!({"code": 0, "message": message}));
     let output = canned.text.map_or_else(|| given["json"].clone(), Value::from);
@@ -89,10 +117,10 @@ fn job_commands(given: &Value) -> Result<Vec<Input>, String> {
     commands.extend(
         (!canned.silent).then(|| command("progress", &json!({"progress": 100, "details": output, "error": error}))),
     );
-    Ok(commands)
+    Ok(JobMock::Commands(commands))
 }
 
-fn jobs(given: &Value) -> Result<Vec<Vec<Input>>, String> {
+fn jobs(given: &Value) -> Result<Vec<JobMock>, String> {
     let Some(members) = given.as_object().filter(|members| members.contains_key("jobs")) else {
         return Ok(vec![job_commands(given)?]);
     };
@@ -181,8 +209,25 @@ impl Player {
     }
 
     fn reply(&mut self, subject: &str) -> Result<String, Input> {
-        let reply = next(&self.mocks.services, &mut self.service_turns, subject)?.cloned().flatten();
-        reply.ok_or_else(|| Input::Failed(Cause::Timeout, format!("the mock for `{subject}` is silent")))
+        match next(&self.mocks.services, &mut self.service_turns, subject)? {
+            Some(ServiceMock::Reply(reply)) => Ok(reply.clone()),
+            Some(ServiceMock::Crash(why)) => Err(crash::input(subject, why)),
+            Some(ServiceMock::Silence) | None => {
+                Err(Input::Failed(Cause::Timeout, format!("the mock for `{subject}` is silent")))
+            }
+        }
+    }
+
+    fn job(&mut self, subject: &str) -> Result<Vec<Input>, Input> {
+        let commands = match next(&self.mocks.plugins, &mut self.plugin_turns, subject)? {
+            Some(JobMock::Commands(commands)) => &commands[..],
+            Some(JobMock::Crash(why)) => return Err(crash::input(subject, why)),
+            None => &[],
+        };
+        self.jobs += 1;
+        let accept = Input::Reply(json!({"jobId": format!("mock-{}", self.jobs)}).to_string());
+        let idle = Input::Failed(Cause::Idle, format!("the mock for `{subject}` never ends its job"));
+        Ok([&[accept][..], commands, &[idle]].concat())
     }
 }
 
@@ -190,12 +235,7 @@ impl Outside for Player {
     fn begin(&mut self, call: Call) {
         let inputs = match call.job {
             None => self.reply(&call.subject).map(|reply| vec![Input::Reply(reply)]),
-            Some(_) => next(&self.mocks.plugins, &mut self.plugin_turns, &call.subject).map(|commands| {
-                self.jobs += 1;
-                let accept = Input::Reply(json!({"jobId": format!("mock-{}", self.jobs)}).to_string());
-                let idle = Input::Failed(Cause::Idle, format!("the mock for `{}` never ends its job", call.subject));
-                [&[accept][..], commands.map_or(&[][..], Vec::as_slice), &[idle]].concat()
-            }),
+            Some(_) => self.job(&call.subject),
         };
         self.inputs
             .extend(inputs.unwrap_or_else(|failure| vec![failure]).into_iter().map(|input| (call.ticket, input)));

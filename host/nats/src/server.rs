@@ -3,9 +3,9 @@ use std::path::PathBuf;
 use std::time::Duration;
 
 use async_nats::{Client, ConnectOptions, ServerAddr};
-use pointsman_flow::subject::url_without_credentials;
+use pointsman_flow::subject::{self, url_without_credentials};
 
-use crate::Error;
+use crate::{Error, inboxes};
 
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(5);
 
@@ -29,6 +29,9 @@ pub struct Server {
     pub tls_ca: Option<PathBuf>,
     /// PEM files of the client's certificate and key. They make TLS required.
     pub tls_identity: Option<(PathBuf, PathBuf)>,
+    /// What the subjects that it gets replies on start with. By default `_INBOX.pointsman` for a host or a run, and
+    /// else `_INBOX`.
+    pub inbox_prefix: Option<String>,
 }
 
 impl Server {
@@ -39,13 +42,20 @@ impl Server {
 
     /// Connects, or says why not within seconds. The client then reconnects by itself, for ever.
     pub async fn connect(&self) -> Result<Client, Error> {
-        self.connect_with(ConnectOptions::new()).await
+        self.connect_with(ConnectOptions::new().custom_inbox_prefix(self.inbox_prefix.as_deref().unwrap_or("_INBOX")))
+            .await
+    }
+
+    /// The prefix of one kind of inbox of a host or a run.
+    pub(crate) fn inboxes(&self, kind: &str) -> String {
+        format!("{}.{kind}", self.inbox_prefix.as_deref().unwrap_or(inboxes::DEFAULT_PREFIX))
     }
 
     pub(crate) async fn connect_with(&self, options: ConnectOptions) -> Result<Client, Error> {
         let fail = |why: &dyn fmt::Display| {
             Error(format!("cannot connect to NATS at `{}`: {why}", url_without_credentials(&self.url)))
         };
+        self.inbox_prefix.iter().try_for_each(|prefix| subject::check_plain(prefix)).map_err(|why| fail(&why))?;
         let addresses: Result<Vec<ServerAddr>, _> = self.url.split(',').map(|url| url.trim().parse()).collect();
         let addresses = addresses.map_err(|_| fail(&"it is no URL like `nats://127.0.0.1:4222`"))?;
         let options = self.sign_in(options.name("pointsman"), &addresses).map_err(|why| fail(&why))?;

@@ -22,8 +22,9 @@ pub fn fresh_settings() -> Settings {
     settings
 }
 
+/// Knowing one tells nothing of another, as a pid, a job's id or an inbox is all that guards what it names.
 pub(crate) fn unique_id() -> String {
-    nuid::next().to_string()
+    uuid::Uuid::new_v4().simple().to_string()
 }
 
 fn since_1970() -> std::time::Duration {
@@ -101,8 +102,7 @@ impl LoadedFlow {
 impl ReadyRun {
     /// Whether it could get to a service or a plugin.
     pub fn needs_nats(&self) -> bool {
-        let mut nodes = self.flow.plan.reachable(self.run.settings().starts.iter().map(String::as_str));
-        nodes.any(|node| matches!(node.kind, NodeType::Extrinsic | NodeType::Plugin))
+        self.run.reachable().any(|node| matches!(node.kind, NodeType::Extrinsic | NodeType::Plugin))
     }
 
     pub(crate) fn flow_id(&self) -> &str {

@@ -22,10 +22,10 @@ pub(crate) struct Entry {
 impl Entry {
     /// `None` if the folder cannot be made, or if someone else could put code in it.
     pub(crate) fn new(folder: &Path, engine: &Engine, digest: &str) -> Option<Self> {
-        make_private(folder).ok()?;
+        let folder = make_private(folder).ok()?;
         let mut settings = DefaultHasher::new();
         engine.precompile_compatibility_hash().hash(&mut settings);
-        Some(Self { folder: folder.to_owned(), key: format!("{digest}-{:016x}", settings.finish()) })
+        Some(Self { folder, key: format!("{digest}-{:016x}", settings.finish()) })
     }
 
     fn path(&self) -> PathBuf {
@@ -42,15 +42,20 @@ impl Entry {
     #[allow(unsafe_code, reason = "wasmtime cannot check native code")]
     pub(crate) fn load(&self, engine: &Engine) -> Option<Component> {
         self.is_intact().ok()?.then_some(())?;
-        // SAFETY: the file is what `store` wrote, as only this user can write to the folder and the
+        // SAFETY: the file is what `store` wrote, as only this user can write to it or to the way there, and the
         // checksum holds. Files are replaced by renaming and never changed, so the mapping stays valid.
         unsafe { Component::deserialize_file(engine, self.path()) }.ok()
     }
 
     fn is_intact(&self) -> io::Result<bool> {
         let file = File::open(self.path())?;
+        let about = file.metadata()?;
+        // It may be from a time when the folder was open.
+        if !is_private(&about) {
+            return Ok(false);
+        }
         let mut stored = [0; 4];
-        let code_bytes = file.metadata()?.len().saturating_sub(stored.len() as u64);
+        let code_bytes = about.len().saturating_sub(stored.len() as u64);
         let mut code = BufReader::with_capacity(1 << 16, file).take(code_bytes);
         let mut checksum = self.checksum();
         while let chunk @ [_, ..] = code.fill_buf()? {
@@ -102,28 +107,56 @@ impl Entry {
 }
 
 pub(crate) fn is_usable(folder: &Path) -> bool {
-    make_private(folder).and_then(|()| tempfile::tempfile_in(folder)).is_ok()
+    make_private(folder).and_then(tempfile::tempfile_in).is_ok()
+}
+
+/// Returns the folder's real path, if nobody else can write to it or put another in its place.
+#[cfg(unix)]
+fn make_private(folder: &Path) -> io::Result<PathBuf> {
+    use std::os::unix::fs::{DirBuilderExt, MetadataExt};
+
+    /// In such a folder, as in `/tmp`, only an entry's owner can move it.
+    const STICKY: u32 = 0o1000;
+    fs::DirBuilder::new().recursive(true).mode(0o700).create(folder)?;
+    let folder = folder.canonicalize()?;
+    for (height, path) in folder.ancestors().enumerate() {
+        let about = path.metadata()?;
+        let keeps_its_entries = height > 0 && about.mode() & STICKY != 0 && has_trusted_owner(&about);
+        if !is_private(&about) && !keeps_its_entries {
+            return Err(io::ErrorKind::PermissionDenied.into());
+        }
+    }
+    Ok(folder)
 }
 
 #[cfg(unix)]
-fn make_private(folder: &Path) -> io::Result<()> {
-    use std::os::unix::fs::{DirBuilderExt, MetadataExt};
+fn has_trusted_owner(about: &fs::Metadata) -> bool {
+    [0, rustix::process::geteuid().as_raw()].contains(&std::os::unix::fs::MetadataExt::uid(about))
+}
+
+#[cfg(unix)]
+fn is_private(about: &fs::Metadata) -> bool {
+    use std::os::unix::fs::MetadataExt;
 
     const WRITABLE_BY_ALL: u32 = 0o002;
     const WRITABLE_BY_GROUP: u32 = 0o020;
-    fs::DirBuilder::new().recursive(true).mode(0o700).create(folder)?;
-    let about = folder.metadata()?;
     let (user, group) = (rustix::process::geteuid().as_raw(), rustix::process::getegid().as_raw());
     // Many systems give each user a group of their own, and let it write by default.
     let shared =
         if about.gid() == group && group == user { WRITABLE_BY_ALL } else { WRITABLE_BY_ALL | WRITABLE_BY_GROUP };
-    if ![0, user].contains(&about.uid()) || about.mode() & shared != 0 {
-        return Err(io::ErrorKind::PermissionDenied.into());
-    }
-    Ok(())
+    has_trusted_owner(about) && about.mode() & shared == 0
+}
+
+/// Access lists are not read here, so only the folder that the system keeps for this user's caches will do.
+#[cfg(not(unix))]
+fn make_private(folder: &Path) -> io::Result<PathBuf> {
+    fs::create_dir_all(folder)?;
+    let folder = folder.canonicalize()?;
+    let own = dirs::cache_dir().ok_or(io::ErrorKind::NotFound)?.canonicalize()?;
+    if folder.starts_with(own) { Ok(folder) } else { Err(io::ErrorKind::PermissionDenied.into()) }
 }
 
 #[cfg(not(unix))]
-fn make_private(folder: &Path) -> io::Result<()> {
-    fs::create_dir_all(folder)
+fn is_private(_: &fs::Metadata) -> bool {
+    true
 }

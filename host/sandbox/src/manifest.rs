@@ -1,3 +1,6 @@
+use std::borrow::Cow;
+
+use pointsman_fields::Field;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
@@ -19,65 +22,12 @@ pub struct Manifest {
     /// If given, returning any other tag is an error.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub tags: Option<Vec<String>>,
-    /// What the rule's `data` takes.
+    /// What the rule's `data` takes. Each call gets their defaults, and is refused if it does not fit them.
     #[serde(default)]
     pub fields: Vec<Field>,
     /// Lowers the limits for this rule.
     #[serde(default)]
     pub limits: Ceilings,
-}
-
-/// One member of a rule's `data`, as a form would ask for it.
-#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(deny_unknown_fields)]
-#[non_exhaustive]
-pub struct Field {
-    /// The member's name.
-    pub name: String,
-    /// What it holds.
-    #[serde(rename = "type", default)]
-    pub kind: FieldType,
-    /// What a form calls it.
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub title: Option<String>,
-    /// Whether a node must fill it in.
-    #[serde(default)]
-    pub required: bool,
-    /// Its value where a node gives none.
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub default: Option<Value>,
-    /// If given, the only values that it may have.
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub choices: Option<Vec<Value>>,
-}
-
-/// The types of a [`Field`].
-#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(rename_all = "lowercase")]
-#[non_exhaustive]
-pub enum FieldType {
-    /// Any JSON.
-    #[default]
-    Any,
-    /// Text.
-    String,
-    /// A number.
-    Number,
-    /// A whole number.
-    Integer,
-    /// True or false.
-    Boolean,
-    /// A list.
-    Array,
-    /// An object.
-    Object,
-}
-
-impl Field {
-    /// An optional field with no default.
-    pub fn new(name: &str, kind: FieldType) -> Self {
-        Self { name: name.to_owned(), kind, ..Self::default() }
-    }
 }
 
 impl Manifest {
@@ -121,6 +71,18 @@ impl Manifest {
             Some(field) => Err(Error::input(format!("the field name `{}` is empty or given twice", field.name))),
             None => Ok(()),
         }
+    }
+
+    /// The JSON that its rule gets as `data` when a call gives this.
+    #[doc(hidden)]
+    pub fn data_for<'a>(&self, given: &'a str) -> Result<Cow<'a, str>, Error> {
+        pointsman_fields::apply(&self.fields, given).map_err(|why| Error::input(why.to_string()))
+    }
+
+    /// Not a part of `check`, as a package that has such a default must still open.
+    pub(crate) fn check_defaults(&self) -> Result<(), Error> {
+        let checked = self.fields.iter().try_for_each(Field::check_default);
+        checked.map_err(|why| Error::input(format!("in a default, {why}")))
     }
 
     pub(crate) fn check_declared(&self, tags: &[String]) -> Result<(), Error> {

@@ -39,6 +39,7 @@ fn append(package: &mut Vec<u8>, name: &str, data: &[u8]) {
 
 pub(crate) fn with_manifest(mut code: Vec<u8>, manifest: &Manifest) -> Result<Vec<u8>, Error> {
     manifest.check()?;
+    manifest.check_defaults()?;
     append(&mut code, MANIFEST, &serde_json::to_vec(manifest).map_err(|error| Error::input(error.to_string()))?);
     Ok(code)
 }

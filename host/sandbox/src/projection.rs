@@ -19,6 +19,10 @@ impl Projection {
         Self(None)
     }
 
+    pub(crate) fn is_whole(&self) -> bool {
+        self.0.is_none()
+    }
+
     pub(crate) fn of(paths: Vec<Vec<String>>) -> Self {
         let mut projection = Self(Some(BTreeMap::new()));
         paths.iter().for_each(|path| projection.add(&path[..path.len().min(DEEPEST)]));

@@ -1,3 +1,4 @@
+use std::borrow::Cow;
 use std::collections::BTreeSet;
 use std::sync::Arc;
 
@@ -8,6 +9,7 @@ use wasmtime::component::{Component, ComponentExportIndex, Instance};
 use crate::abi::{self, Answer, Report, Request, Want};
 use crate::engine::{Compiled, Engine};
 use crate::guest::{Guest, Linked};
+use crate::projection::Projection;
 use crate::runtime::Runtime;
 use crate::{Call, CoveredLine, Error, ErrorKind, Evaluation, Manifest, Source, wasi};
 
@@ -96,6 +98,18 @@ impl Code {
         linked.run(guest, work)
     }
 
+    /// Gives the rule its whole scope, unless `proven` is the same source and shows what it reads.
+    pub(crate) fn project_only_as(&mut self, proven: impl FnOnce() -> Option<Self>) {
+        if let Self::Shared { compiled, .. } = self
+            && !compiled.projection.is_whole()
+        {
+            compiled.projection = match proven() {
+                Some(Self::Shared { compiled, .. }) => compiled.projection,
+                _ => Projection::whole(),
+            };
+        }
+    }
+
     fn project(&self, scope: &str) -> Option<String> {
         let Self::Shared { compiled, engine, .. } = self else { return None };
         let limits = &engine.linked.runtime.limits;
@@ -172,6 +186,13 @@ impl Rule {
         self.0.manifest.as_ref()
     }
 
+    /// `js`, `rego` or `wasm`: as its source shows, or else as its manifest says.
+    #[doc(hidden)]
+    pub fn language(&self) -> String {
+        let stated = || self.manifest().map_or("wasm", |manifest| &manifest.language).to_owned();
+        self.source().map_or_else(stated, |source| source.language().to_string())
+    }
+
     /// Its source, unless another toolchain made it.
     pub fn source(&self) -> Option<&Source> {
         match &self.0.code {
@@ -180,16 +201,23 @@ impl Rule {
         }
     }
 
+    /// The JSON that the rule gets as `data` when a call gives this: its manifest's fields are applied.
+    #[doc(hidden)]
+    pub fn data_for<'a>(&self, given: &'a str) -> Result<Cow<'a, str>, Error> {
+        self.manifest().map_or(Ok(given.into()), |manifest| manifest.data_for(given))
+    }
+
     fn evaluate(&self, call: &Call, want: Want) -> Evaluation<Answer> {
         let code = &self.0.code;
-        let (guest, projected) = match self.admit(call) {
+        let ((guest, projected), data) = match self.admit(call).and_then(|ready| Ok((ready, self.data_for(call.data)?)))
+        {
             Ok(admitted) => admitted,
             Err(error) => return Evaluation::refused(error),
         };
-        let Call { scope, data, seed, coverage, .. } = *call;
+        let Call { scope, seed, coverage, .. } = *call;
         let request = Request {
             scope: projected.as_deref().unwrap_or(scope),
-            data,
+            data: &data,
             want,
             instant: guest.instant,
             seed,

@@ -9,7 +9,7 @@ use crate::limits::check_size;
 use crate::package::{self, sha256_hex};
 use crate::rule::{Code, Loaded};
 use crate::runtime::Runtime;
-use crate::{Error, Language, Limits, Manifest, Package, PublicKey, Rule, Source, project, wrapper};
+use crate::{Error, ErrorKind, Language, Limits, Manifest, Package, PublicKey, Rule, Source, project, wrapper};
 
 /// How a [`Sandbox`] is set up.
 #[derive(Clone)]
@@ -21,7 +21,7 @@ pub struct Options {
     pub cache: Option<PathBuf>,
     /// If there are any, only packages that one of them signed are loaded.
     pub trusted_keys: Vec<PublicKey>,
-    /// Whether unsigned source loads even though there are trusted keys.
+    /// Whether unsigned source loads even though there are trusted keys. The built-in palette's always does.
     pub allow_source: bool,
     /// Gets a sentence for the user when a compile is going to take seconds.
     pub on_compile: fn(&str),
@@ -114,14 +114,42 @@ impl Sandbox {
         self.0.runtime.compile_foreign("the component", component).map(drop)
     }
 
-    /// Compiles source, inside the sandbox.
-    pub fn load(&self, source: &Source) -> Result<Rule, Error> {
-        if !self.0.trusted_keys.is_empty() && !self.0.allow_source {
+    /// The name in a package's manifest, if a trusted key signed it.
+    #[doc(hidden)]
+    pub fn signed_name(&self, package: &[u8]) -> Option<String> {
+        let package = Package::read(package).ok().filter(|_| self.requires_signatures())?;
+        package.check_trust(&self.0.trusted_keys).ok()?;
+        Some(package.manifest()?.name.clone())
+    }
+
+    /// Whether it runs source that no key signed. The built-in palette runs either way.
+    #[doc(hidden)]
+    pub fn check_source_allowed(&self) -> Result<(), Error> {
+        if self.requires_signatures() && !self.0.allow_source {
             return Err(Error::component(
                 "source has no signature, and only trusted keys may run rules (--allow-source)",
             ));
         }
-        let code = self.compile(source)?;
+        Ok(())
+    }
+
+    /// Loads a code node's source. Rego that names no result, and has no `tags`, gives an object of all its rules.
+    #[doc(hidden)]
+    pub fn load_for_value(&self, source: &Source) -> Result<Rule, Error> {
+        match self.load(source) {
+            Err(error) if error.kind == ErrorKind::Compile && source.names_no_result() => {
+                self.load(&source.clone().result("."))
+            }
+            loaded => loaded,
+        }
+    }
+
+    /// Compiles source, inside the sandbox.
+    pub fn load(&self, source: &Source) -> Result<Rule, Error> {
+        let code = match source.as_built_in() {
+            Some(built_in) => self.compile(&built_in)?,
+            None => self.check_source_allowed().and_then(|()| self.compile(source))?,
+        };
         let digest = format!("sha256:{}", sha256_hex(source.to_json()?.as_bytes()));
         Ok(Loaded { code, digest, manifest: None, packaged: false }.share())
     }
@@ -136,8 +164,13 @@ impl Sandbox {
         }
         let runtime = &self.0.runtime;
         let code = match wrapper::unwrap(package.code()) {
-            Some((engine, source)) if package::is_built_in(engine, source.language()) => self.compile(&source)?,
-            Some((engine, source)) => Code::shared(self.other_engine(engine)?, source)?,
+            Some((engine, mut source)) => {
+                // The manifest's fields are applied before the engine is called, and once is enough.
+                if package.manifest().is_some_and(|manifest| manifest.fields == source.fields) {
+                    source.fields.clear();
+                }
+                self.compile_with(engine, &source)?
+            }
             None => {
                 let component = runtime.compile_foreign("the component", package.code())?;
                 Code::own(runtime, &component)?
@@ -193,8 +226,9 @@ impl Sandbox {
     pub fn package(&self, source: &Source, manifest: &Manifest) -> Result<Vec<u8>, Error> {
         self.compile(source)?;
         let (mut source, mut manifest) = (source.clone().without_folders(), manifest.clone());
-        // The engine enforces the declared tags, so that they hold in any host.
+        // The engine enforces the declared tags and fields, so that they hold in any host.
         source.tags.clone_from(&manifest.tags);
+        source.fields.clone_from(&manifest.fields);
         manifest.language = source.language().to_string();
         package::with_manifest(wrapper::wrap(engine::built_in(source.language())?, &source)?, &manifest)
     }
@@ -208,6 +242,18 @@ impl Sandbox {
             Ok(Arc::new(Engine::new(runtime, &runtime.compile(what, &digest, || engine::built_in(language))?, true)?))
         });
         Code::shared(engine.clone()?, source.clone())
+    }
+
+    fn compile_with(&self, engine: &[u8], source: &Source) -> Result<Code, Error> {
+        if package::is_built_in(engine, source.language()) {
+            return self.compile(source);
+        }
+        let mut code = Code::shared(self.other_engine(engine)?, source.clone())?;
+        // An earlier engine overlooks some ways in which a script can read its scope.
+        if source.language() == Language::JavaScript {
+            code.project_only_as(|| self.compile(source).ok());
+        }
+        Ok(code)
     }
 
     fn other_engine(&self, bytes: &[u8]) -> Result<Arc<Engine>, Error> {

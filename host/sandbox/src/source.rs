@@ -2,7 +2,7 @@ use std::path::Path;
 
 use serde::{Deserialize, Serialize};
 
-use crate::{Error, Place, abi};
+use crate::{Error, Field, FieldType, Place, abi};
 
 /// What a rule is written in.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, Serialize, Deserialize)]
@@ -53,11 +53,14 @@ pub struct Source {
     format: Format,
     pub(crate) modules: Vec<Module>,
     #[serde(skip_serializing_if = "Option::is_none")]
-    result: Option<String>,
+    pub(crate) result: Option<String>,
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     strict: bool,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub(crate) tags: Option<Vec<String>>,
+    /// For the engine to apply.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub(crate) fields: Vec<Field>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub(crate) project: Option<Project>,
     /// Whether the engine is to run the modules' own tests.
@@ -118,8 +121,16 @@ impl Source {
     }
 
     pub(crate) fn of_project(modules: Vec<Module>, project: Project) -> Self {
-        let project = Some(project);
-        Self { format: Format::Rego2, modules, result: None, strict: false, tags: None, project, tests: false }
+        Self {
+            format: Format::Rego2,
+            modules,
+            result: None,
+            strict: false,
+            tags: None,
+            fields: Vec::new(),
+            project: Some(project),
+            tests: false,
+        }
     }
 
     /// A script named `rule.js`.
@@ -139,10 +150,24 @@ impl Source {
         self
     }
 
-    /// The Rego rule that gives the result, as `next` or `data.pkg.next`. The default is `tags`.
+    /// The Rego rule that gives the result, as `next` or `data.pkg.next`. The default is `tags`, and `.` is an
+    /// object of all the rules in the first module's package.
     #[must_use]
     pub fn result(mut self, name: &str) -> Self {
         self.result = Some(name.to_owned()).filter(|name| !name.is_empty());
+        self
+    }
+
+    /// Gives each call the defaults of these fields, and asks nothing else of its data.
+    #[must_use]
+    #[doc(hidden)]
+    pub fn defaults(mut self, fields: &[Field]) -> Self {
+        let only_default = |field: &Field| {
+            let mut lenient = Field::new(&field.name, FieldType::Any);
+            lenient.default = Some(field.value(None).ok()??.parse().ok()?);
+            Some(lenient)
+        };
+        self.fields = fields.iter().filter_map(only_default).collect();
         self
     }
 
@@ -187,6 +212,10 @@ impl Source {
     /// Each module's name and text.
     pub fn modules(&self) -> impl Iterator<Item = (&str, &str)> {
         self.modules.iter().map(|module| (module.name.as_str(), module.source.as_str()))
+    }
+
+    pub(crate) fn names_no_result(&self) -> bool {
+        self.language() == Language::Rego && self.result.is_none()
     }
 
     pub(crate) fn size(&self) -> usize {

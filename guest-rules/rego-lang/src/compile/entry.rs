@@ -10,8 +10,14 @@ use crate::value::{Node, Value, text};
 /// Tags that one result can hold, and whether it then holds all of them.
 pub type Outcome = (Vec<String>, bool);
 
+/// Names the first module's package, whose value is an object of all its rules.
+const WHOLE_PACKAGE: &str = ".";
+
 /// The path that `name` stands for. A short name is in the first of `packages`, or else in the only one that has it.
 pub fn find(program: &Program, name: &'static str, packages: &[DocumentId], is_project: bool) -> Result<Vec<Value>> {
+    if let (WHOLE_PACKAGE, Some(first), false) = (name, packages.first(), is_project) {
+        return Ok(program.document(*first).path.to_vec());
+    }
     let path = syntax::parse_path(name, &mut Strings::default())
         .unwrap_or_else(|_| name.trim_start_matches('/').split(['.', '/']).map(text).collect());
     let exists = |path: &[Value]| {

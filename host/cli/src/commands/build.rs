@@ -1,7 +1,7 @@
 use std::path::PathBuf;
 
 use anyhow::{Context, Result, anyhow};
-use pointsman_sandbox::{Ceilings, Field, Manifest, Package, Sandbox, SecretKey, testing};
+use pointsman_sandbox::{Field, Manifest, Package, Sandbox, SecretKey, testing};
 use serde_json::json;
 
 use crate::options::{RuleArgs, RuleFile, SandboxArgs};
@@ -102,8 +102,9 @@ fn manifest(args: &Args, existing: Option<&Manifest>) -> Result<Manifest> {
             args.fields.as_deref().map(testing::read).transpose().context("--fields")?.unwrap_or_default();
         manifest.fields.extend(args.field.iter().cloned());
     }
-    if args.sandbox.ceilings() != Ceilings::default() {
-        manifest.limits = args.sandbox.ceilings();
-    }
+    let (limits, given) = (&mut manifest.limits, args.sandbox.ceilings());
+    limits.fuel = given.fuel.or(limits.fuel);
+    limits.memory = given.memory.or(limits.memory);
+    limits.timeout_ms = given.timeout_ms.or(limits.timeout_ms);
     Ok(manifest)
 }

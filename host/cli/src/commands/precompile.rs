@@ -56,6 +56,10 @@ impl Caps {
             .context("there is no cache folder")?;
         let program = std::env::current_exe()?;
         options.cache = Some(cache.clone());
+        if !options.has_usable_cache() {
+            let why = "others can write to the cache folder, to $TMPDIR or above them (POINTSMAN_CACHE)";
+            tracing::warn!(why, "packages with an engine of their own will not load");
+        }
         options.compile_apart =
             Some(Arc::new(move |bytes| self.compile(&program, &cache, bytes).map_err(|why| format!("{why:#}"))));
         Ok(own)

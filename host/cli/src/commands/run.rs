@@ -5,7 +5,7 @@ use std::time::SystemTime;
 
 use anyhow::{Context, Result};
 use pointsman_flow::run::{Settings, Status, Stop};
-use pointsman_flow::{Plan, Run};
+use pointsman_flow::{Plan, Run, drafts};
 use pointsman_nats::record::{Record, Recorder};
 use pointsman_nats::{Mocks, ReadyRun};
 use serde_json::{Map, Value, json};
@@ -87,6 +87,7 @@ pub(crate) fn main(args: &Args) -> Result<Outcome> {
         packages.extend(args.record.is_some().then(|| ((flow.to_owned(), name.to_owned()), bytes)));
         rule
     })?;
+    flows.warn(&Vec::from_iter(flow.plan().flows().iter().flat_map(drafts::defects)));
     let mut ready = flow.start(context, settings(args)?).map_err(|problems| flows.explain(&problems))?;
     let recorder = args.record.as_deref().map(|path| Recorder::open(path, &sandbox)).transpose()?;
     if let Some(recorder) = &recorder {
@@ -135,7 +136,7 @@ async fn drive(
     mocks: Option<Mocks>,
 ) -> Result<((Run, Option<Record>), std::io::Result<()>)> {
     let mut live = match mocks {
-        None if ready.needs_nats() => ready.live(&args.nats.connect(false).await?),
+        None if ready.needs_nats() => ready.live(&args.nats.connect().await?),
         mocks => ready.live_with_mocks(&mocks.unwrap_or_default()),
     };
     let (asked_to_end, stopper) = (signals::first()?, live.stopper());

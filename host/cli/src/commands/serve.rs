@@ -101,7 +101,7 @@ pub(crate) fn main(args: &Args) -> Result<Outcome> {
     let (sandbox, config) = (pointsman_sandbox::Sandbox::with_options(options)?, config(args)?);
     let runtime = tokio::runtime::Builder::new_multi_thread().enable_all().build()?;
     let served = runtime.block_on(async {
-        let host = Host::start(&args.nats.server.server()?, args.nats.connect(true).await?, sandbox, config).await?;
+        let host = Host::start(&args.nats.server.server()?, args.nats.connect().await?, sandbox, config).await?;
         let asked_to_end = signals::first()?;
         print(host.http_address().map_or("ready".to_owned(), |address| format!("ready, with HTTP on {address}")))?;
         asked_to_end.await;

@@ -37,6 +37,9 @@ pub(crate) struct ServerArgs {
     /// The client's key, in PEM
     #[arg(long, value_name = "FILE", env = "NATS_KEY", requires = "tlscert", hide_short_help = true)]
     tlskey: Option<PathBuf>,
+    /// What the subjects that it gets replies on start with [default: _INBOX.pointsman for `serve` and `run`, else _INBOX]
+    #[arg(long, value_name = "PREFIX", hide_short_help = true)]
+    inbox_prefix: Option<String>,
 }
 
 #[derive(clap::Args)]
@@ -58,6 +61,9 @@ pub(crate) struct NatsArgs {
     /// Let a node's account name this other server
     #[arg(long, value_name = "URL", hide_short_help = true)]
     allow_url: Vec<String>,
+    /// Also reply to subjects that match, though they are no client library's inboxes. May be repeated
+    #[arg(long, value_name = "PATTERN", hide_short_help = true)]
+    allow_reply: Vec<String>,
 }
 
 impl ServerArgs {
@@ -67,12 +73,13 @@ impl ServerArgs {
         server.nkey = self.nkey.as_deref().map(files::read).transpose()?;
         (server.user, server.password, server.token) = (self.user.clone(), self.password.clone(), self.token.clone());
         (server.tls_ca, server.tls_identity) = (self.tlsca.clone(), self.tlscert.clone().zip(self.tlskey.clone()));
+        server.inbox_prefix.clone_from(&self.inbox_prefix);
         Ok(server)
     }
 }
 
 impl NatsArgs {
-    pub(crate) async fn connect(&self, is_serving: bool) -> Result<Connections> {
+    pub(crate) async fn connect(&self) -> Result<Connections> {
         // Parsed here and not by clap, whose error would repeat the password.
         let account = |given: &String| {
             let (name, place) = given.split_once('=').context("--account takes `NAME=FILE` or `NAME=URL`")?;
@@ -85,7 +92,7 @@ impl NatsArgs {
         let mut allowed = AllowLists::default();
         (allowed.subjects, allowed.accounts) = (narrowed(&self.allow_subject), narrowed(&self.allow_account));
         (allowed.plugin_actions, allowed.urls) = (narrowed(&self.allow_action), self.allow_url.clone());
-        allowed.guards_own_account = is_serving;
+        allowed.replies.clone_from(&self.allow_reply);
         Ok(Connections::with_accounts(self.server.server()?, accounts, allowed).await?)
     }
 }

@@ -4,9 +4,10 @@ use std::path::{Path, PathBuf};
 use std::sync::OnceLock;
 
 use anyhow::{Result, bail, ensure};
-use pointsman_flow::{Problems, RuleBody};
+use pointsman_flow::{Problems, RuleBody, json};
 use pointsman_nats::record::Setup;
 use pointsman_sandbox::{Language, Manifest, Package, Sandbox};
+use serde_json::Value;
 
 use crate::files;
 use crate::flows::{FlowFiles, id_of};
@@ -108,6 +109,9 @@ impl Changes {
             let is_its_package = |body: &RuleBody| manifest(&body.logic_rule).is_some_and(|it| it.name == *name);
             for (flow, node, body) in setup.rules() {
                 if node == *name || format!("{flow}:{node}") == *name || is_its_package(body) {
+                    if let (New::Source(..), Some(replaced)) = (&change.new, manifest(&body.logic_rule)) {
+                        keep_fields(body, &replaced);
+                    }
                     (body.lang, body.logic_rule) = match &change.new {
                         New::Source(language, text) => (language.to_string(), text.clone()),
                         _ => ("wasm".to_owned(), format!("{index}:")),
@@ -135,6 +139,14 @@ impl Changes {
         let what = if matches!(unused.new, New::Flow(_)) { "flow" } else { "rule node or package" };
         let (name, path) = (unused.name.as_deref().unwrap_or_default(), unused.path.display());
         bail!("no record has a {what} `{name}`; say what `{path}` replaces: --with 'NAME={path}'")
+    }
+}
+
+/// Source has no manifest, so it gets the data that the package in its place got.
+fn keep_fields(body: &mut RuleBody, replaced: &Manifest) {
+    let given = Value::from(body.data()).to_string();
+    if let Some(data) = replaced.data_for(&given).ok().and_then(|data| json::parse(&data).ok()) {
+        body.conditions = data;
     }
 }
 

@@ -6,7 +6,7 @@ use std::sync::{Arc, Mutex, PoisonError};
 
 use anyhow::{Context, Result};
 use lru::LruCache;
-use pointsman_flow::Plan;
+use pointsman_flow::{Plan, drafts};
 use pointsman_nats::LoadedFlow;
 use pointsman_nats::record::{Archive, Record, Setup};
 use pointsman_sandbox::{Limits, Package, Sandbox};
@@ -68,6 +68,7 @@ impl Loader {
                 Ok(setup) => setup,
                 Err(why) => return Ok(Err(why.to_string())),
             };
+            drafts::settle_recorded(&mut setup.flows);
             let manifest = |digest: &str| Package::read(&archive.package(digest).ok()?).ok()?.manifest().cloned();
             let is_changed = self.changes.apply(&mut setup, &manifest)?;
             match self.compile(setup, &archive, sandboxes, is_changed) {

@@ -3,8 +3,7 @@
 use std::borrow::Cow;
 
 use jsonpath_rust::parser::model::{
-    Comparable, Comparison, Filter, FilterAtom, FnArg, Literal, Segment, Selector, SingularQuery, SingularQuerySegment,
-    Test, TestFunction,
+    Comparable, Comparison, Filter, FilterAtom, FnArg, Literal, SingularQuery, SingularQuerySegment, Test, TestFunction,
 };
 use regex::RegexBuilder;
 use serde_json::Value;
@@ -19,34 +18,6 @@ const BYTES_PER_STEP: usize = 64;
 
 /// A value, or the RFC's "nothing".
 type Operand<'a> = Option<Cow<'a, Value>>;
-
-/// Refuses what the parser accepts beyond the RFC, which would otherwise quietly match nothing.
-pub(super) fn check(segments: &[Segment]) -> Result<(), String> {
-    let selector =
-        |selector: &Selector| if let Selector::Filter(filter) = selector { check_filter(filter) } else { Ok(()) };
-    segments.iter().try_for_each(|segment| match segment {
-        Segment::Descendant(inner) => check(std::slice::from_ref(inner)),
-        Segment::Selector(one) => selector(one),
-        Segment::Selectors(all) => all.iter().try_for_each(selector),
-    })
-}
-
-fn check_filter(filter: &Filter) -> Result<(), String> {
-    match filter {
-        Filter::Or(parts) | Filter::And(parts) => parts.iter().try_for_each(check_filter),
-        Filter::Atom(FilterAtom::Filter { expr, .. }) => check_filter(expr),
-        Filter::Atom(FilterAtom::Comparison(_)) => Ok(()),
-        Filter::Atom(FilterAtom::Test { expr, .. }) => match &**expr {
-            Test::RelQuery(segments) => check(segments),
-            Test::AbsQuery(query) => check(&query.segments),
-            Test::Function(function) => match &**function {
-                TestFunction::Match(..) | TestFunction::Search(..) => Ok(()),
-                TestFunction::Custom(name, _) => Err(format!("`{name}` is no standard function")),
-                _ => Err("`length`, `count` and `value` must be compared with something".to_owned()),
-            },
-        },
-    }
-}
 
 fn literal<'a>(literal: &Literal) -> Operand<'a> {
     Some(Cow::Owned(match literal {

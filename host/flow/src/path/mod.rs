@@ -5,6 +5,7 @@
 
 mod filter;
 mod search;
+mod typing;
 
 use std::fmt::{self, Write};
 
@@ -105,7 +106,7 @@ fn parse(text: &str) -> Result<Vec<Segment>, String> {
         }
         other => other.to_string(),
     })?;
-    filter::check(&segments).map(|()| segments)
+    typing::check(&segments).map(|()| segments)
 }
 
 impl JsonPath {

@@ -10,16 +10,29 @@ use crate::{EventKind, Level};
 impl Run {
     pub(super) fn jump(&mut self, goto: Spot, jump: Jump) {
         let mut detail = json!({"to": self.reference(jump.from)});
-        let frame = self.frame_for(goto, jump);
+        let frame = self.open_call(goto, jump);
         if let Some(end) = jump.end {
             detail["ret"] = self.reference(end);
-            // A call that re-enters with the same end nests no deeper: the first caller is answered.
-            self.state.frames[frame].returns.entry(end).or_insert(goto);
         }
         self.emit(EventKind::Jump, Level::Info, Some(goto.node), detail);
         let detail = json!({"taken": [self.edge_detail(jump.from, None, &[])], "pruned": []});
         self.emit(EventKind::Select, Level::Info, Some(goto.node), detail);
         self.arrive(&[Spot { frame, node: jump.from }], &[]);
+    }
+
+    /// Returns the copy that the call runs in.
+    pub(super) fn open_call(&mut self, goto: Spot, jump: Jump) -> usize {
+        let frame = self.frame_for(goto, jump);
+        if let Some(end) = jump.end {
+            // A call that re-enters with the same end nests no deeper: the first caller is answered.
+            self.state.frames[frame].returns.entry(end).or_insert(goto);
+        }
+        frame
+    }
+
+    /// The node whose edges this one's outcome takes: itself, or a GoTo that ends with it.
+    pub(super) fn routed_by(&self, spot: Spot) -> Spot {
+        self.returning_through(spot).last().unwrap_or(spot)
     }
 
     fn frame_for(&mut self, goto: Spot, jump: Jump) -> usize {

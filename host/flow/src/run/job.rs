@@ -18,6 +18,8 @@ use crate::{JsonPath, Level, Plugin, subject};
 
 const MOST_COMMANDS: u32 = 1_500;
 const DEFAULT_IDLE_MINUTES: f64 = 15.0;
+/// Upstream's SDKs count on having this long to accept a job.
+const SHORTEST_HANDSHAKE: Duration = Duration::from_secs(15);
 const ACK: &str = r#"{"ok":true}"#;
 
 #[derive(Deserialize, Default)]
@@ -74,7 +76,8 @@ impl Run {
         let minutes = if plugin.idle_min > 0.0 { plugin.idle_min } else { DEFAULT_IDLE_MINUTES };
         let id = subject::plugin_id(&plugin.subject_prefix).unwrap_or_default().to_owned();
         let job = Some(JobTerms { plugin: id, idle: Duration::from_secs_f64(minutes * 60.0) });
-        Call { job, ..self.call((ticket, 0), visit, &subject, payload, &plugin.infra_isolated) }
+        let call = self.call((ticket, 0), visit, &subject, payload, &plugin.infra_isolated);
+        Call { job, timeout: call.timeout.max(SHORTEST_HANDSHAKE), ..call }
     }
 
     pub(super) fn hear_plugin(&mut self, ticket: Ticket, plugin: &Plugin, input: &Input) -> Response {
@@ -99,7 +102,7 @@ impl Run {
             (Input::Failed(cause, why), job) => {
                 let conclusion = match (cause, job) {
                     (Cause::Idle, _) => Conclusion::LongTimeWithoutCommand,
-                    (Cause::Refused, _) => Conclusion::BadRequest,
+                    (Cause::Refused, _) | (Cause::Crashed, None) => Conclusion::BadRequest,
                     (Cause::Connection, _) => Conclusion::InternalError,
                     (_, None) => Conclusion::PluginNotResponded,
                     (_, Some(_)) => Conclusion::Failure,
@@ -112,7 +115,7 @@ impl Run {
             }
         };
         self.conclude(ticket, &visit, conclusion);
-        self.fail(&visit, Vec::new(), &failure);
+        self.fail(visit, Vec::new(), &failure);
         Response::Reply(json!({"error": failure.message}).to_string())
     }
 
@@ -135,7 +138,6 @@ impl Run {
 
     fn command(&mut self, ticket: Ticket, mut visit: Visit, plugin: &Plugin, (name, text): (&str, &str)) -> Response {
         let effect = self.obey(ticket, &mut visit, plugin, (name, text));
-        let named_tags = |visit: &Visit| visit.job.as_ref().and_then(|job| job.tags.clone());
         match effect {
             Ok(Effect::Respond(response)) => {
                 self.state.active.insert(ticket, visit);
@@ -143,12 +145,14 @@ impl Run {
             }
             Ok(Effect::Done) => {
                 self.conclude(ticket, &visit, Conclusion::Done);
-                let ending = named_tags(&visit).map_or(Ending::NoTags, Ending::Tags);
+                let ending = ending_of(&visit);
                 self.end_pass(visit, &ending);
             }
             Ok(Effect::ReportedError(why)) => {
                 self.conclude(ticket, &visit, Conclusion::Failure);
-                self.fail(&visit, named_tags(&visit).unwrap_or_default(), &Failure::node(Code::Failed, why));
+                let tags = visit.job.take().and_then(|job| job.tags).unwrap_or_default();
+                let message = format!("the plugin reported an error: {why}");
+                self.fail(visit, tags, &Failure::node(Code::Failed, message));
             }
             Ok(Effect::StopRun) => {
                 self.conclude(ticket, &visit, Conclusion::StopCommand);
@@ -162,8 +166,8 @@ impl Run {
                 let message = format!("the job's command `{}` is refused: {why}", excerpt(name));
                 let reply = json!({"error": message}).to_string();
                 match fault {
-                    Fault::Node(_) => self.fail(&visit, Vec::new(), &Failure::node(Code::BadRequest, message)),
-                    Fault::Cap(_) => self.fault(&visit, fault),
+                    Fault::Node(_) => self.fail(visit, Vec::new(), &Failure::node(Code::BadRequest, message)),
+                    Fault::Cap(_) => self.fault(visit, fault),
                 }
                 return Response::Reply(reply);
             }
@@ -187,7 +191,7 @@ impl Run {
                 visit.job.get_or_insert_default().tags = Some(tags);
                 ACK.to_owned()
             }
-            "context/current" => context.json_at(&visit.location),
+            "context/current" => self.current_context(visit),
             "context/path" => {
                 let path = JsonPath::parse(text).map_err(Fault::Node)?;
                 context::resolve(&context.root, &path, &visit.location, caps)?.0.to_string()
@@ -218,17 +222,29 @@ impl Run {
             self.log_as(visit.spot.node, Level::Info, detail);
             return Ok(Effect::Respond(Response::Reply(ACK.to_owned())));
         }
-        let error = report.error.take();
+        let error = match report.error.take() {
+            // Older SDKs report an error as a member of the details.
+            Value::Null => {
+                json::error_in(&report.details).filter(|_| self.would_misroute_an_error(visit.spot, &ending_of(visit)))
+            }
+            error => Some(error["message"].as_str().map_or_else(|| error.to_string(), str::to_owned)),
+        };
         if !report.details.is_null() {
             self.commit(visit, report)?;
         }
-        Ok(match &error {
-            Value::Null => Effect::Done,
-            _ => Effect::ReportedError(format!(
-                "the plugin reported an error: {}",
-                error["message"].as_str().unwrap_or(&error.to_string())
-            )),
-        })
+        Ok(error.map_or(Effect::Done, Effect::ReportedError))
+    }
+
+    /// The scoped value, under the node's own last output: upstream's plugins read their history from there.
+    fn current_context(&self, visit: &Visit) -> String {
+        let key = &self.plan.node(visit.spot.node).key;
+        let scoped = visit.location.find(&self.state.context.root).and_then(Value::as_object);
+        match scoped.zip(scoped.filter(|_| !key.is_empty()).and_then(|scoped| scoped.get(key)?.as_object())) {
+            Some((scoped, last_output)) => {
+                Value::from_iter(scoped.clone().into_iter().chain(last_output.clone())).to_string()
+            }
+            None => self.state.context.json_at(&visit.location),
+        }
     }
 
     fn commit(&mut self, visit: &Visit, report: Report) -> Result<(), Fault> {
@@ -262,6 +278,10 @@ impl Run {
         call.headers.push(("origin".to_owned(), origin));
         Ok(call)
     }
+}
+
+fn ending_of(visit: &Visit) -> Ending {
+    visit.job.as_ref().and_then(|job| job.tags.clone()).map_or(Ending::NoTags, Ending::Tags)
 }
 
 fn job_id(reply: &str) -> Option<String> {

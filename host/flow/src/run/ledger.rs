@@ -3,6 +3,7 @@
 use serde_json::{Value, json};
 
 use super::{Cause, Run};
+use crate::context::Author;
 use crate::path::Location;
 use crate::{Body, Event, EventKind, Level, NodeType};
 
@@ -47,6 +48,7 @@ impl Failure {
             Cause::NoResponder => Self::system(Code::NoResponder, message.to_owned()),
             Cause::Timeout | Cause::Idle => Self::system(Code::Timeout, message.to_owned()),
             Cause::Refused => Self::node(Code::BadRequest, message.to_owned()),
+            Cause::Crashed => Self::system(Code::Failed, message.to_owned()),
             Cause::Connection => Self::system(Code::Internal, message.to_owned()),
         }
     }
@@ -93,10 +95,11 @@ impl Run {
     }
 
     fn source_of(&self, node: Option<usize>) -> String {
-        let Some(node) = node.map(|node| self.plan.node(node)) else { return "rt".to_owned() };
+        let Some(number) = node else { return "rt".to_owned() };
+        let node = self.plan.node(number);
         match node.body() {
             Body::Rule(_) if node.kind == NodeType::Contract => "contract".to_owned(),
-            Body::Rule(rule) if matches!(rule.lang.as_str(), "opa" | "rego") => "rego".to_owned(),
+            Body::Rule(_) if self.plan.nodes[number].author == Author::Rego => "rego".to_owned(),
             Body::Rule(_) => "js".to_owned(),
             Body::Extrinsic(_) => format!("extrinsic:{}", node.label()),
             Body::Plugin(_) => format!("plugin:{}", node.label()),

@@ -11,6 +11,7 @@ mod passes;
 mod reply;
 mod resume;
 mod settings;
+mod starts;
 mod state;
 mod visits;
 mod work;
@@ -28,10 +29,9 @@ pub use work::{
 };
 
 use crate::context::{Context, Fault};
-use crate::routing::Ending;
-use crate::{Body, EventKind, Level, NodeType, Plan, Problem, Problems, subject};
+use crate::{Body, EventKind, Level, Node, Plan, Problem, Problems, subject};
 use ledger::{Code, Failure};
-use state::{Frame, Spot};
+use state::Frame;
 
 /// One run of a plan: a state machine that does no I/O and reads no clock.
 #[derive(Debug)]
@@ -42,6 +42,8 @@ pub struct Run {
     /// Rules run one at a time, in the order that they were queued.
     evaluating: Option<Ticket>,
     ended_calls: VecDeque<(Ticket, Conclusion)>,
+    /// The nodes that it started at, and the GoTos that they return to. Empty after a restore.
+    entries: Vec<usize>,
 }
 
 impl Run {
@@ -51,8 +53,6 @@ impl Run {
         if settings.starts.is_empty() {
             settings.starts.push(plan.default_start()?.to_owned());
         }
-        let starts: Result<Vec<_>, _> = settings.starts.iter().map(|id| plan.find(plan.id(), id)).collect();
-        let starts = starts.map_err(|why| refuse("no-start", format!("the run cannot start: {why}")))?;
         let headers = settings.headers(plan.id());
         headers
             .iter()
@@ -76,30 +76,13 @@ impl Run {
             started_at: now,
             status: None,
         };
-        let mut run = Self { plan, state, now, evaluating: None, ended_calls: VecDeque::new() };
-        run.start(&starts);
+        let mut run = Self::of(plan, state);
+        run.start()?;
         Ok(run)
     }
 
-    fn start(&mut self, starts: &[usize]) {
-        let settings = &self.state.settings;
-        let mut detail = json!({"flow": self.plan.id(), "node": settings.starts[0]});
-        if !settings.context_id.is_empty() {
-            detail["ctxId"] = settings.context_id.as_str().into();
-        }
-        let skips_any = settings.skip_lone_start && settings.resume.is_none();
-        let is_skipped = |start: usize| {
-            let node = self.plan.node(start);
-            node.depends.is_empty() && (node.kind == NodeType::Void || skips_any && !node.has_tagged_edges())
-        };
-        let skipped = matches!(starts, [lone] if is_skipped(*lone));
-        self.emit(EventKind::Start, Level::Info, None, detail);
-        self.resume(starts);
-        let spots: Vec<_> = starts.iter().map(|node| Spot { frame: 0, node: *node }).collect();
-        match spots[..] {
-            [lone] if skipped => self.route(lone, &Ending::NoTags, None),
-            _ => self.arrive(&spots, &[]),
-        }
+    fn of(plan: Arc<Plan>, state: State) -> Self {
+        Self { plan, now: state.started_at, state, evaluating: None, ended_calls: VecDeque::new(), entries: Vec::new() }
     }
 
     /// Goes on from a saved state. The work that was under way is handed out again, with the same tickets.
@@ -109,7 +92,7 @@ impl Run {
             return Err(Problem::new("bad-run", plan.id(), why).into());
         }
         state.ready = state.active.keys().copied().collect();
-        let mut run = Self { plan, now: state.started_at, state, evaluating: None, ended_calls: VecDeque::new() };
+        let mut run = Self::of(plan, state);
         run.forget_jobs();
         Ok(run)
     }
@@ -124,6 +107,12 @@ impl Run {
     #[doc(hidden)]
     pub fn report_changes(&mut self) {
         self.state.context.journal = Some(Vec::new());
+    }
+
+    /// The nodes that a new run could get to, whatever its deciders say.
+    #[doc(hidden)]
+    pub fn reachable(&self) -> impl Iterator<Item = &Node> {
+        self.plan.nodes_reached_from(self.entries.clone())
     }
 
     /// What to save, for [`Run::restore`].

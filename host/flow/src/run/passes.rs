@@ -7,18 +7,17 @@ use serde_json::{Value, json};
 use sha2::{Digest, Sha256};
 
 use super::ledger::{Code, Failure};
-use super::state::Visit;
+use super::state::{Spot, Visit};
 use super::{Answer, Call, Conclusion, Evaluate, Origin, Reader, Run, Status, Step, Ticket};
 use crate::context::{Author, Fault};
 use crate::routing::Ending;
-use crate::{Account, Body, EventKind, Level, NodeType, json};
+use crate::{Account, Body, EXCEPTION, EventKind, Level, NodeType, json};
 
 impl Run {
     pub(super) fn begin_pass(&mut self, visit: Visit) {
         let limit = self.state.settings.caps.passes;
         if self.state.counts.passes >= limit {
-            return self
-                .fault(&visit, Fault::Cap(format!("the run passed its limit of {limit} passes (--max-passes)")));
+            return self.fault(visit, Fault::Cap(format!("the run passed its limit of {limit} passes (--max-passes)")));
         }
         self.state.counts.passes += 1;
         let ticket = Ticket(self.state.counts.passes);
@@ -53,7 +52,7 @@ impl Run {
             }
             Err(fault) => {
                 let visit = self.state.active.remove(&ticket)?;
-                self.fault(&visit, fault);
+                self.fault(visit, fault);
                 None
             }
         }
@@ -106,7 +105,16 @@ impl Run {
 
     /// `{data, op, node}`, with `data` already JSON.
     pub(super) fn envelope(&self, visit: &Visit, data: &str, op: &Value) -> String {
-        let node = serde_json::to_string(&self.plan.node(visit.spot.node).without_credentials()).unwrap_or_default();
+        let mut node = self.plan.node(visit.spot.node).without_credentials();
+        // A backend resumes a parked run at this `next`, and a GoTo's end takes the GoTo's edges.
+        let routed = self.routed_by(visit.spot).node;
+        if routed != visit.spot.node {
+            node.next.clone_from(&self.plan.node(routed).next);
+            for (edge, target) in node.next.iter_mut().zip(&self.plan.nodes[routed].targets) {
+                edge.flow_id.clone_from(&self.plan.flow_of(*target).uuid);
+            }
+        }
+        let node = serde_json::to_string(&node).unwrap_or_default();
         format!(r#"{{"data":{data},"op":{op},"node":{node}}}"#)
     }
 
@@ -139,11 +147,9 @@ impl Run {
         self.state.counts.fuel = self.state.counts.fuel.saturating_add(fuel);
         let limit = self.state.settings.caps.fuel;
         if self.state.counts.fuel > limit {
-            return self
-                .fault(&visit, Fault::Cap(format!("the run passed its limit of {limit} fuel (--max-run-fuel)")));
+            return self.fault(visit, Fault::Cap(format!("the run passed its limit of {limit} fuel (--max-run-fuel)")));
         }
         let node = self.plan.node(visit.spot.node);
-        let is_rego = matches!(node.body(), Body::Rule(rule) if matches!(rule.lang.as_str(), "opa" | "rego"));
         let (output, ending) = match answer {
             Answer::Failed(why) => (Err(why), Ending::NoTags),
             Answer::Tags(tags) => (Ok((!node.key.is_empty()).then(|| tags.clone().into())), Ending::Tags(tags)),
@@ -155,10 +161,10 @@ impl Run {
                 Ending::NoTags,
             ),
         };
-        let author = if is_rego { Author::Rego } else { Author::JavaScript };
+        let author = self.plan.nodes[visit.spot.node].author;
         match output.map_err(Fault::Node).and_then(|output| self.write_output(&visit, output, author)) {
             Ok(()) => self.end_pass(visit, &ending),
-            Err(fault) => self.fault(&visit, fault),
+            Err(fault) => self.fault(visit, fault),
         }
     }
 
@@ -176,32 +182,56 @@ impl Run {
     }
 
     /// Goes on to the next location, unless this pass routed or stopped, or was the last.
-    pub(super) fn end_pass(&mut self, mut visit: Visit, ending: &Ending) {
-        let node = Some(visit.spot.node);
-        if *ending != Ending::NoTags {
-            let skipped = visit.later_locations.len();
-            if skipped > 0 {
-                let msg = format!(
-                    "the pass at `{}` ended the node, so {skipped} more location(s) were skipped",
-                    visit.location
-                );
-                self.emit(EventKind::Log, Level::Warn, node, json!({"msg": msg, "skipped": skipped}));
-            }
-        } else if let Some(location) = visit.later_locations.pop_front() {
-            return self.begin_pass(Visit { location, pass: visit.pass + 1, request: None, job: None, ..visit });
-        } else if self.is_peer_decider(visit.spot) {
-            if self.returning_through(visit.spot).any(|spot| self.plan.nodes[spot.node].must_route) {
-                let message = "the node must route (`must_route`), but its answer names no tags".to_owned();
-                return self.fail(&visit, Vec::new(), &Failure::node(Code::Failed, message));
-            }
-            let msg = "the node has tagged edges, but its answer names no tags, so every branch fires; `must_route` makes this an error";
-            self.emit(EventKind::Log, Level::Warn, node, json!({"msg": msg}));
+    pub(super) fn end_pass(&mut self, visit: Visit, ending: &Ending) {
+        if *ending == Ending::NoTags && !visit.later_locations.is_empty() {
+            return self.next_pass(visit);
+        } else if let Some(why) = self.unroutable(&visit, ending) {
+            return self.fail(visit, Vec::new(), &Failure::node(Code::Failed, why.to_owned()));
         }
-        self.leave(&visit, ending, None);
+        let (node, skipped) = (Some(visit.spot.node), visit.later_locations.len());
+        if skipped > 0 {
+            let msg =
+                format!("the pass at `{}` ended the node, so {skipped} more location(s) were skipped", visit.location);
+            self.emit(EventKind::Log, Level::Warn, node, json!({"msg": msg, "skipped": skipped}));
+        }
+        match (visit.earlier_failure.clone().map(|why| Failure::node(Code::Failed, why)), ending) {
+            (Some(failure), Ending::NoTags) => self.leave_failed(&visit, Vec::new(), &failure),
+            (None, Ending::NoTags) if self.is_peer_decider(visit.spot) => {
+                let msg = "the node has tagged edges, but its answer names no tags, so every branch fires; `must_route` makes this an error";
+                self.emit(EventKind::Log, Level::Warn, node, json!({"msg": msg}));
+                self.leave(&visit, ending, None);
+            }
+            (failure, _) => self.leave(&visit, ending, failure.as_ref()),
+        }
+    }
+
+    pub(super) fn next_pass(&mut self, mut visit: Visit) {
+        if let Some(location) = visit.later_locations.pop_front() {
+            self.begin_pass(Visit { location, pass: visit.pass + 1, request: None, job: None, ..visit });
+        }
+    }
+
+    /// Why an answer would take edges that its decider did not choose.
+    fn unroutable(&self, visit: &Visit, ending: &Ending) -> Option<&'static str> {
+        let must_route = || self.returning_through(visit.spot).any(|spot| self.plan.nodes[spot.node].must_route);
+        match ending {
+            Ending::NoTags if self.is_peer_decider(visit.spot) && must_route() => {
+                Some("the node must route (`must_route`), but its answer names no tags")
+            }
+            Ending::Tags(tags) if tags.iter().any(|tag| tag == EXCEPTION) && self.would_take_else(visit.spot, tags) => {
+                Some("its answer names `_exception`, and it has no such edge")
+            }
+            _ => None,
+        }
+    }
+
+    fn would_take_else(&self, spot: Spot, tags: &[String]) -> bool {
+        let edges = || self.plan.node(self.routed_by(spot).node).next.iter().filter(|edge| edge.is_active());
+        edges().any(|edge| edge.tags.is_empty()) && !edges().flat_map(|edge| &edge.tags).any(|tag| tags.contains(tag))
     }
 
     /// For a visit that is no longer among the active ones.
-    pub(super) fn fault(&mut self, visit: &Visit, fault: Fault) {
+    pub(super) fn fault(&mut self, visit: Visit, fault: Fault) {
         match fault {
             Fault::Node(why) => self.fail(visit, Vec::new(), &Failure::node(Code::BadNode, why)),
             Fault::Cap(why) => {

@@ -19,20 +19,17 @@ struct Reply {
 
 fn read(text: &str) -> Reply {
     let plain = |output, complaint| Reply { output, ending: Ending::NoTags, complaint };
-    let mut members = match json::parse(text) {
+    let reply = match json::parse::<Value>(text) {
         _ if text.trim().is_empty() => return plain(None, None),
-        Ok(Value::Object(members)) => members,
-        Ok(other) => return plain(Some(other), None),
+        Ok(reply) => reply,
         // Upstream's Go helper does not escape its error text, so this is often a crash too.
         Err(why) => {
             return plain(Some(text.into()), Some(format!("something that is not JSON ({why}): {}", excerpt(text))));
         }
     };
-    let error = members.get("error").filter(|error| !error.is_null()).map(|error| {
-        let message = error.as_str().or(error["message"].as_str());
-        format!("an error: {}", excerpt(message.unwrap_or(&error.to_string())))
-    });
-    let is_only_error = members.len() == 1;
+    let is_only_error = reply.as_object().is_some_and(|members| members.len() == 1) && !reply["error"].is_null();
+    let error = json::error_in(&reply).or_else(|| is_only_error.then(|| reply["error"].to_string()));
+    let Value::Object(mut members) = reply else { return plain(Some(reply), None) };
     let (command, filter) = (members.shift_remove("_cmd"), members.shift_remove("_next_filter"));
     let ending = match command.as_ref().and_then(Value::as_str) {
         Some("stop") => Ending::Stop,
@@ -42,8 +39,7 @@ fn read(text: &str) -> Reply {
         },
         _ => Ending::NoTags,
     };
-    let is_exception = matches!(&ending, Ending::Tags(tags) if *tags == [EXCEPTION]);
-    Reply { output: Some(members.into()), ending, complaint: error.filter(|_| is_only_error || is_exception) }
+    Reply { output: Some(members.into()), ending, complaint: error.map(|error| format!("an error: {error}")) }
 }
 
 impl Run {
@@ -57,29 +53,31 @@ impl Run {
         self.ended_calls.push_back((ticket, Conclusion::Done));
         let reply = match heard {
             Ok(reply) => reply,
-            Err(failure) => return self.fail(&visit, Vec::new(), &failure),
+            Err(failure) => return self.fail(visit, Vec::new(), &failure),
         };
-        // A crashed risk check must not fire "approve": neither as one of all its edges, nor as its else.
-        let would_misroute = match reply.ending {
-            Ending::NoTags => self.is_peer_decider(visit.spot),
-            _ => !self.has_exception_edge(visit.spot),
-        };
-        let written = self.write_output(&visit, reply.output, Author::Peer);
-        match (reply.complaint.filter(|_| would_misroute), written) {
+        let complaint = reply.complaint.filter(|_| self.would_misroute_an_error(visit.spot, &reply.ending));
+        match (complaint, self.write_output(&visit, reply.output, Author::Peer)) {
             (Some(complaint), _) => {
-                self.fail(
-                    &visit,
-                    Vec::new(),
-                    &Failure::node(Code::Failed, format!("`{}` answered with {complaint}", call.subject)),
-                );
+                let message = format!("`{}` answered with {complaint}", call.subject);
+                self.fail(visit, Vec::new(), &Failure::node(Code::Failed, message));
             }
-            (None, Err(fault)) => self.fault(&visit, fault),
+            (None, Err(fault)) => self.fault(visit, fault),
             (None, Ok(())) => self.end_pass(visit, &reply.ending),
         }
     }
 
+    /// A crashed risk check must not fire "approve": neither as one of all its edges, nor as its else.
+    pub(super) fn would_misroute_an_error(&self, spot: Spot, ending: &Ending) -> bool {
+        match ending {
+            Ending::NoTags => self.is_peer_decider(spot),
+            Ending::Tags(tags) if tags.is_empty() => self.is_peer_decider(spot),
+            Ending::Tags(tags) => *tags == [EXCEPTION] && !self.has_exception_edge(spot),
+            Ending::Stop | Ending::Failed { .. } => false,
+        }
+    }
+
     fn has_exception_edge(&self, spot: Spot) -> bool {
-        let routed = self.plan.node(self.returning_through(spot).last().unwrap_or(spot).node);
+        let routed = self.plan.node(self.routed_by(spot).node);
         routed.next.iter().any(|edge| edge.is_active() && edge.tags.iter().any(|tag| tag == EXCEPTION))
     }
 }

@@ -37,6 +37,10 @@ pub struct Settings {
     pub seed: u64,
     /// The operator's caps.
     pub caps: Caps,
+    /// Logged as the run starts.
+    #[doc(hidden)]
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub warnings: Vec<String>,
 }
 
 /// Past any of these, a run fails.
@@ -85,6 +89,7 @@ impl Default for Settings {
             instant: 0,
             seed: 0,
             caps: Caps::default(),
+            warnings: Vec::new(),
         }
     }
 }

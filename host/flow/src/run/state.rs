@@ -58,6 +58,9 @@ pub(super) struct Frame {
     pub(super) returns: BTreeMap<usize, Spot>,
     pub(super) finished: BTreeMap<usize, u64>,
     pub(super) joins: BTreeMap<usize, Join>,
+    /// The nodes whose edges a `stop` left untaken.
+    #[serde(default, skip_serializing_if = "BTreeSet::is_empty")]
+    pub(super) parked: BTreeSet<usize>,
 }
 
 #[derive(Debug, Clone, Default, Serialize, Deserialize)]
@@ -78,6 +81,9 @@ pub(super) struct Visit {
     pub(super) pass: usize,
     pub(super) location: Location,
     pub(super) later_locations: VecDeque<Location>,
+    /// The first failure of a pass that `continue_on_error` went on from.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub(super) earlier_failure: Option<String>,
     /// The request as it was first sent, so that a retry is the same to the byte.
     pub(super) request: Option<String>,
     /// A job does not outlive its host: after a restore it starts again.

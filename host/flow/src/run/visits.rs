@@ -10,7 +10,7 @@ use super::state::{Spot, Visit};
 use super::{Conclusion, Run, Status};
 use crate::path::Location;
 use crate::routing::{self, Ending};
-use crate::{Body, EventKind, Level, NodeType};
+use crate::{Body, EventKind, Level, NodeType, drafts};
 
 const SAMPLED_LOCATIONS: usize = 10;
 
@@ -35,10 +35,20 @@ impl Run {
             json!({"type": node.kind, "title": node.title, "attempt": attempt}),
         );
 
-        let (location, later_locations) = (Location::default(), VecDeque::new());
-        let mut visit =
-            Visit { spot, attempt, entered_at: self.now, pass: 0, location, later_locations, request: None, job: None };
-        if let Some(jump) = planned.jump {
+        let mut visit = Visit {
+            spot,
+            attempt,
+            entered_at: self.now,
+            pass: 0,
+            location: Location::default(),
+            later_locations: VecDeque::new(),
+            earlier_failure: None,
+            request: None,
+            job: None,
+        };
+        if let Some(why) = drafts::defect(node) {
+            return self.fail(visit, Vec::new(), &Failure::node(Code::BadNode, why.to_owned()));
+        } else if let Some(jump) = planned.jump {
             self.jump(spot, jump);
             return self.exit(spot.node, visit.entered_at, None);
         } else if let Body::None = node.body() {
@@ -48,7 +58,7 @@ impl Run {
         }
         match planned.scope.locations(&self.state.context.root, self.state.settings.caps.matches) {
             Ok(locations) => visit.later_locations = locations.into(),
-            Err(error) => return self.fault(&visit, error.into()),
+            Err(error) => return self.fault(visit, error.into()),
         }
         let count = visit.later_locations.len();
         let sample: Vec<_> = visit.later_locations.iter().take(SAMPLED_LOCATIONS).map(Location::to_string).collect();
@@ -71,11 +81,21 @@ impl Run {
             && self.returning_through(spot).any(|spot| self.plan.node(spot.node).has_tagged_edges())
     }
 
-    /// Ends a visit as failed. `tags` are those that a plugin named before it reported its own error.
-    pub(super) fn fail(&mut self, visit: &Visit, tags: Vec<String>, failure: &Failure) {
+    /// Ends a pass as failed. `tags` are those that a plugin named before it reported its own error.
+    pub(super) fn fail(&mut self, mut visit: Visit, tags: Vec<String>, failure: &Failure) {
         self.record(Some(visit.spot.node), Some(&visit.location), failure);
-        let is_contract = self.plan.node(visit.spot.node).kind == NodeType::Contract;
-        self.leave(visit, &Ending::Failed { tags, is_contract }, Some(failure));
+        if self.plan.nodes[visit.spot.node].continues_on_error && tags.is_empty() && !visit.later_locations.is_empty() {
+            visit.earlier_failure.get_or_insert_with(|| format!("at `{}`: {}", visit.location, failure.message));
+            return self.next_pass(visit);
+        }
+        self.leave_failed(&visit, tags, failure);
+    }
+
+    pub(super) fn leave_failed(&mut self, visit: &Visit, tags: Vec<String>, failure: &Failure) {
+        // A void node or a GoTo fails only if it is broken, and may then have been meant as a gate.
+        let kind = self.plan.node(visit.spot.node).kind;
+        let is_step = matches!(kind, NodeType::Code | NodeType::Extrinsic | NodeType::Plugin);
+        self.leave(visit, &Ending::Failed { tags, is_step }, Some(failure));
     }
 
     pub(super) fn leave(&mut self, visit: &Visit, ending: &Ending, failure: Option<&Failure>) {
@@ -106,6 +126,9 @@ impl Run {
             let (msg, code) = ("the node failed, so it takes no edge", failure.code as u8);
             let detail = json!({"msg": msg, "category": "stop.on.error", "pruned": targets.len(), "code": code, "cause": failure.message});
             self.emit(EventKind::Log, Level::Warn, Some(ended.node), detail);
+        }
+        if *ending == Ending::Stop {
+            self.state.frames[from.frame].parked.insert(from.node);
         }
         if !node.next.is_empty() {
             let those = |wanted: bool| -> Vec<Value> {

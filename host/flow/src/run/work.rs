@@ -176,6 +176,8 @@ pub enum Cause {
     Refused,
     /// The connection failed.
     Connection,
+    /// The peer answered that it failed, as a NATS micro service does.
+    Crashed,
 }
 
 /// What a driver does after feeding an [`Input`].

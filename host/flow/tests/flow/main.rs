@@ -4,6 +4,7 @@
 mod documents;
 mod paths;
 mod properties;
+mod resuming;
 mod scheduling;
 
 use std::sync::Arc;

@@ -43,6 +43,38 @@ fn only_placeholders_are_replaced_and_only_once() {
 }
 
 #[test]
+fn functions_are_typed_as_the_rfc_says() {
+    for filter in [
+        "length(@) < 3",
+        "length(value(@..a)) == length('ab')",
+        "count(@.*) == 1",
+        "count(@[?match(@.a, 'b')]) > 0",
+        "match(@.a[0], $.pattern)",
+        "!search(value(@.*), 'a')",
+    ] {
+        assert!(JsonPath::parse(&format!("$[?{filter}]")).is_ok(), "{filter}");
+    }
+    for filter in [
+        "length(@.*) < 3",
+        "length(@..a) < 3",
+        "length(@['a','b']) < 3",
+        "length(@.a == 1) < 3",
+        "count(1) == 1",
+        "count(length(@)) == 1",
+        "value('a') == 'a'",
+        "match(@.*, 'a')",
+        "search(@.a, @[1:])",
+        "match(@.a, 'a') == true",
+        "length(match(@.a, 'a')) == 1",
+        "length(@.a)",
+        "count(@[?length(@.*) > 1]) == 1",
+        "count(@[?in(@, $.a)]) == 1",
+    ] {
+        assert!(JsonPath::parse(&format!("$[?{filter}]")).is_err(), "{filter}");
+    }
+}
+
+#[test]
 fn a_malformed_or_costly_path_is_refused() {
     for (path, words) in
         [("order", "start with `$`"), ("$.a[", "malformed at character"), ("$[?in(@, $.a)]", "no standard function")]

@@ -20,7 +20,8 @@ fn every_row_of_the_reply_table() {
         (r#"{"_cmd": 7, "_next_filter": ["a"]}"#, "e a b else", "", json!({})),
         (STOP, "e", "", json!({})),
         (r#"{"error": "down"}"#, "e", "e", json!({"error": "down"})),
-        (r#"{"error": "down", "v": 1}"#, "e a b else", "", json!({"error": "down", "v": 1})),
+        (r#"{"error": "down", "v": 1}"#, "e", "e", json!({"error": "down", "v": 1})),
+        (r#"{"error": "", "v": 1}"#, "e a b else", "", json!({"error": "", "v": 1})),
         (
             r#"{"_cmd": "next_tags", "_next_filter": ["_exception"], "error": "busy"}"#,
             "e",
@@ -239,4 +240,23 @@ fn a_parked_run_resumes_through_a_join_but_never_past_a_gate_that_said_no() {
     assert_eq!(resume(nodes("no"), nodes("no")).entered(), "");
     let changed = resume(nodes("yes"), [nodes("yes"), voids("new")].concat());
     assert_eq!((&*changed.entered(), changed.logs("resume")[0].level), ("", Level::Warn));
+}
+
+#[test]
+fn a_decider_that_goes_on_after_an_error_never_fires_every_branch() {
+    let route = r#"{"_cmd": "next_tags", "_next_filter": ["a"]}"#;
+    for (answers, entered, errors) in
+        [(["!", "", ""], "e handler", 1), (["", "!", "!"], "e handler", 2), (["!", route, "!"], "e a", 1)]
+    {
+        let mut decider =
+            replies("e", "{{$this.reply}}").scope("$.*").on("a", "a").on("_exception", "handler").to("else");
+        decider.meta.insert("continue_on_error".into(), "true".into());
+        let driver =
+            run([vec![decider], voids("a handler else")].concat(), json!(answers.map(|reply| json!({"reply": reply}))));
+        assert_eq!(
+            (&*driver.entered(), &*driver.failed(), driver.run.errors().len()),
+            (entered, "e", errors),
+            "{answers:?}"
+        );
+    }
 }

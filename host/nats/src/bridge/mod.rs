@@ -12,8 +12,8 @@ use pointsman_flow::subject::PLUGIN_PREFIX;
 use serde_json::json;
 use tokio::sync::mpsc::{UnboundedReceiver, UnboundedSender};
 
-use crate::Connections;
-use crate::stepper::Arrival;
+use crate::stepper::{Arrival, unique_id};
+use crate::{Connections, crash};
 use commands::Switchboards;
 
 /// How long a job's conclusion may wait for a connection that is down.
@@ -22,6 +22,7 @@ const FAREWELL: Duration = Duration::from_secs(2);
 /// One connection.
 pub(crate) struct Link {
     client: Client,
+    inbox_prefix: String,
     switchboards: Switchboards,
 }
 
@@ -31,20 +32,27 @@ pub(crate) enum Order {
 }
 
 impl Link {
-    pub(crate) fn new(client: Client) -> Arc<Self> {
-        Arc::new(Self { client, switchboards: Switchboards::default() })
+    pub(crate) fn new(client: Client, inbox_prefix: String) -> Arc<Self> {
+        Arc::new(Self { client, inbox_prefix, switchboards: Switchboards::default() })
+    }
+
+    /// The client's own follow one from another, so a peer that has seen one could answer in the next.
+    pub(crate) fn new_inbox(&self) -> String {
+        format!("{}.{}", self.inbox_prefix, unique_id())
     }
 
     async fn request(&self, call: &Call) -> Result<Message, Input> {
         let mut headers = HeaderMap::new();
         call.headers.iter().for_each(|(name, value)| headers.append(name.as_str(), value.as_str()));
         // An inbox of its own: the shared one remembers for ever each request that got no reply.
-        let request = async_nats::Request::new().inbox(self.client.new_inbox()).timeout(None);
+        let request = async_nats::Request::new().inbox(self.new_inbox()).timeout(None);
         let request = self
             .client
             .send_request(call.subject.clone(), request.headers(headers).payload(call.payload.clone().into()));
         let (cause, why) = match tokio::time::timeout(call.timeout, request).await {
-            Ok(Ok(reply)) => return Ok(reply),
+            Ok(Ok(reply)) => {
+                return crash::reported_by(&reply).map_or(Ok(reply), |why| Err(crash::input(&call.subject, &why)));
+            }
             Err(_) => (Cause::Timeout, format!("timeout: no reply in {:?}", call.timeout)),
             Ok(Err(error)) => match error.kind() {
                 RequestErrorKind::NoResponders => (Cause::NoResponder, "no responders".to_owned()),
@@ -154,6 +162,12 @@ impl Carrier {
             };
             let next = async { tokio::time::timeout(terms.idle, line.next()).await.map_err(|_| idle())? };
             let (name, message) = self.unless_ended(next).await?;
+            if message.reply.as_ref().is_some_and(|inbox| !self.connections.inboxes().includes(inbox)) {
+                let why = format!(
+                    "the job's command `{name}` wants its answer on a subject that is no inbox (--allow-reply)"
+                );
+                return Err(Input::Failed(Cause::Refused, why).into());
+            }
             let payload = text(&message, &format!("the job's command `{name}`"))?;
             let answer = match self.tell(Input::Command(name, payload)).await? {
                 Response::Reply(answer) => Ok(answer.into()),

@@ -1,19 +1,20 @@
 //! Inflowenger's backend: it asks for a run, and holds the flows and the context.
 
-use std::collections::{BTreeMap, HashSet};
+use std::collections::{BTreeMap, HashMap, HashSet};
+use std::fmt::Debug;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use async_nats::Client;
 use pointsman_flow::json::{self, or_default, typed_or_text};
 use pointsman_flow::run::{Settings, Stop};
-use pointsman_flow::{Event, EventKind, Flow, Level, Run, subject};
+use pointsman_flow::{Body, Event, EventKind, Flow, Level, Run, drafts, subject};
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value, json};
 
 use super::library::Bundle;
 use super::{Refusal, Shared, blocking, runs};
-use crate::ReadyRun;
+use crate::{ReadyRun, crash};
 
 const MOST_FLOWS: usize = 256;
 const BACKEND_SILENT: u8 = 19;
@@ -107,8 +108,62 @@ async fn ask(
     let request = async_nats::Request::new().payload(payload.into()).headers(headers).inbox(client.new_inbox());
     let reply = client.send_request(subject.clone(), request.timeout(Some(settings.request_timeout))).await;
     let reply = reply.map_err(|why| format!("the backend does not answer on `{subject}`: {why}"))?;
-    String::from_utf8(reply.payload.into())
-        .map_err(|_| format!("the backend's answer on `{subject}` is not UTF-8 text"))
+    let text = str::from_utf8(&reply.payload);
+    if let Some(why) = crash::reported_by(&reply).or_else(|| refusal_in(text.ok()?)) {
+        return Err(format!("the backend failed on `{subject}`: {why}"));
+    }
+    text.map(str::to_owned).map_err(|_| format!("the backend's answer on `{subject}` is not UTF-8 text"))
+}
+
+/// An answer that is an error must not pass for an empty context, or for an update that was stored.
+fn refusal_in(answer: &str) -> Option<String> {
+    #[derive(Deserialize)]
+    struct Outline {
+        #[serde(default)]
+        error: Value,
+    }
+    let answer = answer.trim();
+    match json::parse::<Outline>(answer) {
+        Ok(outline) => json::error_in(&json!({"error": outline.error})),
+        // Upstream's Go SDK does not escape its error text, and has this answer for a handler that is missing.
+        Err(_) => (answer.starts_with(r#"{"error""#) || answer == "not implemented").then(|| json::excerpt(answer)),
+    }
+}
+
+/// The context and its header.
+fn read_context(answer: &str) -> Result<(Value, Map<String, Value>), Stop> {
+    let malformed = |why: &dyn std::fmt::Display| Stop::BadRequest(format!("the context is malformed: {why}"));
+    let members: Map<String, Value> = json::parse(answer).map_err(|why| malformed(&why))?;
+    if !members.is_empty() && !["data", "header", "error"].iter().any(|name| members.contains_key(*name)) {
+        return Err(malformed(&"it must come as `{\"data\": <its JSON, as a string>, \"header\": {…}}`"));
+    }
+    let ContextDocument { data, header } = json::from_value(&members.into()).map_err(|why| malformed(&why))?;
+    let context = if data.trim().is_empty() { json!({}) } else { json::parse(&data).map_err(|why| malformed(&why))? };
+    Ok((context, header))
+}
+
+impl Asked {
+    /// A request can only lower the operator's limits, and its run says so where it asked for more.
+    fn apply(&self, settings: &mut Settings) {
+        let span = |seconds| Duration::try_from_secs_f64(seconds).ok().filter(|span| !span.is_zero());
+        let mut warn = |name: &str, asked: &dyn Debug, given: &dyn Debug, flag: &str| {
+            settings.warnings.push(format!("`{name}` asks for {asked:?}, but this run gets {given:?} ({flag})"));
+        };
+        match span(self.proc_timeout) {
+            Some(asked) if asked > settings.timeout => warn("proc_timeout", &asked, &settings.timeout, "--run-timeout"),
+            asked => settings.timeout = asked.unwrap_or(settings.timeout),
+        }
+        match self.proc_node_limit {
+            0 => {}
+            asked if asked > settings.node_limit => {
+                warn("proc_node_limit", &asked, &settings.node_limit, "--node-limit")
+            }
+            asked => settings.node_limit = asked,
+        }
+        settings.request_timeout =
+            span(self.svc_req_timeout).map_or(settings.request_timeout, |asked| asked.min(settings.timeout));
+        settings.stop_on_error = self.stop_on_error;
+    }
 }
 
 impl Backend {
@@ -139,15 +194,7 @@ impl Backend {
             .try_for_each(|(name, value)| subject::check_header(name, value))
             .map_err(Refusal::input)?;
 
-        let (asked, span) =
-            (request.settings, |seconds| Duration::try_from_secs_f64(seconds).ok().filter(|span| !span.is_zero()));
-        settings.timeout = span(asked.proc_timeout).map_or(settings.timeout, |asked| asked.min(settings.timeout));
-        settings.request_timeout =
-            span(asked.svc_req_timeout).map_or(settings.request_timeout, |asked| asked.min(settings.timeout));
-        settings.node_limit = Some(asked.proc_node_limit)
-            .filter(|asked| (1..settings.node_limit).contains(asked))
-            .unwrap_or(settings.node_limit);
-        settings.stop_on_error = asked.stop_on_error;
+        request.settings.apply(&mut settings);
         Ok((backend, settings))
     }
 
@@ -161,34 +208,57 @@ impl Backend {
         check("flow.get_flow", &subject).map(|()| subject)
     }
 
+    /// The flow that runs, then all that it leads to. Editors save unfinished nodes, so every node is a draft.
+    async fn fetch_flows(&self, host: &Shared, settings: &Settings) -> Result<Vec<Flow>, Stop> {
+        let (mut flows, mut lacking) = (Vec::new(), HashMap::new());
+        let (mut pending, mut seen) = (vec![self.flow.id.clone()], HashSet::from([self.flow.id.clone()]));
+        while let Some(id) = pending.pop() {
+            if seen.len() > MOST_FLOWS {
+                return Err(Stop::BadRequest(format!("the run leads to more than {MOST_FLOWS} flows")));
+            }
+            match self.fetch_flow(host, settings, &id).await {
+                Ok(flow) => {
+                    pending.extend(
+                        flow.references().into_iter().map(str::to_owned).filter(|other| seen.insert(other.clone())),
+                    );
+                    flows.push(flow);
+                }
+                Err(Stop::BadRequest(why)) if id != self.flow.id => _ = lacking.insert(id, why),
+                Err(why) => return Err(why),
+            }
+        }
+        for node in flows.iter_mut().flat_map(|flow| &mut flow.nodes) {
+            if let Body::Goto(goto) = node.body()
+                && let Some(why) = lacking.get(&goto.from.flow_id)
+            {
+                drafts::set_aside(node, why);
+            }
+        }
+        Ok(flows)
+    }
+
+    async fn fetch_flow(&self, host: &Shared, settings: &Settings, id: &str) -> Result<Flow, Stop> {
+        let subject = self.flow_subject(id).map_err(|why| Stop::BadRequest(why.message))?;
+        let text =
+            ask(&host.client, subject, String::new(), settings, &self.flow.id).await.map_err(Stop::BackendSilent)?;
+        let mut flow =
+            drafts::parse(&text).map_err(|why| Stop::BadRequest(format!("the flow `{id}` is malformed: {why}")))?;
+        if flow.nodes.is_empty() {
+            return Err(Stop::BadRequest(format!("the backend has no flow `{id}`")));
+        }
+        id.clone_into(&mut flow.uuid);
+        Ok(flow)
+    }
+
     /// Fetches the flows and the context, and sets the run up.
     pub(super) async fn prepare(&self, host: &Shared, mut settings: Settings) -> Result<(Arc<Bundle>, ReadyRun), Stop> {
         let bad = |why: Refusal| Stop::BadRequest(why.message);
-        let (mut flows, mut pending, mut seen) =
-            (Vec::new(), vec![self.flow.id.clone()], HashSet::from([self.flow.id.clone()]));
-        while let Some(id) = pending.pop() {
-            let text = ask(&host.client, self.flow_subject(&id).map_err(bad)?, String::new(), &settings, &self.flow.id)
-                .await
-                .map_err(Stop::BackendSilent)?;
-            let mut flow =
-                Flow::parse(&text).map_err(|why| Stop::BadRequest(format!("the flow `{id}` is malformed: {why}")))?;
-            if flow.nodes.is_empty() {
-                return Err(Stop::BadRequest(format!("the backend has no flow `{id}`")));
-            } else if flows.len() == MOST_FLOWS {
-                return Err(Stop::BadRequest(format!("the run leads to more than {MOST_FLOWS} flows")));
-            }
-            flow.uuid = id;
-            pending.extend(flow.references().into_iter().map(str::to_owned).filter(|other| seen.insert(other.clone())));
-            flows.push(flow);
-        }
+        let flows = self.fetch_flows(host, &settings).await?;
         let text = ask(&host.client, self.context.get.clone(), String::new(), &settings, &self.flow.id)
             .await
             .map_err(Stop::BackendSilent)?;
-        let malformed = |why| Stop::BadRequest(format!("the context is malformed: {why}"));
-        let document: ContextDocument = json::parse(&text).map_err(malformed)?;
-        let context =
-            if document.data.trim().is_empty() { json!({}) } else { json::parse(&document.data).map_err(malformed)? };
-        settings.header = document.header;
+        let (context, header) = read_context(&text)?;
+        settings.header = header;
         let library = Arc::clone(&host.library);
         let bundle = blocking(move || library.bundle(flows, |_, _| None)).await.map_err(bad)?;
         let ready = runs::start(host, &bundle.flows.digest, context, settings).await.map_err(bad)?;

@@ -11,11 +11,11 @@ use axum::http::{StatusCode, header};
 use axum::middleware::{self, Next};
 use axum::response::{IntoResponse, Response};
 use axum::routing::{get, post};
-use jsonwebtoken::{Algorithm, DecodingKey, Validation};
 use serde_json::{Value, json};
 
 use super::backend::Backend;
 use super::jetstream::MISSING;
+use super::tokens::Tokens;
 use super::{Refusal, Shared, durable, runs};
 use crate::Error;
 
@@ -32,10 +32,9 @@ pub(super) async fn serve(host: &Arc<Shared>) -> Result<Option<SocketAddr>, Erro
             .route("/engine", post(start))
             .route("/ps/stop/{pid}", post(stop))
             .route("/engine/ps", get(list));
-        routes = routes.merge(backend.route_layer(middleware::from_fn_with_state(
-            Arc::new(DecodingKey::from_secret(secret.as_bytes())),
-            authorize,
-        )));
+        routes = routes.merge(
+            backend.route_layer(middleware::from_fn_with_state(Arc::new(Tokens::signed_with(secret)?), authorize)),
+        );
     }
     let listener = tokio::net::TcpListener::bind(address)
         .await
@@ -48,34 +47,21 @@ pub(super) async fn serve(host: &Arc<Shared>) -> Result<Option<SocketAddr>, Erro
 }
 
 fn respond(outcome: Result<Value, Refusal>) -> Response {
-    let status = match outcome.as_ref().map_err(|why| why.kind.as_str()) {
-        Ok(_) => StatusCode::OK,
-        Err("unauthorized") => StatusCode::UNAUTHORIZED,
-        Err("not_found") => StatusCode::NOT_FOUND,
-        Err("conflict") => StatusCode::CONFLICT,
-        Err("limit") => StatusCode::PAYLOAD_TOO_LARGE,
-        Err("busy" | "unavailable") => StatusCode::SERVICE_UNAVAILABLE,
-        Err(_) => StatusCode::BAD_REQUEST,
-    };
+    let status =
+        outcome.as_ref().err().and_then(|why| StatusCode::from_u16(why.status()).ok()).unwrap_or(StatusCode::OK);
     let body =
         outcome.map_or_else(|why| json!({"data": null, "error": why}), |data| json!({"data": data, "error": null}));
     (status, [(header::CONTENT_TYPE, "application/json")], body.to_string()).into_response()
 }
 
-async fn authorize(State(key): State<Arc<DecodingKey>>, request: Request, next: Next) -> Response {
-    // Upstream's tokens never expire, so `exp` is only checked where it is given.
-    let mut rules = Validation::new(Algorithm::HS256);
-    rules.required_spec_claims.clear();
-    (rules.validate_aud, rules.validate_nbf) = (false, true);
+async fn authorize(State(tokens): State<Arc<Tokens>>, request: Request, next: Next) -> Response {
     let given = request.headers().get(header::AUTHORIZATION).and_then(|value| value.to_str().ok()?.split_once(' '));
     let token = given.filter(|(scheme, _)| scheme.eq_ignore_ascii_case("bearer"));
-    match token.and_then(|(_, token)| jsonwebtoken::decode::<Value>(token.trim(), &key, &rules).ok()) {
-        Some(token) if token.claims["admin"] == true => next.run(request).await,
-        _ => respond(Err(Refusal::new(
-            "unauthorized",
-            "this needs a bearer token, signed with HS256, that claims `admin`",
-        ))),
+    if token.is_some_and(|(_, token)| tokens.is_an_admins(token.trim())) {
+        return next.run(request).await;
     }
+    let message = "this needs a bearer token, signed with HS256, that claims `admin` and is valid now";
+    respond(Err(Refusal::new("unauthorized", message)))
 }
 
 async fn readiness(State(host): Host) -> (StatusCode, &'static str) {

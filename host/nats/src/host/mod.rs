@@ -3,6 +3,8 @@
 //! Hosts keep no state that matters. Queue groups share the load, and JetStream holds the rest.
 
 mod backend;
+mod caller;
+mod discovery;
 mod durable;
 mod http;
 mod jetstream;
@@ -12,10 +14,11 @@ mod metrics;
 mod recording;
 mod runs;
 mod subjects;
+mod tokens;
 
 use std::net::SocketAddr;
 use std::path::{Path, PathBuf};
-use std::sync::Arc;
+use std::sync::{Arc, Once};
 use std::time::Duration;
 
 use async_nats::{Client, ConnectOptions};
@@ -31,7 +34,7 @@ pub use library::Publisher;
 
 use crate::record::Recorder;
 use crate::server::round_trip;
-use crate::{Connections, Error, Server};
+use crate::{Connections, Error, Server, inboxes};
 
 /// Reads a flow's file.
 pub type FlowReader = Arc<dyn Fn(&Path) -> Result<Flow, String> + Send + Sync>;
@@ -118,6 +121,25 @@ struct Shared {
     draining: CancellationToken,
     /// Let go of what is still under way.
     closing: CancellationToken,
+    /// A client that is refused a reply tries again and again, and the log says so once.
+    refused_reply: Once,
+}
+
+impl Shared {
+    /// Counts a reply subject that is refused.
+    fn may_reply_to(&self, inbox: &str) -> bool {
+        let is_inbox = self.connections.inboxes().includes(inbox);
+        if !is_inbox {
+            self.metrics.count_error("reply");
+            self.refused_reply.call_once(|| {
+                tracing::warn!(
+                    inbox,
+                    "dropped a request whose reply subject is no inbox (--allow-reply); more are only counted"
+                );
+            });
+        }
+        is_inbox
+    }
 }
 
 /// Why a request is turned down.
@@ -139,6 +161,18 @@ impl Refusal {
     fn unavailable(message: impl ToString) -> Self {
         Self::new("unavailable", message)
     }
+
+    /// As in HTTP.
+    fn status(&self) -> u16 {
+        match self.kind.as_str() {
+            "unauthorized" => 401,
+            "not_found" => 404,
+            "conflict" => 409,
+            "limit" => 413,
+            "busy" | "unavailable" => 503,
+            _ => 400,
+        }
+    }
 }
 
 /// Runs work that may take a while off the I/O threads.
@@ -156,10 +190,14 @@ impl Host {
     ) -> Result<Self, Error> {
         pointsman_flow::subject::check_plain(&config.event_subject).map_err(Error::new)?;
         let tell = async |event: async_nats::Event| tracing::info!(%event, "NATS");
-        let client = server.connect_with(ConnectOptions::new().event_callback(tell)).await?;
+        let options =
+            ConnectOptions::new().event_callback(tell).custom_inbox_prefix(server.inboxes(inboxes::HOST_ONLY));
+        let client = server.connect_with(options).await?;
+        let connections = connections.guarding_own_account();
         let jetstream = Arc::new(jetstream::JetStream::new(&client, &config));
         let recorder = config.record.as_ref().map(|path| Recorder::open(path, &sandbox)).transpose()?;
-        let library = Arc::new(library::Library::new(sandbox, Arc::clone(&jetstream), config.loaded_rules));
+        let library =
+            Arc::new(library::Library::new(sandbox, Arc::clone(&jetstream), connections.clone(), config.loaded_rules));
         let metrics = Arc::default();
         let shared = Arc::new(Shared {
             recording: Arc::new(recording::Recording::new(recorder, &library, &metrics)),
@@ -175,6 +213,7 @@ impl Host {
             work: TaskTracker::new(),
             draining: CancellationToken::new(),
             closing: CancellationToken::new(),
+            refused_reply: Once::new(),
         });
         let mut host = Self { shared: Arc::clone(&shared), http: None };
         library::keep_up_to_date(&shared).await?;

@@ -53,9 +53,8 @@ pub(super) async fn listen_for_stops(host: &Arc<Shared>) -> Result<(), Error> {
     let (host, mut stops) = (Arc::clone(host), host.client.subscribe(STOP).await.map_err(Error::new)?);
     tokio::spawn(host.closing.clone().run_until_cancelled_owned(async move {
         while let Some(message) = stops.next().await {
-            if let (true, Some(inbox)) =
-                (host.running.stop(&String::from_utf8_lossy(&message.payload), Stop::User), message.reply)
-            {
+            let was_here = host.running.stop(&String::from_utf8_lossy(&message.payload), Stop::User);
+            if let Some(inbox) = message.reply.filter(|inbox| was_here && host.may_reply_to(inbox)) {
                 _ = host.client.publish(inbox, "".into()).await;
             }
         }
@@ -67,7 +66,7 @@ pub(super) async fn stop(host: &Shared, pid: &str) -> Result<(), Refusal> {
     let is_stored = durable::note_stop(host, pid).await;
     let ask = async_nats::Request::new()
         .payload(pid.to_owned().into())
-        .inbox(host.client.new_inbox())
+        .inbox(host.connections.new_inbox())
         .timeout(Some(Duration::from_millis(500)));
     if host.running.stop(pid, Stop::User) || host.client.send_request(STOP, ask).await.is_ok() || is_stored? {
         return Ok(());

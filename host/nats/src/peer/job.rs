@@ -52,9 +52,8 @@ impl Job {
 
     /// The context's value at a JSONPath; `$this` is the scope.
     pub async fn get(&self, path: &str) -> Result<Value, Error> {
-        let (command, payload) = if path == "$this" { ("context/current", "") } else { ("context/path", path) };
         pointsman_flow::JsonPath::parse(path).map_err(Error)?;
-        json::parse(&self.send(command, payload.to_owned()).await?).map_err(Error::new)
+        json::parse(&self.send("context/path", path.to_owned()).await?).map_err(Error::new)
     }
 
     /// Sets the context's value at a JSONPath.

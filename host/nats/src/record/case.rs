@@ -7,7 +7,11 @@ use pointsman_flow::run::{Input, Settings};
 use serde_json::{Map, Value, json};
 
 use super::{Record, What};
-use crate::Error;
+use crate::{Error, crash};
+
+fn crash_mock(inputs: &[&Input]) -> Option<Value> {
+    Some(json!({"crash": crash::words_in(inputs.first()?)?}))
+}
 
 fn service_mock(inputs: &[&Input]) -> Value {
     let Some(Input::Reply(text)) = inputs.first() else { return json!({"silent": true}) };
@@ -20,7 +24,8 @@ fn service_mock(inputs: &[&Input]) -> Value {
 
 /// A script that never ends its job fails the node, as the job did.
 fn plugin_mock(inputs: &[&Input]) -> Value {
-    let commands = inputs.iter().filter_map(|input| match input {
+    let before_failure = inputs.iter().take_while(|input| !matches!(input, Input::Failed(..)));
+    let commands = before_failure.filter_map(|input| match input {
         // What a job reads or asks leaves no mark on the run.
         Input::Command(name, payload) if !name.starts_with("context/") && !name.starts_with("request/") => {
             let object = json::parse::<Value>(payload).ok().filter(|value| value.is_object() && name != "next_tags");
@@ -77,8 +82,14 @@ impl Record {
         let mut mocks = json!({});
         for (call, inputs) in self.calls.iter().zip(inputs) {
             let (list, mock) = match call.is_job {
-                true => (&mut mocks["plugins"][&call.subject]["jobs"], plugin_mock(&inputs)),
-                false => (&mut mocks["services"][&call.subject], service_mock(&inputs)),
+                true => (
+                    &mut mocks["plugins"][&call.subject]["jobs"],
+                    crash_mock(&inputs).unwrap_or_else(|| plugin_mock(&inputs)),
+                ),
+                false => (
+                    &mut mocks["services"][&call.subject],
+                    crash_mock(&inputs).unwrap_or_else(|| service_mock(&inputs)),
+                ),
             };
             match list {
                 Value::Array(earlier) => earlier.push(mock),

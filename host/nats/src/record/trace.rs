@@ -12,8 +12,8 @@ use serde_json::Value;
 use super::asked_parts;
 use super::route::{text, texts};
 use super::values::{Lister, Rows};
-use crate::LoadedFlow;
 use crate::loaded::{Evaluated, Meter};
+use crate::{LoadedFlow, crash};
 
 /// How much of large values to keep.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -128,7 +128,8 @@ impl Trace {
 
     pub(super) fn evaluating(&mut self, work: &Evaluate) -> Arc<dyn Meter> {
         let (scope, mut given) = (json::parse(&work.scope).unwrap_or_default(), Lister::new(self.detail));
-        self.data = json::parse(&work.data).unwrap_or_default();
+        let with_defaults = self.flow.rule(work.node).and_then(|rule| rule.data_for(&work.data).ok());
+        self.data = json::parse(with_defaults.as_deref().unwrap_or(&work.data)).unwrap_or_default();
         for names in self.flow.rule(work.node).and_then(Rule::reads).into_iter().flatten() {
             given.first("input", &scope, &names);
         }
@@ -182,7 +183,7 @@ impl Trace {
         let answer = self.detail.fit(match input {
             Input::Reply(reply) => reply.clone(),
             Input::Command(name, payload) => format!("{name} {payload}"),
-            _ => "nothing".to_owned(),
+            _ => crash::words_in(input).map_or_else(|| "nothing".to_owned(), |why| format!("an error: {why}")),
         });
         if let Some(pass) = self.visit(origin).and_then(|visit| visit.passes.last_mut()) {
             pass.answers.push(answer);

@@ -1,104 +1,12 @@
-//! Rewound instances and projected scopes, against new instances and whole scopes.
+//! Rewound instances, against new ones.
 
-use std::sync::LazyLock;
-
-use pointsman_sandbox::{Call, Manifest, Sandbox, Source};
+use pointsman_sandbox::{Call, Manifest, Source};
 use proptest::prelude::*;
 use proptest::test_runner::RngSeed;
 use serde_json::json;
 use wasmparser::{Operator, Parser, Payload};
 
-use crate::{SANDBOX, sandbox_with};
-
-static PLAIN: LazyLock<Sandbox> = LazyLock::new(|| sandbox_with(|options| options.fast_paths = false));
-
-/// JSON text whose few keys often repeat, also in an escaped spelling.
-fn scope() -> impl Strategy<Value = String> {
-    let key = || prop::sample::select(vec!["a", "b", "c", "\\u0061", "length", "__proto__", "0"]);
-    let object = move |inner| {
-        prop::collection::vec((key(), inner), 0..5).prop_map(|members: Vec<(_, String)>| {
-            format!(
-                "{{ {}}}",
-                members.iter().map(|(key, value)| format!("\"{key}\" : {value}")).collect::<Vec<_>>().join(",")
-            )
-        })
-    };
-    let leaf = prop::sample::select(vec!["1", "null", "\"b\"", "true", "70000000000000000000001", "[1, {\"a\": 2}]"])
-        .prop_map(String::from);
-    let value = leaf.prop_recursive(4, 24, 4, object);
-    prop_oneof![9 => object(value.clone().boxed()), 1 => value]
-}
-
-fn javascript() -> impl Strategy<Value = Source> {
-    let path = prop::collection::vec(prop::sample::select(vec![".a", "?.b", "['c']", "?.length", "?.[0]"]), 0..4)
-        .prop_map(|steps| format!("input{}", steps.concat()));
-    let uses = vec![
-        "@",
-        "typeof @",
-        "Object.keys(@ ?? {})",
-        "@?.hasOwnProperty('b')",
-        "(@?.propertyIsEnumerable)('a')",
-        "(@).hasOwnProperty`a`",
-        "'b' in (@)",
-        "({...@})",
-        "(({a, ...rest}) => rest)(@)",
-        "(o => o.b)(@)",
-        "@?.[data.key]",
-        "(input.a = @)",
-        "delete input.b",
-        "eval('in' + 'put')",
-        "this.input",
-        "globalThis['in' + 'put']",
-        "[].map['constr' + 'uctor']('return input')()",
-        "(({constructor}) => constructor('return input')())(() => 1)",
-        "(({['constr' + 'uctor']: make}) => make('return input')())(() => 1)",
-        "_exact().input",
-        "(function () { return this })().input",
-    ];
-    let term = (prop::sample::select(uses), path)
-        .prop_map(|(usage, path)| format!("attempt(() => {})", usage.replace('@', &path)));
-    let script = |terms: Vec<String>| {
-        format!(
-            "const attempt = (f) => {{ try {{ return f() }} catch (e) {{ return String(e) }} }};\n[{}]",
-            terms.join(", ")
-        )
-    };
-    prop::collection::vec(term, 1..3).prop_map(move |terms| Source::javascript(&script(terms)))
-}
-
-fn rego() -> impl Strategy<Value = Source> {
-    let path =
-        prop::collection::vec(prop::sample::select(vec![".a", ".b", "[\"c\"]", "[0]", "[_]", "[data.key]"]), 0..4)
-            .prop_map(|steps| format!("input{}", steps.concat()));
-    let uses = vec![
-        "x := @",
-        "x := count(@)",
-        "x := object.get(@, \"b\", 0)",
-        "some x, _ in @",
-        "x := alias.b",
-        "x := {\"k\": @}.k.a",
-        "x := other with input.a.b as 7",
-        "x := input.a[@]",
-    ];
-    let term =
-        (prop::sample::select(uses), path).prop_map(|(usage, path)| format!("[x | {}]", usage.replace('@', &path)));
-    let module =
-        |terms: Vec<String>| format!("import input.c as alias\nother := input.a.b\ntags := [{}]", terms.join(", "));
-    prop::collection::vec(term, 1..3).prop_map(move |terms| Source::rego(&module(terms)))
-}
-
-proptest! {
-    #![proptest_config(ProptestConfig { cases: 400, rng_seed: RngSeed::Fixed(3), failure_persistence: None, ..ProptestConfig::default() })]
-
-    #[test]
-    fn no_rule_can_tell_that_its_scope_was_cut(source in prop_oneof![javascript(), rego()], scopes in prop::collection::vec(scope(), 6)) {
-        let rules = [&SANDBOX, &PLAIN].map(|sandbox| sandbox.load(&source).unwrap());
-        for scope in scopes {
-            let [fast, plain] = rules.each_ref().map(|rule| rule.value(&Call::new(&scope).data(r#"{"key": "b"}"#)).outcome);
-            prop_assert_eq!(fast, plain, "{}", scope);
-        }
-    }
-}
+use crate::{PLAIN, SANDBOX};
 
 proptest! {
     #![proptest_config(ProptestConfig { cases: 30, rng_seed: RngSeed::Fixed(4), failure_persistence: None, ..ProptestConfig::default() })]
@@ -148,25 +56,6 @@ fn rules_with_large_images_take_turns_with_others() {
         let data = json!({"round": round}).to_string();
         let [fast, plain] = rules[which].each_ref().map(|rule| rule.value(&Call::new(&scope).data(&data)));
         assert_eq!(fast, plain, "round {round}");
-    }
-}
-
-#[test]
-fn what_a_rule_does_not_read_costs_no_fuel_but_is_still_checked() {
-    let (small, large) = (
-        json!({"a": {"b": "x"}}).to_string(),
-        json!({"rest": vec![1; 5_000], "a": {"b": "x", "c": vec![1; 5_000]}}).to_string(),
-    );
-    for source in [Source::javascript("input.a.b.toLowerCase()"), Source::rego("tags := lower(input.a.b)")] {
-        let rule = SANDBOX.load(&source).unwrap();
-        assert_eq!(rule.tags(&Call::new(&large)), rule.tags(&Call::new(&small)));
-        assert!(
-            rule.tags(&Call::new(r#"{"a": {"b": "x"}, "rest": [1,]}"#))
-                .outcome
-                .unwrap_err()
-                .message
-                .contains("is not JSON")
-        );
     }
 }
 

@@ -7,6 +7,7 @@ mod isolation;
 mod javascript;
 mod limits;
 mod packages;
+mod projection;
 mod rego;
 mod rego_limits;
 
@@ -15,6 +16,7 @@ use std::sync::LazyLock;
 use pointsman_sandbox::{Call, Error, Options, Rule, Sandbox, Source};
 
 static SANDBOX: LazyLock<Sandbox> = LazyLock::new(|| Sandbox::new().unwrap());
+static PLAIN: LazyLock<Sandbox> = LazyLock::new(|| sandbox_with(|options| options.fast_paths = false));
 
 fn sandbox_with(change: impl FnOnce(&mut Options)) -> Sandbox {
     let mut options = Options::default();

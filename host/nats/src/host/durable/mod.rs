@@ -31,6 +31,10 @@ pub(super) fn conflict(pid: &str) -> Refusal {
     Refusal::new("conflict", format!("a run `{pid}` is already under way"))
 }
 
+pub(super) fn not_stored(pid: &str) -> Refusal {
+    Refusal::new("not_found", format!("no run `{pid}` is stored; it may have expired"))
+}
+
 /// When this returns, JetStream has the run. A submitted one whose pid is known is a duplicate, and is dropped.
 pub(super) async fn accept(host: &Shared, order: Order, settings: Settings) -> Result<(), Refusal> {
     let (store, pid) = (host.jetstream.runs().await?, settings.pid.clone());
@@ -111,9 +115,7 @@ pub(super) async fn status(host: &Shared, pid: &str) -> Result<Value, Refusal> {
     let store = host.jetstream.runs().await?;
     let record = match Record::current(store, pid).await? {
         Some((revision, record)) => drop_if_repeat(store, &record, revision).await?.unwrap_or(record),
-        None => Record::finished(store, pid)
-            .await?
-            .ok_or_else(|| Refusal::new("not_found", format!("no run `{pid}` is stored; it may have expired")))?,
+        None => Record::finished(store, pid).await?.ok_or_else(|| not_stored(pid))?,
     };
     if !record.is_done {
         return Ok(json!({"pid": pid, "status": if record.owner.is_empty() { "queued" } else { "running" }}));

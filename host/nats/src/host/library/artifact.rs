@@ -3,6 +3,7 @@
 use std::io::Write;
 use std::sync::Arc;
 
+use pointsman_flow::drafts::{self, Drafts};
 use pointsman_flow::{Flow, json};
 use pointsman_sandbox::{Error, Package, Rule, Sandbox};
 use serde::{Deserialize, Serialize};
@@ -12,7 +13,7 @@ use tokio::sync::OnceCell;
 
 use crate::host::jetstream::JetStream;
 use crate::host::{Refusal, blocking};
-use crate::loaded::packaged_bodies;
+use crate::loaded::packaged_body;
 
 const FORMAT: u32 = 1;
 const LARGEST_IN_MEMORY: usize = 16 << 10;
@@ -111,10 +112,18 @@ impl Bundle {
     ) -> Result<Self, Refusal> {
         let mut packages = Vec::new();
         for flow in &mut flows {
-            for body in packaged_bodies(&mut flow.nodes) {
-                let artifact = package(&flow.uuid, &body.logic_rule)?;
-                body.logic_rule.clone_from(&artifact.digest);
-                packages.push(artifact);
+            let drafts = Drafts::of(flow);
+            for node in &mut flow.nodes {
+                let may_be_broken = drafts.contains(&node.uuid);
+                let Some(body) = packaged_body(node) else { continue };
+                match package(&flow.uuid, &body.logic_rule) {
+                    Ok(artifact) => {
+                        body.logic_rule.clone_from(&artifact.digest);
+                        packages.push(artifact);
+                    }
+                    Err(why) if may_be_broken && why.kind == "input" => drafts::set_aside(node, &why.message),
+                    Err(why) => return Err(why),
+                }
             }
         }
         Ok(Self { flows: keep(flows_file(flows)?)?, packages })

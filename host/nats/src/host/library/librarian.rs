@@ -148,16 +148,31 @@ impl Librarian {
         }
     }
 
-    /// A file outranks the registry, and a package its own source.
+    /// A file outranks the registry, and a package its own source. Source never takes a signed package's name.
     fn rules(&mut self, before: &Catalog) -> HashMap<String, Arc<Artifact>> {
-        let mut rules: HashMap<_, _> =
-            self.rule_files.good().map(|(path, artifact)| (stem(path), Arc::clone(artifact))).collect();
         let library = Arc::clone(&self.host.library);
-        self.pushed(Kind::Rule, &mut rules, |entry| match before.rules.get(&entry.name) {
-            Some(served) if served.digest == entry.digest => Ok(Arc::clone(served)),
-            _ => library
-                .artifact(&entry.digest)
-                .and_then(|artifact| library.rule_named(&entry.name, &artifact).map(|_| artifact)),
+        let files: Vec<_> =
+            self.rule_files.good().map(|(path, artifact)| (path.to_owned(), Arc::clone(artifact))).collect();
+        let packages = files.iter().filter(|(_, artifact)| artifact.is_package);
+        lock(&library.signed).in_folders = packages.map(|(path, _)| stem(path)).collect();
+        let mut rules = HashMap::new();
+        for (path, artifact) in files {
+            match library.check_not_shadowing(&stem(&path), &artifact) {
+                Ok(()) => _ = rules.insert(stem(&path), artifact),
+                Err(why) => {
+                    self.is_behind |= why.kind == "unavailable";
+                    self.refuse(&path.display().to_string(), &why);
+                }
+            }
+        }
+        self.pushed(Kind::Rule, &mut rules, |entry| {
+            let served = before.rules.get(&entry.name).filter(|served| served.digest == entry.digest);
+            let artifact = served.cloned().map_or_else(|| library.artifact(&entry.digest), Ok)?;
+            library.check_not_shadowing(&entry.name, &artifact)?;
+            if served.is_none() {
+                library.rule_named(&entry.name, &artifact)?;
+            }
+            Ok(artifact)
         });
         rules
     }

@@ -3,15 +3,16 @@
 mod artifact;
 mod folders;
 mod librarian;
+mod names;
 mod registry;
 
-use std::collections::HashMap;
+use std::collections::{BTreeMap, HashMap};
 use std::num::NonZeroUsize;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError, Weak};
 
 use lru::LruCache;
-use pointsman_flow::{Flow, Plan};
-use pointsman_sandbox::{Rule, Sandbox};
+use pointsman_flow::{Flow, Plan, drafts};
+use pointsman_sandbox::{Package, Rule, Sandbox};
 use tokio::runtime::Handle;
 
 pub(super) use artifact::{Artifact, Bundle};
@@ -20,7 +21,7 @@ pub use registry::Publisher;
 
 use super::Refusal;
 use super::jetstream::JetStream;
-use crate::LoadedFlow;
+use crate::{Connections, LoadedFlow};
 
 const LARGEST_OBJECT: usize = 256 << 20;
 
@@ -34,9 +35,11 @@ pub(super) struct Catalog {
 pub(super) struct Library {
     sandbox: Sandbox,
     jetstream: Arc<JetStream>,
+    connections: Connections,
     catalog: Mutex<Arc<Catalog>>,
     /// The digest of each `name@version` in the registry.
-    versions: Mutex<HashMap<String, String>>,
+    versions: Mutex<BTreeMap<String, String>>,
+    signed: Mutex<names::Signed>,
     artifacts: Mutex<HashMap<String, Weak<Artifact>>>,
     rules: Mutex<LruCache<String, Rule>>,
     flows: Mutex<LruCache<String, LoadedFlow>>,
@@ -47,14 +50,16 @@ fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
 }
 
 impl Library {
-    pub(super) fn new(sandbox: Sandbox, jetstream: Arc<JetStream>, capacity: usize) -> Self {
+    pub(super) fn new(sandbox: Sandbox, jetstream: Arc<JetStream>, connections: Connections, capacity: usize) -> Self {
         let capacity = NonZeroUsize::new(capacity).unwrap_or(NonZeroUsize::MIN);
         let (rules, flows) = (LruCache::new(capacity).into(), LruCache::new(capacity).into());
         Self {
             sandbox,
             jetstream,
+            connections,
             catalog: Mutex::default(),
             versions: Mutex::default(),
+            signed: Mutex::default(),
             artifacts: Mutex::default(),
             rules,
             flows,
@@ -74,34 +79,25 @@ impl Library {
         Ok(rule)
     }
 
-    /// With trusted keys, a package is served only under the name that was signed.
-    fn rule_named(&self, name: &str, artifact: &Artifact) -> Result<Rule, Refusal> {
-        let rule = self.rule(artifact)?;
-        let signed = rule.manifest().map_or("", |manifest| &manifest.name);
-        if self.sandbox.requires_signatures() && artifact.is_package && signed != name {
-            return Err(Refusal::new(
-                "component",
-                format!("it is signed as `{signed}`, and cannot be served as `{name}`"),
-            ));
-        }
-        Ok(rule)
-    }
-
     /// The flow that a bundle's digest names, with the very rules that it was bundled with.
     pub(super) fn flow(&self, digest: &str) -> Result<LoadedFlow, Refusal> {
         if let Some(flow) = lock(&self.flows).get(digest) {
             return Ok(flow.clone());
         }
         let plan = Plan::new(self.artifact(digest)?.flows()?).map_err(Refusal::input)?;
-        let mut outage = None;
+        let mut outage = Vec::new();
         let mut package = |_: &str, digest: &str| {
             let rule = self.artifact(digest).and_then(|artifact| self.rule(&artifact));
-            rule.map_err(|why| outage.insert(why).message.clone())
+            rule.inspect_err(|why| outage.extend((why.kind == "unavailable").then(|| why.clone())))
+                .map_err(|why| why.message)
         };
         let flow = LoadedFlow::new(plan, &self.sandbox, &mut package);
-        let flow = flow.map_err(|problems| {
-            outage.filter(|why| why.kind == "unavailable").unwrap_or_else(|| Refusal::input(problems))
-        })?;
+        // A draft whose package is only out of reach is not broken.
+        let flow = outage.pop().map_or_else(|| flow.map_err(Refusal::input), Err)?;
+        for problem in flow.plan().flows().iter().flat_map(drafts::defects) {
+            tracing::warn!(flow = problem.flow, why = %problem, "a node will fail if a run gets to it");
+        }
+        self.connections.inboxes().note_services(flow.plan());
         lock(&self.flows).put(digest.to_owned(), flow.clone());
         Ok(flow)
     }
@@ -129,14 +125,14 @@ impl Library {
         if reference.starts_with("sha256:") {
             return self.artifact(reference);
         }
-        let (digest, name) =
-            (lock(&self.versions).get(reference).cloned(), reference.split('@').next().unwrap_or_default());
-        let unknown = || {
-            format!(
-                "`{reference}` is no `name@version` in the registry, and a flow from the network cannot name a path"
-            )
+        let Some(digest) = lock(&self.versions).get(reference).cloned() else {
+            return Err(match Package::has_extension(std::path::Path::new(reference)) {
+                true => Refusal::new("component", format!("`{reference}`: a flow from the network cannot name a path")),
+                false => Refusal::input(format!("`{reference}` is no `name@version` in the registry")),
+            });
         };
-        let artifact = self.artifact(&digest.ok_or_else(|| Refusal::input(unknown()))?)?;
+        let (artifact, name) = (self.artifact(&digest)?, reference.split('@').next().unwrap_or_default());
+        self.check_not_shadowing(name, &artifact)?;
         self.rule_named(name, &artifact).map(|_| artifact)
     }
 

@@ -1,0 +1,42 @@
+// Follows conditions.js. Lists each part of a form that throws whenever a run gets to it; the scope is the node's type.
+const mistakes = [];
+
+// Returns what `read` does, unless that throws.
+function at(place, read) {
+  try {
+    return read();
+  } catch (error) {
+    mistakes.push(place ? `in \`${place}\`, ${error.message}` : error.message);
+  }
+}
+
+function eachOf(place, owner, name, check) {
+  const items = at(place, () => list(name, owner?.[name])) ?? [];
+  items.forEach((item, index) => check(`${place && place + "."}${name}[${index}]`, item));
+}
+
+function condition(place, test) {
+  const isSound = at(place, () => operatorOf(test)(test));
+  if (isSound && [operators.all, operators.any].includes(operatorOf(test))) eachOf(place, test, "conditions", condition);
+}
+
+function gateRule(place, rule) {
+  const fields = at(place, () => Object.keys(need((v) => (isRecord(v) ? v : undefined), "an object of fields", "the rule", rule)));
+  fields?.forEach((field) => at(place, () => reader(field)));
+}
+
+if (scope === "switch") {
+  at("", () => [reader(form.field), equality(form)]);
+  eachOf("", form, "cases", (place, each) => at(place, () => [given(each), text("tag", each.tag)]));
+} else if (scope === "decision_table") {
+  eachOf("", form, "rows", (place, row) => {
+    eachOf(place, row, "when", condition);
+    eachOf(place, row, "tags", (place, tag) => at(place, () => text("tags", tag)));
+  });
+} else if (scope === "policy_gate") {
+  at("", () => equality(form));
+  ["allow", "deny"].forEach((name) => eachOf("", form, name, gateRule));
+} else {
+  condition("", { ...form, op: scope });
+}
+mistakes;

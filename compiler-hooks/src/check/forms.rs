@@ -1,0 +1,34 @@
+//! A rule's settings, held against what the rule takes.
+
+use pointsman_flow::RuleBody;
+use pointsman_sandbox::{Rule, Sandbox};
+use serde_json::Value;
+
+use super::{Report, Severity};
+use crate::FormChecker;
+use crate::palette::misspelling;
+
+pub(super) fn check_operators(report: &mut Report, sandbox: &Sandbox) {
+    let mut forms = FormChecker::new(sandbox);
+    for (number, (_, node)) in report.graph.nodes.iter().enumerate() {
+        match forms.mistakes(node) {
+            Ok(mistakes) => mistakes.into_iter().for_each(|why| report.add(Severity::Error, "bad-field", number, why)),
+            Err(why) => report.add(Severity::Info, "form-unchecked", number, format!("its form is not checked: {why}")),
+        }
+    }
+}
+
+/// For a node whose rule is a package.
+pub(super) fn check_fields(report: &mut Report, number: usize, rule: &Rule, body: &RuleBody) {
+    let Some(manifest) = rule.manifest() else { return };
+    let data = Value::from(body.data());
+    if let Err(why) = rule.data_for(&data.to_string()) {
+        report.add(Severity::Error, "bad-field", number, why.message);
+    }
+    for field in manifest.fields.iter().filter(|field| data.get(&field.name).is_none()) {
+        if let Some(key) = misspelling(field, &manifest.fields, &data) {
+            let message = format!("its package has no field `{key}`; did you mean `{}`?", field.name);
+            report.add(Severity::Warning, "unknown-field", number, message);
+        }
+    }
+}

@@ -1,0 +1,34 @@
+//! Finds what is sure to throw in the form of a built-in node. The operators' own code judges it, in the sandbox.
+
+use pointsman_flow::{Node, RuleBody, json};
+use pointsman_palette::MISTAKES;
+use pointsman_sandbox::{Call, Error, ErrorKind, Language, Rule, Sandbox, Source};
+use serde_json::Value;
+
+/// Judges forms. It compiles nothing until it is given one.
+pub struct FormChecker<'a> {
+    sandbox: &'a Sandbox,
+    judge: Option<Result<Rule, Error>>,
+}
+
+/// A rule's source, unless it is a package.
+pub(crate) fn source_of(body: &RuleBody) -> Option<Source> {
+    Some(Source::new(Language::named(&body.lang)?, "logic_rule", &body.logic_rule).result(&body.opa_result))
+}
+
+impl<'a> FormChecker<'a> {
+    /// A checker that runs in this sandbox.
+    pub fn new(sandbox: &'a Sandbox) -> Self {
+        Self { sandbox, judge: None }
+    }
+
+    /// A message for each mistake; none for a node that is not of the built-in palette.
+    pub fn mistakes(&mut self, node: &Node) -> Result<Vec<String>, Error> {
+        let Some(body) = &node.contract else { return Ok(Vec::new()) };
+        let Some(kind) = source_of(body).and_then(|source| source.operator()) else { return Ok(Vec::new()) };
+        let judge = self.judge.get_or_insert_with(|| self.sandbox.load(&Source::javascript(MISTAKES))).clone()?;
+        let (scope, form) = (Value::from(kind).to_string(), Value::from(body.data()).to_string());
+        let listed = judge.value(&Call::new(&scope).data(&form)).outcome?.unwrap_or_default();
+        json::parse(&listed).map_err(|why| Error::new(ErrorKind::Result, why.to_string()))
+    }
+}

@@ -1,0 +1,50 @@
+//! Entries that stand for a service or a plugin.
+
+use pointsman_flow::subject::{ServiceRegistry, Topic};
+use pointsman_flow::{Account, Extrinsic, Node, Plugin};
+use serde_json::{Map, Value};
+
+use crate::canvas::as_text;
+
+/// An entry's job. The plugin's id and its action may each be a `{FIELD}`.
+#[derive(Debug, Clone)]
+pub(super) struct Job {
+    pub(super) plugin: Topic,
+    pub(super) action: Topic,
+    /// The field whose members go straight into the body.
+    pub(super) body_from: Option<String>,
+    pub(super) idle_min: f64,
+    pub(super) account: Account,
+}
+
+fn fill(topic: &Topic, values: &Map<String, Value>) -> Result<String, String> {
+    topic.fill(|parameter| as_text(values.get(parameter)?)).map_err(|why| why.to_string())
+}
+
+/// The form's values fill the topic's parameters, and make the `op`.
+pub(super) fn service_node(
+    id: &str,
+    name: &str,
+    values: Map<String, Value>,
+    services: &ServiceRegistry,
+) -> Result<Node, String> {
+    let topic = services.topic(name).map_err(|why| format!("{why} (--services)"))?;
+    let mut call = Extrinsic::new(&fill(topic, &values)?);
+    call.op = values;
+    Ok(Node::extrinsic(id, call))
+}
+
+impl Job {
+    /// The form's values make the `body`.
+    pub(super) fn node(&self, id: &str, mut values: Map<String, Value>) -> Result<Node, String> {
+        let mut job = Plugin::new(&fill(&self.plugin, &values)?, &fill(&self.action, &values)?);
+        let mut body = match self.body_from.as_ref().and_then(|name| values.shift_remove(name)) {
+            Some(Value::Object(members)) => members,
+            _ => Map::new(),
+        };
+        body.extend(values);
+        job.idle_min = self.idle_min;
+        job.infra_isolated = self.account.clone();
+        Ok(Node::plugin(id, job.body(body.into())))
+    }
+}
