@@ -44,8 +44,8 @@ fn follow<'a>(scratch: &Scratch, lines: impl Iterator<Item = &'a str>) -> usize 
             ("make", target) => {
                 Output::of(shell.arg(format!("make --dry-run {target}")).current_dir(repository(""))).expect(0, &[]);
             }
-            ("pointsman", rest) if rest.starts_with("serve") => {
-                hosts.push(Host::of(scratch, shell.arg(format!("exec {}", command.replace("9001", "0")))));
+            _ if command.contains("pointsman serve") => {
+                hosts.push(Host::of(scratch, shell.arg(format!("exec env {}", command.replace("9001", "0")))));
             }
             _ => {
                 let output = Output::of(shell.arg(command)).expect(comment.starts_with("exits with 1").into(), &[]);
@@ -61,7 +61,11 @@ fn every_command_in_the_docs_works() {
     let commands = pages().into_iter().map(|page| {
         let text = std::fs::read_to_string(page).unwrap();
         let blocks: Vec<_> = text.split("```").filter_map(|block| block.strip_prefix("sh\n")).collect();
-        if blocks.is_empty() { 0 } else { follow(&starter(), blocks.into_iter().flat_map(str::lines)) }
+        if blocks.is_empty() {
+            0
+        } else {
+            follow(&starter(), blocks.into_iter().flat_map(str::lines).map(str::trim).filter(|line| !line.is_empty()))
+        }
     });
     assert!(commands.sum::<usize>() > 30);
 }

@@ -57,6 +57,7 @@ async fn under_a_backend_a_broken_node_fails_when_it_is_reached() {
                 flows[format!("{tag}{index}")] = flow_with(node.clone(), tag);
             }
         }
+        flows["edgeless"] = json!([{"uuid": "start", "type": "voidNodeType", "next": "done"}]);
         let mut backend = Backend::start(&nats, &scratch, flows, "--record runs.jsonl").await;
         for (index, (node, words, goes_on)) in broken_nodes().into_iter().enumerate() {
             let events = backend.run(&format!("done{index}"), json!({})).await;
@@ -72,8 +73,9 @@ async fn under_a_backend_a_broken_node_fails_when_it_is_reached() {
         for target in ["gone", "far"] {
             assert!(backend.run(&format!("{target}0"), json!({})).await.error_of(target).contains("has no node"));
         }
+        assert!(backend.run("edgeless", json!({})).await.error_of("start").contains("malformed"));
         let replayed = scratch.run("replay runs.jsonl --json").expect(0, &[]).json();
-        assert_eq!(replayed["counts"]["same"], 2 * broken_nodes().len() + 2);
+        assert_eq!(replayed["counts"]["same"], 2 * broken_nodes().len() + 3);
     }
 }
 

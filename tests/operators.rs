@@ -169,3 +169,19 @@ fn check_and_compile_refuse_a_form_that_is_sure_to_throw() {
         .run("check flow.json")
         .expect(1, &["\"one\""]);
 }
+
+#[tokio::test]
+async fn long_lists_fit_in_the_default_fuel() {
+    let roles = |count: usize| (0..count).map(|number| format!("role {number}"));
+    let rules: Value = roles(5_000).map(|role| json!({"user.role": role})).collect();
+    let rows: Value = roles(2_000)
+        .map(|role| json!({"when": [{"op": "eq", "field": "user.role", "value": role}], "tags": ["hit"]}))
+        .collect();
+    let scope = json!({"user": {"role": "role 1999"}});
+    let nodes = [
+        ("policy_gate", json!({"allow": [{"user.role": roles(20_000).rev().collect::<Value>()}]}), scope.clone()),
+        ("policy_gate", json!({"allow": rules, "deny": rules}), json!({})),
+        ("decision_table", json!({"rows": rows}), scope),
+    ];
+    assert_eq!(ports_taken(&nodes).await, ["allow", "deny", "hit"]);
+}

@@ -86,7 +86,7 @@ async fn a_bad_service_fails_its_own_node_with_a_named_cause() {
         ("absent", "`svc.absent`: no responders"),
         ("large", "`max_payload` is 4096"),
         ("binary", "not UTF-8"),
-        ("panics", "the handler panicked"),
+        ("panics", "failed: the handler panicked (code 500)"),
         ("forbidden", "--allow-subject"),
     ] {
         assert!(events.error_of(node).contains(cause), "{node}: {}", events.error_of(node));

@@ -5,24 +5,32 @@ const show = (value) => (value === undefined ? "missing" : JSON.stringify(value)
 const isObject = (value) => typeof value === "object" && value !== null;
 const isRecord = (value) => isObject(value) && !Array.isArray(value);
 
-// For `a.b`, `a[0].b` or `a["b.c"]`, a function that gives the scope's value there, or undefined.
-function reader(field) {
+// The scope's value at `a.b`, `a[0].b` or `a["b.c"]`; undefined if it is missing. A table asks for few paths, often.
+const values = new Map();
+function read(field) {
+  if (!values.has(field)) values.set(field, keysOf(field).reduce(member, scope));
+  return values.get(field);
+}
+
+const member = (value, key) => (isObject(value) && Object.prototype.propertyIsEnumerable.call(value, key) ? value[key] : undefined);
+
+function keysOf(field) {
   const path = typeof field === "string" ? field.trim() : "";
   if (path === "") throw new TypeError("`field` must name a field");
   const steps = /\.([^.[\]]+)|\[(\d+)\]|\["([^"]*)"\]|\['([^']*)'\]/y;
-  const text = /^\$($|[.[])/.test(path) ? path.slice(1) : path[0] === "[" ? path : "." + path;
+  const text = ["$", "$.", "$["].includes(path.slice(0, 2)) ? path.slice(1) : path[0] === "[" ? path : "." + path;
   const keys = [];
   while (steps.lastIndex < text.length) {
     const step = steps.exec(text);
     if (!step) throw new TypeError(`\`${path}\` is no path like \`order.lines[0].sku\``);
     keys.push(step[1] ?? step[2] ?? step[3] ?? step[4]);
   }
-  const member = (value, key) => (isObject(value) && Object.prototype.propertyIsEnumerable.call(value, key) ? value[key] : undefined);
-  return () => keys.reduce(member, scope);
+  return keys;
 }
 
 // [digits, exponent] of a number or of plain decimal text; otherwise undefined.
 function decimal(value) {
+  if (Number.isSafeInteger(value)) return [BigInt(value), 0];
   if (typeof value !== "number" && typeof value !== "string") return;
   const parts = /^(-?(?:0|[1-9]\d*))(?:\.(\d+))?(?:e([+-]\d+))?$/.exec(value);
   if (!parts || (parts[3] && typeof value === "string")) return;
@@ -34,28 +42,37 @@ function compare([left, leftExponent], [right, rightExponent]) {
   return Math.sign(Number(left * 10n ** BigInt(leftExponent - least) - right * 10n ** BigInt(rightExponent - least)));
 }
 
-const asText = (value) => (["string", "number"].includes(typeof value) ? String(value) : undefined);
+const asText = (value) => (typeof value === "string" || typeof value === "number" ? String(value) : undefined);
 
 function isAsText(test) {
-  if (["value", "text", ""].includes(test.as ?? "")) return test.as === "text";
+  if (test.as === "text") return true;
+  if (test.as === undefined || ["value", "", null].includes(test.as)) return false;
   throw new TypeError(`\`as\` is ${show(test.as)}, but must be "value" or "text"`);
 }
 
 // The one way to tell whether two values are the same. As text, `"2.10"` is not `"2.1"`.
-function equality(test) {
-  const readsNumbers = !isAsText(test);
-  return function same(left, right) {
-    if (left === right) return true;
-    if (isObject(left) && isObject(right)) {
-      const keys = Object.keys(left);
-      const alike = Array.isArray(left) === Array.isArray(right) && keys.length === Object.keys(right).length;
-      return alike && keys.every((key) => Object.hasOwn(right, key) && same(left[key], right[key]));
-    }
-    if ([left, right].some((value) => isObject(value) || value === null || value === undefined)) return false;
-    if (!readsNumbers || typeof left === "boolean" || typeof right === "boolean") return String(left) === String(right);
-    const numbers = [decimal(left), decimal(right)];
-    return numbers.every(Boolean) && compare(...numbers) === 0;
-  };
+function same(left, right, isText) {
+  if (left === right) return true;
+  if (typeof left === "object" || typeof right === "object") return isObject(left) && isObject(right) && sameMembers(left, right, isText);
+  if (left === undefined || right === undefined) return false;
+  if (isText || typeof left === "boolean" || typeof right === "boolean") return String(left) === String(right);
+  // Equal decimals are equal as doubles too, and that is far cheaper to see.
+  if (+left !== +right) return false;
+  const numbers = [decimal(left), decimal(right)];
+  return numbers.every(Boolean) && compare(...numbers) === 0;
+}
+
+function sameMembers(left, right, isText) {
+  const keys = Object.keys(left);
+  const alike = Array.isArray(left) === Array.isArray(right) && keys.length === Object.keys(right).length;
+  return alike && keys.every((key) => Object.hasOwn(right, key) && same(left[key], right[key], isText));
+}
+
+function isAmong(found, items, isText) {
+  for (let index = 0; index < items.length; index++) {
+    if (same(found, items[index], isText)) return true;
+  }
+  return false;
 }
 
 // An ISO 8601 calendar date or time, as a decimal of milliseconds. A time without a zone is UTC.
@@ -104,22 +121,22 @@ const scale = (test) => (isAsText(test) ? texts : numbers);
 
 // `holds` is given the sign of the field less the operand.
 function ordered(test, { parse, what, compare }, holds, operand = "value") {
-  const read = reader(test.field);
   const wanted = need(parse, what, operand, test[operand]);
-  return () => holds(compare(need(parse, what, test.field, read()), wanted));
+  return (found) => holds(compare(need(parse, what, test.field, found), wanted));
 }
 
-function onText(test, holds) {
-  const read = reader(test.field);
-  return () => (read() ?? null) !== null && holds(text(test.field, read()));
-}
+const onText = (test, holds) => (found) => found !== undefined && found !== null && holds(text(test.field, found));
 
-// Each throws if its test is malformed, and else returns a function that says whether the test holds for the scope.
+// Each throws if its test is malformed, and else returns a function that says whether it holds for the field's value.
 const operators = {
-  eq: (test) => operators.in({ ...test, value: [given(test)] }),
+  eq(test) {
+    const wanted = given(test);
+    const isText = isAsText(test);
+    return (found) => same(found, wanted, isText);
+  },
   ne(test) {
     const isEqual = operators.eq(test);
-    return () => !isEqual();
+    return (found) => !isEqual(found);
   },
   gt: (test) => ordered(test, scale(test), (sign) => sign > 0),
   gte: (test) => ordered(test, scale(test), (sign) => sign >= 0),
@@ -130,28 +147,22 @@ const operators = {
     const reachesMin = ordered(test, order, (sign) => sign >= 0, "min");
     const isWithinMax = ordered(test, order, (sign) => sign <= 0, "max");
     if (order.compare(order.parse(test.min), order.parse(test.max)) > 0) throw new RangeError("`min` is greater than `max`");
-    return () => reachesMin() && isWithinMax();
+    return (found) => reachesMin(found) && isWithinMax(found);
   },
   before: (test) => ordered(test, dates, (sign) => sign < 0),
   after: (test) => ordered(test, dates, (sign) => sign > 0),
   in(test) {
-    const read = reader(test.field);
     const items = list("value", test.value);
-    const same = equality(test);
-    return () => {
-      const found = read();
-      return items.some((item) => same(found, item));
-    };
+    const isText = isAsText(test);
+    return (found) => isAmong(found, items, isText);
   },
   contains(test) {
-    const read = reader(test.field);
     const wanted = given(test);
-    const same = equality(test);
-    return () => {
-      const found = read();
-      if (Array.isArray(found)) return found.some((item) => same(item, wanted));
+    const isText = isAsText(test);
+    return (found) => {
+      if (Array.isArray(found)) return isAmong(wanted, found, isText);
       const part = text("value", wanted);
-      return onText(test, (whole) => whole.includes(part))();
+      return onText(test, (whole) => whole.includes(part))(found);
     };
   },
   starts_with(test) {
@@ -166,14 +177,8 @@ const operators = {
     const pattern = regularExpression(text("value", test.value));
     return onText(test, (found) => pattern.test(found));
   },
-  is_empty(test) {
-    const read = reader(test.field);
-    return () => (isObject(read()) ? Object.keys(read()).length === 0 : (read() ?? "") === "");
-  },
-  exists(test) {
-    const read = reader(test.field);
-    return () => read() !== undefined;
-  },
+  is_empty: () => (found) => (isObject(found) ? Object.keys(found).length === 0 : (found ?? "") === ""),
+  exists: () => (found) => found !== undefined,
   all(test) {
     const conditions = some("conditions", test.conditions);
     return () => conditions.every(holds);
@@ -184,10 +189,14 @@ const operators = {
   },
 };
 
+const isGroup = (operator) => operator === operators.all || operator === operators.any;
+
 function operatorOf(test) {
-  const name = String(test?.op).replace(/^op_/, "");
+  const written = String(test?.op);
+  const name = written.startsWith("op_") ? written.slice(3) : written;
   if (!Object.hasOwn(operators, name)) throw new TypeError(`\`op\` is ${show(test?.op)}, which is no operator`);
   return operators[name];
 }
 
-const holds = (test) => operatorOf(test)(test)();
+const decide = (operator, test) => operator(test)(isGroup(operator) ? undefined : read(test.field));
+const holds = (test) => decide(operatorOf(test), test);

@@ -1,10 +1,10 @@
 // Follows conditions.js. Lists each part of a form that throws whenever a run gets to it; the scope is the node's type.
 const mistakes = [];
 
-// Returns what `read` does, unless that throws.
-function at(place, read) {
+// Returns what `attempt` does, unless that throws.
+function at(place, attempt) {
   try {
-    return read();
+    return attempt();
   } catch (error) {
     mistakes.push(place ? `in \`${place}\`, ${error.message}` : error.message);
   }
@@ -16,17 +16,17 @@ function eachOf(place, owner, name, check) {
 }
 
 function condition(place, test) {
-  const isSound = at(place, () => operatorOf(test)(test));
-  if (isSound && [operators.all, operators.any].includes(operatorOf(test))) eachOf(place, test, "conditions", condition);
+  const isSound = at(place, () => [isGroup(operatorOf(test)) || read(test.field), operatorOf(test)(test)]);
+  if (isSound && isGroup(operatorOf(test))) eachOf(place, test, "conditions", condition);
 }
 
 function gateRule(place, rule) {
   const fields = at(place, () => Object.keys(need((v) => (isRecord(v) ? v : undefined), "an object of fields", "the rule", rule)));
-  fields?.forEach((field) => at(place, () => reader(field)));
+  fields?.forEach((field) => at(place, () => read(field)));
 }
 
 if (scope === "switch") {
-  at("", () => [reader(form.field), equality(form)]);
+  at("", () => [read(form.field), isAsText(form)]);
   eachOf("", form, "cases", (place, each) => at(place, () => [given(each), text("tag", each.tag)]));
 } else if (scope === "decision_table") {
   eachOf("", form, "rows", (place, row) => {
@@ -34,8 +34,8 @@ if (scope === "switch") {
     eachOf(place, row, "tags", (place, tag) => at(place, () => text("tags", tag)));
   });
 } else if (scope === "policy_gate") {
-  at("", () => equality(form));
-  ["allow", "deny"].forEach((name) => eachOf("", form, name, gateRule));
+  at("", () => isAsText(form));
+  ["allow", "deny"].forEach((name) => eachOf("", { deny: [], ...form }, name, gateRule));
 } else {
   condition("", { ...form, op: scope });
 }

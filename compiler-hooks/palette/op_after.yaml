@@ -9,4 +9,4 @@ ports: ["true", "false"]
 exclusive: true
 lang: js
 files: [conditions.js]
-source: operators.after(form)()
+source: decide(operators.after, form)

@@ -8,4 +8,4 @@ ports: ["true", "false"]
 exclusive: true
 lang: js
 files: [conditions.js]
-source: operators.any(form)()
+source: decide(operators.any, form)

@@ -9,4 +9,4 @@ ports: ["true", "false"]
 exclusive: true
 lang: js
 files: [conditions.js]
-source: operators.before(form)()
+source: decide(operators.before, form)

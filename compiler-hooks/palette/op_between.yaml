@@ -11,4 +11,4 @@ ports: ["true", "false"]
 exclusive: true
 lang: js
 files: [conditions.js]
-source: operators.between(form)()
+source: decide(operators.between, form)

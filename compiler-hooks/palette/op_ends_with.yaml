@@ -9,4 +9,4 @@ ports: ["true", "false"]
 exclusive: true
 lang: js
 files: [conditions.js]
-source: operators.ends_with(form)()
+source: decide(operators.ends_with, form)

@@ -10,4 +10,4 @@ ports: ["true", "false"]
 exclusive: true
 lang: js
 files: [conditions.js]
-source: operators.eq(form)()
+source: decide(operators.eq, form)

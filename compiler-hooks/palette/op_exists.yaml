@@ -8,4 +8,4 @@ ports: ["true", "false"]
 exclusive: true
 lang: js
 files: [conditions.js]
-source: operators.exists(form)()
+source: decide(operators.exists, form)

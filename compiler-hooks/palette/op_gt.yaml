@@ -10,4 +10,4 @@ ports: ["true", "false"]
 exclusive: true
 lang: js
 files: [conditions.js]
-source: operators.gt(form)()
+source: decide(operators.gt, form)

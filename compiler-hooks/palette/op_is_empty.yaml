@@ -8,4 +8,4 @@ ports: ["true", "false"]
 exclusive: true
 lang: js
 files: [conditions.js]
-source: operators.is_empty(form)()
+source: decide(operators.is_empty, form)

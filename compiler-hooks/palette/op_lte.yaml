@@ -10,4 +10,4 @@ ports: ["true", "false"]
 exclusive: true
 lang: js
 files: [conditions.js]
-source: operators.lte(form)()
+source: decide(operators.lte, form)

@@ -9,4 +9,4 @@ ports: ["true", "false"]
 exclusive: true
 lang: js
 files: [conditions.js]
-source: operators.starts_with(form)()
+source: decide(operators.starts_with, form)

@@ -11,8 +11,12 @@ exclusive: true
 lang: js
 files: [conditions.js]
 source: |
-  const tests = (rule) => Object.entries(rule).map(([field, value]) => ({ op: "in", field, value: [value].flat(), as: form.as }));
-  const matches = (rule) => isRecord(rule) && tests(rule).length > 0 && tests(rule).every(holds);
+  const isText = isAsText(form);
+  function matches(rule) {
+    const fields = isRecord(rule) ? Object.keys(rule) : [];
+    const isWanted = (field) => isAmong(read(field), Array.isArray(rule[field]) ? rule[field] : [rule[field]], isText);
+    return fields.length > 0 && fields.every(isWanted);
+  }
   // A malformed deny must not open the gate.
   const isDenied = list("deny", form.deny ?? []).some((rule) => !isRecord(rule) || matches(rule));
   !isDenied && list("allow", form.allow).some(matches) ? "allow" : "deny";

@@ -12,7 +12,7 @@ exclusive: true
 lang: js
 files: [conditions.js]
 source: |
-  const found = reader(form.field)();
-  const same = equality(form);
-  const hit = list("cases", form.cases).find((each) => same(found, given(each)));
+  const found = read(form.field);
+  const isText = isAsText(form);
+  const hit = list("cases", form.cases).find((each) => same(found, given(each), isText));
   hit ? text("tag", hit.tag) : "default";

@@ -6,7 +6,7 @@ use serde_json::json;
 use super::Run;
 use super::state::Spot;
 use crate::routing::Ending;
-use crate::{EventKind, Level, NodeType, Problem};
+use crate::{EventKind, Level, NodeType, Problem, drafts};
 
 impl Run {
     pub(super) fn start(&mut self) -> Result<(), Problem> {
@@ -35,8 +35,12 @@ impl Run {
     fn is_skipped(&self, lone: Spot) -> bool {
         let (node, settings) = (self.plan.node(lone.node), &self.state.settings);
         let skips_any = settings.skip_lone_start && settings.resume.is_none();
-        let is_plain_void = node.kind == NodeType::Void && crate::drafts::defect(node).is_none();
-        node.depends.is_empty() && (is_plain_void || skips_any && !node.has_tagged_edges())
+        let can_be_skipped = match drafts::defect(node) {
+            // Its edges may be what is broken, and the run must not just complete.
+            Some(_) => skips_any && !node.has_tagged_edges() && !node.next.is_empty(),
+            None => node.kind == NodeType::Void || skips_any && !node.has_tagged_edges(),
+        };
+        can_be_skipped && node.depends.is_empty()
     }
 
     fn with_callers(&self, spot: Spot) -> impl Iterator<Item = Spot> {

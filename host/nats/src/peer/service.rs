@@ -1,6 +1,7 @@
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
+use async_nats::service::{NATS_SERVICE_ERROR, NATS_SERVICE_ERROR_CODE};
 use async_nats::{Client, HeaderMap, Message};
 use pointsman_flow::json;
 use pointsman_flow::subject::{ServiceRegistry, Topic};
@@ -70,7 +71,7 @@ impl Service {
         registry.insert(&self.name, self.topic.clone());
     }
 
-    /// Starts answering. When this returns, the server knows of the service.
+    /// Starts answering. When this returns, the server knows of the service. A handler that panics fails its node.
     pub async fn start<F: Future<Output = Reply> + Send + 'static>(
         self,
         client: &Client,
@@ -82,10 +83,13 @@ impl Service {
             let shared = Arc::clone(&shared);
             async move {
                 let (client, topic, handler) = &*shared;
-                let reply = async { guarded(async { Ok(handler(Request::read(topic, &message)?).await) }).await? };
-                let reply = reply.await.unwrap_or_else(|why: Error| Reply::error(why));
-                if let Err(why) = respond(client, &message, reply.into_text()).await {
-                    _ = respond(client, &message, Reply::error(why).into_text()).await;
+                let answered = async {
+                    let request = Request::read(topic, &message)?;
+                    let reply = guarded(async { handler(request).await }).await?;
+                    respond(client, &message, reply.into_text()).await
+                };
+                if let Err(why) = answered.await {
+                    report_crash(client, &message, &why).await;
                 }
             }
         };
@@ -93,6 +97,15 @@ impl Service {
         round_trip(client).await;
         Ok(listening)
     }
+}
+
+/// As a NATS micro service does. The body is for hosts that read no headers.
+async fn report_crash(client: &Client, request: &Message, why: &Error) {
+    let Some(inbox) = request.reply.clone() else { return };
+    let mut headers = HeaderMap::new();
+    headers.insert(NATS_SERVICE_ERROR, json::excerpt(&why.0).replace(['\r', '\n'], " "));
+    headers.insert(NATS_SERVICE_ERROR_CODE, "500");
+    _ = client.publish_with_headers(inbox, headers, Reply::error(why).into_text().into()).await;
 }
 
 impl Request {
