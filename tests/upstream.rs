@@ -208,7 +208,7 @@ async fn a_backends_run_says_what_it_did_not_get() {
     let (nats, scratch) = (Nats::with_jetstream(), Scratch::new());
     let mut backend = Backend::start(&nats, &scratch, json!({"f": [Node::void("start")]}), "--node-limit 500").await;
     let events = backend.run("f", json!({"settings": {"proc_node_limit": 500, "proc_timeout": 3600}})).await;
-    assert_eq!(warnings(&events), [&json!(0); 0]);
+    assert_eq!(warnings(&events), Vec::<&Value>::new());
     let events = backend.run("f", json!({"settings": {"proc_node_limit": 2000, "proc_timeout": 7200}})).await;
     assert_eq!(
         warnings(&events),

@@ -5,12 +5,14 @@ const show = (value) => (value === undefined ? "missing" : JSON.stringify(value)
 const isObject = (value) => typeof value === "object" && value !== null;
 const isRecord = (value) => isObject(value) && !Array.isArray(value);
 
-// The scope's value at `a.b`, `a[0].b` or `a["b.c"]`; undefined if it is missing. A table asks for few paths, often.
-const values = new Map();
-function read(field) {
-  if (!values.has(field)) values.set(field, keysOf(field).reduce(member, scope));
-  return values.get(field);
+// A table asks for the same few paths and dates in every row.
+function remembered(compute) {
+  const known = new Map();
+  return (key) => (known.has(key) ? known : known.set(key, compute(key))).get(key);
 }
+
+// The scope's value at `a.b`, `a[0].b` or `a["b.c"]`; undefined if it is missing.
+const read = remembered((field) => keysOf(field).reduce(member, scope));
 
 const member = (value, key) => (isObject(value) && Object.prototype.propertyIsEnumerable.call(value, key) ? value[key] : undefined);
 
@@ -69,6 +71,8 @@ function sameMembers(left, right, isText) {
 }
 
 function isAmong(found, items, isText) {
+  // A word is the same as itself alone, and the engine's own search costs far less fuel.
+  if (typeof found === "string" && isNaN(found) && found !== "true" && found !== "false") return items.includes(found);
   for (let index = 0; index < items.length; index++) {
     if (same(found, items[index], isText)) return true;
   }
@@ -115,7 +119,7 @@ const some = (name, value) => need((v) => (v.length ? v : undefined), "a list wi
 const given = (test) => need((v) => v, "given", "value", test?.value);
 
 const numbers = { parse: decimal, what: "a number", compare };
-const dates = { parse: instant, what: "a date like 2030-01-02 or 2030-01-02T03:04:05Z", compare };
+const dates = { parse: remembered(instant), what: "a date like 2030-01-02 or 2030-01-02T03:04:05Z", compare };
 const texts = { parse: asText, what: "text", compare: (left, right) => (left > right) - (left < right) };
 const scale = (test) => (isAsText(test) ? texts : numbers);
 
