@@ -150,6 +150,15 @@ async fn a_palette_entry_can_be_a_plugin() {
 }
 
 #[test]
+fn an_entry_and_its_test_may_have_upper_case_extensions() {
+    let scratch = Scratch::new();
+    scratch.write("palette/gate.YAML", "lang: js\nsource: '[\"yes\"]'\nports: ['yes']");
+    scratch.write("palette/gate.test.YAML", "version: 1\ncases: []");
+    scratch.write("flow.json", fan("gate", json!({}), &["yes"]));
+    scratch.run("run flow.json --palette palette").expect(0, &["completed"]);
+}
+
+#[test]
 fn a_flomorphic_export_is_named_for_what_it_is() {
     let scratch = Scratch::new();
     let patch = json!({"nodes": [{"ref": "a", "kind": "startNode"}, {"ref": "b", "kind": "js"}], "edges": [{"from": "a", "to": "b"}]});

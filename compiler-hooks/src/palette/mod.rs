@@ -84,7 +84,9 @@ impl Entry {
     /// Whether a file is named like an entry: YAML or JSON, and no test file.
     #[doc(hidden)]
     pub fn is_entry_file(path: &Path) -> bool {
-        ["yaml", "yml", "json"].iter().any(|extension| path.extension().is_some_and(|own| own == *extension))
+        ["yaml", "yml", "json"]
+            .iter()
+            .any(|extension| path.extension().is_some_and(|own| own.eq_ignore_ascii_case(extension)))
             && !testing::is_test_file(path)
     }
 }

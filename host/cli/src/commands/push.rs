@@ -36,7 +36,7 @@ pub(crate) struct Args {
 pub(crate) fn main(args: &Args) -> Result<Outcome> {
     let (sandbox, runtime) =
         (args.sandbox.start()?, tokio::runtime::Builder::new_current_thread().enable_all().build()?);
-    let is_flow = args.rule.path().extension().is_some_and(|extension| extension == "json");
+    let is_flow = args.rule.path().extension().is_some_and(|extension| extension.eq_ignore_ascii_case("json"));
     let [reference, digest] =
         runtime.block_on(async { if is_flow { flow(args, &sandbox).await } else { rule(args, &sandbox).await } })?;
     print(format!("{reference} {digest}"))?;

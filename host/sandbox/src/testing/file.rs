@@ -11,7 +11,8 @@ const FORMAT: u64 = 1;
 const SUFFIXES: [&str; 3] = [".test.yaml", ".test.yml", ".test.json"];
 
 fn stem(path: &Path) -> Option<&str> {
-    SUFFIXES.iter().find_map(|suffix| path.file_name()?.to_str()?.strip_suffix(suffix))
+    let name = path.file_name()?.to_str()?;
+    SUFFIXES.iter().find_map(|suffix| name.get(..name.to_ascii_lowercase().strip_suffix(suffix)?.len()))
 }
 
 /// Whether a file is named `*.test.yaml`, `*.test.yml` or `*.test.json`.
@@ -43,7 +44,7 @@ pub fn parse<T: DeserializeOwned>(path: &Path, text: &str) -> Result<T, Error> {
         Error::input(format!("`{}`: {}", path.display(), with_suggestion(&why.to_string())))
     };
     let text = text.trim_start_matches('\u{feff}');
-    if path.extension().is_some_and(|extension| extension == "json") {
+    if path.extension().is_some_and(|extension| extension.eq_ignore_ascii_case("json")) {
         let mut parser = serde_json::Deserializer::from_str(text);
         let read = serde_path_to_error::deserialize(&mut parser).map_err(|why| fail(&why))?;
         return parser.end().map(|()| read).map_err(|why| fail(&why));

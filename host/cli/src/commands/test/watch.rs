@@ -15,8 +15,9 @@ const SETTLE: Duration = Duration::from_millis(100);
 pub(super) fn forever(paths: &[PathBuf], run: impl Fn() -> Result<Outcome>) -> Result<Outcome> {
     let (sender, changes) = mpsc::channel();
     let mut watcher = notify::recommended_watcher(move |event: notify::Result<notify::Event>| {
-        let matters =
-            |path: &PathBuf| EXTENSIONS.iter().any(|extension| path.extension().is_some_and(|own| own == *extension));
+        let matters = |path: &PathBuf| {
+            EXTENSIONS.iter().any(|extension| path.extension().is_some_and(|own| own.eq_ignore_ascii_case(extension)))
+        };
         // Our own reading is an event too.
         if event.is_ok_and(|event| !event.kind.is_access() && event.paths.iter().any(matters)) {
             _ = sender.send(());
