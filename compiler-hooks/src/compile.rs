@@ -93,11 +93,12 @@ impl Compiler {
     ///
     /// A broken node that no start leads to is no error. It stays in the flow, and fails if a run gets to it.
     pub fn compile(&self, canvas: &Canvas) -> Result<Flow, Problems> {
-        let (whole, mut problems) = self.assemble(canvas);
-        let (flow, refusals) = set_drafts_aside(canvas, whole.clone(), problems.clone());
+        let (flow, refusals) = self.compile_what_is_sound(canvas);
         if refusals.is_empty() && Plan::problems_within(&flow).is_empty() {
             return Ok(flow);
         }
+        // The drafts' problems are listed too.
+        let (whole, mut problems) = self.assemble(canvas);
         problems.extend(Plan::problems_within(&whole));
         Err(Problems(problems))
     }

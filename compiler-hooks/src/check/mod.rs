@@ -87,8 +87,7 @@ impl<'a> Checker<'a> {
         sandbox: &Sandbox,
         package: &mut dyn FnMut(&str, &str) -> Result<Rule, String>,
     ) -> Vec<Finding> {
-        let mut flows = self.flows.to_vec();
-        drafts::settle(&mut flows, false);
+        let flows = drafts::settled(self.flows, false);
         let graph = Graph::new(&flows);
         let problems = Plan::problems(&flows).into_iter();
         let mut report = Report { graph: &graph, findings: problems.map(Finding::from).collect() };

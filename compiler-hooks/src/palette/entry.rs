@@ -1,3 +1,4 @@
+use std::borrow::Cow;
 use std::collections::HashSet;
 use std::io;
 use std::path::{Path, PathBuf};
@@ -275,14 +276,14 @@ impl Entry {
     }
 
     /// An operator that compares `as` text takes text where it would take a number.
-    fn fields_for(&self, form: &Value) -> Vec<Field> {
+    fn fields_for(&self, form: &Value) -> Cow<'_, [Field]> {
         let is_built_in = || match &self.body {
             Body::Source { language, text, .. } => Source::new(*language, &self.kind, text).operator().is_some(),
             _ => false,
         };
-        let mut fields = self.fields.clone();
+        let mut fields = Cow::Borrowed(&self.fields[..]);
         if form["as"] == "text" && is_built_in() {
-            let numbers = fields.iter_mut().filter(|field| field.kind == FieldType::Number);
+            let numbers = fields.to_mut().iter_mut().filter(|field| field.kind == FieldType::Number);
             numbers.for_each(|field| field.kind = FieldType::String);
         }
         fields

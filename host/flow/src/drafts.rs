@@ -3,6 +3,7 @@
 //! A flow's `info` says which nodes those are. A broken one is set aside: it keeps its id and its edges, loses its
 //! body, and fails when a run reaches it. Both marks are in the document, so bundles and records keep them.
 
+use std::borrow::Cow;
 use std::collections::{HashMap, HashSet};
 
 use serde::Deserialize;
@@ -91,7 +92,7 @@ pub fn set_aside_for(flow: &mut Flow, problems: Vec<Problem>) -> Vec<Problem> {
 
 /// Sets aside each draft that cannot be planned. `is_partial` takes on trust what is said of other flows.
 pub fn settle(flows: &mut Vec<Flow>, is_partial: bool) {
-    if flows.iter().all(|flow| Drafts::of(flow).is_empty()) {
+    if has_none(flows) {
         return;
     }
     add_missing_targets(flows, is_partial);
@@ -99,6 +100,19 @@ pub fn settle(flows: &mut Vec<Flow>, is_partial: bool) {
     for flow in flows {
         problems = set_aside_for(flow, problems);
     }
+}
+
+/// The flows as [`settle`] leaves them. Most have no drafts, and are then not copied.
+pub fn settled(flows: &[Flow], is_partial: bool) -> Cow<'_, [Flow]> {
+    let mut flows = Cow::Borrowed(flows);
+    if !has_none(&flows) {
+        settle(flows.to_mut(), is_partial);
+    }
+    flows
+}
+
+fn has_none(flows: &[Flow]) -> bool {
+    flows.iter().all(|flow| Drafts::of(flow).is_empty())
 }
 
 /// For recorded flows, which an earlier release accepted: a node that is refused today fails in the replay.

@@ -56,18 +56,17 @@ impl Plan {
 
     /// What [`Plan::new`] would refuse these flows for.
     pub fn problems(flows: &[Flow]) -> Vec<Problem> {
-        Self::refusals(flows.to_vec(), false)
+        Self::refusals(flows, false)
     }
 
     /// The problems of one flow on its own, taking on trust what it says of other flows.
     #[doc(hidden)]
     pub fn problems_within(flow: &Flow) -> Vec<Problem> {
-        Self::refusals(vec![flow.clone()], true)
+        Self::refusals(std::slice::from_ref(flow), true)
     }
 
-    fn refusals(mut flows: Vec<Flow>, is_partial: bool) -> Vec<Problem> {
-        drafts::settle(&mut flows, is_partial);
-        Planner::plan(&flows, is_partial).err().unwrap_or_default()
+    fn refusals(flows: &[Flow], is_partial: bool) -> Vec<Problem> {
+        Planner::plan(&drafts::settled(flows, is_partial), is_partial).err().unwrap_or_default()
     }
 
     /// Says what the package of the node with this number is written in, which decides how far its numbers are exact.

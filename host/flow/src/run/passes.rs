@@ -10,7 +10,7 @@ use super::ledger::{Code, Failure};
 use super::state::{Spot, Visit};
 use super::{Answer, Call, Conclusion, Evaluate, Origin, Reader, Run, Status, Step, Ticket};
 use crate::context::{Author, Fault};
-use crate::routing::Ending;
+use crate::routing::{self, Ending};
 use crate::{Account, Body, EXCEPTION, EventKind, Level, NodeType, json};
 
 impl Run {
@@ -218,16 +218,18 @@ impl Run {
             Ending::NoTags if self.is_peer_decider(visit.spot) && must_route() => {
                 Some("the node must route (`must_route`), but its answer names no tags")
             }
-            Ending::Tags(tags) if tags.iter().any(|tag| tag == EXCEPTION) && self.would_take_else(visit.spot, tags) => {
+            Ending::Tags(tags)
+                if tags.iter().any(|tag| tag == EXCEPTION) && self.would_take_else(visit.spot, ending) =>
+            {
                 Some("its answer names `_exception`, and it has no such edge")
             }
             _ => None,
         }
     }
 
-    fn would_take_else(&self, spot: Spot, tags: &[String]) -> bool {
-        let edges = || self.plan.node(self.routed_by(spot).node).next.iter().filter(|edge| edge.is_active());
-        edges().any(|edge| edge.tags.is_empty()) && !edges().flat_map(|edge| &edge.tags).any(|tag| tags.contains(tag))
+    fn would_take_else(&self, spot: Spot, ending: &Ending) -> bool {
+        let node = self.plan.node(self.routed_by(spot).node);
+        node.next.iter().zip(routing::select(node, ending)).any(|(edge, is_taken)| is_taken && edge.tags.is_empty())
     }
 
     /// For a visit that is no longer among the active ones.

@@ -1,12 +1,14 @@
 //! Where a run starts. A backend resumes one by naming the parked node's successors, by their ids alone, so a
 //! resumed run must work out in which flow, and in which GoTo's copy of it, each of them is.
 
+use std::collections::BTreeSet;
+
 use serde_json::json;
 
 use super::Run;
 use super::state::Spot;
 use crate::routing::Ending;
-use crate::{EventKind, Level, NodeType, Problem, drafts};
+use crate::{EventKind, Level, NodeType, Plan, Problem, drafts};
 
 impl Run {
     pub(super) fn start(&mut self) -> Result<(), Problem> {
@@ -60,10 +62,10 @@ impl Run {
 
     fn find_start(&mut self, name: &str) -> Result<Spot, Problem> {
         let outer = self.plan.find(self.plan.id(), name).map(|node| Spot { frame: 0, node });
-        let found = match (self.beside_parked(name, true), outer) {
+        let found = match (self.beside_parked(name, successors_of), outer) {
             (successors, _) if !successors.is_empty() => self.only_one(name, &successors),
             (_, Ok(outer)) => Ok(outer),
-            (_, Err(why)) => match &self.beside_parked(name, false)[..] {
+            (_, Err(why)) => match &self.beside_parked(name, in_flows_of)[..] {
                 [] => self.enter_only_call(name).ok_or(why),
                 spots => self.only_one(name, spots),
             },
@@ -71,22 +73,12 @@ impl Run {
         found.map_err(|why| Problem::new("no-start", self.plan.id(), format!("the run cannot start: {why}")))
     }
 
-    /// The nodes of that name in each copy in which a node parked: its successors, or else any of its flow.
-    fn beside_parked(&self, name: &str, only_successors: bool) -> Vec<Spot> {
-        let mut found = Vec::new();
-        for (frame, copy) in self.state.frames.iter().enumerate() {
-            for parked in &copy.parked {
-                let is_near = |node: &usize| match only_successors {
-                    true => self.plan.nodes[*parked].targets.contains(node),
-                    false => self.plan.nodes[*node].flow == self.plan.nodes[*parked].flow,
-                };
-                let spots = (0..self.plan.nodes.len()).filter(is_near).map(|node| Spot { frame, node });
-                found
-                    .extend(spots.filter(|spot| self.plan.node(spot.node).uuid == name || self.path_to(*spot) == name));
-            }
-        }
-        found.dedup();
-        found
+    /// The nodes of that name in each copy in which nodes parked, among those that `near` gives for the parked ones.
+    fn beside_parked(&self, name: &str, near: fn(&Plan, &BTreeSet<usize>) -> BTreeSet<usize>) -> Vec<Spot> {
+        let copies = self.state.frames.iter().enumerate().filter(|(_, copy)| !copy.parked.is_empty());
+        let spots = copies
+            .flat_map(|(frame, copy)| near(&self.plan, &copy.parked).into_iter().map(move |node| Spot { frame, node }));
+        spots.filter(|spot| self.plan.node(spot.node).uuid == name || self.path_to(*spot) == name).collect()
     }
 
     /// `>outer GoTo>inner GoTo>node`, which tells a node's copies apart.
@@ -126,6 +118,15 @@ impl Run {
         let frame = calls.into_iter().rev().fold(0, |frame, (node, jump)| self.open_call(Spot { frame, node }, jump));
         Some(Spot { frame, node })
     }
+}
+
+fn successors_of(plan: &Plan, nodes: &BTreeSet<usize>) -> BTreeSet<usize> {
+    nodes.iter().flat_map(|node| &plan.nodes[*node].targets).copied().collect()
+}
+
+fn in_flows_of(plan: &Plan, nodes: &BTreeSet<usize>) -> BTreeSet<usize> {
+    let flows: BTreeSet<_> = nodes.iter().map(|node| plan.nodes[*node].flow).collect();
+    (0..plan.nodes.len()).filter(|node| flows.contains(&plan.nodes[*node].flow)).collect()
 }
 
 fn only<T>(mut items: impl Iterator<Item = T>) -> Option<T> {

@@ -82,15 +82,10 @@ impl Record {
         let mut mocks = json!({});
         for (call, inputs) in self.calls.iter().zip(inputs) {
             let (list, mock) = match call.is_job {
-                true => (
-                    &mut mocks["plugins"][&call.subject]["jobs"],
-                    crash_mock(&inputs).unwrap_or_else(|| plugin_mock(&inputs)),
-                ),
-                false => (
-                    &mut mocks["services"][&call.subject],
-                    crash_mock(&inputs).unwrap_or_else(|| service_mock(&inputs)),
-                ),
+                true => (&mut mocks["plugins"][&call.subject]["jobs"], plugin_mock(&inputs)),
+                false => (&mut mocks["services"][&call.subject], service_mock(&inputs)),
             };
+            let mock = crash_mock(&inputs).unwrap_or(mock);
             match list {
                 Value::Array(earlier) => earlier.push(mock),
                 _ => *list = json!([mock]),

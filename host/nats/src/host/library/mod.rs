@@ -85,15 +85,21 @@ impl Library {
             return Ok(flow.clone());
         }
         let plan = Plan::new(self.artifact(digest)?.flows()?).map_err(Refusal::input)?;
-        let mut outage = Vec::new();
+        let mut outage = None;
         let mut package = |_: &str, digest: &str| {
-            let rule = self.artifact(digest).and_then(|artifact| self.rule(&artifact));
-            rule.inspect_err(|why| outage.extend((why.kind == "unavailable").then(|| why.clone())))
-                .map_err(|why| why.message)
+            self.artifact(digest).and_then(|artifact| self.rule(&artifact)).map_err(|why| {
+                if why.kind == "unavailable" {
+                    outage = Some(why.clone());
+                }
+                why.message
+            })
         };
         let flow = LoadedFlow::new(plan, &self.sandbox, &mut package);
         // A draft whose package is only out of reach is not broken.
-        let flow = outage.pop().map_or_else(|| flow.map_err(Refusal::input), Err)?;
+        if let Some(outage) = outage {
+            return Err(outage);
+        }
+        let flow = flow.map_err(Refusal::input)?;
         for problem in flow.plan().flows().iter().flat_map(drafts::defects) {
             tracing::warn!(flow = problem.flow, why = %problem, "a node will fail if a run gets to it");
         }
