@@ -19,7 +19,8 @@ fn jwt(issuer: &KeyPair, subject: &KeyPair, mut claims: Value) -> String {
 
 /// A line for the server's resolver, and a user's creds file.
 fn account(operator: &KeyPair) -> (String, String) {
-    let (account, user) = (KeyPair::new_account(), KeyPair::new_user());
+    let account = KeyPair::new_account();
+    let user = KeyPair::new_user();
     let limits = json!({"subs": -1, "data": -1, "payload": -1, "conn": -1});
     let preload = format!(
         "{}: {}\n",
@@ -50,8 +51,8 @@ async fn each_node_is_heard_in_its_own_account_and_no_credential_leaks() {
             .push(Service::new("who", "svc.who").unwrap().start(&server.connect().await.unwrap(), echo).await.unwrap());
     }
 
-    let (cred, stranger) =
-        (BASE64_STANDARD.encode(&billing), BASE64_STANDARD.encode(account(&KeyPair::new_operator()).1));
+    let cred = BASE64_STANDARD.encode(&billing);
+    let stranger = BASE64_STANDARD.encode(account(&KeyPair::new_operator()).1);
     let unlisted = std::net::TcpListener::bind("127.0.0.1:0").unwrap();
     let elsewhere = format!("nats://{}", unlisted.local_addr().unwrap());
     let nodes = [
@@ -64,7 +65,8 @@ async fn each_node_is_heard_in_its_own_account_and_no_credential_leaks() {
     ]
     .map(|(id, name, cred, url)| {
         let mut call = Extrinsic::new("svc.who").account(name);
-        (call.infra_isolated.cred, call.infra_isolated.url) = (cred.into(), url.into());
+        call.infra_isolated.cred = cred.into();
+        call.infra_isolated.url = url.into();
         Node::extrinsic(id, call).scope(&format!("$.{id}"))
     });
     let scratch = Scratch::new();

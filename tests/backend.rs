@@ -39,7 +39,8 @@ fn a_backend_on_nats_py_parks_a_run_and_resumes_it_through_a_join() {
 
 #[test]
 fn bad_tokens_and_requests_are_refused() {
-    let (nats, scratch) = (Nats::start(), Scratch::new());
+    let nats = Nats::start();
+    let scratch = Scratch::new();
     let host = Host::start(&scratch, &format!("--nats {} --jwt-secret SECRET", nats.url));
     let unsigned =
         [r#"{"alg":"none"}"#, r#"{"admin":true}"#, ""].map(|part| BASE64_URL_SAFE_NO_PAD.encode(part)).join(".");
@@ -77,10 +78,12 @@ fn bad_tokens_and_requests_are_refused() {
 
 #[test]
 fn each_claim_is_read_in_its_own_type_and_refuses_the_token_in_any_other() {
-    let (nats, scratch) = (Nats::start(), Scratch::new());
+    let nats = Nats::start();
+    let scratch = Scratch::new();
     let host = Host::start(&scratch, &format!("--nats {} --jwt-secret SECRET", nats.url));
     let now = std::time::SystemTime::UNIX_EPOCH.elapsed().unwrap().as_secs();
-    let (past, future) = (now - 3600, now + 3600);
+    let past = now - 3600;
+    let future = now + 3600;
     let pasts =
         [format!("{past}"), format!("{past}.25"), format!("{}e3", past / 1000), "0".into(), "-1".into(), "-0.5".into()];
     let futures =

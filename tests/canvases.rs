@@ -7,8 +7,8 @@ use crate::support::{Nats, Scratch, fan, repository};
 #[test]
 fn every_built_in_entry_has_a_test_file_that_passes() {
     let scratch = Scratch::with_copy_of("compiler-hooks/palette");
-    let (report, palette) =
-        (scratch.run("test").expect(0, &[" passed, 0 failed"]).out, scratch.run("palette --json").json());
+    let report = scratch.run("test").expect(0, &[" passed, 0 failed"]).out;
+    let palette = scratch.run("palette --json").json();
     assert_eq!(palette.as_array().unwrap().len(), 21);
     for entry in palette.as_array().unwrap() {
         assert!(report.contains(&format!("{}.test.yaml", entry["type"].as_str().unwrap())), "{entry}");

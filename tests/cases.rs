@@ -22,7 +22,8 @@ fn arguments(case: &Value) -> String {
 }
 
 fn check_rule(case: &Value, packaged: bool) {
-    let (name, scratch) = (&case["name"], Scratch::new());
+    let name = &case["name"];
+    let scratch = Scratch::new();
     let mut rule = format!("rule.{}", case["lang"].as_str().unwrap());
     scratch.write(&rule, case["code"].as_str().unwrap());
     for (index, module) in items(&case["modules"]).enumerate() {
@@ -82,8 +83,8 @@ async fn play_service(client: Client, message: Message, reply: Value, heard: Hea
 async fn play_plugin(client: Client, message: Message, script: Value, heard: Heard) {
     client.publish(message.reply.unwrap(), r#"{"jobId": "job"}"#.into()).await.unwrap();
     for step in items(&script) {
-        let (command, payload) =
-            (step[0].as_str().unwrap(), step[1].as_str().map_or_else(|| step[1].to_string(), str::to_owned));
+        let command = step[0].as_str().unwrap();
+        let payload = step[1].as_str().map_or_else(|| step[1].to_string(), str::to_owned);
         let reply = client.request(format!("inflow.cpu.p1.job.{command}"), payload.into()).await.unwrap();
         if command.contains('/') {
             heard.lock().unwrap().push(("answers".into(), serde_json::from_slice(&reply.payload).unwrap()));
@@ -92,7 +93,10 @@ async fn play_plugin(client: Client, message: Message, script: Value, heard: Hea
 }
 
 async fn check_flow(case: &Value, mocked: bool) {
-    let (name, expected, scratch, heard) = (&case["name"], &case["expect"], Scratch::new(), Heard::default());
+    let name = &case["name"];
+    let expected = &case["expect"];
+    let scratch = Scratch::new();
+    let heard = Heard::default();
     scratch.write("flow.json", &case["flow"]).write("context.json", &case["context"]);
     let mut arguments = format!("--start start --context context.json {}", arguments(case));
     for (index, flow) in items(&case["flows"]).enumerate() {
@@ -103,14 +107,16 @@ async fn check_flow(case: &Value, mocked: bool) {
     if let Some(nats) = &nats {
         let client = nats.client().await;
         for (subject, reply) in case["services"].as_object().into_iter().flatten() {
-            let (reply, heard) = (reply.clone(), heard.clone());
+            let reply = reply.clone();
+            let heard = heard.clone();
             answer(&client, subject, move |client, message| {
                 play_service(client, message, reply.clone(), heard.clone())
             })
             .await;
         }
         for (subject, script) in case["plugins"].as_object().into_iter().flatten() {
-            let (script, heard) = (script.clone(), heard.clone());
+            let script = script.clone();
+            let heard = heard.clone();
             answer(&client, subject, move |client, message| {
                 play_plugin(client, message, script.clone(), heard.clone())
             })

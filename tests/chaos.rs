@@ -41,7 +41,8 @@ struct Orders {
 
 impl Orders {
     async fn new(url: String) -> Self {
-        let (scratch, seen) = (Scratch::new(), Arc::<Mutex<Seen>>::default());
+        let scratch = Scratch::new();
+        let seen = Arc::<Mutex<Seen>>::default();
         let count = |id: &str| Node::code(id, Logic::javascript("(input.steps ?? 0) + 1")).key("steps");
         // A request that a server's death swallows times out, and the flow asks again.
         let call = |id: &str| {
@@ -61,13 +62,12 @@ impl Orders {
         );
 
         let client = async_nats::connect(url.split(',').collect::<Vec<_>>()).await.unwrap();
-        let (on_request, on_event) = (seen.clone(), seen.clone());
+        let on_request = seen.clone();
+        let on_event = seen.clone();
         answer(&client, "svc.*", move |client, message| {
             let order = serde_json::from_slice::<Value>(&message.payload).unwrap()["data"]["order"].clone();
-            let (mut seen, key) = (
-                on_request.lock().unwrap(),
-                message.headers.as_ref().unwrap().get("Idempotency-Key").unwrap().to_string(),
-            );
+            let mut seen = on_request.lock().unwrap();
+            let key = message.headers.as_ref().unwrap().get("Idempotency-Key").unwrap().to_string();
             seen.requests += 1;
             seen.keys.entry(format!("{order} {}", message.subject)).or_default().insert(key);
             async move {
@@ -133,10 +133,8 @@ impl Orders {
             assert!(keys == 2 || context["retried"] == true, "a retry after a takeover changed its key: {result}");
         }
         assert!(seen.finishes.len() <= runs && seen.finishes.values().all(|times| *times <= 1));
-        let (finishes, repeats) = (
-            seen.finishes.values().sum::<usize>(),
-            seen.requests - seen.keys.values().map(HashSet::len).sum::<usize>(),
-        );
+        let finishes = seen.finishes.values().sum::<usize>();
+        let repeats = seen.requests - seen.keys.values().map(HashSet::len).sum::<usize>();
         println!(
             "{name}: {runs} runs right in {:.0?}; {repeats} requests repeated with their key; {finishes} finish events seen",
             started.elapsed()
@@ -146,7 +144,8 @@ impl Orders {
 
 #[tokio::test(flavor = "multi_thread")]
 async fn runs_outlive_killed_and_paused_hosts_and_a_server_restart() {
-    let (mut nats, runs) = (Nats::with_jetstream(), size(300, 1_000));
+    let mut nats = Nats::with_jetstream();
+    let runs = size(300, 1_000);
     let orders = Orders::new(nats.url.clone()).await;
     let mut hosts = [orders.host(), orders.host()];
     let faults = async {
@@ -166,7 +165,8 @@ async fn runs_outlive_killed_and_paused_hosts_and_a_server_restart() {
 
 #[tokio::test(flavor = "multi_thread")]
 async fn runs_outlive_one_server_of_three() {
-    let (mut cluster, runs) = (Nats::cluster(), size(150, 1_000));
+    let mut cluster = Nats::cluster();
+    let runs = size(150, 1_000);
     let orders = Orders::new(cluster.iter().map(|nats| nats.url.as_str()).collect::<Vec<_>>().join(",")).await;
     let _hosts = [orders.host(), orders.host()];
     let faults = async {
@@ -184,10 +184,13 @@ async fn runs_outlive_one_server_of_three() {
 
 #[tokio::test(flavor = "multi_thread")]
 async fn no_request_fails_through_a_hundred_reloads() {
-    let (nats, scratch) = (Nats::start(), Scratch::new());
+    let nats = Nats::start();
+    let scratch = Scratch::new();
     scratch.write("rules/r.js", "'0'");
-    let (_host, client) = (Host::start(&scratch, &format!("--nats {} --rules rules", nats.url)), nats.client().await);
-    let (newest, requests) = (Cell::new(0), Cell::new(0));
+    let _host = Host::start(&scratch, &format!("--nats {} --rules rules", nats.url));
+    let client = nats.client().await;
+    let newest = Cell::new(0);
+    let requests = Cell::new(0);
     let load =
         stream::repeat(()).take_while(|()| std::future::ready(newest.get() < 100)).for_each_concurrent(4, async |()| {
             let reply = ask(&client, "rule.r", r#"{"data": 1}"#).await;
@@ -211,7 +214,9 @@ async fn no_request_fails_through_a_hundred_reloads() {
 #[cfg(target_os = "linux")]
 #[tokio::test(flavor = "multi_thread")]
 async fn memory_stays_flat_and_answers_right_among_hostile_calls() {
-    let (nats, scratch, calls) = (Nats::start(), Scratch::new(), size(10_000, 1_000_000));
+    let nats = Nats::start();
+    let scratch = Scratch::new();
+    let calls = size(10_000, 1_000_000);
     let hostile =
         ["for (;;);", "new Uint8Array(2 ** 28)", "(function f() { f() })()", "Object.prototype.limit = 0; null.x"];
     scratch.write("rules/honest.js", "input.n % 7 > (data.limit ?? 3) ? 'over' : 'under'");
@@ -219,10 +224,8 @@ async fn memory_stays_flat_and_answers_right_among_hostile_calls() {
         .iter()
         .enumerate()
         .for_each(|(index, source)| _ = scratch.write(&format!("rules/hostile{index}.js"), source));
-    let (host, client) = (
-        Host::start(&scratch, &format!("--nats {} --rules rules --fuel 1000000 --timeout 1m", nats.url)),
-        nats.client().await,
-    );
+    let host = Host::start(&scratch, &format!("--nats {} --rules rules --fuel 1000000 --timeout 1m", nats.url));
+    let client = nats.client().await;
     let call = async |n: usize| {
         let (rule, tag) = match n % 10 {
             0 => (format!("rule.hostile{}", n / 10 % hostile.len()), "_exception"),
@@ -231,7 +234,8 @@ async fn memory_stays_flat_and_answers_right_among_hostile_calls() {
         let reply = ask(&client, &rule, json!({"data": {"n": n}})).await;
         assert_eq!(reply["_next_filter"], json!([tag]), "{reply}");
     };
-    let (started, mut mebibytes) = (Instant::now(), Vec::new());
+    let started = Instant::now();
+    let mut mebibytes = Vec::new();
     for part in [0..calls / 5, calls / 5..calls] {
         stream::iter(part).for_each_concurrent(16, call).await;
         mebibytes.push(resident_mebibytes(&host.process.0));
@@ -247,7 +251,8 @@ async fn memory_stays_flat_and_answers_right_among_hostile_calls() {
 
 #[test]
 fn replay_streams_in_flat_memory() {
-    let (scratch, records) = (Scratch::new(), size(20_000, 100_000));
+    let scratch = Scratch::new();
+    let records = size(20_000, 100_000);
     scratch.run("init").expect(0, &[]);
     scratch.run("run flow.json --context context.json --mock mocks.json --record runs.jsonl").expect(0, &[]);
     let record = scratch.read("runs.jsonl");
@@ -255,7 +260,9 @@ fn replay_streams_in_flat_memory() {
     scratch.write("customer.rego", r#"tags := [input.name, "unknown"]"#);
     let mut command = scratch.command("replay - --json --jobs 2 --with customer.rego");
     let mut replay = command.stdin(Stdio::piped()).stdout(Stdio::piped()).spawn().unwrap();
-    let (started, mut mebibytes, mut input) = (Instant::now(), Vec::new(), replay.stdin.take().unwrap());
+    let started = Instant::now();
+    let mut mebibytes = Vec::new();
+    let mut input = replay.stdin.take().unwrap();
     for part in [0..records / 5, records / 5..records] {
         part.for_each(|n| input.write_all(record.replace("Ada", &format!("{n:0250}")).as_bytes()).unwrap());
         mebibytes.push(resident_mebibytes(&replay));

@@ -128,7 +128,8 @@ fn deciders(table: &[(Decider, Then)]) -> impl Iterator<Item = (String, &Decider
 }
 
 fn write_flow_and_mocks(scratch: &Scratch, table: &[(Decider, Then)]) {
-    let (mut start, mut nodes) = (Node::void("start"), Vec::new());
+    let mut start = Node::void("start");
+    let mut nodes = Vec::new();
     let mut mocks =
         json!({"services": {"svc.relayed": {"crash": "db down"}}, "plugins": {"inflow.cpu.sdk.work": {"jobs": []}}});
     for (id, Decider(make, mock), _) in deciders(table) {
@@ -171,7 +172,9 @@ fn mismatches(events: &Events, table: &[(Decider, Then)]) -> Vec<String> {
 
 #[tokio::test]
 async fn the_same_edges_fire_live_mocked_and_replayed() {
-    let (nats, scratch, table) = (Nats::start(), Scratch::new(), table());
+    let nats = Nats::start();
+    let scratch = Scratch::new();
+    let table = table();
     let _peers = nats.python("deciders.py");
     scratch.write("rule.js", "input.total > data.limit ? 'reject' : 'approve'");
     scratch.run("build rule.js -o needs-limit.wasm --field limit:number").expect(0, &[]);
@@ -190,7 +193,8 @@ async fn the_same_edges_fire_live_mocked_and_replayed() {
 #[tokio::test]
 async fn a_backend_that_fails_never_passes_for_an_empty_context_or_a_stored_update() {
     for nats in [Nats::start(), Nats::with_jetstream()] {
-        let (scratch, _peers) = (Scratch::new(), nats.python("deciders.py"));
+        let scratch = Scratch::new();
+        let _peers = nats.python("deciders.py");
         let gate = Node::contract("start", Logic::javascript("input.total > 500 ? 'review' : 'ship'"));
         let nodes = [gate.on("review", "review").on("ship", "ship"), Node::void("review"), Node::void("ship")];
         let mut backend = Backend::start(&nats, &scratch, json!({"f": nodes}), "").await;
@@ -217,7 +221,8 @@ async fn a_backend_that_fails_never_passes_for_an_empty_context_or_a_stored_upda
                 request["flow"] = json!({"flowId": flow, "get_flow": "backend.{flowId}"});
             }
             let events = backend.run("f", request).await;
-            let (row, end) = ([flow, get, update], &events.0.last().unwrap()["detail"]);
+            let row = [flow, get, update];
+            let end = &events.0.last().unwrap()["detail"];
             assert_eq!(events.entered(), entered, "{row:?}");
             assert_eq!(end["status"], if words.is_empty() { "completed" } else { "failed" }, "{row:?}");
             assert!(end["error"].as_str().unwrap_or_default().contains(words), "{row:?}: {end}");
@@ -227,7 +232,8 @@ async fn a_backend_that_fails_never_passes_for_an_empty_context_or_a_stored_upda
 
 #[tokio::test]
 async fn the_hosts_own_errors_are_counted_where_nats_tools_look() {
-    let (nats, scratch) = (Nats::start(), Scratch::new());
+    let nats = Nats::start();
+    let scratch = Scratch::new();
     scratch.write("rules/gate.js", "input.order.total > 500");
     let _host = Host::start(&scratch, &format!("--nats {} --rules rules", nats.url));
     let client = nats.client().await;

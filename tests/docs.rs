@@ -29,7 +29,9 @@ fn starter() -> Scratch {
 
 /// A comment may give the exit status, or the output if that is a list. Returns how many commands were run.
 fn follow<'a>(scratch: &Scratch, lines: impl Iterator<Item = &'a str>) -> usize {
-    let (nats, mut hosts, mut folder) = (Nats::with_jetstream(), Vec::new(), scratch.path(""));
+    let nats = Nats::with_jetstream();
+    let mut hosts = Vec::new();
+    let mut folder = scratch.path("");
     let binaries = Path::new(env!("CARGO_BIN_EXE_pointsman")).parent().unwrap();
     let path = format!("{}:{}", binaries.display(), std::env::var("PATH").unwrap());
     let run = |line: &str| {

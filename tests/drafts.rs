@@ -37,7 +37,8 @@ fn broken_nodes() -> Vec<(Value, &'static str, bool)> {
 }
 
 fn flow_with(mut node: Value, tag: &str) -> Value {
-    (node["uuid"], node["next"]) = (json!("draft"), json!([{"nodeId": "after"}]));
+    node["uuid"] = json!("draft");
+    node["next"] = json!([{"nodeId": "after"}]);
     let edges = json!([{"nodeId": "draft", "tags": ["draft"]}, {"nodeId": "done", "tags": ["done"]},
         {"nodeId": "gone", "tags": ["gone"]}, {"flowId": "absent", "nodeId": "far", "tags": ["far"]}]);
     json!([
@@ -51,7 +52,8 @@ fn flow_with(mut node: Value, tag: &str) -> Value {
 #[tokio::test]
 async fn under_a_backend_a_broken_node_fails_when_it_is_reached() {
     for nats in [Nats::start(), Nats::with_jetstream()] {
-        let (scratch, mut flows) = (Scratch::new(), json!({}));
+        let scratch = Scratch::new();
+        let mut flows = json!({});
         for (index, (node, ..)) in broken_nodes().into_iter().enumerate() {
             for tag in ["done", "draft", "gone", "far"] {
                 flows[format!("{tag}{index}")] = flow_with(node.clone(), tag);

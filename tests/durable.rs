@@ -48,9 +48,10 @@ fn wait_then(source: &str) -> [Node; 2] {
 
 #[tokio::test]
 async fn a_run_keeps_its_version_and_its_large_context_across_a_takeover() {
-    let (nats, scratch) = (Nats::with_jetstream(), Scratch::new());
-    let (client, grow) =
-        (nats.client().await, Node::code("grow", Logic::javascript("'x'.repeat(2e6)")).key("large").to("wait"));
+    let nats = Nats::with_jetstream();
+    let scratch = Scratch::new();
+    let client = nats.client().await;
+    let grow = Node::code("grow", Logic::javascript("'x'.repeat(2e6)")).key("large").to("wait");
     let [asked, go] = gated(&client).await;
     scratch.write_flow([grow].into_iter().chain(wait_then("'old ' + input.large.length")));
     let arguments = format!("--nats {} --flows . --takeover-after 1s --fuel 900000000 --timeout 1m", nats.url);
@@ -68,15 +69,16 @@ async fn a_run_keeps_its_version_and_its_large_context_across_a_takeover() {
         .get_object_store(result["object"]["bucket"].as_str().unwrap())
         .await
         .unwrap();
-    let (mut object, mut text) =
-        (objects.get(result["object"]["name"].as_str().unwrap()).await.unwrap(), String::new());
+    let mut object = objects.get(result["object"]["name"].as_str().unwrap()).await.unwrap();
+    let mut text = String::new();
     tokio::io::AsyncReadExt::read_to_string(&mut object, &mut text).await.unwrap();
     assert_eq!(text.parse::<Value>().unwrap()["done"]["context"]["last"], "old 2000000");
 }
 
 #[tokio::test]
 async fn duplicates_are_dropped_any_host_can_stop_a_run_and_results_expire() {
-    let (nats, scratch) = (Nats::with_jetstream(), Scratch::new());
+    let nats = Nats::with_jetstream();
+    let scratch = Scratch::new();
     let client = nats.client().await;
     let [asked, _] = gated(&client).await;
     scratch.write_flow(wait_then("1"));
@@ -97,7 +99,8 @@ async fn duplicates_are_dropped_any_host_can_stop_a_run_and_results_expire() {
 
 #[tokio::test]
 async fn a_duplicate_that_was_stored_by_a_dying_host_neither_runs_nor_hides_the_result() {
-    let (nats, scratch) = (Nats::with_jetstream(), Scratch::new());
+    let nats = Nats::with_jetstream();
+    let scratch = Scratch::new();
     let client = nats.client().await;
     let [asked, go] = gated(&client).await;
     go.add_permits(100);
@@ -105,7 +108,8 @@ async fn a_duplicate_that_was_stored_by_a_dying_host_neither_runs_nor_hides_the_
     let _host = Host::start(&scratch, &format!("--nats {} --flows .", nats.url));
     let mut writes = client.subscribe("pointsman.store.run.>").await.unwrap();
     let pid = submit_the_same(&client).await["pid"].clone();
-    let (queued, result) = (writes.next().await.unwrap(), result_of(&client, &pid).await);
+    let queued = writes.next().await.unwrap();
+    let result = result_of(&client, &pid).await;
     once(&asked).await;
 
     let jetstream = async_nats::jetstream::new(client.clone());
@@ -129,7 +133,8 @@ async fn a_duplicate_that_was_stored_by_a_dying_host_neither_runs_nor_hides_the_
 
 #[tokio::test]
 async fn a_full_queue_refuses_a_submit_and_never_takes_back_its_acknowledged_duplicate() {
-    let (nats, scratch) = (Nats::with_jetstream(), Scratch::new());
+    let nats = Nats::with_jetstream();
+    let scratch = Scratch::new();
     let client = nats.client().await;
     let [asked, go] = gated(&client).await;
     scratch.write_flow(wait_then("1"));
@@ -156,7 +161,8 @@ async fn a_full_queue_refuses_a_submit_and_never_takes_back_its_acknowledged_dup
 
 #[tokio::test]
 async fn a_run_that_keeps_killing_hosts_ends_as_failed() {
-    let (nats, scratch) = (Nats::with_jetstream(), Scratch::new());
+    let nats = Nats::with_jetstream();
+    let scratch = Scratch::new();
     let client = nats.client().await;
     let [asked, _] = gated(&client).await;
     scratch.write_flow(wait_then("1"));
@@ -177,7 +183,8 @@ async fn a_run_that_keeps_killing_hosts_ends_as_failed() {
 
 #[tokio::test]
 async fn sigterm_finishes_what_is_under_way_and_hands_back_the_rest() {
-    let (nats, scratch) = (Nats::with_jetstream(), Scratch::new());
+    let nats = Nats::with_jetstream();
+    let scratch = Scratch::new();
     let client = nats.client().await;
     let [asked, go] = gated(&client).await;
     scratch.write_flow(wait_then("1"));

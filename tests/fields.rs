@@ -47,7 +47,8 @@ fn gate_node(package: &str, data: &Value) -> [Node; 3] {
 
 #[tokio::test]
 async fn fields_apply_under_every_command_and_in_a_stock_wasmtime() {
-    let (nats, scratch) = (Nats::start(), Scratch::new());
+    let nats = Nats::start();
+    let scratch = Scratch::new();
     let policy = "tags := \"review\" if input.total > data.limit\nelse := \"ship\"";
     scratch
         .write("js.js", GATE)

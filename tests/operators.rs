@@ -45,7 +45,8 @@ async fn every_kind_of_node_reads_and_compares_alike() {
         ("absent", json!(null), "value", false),
         ("pair", json!({"a": ["1"]}), "value", true),
     ];
-    let (mut nodes, mut wanted) = (Vec::new(), Vec::new());
+    let mut nodes = Vec::new();
+    let mut wanted = Vec::new();
     for (field, value, how, is_same) in &rows {
         let test = json!({"op": "eq", "field": field, "value": value, "as": how});
         for (kind, form, ports) in [

@@ -39,7 +39,8 @@ async fn the_manuals_configuration_keeps_clients_apart() {
     let manual = std::fs::read_to_string(repository("docs/deployment.md")).unwrap();
     let config = manual.split("```conf\n").nth(1).unwrap().split("```").next().unwrap();
     let passwords = USERS.map(|user| (format!("{}_PASSWORD", user.to_uppercase()), format!("secret-{user}")));
-    let (nats, scratch) = (Nats::with_environment(config, passwords.into()), Scratch::new());
+    let nats = Nats::with_environment(config, passwords.into());
+    let scratch = Scratch::new();
     write_orders(&scratch);
     let _host = Host::start(&scratch, &format!("--nats {} --request-timeout 100s", url_of(&nats, "host")));
     for file in ["rules/gate.js", "flows/orders.json"] {
@@ -49,8 +50,9 @@ async fn the_manuals_configuration_keeps_clients_apart() {
     }
 
     // Everyone but the shop listens to all that the server lets them, and the service answers too.
-    let (shop, billing, risk) =
-        (connect(&nats, "shop").await, connect(&nats, "billing").await, connect(&nats, "risk").await);
+    let shop = connect(&nats, "shop").await;
+    let billing = connect(&nats, "billing").await;
+    let risk = connect(&nats, "risk").await;
     let mut overheard = Vec::new();
     for client in [&billing, &risk, &connect(&nats, "pusher").await] {
         for subject in [">", "_INBOX.>", "_INBOX.pointsman.>", "_R_.>", "pointsman.>", "inflow.>", "$JS.>"] {
@@ -66,7 +68,8 @@ async fn the_manuals_configuration_keeps_clients_apart() {
         .await;
     assert_eq!(ask(&shop, "rule.gate", json!({"data": order})).await["_next_filter"], json!(["yes"]));
     let same_id = ("Nats-Msg-Id", "order-17");
-    let (pid, plain_pid) = (submit(&shop, &[same_id], order.clone()).await, submit(&shop, &[], order.clone()).await);
+    let pid = submit(&shop, &[same_id], order.clone()).await;
+    let plain_pid = submit(&shop, &[], order.clone()).await;
     let result = result_of(&shop, &pid).await;
     assert_eq!((&result["context"]["card"], &result["errors"]), (&order["card"], &json!([])));
     assert_eq!(submit(&shop, &[same_id], json!({})).await, pid);
@@ -105,10 +108,12 @@ async fn the_manuals_configuration_keeps_clients_apart() {
 
 #[tokio::test]
 async fn a_host_replies_only_to_inboxes() {
-    let (nats, scratch) = (Nats::with_jetstream(), Scratch::new());
+    let nats = Nats::with_jetstream();
+    let scratch = Scratch::new();
     write_orders(&scratch);
     let arguments = format!("--nats {} --rules rules --flows flows --allow-reply mine.> --allow-reply $JS.>", nats.url);
-    let (host, client) = (Host::start(&scratch, &arguments), nats.client().await);
+    let host = Host::start(&scratch, &arguments);
+    let client = nats.client().await;
     let mut everything = listen(&client, "_INBOX.pointsman.>").await;
     let pid = submit(&client, &[], json!({"n": 1})).await;
     let result = result_of(&client, &pid).await;
@@ -162,7 +167,8 @@ async fn a_host_replies_only_to_inboxes() {
 
 #[tokio::test]
 async fn a_plugin_cannot_aim_the_answer_to_a_command() {
-    let (nats, scratch) = (Nats::start(), Scratch::new());
+    let nats = Nats::start();
+    let scratch = Scratch::new();
     let client = nats.client().await;
     answer(&client, "inflow.cpu.sly.work", async |client, message| {
         client.publish(message.reply.unwrap(), r#"{"jobId": "j"}"#.into()).await.unwrap();
@@ -183,8 +189,10 @@ async fn a_plugin_cannot_aim_the_answer_to_a_command() {
 
 #[tokio::test(flavor = "multi_thread")]
 async fn an_embedded_host_keeps_plugins_from_its_services() {
-    let (nats, scratch) = (Nats::start(), Scratch::new());
-    let (server, client) = (Server::new(&nats.url), nats.client().await);
+    let nats = Nats::start();
+    let scratch = Scratch::new();
+    let server = Server::new(&nats.url);
+    let client = nats.client().await;
     let _service = Service::new("db", "db.drop").unwrap().start(&client, async |_| Reply::empty()).await.unwrap();
     let call = async |job: Job| job.call_service("db.drop", json!({}), json!({})).await.map(drop);
     let _plugin = Plugin::new("p").action(Action::new("work"), call).start(&client).await.unwrap();

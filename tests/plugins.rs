@@ -9,8 +9,10 @@ use crate::support::{Nats, Process, Scratch, answer, eventually, listen, next};
 
 #[tokio::test]
 async fn a_plugin_on_the_makers_sdk_uses_every_command() {
-    let (nats, scratch) = (Nats::start(), Scratch::new());
-    let (_plugin, client) = (nats.python("sdk_plugin.py"), nats.client().await);
+    let nats = Nats::start();
+    let scratch = Scratch::new();
+    let _plugin = nats.python("sdk_plugin.py");
+    let client = nats.client().await;
     let mut concluded = listen(&client, "test.concluded").await;
     let job = |id, action| {
         Node::plugin(id, Call::new("sdk", action).body(json!({"raw": "{{$.rate}}"}))).title("Printer").scope("$.order")
@@ -62,7 +64,8 @@ async fn two_hosts_run_many_jobs_on_one_action_and_never_answer_each_others() {
         let jobs: Vec<_> = (0..50)
             .map(|n| Node::plugin(&n.to_string(), Call::new("p", "echo").body(n.into())).key(&n.to_string()))
             .collect();
-        let (scratch, start) = (Scratch::new(), jobs.iter().fold(Node::void("s"), |start, job| start.to(&job.uuid)));
+        let scratch = Scratch::new();
+        let start = jobs.iter().fold(Node::void("s"), |start, job| start.to(&job.uuid));
         scratch.write("context.json", json!({"host": name})).write_flow([start].into_iter().chain(jobs));
         let context =
             scratch.run_flow(&format!("--nats {} --context context.json", nats.url)).await.0.expect(0, &[]).json();
@@ -73,7 +76,8 @@ async fn two_hosts_run_many_jobs_on_one_action_and_never_answer_each_others() {
 
 #[tokio::test]
 async fn a_rust_plugin_has_every_command_and_its_discovery_subjects() {
-    let (nats, scratch) = (Nats::start(), Scratch::new());
+    let nats = Nats::start();
+    let scratch = Scratch::new();
     let client = nats.client().await;
     let _service =
         Service::new("db", "db.save").unwrap().start(&client, async |request| Reply::value(request.op)).await.unwrap();
@@ -150,8 +154,8 @@ async fn a_bad_plugin_fails_its_own_node_and_leaves_nothing_behind() {
     .await;
     let mut signals = listen(&client, "inflow.plugin.p.proc").await;
 
-    let (connections, sandbox) =
-        (Connections::open(Server::new(&nats.url)).await.unwrap(), pointsman_sandbox::Sandbox::new().unwrap());
+    let connections = Connections::open(Server::new(&nats.url)).await.unwrap();
+    let sandbox = pointsman_sandbox::Sandbox::new().unwrap();
     let tasks = || tokio::runtime::Handle::current().metrics().num_alive_tasks();
     let tasks_before = tasks();
     for (action, cause, conclusion) in [
@@ -180,7 +184,8 @@ async fn a_bad_plugin_fails_its_own_node_and_leaves_nothing_behind() {
 
 #[tokio::test]
 async fn ctrl_c_stops_the_run_cleanly_and_tells_the_plugin() {
-    let (nats, scratch) = (Nats::start(), Scratch::new());
+    let nats = Nats::start();
+    let scratch = Scratch::new();
     let client = nats.client().await;
     hasty(
         &client,

@@ -168,11 +168,13 @@ fn a_scope_may_be_yaml() {
 
 #[tokio::test]
 async fn a_pushed_folder_is_served_with_its_data() {
-    let (scratch, nats) = (project(), Nats::with_jetstream());
+    let scratch = project();
+    let nats = Nats::with_jetstream();
     scratch.write("old/main.rego", OLDER);
     scratch.run(&format!("push policy --nats {}", nats.url)).expect(0, &["policy"]);
     scratch.run(&format!("push old --v0-compatible --nats {}", nats.url)).expect(0, &["old"]);
-    let (_host, client) = (Host::start(&scratch, &format!("--nats {} --allow-source", nats.url)), nats.client().await);
+    let _host = Host::start(&scratch, &format!("--nats {} --allow-source", nats.url));
+    let client = nats.client().await;
     let question = json!({"data": {"country": "BV", "total": 9}});
     assert_eq!(ask(&client, "rule.policy", &question).await["_next_filter"], json!(["blocked"]));
     assert_eq!(ask(&client, "rule.old", &question).await["_next_filter"], json!(["large"]));

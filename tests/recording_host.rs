@@ -13,7 +13,8 @@ use crate::support::{Host, Nats, Scratch, answer, ask, eventually, result_of};
 
 #[tokio::test(flavor = "multi_thread")]
 async fn races_between_answers_and_rules_repeat_exactly() {
-    let (nats, scratch) = (Nats::with_jetstream(), Scratch::new());
+    let nats = Nats::with_jetstream();
+    let scratch = Scratch::new();
     let call = |id: &str| Node::extrinsic(id, Extrinsic::new(&format!("svc.{id}"))).key("last");
     let note = "for (let n = 0; n < 3000; n++); (input.seen ?? '') + (input.last ?? '-')";
     let again = Logic::javascript("input.seen.length < 8 ? 'again' : input.last ?? 'none'");
@@ -27,7 +28,8 @@ async fn races_between_answers_and_rules_repeat_exactly() {
         Node::contract("again", again).on("again", "note").on("a", "end"),
         Node::void("end"),
     ]);
-    let (client, turn) = (nats.client().await, AtomicUsize::new(0));
+    let client = nats.client().await;
+    let turn = AtomicUsize::new(0);
     answer(&client, "svc.*", move |client, message| {
         let delay = Duration::from_millis((turn.fetch_add(1, Relaxed) * 7919 % 13) as u64);
         async move {
@@ -56,7 +58,8 @@ async fn races_between_answers_and_rules_repeat_exactly() {
 
 #[tokio::test(flavor = "multi_thread")]
 async fn a_record_follows_its_run_through_a_takeover_and_a_stop() {
-    let (nats, scratch) = (Nats::with_jetstream(), Scratch::new());
+    let nats = Nats::with_jetstream();
+    let scratch = Scratch::new();
     scratch.write("rule.js", "'go'").run("build rule.js -o rule.wasm").expect(0, &[]);
     scratch.write_flow([
         Node::contract("rule", Logic::package("rule.wasm")).on("go", "job"),
@@ -64,7 +67,9 @@ async fn a_record_follows_its_run_through_a_takeover_and_a_stop() {
         Node::extrinsic("wait", Extrinsic::new("svc.wait").timeout(Duration::from_secs(600))),
         Node::void("never"),
     ]);
-    let (client, jobs, waits) = (nats.client().await, AtomicUsize::new(0), Arc::new(AtomicUsize::new(0)));
+    let client = nats.client().await;
+    let jobs = AtomicUsize::new(0);
+    let waits = Arc::new(AtomicUsize::new(0));
     answer(&client, "inflow.cpu.p.work", move |client, message| {
         let job = jobs.fetch_add(1, Relaxed);
         let commands = match job {
@@ -109,7 +114,8 @@ async fn a_record_follows_its_run_through_a_takeover_and_a_stop() {
 
 #[tokio::test(flavor = "multi_thread")]
 async fn a_record_that_cannot_be_written_is_told_and_costs_no_run() {
-    let (nats, scratch) = (Nats::start(), Scratch::new());
+    let nats = Nats::start();
+    let scratch = Scratch::new();
     scratch.write_flow([Node::code("a", Logic::javascript("1")).key("a")]);
     let host = Host::start(&scratch, &format!("--nats {} --flows . --record log/runs.jsonl", nats.url));
     let client = nats.client().await;

@@ -222,7 +222,8 @@ fn files_that_are_not_what_they_should_be_are_named() {
     let scratch = Scratch::new();
     scratch.write_flow(with_ends([gate(500)]));
     record_totals(&scratch, &[600], "");
-    let (line, flow) = (scratch.read("runs.jsonl"), scratch.read("flow.json"));
+    let line = scratch.read("runs.jsonl");
+    let flow = scratch.read("flow.json");
     scratch.write(
         "runs.jsonl",
         format!("\u{feff}{0}\r\n\r\n{0}", line.trim_end().replace("\"calls\":[]", "\"calls\":null")),

@@ -5,7 +5,8 @@ use crate::support::{Nats, Process, Scratch};
 
 #[tokio::test]
 async fn the_demo_routes_through_all_five_deciders() {
-    let (nats, scratch) = (Nats::start(), Scratch::with_copy_of("examples/orders"));
+    let nats = Nats::start();
+    let scratch = Scratch::with_copy_of("examples/orders");
     let peers = std::path::Path::new(env!("CARGO_BIN_EXE_pointsman")).with_file_name("examples/demo-peers");
     let _peers = Process::ready(std::process::Command::new(peers).env("NATS_URL", &nats.url));
     scratch.run("build shipping.js -o shipping.wasm").expect(0, &[]);

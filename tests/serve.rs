@@ -16,13 +16,14 @@ async fn becomes(client: &Client, rule: &str, tag: &str) {
 
 #[tokio::test]
 async fn rules_and_flows_need_only_core_nats() {
-    let (nats, scratch) = (Nats::start(), Scratch::new());
+    let nats = Nats::start();
+    let scratch = Scratch::new();
     scratch.write("rules/over.js", "input.n > data.limit ? 'over' : 'under'");
     let call =
         Node::extrinsic("own", Extrinsic::new("pointsman.rule.over").op("limit", 5)).key("verdict").on("over", "p");
     scratch.write_flow([call, Node::plugin("p", pointsman_flow::Plugin::new("p", "call"))]);
-    let (_host, client) =
-        (Host::start(&scratch, &format!("--nats {} --rules rules --flows .", nats.url)), nats.client().await);
+    let _host = Host::start(&scratch, &format!("--nats {} --rules rules --flows .", nats.url));
+    let client = nats.client().await;
     let call_out = async |job: Job| job.call_service("internal", json!(1), json!({})).await.map(drop);
     let _plugin = Plugin::new("p").action(Action::new("call"), call_out).start(&client).await.unwrap();
 
@@ -45,12 +46,11 @@ async fn rules_and_flows_need_only_core_nats() {
 
 #[tokio::test]
 async fn bad_messages_are_refused_and_the_host_stays_up() {
-    let (nats, scratch) = (Nats::start(), Scratch::new());
+    let nats = Nats::start();
+    let scratch = Scratch::new();
     scratch.write("rules/ok.js", "'ok'").write_flow([Node::void("a")]);
-    let (host, client) = (
-        Host::start(&scratch, &format!("--nats {} --rules rules --flows . --max-input 500KiB", nats.url)),
-        nats.client().await,
-    );
+    let host = Host::start(&scratch, &format!("--nats {} --rules rules --flows . --max-input 500KiB", nats.url));
+    let client = nats.client().await;
     let deep = "[".repeat(200_000) + &"]".repeat(200_000);
     for (subject, payload, kind) in [
         ("rule.ok", "{".to_owned(), "input"),
@@ -76,10 +76,11 @@ async fn bad_messages_are_refused_and_the_host_stays_up() {
 
 #[tokio::test]
 async fn a_broken_file_leaves_the_last_good_one_even_after_it_is_evicted() {
-    let (nats, scratch) = (Nats::start(), Scratch::new());
+    let nats = Nats::start();
+    let scratch = Scratch::new();
     scratch.write("rules/a.js", "'one'").write("rules/b.js", "'other'");
-    let (host, client) =
-        (Host::start(&scratch, &format!("--nats {} --rules rules --max-loaded 1", nats.url)), nats.client().await);
+    let host = Host::start(&scratch, &format!("--nats {} --rules rules --max-loaded 1", nats.url));
+    let client = nats.client().await;
     scratch.write("rules/a.js", "'two'");
     becomes(&client, "a", "two").await;
     scratch.write("rules/a.js", "'unclosed");
@@ -92,7 +93,8 @@ async fn a_broken_file_leaves_the_last_good_one_even_after_it_is_evicted() {
 
 #[tokio::test]
 async fn the_registry_keeps_versions_and_serves_only_what_is_trusted() {
-    let (nats, scratch) = (Nats::with_jetstream(), Scratch::new());
+    let nats = Nats::with_jetstream();
+    let scratch = Scratch::new();
     scratch.run("keygen -o key").expect(0, &[]);
     let push = |tag: &str, build: &str, push: &str| {
         scratch.write("gate.js", format!("'{tag}'")).run(&format!("build gate.js -o gate.wasm {build}")).expect(0, &[]);
@@ -102,7 +104,8 @@ async fn the_registry_keeps_versions_and_serves_only_what_is_trusted() {
     push("one", "--version 1 --sign key", "").expect(0, &[]);
     push("changed", "--version 1 --sign key", "").expect(2, &["never changes"]);
     let arguments = format!("--nats {} --trust key.pub", nats.url);
-    let (host, client) = (Host::start(&scratch, &arguments), nats.client().await);
+    let host = Host::start(&scratch, &arguments);
+    let client = nats.client().await;
     assert_eq!(tags(&client, "gate").await, json!(["one"]));
     push("two", "--version 2 --sign key", "").expect(0, &[]);
     becomes(&client, "gate", "two").await;
@@ -122,7 +125,8 @@ async fn the_registry_keeps_versions_and_serves_only_what_is_trusted() {
 
 #[tokio::test]
 async fn a_strangers_component_is_compiled_apart_under_caps() {
-    let (nats, scratch) = (Nats::start(), Scratch::with_copy_of("guest-rules/examples"));
+    let nats = Nats::start();
+    let scratch = Scratch::with_copy_of("guest-rules/examples");
     let start = |caps: &str| {
         Host::of(
             &scratch,
@@ -143,9 +147,11 @@ async fn a_strangers_component_is_compiled_apart_under_caps() {
 
 #[tokio::test]
 async fn a_rule_that_burns_its_budget_gets_busy_and_starves_no_other() {
-    let (nats, scratch) = (Nats::start(), Scratch::new());
+    let nats = Nats::start();
+    let scratch = Scratch::new();
     scratch.write("rules/hog.js", "for (;;);").write("rules/ok.js", "'ok'");
-    let (_host, client) = (Host::start(&scratch, &format!("--nats {} --rules rules", nats.url)), nats.client().await);
+    let _host = Host::start(&scratch, &format!("--nats {} --rules rules", nats.url));
+    let client = nats.client().await;
     let flood = join_all((0..3_000).map(|_| ask(&client, "rule.hog", r#"{"data": 1}"#)));
     let (hogs, honest) = tokio::join!(flood, join_all((0..50).map(|_| tags(&client, "ok"))));
     assert!(honest.iter().all(|tags| *tags == json!(["ok"])));
@@ -155,7 +161,8 @@ async fn a_rule_that_burns_its_budget_gets_busy_and_starves_no_other() {
 
 #[tokio::test]
 async fn a_flag_outranks_a_variable_and_that_the_file() {
-    let (nats, scratch) = (Nats::start(), Scratch::new());
+    let nats = Nats::start();
+    let scratch = Scratch::new();
     let client = nats.client().await;
     scratch.write("rules/spin.js", "for (;;);").write(
         "host.toml",

@@ -16,7 +16,8 @@ fn ask(id: &str) -> Node {
 
 #[tokio::test]
 async fn a_service_on_nats_py_routes_a_flow_and_gets_the_headers() {
-    let (nats, scratch) = (Nats::start(), Scratch::new());
+    let nats = Nats::start();
+    let scratch = Scratch::new();
     let _service = nats.python("service.py");
     let decide =
         Node::extrinsic("d", Extrinsic::new("svc.decide").op("limit", "{{$.limit}}").timeout(PATIENT)).scope("$.order");
@@ -33,7 +34,8 @@ async fn a_service_on_nats_py_routes_a_flow_and_gets_the_headers() {
 
 #[tokio::test]
 async fn branches_overlap_and_a_rust_service_gets_its_parameters() {
-    let (nats, scratch) = (Nats::start(), Scratch::new());
+    let nats = Nats::start();
+    let scratch = Scratch::new();
     // Neither request is answered until both have come.
     let both = Arc::new(Barrier::new(2));
     let handler = move |request: Request| {
@@ -58,7 +60,8 @@ async fn branches_overlap_and_a_rust_service_gets_its_parameters() {
 
 #[tokio::test]
 async fn a_bad_service_fails_its_own_node_with_a_named_cause() {
-    let (nats, scratch) = (Nats::with_config("max_payload: 4096"), Scratch::new());
+    let nats = Nats::with_config("max_payload: 4096");
+    let scratch = Scratch::new();
     let client = nats.client().await;
     answer(&client, "svc.silent", async |_, _| ()).await;
     answer(&client, "svc.binary", async |client, message| {
@@ -97,8 +100,10 @@ async fn a_bad_service_fails_its_own_node_with_a_named_cause() {
 
 #[tokio::test(flavor = "multi_thread")]
 async fn a_run_rides_out_a_restart_of_the_server() {
-    let (mut nats, scratch) = (Nats::start(), Scratch::new());
-    let (client, asked) = (nats.client().await, Arc::new(Notify::new()));
+    let mut nats = Nats::start();
+    let scratch = Scratch::new();
+    let client = nats.client().await;
+    let asked = Arc::new(Notify::new());
     let tell = asked.clone();
     answer(&client, "svc.poll", move |_, _| {
         tell.notify_one();

@@ -15,7 +15,8 @@ fn with_key() -> Scratch {
 
 #[tokio::test]
 async fn the_built_in_palette_is_trusted_by_its_content_alone() {
-    let (nats, scratch) = (Nats::start(), with_key());
+    let nats = Nats::start();
+    let scratch = with_key();
     let canvas = fan("op_gt", json!({"field": "n", "value": 1}), &["true", "false"]);
     scratch.write("flow.json", &canvas).write("flows/big.json", &canvas).write("context.json", r#"{"n": 2}"#);
     assert_eq!(scratch.run_flow(&format!("{TRUST} --context context.json")).await.1.entered(), ["n", "true"]);
@@ -35,7 +36,8 @@ async fn the_built_in_palette_is_trusted_by_its_content_alone() {
 
 #[tokio::test]
 async fn unsigned_source_never_takes_a_signed_rules_name() {
-    let (nats, scratch) = (Nats::with_jetstream(), with_key());
+    let nats = Nats::with_jetstream();
+    let scratch = with_key();
     let push = |arguments: &str| scratch.run(&format!("push {arguments} --nats {}", nats.url)).expect(0, &[]);
     scratch.write("signed.js", "'signed'").write("source.js", "'source'");
     let build = |name: &str, folder: &str| {
@@ -52,7 +54,8 @@ async fn unsigned_source_never_takes_a_signed_rules_name() {
     build("beside", "a");
     scratch.write("b/beside.js", "'source'").write("b/filed.js", "'source'").write("b/free.js", "'source'");
     let arguments = format!("--nats {} {TRUST} --allow-source --rules a --rules b", nats.url);
-    let (host, client) = (Host::start(&scratch, &arguments), nats.client().await);
+    let host = Host::start(&scratch, &arguments);
+    let client = nats.client().await;
     push("source.js --name pushed --version 2");
     push("source.js --name beside --version 2");
     scratch.write_flow([Node::contract("gate", Logic::package("pushed@2"))]);

@@ -24,7 +24,8 @@ fn its_packages_are_called_outdated_and_the_offered_command_rebuilds_them() {
         let package = format!("starter/packages/{name}.wasm");
         let inspect = || scratch.run(&format!("inspect {package} --json")).expect(0, &[]).json();
         let eval = || scratch.run(&format!("eval {package} --scope scope --data data")).expect(0, &[tag]);
-        let (before, warning) = (inspect(), eval().err);
+        let before = inspect();
+        let warning = eval().err;
         let offered = warning.lines().find_map(|line| line.split_once(": pointsman ")).unwrap().1;
         scratch.run(offered).expect(0, &["the new package is unsigned"]);
 
@@ -91,7 +92,8 @@ fn wrong_runs_of_c5d7135() -> Scratch {
     // The records' one package is the starter's, with a default added.
     let starter = std::fs::read(stored_by_c5d7135().path("starter/packages/gate.wasm")).unwrap();
     let starter = Package::read(&starter).unwrap();
-    let (mut manifest, mut limit) = (starter.manifest().unwrap().clone(), Field::new("limit", FieldType::Number));
+    let mut manifest = starter.manifest().unwrap().clone();
+    let mut limit = Field::new("limit", FieldType::Number);
     limit.default = Some(500.into());
     manifest.fields.push(limit);
     let package = starter.with_manifest(&manifest).unwrap();

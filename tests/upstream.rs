@@ -13,7 +13,8 @@ fn warnings(events: &Events) -> Vec<&Value> {
 
 #[tokio::test]
 async fn a_plugin_reads_its_own_last_output_under_a_key() {
-    let (nats, scratch) = (Nats::start(), Scratch::new());
+    let nats = Nats::start();
+    let scratch = Scratch::new();
     let _plugin = nats.python("sdk_plugin.py");
     scratch.write_flow([Node::plugin("chat", Plugin::new("sdk", "chat")).key("llm")]);
     let mut context = json!({"messages": "the user's own", "topic": "rates"});
@@ -56,7 +57,8 @@ async fn a_rego_code_node_that_names_no_result_gives_all_its_rules() {
 
 #[tokio::test]
 async fn a_run_that_parked_in_a_goto_resumes_there_and_returns() {
-    let (nats, scratch) = (Nats::start(), Scratch::new());
+    let nats = Nats::start();
+    let scratch = Scratch::new();
     let client = nats.client().await;
     // As a backend does, it keeps the `next` of the node that it parks.
     answer(&client, "svc.park", async |client, message| {
@@ -94,7 +96,8 @@ async fn a_run_that_parked_in_a_goto_resumes_there_and_returns() {
 
 #[tokio::test]
 async fn a_plugin_may_take_longer_to_accept_than_a_service_may_to_answer() {
-    let (nats, scratch) = (Nats::start(), Scratch::new());
+    let nats = Nats::start();
+    let scratch = Scratch::new();
     let client = nats.client().await;
     answer(&client, "inflow.cpu.slow.work", async |client, message| {
         tokio::time::sleep(Duration::from_millis(300)).await;
@@ -121,7 +124,8 @@ async fn continue_on_error_goes_on_to_the_other_locations() {
 
 #[tokio::test]
 async fn a_palette_entry_can_be_a_plugin() {
-    let (nats, scratch) = (Nats::start(), Scratch::new());
+    let nats = Nats::start();
+    let scratch = Scratch::new();
     let _plugin = nats.python("sdk_plugin.py");
     let fields =
         "fields: [{name: method, default: do.everything}, {name: body, type: object}, {name: exits, type: array}]";
@@ -174,7 +178,9 @@ fn a_flomorphic_export_is_named_for_what_it_is() {
 
 #[tokio::test]
 async fn a_nodes_server_is_matched_by_its_address() {
-    let (own, other, scratch) = (Nats::start(), Nats::start(), Scratch::new());
+    let own = Nats::start();
+    let other = Nats::start();
+    let scratch = Scratch::new();
     for nats in [&own, &other] {
         let address = nats.address.clone();
         answer(&nats.client().await, "svc.who", move |client, message| {
@@ -200,7 +206,8 @@ async fn a_nodes_server_is_matched_by_its_address() {
     ] {
         for url in spellings(&nats.address) {
             let mut call = Extrinsic::new("svc.who").account("books");
-            (call.infra_isolated.seed, call.infra_isolated.url) = (seed.clone(), url.clone());
+            call.infra_isolated.seed = seed.clone();
+            call.infra_isolated.url = url.clone();
             scratch.write_flow([Node::extrinsic("n", call).key("who")]);
             assert_eq!(
                 scratch.run_flow(&format!("--nats {} {flag}", own.url)).await.0.json()["who"],
@@ -214,7 +221,8 @@ async fn a_nodes_server_is_matched_by_its_address() {
 
 #[tokio::test]
 async fn a_backends_run_says_what_it_did_not_get() {
-    let (nats, scratch) = (Nats::with_jetstream(), Scratch::new());
+    let nats = Nats::with_jetstream();
+    let scratch = Scratch::new();
     let mut backend = Backend::start(&nats, &scratch, json!({"f": [Node::void("start")]}), "--node-limit 500").await;
     let events = backend.run("f", json!({"settings": {"proc_node_limit": 500, "proc_timeout": 3600}})).await;
     assert_eq!(warnings(&events), Vec::<&Value>::new());

@@ -9,7 +9,8 @@ use crate::timing::{Target, compare};
 
 /// A chain of operators that all lead to one rejection, with a fork and a join after each.
 fn canvas(size: usize) -> String {
-    let (mut nodes, mut edges) = (vec![json!({"id": "reject", "type": "void"})], Vec::new());
+    let mut nodes = vec![json!({"id": "reject", "type": "void"})];
+    let mut edges = Vec::new();
     for n in 0..size / 4 {
         let [gate, left, right, join] = ["gate", "left", "right", "join"].map(|name| format!("{name}{n}"));
         nodes.push(json!({"id": gate, "type": "op_gte", "data": {"field": "order.total", "value": n.to_string()}}));
@@ -44,7 +45,8 @@ pub fn bench(sandbox: &Sandbox) -> Result<()> {
         ensure!(findings.is_empty(), "a sound canvas got {:?}", findings[0]);
         Ok(())
     };
-    let (small, large) = (canvas(1_000), canvas(10_000));
+    let small = canvas(1_000);
+    let large = canvas(10_000);
     compare("Compile and check a canvas: 1,000 nodes; 10,000", Target::AtMost(12.0), &mut || work(&small), &mut || {
         work(&large)
     })

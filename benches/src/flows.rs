@@ -64,7 +64,8 @@ pub fn bench(sandbox: &Sandbox) -> Result<()> {
 }
 
 fn ten_decisions(sandbox: &Sandbox) -> Result<()> {
-    let ([workload, ..], mut node) = (workloads::all(), peers::Node::start()?);
+    let [workload, ..] = workloads::all();
+    let mut node = peers::Node::start()?;
     let gate =
         |id: &str| Node::contract(id, Logic::javascript(workload.javascript).data("threshold", 10_000)).key("tags");
     let flow = load(chain(10, gate), sandbox)?;

@@ -25,7 +25,8 @@ const GROUPS: [(&str, Group); 6] = [
 ];
 
 fn main() -> Result<()> {
-    let (arguments, sandbox): (Vec<_>, _) = (std::env::args().skip(1).collect(), Sandbox::new()?);
+    let arguments: Vec<_> = std::env::args().skip(1).collect();
+    let sandbox = Sandbox::new()?;
     match &arguments.iter().map(String::as_str).collect::<Vec<_>>()[..] {
         // What the groups start as processes of their own.
         ["host", url, rules] => return serving::host(sandbox, url, rules),

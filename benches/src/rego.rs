@@ -11,7 +11,8 @@ use crate::workloads::{self, Workload};
 pub fn bench(sandbox: &Sandbox) -> Result<()> {
     let mut node = Node::start()?;
     for workload in workloads::all() {
-        let (rule, opa) = (sandbox.load(&Source::rego(workload.rego))?, Opa::new(&workload, None)?);
+        let rule = sandbox.load(&Source::rego(workload.rego))?;
+        let opa = Opa::new(&workload, None)?;
         let wasm = opa.wasm()?;
         // At most 2.5 times its time.
         for (peer, target) in [("opa-wasm, reused", Target::AtLeast(0.4)), ("opa-wasm, fresh", Target::None)] {
@@ -31,7 +32,8 @@ pub fn bench(sandbox: &Sandbox) -> Result<()> {
 
 /// OPA sets the length of its own rounds, at about a second.
 fn against_opa_bench(workload: &Workload, rule: &Rule, opa: &Opa, target: Target) -> Result<()> {
-    let (mut ours, mut theirs) = (f64::INFINITY, [f64::INFINITY; 2]);
+    let mut ours = f64::INFINITY;
+    let mut theirs = [f64::INFINITY; 2];
     for _ in 0..3 {
         for _ in 0..ROUNDS {
             ours = ours.min(round(&mut || workload.call(rule))?);

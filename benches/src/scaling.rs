@@ -20,7 +20,8 @@ pub fn bench(sandbox: &Sandbox) -> Result<()> {
         let alone = || round(&mut || small.call(&rule));
         let mut together = || {
             std::thread::scope(|threads| {
-                let (other, own) = (threads.spawn(alone), alone()?);
+                let other = threads.spawn(alone);
+                let own = alone()?;
                 Ok(1.0 / (1.0 / own + 1.0 / other.join().ok().context("a thread panicked")??))
             })
         };

@@ -22,7 +22,8 @@ const FLOOR: &str = "bench.floor";
 const ROUND: Duration = Duration::from_secs(1);
 
 pub fn host(sandbox: Sandbox, url: &str, rules: &str) -> Result<()> {
-    let (server, mut config) = (Server::new(url), Config::default());
+    let server = Server::new(url);
+    let mut config = Config::default();
     config.rule_folders.push(rules.into());
     tokio::runtime::Runtime::new()?.block_on(async {
         let _host = Host::start(&server, Connections::open(server.clone()).await?, sandbox, config).await?;
@@ -68,10 +69,13 @@ async fn round<C>(callers: &mut [C], ask: impl AsyncFn(&mut C) -> Result<Vec<u8>
 }
 
 pub fn bench(_: &Sandbox) -> Result<()> {
-    let ([workload, ..], rules, nats, http) =
-        (workloads::all(), tempfile::tempdir()?, free_address()?, free_address()?);
+    let [workload, ..] = workloads::all();
+    let rules = tempfile::tempdir()?;
+    let nats = free_address()?;
+    let http = free_address()?;
     std::fs::write(rules.path().join("gate.rego"), workload.rego)?;
-    let (opa, url) = (Opa::new(&workload, None)?, format!("nats://{nats}"));
+    let opa = Opa::new(&workload, None)?;
+    let url = format!("nats://{nats}");
     let _nats = Process(
         Command::new(installed("nats-server"))
             .args(["-a", "127.0.0.1", "-p", &nats.port().to_string()])
@@ -82,8 +86,8 @@ pub fn bench(_: &Sandbox) -> Result<()> {
         opa.command(&format!("run --server --skip-version-check --log-level error --addr {http} policy data.json"))
             .spawn()?,
     );
-    let (envelope, body) =
-        (format!(r#"{{"data":{},"op":{DATA}}}"#, workload.scope), format!(r#"{{"input":{}}}"#, workload.scope));
+    let envelope = format!(r#"{{"data":{},"op":{DATA}}}"#, workload.scope);
+    let body = format!(r#"{{"input":{}}}"#, workload.scope);
     let post =
         format!("POST /v1/data/gate/tags HTTP/1.1\r\nHost: {http}\r\nContent-Length: {}\r\n\r\n{body}", body.len());
 
@@ -109,7 +113,8 @@ pub fn bench(_: &Sandbox) -> Result<()> {
             try_join_all((0..IN_FLIGHT).map(|_| once_up(async || TcpStream::connect(http).await))).await?;
         let mut best = [[f64::INFINITY; 3]; 2];
         for _ in 0..5 {
-            let (ours, opa) = (round(&mut clients, ask_host).await?, round(&mut streams, ask_opa).await?);
+            let ours = round(&mut clients, ask_host).await?;
+            let opa = round(&mut streams, ask_opa).await?;
             for (side, figures) in [ours, opa, round(&mut clients, ask_floor).await?].into_iter().enumerate() {
                 (0..2).for_each(|figure| best[figure][side] = best[figure][side].min(figures[figure]));
             }

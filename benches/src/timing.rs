@@ -18,7 +18,8 @@ pub enum Target {
 }
 
 pub fn round(work: Work) -> Result<f64> {
-    let (started, mut goes) = (Instant::now(), 0_u32);
+    let started = Instant::now();
+    let mut goes = 0_u32;
     while started.elapsed() < ROUND {
         work()?;
         goes += 1;
@@ -41,8 +42,9 @@ pub fn compare_rounds(name: &str, target: Target, rounds: usize, first: Round, s
 }
 
 pub fn report(name: &str, target: Target, [first, second]: [f64; 2]) {
-    let (ratio, show, verdict) =
-        (second / first, Duration::from_secs_f64, |is_met| if is_met { "met" } else { "**missed**" });
+    let ratio = second / first;
+    let show = Duration::from_secs_f64;
+    let verdict = |is_met| if is_met { "met" } else { "**missed**" };
     let target = match target {
         Target::None => String::new(),
         Target::AtMost(bound) => format!("at most {bound}: {}", verdict(ratio <= bound)),

@@ -114,7 +114,8 @@ impl Compiler {
         let mut parts: Vec<_> = canvas.nodes.iter().map(|node| self.part(node)).collect();
         let positions: HashMap<_, _> =
             canvas.nodes.iter().enumerate().map(|(position, node)| (node.id.as_str(), position)).collect();
-        let (mut problems, mut joined) = (Vec::new(), HashSet::new());
+        let mut problems = Vec::new();
+        let mut joined = HashSet::new();
         for edge in &canvas.edges {
             let Some(source) = positions.get(edge.source.as_str()) else {
                 let message = format!("the edge `{}` starts at `{}`, which is no node", edge.id, edge.source);
@@ -150,8 +151,8 @@ impl Compiler {
         let common = form::<Common>(&given.data).map_err(|why| complaints.push(("bad-field", why))).ok();
         let body = self.body(given).map_err(|found| complaints.extend(found)).ok();
         let is_sound = common.is_some() && body.is_some();
-        let (common, (mut node, ports)) =
-            (common.unwrap_or_default(), body.unwrap_or_else(|| (Node::void(""), Vec::new())));
+        let common = common.unwrap_or_default();
+        let (mut node, ports) = body.unwrap_or_else(|| (Node::void(""), Vec::new()));
 
         node.uuid.clone_from(&given.id);
         let title = Some(given.title()).filter(|title| !title.is_empty());
@@ -201,7 +202,8 @@ impl Part {
     fn tags(&self, edge: &CanvasEdge) -> Result<Vec<String>, (&'static str, String)> {
         let own = canvas::tags(&edge.data["tags"])
             .map_err(|why| ("bad-field", format!("the tags of the edge `{}`: {why}", edge.id)))?;
-        let (handle, ports) = (&edge.source_handle, self.ports.as_ref().filter(|ports| !ports.is_empty()));
+        let handle = &edge.source_handle;
+        let ports = self.ports.as_ref().filter(|ports| !ports.is_empty());
         match (ports.and_then(|ports| ports.get(handle)), ports) {
             _ if !own.is_empty() || handle.is_empty() => Ok(own),
             (Some(tags), _) => Ok(tags.clone()),

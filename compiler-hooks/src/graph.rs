@@ -51,7 +51,8 @@ impl<'a> Graph<'a> {
 
     /// For each node, whether edges and GoTos lead to it from one of these.
     pub(crate) fn reached_from(&self, starts: &[usize]) -> Vec<bool> {
-        let (mut pending, mut is_reached) = (starts.to_vec(), vec![false; self.nodes.len()]);
+        let mut pending = starts.to_vec();
+        let mut is_reached = vec![false; self.nodes.len()];
         while let Some(node) = pending.pop() {
             if !std::mem::replace(&mut is_reached[node], true) {
                 pending.extend(self.edges(node).map(|(.., target)| target).chain(self.call(node)[0]));

@@ -46,7 +46,8 @@ pub(crate) fn form<T: DeserializeOwned>(data: &Value) -> Result<T, String> {
 
 /// `None` if the node is of no primitive type.
 pub(crate) fn compile(node: &CanvasNode, services: &ServiceRegistry) -> Option<Result<Node, String>> {
-    let (id, data) = (node.id.as_str(), &node.data);
+    let id = node.id.as_str();
+    let data = &node.data;
     Some(match node.kind.as_str() {
         START | "void" | "custom" | JOIN => Ok(Node::void(id)),
         "code" | "js" | "opa" => logic(node).map(|logic| Node::code(id, logic)),
@@ -76,6 +77,8 @@ fn extrinsic(data: &Value, services: &ServiceRegistry) -> Result<Extrinsic, Stri
     let value_of = |name: &str| as_text(data.get(name).or(form.operation_data.get(name))?);
     let mut call =
         Extrinsic::new(&topic.and_then(|topic| topic.fill(value_of)).map_err(|why| format!("`serviceTopic`: {why}"))?);
-    (call.op, call.request_timeout_sec, call.infra_isolated) = (form.operation_data, form.timeout, form.infra_isolated);
+    call.op = form.operation_data;
+    call.request_timeout_sec = form.timeout;
+    call.infra_isolated = form.infra_isolated;
     Ok(call)
 }

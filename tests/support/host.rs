@@ -29,7 +29,8 @@ impl Host {
 
     /// The status and body of a request such as `GET /metrics`.
     pub(crate) fn request(&self, line: &str, token: &str, body: &str) -> (u16, String) {
-        let (mut stream, mut reply) = (std::net::TcpStream::connect(&self.http).unwrap(), String::new());
+        let mut stream = std::net::TcpStream::connect(&self.http).unwrap();
+        let mut reply = String::new();
         let authorization = if token.is_empty() { String::new() } else { format!("Authorization: Bearer {token}\r\n") };
         // The host may refuse a large body before it has all of it.
         _ = write!(stream, "{line} HTTP/1.0\r\n{authorization}Content-Length: {}\r\n\r\n{body}", body.len());
@@ -52,7 +53,8 @@ pub(crate) async fn ask(client: &Client, subject: &str, payload: impl ToString) 
 
 /// Waits for a submitted run to end.
 pub(crate) async fn result_of(client: &Client, pid: &Value) -> Value {
-    let (subject, mut status) = (format!("status.{}", pid.as_str().unwrap()), Value::Null);
+    let subject = format!("status.{}", pid.as_str().unwrap());
+    let mut status = Value::Null;
     eventually(&format!("the run {pid} ends"), async || {
         status = tokio::time::timeout(Duration::from_secs(2), ask(client, &subject, "")).await.unwrap_or_default();
         status.get("errors").is_some()

@@ -96,7 +96,8 @@ pub(crate) async fn answer<F: Future<Output = ()> + Send + 'static>(
     subject: &str,
     handle: impl Fn(Client, Message) -> F + Send + 'static,
 ) {
-    let (mut messages, replier) = (client.subscribe(subject.to_owned()).await.unwrap(), client.clone());
+    let mut messages = client.subscribe(subject.to_owned()).await.unwrap();
+    let replier = client.clone();
     tokio::spawn(async move {
         while let Some(message) = messages.next().await {
             tokio::spawn(handle(replier.clone(), message));

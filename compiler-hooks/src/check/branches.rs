@@ -168,7 +168,8 @@ impl<'a> Branches<'a> {
             .map(|index| self.graph.nodes.len() + index);
         let arrivals = arrivals.filter(|arrival| self.tree.parting(node, *arrival).0 != node);
         if let Some(pair) = self.find(Relation::Together, arrivals.collect()) {
-            let ([left, right], parting) = (pair.places.map(|place| self.name(place)), self.parting_at(&pair));
+            let [left, right] = pair.places.map(|place| self.name(place));
+            let parting = self.parting_at(&pair);
             let message = format!(
                 "parallel branches that {parting} meet here, from `{left}` and `{right}`, so it runs twice; `depends` would join them"
             );
@@ -190,7 +191,8 @@ impl<'a> Branches<'a> {
         };
         *loop_searches -= 1;
         if pair.fork.is_some_and(|fork| !self.comes_round(fork, join)) {
-            let ([left, right], parting) = (pair.places.map(|place| self.name(place)), self.parting_at(&pair));
+            let [left, right] = pair.places.map(|place| self.name(place));
+            let parting = self.parting_at(&pair);
             let message =
                 format!("it waits for `{left}` and `{right}`, on branches that {parting} and exclude each other");
             report.add(Severity::Error, "join-cannot-complete", join, message);
@@ -199,7 +201,8 @@ impl<'a> Branches<'a> {
 
     /// Whether a decider can run again before the join has, and so take its other branch too.
     fn comes_round(&self, fork: usize, join: usize) -> bool {
-        let (mut pending, mut seen) = (self.successors[fork].clone(), HashSet::from([join]));
+        let mut pending = self.successors[fork].clone();
+        let mut seen = HashSet::from([join]);
         while let Some(vertex) = pending.pop().filter(|_| !seen.contains(&fork)) {
             pending.extend(self.successors[vertex].iter().filter(|_| !seen.contains(&vertex)));
             seen.insert(vertex);
@@ -222,7 +225,8 @@ impl<'a> Branches<'a> {
         }
         for ((scope, key), writers) in writers {
             if let Some(pair) = self.find(Relation::Together, writers) {
-                let (other, parting) = (self.name(pair.places[0]), self.parting_at(&pair));
+                let other = self.name(pair.places[0]);
+                let parting = self.parting_at(&pair);
                 let message = format!(
                     "it and `{other}`, on parallel branches that {parting}, both write `{key}` in `{scope}`; the later one wins"
                 );

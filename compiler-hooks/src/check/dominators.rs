@@ -14,7 +14,9 @@ pub(super) struct Dominators {
 
 /// Reverse postorder from `root`, without recursion: flows can be long chains.
 fn ordered(successors: &[Vec<usize>], root: usize) -> Vec<usize> {
-    let (mut order, mut stack, mut seen) = (Vec::new(), vec![(root, 0)], vec![false; successors.len()]);
+    let mut order = Vec::new();
+    let mut stack = vec![(root, 0)];
+    let mut seen = vec![false; successors.len()];
     seen[root] = true;
     while let Some((vertex, taken)) = stack.pop() {
         match successors[vertex].get(taken) {
@@ -38,7 +40,8 @@ impl Dominators {
             depth: vec![0; count],
             preorder: vec![None; count],
         };
-        let (mut meeting, mut children) = (vec![None; count], vec![Vec::new(); count]);
+        let mut meeting = vec![None; count];
+        let mut children = vec![Vec::new(); count];
         for vertex in ordered(successors, root) {
             if let Some(parent) = meeting[vertex] {
                 tree.attach(vertex, parent);
@@ -57,9 +60,11 @@ impl Dominators {
     }
 
     fn attach(&mut self, vertex: usize, parent: usize) {
-        let (first, second) = (self.jump[parent], self.jump[self.jump[parent]]);
+        let first = self.jump[parent];
+        let second = self.jump[self.jump[parent]];
         let are_equal_spans = self.depth[parent] - self.depth[first] == self.depth[first] - self.depth[second];
-        (self.parent[vertex], self.depth[vertex]) = (parent, self.depth[parent] + 1);
+        self.parent[vertex] = parent;
+        self.depth[vertex] = self.depth[parent] + 1;
         self.jump[vertex] = if are_equal_spans { second } else { parent };
     }
 
@@ -77,13 +82,15 @@ impl Dominators {
     /// The last vertex on every way to both, and its child towards each, unless one dominates the other.
     pub(super) fn parting(&self, left: usize, right: usize) -> (usize, Option<[usize; 2]>) {
         let depth = self.depth[left].min(self.depth[right]);
-        let (mut left, mut right) = (self.ancestor(left, depth), self.ancestor(right, depth));
+        let mut left = self.ancestor(left, depth);
+        let mut right = self.ancestor(right, depth);
         if left == right {
             return (left, None);
         }
         while self.parent[left] != self.parent[right] {
             let hops = if self.jump[left] == self.jump[right] { &self.parent } else { &self.jump };
-            (left, right) = (hops[left], hops[right]);
+            left = hops[left];
+            right = hops[right];
         }
         (self.parent[left], Some([left, right]))
     }

@@ -48,7 +48,8 @@ pub(super) fn outcomes(
         };
         Ok(Some(Known { shown: rule.outcomes().map(Rc::from), rule }))
     };
-    let (mut rules, mut all) = (HashMap::new(), Vec::new());
+    let mut rules = HashMap::new();
+    let mut all = Vec::new();
     for (number, (flow, node)) in report.graph.nodes.iter().enumerate() {
         all.push(match node.body() {
             Body::Rule(body) => match rules

@@ -38,7 +38,8 @@ fn escaped(text: &str) -> String {
 }
 
 fn label(text: &str, (x, y): (f64, f64), size: f64, colour: &str, is_bold: bool) -> String {
-    let (weight, text) = (if is_bold { "bold" } else { "normal" }, escaped(&shortened(text)));
+    let weight = if is_bold { "bold" } else { "normal" };
+    let text = escaped(&shortened(text));
     format!(
         r#"<text x="{x:.1}" y="{:.1}" font-size="{size}" font-weight="{weight}" fill="{colour}">{text}</text>"#,
         y + size * 0.35
@@ -47,7 +48,9 @@ fn label(text: &str, (x, y): (f64, f64), size: f64, colour: &str, is_bold: bool)
 
 /// Where an edge meets a box: on the side that faces its next point, so that it crosses no neighbour.
 fn port(node: &NodeLabel, next: &Point) -> Point {
-    let (x, y, reach) = (node.x.unwrap_or(0.0), node.y.unwrap_or(0.0), (node.width / 2.0 - MARGIN).max(0.0));
+    let x = node.x.unwrap_or(0.0);
+    let y = node.y.unwrap_or(0.0);
+    let reach = (node.width / 2.0 - MARGIN).max(0.0);
     Point { x: x + ((next.x - x) / 3.0).clamp(-reach, reach), y: y + (next.y - y).signum() * node.height / 2.0 }
 }
 
@@ -58,7 +61,8 @@ fn path(points: &[Point], ends: Option<[&NodeLabel; 2]>) -> String {
         return format!("M{}", corners.join(" L"));
     };
     let (Some(first), Some(last)) = (bends.first(), bends.last()) else { return String::new() };
-    let (start, end) = (port(from, first), port(to, last));
+    let start = port(from, first);
+    let end = port(to, last);
     // The arrowhead takes its direction from a last straight piece.
     let approach = Point { x: end.x, y: end.y + (last.y - end.y).signum() * 8.0 };
     let stops: Vec<_> = [&start].into_iter().chain(bends).chain([&approach]).collect();
@@ -70,9 +74,15 @@ fn path(points: &[Point], ends: Option<[&NodeLabel; 2]>) -> String {
 }
 
 fn draw_shape(shape: &Shape, placed: &NodeLabel) -> String {
-    let (x, y, width, height) = (placed.x.unwrap_or(0.0), placed.y.unwrap_or(0.0), placed.width, placed.height);
-    let ([line, fill, text], radius) = (shape.look.colours(), if shape.is_rounded { height / 2.0 } else { 6.0 });
-    let (left, top, stroke) = (x - width / 2.0, y - height / 2.0, shape.look.line_width().min(2));
+    let x = placed.x.unwrap_or(0.0);
+    let y = placed.y.unwrap_or(0.0);
+    let width = placed.width;
+    let height = placed.height;
+    let [line, fill, text] = shape.look.colours();
+    let radius = if shape.is_rounded { height / 2.0 } else { 6.0 };
+    let left = x - width / 2.0;
+    let top = y - height / 2.0;
+    let stroke = shape.look.line_width().min(2);
     let frame = format!(
         r#"<rect x="{left:.1}" y="{top:.1}" width="{width:.1}" height="{height}" rx="{radius}" fill="{fill}" stroke="{line}" stroke-width="{stroke}"/>"#
     );
@@ -88,15 +98,21 @@ fn draw_shape(shape: &Shape, placed: &NodeLabel) -> String {
 
 /// The line, and the label that goes over all lines.
 fn draw_arrow(arrow: &Arrow, placed: &EdgeLabel, graph: &Graph<NodeLabel, EdgeLabel>) -> (String, String) {
-    let ([line, _, text], width, look) = (arrow.look.colours(), arrow.look.line_width(), arrow.look as u8);
+    let [line, _, text] = arrow.look.colours();
+    let width = arrow.look.line_width();
+    let look = arrow.look as u8;
     let ends =
         graph.node(&arrow.from.to_string()).zip(graph.node(&arrow.to.to_string())).filter(|_| arrow.from != arrow.to);
-    let (path, dashes) = (path(&placed.points, ends.map(Into::into)), if arrow.is_dashed { "5 4" } else { "none" });
+    let path = path(&placed.points, ends.map(Into::into));
+    let dashes = if arrow.is_dashed { "5 4" } else { "none" };
     let shaft = format!(
         r#"<path d="{path}" fill="none" stroke="{line}" stroke-width="{width}" stroke-dasharray="{dashes}" marker-end="url(#head{look})"/>"#
     );
     let words = placed.x.zip(placed.y).filter(|_| !arrow.label.is_empty()).map(|(x, y)| {
-        let (left, top, width, height) = (x - placed.width / 2.0, y - placed.height / 2.0, placed.width, placed.height);
+        let left = x - placed.width / 2.0;
+        let top = y - placed.height / 2.0;
+        let width = placed.width;
+        let height = placed.height;
         let backing =
             format!(r##"<rect x="{left:.1}" y="{top:.1}" width="{width:.1}" height="{height}" fill="#fff"/>"##);
         backing + &label(&arrow.label, (x, y), SMALL_SIZE, text, arrow.look == Look::Lit)
@@ -150,7 +166,8 @@ impl Drawing {
         let corners = corners.chain(arrows.clone().map(|(_, edge)| corner(edge.x, edge.y, edge.width, edge.height)));
         let corners = corners.chain(arrows.clone().flat_map(|(_, edge)| &edge.points).map(|point| (point.x, point.y)));
         let (right, bottom) = corners.fold((0.0, 0.0), |(right, bottom), (x, y)| (x.max(right), y.max(bottom)));
-        let (width, height) = ((right + 2.0 * MARGIN).ceil(), (bottom + 2.0 * MARGIN).ceil());
+        let width = (right + 2.0 * MARGIN).ceil();
+        let height = (bottom + 2.0 * MARGIN).ceil();
 
         let mut lines = vec![
             format!(
@@ -159,7 +176,8 @@ impl Drawing {
             format!(r##"<rect x="-{MARGIN}" y="-{MARGIN}" width="{width}" height="{height}" fill="#fff"/>"##),
         ];
         lines.extend([Look::Plain, Look::Lit, Look::Grey].map(|look| {
-            let (id, colour) = (look as u8, look.colours()[0]);
+            let id = look as u8;
+            let colour = look.colours()[0];
             format!(r#"<marker id="head{id}" markerUnits="userSpaceOnUse" markerWidth="10" markerHeight="10" refX="9" refY="5" orient="auto"><path d="M0,0 L10,5 L0,10 z" fill="{colour}"/></marker>"#)
         }));
         let (shafts, labels): (Vec<_>, Vec<_>) =

@@ -20,7 +20,8 @@ fn dot_text(text: &str) -> String {
 impl Drawing {
     /// A Mermaid flowchart.
     pub fn mermaid(&self) -> String {
-        let (mut lines, mut styles) = (vec!["flowchart TD".to_owned()], Vec::new());
+        let mut lines = vec!["flowchart TD".to_owned()];
+        let mut styles = Vec::new();
         for (index, shape) in self.shapes.iter().enumerate() {
             let caption = if shape.caption.is_empty() {
                 String::new()
@@ -46,7 +47,8 @@ impl Drawing {
                 format!("|\"{}\"|", mermaid_text(&arrow.label))
             };
             lines.push(format!("  n{} {shaft}{label} n{}", arrow.from, arrow.to));
-            let ([line, _, text], width) = (arrow.look.colours(), arrow.look.line_width());
+            let [line, _, text] = arrow.look.colours();
+            let width = arrow.look.line_width();
             styles.extend(
                 (arrow.look != Look::Plain)
                     .then(|| format!("  linkStyle {index} stroke:{line},color:{text},stroke-width:{width}px")),
@@ -64,14 +66,18 @@ impl Drawing {
         for (index, shape) in self.shapes.iter().enumerate() {
             let label =
                 [&shape.title, &shape.caption].into_iter().filter(|part| !part.is_empty()).map(|part| dot_text(part));
-            let (label, [line, fill, text]) = (label.collect::<Vec<_>>().join("\\n"), shape.look.colours());
+            let label = label.collect::<Vec<_>>().join("\\n");
+            let [line, fill, text] = shape.look.colours();
             let style = if shape.is_rounded { "filled,rounded" } else { "filled" };
             lines.push(format!(r#"  n{index} [label="{label}", style="{style}", color="{line}", fillcolor="{fill}", fontcolor="{text}"];"#));
         }
         for arrow in &self.arrows {
-            let (label, [line, _, text], width) =
-                (dot_text(&arrow.label), arrow.look.colours(), arrow.look.line_width());
-            let (from, to, style) = (arrow.from, arrow.to, if arrow.is_dashed { "dashed" } else { "solid" });
+            let label = dot_text(&arrow.label);
+            let [line, _, text] = arrow.look.colours();
+            let width = arrow.look.line_width();
+            let from = arrow.from;
+            let to = arrow.to;
+            let style = if arrow.is_dashed { "dashed" } else { "solid" };
             lines.push(format!(r#"  n{from} -> n{to} [label="{label}", style={style}, penwidth={width}, color="{line}", fontcolor="{text}"];"#));
         }
         lines.join("\n") + "\n}\n"

@@ -8,7 +8,8 @@ use crate::compile::{COMMON_FIELDS, Complaints};
 
 /// The rule's `data`, or what is wrong with each field.
 pub(super) fn fill(fields: &[Field], form: &Value) -> Result<Map<String, Value>, Complaints> {
-    let (mut values, mut complaints) = (Map::new(), Vec::new());
+    let mut values = Map::new();
+    let mut complaints = Vec::new();
     for field in fields {
         match value_of(field, fields, form) {
             Ok(value) => values.extend(value.map(|value| (field.name.clone(), value))),

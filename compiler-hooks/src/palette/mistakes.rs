@@ -27,7 +27,8 @@ impl<'a> FormChecker<'a> {
         let Some(body) = &node.contract else { return Ok(Vec::new()) };
         let Some(kind) = source_of(body).and_then(|source| source.operator()) else { return Ok(Vec::new()) };
         let judge = self.judge.get_or_insert_with(|| self.sandbox.load(&Source::javascript(MISTAKES))).clone()?;
-        let (scope, form) = (Value::from(kind).to_string(), Value::from(body.data()).to_string());
+        let scope = Value::from(kind).to_string();
+        let form = Value::from(body.data()).to_string();
         let listed = judge.value(&Call::new(&scope).data(&form)).outcome?.unwrap_or_default();
         json::parse(&listed).map_err(|why| Error::new(ErrorKind::Result, why.to_string()))
     }

@@ -63,10 +63,8 @@ fn a_forms_values_are_typed_data_and_never_source() {
         let flow = compile(json!({"nodes": [{"id": "n", "type": kind, "data": data}], "edges": null})).unwrap();
         flow.nodes[0].contract.clone().unwrap()
     };
-    let (plain, sly) = (
-        compiled("op_gte", json!({"field": "a", "value": "500"})),
-        compiled("op_gte", json!({"field": "'); evil('", "value": 1})),
-    );
+    let plain = compiled("op_gte", json!({"field": "a", "value": "500"}));
+    let sly = compiled("op_gte", json!({"field": "'); evil('", "value": 1}));
     assert_eq!((json!(plain.conditions), &plain.logic_rule), (json!({"field": "a", "value": 500}), &sly.logic_rule));
     assert_eq!(
         json!(compiled("op_eq", json!({"field": "a", "value": null})).conditions),

@@ -243,7 +243,8 @@ impl Context {
 
     /// Fails unless an object is at the location, or can be made there without overwriting data.
     fn bytes_to_create(&self, location: &Location) -> Result<usize, Fault> {
-        let (mut value, mut bytes) = (&*self.root, 0);
+        let mut value = &*self.root;
+        let mut bytes = 0;
         for key in &location.0 {
             value = match (key, value) {
                 (Key::Index(index), Value::Array(items)) => {

@@ -320,7 +320,8 @@ impl Node {
         let mut node = self.clone();
         let extrinsic = node.extrinsic.as_mut().map(|body| &mut body.infra_isolated);
         for account in extrinsic.into_iter().chain(node.plugin.as_mut().map(|body| &mut body.infra_isolated)) {
-            (account.seed, account.cred) = (String::new(), String::new());
+            account.seed = String::new();
+            account.cred = String::new();
             account.url = crate::subject::url_without_credentials(&account.url);
         }
         node

@@ -40,7 +40,9 @@ pub fn from_value<T: DeserializeOwned>(value: &Value) -> Result<T, JsonError> {
 }
 
 fn nests_deeper_than(limit: usize, text: &str) -> bool {
-    let (mut depth, mut in_string, mut escaped) = (0_usize, false, false);
+    let mut depth = 0_usize;
+    let mut in_string = false;
+    let mut escaped = false;
     text.bytes().any(|byte| {
         match byte {
             _ if escaped => escaped = false,

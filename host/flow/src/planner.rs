@@ -31,7 +31,8 @@ pub(crate) fn find(flows: &[Flow], numbers: &Numbers, flow: &str, node: &str) ->
 impl<'a> Planner<'a> {
     pub(crate) fn plan(flows: &'a [Flow], is_partial: bool) -> Result<(Numbers, Vec<Planned>), Vec<Problem>> {
         let mut planner = Self { flows, numbers: HashMap::new(), is_partial };
-        let (mut problems, mut nodes) = (planner.number(), Vec::new());
+        let mut problems = planner.number();
+        let mut nodes = Vec::new();
         for (index, flow) in flows.iter().enumerate() {
             let limits = Meta::read(&flow.info).map(|info| info.limits).unwrap_or_else(|why| {
                 problems.push(Problem::new("bad-flow", &flow.uuid, format!("in `info`, {why}")));
@@ -88,7 +89,8 @@ impl<'a> Planner<'a> {
         flow_limits: RuleLimits,
         problems: &mut Vec<(&'static str, String)>,
     ) -> Option<Planned> {
-        let (here, node) = (self.flows[flow].uuid.as_str(), &self.flows[flow].nodes[position]);
+        let here = self.flows[flow].uuid.as_str();
+        let node = &self.flows[flow].nodes[position];
         let or =
             |given: &'_ str, otherwise: &'_ str| if given.is_empty() { otherwise.to_owned() } else { given.to_owned() };
         let mut locate = |what: &str, flow: &str, node: &str| {
@@ -108,7 +110,9 @@ impl<'a> Planner<'a> {
         depends.sort_unstable();
         depends.dedup();
 
-        let (mut jump, mut op, mut data) = (None, Ok(Template::default()), Value::Null);
+        let mut jump = None;
+        let mut op = Ok(Template::default());
+        let mut data = Value::Null;
         match node.body() {
             Body::Goto(goto) => {
                 let callee = or(&goto.from.flow_id, here);

@@ -70,7 +70,8 @@ impl Template {
 
 impl Member {
     fn parse(value: &Value) -> Result<Self, String> {
-        let (mut parts, mut rest) = (Vec::new(), value.as_str().unwrap_or_default());
+        let mut parts = Vec::new();
+        let mut rest = value.as_str().unwrap_or_default();
         while let Some((before, path, after)) = split(rest) {
             parts.push((before.to_owned(), JsonPath::parse(path)?));
             rest = after;

@@ -157,7 +157,8 @@ impl LiveRun {
 
 impl Inner {
     fn burst(&mut self) -> Vec<Event> {
-        let (started, mut events) = (Instant::now(), Vec::new());
+        let started = Instant::now();
+        let mut events = Vec::new();
         self.is_idle = false;
         while !self.is_idle && started.elapsed() < BURST {
             match self.ready.step(&mut self.world) {

@@ -74,7 +74,9 @@ impl LoadedFlow {
         sandbox: &Sandbox,
         package: &mut dyn FnMut(&str, &str) -> Result<Rule, String>,
     ) -> Result<Self, Problems> {
-        let (mut mistakes, mut refusals, mut known) = (Vec::new(), Vec::new(), HashMap::new());
+        let mut mistakes = Vec::new();
+        let mut refusals = Vec::new();
+        let mut known = HashMap::new();
         let mut load = |flow, node: &Node, body| {
             let Body::Rule(body) = body else { return None };
             let is_code = node.kind == NodeType::Code;
@@ -136,8 +138,9 @@ impl LoadedFlow {
             return Evaluated::failed("the node has no rule".to_owned(), 0);
         };
         let mut ceilings = Ceilings::default();
-        (ceilings.fuel, ceilings.memory, ceilings.timeout_ms) =
-            (work.limits.fuel, work.limits.memory, work.limits.timeout_ms);
+        ceilings.fuel = work.limits.fuel;
+        ceilings.memory = work.limits.memory;
+        ceilings.timeout_ms = work.limits.timeout_ms;
         let instant = SystemTime::UNIX_EPOCH + Duration::from_nanos(instant);
         let mut call = Call::new(&work.scope).data(&work.data).instant(instant).seed(work.seed).ceilings(ceilings);
         if node.reads_context {

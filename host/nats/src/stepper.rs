@@ -116,7 +116,8 @@ impl ReadyRun {
     /// Blocks while it evaluates.
     pub(crate) fn step(&mut self, outside: &mut dyn Outside) -> Progress {
         if let Some(work) = self.evaluation.take() {
-            let (ticket, origin) = (work.ticket, work.origin.clone());
+            let ticket = work.ticket;
+            let origin = work.origin.clone();
             let evaluated = self.flow.evaluate(work, self.run.settings().instant, self.meter.as_ref());
             self.conclude(ticket, origin, evaluated, outside);
             return Progress::Stepped;

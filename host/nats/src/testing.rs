@@ -122,9 +122,12 @@ impl File {
             return Err("it must expect something: `visited`, `values`, `failed` or `status`".to_owned());
         }
         let mut settings = fresh_settings();
-        (settings.starts, settings.seed) = (case.start.take().unwrap_or_default(), case.seed.unwrap_or(0));
-        (settings.stop_on_error, settings.skip_lone_start) = (case.stop_on_error, case.skip_lone_start);
-        (settings.node_limit, settings.resume) = (case.node_limit.unwrap_or(settings.node_limit), case.resume.take());
+        settings.starts = case.start.take().unwrap_or_default();
+        settings.seed = case.seed.unwrap_or(0);
+        settings.stop_on_error = case.stop_on_error;
+        settings.skip_lone_start = case.skip_lone_start;
+        settings.node_limit = case.node_limit.unwrap_or(settings.node_limit);
+        settings.resume = case.resume.take();
         if let Some(now) = case.now.as_ref().or(self.now.as_ref()) {
             let since = parse_instant(now).map_err(|why| why.to_string())?.duration_since(SystemTime::UNIX_EPOCH);
             settings.instant = since.unwrap_or_default().as_nanos() as u64;
@@ -150,7 +153,8 @@ impl Suite for FlowSuite {
                 return verdict;
             }
         };
-        let (mut visited, mut failed) = (Vec::new(), Vec::new());
+        let mut visited = Vec::new();
+        let mut failed = Vec::new();
         let run = ready.with_mocks(mocks, |event| {
             let node = self.name(&event.flow, &event.node);
             match event.kind {
@@ -179,7 +183,8 @@ impl Suite for FlowSuite {
 
     fn coverage(&self) -> Vec<String> {
         let taken = self.taken.lock().unwrap_or_else(PoisonError::into_inner);
-        let (plan, mut notes) = (self.flow.plan(), Vec::new());
+        let plan = self.flow.plan();
+        let mut notes = Vec::new();
         for (flow, node) in plan.nodes() {
             // A GoTo's edges are taken in the name of its end node.
             let takers = plan.chain_of_ends(flow, &node.uuid);

@@ -140,7 +140,8 @@ fn is_private(about: &fs::Metadata) -> bool {
 
     const WRITABLE_BY_ALL: u32 = 0o002;
     const WRITABLE_BY_GROUP: u32 = 0o020;
-    let (user, group) = (rustix::process::geteuid().as_raw(), rustix::process::getegid().as_raw());
+    let user = rustix::process::geteuid().as_raw();
+    let group = rustix::process::getegid().as_raw();
     // Many systems give each user a group of their own, and let it write by default.
     let shared =
         if about.gid() == group && group == user { WRITABLE_BY_ALL } else { WRITABLE_BY_ALL | WRITABLE_BY_GROUP };

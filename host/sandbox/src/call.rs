@@ -21,7 +21,8 @@ pub struct Call<'a> {
 impl<'a> Call<'a> {
     /// A call on this JSON scope, with `{}` for data, the present instant and seed 0.
     pub fn new(scope: &'a str) -> Self {
-        let (instant, ceilings) = (SystemTime::now(), Ceilings::default());
+        let instant = SystemTime::now();
+        let ceilings = Ceilings::default();
         Self { scope, data: "{}", instant, seed: 0, ceilings, context: None, coverage: false }
     }
 

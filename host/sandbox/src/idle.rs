@@ -80,7 +80,8 @@ impl Idle {
 
     /// One of this rule's own, or with `None` one that is pristine.
     pub(crate) fn take(&self, owner: Option<&Residence>, most_memory: u64) -> Option<Kept> {
-        let (owner, thread) = (owner.map(|owner| Arc::as_ptr(&owner.misses)), thread::current().id());
+        let owner = owner.map(|owner| Arc::as_ptr(&owner.misses));
+        let thread = thread::current().id();
         let fits = |own: &Waiting| {
             own.owner.as_ref().map(Weak::as_ptr) == owner && own.instance.store.data().memory as u64 <= most_memory
         };

@@ -20,7 +20,8 @@ pub(crate) fn difference(pristine: &[u8], compiled: &[u8]) -> Option<Box<[u8]>> 
     let number = |value: usize| u32::try_from(value).map(u32::to_le_bytes).ok();
     let mut image = growth.to_vec();
     for run in changed_words.chunk_by(|left, right| left + WORD == *right) {
-        let (start, length) = (*run.first()?, run.len() * WORD);
+        let start = *run.first()?;
+        let length = run.len() * WORD;
         image.extend(number(start)?);
         image.extend(number(length)?);
         image.extend(older.get(start..start + length)?);

@@ -150,7 +150,8 @@ impl Limits {
             Language::JavaScript => 16 * source.size(),
             Language::Rego => MIB + 4 * source.size(),
         });
-        let (roomy, own) = (Self::default().budget(bytes), self.budget(0));
+        let roomy = Self::default().budget(bytes);
+        let own = self.budget(0);
         let larger = |left: Allowance, right: Allowance| Allowance::of(left.amount.max(right.amount));
         Budget {
             fuel: larger(roomy.fuel, own.fuel),
@@ -227,7 +228,9 @@ fn is_deeper_than(limit: usize, json: &str) -> bool {
     if json.as_bytes().chunks(128).map(opened).sum::<usize>() <= limit {
         return false;
     }
-    let (mut depth, mut in_string, mut bytes) = (0_usize, false, json.bytes());
+    let mut depth = 0_usize;
+    let mut in_string = false;
+    let mut bytes = json.bytes();
     while let Some(byte) = bytes.next() {
         match (byte, in_string) {
             (b'"', _) => in_string = !in_string,

@@ -42,8 +42,8 @@ impl Overlay {
     /// # Safety
     /// As for `new`.
     unsafe fn map(&self, flags: libc::c_int, file: libc::c_int) {
-        let (address, access) =
-            (std::ptr::with_exposed_provenance_mut(self.address), libc::PROT_READ | libc::PROT_WRITE);
+        let address = std::ptr::with_exposed_provenance_mut(self.address);
+        let access = libc::PROT_READ | libc::PROT_WRITE;
         let flags = flags | libc::MAP_PRIVATE | libc::MAP_FIXED | libc::MAP_NORESERVE;
         // SAFETY: the range is ours to replace, by the contract.
         if unsafe { libc::mmap(address, self.length, access, flags, file, 0) } == libc::MAP_FAILED {

@@ -62,8 +62,10 @@ impl Rewinder {
         let base = state.as_ptr().expose_provenance().checked_sub(STATE_AT).filter(|base| base % PAGE == 0)?;
         let page_map =
             File::open("/proc/self/pagemap").ok().filter(|_| page_size() == PAGE && STATE_AT + state.len() < bytes)?;
-        let (entries, trusts_faults) = (vec![[0; 8]; bytes / PAGE], forbid_huge_pages(base, bytes));
-        let (own_pages, faults_before_scan) = (Vec::new(), None);
+        let entries = vec![[0; 8]; bytes / PAGE];
+        let trusts_faults = forbid_huge_pages(base, bytes);
+        let own_pages = Vec::new();
+        let faults_before_scan = None;
         let mut rewinder =
             Self { base, page_map, entries, own_pages, trusts_faults, faults_before_scan, calls: 0, settled: None };
         // The top of the stack, which every call writes anyway.
@@ -89,7 +91,8 @@ impl Rewinder {
         self.settled = Some(Settled { state, overlay, first_page: start / PAGE });
         self.entries.resize(bytes / PAGE, [0; 8]);
         self.trusts_faults = forbid_huge_pages(self.base, bytes);
-        (self.faults_before_scan, self.calls) = (None, 0);
+        self.faults_before_scan = None;
+        self.calls = 0;
         true
     }
 

@@ -46,7 +46,8 @@ impl Runtime {
         .map_err(|error| Error::input(format!("wasmtime cannot start: {error:#}")))?;
         let slots = Slots::start(engine.clone(), slots)
             .map_err(|error| Error::input(format!("the timeout thread cannot start: {error}")))?;
-        let (limits, cache) = (options.limits.clone(), options.cache.clone());
+        let limits = options.limits.clone();
+        let cache = options.cache.clone();
         Ok(Self {
             engine,
             slots,

@@ -225,7 +225,8 @@ impl Sandbox {
     /// Makes one self-contained component with no imports. The same arguments give the same bytes.
     pub fn package(&self, source: &Source, manifest: &Manifest) -> Result<Vec<u8>, Error> {
         self.compile(source)?;
-        let (mut source, mut manifest) = (source.clone().without_folders(), manifest.clone());
+        let mut source = source.clone().without_folders();
+        let mut manifest = manifest.clone();
         // The engine enforces the declared tags and fields, so that they hold in any host.
         source.tags.clone_from(&manifest.tags);
         source.fields.clone_from(&manifest.fields);
@@ -235,7 +236,8 @@ impl Sandbox {
 
     fn compile(&self, source: &Source) -> Result<Code, Error> {
         self.limits().check_source(source)?;
-        let (runtime, language) = (&self.0.runtime, source.language());
+        let runtime = &self.0.runtime;
+        let language = source.language();
         let engine = self.0.built_in[language as usize].get_or_init(|| {
             let what = if language == Language::Rego { "the Rego engine" } else { "the JavaScript engine" };
             let digest = format!("{language}-{}", sha256_hex(engine::compressed(language)));

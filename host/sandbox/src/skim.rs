@@ -112,9 +112,12 @@ mod tests {
     fn it_says_yes_to_exactly_what_the_plain_way_accepts() {
         let sound = r#"{"a": [1, -0.5e+3, 10E2, {"b": [true, false, null, []]}, {}], "a long key": "é \n\u00e9\\\"/ and more"}"#;
         let pieces = "{ } [ ] , : \" \\ u 0 1 - + . e E t n / g é \u{1f} \t \n \r \u{c} \u{7f} \0 # ! ".split(' ');
-        let (pieces, mut random, mut accepted) = (Vec::from_iter(pieces.chain([" "])), fastrand::Rng::with_seed(1), 0);
+        let pieces = Vec::from_iter(pieces.chain([" "]));
+        let mut random = fastrand::Rng::with_seed(1);
+        let mut accepted = 0;
         for _ in 0..100_000 {
-            let (mut text, limits) = (sound.to_owned(), Limits { depth: random.usize(4..9), ..Limits::default() });
+            let mut text = sound.to_owned();
+            let limits = Limits { depth: random.usize(4..9), ..Limits::default() };
             for _ in 0..random.usize(..3) {
                 let start = text.floor_char_boundary(random.usize(..=text.len()));
                 let end = text.floor_char_boundary(start + random.usize(..3));

@@ -233,7 +233,8 @@ impl Source {
 
     pub(crate) fn place(&self, place: &abi::Place) -> Option<Place> {
         let module = self.modules.get(place.module as usize)?;
-        let (line, column) = (place.line as usize, place.column as usize);
+        let line = place.line as usize;
+        let column = place.column as usize;
         let excerpt = module.source.lines().nth(line.checked_sub(1)?).unwrap_or_default().to_owned();
         Some(Place { file: module.name.clone(), line, column, excerpt })
     }

@@ -29,14 +29,16 @@ pub(crate) fn wrap(engine: &[u8], source: &Source) -> Result<Vec<u8>, Error> {
 /// The engine and source of a package, but only if wrapping them again gives the very same bytes.
 /// Then running the two apart does what a stock wasmtime would do with the whole.
 pub(crate) fn unwrap(code: &[u8]) -> Option<(&[u8], Source)> {
-    let (mut source, mut components) = (None, 0);
+    let mut source = None;
+    let mut components = 0;
     for payload in Parser::new(0).parse_all(code) {
         match payload.ok()? {
             Payload::DataSection(segments) => {
                 source = serde_json::from_slice(segments.into_iter().last()?.ok()?.data).ok();
             }
             Payload::ComponentSection { unchecked_range, .. } if components == 1 => {
-                let (engine, source) = (code.get(unchecked_range)?, source?);
+                let engine = code.get(unchecked_range)?;
+                let source = source?;
                 return (wrap(engine, &source).ok()? == code).then_some((engine, source));
             }
             Payload::ComponentSection { .. } => components += 1,
@@ -52,7 +54,9 @@ fn provider(program: &str) -> Result<Vec<u8>, wat::Error> {
     let scratch_at = program_at + program.len();
     let words = [program_at, program.len(), 1, REFUSAL_AT, NO_CONTEXT.len(), 0];
     let head = words.iter().flat_map(|word| (*word as u32).to_le_bytes()).chain(NO_CONTEXT.bytes());
-    let (head, program, pages) = (escaped(head), escaped(program.bytes()), scratch_at / PAGE + 1);
+    let head = escaped(head);
+    let program = escaped(program.bytes());
+    let pages = scratch_at / PAGE + 1;
     wat::parse_str(format!(
         r#"(component
           (core module

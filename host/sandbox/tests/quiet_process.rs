@@ -21,9 +21,11 @@ fn a_call_that_writes_new_pages_after_many_that_did_not_is_still_undone() {
         options.fast_paths = fast_paths;
         let sandbox = Sandbox::with_options(options).unwrap();
         let rules = sources.each_ref().map(|source| sandbox.load(source).unwrap());
-        let (mut random, mut evaluations) = (fastrand::Rng::with_seed(5), Vec::with_capacity(1_200));
+        let mut random = fastrand::Rng::with_seed(5);
+        let mut evaluations = Vec::with_capacity(1_200);
         for round in 1..=200 {
-            let (rule, scope) = (&rules[round % 2], random.usize(..round * 3).to_string());
+            let rule = &rules[round % 2];
+            let scope = random.usize(..round * 3).to_string();
             evaluations.extend(["0", "0", "0", "0", &scope, &scope].map(|scope| rule.value(&Call::new(scope))));
         }
         evaluations

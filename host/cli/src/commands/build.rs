@@ -67,7 +67,8 @@ pub(crate) fn main(args: &Args) -> Result<Outcome> {
         bytes = Package::read(&bytes)?.signed(key)?;
     }
     files::write(&args.output, &bytes)?;
-    let (size, digest) = (bytesize::ByteSize(bytes.len() as u64), Package::read(&bytes)?.digest());
+    let size = bytesize::ByteSize(bytes.len() as u64);
+    let digest = Package::read(&bytes)?.digest();
     say(paint(PLAIN, format!("wrote {} ({size}, {digest})", args.output.display())));
     Ok(Outcome::Passed)
 }
@@ -102,7 +103,8 @@ fn manifest(args: &Args, existing: Option<&Manifest>) -> Result<Manifest> {
             args.fields.as_deref().map(testing::read).transpose().context("--fields")?.unwrap_or_default();
         manifest.fields.extend(args.field.iter().cloned());
     }
-    let (limits, given) = (&mut manifest.limits, args.sandbox.ceilings());
+    let limits = &mut manifest.limits;
+    let given = args.sandbox.ceilings();
     limits.fuel = given.fuel.or(limits.fuel);
     limits.memory = given.memory.or(limits.memory);
     limits.timeout_ms = given.timeout_ms.or(limits.timeout_ms);

@@ -36,7 +36,8 @@ pub(crate) struct Args {
 }
 
 pub(crate) fn main(args: &Args) -> Result<Outcome> {
-    let (files, sandbox) = (args.flows.read(&args.palette)?, args.sandbox.start()?);
+    let files = args.flows.read(&args.palette)?;
+    let sandbox = args.sandbox.start()?;
     let mut checker = Checker::new(&files.flows).starts(args.start.clone());
     if args.server.nats.is_some() {
         let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
@@ -48,7 +49,8 @@ pub(crate) fn main(args: &Args) -> Result<Outcome> {
     let findings: Vec<_> = files.problems.iter().cloned().map(Finding::from).chain(found).collect();
 
     let count = |level| findings.iter().filter(|finding| finding.level == level).count();
-    let (errors, warnings) = (count(Severity::Error), count(Severity::Warning));
+    let errors = count(Severity::Error);
+    let warnings = count(Severity::Warning);
     if args.json {
         let as_json = |Finding { level, problem, .. }: &Finding| json!({"level": level, "code": problem.code, "flow": problem.flow, "node": problem.node, "message": problem.message});
         print(findings.iter().map(as_json).collect::<Value>())?;

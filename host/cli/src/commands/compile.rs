@@ -25,7 +25,8 @@ pub(crate) struct Args {
 }
 
 pub(crate) fn main(args: &Args) -> Result<Outcome> {
-    let (text, name) = (files::read(&args.canvas)?, files::name(&args.canvas));
+    let text = files::read(&args.canvas)?;
+    let name = files::name(&args.canvas);
     let canvas = Canvas::parse(&text).context(name.clone())?.or_id(&flows::id_of(&args.canvas));
     ensure!(Canvas::is_one(&text), "{name} is no canvas: that has `edges`, and `nodes` with an `id` each");
     let mut compiler = args.palette.compiler()?;
@@ -53,7 +54,8 @@ pub(crate) fn main(args: &Args) -> Result<Outcome> {
 
 fn mistakes_in_forms(flow: &Flow) -> Result<Vec<Problem>> {
     let sandbox = Sandbox::with_options(options_with(Limits::default())?)?;
-    let (mut forms, mut problems) = (FormChecker::new(&sandbox), Vec::new());
+    let mut forms = FormChecker::new(&sandbox);
+    let mut problems = Vec::new();
     for node in &flow.nodes {
         let mistakes = forms.mistakes(node).unwrap_or_else(|why| {
             terminal::warn(format!("the form of `{}` is not checked: {why}", node.uuid));

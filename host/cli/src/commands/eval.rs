@@ -100,7 +100,8 @@ fn read_input(path: Option<&Path>, limits: &Limits) -> Result<String> {
 fn evaluate(args: &Args) -> Result<Outcome> {
     let sandbox = args.sandbox.start()?;
     let limits = sandbox.limits();
-    let (scope, data) = (read_input(args.scope.as_deref(), limits)?, read_input(args.data.as_deref(), limits)?);
+    let scope = read_input(args.scope.as_deref(), limits)?;
+    let data = read_input(args.data.as_deref(), limits)?;
     let lines = args.each.as_deref().map(files::open).transpose()?;
     let job = Job { args, rule: args.rule.load(&sandbox)?, data, instant: args.now.unwrap_or_else(SystemTime::now) };
     if let Some(lines) = lines {
@@ -158,9 +159,11 @@ impl Job<'_> {
         let jobs = self.args.jobs.get();
         let pool =
             (jobs > 1).then(|| rayon::ThreadPoolBuilder::new().num_threads(jobs.min(256)).build()).transpose()?;
-        let (mut all_passed, mut number) = (true, 0);
+        let mut all_passed = true;
+        let mut number = 0;
         loop {
-            let (mut batch, mut bytes) = (Vec::new(), 0);
+            let mut batch = Vec::new();
+            let mut bytes = 0;
             // One job answers each line as it comes, so that another program can converse with it.
             while batch.len() < if pool.is_some() { BATCH_LINES } else { 1 } && bytes < BATCH_BYTES {
                 number += 1;
@@ -184,7 +187,8 @@ impl Job<'_> {
 }
 
 fn next_line(lines: &mut dyn BufRead, number: usize, limits: &Limits) -> Result<Option<Result<String, Error>>> {
-    let (mut line, most) = (Vec::new(), (limits.input as u64).saturating_add(2));
+    let mut line = Vec::new();
+    let most = (limits.input as u64).saturating_add(2);
     let read = lines.take(most).read_until(b'\n', &mut line).context("cannot read the file of --each")?;
     let what = format!("line {number}");
     if read as u64 == most && !line.ends_with(b"\n") {

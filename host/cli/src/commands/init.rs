@@ -36,11 +36,13 @@ pub(crate) struct Args {
 }
 
 pub(crate) fn main(args: &Args) -> Result<Outcome> {
-    let (sandbox, mut new) = (Sandbox::with_options(options_with(Limits::default())?)?, Vec::new());
+    let sandbox = Sandbox::with_options(options_with(Limits::default())?)?;
+    let mut new = Vec::new();
     for (name, text) in FILES {
         let path = args.folder.join(name);
         if let Some(language) = Language::of_path(&path) {
-            let (source, mut manifest) = (Source::new(language, name, text), Manifest::new(&id_of(&path), "0.0.0"));
+            let source = Source::new(language, name, text);
+            let mut manifest = Manifest::new(&id_of(&path), "0.0.0");
             manifest.tags = sandbox.load(&source)?.possible_tags();
             let package = args.folder.join("packages").join(name).with_extension("wasm");
             new.push((package, sandbox.package(&source, &manifest)?));

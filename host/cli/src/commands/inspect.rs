@@ -29,12 +29,15 @@ pub(crate) struct Args {
 }
 
 pub(crate) fn main(args: &Args) -> Result<Outcome> {
-    let (mut bytes, limits) = (Vec::new(), args.sandbox.limits());
+    let mut bytes = Vec::new();
+    let limits = args.sandbox.limits();
     files::open(&args.package)?.take((limits.component as u64).saturating_add(1)).read_to_end(&mut bytes)?;
     let trusted = args.sandbox.trusted_keys()?;
     let naming_file = |error: Error| Error::new(error.kind, format!("{}: {error}", files::name(&args.package)));
     let package = limits.check_component(&bytes).and_then(|()| Package::read(&bytes)).map_err(naming_file)?;
-    let (manifest, source, signer) = (json!(package.manifest()), package.source(), package.signer());
+    let manifest = json!(package.manifest());
+    let source = package.source();
+    let signer = package.signer();
     let engine = match source {
         Some(_) if package.has_outdated_engine() => "outdated",
         Some(_) => "built-in",

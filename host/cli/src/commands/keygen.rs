@@ -18,7 +18,8 @@ pub(crate) struct Args {
 }
 
 pub(crate) fn main(args: &Args) -> Result<Outcome> {
-    let (private, public) = (&args.output, &args.output.with_added_extension("pub"));
+    let private = &args.output;
+    let public = &args.output.with_added_extension("pub");
     for path in [private, public] {
         ensure!(!path.exists(), "`{}` exists, and a key is never overwritten", path.display());
     }

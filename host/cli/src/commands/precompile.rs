@@ -30,7 +30,8 @@ pub(crate) struct Caps {
 }
 
 pub(crate) fn main(args: &Args) -> Result<Outcome> {
-    let (mut options, mut bytes) = (Options::default(), Vec::new());
+    let mut options = Options::default();
+    let mut bytes = Vec::new();
     options.cache = Some(args.cache.clone());
     // Before the cap, so that wasmtime is set up just as the host's is.
     let sandbox = Sandbox::with_options(options)?;

@@ -34,8 +34,8 @@ pub(crate) struct Args {
 }
 
 pub(crate) fn main(args: &Args) -> Result<Outcome> {
-    let (sandbox, runtime) =
-        (args.sandbox.start()?, tokio::runtime::Builder::new_current_thread().enable_all().build()?);
+    let sandbox = args.sandbox.start()?;
+    let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
     let is_flow = args.rule.path().extension().is_some_and(|extension| extension.eq_ignore_ascii_case("json"));
     let [reference, digest] =
         runtime.block_on(async { if is_flow { flow(args, &sandbox).await } else { rule(args, &sandbox).await } })?;
@@ -48,7 +48,8 @@ async fn publisher(args: &Args) -> Result<Publisher> {
 }
 
 async fn rule(args: &Args, sandbox: &Sandbox) -> Result<[String; 2]> {
-    let (name, version) = (args.name.clone(), args.version.clone());
+    let name = args.name.clone();
+    let version = args.version.clone();
     Ok(match args.rule.read(sandbox)? {
         RuleFile::Source(source) => {
             sandbox.load(&source)?;

@@ -79,7 +79,8 @@ pub(crate) fn main(args: &Args) -> Result<Outcome> {
     let flows = args.flows.read(&args.palette)?;
     let context = args.context.as_deref().map_or(Ok(json!({})), files::read_json)?;
     let mocks: Option<Mocks> = args.mock.as_deref().map(files::read_json).transpose()?;
-    let (sandbox, mut packages) = (args.sandbox.start()?, HashMap::new());
+    let sandbox = args.sandbox.start()?;
+    let mut packages = HashMap::new();
     let flow = flows.load_with(&sandbox, &mut |flow, name| {
         let bytes = flows.read_package(&sandbox, flow, name)?;
         let rule = load_package(&sandbox, name, &bytes);
@@ -113,8 +114,10 @@ pub(crate) fn main(args: &Args) -> Result<Outcome> {
 
 fn settings(args: &Args) -> Result<Settings> {
     let mut settings = args.limits.settings(&args.sandbox.limits());
-    (settings.starts, settings.meta) = (args.start.clone(), args.meta.iter().cloned().collect());
-    (settings.stop_on_error, settings.seed) = (args.stop_on_error, args.seed);
+    settings.starts = args.start.clone();
+    settings.meta = args.meta.iter().cloned().collect();
+    settings.stop_on_error = args.stop_on_error;
+    settings.seed = args.seed;
     if let Some(now) = args.now {
         settings.instant = now.duration_since(SystemTime::UNIX_EPOCH)?.as_nanos().try_into()?;
     }
@@ -139,13 +142,15 @@ async fn drive(
         None if ready.needs_nats() => ready.live(&args.nats.connect().await?),
         mocks => ready.live_with_mocks(&mocks.unwrap_or_default()),
     };
-    let (asked_to_end, stopper) = (signals::first()?, live.stopper());
+    let asked_to_end = signals::first()?;
+    let stopper = live.stopper();
     tokio::spawn(async move {
         asked_to_end.await;
         stopper.stop(Stop::User);
     });
     let mut log = args.events.as_deref().map(files::create).transpose()?.map(BufWriter::new);
-    let (mut narrator, mut written) = (Narrator::new(plan), Ok(()));
+    let mut narrator = Narrator::new(plan);
+    let mut written = Ok(());
     while let Some(events) = live.advance().await {
         events.iter().filter(|_| !args.quiet).for_each(|event| narrator.tell(event));
         if let Some(log) = log.as_mut().filter(|_| written.is_ok()) {

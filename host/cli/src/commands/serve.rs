@@ -98,7 +98,8 @@ pub(crate) fn main(args: &Args) -> Result<Outcome> {
     let mut options = args.sandbox.options()?;
     options.on_compile = |note| tracing::info!("{note}");
     let _own_cache = args.compile.apply(&mut options)?;
-    let (sandbox, config) = (pointsman_sandbox::Sandbox::with_options(options)?, config(args)?);
+    let sandbox = pointsman_sandbox::Sandbox::with_options(options)?;
+    let config = config(args)?;
     let runtime = tokio::runtime::Builder::new_multi_thread().enable_all().build()?;
     let served = runtime.block_on(async {
         let host = Host::start(&args.nats.server.server()?, args.nats.connect().await?, sandbox, config).await?;
@@ -119,8 +120,10 @@ fn config(args: &Args) -> Result<Config> {
         args.takeover_after >= second && args.keep_results >= second,
         "--takeover-after and --keep-results must be a second or more"
     );
-    let (mut config, compiler) = (Config::default(), args.palette.compiler()?);
-    (config.rule_folders, config.flow_folders) = (args.rules.clone(), args.flows.clone());
+    let mut config = Config::default();
+    let compiler = args.palette.compiler()?;
+    config.rule_folders = args.rules.clone();
+    config.flow_folders = args.flows.clone();
     config.read_flow = Arc::new(move |path: &Path| {
         let mut files = FlowFiles::read([&path.to_owned()], &compiler).map_err(|why| format!("{why:#}"))?;
         files.flows.pop().filter(|_| files.problems.is_empty()).ok_or_else(|| Problems(files.problems).to_string())
@@ -128,10 +131,13 @@ fn config(args: &Args) -> Result<Config> {
     config.jwt_secret = args.jwt_secret.clone().filter(|secret| !secret.is_empty());
     config.http = args.http.or(config.jwt_secret.as_ref().map(|_| (Ipv4Addr::LOCALHOST, BACKEND_PORT).into()));
     config.name = args.name.clone().unwrap_or(config.name);
-    (config.event_subject, config.limits) = (args.event_subject.clone(), args.limits.settings(&args.sandbox.limits()));
-    (config.concurrent_runs, config.loaded_rules, config.replicas) =
-        (args.max_runs as usize, args.max_loaded, args.replicas);
-    (config.takeover_after, config.keep_results) = (args.takeover_after, args.keep_results);
+    config.event_subject = args.event_subject.clone();
+    config.limits = args.limits.settings(&args.sandbox.limits());
+    config.concurrent_runs = args.max_runs as usize;
+    config.loaded_rules = args.max_loaded;
+    config.replicas = args.replicas;
+    config.takeover_after = args.takeover_after;
+    config.keep_results = args.keep_results;
     config.record.clone_from(&args.record);
     Ok(config)
 }

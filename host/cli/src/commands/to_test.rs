@@ -46,7 +46,8 @@ pub(crate) fn main(args: &Args) -> Result<Outcome> {
         test.display()
     );
 
-    let (archive, mut new) = (Archive::beside(place.file), NewFiles::new());
+    let archive = Archive::beside(place.file);
+    let mut new = NewFiles::new();
     let flows = match args.flow.is_empty() {
         true => recorded_flows(&archive, &record, &test, &mut new)?,
         false => args.flow.iter().map(|flow| path_from(&test, flow)).collect::<Result<_>>()?,
@@ -66,7 +67,8 @@ pub(crate) fn main(args: &Args) -> Result<Outcome> {
 
 /// Adds the flows and their packages to `new`, and returns the flows' names.
 fn recorded_flows(archive: &Archive, record: &Record, test: &Path, new: &mut NewFiles) -> Result<Vec<PathBuf>> {
-    let (mut setup, stem) = (archive.setup(&record.rules)?, crate::flows::id_of(&test.with_extension("")));
+    let mut setup = archive.setup(&record.rules)?;
+    let stem = crate::flows::id_of(&test.with_extension(""));
     for (.., body) in setup.rules().filter(|(.., body)| body.lang == "wasm") {
         let bytes = archive.package(&body.logic_rule)?;
         let short: String = body.logic_rule.trim_start_matches("sha256:").chars().take(12).collect();

@@ -71,8 +71,11 @@ impl ServerArgs {
         let mut server = Server::new(self.nats.as_deref().filter(|url| !url.is_empty()).unwrap_or(DEFAULT_URL));
         server.creds = self.creds.as_deref().map(files::read).transpose()?;
         server.nkey = self.nkey.as_deref().map(files::read).transpose()?;
-        (server.user, server.password, server.token) = (self.user.clone(), self.password.clone(), self.token.clone());
-        (server.tls_ca, server.tls_identity) = (self.tlsca.clone(), self.tlscert.clone().zip(self.tlskey.clone()));
+        server.user = self.user.clone();
+        server.password = self.password.clone();
+        server.token = self.token.clone();
+        server.tls_ca = self.tlsca.clone();
+        server.tls_identity = self.tlscert.clone().zip(self.tlskey.clone());
         server.inbox_prefix.clone_from(&self.inbox_prefix);
         Ok(server)
     }
@@ -90,8 +93,10 @@ impl NatsArgs {
         let accounts = self.account.iter().map(account).collect::<Result<_>>()?;
         let narrowed = |list: &Vec<String>| Some(list.clone()).filter(|list| !list.is_empty());
         let mut allowed = AllowLists::default();
-        (allowed.subjects, allowed.accounts) = (narrowed(&self.allow_subject), narrowed(&self.allow_account));
-        (allowed.plugin_actions, allowed.urls) = (narrowed(&self.allow_action), self.allow_url.clone());
+        allowed.subjects = narrowed(&self.allow_subject);
+        allowed.accounts = narrowed(&self.allow_account);
+        allowed.plugin_actions = narrowed(&self.allow_action);
+        allowed.urls = self.allow_url.clone();
         allowed.replies.clone_from(&self.allow_reply);
         Ok(Connections::with_accounts(self.server.server()?, accounts, allowed).await?)
     }

@@ -97,7 +97,8 @@ impl RuleArgs {
 
 pub(crate) fn warn_if_outdated(package: &Package, path: &Path) {
     if package.has_outdated_engine() {
-        let (name, path) = (files::name(path), path.display());
+        let name = files::name(path);
+        let path = path.display();
         terminal::warn(format!(
             "the engine of {name} is outdated; to rebuild it from the source inside: pointsman build {path} -o {path}"
         ));

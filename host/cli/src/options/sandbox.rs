@@ -60,7 +60,9 @@ pub(crate) struct SandboxArgs {
 impl SandboxArgs {
     pub(crate) fn limits(&self) -> Limits {
         let mut limits = Limits::default();
-        (limits.fuel, limits.memory, limits.timeout) = (self.fuel, self.memory, self.timeout);
+        limits.fuel = self.fuel;
+        limits.memory = self.memory;
+        limits.timeout = self.timeout;
         for (limit, given) in [
             (&mut limits.stack, self.stack),
             (&mut limits.input, self.max_input),
@@ -100,7 +102,8 @@ impl SandboxArgs {
 
     pub(crate) fn options(&self) -> Result<Options> {
         let mut options = options_with(self.limits())?;
-        (options.trusted_keys, options.allow_source) = (self.trusted_keys()?, self.allow_source);
+        options.trusted_keys = self.trusted_keys()?;
+        options.allow_source = self.allow_source;
         Ok(options)
     }
 }

@@ -64,7 +64,8 @@ impl ChangeArgs {
 
 impl Change {
     fn note_use(&self, name: &str) -> Result<()> {
-        let (first, path) = (self.replaced.get_or_init(|| name.to_owned()), self.path.display());
+        let first = self.replaced.get_or_init(|| name.to_owned());
+        let path = self.path.display();
         ensure!(
             self.name.is_some() || first == name,
             "`{path}` has no id, and the records are of `{first}` and `{name}`; say which it is: --with '{first}={path}'"
@@ -137,7 +138,8 @@ impl Changes {
     pub(super) fn check_all_used(&self) -> Result<()> {
         let Some(unused) = self.0.iter().find(|change| change.replaced.get().is_none()) else { return Ok(()) };
         let what = if matches!(unused.new, New::Flow(_)) { "flow" } else { "rule node or package" };
-        let (name, path) = (unused.name.as_deref().unwrap_or_default(), unused.path.display());
+        let name = unused.name.as_deref().unwrap_or_default();
+        let path = unused.path.display();
         bail!("no record has a {what} `{name}`; say what `{path}` replaces: --with 'NAME={path}'")
     }
 }

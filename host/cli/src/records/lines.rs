@@ -54,7 +54,8 @@ impl<'a> Lines<'a> {
                 self.open = Some((Place { nth_file, file, line: 0 }, files::open(file)?));
                 continue;
             };
-            let (mut bytes, most) = (Vec::new(), files::LARGEST_DOCUMENT);
+            let mut bytes = Vec::new();
+            let most = files::LARGEST_DOCUMENT;
             let mut read = reader.take(most as u64 + 1).read_until(b'\n', &mut bytes);
             if bytes.len() > most && !bytes.ends_with(b"\n") {
                 read = reader.skip_until(b'\n');

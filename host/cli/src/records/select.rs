@@ -70,7 +70,10 @@ impl SelectArgs {
 
     /// The last that is wanted.
     pub(crate) fn last(&self) -> Result<(Place<'_>, Record)> {
-        let (mut lines, mut last, mut wanted, mut skipped) = (Lines::of(&self.files), None, 0, 0);
+        let mut lines = Lines::of(&self.files);
+        let mut last = None;
+        let mut wanted = 0;
+        let mut skipped = 0;
         while let Some(line) = lines.next()? {
             match line.parse() {
                 Ok(record) if self.wants(&record) => (last, wanted) = (Some((line.place, record)), wanted + 1),

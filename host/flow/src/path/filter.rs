@@ -68,7 +68,8 @@ impl<'a> Search<'a> {
 
     fn compare(&mut self, comparison: &Comparison, current: &'a Value) -> Result<bool, OverBudget> {
         let (left, right) = comparison.vals();
-        let (left, right) = (self.operand(left, current)?, self.operand(right, current)?);
+        let left = self.operand(left, current)?;
+        let right = self.operand(right, current)?;
         let equal = match (&left, &right) {
             (Some(left), Some(right)) => {
                 if std::mem::discriminant(&**left) == std::mem::discriminant(&**right) {
@@ -136,7 +137,8 @@ impl<'a> Search<'a> {
                 _ => None,
             },
             TestFunction::Match(text, pattern) | TestFunction::Search(text, pattern) => {
-                let (text, pattern) = (self.one(text, current)?, self.one(pattern, current)?);
+                let text = self.one(text, current)?;
+                let pattern = self.one(pattern, current)?;
                 let whole = matches!(function, TestFunction::Match(..));
                 match (text.as_deref(), pattern.as_deref()) {
                     (Some(Value::String(text)), Some(Value::String(pattern))) => {

@@ -60,7 +60,8 @@ pub(crate) enum PathError {
 
 /// The byte offsets of a path's characters that are outside its string literals.
 pub(crate) fn unquoted(text: &str) -> impl Iterator<Item = (usize, char)> {
-    let (mut quote, mut escaped) = (None, false);
+    let mut quote = None;
+    let mut escaped = false;
     text.char_indices().filter(move |(_, character)| {
         let was_outside = quote.is_none();
         match (*character, quote) {

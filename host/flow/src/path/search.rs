@@ -46,7 +46,8 @@ fn slice(start: Option<i64>, end: Option<i64>, step: i64, length: i64) -> impl I
     let (lowest, highest) = if step < 0 { (-1, length - 1) } else { (0, length) };
     let bound = |index: i64| (if index < 0 { index + length } else { index }).clamp(lowest, highest);
     let (first, beyond) = if step < 0 { (highest, lowest) } else { (lowest, highest) };
-    let (first, beyond) = (start.map_or(first, bound), end.map_or(beyond, bound));
+    let first = start.map_or(first, bound);
+    let beyond = end.map_or(beyond, bound);
     let indices = std::iter::successors(Some(first), move |index| index.checked_add(step));
     indices.take_while(move |index| step != 0 && (beyond - index).signum() == step.signum())
 }

@@ -182,7 +182,8 @@ impl Run {
         plugin: &Plugin,
         (name, text): (&str, &str),
     ) -> Result<Effect, Fault> {
-        let (context, caps) = (&self.state.context, &self.state.settings.caps);
+        let context = &self.state.context;
+        let caps = &self.state.settings.caps;
         let reply = match name {
             "progress" => return self.progress(visit, payload(text)?),
             "stop" => return Ok(Effect::StopRun),

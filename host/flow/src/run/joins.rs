@@ -66,7 +66,8 @@ impl Run {
         let join = self.join(spot);
         let Some(since) = join.waiting_since.filter(|_| join.arrived.len() == dependencies) else { return false };
         *join = Join { releases: join.releases + 1, ..Join::default() };
-        let (depends, waited) = (&self.plan.node(spot.node).depends, self.now.saturating_sub(since));
+        let depends = &self.plan.node(spot.node).depends;
+        let waited = self.now.saturating_sub(since);
         let detail = json!({"msg": "all that the join waits for has finished", "category": "dep.ready", "depends": depends, "waitedMs": waited});
         self.emit(EventKind::Log, Level::Info, Some(spot.node), detail);
         self.state.queue.push_back(spot);
@@ -78,7 +79,8 @@ impl Run {
         let pending = self.plan.nodes[spot.node].depends.iter().filter(|node| !join.arrived.contains(node));
         let pending: Vec<_> = pending.map(|node| self.plan.node(*node).uuid.as_str()).collect();
         let msg = if gives_up { "the join never ran: it still waits for" } else { "the join waits for" };
-        let (msg, depends) = (format!("{msg} `{}`", pending.join("`, `")), &self.plan.node(spot.node).depends);
+        let msg = format!("{msg} `{}`", pending.join("`, `"));
+        let depends = &self.plan.node(spot.node).depends;
         let mut detail = json!({"msg": msg, "category": "dep.wait", "depends": depends, "pending": pending});
         if gives_up {
             detail["waitedMs"] = self.now.saturating_sub(join.waiting_since.unwrap_or(self.now)).into();

@@ -65,7 +65,8 @@ impl Run {
     }
 
     pub(super) fn record(&mut self, node: Option<usize>, location: Option<&Location>, failure: &Failure) {
-        let (src, code) = (self.source_of(node), failure.code as u8);
+        let src = self.source_of(node);
+        let code = failure.code as u8;
         self.state.counts.errors += 1;
         if self.state.errors.len() < LEDGER_ITEMS {
             let (flow, id) = self.ids(node);
@@ -109,7 +110,8 @@ impl Run {
 
     fn emit_from(&mut self, src: String, kind: EventKind, level: Level, node: Option<usize>, detail: Value) {
         let (flow, node) = self.ids(node);
-        let (pid, seq) = (self.state.settings.pid.clone(), self.state.counts.events);
+        let pid = self.state.settings.pid.clone();
+        let seq = self.state.counts.events;
         self.state.counts.events += 1;
         self.state.events.push_back(Event { v: 1, pid, seq, ts: self.now, kind, level, src, flow, node, detail });
     }

@@ -59,13 +59,15 @@ impl Run {
     }
 
     fn origin(&self, visit: &Visit) -> Origin {
-        let (flow, node) =
-            (self.plan.flow_of(visit.spot.node).uuid.clone(), self.plan.node(visit.spot.node).uuid.clone());
+        let flow = self.plan.flow_of(visit.spot.node).uuid.clone();
+        let node = self.plan.node(visit.spot.node).uuid.clone();
         Origin { flow, node, attempt: visit.attempt, pass: visit.pass }
     }
 
     fn evaluation(&self, ticket: Ticket, visit: &Visit) -> Evaluate {
-        let (node, origin, settings) = (visit.spot.node, self.origin(visit), &self.state.settings);
+        let node = visit.spot.node;
+        let origin = self.origin(visit);
+        let settings = &self.state.settings;
         // From the pass's name, not its number, so that a change elsewhere in the flow leaves it alone.
         let name = format!("{}\0{}\0{}\0{}\0{}", settings.seed, origin.flow, origin.node, origin.attempt, origin.pass);
         Evaluate {
@@ -99,7 +101,9 @@ impl Run {
         // A resumed run may have the pid of the parked one, but never its start time.
         let key = format!("{}-{}-{}-{part}", settings.pid, self.state.started_at, ticket.0);
         headers.push(("Idempotency-Key".to_owned(), key));
-        let (subject, timeout, account) = (subject.to_owned(), settings.request_timeout, account.clone());
+        let subject = subject.to_owned();
+        let timeout = settings.request_timeout;
+        let account = account.clone();
         Call { ticket, origin: self.origin(visit), subject, payload, headers, timeout, account, job: None }
     }
 
@@ -169,7 +173,8 @@ impl Run {
     }
 
     pub(super) fn write_output(&mut self, visit: &Visit, output: Option<Value>, author: Author) -> Result<(), Fault> {
-        let (key, caps) = (&self.plan.node(visit.spot.node).key, &self.state.settings.caps);
+        let key = &self.plan.node(visit.spot.node).key;
+        let caps = &self.state.settings.caps;
         output.map_or(Ok(()), |output| self.state.context.write_output(&visit.location, key, output, author, caps))?;
         self.log_changes(visit);
         Ok(())
@@ -188,7 +193,8 @@ impl Run {
         } else if let Some(why) = self.unroutable(&visit, ending) {
             return self.fail(visit, Vec::new(), &Failure::node(Code::Failed, why.to_owned()));
         }
-        let (node, skipped) = (Some(visit.spot.node), visit.later_locations.len());
+        let node = Some(visit.spot.node);
+        let skipped = visit.later_locations.len();
         if skipped > 0 {
             let msg =
                 format!("the pass at `{}` ended the node, so {skipped} more location(s) were skipped", visit.location);

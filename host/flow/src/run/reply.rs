@@ -30,7 +30,8 @@ fn read(text: &str) -> Reply {
     let is_only_error = reply.as_object().is_some_and(|members| members.len() == 1) && !reply["error"].is_null();
     let error = json::error_in(&reply).or_else(|| is_only_error.then(|| reply["error"].to_string()));
     let Value::Object(mut members) = reply else { return plain(Some(reply), None) };
-    let (command, filter) = (members.shift_remove("_cmd"), members.shift_remove("_next_filter"));
+    let command = members.shift_remove("_cmd");
+    let filter = members.shift_remove("_next_filter");
     let ending = match command.as_ref().and_then(Value::as_str) {
         Some("stop") => Ending::Stop,
         Some("next_tags") => match serde_json::from_value::<Option<_>>(filter.unwrap_or_default()) {

@@ -56,7 +56,8 @@ impl Run {
     }
 
     pub(super) fn schedule(&self) -> Value {
-        let (mut traverse, mut join_gen) = (Map::new(), Map::new());
+        let mut traverse = Map::new();
+        let mut join_gen = Map::new();
         let is_one_copy = self.state.frames.len() == 1 && self.plan.flows().len() == 1;
         for (number, frame) in self.state.frames.iter().enumerate() {
             let name = |node: &usize| self.name_in_schedule(number, *node);
@@ -117,7 +118,8 @@ impl Run {
         while let Some(&stored) = stored_as.get(frame) {
             self.seed_frame(schedule, frame, stored);
             for (node, jump) in &gotos {
-                let (goto, name) = (Spot { frame, node: *node }, self.name_in_schedule(stored, *node));
+                let goto = Spot { frame, node: *node };
+                let name = self.name_in_schedule(stored, *node);
                 if let Some(copy) = stated(format!("{name}>")).filter(|copy| !stored_as.contains(copy)) {
                     self.state.frames[frame].callees.insert(*node, stored_as.len());
                     self.state.frames.push(Frame { caller: Some(goto), ..Frame::default() });

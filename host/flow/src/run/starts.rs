@@ -35,7 +35,8 @@ impl Run {
     }
 
     fn is_skipped(&self, lone: Spot) -> bool {
-        let (node, settings) = (self.plan.node(lone.node), &self.state.settings);
+        let node = self.plan.node(lone.node);
+        let settings = &self.state.settings;
         let skips_any = settings.skip_lone_start && settings.resume.is_none();
         let can_be_skipped = match drafts::defect(node) {
             // Its edges may be what is broken, and the run must not just complete.

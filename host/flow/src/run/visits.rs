@@ -17,7 +17,8 @@ const SAMPLED_LOCATIONS: usize = 10;
 impl Run {
     pub(super) fn enter(&mut self, spot: Spot) {
         let plan = Arc::clone(&self.plan);
-        let (node, planned) = (plan.node(spot.node), &plan.nodes[spot.node]);
+        let node = plan.node(spot.node);
+        let planned = &plan.nodes[spot.node];
         let limit = self.state.settings.node_limit;
         if self.state.counts.visits >= limit {
             let message = format!(
@@ -119,11 +120,13 @@ impl Run {
         let plan = Arc::clone(&self.plan);
         let finished = self.take_returns(ended);
         let from = finished.last().copied().unwrap_or(ended);
-        let (node, targets) = (plan.node(from.node), &plan.nodes[from.node].targets);
+        let node = plan.node(from.node);
+        let targets = &plan.nodes[from.node].targets;
         let mut is_taken = routing::select(node, ending);
         if let Some(failure) = failure.filter(|_| self.state.settings.stop_on_error) {
             is_taken.fill(false);
-            let (msg, code) = ("the node failed, so it takes no edge", failure.code as u8);
+            let msg = "the node failed, so it takes no edge";
+            let code = failure.code as u8;
             let detail = json!({"msg": msg, "category": "stop.on.error", "pruned": targets.len(), "code": code, "cause": failure.message});
             self.emit(EventKind::Log, Level::Warn, Some(ended.node), detail);
         }

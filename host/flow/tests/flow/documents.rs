@@ -56,7 +56,8 @@ fn every_problem_is_reported_at_once() {
 #[test]
 fn a_request_carries_the_node_without_its_credentials() {
     let mut call = Extrinsic::new("svc").account("billing");
-    (call.infra_isolated.seed, call.infra_isolated.cred) = ("SECRET".into(), "SECRET".into());
+    call.infra_isolated.seed = "SECRET".into();
+    call.infra_isolated.cred = "SECRET".into();
     call.infra_isolated.url = "nats://user:SECRET@127.0.0.1:1".into();
     assert!(!format!("{call:?}").contains("SECRET"));
     let request = &run([Node::extrinsic("e", call).on("a", "n"), Node::void("n")], json!({})).requests[0];

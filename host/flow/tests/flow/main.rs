@@ -42,7 +42,8 @@ struct Driver {
 
 impl Driver {
     fn new(flows: impl IntoIterator<Item = Flow>, context: Value, change: impl FnOnce(&mut Settings)) -> Self {
-        let (plan, mut settings) = (Arc::new(Plan::new(flows).unwrap()), Settings::default());
+        let plan = Arc::new(Plan::new(flows).unwrap());
+        let mut settings = Settings::default();
         change(&mut settings);
         let run = Run::new(plan.clone(), context, settings, 0).unwrap();
         Self { plan, run, events: Vec::new(), waiting: Vec::new(), requests: Vec::new() }

@@ -49,7 +49,8 @@ fn graph(with_gotos: bool) -> impl Strategy<Value = Flow> {
 /// Runs to the end, going through JSON before each step that `restores_at` picks.
 fn drive(flow: &Flow, order: &[usize], restores_at: impl Fn(usize) -> bool) -> Driver {
     let mut driver = Driver::new([flow.clone()], json!({"small": {}, "list": [{}, {}]}), |settings| {
-        (settings.starts, settings.node_limit) = (vec!["n0".into(), "n1".into()], 14);
+        settings.starts = vec!["n0".into(), "n1".into()];
+        settings.node_limit = 14;
     });
     for step in 0.. {
         if restores_at(step) {

@@ -36,7 +36,8 @@ fn resumed(flows: &[Flow], schedule: &Value, start: &str) -> Driver {
 
 fn refusal(flows: &[Flow], schedule: &Value, start: &str) -> String {
     let mut settings = Settings::default();
-    (settings.starts, settings.resume) = (vec![start.into()], Some(schedule.clone()));
+    settings.starts = vec![start.into()];
+    settings.resume = Some(schedule.clone());
     Run::new(Plan::new(flows.to_vec()).unwrap().into(), json!({}), settings, 0).unwrap_err().to_string()
 }
 

@@ -158,7 +158,8 @@ fn start_nodes_and_edges_into_other_flows() {
     let entered = |starts: &[&str], skips| {
         let nodes = [gives("a", "1").edge(Edge::to("x").in_flow("other")), Node::void("b")];
         let change = |settings: &mut pointsman_flow::run::Settings| {
-            (settings.starts, settings.skip_lone_start) = (starts.iter().map(|id| id.to_string()).collect(), skips);
+            settings.starts = starts.iter().map(|id| id.to_string()).collect();
+            settings.skip_lone_start = skips;
         };
         Driver::new([flow("f", nodes), flow("other", voids("x"))], json!({}), change).finish().entered()
     };

@@ -84,7 +84,8 @@ async fn pump(mut subscriber: Subscriber, prefix_bytes: usize, routes: Arc<Mutex
         let Some((job, name)) = message.subject.get(prefix_bytes..).and_then(|rest| rest.split_once('.')) else {
             continue;
         };
-        let (job, command) = (job.to_owned(), (name.to_owned(), message));
+        let job = job.to_owned();
+        let command = (name.to_owned(), message);
         let mut routes = lock(&routes);
         match routes.jobs.get(&job) {
             Some(line) => _ = line.try_send(command),

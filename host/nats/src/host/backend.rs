@@ -171,7 +171,8 @@ impl Backend {
     pub(super) fn read(host: &Shared, body: &str) -> Result<(Self, Settings), Refusal> {
         let request: Request =
             json::parse(body).map_err(|why| Refusal::input(format!("the request is malformed: {why}")))?;
-        let (backend, mut settings) = (Self { flow: request.flow, context: request.context }, runs::settings(host));
+        let backend = Self { flow: request.flow, context: request.context };
+        let mut settings = runs::settings(host);
         backend.flow_subject(&backend.flow.id)?;
         check("context.get", &backend.context.get).and(check("context.update", &backend.context.update))?;
         if !request.pid.is_empty() {
@@ -186,8 +187,9 @@ impl Backend {
             .into_iter()
             .map(|(name, value)| (name, value.as_str().map_or_else(|| value.to_string(), str::to_owned)))
             .collect();
-        (settings.context_id, settings.resume, settings.skip_lone_start) =
-            (backend.context.id.clone(), request.resume, true);
+        settings.context_id = backend.context.id.clone();
+        settings.resume = request.resume;
+        settings.skip_lone_start = true;
         settings
             .headers(&backend.flow.id)
             .iter()
@@ -210,8 +212,10 @@ impl Backend {
 
     /// The flow that runs, then all that it leads to. Editors save unfinished nodes, so every node is a draft.
     async fn fetch_flows(&self, host: &Shared, settings: &Settings) -> Result<Vec<Flow>, Stop> {
-        let (mut flows, mut lacking) = (Vec::new(), HashMap::new());
-        let (mut pending, mut seen) = (vec![self.flow.id.clone()], HashSet::from([self.flow.id.clone()]));
+        let mut flows = Vec::new();
+        let mut lacking = HashMap::new();
+        let mut pending = vec![self.flow.id.clone()];
+        let mut seen = HashSet::from([self.flow.id.clone()]);
         while let Some(id) = pending.pop() {
             if seen.len() > MOST_FLOWS {
                 return Err(Stop::BadRequest(format!("the run leads to more than {MOST_FLOWS} flows")));
@@ -309,10 +313,14 @@ impl Updates<'_> {
         let Err(why) = self.send(run, false).await else { return };
         let Some(mut finish) = events.pop() else { return };
         let mut log = finish.clone();
-        (log.kind, log.level, log.detail) =
-            (EventKind::Log, Level::Error, json!({"msg": why, "code": BACKEND_SILENT, "kind": "system"}));
-        (finish.seq, finish.level, finish.detail["status"]) = (finish.seq + 1, Level::Error, "failed".into());
-        (finish.detail["error"], result["status"]) = (why.into(), "failed".into());
+        log.kind = EventKind::Log;
+        log.level = Level::Error;
+        log.detail = json!({"msg": why, "code": BACKEND_SILENT, "kind": "system"});
+        finish.seq = finish.seq + 1;
+        finish.level = Level::Error;
+        finish.detail["status"] = "failed".into();
+        finish.detail["error"] = why.into();
+        result["status"] = "failed".into();
         result["errors"].as_array_mut().into_iter().for_each(|errors| errors.push(log.detail.clone()));
         events.extend([log, finish]);
     }

@@ -96,7 +96,8 @@ async fn accept(host: &Arc<Shared>, body: &str) -> Result<Value, Refusal> {
         Err(why) if why.kind != MISSING => return Err(why),
         Err(_) => {}
     }
-    let (permit, host) = (runs::admit(host)?, Arc::clone(host));
+    let permit = runs::admit(host)?;
+    let host = Arc::clone(host);
     host.work.clone().spawn(async move {
         let _permit = permit;
         match backend.prepare(&host, settings.clone()).await {

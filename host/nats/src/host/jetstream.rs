@@ -130,7 +130,8 @@ impl JetStream {
         let missing = || {
             Refusal::new(MISSING, "this needs JetStream, which is off for this server or account (`nats-server -js`)")
         };
-        let (server, mut context) = (self.client.server_info(), async_nats::jetstream::new(self.client.clone()));
+        let server = self.client.server_info();
+        let mut context = async_nats::jetstream::new(self.client.clone());
         context.set_timeout(PATIENCE);
         server.jetstream.then_some(()).ok_or_else(missing)?;
         // Not `query_account`, which cannot read the answer of a 2.9 server.
@@ -234,8 +235,8 @@ impl Objects {
     /// Fails on an object that is larger than `most` bytes.
     pub(super) async fn get(&self, name: &str, most: usize) -> Result<Vec<u8>, Refusal> {
         let read = async {
-            let (mut object, mut bytes) =
-                (self.0.get(name).await.map_err(|why| failed(format!("`{name}`: {why}")))?, Vec::new());
+            let mut object = self.0.get(name).await.map_err(|why| failed(format!("`{name}`: {why}")))?;
+            let mut bytes = Vec::new();
             (object.info().size <= most)
                 .then_some(())
                 .ok_or_else(|| Refusal::new("limit", format!("`{name}` is larger than {most} bytes")))?;

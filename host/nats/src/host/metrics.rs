@@ -34,8 +34,8 @@ fn add<M: Metric + Clone>(registry: &mut Registry, name: &str, help: &str, metri
 
 impl Default for Metrics {
     fn default() -> Self {
-        let (mut all, seconds) =
-            (Registry::with_prefix("pointsman"), || Histogram::new(exponential_buckets(25e-6, 2.0, 19)));
+        let mut all = Registry::with_prefix("pointsman");
+        let seconds = || Histogram::new(exponential_buckets(25e-6, 2.0, 19));
         Self {
             evaluations: add(&mut all, "evaluations", "Rules evaluated, on their own and in flows", Counter::default()),
             fuel: add(&mut all, "fuel", "Fuel used", Counter::default()),

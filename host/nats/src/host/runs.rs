@@ -82,8 +82,11 @@ pub(super) fn admit(host: &Shared) -> Result<OwnedSemaphorePermit, Refusal> {
 
 /// The operator's limits, for a new run.
 pub(super) fn settings(host: &Shared) -> Settings {
-    let (fresh, mut settings) = (fresh_settings(), host.config.limits.clone());
-    (settings.pid, settings.instant, settings.seed) = (fresh.pid, fresh.instant, fresh.seed);
+    let fresh = fresh_settings();
+    let mut settings = host.config.limits.clone();
+    settings.pid = fresh.pid;
+    settings.instant = fresh.instant;
+    settings.seed = fresh.seed;
     settings
 }
 
@@ -93,7 +96,9 @@ pub(super) async fn start(
     context: Value,
     settings: Settings,
 ) -> Result<ReadyRun, Refusal> {
-    let (library, recording, bundle) = (Arc::clone(&host.library), Arc::clone(&host.recording), bundle.to_owned());
+    let library = Arc::clone(&host.library);
+    let recording = Arc::clone(&host.recording);
+    let bundle = bundle.to_owned();
     blocking(move || Ok(recording.begin(library.flow(&bundle)?.start(context, settings).map_err(Refusal::input)?)))
         .await
 }
@@ -102,7 +107,8 @@ pub(super) async fn start(
 pub(super) fn stillborn(flow: &str, settings: &Settings, why: &Stop) -> Result<ReadyRun, Refusal> {
     let start = settings.starts.first().filter(|start| !start.is_empty()).map_or("start", String::as_str);
     let mut bare = Settings::default();
-    (bare.pid, bare.context_id) = (settings.pid.clone(), settings.context_id.clone());
+    bare.pid = settings.pid.clone();
+    bare.context_id = settings.context_id.clone();
     let plan = Plan::new([Flow::new(flow).node(Node::void(start))]).map_err(Refusal::input)?;
     let mut ready = LoadedFlow::without_rules(plan).start(json!({}), bare).map_err(Refusal::input)?;
     ready.stop(why);
@@ -129,7 +135,8 @@ pub(super) async fn drive(
     mut lease: Option<&mut Lease<'_>>,
 ) -> Result<Value, Refusal> {
     let lost = || Refusal::unavailable("the host is shutting down");
-    let (pid, lane) = (ready.run.settings().pid.clone(), host.lanes.lane(ready.flow_id()));
+    let pid = ready.run.settings().pid.clone();
+    let lane = host.lanes.lane(ready.flow_id());
     let mut live =
         ready.metered(Arc::clone(&host.metrics) as _).live(&host.connections).taking_turns(Arc::clone(&lane.turns));
     host.running.lock().insert(pid.clone(), live.stopper());

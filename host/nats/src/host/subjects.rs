@@ -101,7 +101,8 @@ async fn take_requests(host: Arc<Shared>, door: Arc<Door>, mut requests: Subscri
 }
 
 async fn answer(host: Arc<Shared>, door: Arc<Door>, request: Message) {
-    let (started, name) = (Instant::now(), request.subject.get(door.prefix.len()..).unwrap_or_default());
+    let started = Instant::now();
+    let name = request.subject.get(door.prefix.len()..).unwrap_or_default();
     host.metrics.queue_depth.inc();
     let weight = u32::try_from(request.payload.len() + BYTES_PER_REQUEST).unwrap_or(u32::MAX);
     let reply = match (door.room.try_acquire_many(weight), door.endpoint) {
@@ -154,7 +155,9 @@ fn unknown<'a>(what: &str, name: &str, known: impl Iterator<Item = &'a String>) 
 async fn rule(host: &Arc<Shared>, name: &str, request: &Message) -> Result<Result<String, Refusal>, Refusal> {
     let catalog = host.library.catalog();
     let artifact = Arc::clone(catalog.rules.get(name).ok_or_else(|| unknown("rule", name, catalog.rules.keys()))?);
-    let (lane, host, payload) = (host.lanes.lane(&artifact.digest), Arc::clone(host), request.payload.clone());
+    let lane = host.lanes.lane(&artifact.digest);
+    let host = Arc::clone(host);
+    let payload = request.payload.clone();
     let evaluate = move || {
         let envelope = serde_json::from_slice(&payload).map_err(|why| why.to_string());
         let envelope = envelope.and_then(|envelope| {
@@ -162,14 +165,16 @@ async fn rule(host: &Arc<Shared>, name: &str, request: &Message) -> Result<Resul
         });
         let Envelope { data, op } =
             envelope.map_err(|why| Refusal::input(format!("the request is no `{{\"data\", \"op\"}}`: {why}")))?;
-        let (rule, started) = (host.library.rule(&artifact)?, Instant::now());
+        let rule = host.library.rule(&artifact)?;
+        let started = Instant::now();
         let evaluation = rule.tags(&Call::new(data.get()).data(op.map_or("{}", RawValue::get)).seed(fastrand::u64(..)));
         host.metrics.evaluated(
             evaluation.fuel,
             evaluation.outcome.as_ref().err().map(|error| error.kind),
             started.elapsed(),
         );
-        let (fuel, digest) = (evaluation.fuel, &artifact.digest);
+        let fuel = evaluation.fuel;
+        let digest = &artifact.digest;
         match evaluation.outcome {
             Ok(tags) => serde_json::to_string(&Decided { command: "next_tags", tags, fuel, digest })
                 .map(Ok)
@@ -181,7 +186,8 @@ async fn rule(host: &Arc<Shared>, name: &str, request: &Message) -> Result<Resul
 }
 
 async fn flow_and_context(host: &Shared, id: &str, request: &Message) -> Result<(Arc<Bundle>, Value), Refusal> {
-    let (catalog, payload) = (host.library.catalog(), request.payload.clone());
+    let catalog = host.library.catalog();
+    let payload = request.payload.clone();
     let bundle = Arc::clone(catalog.flows.get(id).ok_or_else(|| unknown("flow", id, catalog.flows.keys()))?);
     let parse = move || match str::from_utf8(&payload).map_err(|why| why.to_string()) {
         Ok("") => Ok(json!({})),

@@ -129,7 +129,8 @@ impl Plugin {
         for (action, handler) in self.actions {
             subject::check_unreserved(&action.method).map_err(Error::new)?;
             pages.push((format!("{}.@form", action.method), action.form));
-            let (prefix, replier) = (format!("{PLUGIN_PREFIX}{}", self.id), client.clone());
+            let prefix = format!("{PLUGIN_PREFIX}{}", self.id);
+            let replier = client.clone();
             let subject = (format!("{prefix}.{}", action.method), Some(self.id.as_str()));
             let handle = move |message| work(replier.clone(), prefix.clone(), message, Arc::clone(&handler)).map(drop);
             listening.on(client, subject, handle).await?;
@@ -137,7 +138,8 @@ impl Plugin {
         for (name, page) in pages {
             let replier = client.clone();
             let handle = move |message: Message| {
-                let (client, page) = (replier.clone(), page.to_string());
+                let client = replier.clone();
+                let page = page.to_string();
                 async move { _ = respond(&client, &message, page).await }
             };
             listening.on(client, (format!("inflow.v1.{}.{name}", self.id), Some(&self.id)), handle).await?;

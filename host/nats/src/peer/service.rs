@@ -77,7 +77,8 @@ impl Service {
         client: &Client,
         handler: impl Fn(Request) -> F + Send + Sync + 'static,
     ) -> Result<Listening, Error> {
-        let (mut listening, subject) = (Listening::default(), (self.topic.pattern(), self.queue_group.as_deref()));
+        let mut listening = Listening::default();
+        let subject = (self.topic.pattern(), self.queue_group.as_deref());
         let shared = Arc::new((client.clone(), self.topic.clone(), handler));
         let handle = move |message: Message| {
             let shared = Arc::clone(&shared);

@@ -76,7 +76,8 @@ impl Archive {
     }
 
     fn put(&self, bytes: &[u8], extension: &str) -> Result<String, Error> {
-        let (digest, size) = (digest_of(bytes), bytes.len() as u64);
+        let digest = digest_of(bytes);
+        let size = bytes.len() as u64;
         let write = |path: PathBuf| -> std::io::Result<()> {
             std::fs::create_dir_all(&self.0)?;
             let mut file = tempfile::NamedTempFile::new_in(&self.0)?;

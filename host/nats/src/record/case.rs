@@ -42,7 +42,8 @@ impl Record {
         if self.was_stopped_from_outside() {
             return Err(Error::new("the run was stopped from outside, which a test cannot repeat"));
         }
-        let (terms, now) = (&self.terms, humantime::format_rfc3339(self.instant).to_string());
+        let terms = &self.terms;
+        let now = humantime::format_rfc3339(self.instant).to_string();
         let visited = |wanted: fn(&super::Decision) -> bool| {
             let mut seen = HashSet::new();
             let nodes = self.outcome.route.iter().filter(|decision| wanted(decision)).map(|decision| &decision.node);

@@ -73,10 +73,12 @@ fn numbered(route: &[Decision]) -> Vec<((&str, usize), &Decision)> {
 impl Record {
     /// Fuel is worth comparing only between the same rules on the same engine.
     pub fn compare(&self, replayed: &Replayed, compares_fuel: bool) -> Comparison {
-        let (old, new) = (&self.outcome, &replayed.outcome);
-        let (old_visits, new_visits) = (numbered(&old.route), numbered(&new.route));
-        let (old_by_key, new_by_key): (HashMap<_, _>, HashMap<_, _>) =
-            (old_visits.iter().copied().collect(), new_visits.iter().copied().collect());
+        let old = &self.outcome;
+        let new = &replayed.outcome;
+        let old_visits = numbered(&old.route);
+        let new_visits = numbered(&new.route);
+        let old_by_key: HashMap<_, _> = old_visits.iter().copied().collect();
+        let new_by_key: HashMap<_, _> = new_visits.iter().copied().collect();
         let mut comparison = Comparison::default();
         for (key, new) in &new_visits {
             if let Some(old) = old_by_key.get(key).filter(|old| (&old.to, old.failed) != (&new.to, new.failed)) {

@@ -168,12 +168,18 @@ impl Record {
     }
 
     fn settings(&self) -> Settings {
-        let (mut settings, terms) = (Settings::default(), self.terms.clone());
+        let mut settings = Settings::default();
+        let terms = self.terms.clone();
         let since_1970 = self.instant.duration_since(SystemTime::UNIX_EPOCH).unwrap_or_default();
         settings.instant = u64::try_from(since_1970.as_nanos()).unwrap_or(u64::MAX);
-        (settings.pid, settings.seed, settings.caps) = (self.pid.clone(), self.seed, terms.caps);
-        (settings.starts, settings.resume, settings.node_limit) = (terms.starts, terms.resume, terms.node_limit);
-        (settings.stop_on_error, settings.skip_lone_start) = (terms.stop_on_error, terms.skip_lone_start);
+        settings.pid = self.pid.clone();
+        settings.seed = self.seed;
+        settings.caps = terms.caps;
+        settings.starts = terms.starts;
+        settings.resume = terms.resume;
+        settings.node_limit = terms.node_limit;
+        settings.stop_on_error = terms.stop_on_error;
+        settings.skip_lone_start = terms.skip_lone_start;
         settings.timeout = Duration::from_millis(terms.timeout_ms);
         settings
     }

@@ -21,11 +21,15 @@ pub struct Recorder {
 impl Recorder {
     /// Fails now if the file cannot be written, or holds something else.
     pub fn open(path: &Path, sandbox: &Sandbox) -> Result<Self, Error> {
-        let (archive, limits, engine) = (Archive::beside(path), sandbox.limits().clone(), sandbox.engine_id());
-        let (recorder, mut start) = (Self { path: path.to_owned(), archive, limits, engine }, Vec::new());
+        let archive = Archive::beside(path);
+        let limits = sandbox.limits().clone();
+        let engine = sandbox.engine_id();
+        let recorder = Self { path: path.to_owned(), archive, limits, engine };
+        let mut start = Vec::new();
         recorder.file().and_then(|file| file.take(64).read_to_end(&mut start)).map_err(|why| recorder.error(why))?;
         let start = String::from_utf8_lossy(&start).replace([' ', '\u{feff}'], "");
-        let (start, ours) = (start.trim_start().lines().next().unwrap_or_default(), r#"{"format":"#);
+        let start = start.trim_start().lines().next().unwrap_or_default();
+        let ours = r#"{"format":"#;
         if start.starts_with(ours) || ours.starts_with(start) && start != "{" {
             Ok(recorder)
         } else {
@@ -51,7 +55,8 @@ impl Recorder {
         let append = || {
             let mut line = serde_json::to_vec(record)?;
             line.push(b'\n');
-            let (mut file, mut last) = (self.file()?, [b'\n']);
+            let mut file = self.file()?;
+            let mut last = [b'\n'];
             file.lock()?;
             if file.metadata()?.len() > 0 {
                 file.seek(SeekFrom::End(-1)).and_then(|_| file.read_exact(&mut last))?;

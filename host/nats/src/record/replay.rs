@@ -57,7 +57,8 @@ impl Record {
     /// Runs it again on this thread. The flow may differ from the one that it was made with.
     pub fn replay(&self, flow: &LoadedFlow, detail: Option<Detail>) -> Result<Replayed, Problems> {
         let mut ready = flow.start(self.context.clone(), self.settings())?;
-        let (mut playback, mut route) = (Playback::new(self), Route::default());
+        let mut playback = Playback::new(self);
+        let mut route = Route::default();
         if let Some(detail) = detail {
             ready.run.report_changes();
             playback.trace = Some(Trace::new(flow, detail));
@@ -68,7 +69,8 @@ impl Record {
                 ready.stop(why);
             }
             if let Some(work) = ready.evaluation.take() {
-                let (ticket, origin) = (work.ticket, work.origin.clone());
+                let ticket = work.ticket;
+                let origin = work.origin.clone();
                 let evaluated = playback.evaluate(flow, work, ready.run.settings().instant);
                 ready.conclude(ticket, origin, evaluated, &mut playback);
                 continue;
@@ -93,7 +95,8 @@ impl Record {
 
 impl<'a> Playback<'a> {
     fn new(record: &'a Record) -> Self {
-        let (mut waiting, mut audible) = (vec![VecDeque::new(); record.calls.len()], BTreeMap::new());
+        let mut waiting = vec![VecDeque::new(); record.calls.len()];
+        let mut audible = BTreeMap::new();
         for (place, heard) in record.answers.iter().enumerate() {
             match heard.what {
                 What::Answer { call, .. } => waiting[call].push_back(place),
@@ -102,7 +105,10 @@ impl<'a> Playback<'a> {
         }
         let calls = record.calls.iter().enumerate().map(|(index, call)| (&call.origin, index)).collect();
         let timeouts = record.timeouts.iter().map(|timeout| (&timeout.origin, timeout)).collect();
-        let (open, last, unanswered, trace) = (BTreeMap::new(), None, None, None);
+        let open = BTreeMap::new();
+        let last = None;
+        let unanswered = None;
+        let trace = None;
         Self { record, calls, timeouts, waiting, audible, open, last, unanswered, trace }
     }
 
@@ -128,7 +134,8 @@ impl<'a> Playback<'a> {
     }
 
     fn evaluate(&mut self, flow: &LoadedFlow, work: Evaluate, instant: u64) -> Evaluated {
-        let (origin, meter) = (work.origin.clone(), self.trace.as_mut().map(|trace| trace.evaluating(&work)));
+        let origin = work.origin.clone();
+        let meter = self.trace.as_mut().map(|trace| trace.evaluating(&work));
         let is_same = |timeout: &&&Timeout| timeout.question == flow.question(work.node, &work.scope, &work.data);
         let evaluated = match self.timeouts.get(&origin).filter(is_same) {
             Some(timeout) => Evaluated::failed(timeout.message.clone(), timeout.fuel),

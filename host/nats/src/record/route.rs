@@ -41,7 +41,8 @@ pub(super) fn texts(list: &Value) -> Option<Vec<String>> {
 
 impl Route {
     pub(super) fn follow(&mut self, main: &str, event: &Event) {
-        let (node, detail) = (|| name(main, &event.flow, &event.node), &event.detail);
+        let node = || name(main, &event.flow, &event.node);
+        let detail = &event.detail;
         match event.kind {
             EventKind::Enter => self.is_open = false,
             EventKind::Select => {
@@ -57,7 +58,8 @@ impl Route {
                 self.is_open = true;
             }
             EventKind::Exit => {
-                let (node, failed) = (node(), detail["status"] == "error");
+                let node = node();
+                let failed = detail["status"] == "error";
                 match self.decisions.last_mut().filter(|last| self.is_open && last.node == node) {
                     Some(decision) => decision.failed = failed,
                     None => self.decisions.push(Decision { node, tags: None, to: Vec::new(), failed }),

@@ -25,7 +25,8 @@ pub(crate) struct Tape {
 
 impl Tape {
     pub(super) fn begin(ready: &mut ReadyRun, rules: String) {
-        let (settings, plan) = (ready.run.settings(), ready.flow.plan());
+        let settings = ready.run.settings();
+        let plan = ready.flow.plan();
         let is_own_start = plan.default_start().is_ok_and(|start| settings.starts == [start]);
         let terms = Terms {
             starts: if is_own_start { Vec::new() } else { settings.starts.clone() },
@@ -55,7 +56,9 @@ impl Tape {
     }
 
     pub(super) fn go_on(mut self: Box<Self>, ready: &mut ReadyRun, rules: String) {
-        (self.record.rules, self.is_taken_over, ready.moves) = (rules, true, self.moves);
+        self.record.rules = rules;
+        self.is_taken_over = true;
+        ready.moves = self.moves;
         ready.tape = Some(self);
     }
 
@@ -73,7 +76,8 @@ impl Tape {
 
     pub(crate) fn asked(&mut self, call: &Call) {
         self.calls.entry(call.ticket).or_insert_with(|| {
-            let (origin, subject) = (call.origin.clone(), call.subject.clone());
+            let origin = call.origin.clone();
+            let subject = call.subject.clone();
             self.record.calls.push(Asked { origin, subject, is_job: call.job.is_some(), question: question(call) });
             self.record.calls.len() - 1
         });

@@ -111,7 +111,9 @@ impl Trace {
     pub(super) fn new(flow: &LoadedFlow, detail: Detail) -> Self {
         let ids = flow.plan().nodes().map(|(flow, node)| (flow.to_owned(), node.uuid.clone()));
         let (attempts, latest, lookups, data) = Default::default();
-        let (visits, events, numbers) = (Vec::new(), Vec::new(), ids.zip(0..).collect());
+        let visits = Vec::new();
+        let events = Vec::new();
+        let numbers = ids.zip(0..).collect();
         Self { flow: flow.clone(), detail, numbers, visits, attempts, latest, events, lookups, data }
     }
 
@@ -127,7 +129,8 @@ impl Trace {
     }
 
     pub(super) fn evaluating(&mut self, work: &Evaluate) -> Arc<dyn Meter> {
-        let (scope, mut given) = (json::parse(&work.scope).unwrap_or_default(), Lister::new(self.detail));
+        let scope = json::parse(&work.scope).unwrap_or_default();
+        let mut given = Lister::new(self.detail);
         let with_defaults = self.flow.rule(work.node).and_then(|rule| rule.data_for(&work.data).ok());
         self.data = json::parse(with_defaults.as_deref().unwrap_or(&work.data)).unwrap_or_default();
         for names in self.flow.rule(work.node).and_then(Rule::reads).into_iter().flatten() {
@@ -158,7 +161,8 @@ impl Trace {
         }
         if let Some(visit) = self.visit(origin) {
             if let Some(pass) = visit.passes.last_mut() {
-                (pass.extra, pass.fuel) = (extra.finish(), Some(evaluated.fuel));
+                pass.extra = extra.finish();
+                pass.fuel = Some(evaluated.fuel);
             }
             // A node without edges has no event that tells its tags.
             if let pointsman_flow::run::Answer::Tags(tags) = &evaluated.answer {

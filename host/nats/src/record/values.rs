@@ -82,7 +82,8 @@ impl Lister {
     }
 
     pub(super) fn all(&mut self, path: &str, value: &Value) {
-        let (detail, is_full) = (self.detail, self.is_full());
+        let detail = self.detail;
+        let is_full = self.is_full();
         let inner = |path: &dyn Fn() -> String| if is_full { String::new() } else { path() };
         match value {
             _ if self.done.contains(&std::ptr::from_ref(value)) => {}

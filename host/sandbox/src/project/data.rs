@@ -24,7 +24,8 @@ impl Data {
 
     /// For a file that may be a sample and not data at all. If it cannot be used, only reading its place is an error.
     pub(super) fn offer(&mut self, file: &File, limits: &Limits) -> Result<(), Error> {
-        let (folder, name) = (folder(file), file.path.join("/"));
+        let folder = folder(file);
+        let name = file.path.join("/");
         let (keys, why) = match self.parse(file, limits) {
             // No folder with such a file at its top has ever been read by OPA as plain data.
             Ok(value) if folder.is_empty() && !value.is_object() => return Ok(()),

@@ -137,7 +137,8 @@ impl Reader<'_> {
         let is_hidden = path.iter().any(|part| part.starts_with('.'));
         let kind = if path == [".manifest"] { Some(Kind::Manifest) } else { Kind::of(within).filter(|_| !is_hidden) };
         let Some(kind) = kind else { return Ok(()) };
-        let (name, mut bytes) = (name.display().to_string(), Vec::new());
+        let name = name.display().to_string();
+        let mut bytes = Vec::new();
         let read = open().and_then(|file| file.take((*self.room as u64).saturating_add(1)).read_to_end(&mut bytes));
         read.map_err(|why| Error::input(format!("cannot read `{name}`: {why}")))?;
         let size = (self.limits.project - *self.room).saturating_add(bytes.len());

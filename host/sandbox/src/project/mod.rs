@@ -45,7 +45,9 @@ pub(crate) fn is_project(paths: &[&Path]) -> bool {
 }
 
 pub(crate) fn read(paths: &[&Path], limits: &Limits) -> Result<Source, Error> {
-    let (mut modules, mut data_files, mut room) = (BTreeMap::new(), Vec::new(), limits.project);
+    let mut modules = BTreeMap::new();
+    let mut data_files = Vec::new();
+    let mut room = limits.project;
     for path in paths {
         let files = files::read(path, &mut room, limits)?;
         let manifest = files.iter().find(|file| file.kind == Kind::Manifest).map(read_manifest).transpose()?;

@@ -24,7 +24,8 @@ proptest! {
             Source::rego("tags := regex.match(sprintf(\"^a{%d}$\", [input % 9]), \"aaa\")"),
         ];
         for (which, number) in calls {
-            let (scope, data) = (number.to_string(), json!({"n": number}).to_string());
+            let scope = number.to_string();
+            let data = json!({"n": number}).to_string();
             let mut ceilings = pointsman_sandbox::Ceilings::default();
             ceilings.fuel = Some(5_000_000);
             let call = Call::new(&scope).data(&data).seed(number.into()).ceilings(ceilings);
@@ -45,7 +46,8 @@ fn rules_with_large_images_take_turns_with_others() {
     let script = format!("const t = {}; t[0] += input; [t[0], t[input]]", json!(vec!["x".repeat(9); 20_000]));
     let sources = [policy("a", 3_000), policy("b", 20_000), policy("c", 1), Source::javascript(&script)];
     let load = |which: usize| [&SANDBOX, &PLAIN].map(|sandbox| sandbox.load(&sources[which]).unwrap());
-    let (mut rules, mut random) = ([0, 1, 2, 3].map(load), fastrand::Rng::with_seed(5));
+    let mut rules = [0, 1, 2, 3].map(load);
+    let mut random = fastrand::Rng::with_seed(5);
     for round in 0..300 {
         let which = random.usize(..rules.len());
         if round % 40 == 39 {
@@ -62,7 +64,8 @@ fn rules_with_large_images_take_turns_with_others() {
 #[test]
 fn the_engines_keep_no_state_outside_their_memory() {
     for source in [Source::javascript("'a'"), Source::rego("tags := \"a\"")] {
-        let (package, mut mutable_globals) = (SANDBOX.package(&source, &Manifest::new("a", "1")).unwrap(), 0);
+        let package = SANDBOX.package(&source, &Manifest::new("a", "1")).unwrap();
+        let mut mutable_globals = 0;
         for payload in Parser::new(0).parse_all(&package) {
             match payload.unwrap() {
                 Payload::GlobalSection(globals) => {

@@ -37,7 +37,8 @@ fn no_byte_is_left_in_memory_globals_or_tables() {
            (table.set (i32.const 0) (ref.func $f))
            (i32.const 0)"#,
     );
-    let (spy, neighbour) = (SANDBOX.load_package(&spy).unwrap(), js("new Uint8Array(1 << 22).fill(7); input.secret"));
+    let spy = SANDBOX.load_package(&spy).unwrap();
+    let neighbour = js("new Uint8Array(1 << 22).fill(7); input.secret");
     for _ in 0..5 {
         assert_eq!(neighbour.tags(&Call::new(r#"{"secret": "s"}"#)).outcome.unwrap(), ["s"]);
         assert_eq!(spy.tags(&Call::new("{}")).outcome.unwrap(), ["clean"]);

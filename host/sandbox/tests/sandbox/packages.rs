@@ -112,7 +112,8 @@ fn only_inline_source_reaches_the_context() {
             Lookup::Found { json: r#""a""#.to_owned(), steps: 1_000 }
         }
     }
-    let (source, call) = (Source::javascript("_get('$.secret')"), Call::new("{}").context(Arc::new(Secret)));
+    let source = Source::javascript("_get('$.secret')");
+    let call = Call::new("{}").context(Arc::new(Secret));
     let inline = SANDBOX.load(&source).unwrap().tags(&call);
     assert_eq!(inline.outcome.unwrap(), ["a"]);
     assert!(inline.fuel > 100_000, "the search is charged for");
@@ -122,7 +123,8 @@ fn only_inline_source_reaches_the_context() {
 
 #[test]
 fn with_trusted_keys_only_their_intact_packages_load() {
-    let (key, stranger) = (SecretKey::generate().unwrap(), SecretKey::generate().unwrap());
+    let key = SecretKey::generate().unwrap();
+    let stranger = SecretKey::generate().unwrap();
     let sandbox = sandbox_with(|options| options.trusted_keys = vec![key.public()]);
     let unsigned = package(&Source::javascript("'approve'"), &["approve"]);
     let signed = Package::read(&unsigned).unwrap().signed(&key).unwrap();

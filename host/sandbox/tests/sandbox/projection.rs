@@ -299,7 +299,8 @@ fn generate(grammar: &Grammar, name: &str, depth: usize, random: &mut Rng) -> St
 /// `PROJECTION_RULES` asks for a longer run.
 fn compare(grammar: &Grammar, source: fn(&str) -> Source, seed: u64) {
     let count = std::env::var("PROJECTION_RULES").map_or(1_000, |count| count.parse().unwrap());
-    let (mut random, mut projected) = (Rng::with_seed(seed), 0);
+    let mut random = Rng::with_seed(seed);
+    let mut projected = 0;
     for _ in 0..count {
         let text = generate(grammar, "rule", 6, &mut random);
         let [Ok(fast), Ok(plain)] = [&SANDBOX, &PLAIN].map(|sandbox| sandbox.load(&source(&text))) else { continue };

@@ -66,7 +66,8 @@ fn a_token_verifies_only_with_its_key_algorithm_and_claims() {
         let token = format!(r#"concat(".", [body, "{signature}"])"#);
         value(&format!("{}; [x, _, _] := io.jwt.decode_verify({token}, {constraints})", signed(header)))
     };
-    let (hs256, signature) = (json!({"alg": "HS256"}), "KQqATWOE8Nj5N500di0FKv2zUPZPMbyDK4AIA_NkP7M");
+    let hs256 = json!({"alg": "HS256"});
+    let signature = "KQqATWOE8Nj5N500di0FKv2zUPZPMbyDK4AIA_NkP7M";
     assert_eq!(verify(hs256.clone(), signature, r#"{"secret": "k", "aud": "shop", "time": 1e18}"#), Some(json!(true)));
     for wrong in
         [r#"{"secret": "x", "aud": "shop"}"#, r#"{"secret": "k"}"#, r#"{"secret": "k", "aud": "shop", "time": 2e18}"#]

@@ -87,7 +87,8 @@ fn list(tags: &[String]) -> String {
 
 impl Section {
     fn new(visit: &Visit, nodes: &[&Node], detail: Detail) -> Self {
-        let (node, title) = (nodes[visit.node], nodes[visit.node].label().to_owned());
+        let node = nodes[visit.node];
+        let title = nodes[visit.node].label().to_owned();
         let caption = [if title == node.uuid { "" } else { &node.uuid }, kind_of(node)];
         let caption = caption.into_iter().filter(|part| !part.is_empty()).collect::<Vec<_>>().join(", ");
         let mut section = Self { node: visit.node, title, caption, lines: Vec::new() };

@@ -32,7 +32,8 @@ pub(crate) struct Args {
 }
 
 pub(crate) fn main(args: &Args) -> Result<Outcome> {
-    let (loader, (place, record)) = (Loader::new(&args.changes)?, args.select.last()?);
+    let loader = Loader::new(&args.changes)?;
+    let (place, record) = args.select.last()?;
     let loaded = loader.load(place.file, &record)?.map_err(|why| anyhow!("{place}: {why}"))?;
     loader.check_all_changes_used()?;
     let detail = if args.full { Detail::Full } else { Detail::Brief };

@@ -40,7 +40,9 @@ fn visit(step: usize, section: &Section) -> String {
         };
         format!("<tr class=\"{tone}\"><th>{label}</th>{cells}</tr>\n")
     });
-    let (title, caption, rows) = (escaped(&section.title), escaped(&section.caption), rows.collect::<String>());
+    let title = escaped(&section.title);
+    let caption = escaped(&section.caption);
+    let rows = rows.collect::<String>();
     format!("<h2><span>{step}</span> {title} <small>{caption}</small></h2>\n<table>\n{rows}</table>\n")
 }
 
@@ -51,7 +53,9 @@ fn route(account: &Account) -> String {
             ("error", _) => Some(r#" <span class="bad">failed</span>"#.to_owned()),
             _ => None,
         });
-        let (node, title, said) = (section.node, escaped(&section.title), said.collect::<String>());
+        let node = section.node;
+        let title = escaped(&section.title);
+        let said = said.collect::<String>();
         format!("<li><a href=\"#node-{node}\">{title}</a>{said}</li>\n")
     });
     steps.collect()
@@ -62,7 +66,8 @@ pub(super) fn write(account: &Account, plan: &Plan, events: &[Event]) -> String 
     for (step, section) in (1..).zip(&account.sections) {
         *visits.entry(section.node).or_default() += &visit(step, section);
     }
-    let (mut details, mut marks) = (String::new(), String::new());
+    let mut details = String::new();
+    let mut marks = String::new();
     for (number, (_, node)) in plan.nodes().enumerate() {
         let unvisited = || format!("<h2>{}</h2>\n<p>The run did not get here.</p>\n", escaped(node.label()));
         let told = visits.remove(&number).unwrap_or_else(unvisited);
@@ -74,7 +79,9 @@ pub(super) fn write(account: &Account, plan: &Plan, events: &[Event]) -> String 
     let drawing = Drawing::of_run(plan.flows(), events).unwrap_or_else(|_| Drawing::of_flows(plan.flows()));
     let graph = drawing.svg_with(&link).unwrap_or_else(|why| format!("<p>No graph: {}</p>", escaped(&why.to_string())));
     let warnings = account.warnings.iter().map(|warning| format!("<p class=\"warning\">{}</p>\n", escaped(warning)));
-    let (title, summary, warnings) = (escaped(&account.title), escaped(&account.summary), warnings.collect::<String>());
+    let title = escaped(&account.title);
+    let summary = escaped(&account.summary);
+    let warnings = warnings.collect::<String>();
     format!(
         r#"<!doctype html>
 <html lang="en">

@@ -40,8 +40,11 @@ fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
 }
 
 pub(crate) fn main(args: &Args) -> Result<Outcome> {
-    let (loader, files) = (Loader::new(&args.changes)?, &args.select.files);
-    let (lines, tally, bar) = (Mutex::new(Lines::of(files)), Mutex::default(), progress_bar(&args.select)?);
+    let loader = Loader::new(&args.changes)?;
+    let files = &args.select.files;
+    let lines = Mutex::new(Lines::of(files));
+    let tally = Mutex::default();
+    let bar = progress_bar(&args.select)?;
     let work = || -> Result<()> {
         loop {
             let Some(line) = lock(&lines).next()? else { return Ok(()) };

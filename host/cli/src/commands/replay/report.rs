@@ -75,13 +75,15 @@ pub(super) fn text(tally: &Tally) -> io::Result<()> {
 fn list<K: Ord>(groups: &Groups<K>, note: Option<&str>, members: impl Fn(&K) -> Value) -> Value {
     let listed = groups.largest_first().into_iter().map(|(key, group)| {
         let examples = group.examples.iter().map(|example| {
-            let (file, line) = (example.place.file.to_string_lossy(), example.place.line);
+            let file = example.place.file.to_string_lossy();
+            let line = example.place.line;
             let mut shown = json!({"file": file, "line": line, "pid": example.pid});
             note.iter().for_each(|note| shown[note] = example.note.as_str().into());
             shown
         });
         let mut listed = members(key);
-        (listed["runs"], listed["examples"]) = (group.runs.into(), examples.collect());
+        listed["runs"] = group.runs.into();
+        listed["examples"] = examples.collect();
         listed
     });
     listed.collect()
@@ -96,7 +98,8 @@ pub(super) fn json(tally: &Tally) -> Value {
             json!({"flow": flow, "node": null, "old": {"status": old}, "new": {"status": new}})
         }
     };
-    let (context, change) = (Some("context"), Some("change"));
+    let context = Some("context");
+    let change = Some("change");
     json!({
         "format": FORMAT,
         "counts": tally.counts,

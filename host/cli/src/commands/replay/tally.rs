@@ -103,7 +103,8 @@ impl<'a> Tally<'a> {
         comparison: Comparison,
         unanswered: Option<Unanswered>,
     ) {
-        let (counts, Record { flow, pid, .. }) = (&mut self.counts, record);
+        let counts = &mut self.counts;
+        let Record { flow, pid, .. } = record;
         counts.replayed += 1;
         counts.other_engine += u64::from(!loaded.is_same_engine);
         counts.same += u64::from(comparison.is_same() && unanswered.is_none());

@@ -7,7 +7,9 @@ use crate::Outcome;
 use crate::terminal::{BAD, BOLD, DIM, GOOD, PLAIN, WARNING, paint, say, show};
 
 pub(super) fn print(results: &[FileResult]) -> Result<Outcome> {
-    let (mut passed, mut failed, mut unusable) = (0, 0, 0);
+    let mut passed = 0;
+    let mut failed = 0;
+    let mut unusable = 0;
     for file in results {
         match &file.cases {
             Ok(cases) if cases.is_empty() => {}
@@ -42,7 +44,8 @@ fn print_case(CaseResult { name, verdict, .. }: &CaseResult) -> Result<()> {
     show(format!("  {mark}  {}  {}", paint(PLAIN, name), paint(DIM, format!("({} fuel)", verdict.fuel))))?;
     for Mismatch { what, expected, actual, .. } in &verdict.mismatches {
         show(paint(PLAIN, format!("        {what} (- expected, + actual)")))?;
-        let (expected, actual) = (format!("{expected}\n"), format!("{actual}\n"));
+        let expected = format!("{expected}\n");
+        let actual = format!("{actual}\n");
         let diff = similar::TextDiff::from_lines(&expected, &actual).unified_diff().to_string();
         for line in diff.lines().skip(1) {
             let style = if line.starts_with('-') {

@@ -37,7 +37,8 @@ pub(super) fn not_stored(pid: &str) -> Refusal {
 
 /// When this returns, JetStream has the run. A submitted one whose pid is known is a duplicate, and is dropped.
 pub(super) async fn accept(host: &Shared, order: Order, settings: Settings) -> Result<(), Refusal> {
-    let (store, pid) = (host.jetstream.runs().await?, settings.pid.clone());
+    let store = host.jetstream.runs().await?;
+    let pid = settings.pid.clone();
     let (mut record, context) = match order {
         Order::Served { bundle, context } => (Record::new(&pid, Some(bundle), None), context),
         Order::Backend(backend) => (Record::new(&pid, None, Some(backend)), Value::Null),

@@ -55,7 +55,10 @@ pub(super) type BorrowedStage<'a> = Stage<&'a State, &'a [Event], &'a Value, &'a
 
 impl Record {
     pub(super) fn new(pid: &str, bundle: Option<String>, backend: Option<Backend>) -> Self {
-        let (pid, id, owner, write) = (pid.to_owned(), unique_id(), String::new(), String::new());
+        let pid = pid.to_owned();
+        let id = unique_id();
+        let owner = String::new();
+        let write = String::new();
         Self {
             format: FORMAT,
             pid,
@@ -120,11 +123,13 @@ impl Record {
         let json = serde_json::value::to_raw_value(stage).map_err(failed)?;
         self.is_done = matches!(stage, Stage::Done(_));
         if json.get().len() <= store.context.client().max_payload() / 2 {
-            (self.stage, self.object) = (Some(json), None);
+            self.stage = Some(json);
+            self.object = None;
         } else {
             let name = unique_id();
             self.objects(store).put(&name, json.get().as_bytes()).await?;
-            (self.stage, self.object) = (None, Some(name));
+            self.stage = None;
+            self.object = Some(name);
         }
         Ok(())
     }

@@ -24,7 +24,8 @@ const MOST_TAKEOVERS: u32 = 5;
 type Held = Arc<Mutex<HashMap<String, watch::Sender<Message>>>>;
 
 pub(in crate::host) async fn take_runs(host: Arc<Shared>) {
-    let (permits, held) = (Arc::new(Semaphore::new(host.config.concurrent_runs)), Held::default());
+    let permits = Arc::new(Semaphore::new(host.config.concurrent_runs));
+    let held = Held::default();
     let mut complaint = String::new();
     while let Some(Ok(permit)) = host.draining.run_until_cancelled(permits.acquire()).await {
         drop(permit);
@@ -58,7 +59,8 @@ async fn pull(host: &Arc<Shared>, permits: &Arc<Semaphore>, held: &Held) -> Resu
         }
         let (latest, deliveries) = watch::channel(message);
         runs.insert(id.clone(), latest);
-        let (host, held) = (Arc::clone(host), Arc::clone(held));
+        let host = Arc::clone(host);
+        let held = Arc::clone(held);
         host.work.clone().spawn(async move {
             let outcome = hold(&host, &pid, &id, &deliveries).await;
             held.lock().unwrap_or_else(PoisonError::into_inner).remove(&id);
@@ -131,7 +133,8 @@ async fn keep_alive(
 }
 
 async fn carry_on(host: &Shared, store: &RunStore, lease: &mut Lease<'_>) -> Result<(), Refusal> {
-    let (backend, id) = (lease.record.backend.clone(), lease.record.id.clone());
+    let backend = lease.record.backend.clone();
+    let id = lease.record.id.clone();
     let (mut ready, events, backend) = match take_up(host, store, lease).await? {
         Ok((ready, events)) => (ready, events, backend),
         Err(why) => {
@@ -165,7 +168,8 @@ async fn take_up(host: &Shared, store: &RunStore, lease: &mut Lease<'_>) -> Resu
     if lease.record.takeovers > MOST_TAKEOVERS + 1 {
         return Ok(Err(killed_hosts()));
     }
-    let (stage, bundle) = (lease.record.stage(store).await?, lease.record.bundle.clone().unwrap_or_default());
+    let stage = lease.record.stage(store).await?;
+    let bundle = lease.record.bundle.clone().unwrap_or_default();
     let taken_up = match (stage, lease.record.backend.clone()) {
         (Stage::Queued { settings, .. }, Some(backend)) => {
             let (bundle, ready) = match backend.prepare(host, *settings).await {
@@ -180,7 +184,8 @@ async fn take_up(host: &Shared, store: &RunStore, lease: &mut Lease<'_>) -> Resu
             runs::start(host, &bundle, context, *settings).await.map(|ready| (ready, Vec::new()))
         }
         (Stage::Running { state, events, tape }, _) => {
-            let (library, recording) = (Arc::clone(&host.library), Arc::clone(&host.recording));
+            let library = Arc::clone(&host.library);
+            let recording = Arc::clone(&host.recording);
             let restore =
                 move || Ok(recording.go_on(library.flow(&bundle)?.restore(*state).map_err(Refusal::input)?, tape));
             blocking(restore).await.map(|ready| (ready, events))

@@ -45,7 +45,8 @@ pub(in crate::host) struct Bundle {
 
 impl Artifact {
     pub(super) fn new(bytes: Vec<u8>) -> Result<Arc<Self>, Refusal> {
-        let (digest, is_package) = (format!("sha256:{:x}", Sha256::digest(&bytes)), bytes.starts_with(b"\0asm"));
+        let digest = format!("sha256:{:x}", Sha256::digest(&bytes));
+        let is_package = bytes.starts_with(b"\0asm");
         let content = if bytes.len() <= LARGEST_IN_MEMORY {
             Content::Memory(bytes)
         } else {
@@ -92,7 +93,8 @@ impl Artifact {
 
     pub(super) async fn upload(self: &Arc<Self>, jetstream: &JetStream) -> Result<(), Refusal> {
         let upload = async {
-            let (objects, artifact) = (&jetstream.registry().await?.objects, Arc::clone(self));
+            let objects = &jetstream.registry().await?.objects;
+            let artifact = Arc::clone(self);
             if objects.has(&self.digest).await {
                 Ok(())
             } else {

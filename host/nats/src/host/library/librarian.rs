@@ -69,7 +69,8 @@ pub(in crate::host) async fn keep_up_to_date(host: &Arc<Shared>) -> Result<(), E
     let mut librarian = blocking(move || librarian.look().map(|()| librarian)).await?;
     let runtime = Handle::current();
     let follow = move || {
-        let (_watcher, _runtime) = (watcher, runtime.enter());
+        let _watcher = watcher;
+        let _runtime = runtime.enter();
         while woken.recv_timeout(LOOK_EVERY) != Err(mpsc::RecvTimeoutError::Disconnected)
             && !librarian.host.draining.is_cancelled()
         {
@@ -94,10 +95,12 @@ fn log_refusal(host: &Shared, what: &str, why: &Refusal) {
 impl Librarian {
     fn look(&mut self) -> Result<(), Refusal> {
         let host = Arc::clone(&self.host);
-        let (library, config, seen) = (&host.library, &host.config, self.seen);
+        let library = &host.library;
+        let config = &host.config;
+        let seen = self.seen;
         let list = |folders, extensions| folders::list(folders, extensions).map_err(Refusal::input);
-        let (rules, flows) =
-            (list(&config.rule_folders, &["js", "rego", "wasm"])?, list(&config.flow_folders, &["json"])?);
+        let rules = list(&config.rule_folders, &["js", "rego", "wasm"])?;
+        let flows = list(&config.flow_folders, &["json"])?;
         let mut has_changed = self.rule_files.refresh(&rules, |path| {
             let artifact = subject::check_token(&stem(path))
                 .map_err(Refusal::input)
@@ -209,13 +212,16 @@ impl Librarian {
         id: &str,
         documents: &HashMap<String, (Flow, Option<PathBuf>)>,
     ) -> Result<Arc<Bundle>, Refusal> {
-        let (mut flows, mut pending, mut seen) = (Vec::new(), vec![id], HashSet::from([id]));
+        let mut flows = Vec::new();
+        let mut pending = vec![id];
+        let mut seen = HashSet::from([id]);
         while let Some(next) = pending.pop() {
             let Some((flow, _)) = documents.get(next) else { continue };
             pending.extend(flow.references().into_iter().filter(|other| seen.insert(other)));
             flows.push(flow.clone());
         }
-        let (host, packages) = (&self.host, &mut self.package_files);
+        let host = &self.host;
+        let packages = &mut self.package_files;
         host.library.bundle(flows, |flow, name| {
             let path = documents
                 .get(flow)?

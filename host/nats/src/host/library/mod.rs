@@ -52,7 +52,8 @@ fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
 impl Library {
     pub(super) fn new(sandbox: Sandbox, jetstream: Arc<JetStream>, connections: Connections, capacity: usize) -> Self {
         let capacity = NonZeroUsize::new(capacity).unwrap_or(NonZeroUsize::MIN);
-        let (rules, flows) = (LruCache::new(capacity).into(), LruCache::new(capacity).into());
+        let rules = LruCache::new(capacity).into();
+        let flows = LruCache::new(capacity).into();
         Self {
             sandbox,
             jetstream,
@@ -137,7 +138,8 @@ impl Library {
                 false => Refusal::input(format!("`{reference}` is no `name@version` in the registry")),
             });
         };
-        let (artifact, name) = (self.artifact(&digest)?, reference.split('@').next().unwrap_or_default());
+        let artifact = self.artifact(&digest)?;
+        let name = reference.split('@').next().unwrap_or_default();
         self.check_not_shadowing(name, &artifact)?;
         self.rule_named(name, &artifact).map(|_| artifact)
     }
@@ -156,7 +158,8 @@ impl Library {
     }
 
     fn keep(&self, bytes: Vec<u8>) -> Result<Arc<Artifact>, Refusal> {
-        let (artifact, mut artifacts) = (Artifact::new(bytes)?, lock(&self.artifacts));
+        let artifact = Artifact::new(bytes)?;
+        let mut artifacts = lock(&self.artifacts);
         if artifacts.len() == artifacts.capacity() {
             artifacts.retain(|_, artifact| artifact.strong_count() > 0);
         }

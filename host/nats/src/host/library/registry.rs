@@ -111,7 +111,8 @@ impl Publisher {
         version: Option<&str>,
         artifact: &Arc<Artifact>,
     ) -> Result<[String; 2], Error> {
-        let (digest, registry) = (artifact.digest.clone(), self.jetstream.registry().await?);
+        let digest = artifact.digest.clone();
+        let registry = self.jetstream.registry().await?;
         let version =
             version.map_or_else(|| digest.trim_start_matches("sha256:").chars().take(12).collect(), str::to_owned);
         subject::check_plain(name).map_err(Error::new)?;
