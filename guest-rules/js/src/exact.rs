@@ -5,8 +5,10 @@ const SAFE_DIGITS: usize = 15;
 
 /// The JSON with each longer number in quotes, or `None` if it has no such number.
 pub fn quote_long_numbers(json: &str) -> Option<String> {
-    let (bytes, mut at) = (json.as_bytes(), 0);
-    let (mut quoted, mut copied) = (String::new(), 0);
+    let bytes = json.as_bytes();
+    let mut at = 0;
+    let mut quoted = String::new();
+    let mut copied = 0;
     while let Some(byte) = bytes.get(at) {
         let start = at;
         at += 1;

@@ -27,7 +27,8 @@ pub fn compile<'js>(ctx: &Ctx<'js>, source: &str) -> Option<Value<'js>> {
     // SAFETY: the context is live, the text has the zero after its end that QuickJS asks for, and the
     // returned reference is ours.
     unsafe {
-        let (text, length) = (terminated.as_ptr().cast(), source.len() as _);
+        let text = terminated.as_ptr().cast();
+        let length = source.len() as _;
         let name = SCRIPT_NAME.as_ptr();
         own(ctx, qjs::JS_Eval(ctx.as_raw().as_ptr(), text, length, name, flags as i32))
     }

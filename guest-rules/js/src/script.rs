@@ -38,7 +38,8 @@ impl Script {
         if self.edits.is_empty() {
             return Cow::Borrowed(&self.source);
         }
-        let (mut text, mut copied) = (String::new(), 0);
+        let mut text = String::new();
+        let mut copied = 0;
         for (span, replacement) in &self.edits {
             text.extend([&self.source[copied..span.start as usize], replacement]);
             copied = span.end as usize;

@@ -68,7 +68,8 @@ fn compile(source: &'static str, is_v0: bool) -> Result<Policy, rego_lang::Error
 fn a_damaged_module_is_compiled_or_refused_at_a_real_place() {
     let rounds = std::env::var("FUZZ_ROUNDS").map_or(10_000, |rounds| rounds.parse().unwrap());
     let modules = MODULES.map(pieces);
-    let (all, mut compiled) = (modules.concat(), 0);
+    let all = modules.concat();
+    let mut compiled = 0;
     (0..MODULES.len()).for_each(|which| assert!(compile(MODULES[which], which == 1).is_ok(), "module {which}"));
     for seed in 0..rounds {
         let mut random = fastrand::Rng::with_seed(seed);

@@ -112,7 +112,8 @@ impl Heap {
         if new_size > LARGEST {
             out_of_memory();
         }
-        let (held, wanted) = (class_of(size).1, class_of(new_size).1);
+        let held = class_of(size).1;
+        let wanted = class_of(new_size).1;
         if held == wanted {
             return block;
         }

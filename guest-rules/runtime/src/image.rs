@@ -36,9 +36,11 @@ unsafe extern "C" fn restore(image: *const u8, length: usize) {
         let end = length - WORD;
         let mut at = word(end);
         while at < end {
-            let (offset, size) = (word(at), word(at + WORD));
+            let offset = word(at);
+            let size = word(at + WORD);
             at += 2 * WORD;
-            let (from, to) = (image.add(at).cast::<u64>(), (base() + offset) as *mut u64);
+            let from = image.add(at).cast::<u64>();
+            let to = (base() + offset) as *mut u64;
             // Changes are short runs of whole words, for which a bulk copy is the slower way.
             for index in 0..size / size_of::<u64>() {
                 to.add(index).write_volatile(from.add(index).read_unaligned());

@@ -106,7 +106,8 @@ unsafe extern "C" fn wasi_fd_write(_descriptor: u32, pieces: *const Piece, count
 
 #[unsafe(no_mangle)]
 extern "C" fn wasi_environ_sizes_get(count: &mut usize, bytes: &mut usize) -> i32 {
-    (*count, *bytes) = (0, 0);
+    *count = 0;
+    *bytes = 0;
     SUCCESS
 }
 

@@ -123,7 +123,6 @@ impl Field {
     }
 
     /// The JSON that the rule gets where it is given this JSON, or nothing.
-    #[doc(hidden)]
     pub fn value<'a>(&self, given: Option<&'a str>) -> Result<Option<Cow<'a, str>>, FieldError> {
         match (given.filter(|given| !self.kind.is_blank(given)), &self.default) {
             (Some(given), _) => self.typed(given).map(Some),
@@ -134,7 +133,6 @@ impl Field {
     }
 
     /// Whether its default, if it has one, is a value that it may have.
-    #[doc(hidden)]
     pub fn check_default(&self) -> Result<(), FieldError> {
         self.default.iter().try_for_each(|default| self.typed(&default.to_string()).map(drop))
     }
@@ -162,7 +160,6 @@ impl FieldType {
     }
 
     /// The JSON as this type. Forms send everything as text. JSON's numbers have no leading zeros, so `007` is refused.
-    #[doc(hidden)]
     pub fn convert(self, json: &str) -> Option<Cow<'_, str>> {
         let is_text = json.starts_with('"');
         match self {

@@ -45,7 +45,8 @@ pub fn first_to_json(yaml: &str, dialect: Dialect, limit: usize) -> Result<Strin
 
 /// The same for a text that must hold no other document, empty ones aside.
 pub fn only_to_json(yaml: &str, limit: usize) -> Result<String, Error> {
-    let (mut reader, mut only) = (Reader::new(yaml, Dialect::Data, limit)?, None);
+    let mut reader = Reader::new(yaml, Dialect::Data, limit)?;
+    let mut only = None;
     while let Some((node, line)) = reader.document()? {
         let is_empty = matches!(&node.content, Content::Scalar(json) if json == "null");
         if !is_empty && only.replace(node).is_some() {
@@ -139,7 +140,8 @@ impl<'a> Reader<'a> {
     }
 
     fn sequence(&mut self, level: usize) -> Result<Content, Error> {
-        let (mut items, mut bytes) = (Vec::new(), 0);
+        let mut items = Vec::new();
+        let mut bytes = 0;
         loop {
             let item = match self.event()? {
                 (Event::SequenceEnd, _) => return Ok(Content::Sequence(items)),
@@ -152,7 +154,9 @@ impl<'a> Reader<'a> {
 
     /// Of two members with one key, the later counts.
     fn mapping(&mut self, level: usize) -> Result<Content, Error> {
-        let (mut members, mut positions, mut bytes) = (Vec::new(), BTreeMap::new(), 0);
+        let mut members = Vec::new();
+        let mut positions = BTreeMap::new();
+        let mut bytes = 0;
         let mut add = |key: &String, value: &Rc<Node>| {
             let position = *positions.entry(key.clone()).or_insert(members.len());
             members.splice(position..members.len().min(position + 1), [(key.clone(), Rc::clone(value))]);

@@ -31,7 +31,8 @@ impl Guest for Shipping {
 }
 
 fn choose(scope: &str, data: &str) -> serde_json::Result<&'static str> {
-    let (parcel, settings): (Parcel, Settings) = (serde_json::from_str(scope)?, serde_json::from_str(data)?);
+    let parcel: Parcel = serde_json::from_str(scope)?;
+    let settings: Settings = serde_json::from_str(data)?;
     Ok(if parcel.kilograms >= settings.freight_from { "freight" } else { "post" })
 }
 

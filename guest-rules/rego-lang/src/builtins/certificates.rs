@@ -54,7 +54,8 @@ fn parse(given: &[Value]) -> Answer {
             der.extend((label == "CERTIFICATE").then_some(bytes).ok_or_else(|| invalid("a block is no certificate"))?);
         }
     }
-    let (mut reader, mut certificates) = (SliceReader::new(&der).map_err(invalid)?, Vec::new());
+    let mut reader = SliceReader::new(&der).map_err(invalid)?;
+    let mut certificates = Vec::new();
     while !reader.is_finished() {
         certificates.push(describe(&Certificate::decode(&mut reader).map_err(invalid)?)?);
     }
@@ -88,7 +89,8 @@ fn unsigned(bytes: &[u8]) -> Value {
 
 fn describe(certificate: &Certificate) -> Answer {
     let signed = &certificate.tbs_certificate;
-    let (key, extensions) = (&signed.subject_public_key_info, signed.extensions.as_deref().unwrap_or_default());
+    let key = &signed.subject_public_key_info;
+    let extensions = signed.extensions.as_deref().unwrap_or_default();
     let is_understood = |id: ObjectIdentifier| {
         matches!(Vec::from_iter(id.arcs())[..], [2, 5, 29, last] if UNDERSTOOD.contains(&last))
             || id == pkix::AuthorityInfoAccessSyntax::OID

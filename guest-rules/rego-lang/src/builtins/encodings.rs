@@ -58,7 +58,9 @@ pub fn base64url(encoded: &str) -> Answer<Vec<u8>> {
 }
 
 fn marshal_with_options(given: &[Value]) -> Answer {
-    let (mut prefix, mut indent, mut is_pretty) = (None, None, None);
+    let mut prefix = None;
+    let mut indent = None;
+    let mut is_pretty = None;
     for (name, option) in given[1].members()? {
         match (name.text()?, option) {
             ("prefix", _) => prefix = Some(option.text()?),

@@ -27,7 +27,9 @@ pub static BUILTINS: &[Builtin] = &[
 /// A glob as a regular expression.
 pub fn translate(glob: &str, delimiters: Value) -> Answer<String> {
     let one_character = one_character(delimiters)?;
-    let (mut out, mut open_braces, mut signs) = (r"(?s)\A(?:".to_owned(), 0, glob.chars().peekable());
+    let mut out = r"(?s)\A(?:".to_owned();
+    let mut open_braces = 0;
+    let mut signs = glob.chars().peekable();
     while let Some(sign) = signs.next() {
         match sign {
             '*' if signs.next_if_eq(&'*').is_some() => out.push_str(".*"),
@@ -94,7 +96,8 @@ struct Token {
 
 fn tokens(glob: &str) -> Answer<Vec<Token>> {
     let malformed = || invalid("the glob is malformed");
-    let (mut tokens, mut signs) = (Vec::new(), glob.chars().peekable());
+    let mut tokens = Vec::new();
+    let mut signs = glob.chars().peekable();
     while let Some(sign) = signs.next() {
         let ranges = match sign {
             '.' => vec![char::MIN..=char::MAX],
@@ -119,12 +122,14 @@ fn tokens(glob: &str) -> Answer<Vec<Token>> {
 
 /// Whether some text matches both.
 fn overlap(left: &[Token], right: &[Token]) -> bool {
-    let (mut waiting, mut seen) = (vec![(0, 0)], BTreeSet::new());
+    let mut waiting = vec![(0, 0)];
+    let mut seen = BTreeSet::new();
     while let Some((at, other_at)) = waiting.pop() {
         if !seen.insert((at, other_at)) {
             continue;
         }
-        let (own, other) = (left.get(at), right.get(other_at));
+        let own = left.get(at);
+        let other = right.get(other_at);
         waiting.extend(own.filter(|own| own.repeats).map(|_| (at + 1, other_at)));
         waiting.extend(other.filter(|other| other.repeats).map(|_| (at, other_at + 1)));
         let Some((own, other)) = own.zip(other) else { continue };

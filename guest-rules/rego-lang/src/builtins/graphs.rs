@@ -44,7 +44,8 @@ fn neighbours(graph: Value, vertex: Value) -> Option<&'static [Value]> {
 
 fn reachable(given: &[Value]) -> Answer {
     given[0].members()?;
-    let (mut waiting, mut reached) = (given[1].items()?.to_vec(), BTreeSet::new());
+    let mut waiting = given[1].items()?.to_vec();
+    let mut reached = BTreeSet::new();
     while let Some(vertex) = waiting.pop() {
         if let Some(next) = neighbours(given[0], vertex).filter(|_| reached.insert(vertex)) {
             waiting.extend(next);

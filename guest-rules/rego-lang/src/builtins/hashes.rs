@@ -28,7 +28,8 @@ fn hash<D: Digest>(given: &[Value]) -> Answer {
 }
 
 fn hmac<D: Digest + BlockSizeUser>(given: &[Value]) -> Answer {
-    let (message, key) = (bytes::of_text(given[0].text()?), bytes::of_text(given[1].text()?));
+    let message = bytes::of_text(given[0].text()?);
+    let key = bytes::of_text(given[1].text()?);
     Ok(string(HEXLOWER.encode(&mac::<D>(&key, &message)?)))
 }
 

@@ -140,7 +140,8 @@ fn claims_hold(claims: Value, constraints: Value) -> Answer<bool> {
         return Ok(false);
     }
     let double = |given: Option<Value>| given.map(|own| own.float().map(|_| number::to_double(own))).transpose();
-    let (expiry, start) = (double(claims.field("exp"))?, double(claims.field("nbf"))?);
+    let expiry = double(claims.field("exp"))?;
+    let start = double(claims.field("nbf"))?;
     let now = match double(constraints.field("time"))? {
         _ if expiry.or(start).is_none() => return Ok(true),
         Some(given) => given / 1e9,

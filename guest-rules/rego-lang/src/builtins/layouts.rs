@@ -87,7 +87,8 @@ pub fn format(time: &DateTime<Tz>, layout: &str) -> String {
 
 fn show(time: &DateTime<Tz>, field: &str) -> String {
     let name = |names: &'static str, index: u32| names.split(' ').nth(index as usize).unwrap_or_default();
-    let (month, day) = (name(MONTHS, time.month0()), name(DAYS, time.weekday().num_days_from_monday()));
+    let month = name(MONTHS, time.month0());
+    let day = name(DAYS, time.weekday().num_days_from_monday());
     let number = match field {
         "January" | "Jan" => return month[..if field == "Jan" { 3 } else { month.len() }].to_owned(),
         "Monday" | "Mon" => return day[..if field == "Mon" { 3 } else { day.len() }].to_owned(),
@@ -139,7 +140,8 @@ struct Reader<'a> {
 /// In UTC. As in Go, a zone that is only named has no offset.
 pub fn parse(layout: &str, text: &str) -> Option<NaiveDateTime> {
     let mut reader = Reader { rest: text, ..Reader::default() };
-    let (mut pieces, mut was_space) = (pieces(layout).peekable(), false);
+    let mut pieces = pieces(layout).peekable();
+    let mut was_space = false;
     while let Some((piece, is_field)) = pieces.next() {
         match piece {
             _ if is_field => reader.field(piece)?,

@@ -43,7 +43,8 @@ fn expand(given: &[Value]) -> Answer {
 }
 
 fn intersects(given: &[Value]) -> Answer {
-    let (left, right) = (network(given[0])?, network(given[1])?);
+    let left = network(given[0])?;
+    let right = network(given[1])?;
     Ok(boolean(left.contains(&right) || right.contains(&left)))
 }
 

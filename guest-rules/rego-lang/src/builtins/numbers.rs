@@ -60,7 +60,8 @@ fn remainder(given: &[Value]) -> Answer {
     {
         return Ok(int(result));
     }
-    let (left, right) = (given[0].whole()?, given[1].whole()?);
+    let left = given[0].whole()?;
+    let right = given[1].whole()?;
     if right.sign() == Sign::NoSign { Err(invalid("modulo by zero")) } else { Ok(of_big(&(left % right))) }
 }
 
@@ -100,7 +101,8 @@ fn range(from: Value, to: Value, step: BigInt) -> Answer {
         }
         return Ok(array(numbers));
     }
-    let (from, to) = (from.whole()?, to.whole()?);
+    let from = from.whole()?;
+    let to = to.whole()?;
     let (step, beyond) = if from <= to { (step, Sign::Plus) } else { (-step, Sign::Minus) };
     let numbers = std::iter::successors(Some(from), |number| Some(number + &step));
     Ok(array(numbers.take_while(|number| (number - &to).sign() != beyond).map(|number| of_big(&number))))

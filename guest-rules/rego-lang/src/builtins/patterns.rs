@@ -136,10 +136,13 @@ impl Pattern {
         if self.quick_answer(text) == Some(false) {
             return all;
         }
-        let (mut quick_cache, mut general_cache) = (None, None);
-        let (mut from, mut last_end) = (0, None);
+        let mut quick_cache = None;
+        let mut general_cache = None;
+        let mut from = 0;
+        let mut last_end = None;
         while from <= text.len() && all.len() < most {
-            let (input, mut groups) = (Input::new(text).range(from..), self.general.create_captures());
+            let input = Input::new(text).range(from..);
+            let mut groups = self.general.create_captures();
             let is_done = text.len() - from <= LONGEST_TO_BACKTRACK && {
                 let cache = quick_cache.get_or_insert_with(|| self.for_short_texts.create_cache());
                 self.for_short_texts.try_search(cache, &input, &mut groups).is_ok()

@@ -36,29 +36,36 @@ fn group(groups: &Captures, index: usize, whole: &'static str) -> &'static str {
 }
 
 fn find(given: &[Value], show: fn(&Captures, &'static str) -> Value) -> Answer {
-    let (whole, most) = (given[1].text()?, usize::try_from(given[2].int()?).unwrap_or(usize::MAX));
+    let whole = given[1].text()?;
+    let most = usize::try_from(given[2].int()?).unwrap_or(usize::MAX);
     Ok(array(pattern(given[0])?.matches(whole, most).iter().map(|groups| show(groups, whole))))
 }
 
 fn split(given: &[Value]) -> Answer {
-    let (pattern, whole) = (pattern(given[0])?, given[1].text()?);
+    let pattern = pattern(given[0])?;
+    let whole = given[1].text()?;
     if whole.is_empty() && !given[0].text()?.is_empty() {
         return Ok(array([given[1]]));
     }
-    let (mut parts, mut from, mut last_start) = (Vec::new(), 0, 0);
+    let mut parts = Vec::new();
+    let mut from = 0;
+    let mut last_start = 0;
     for found in pattern.matches(whole, usize::MAX).iter().filter_map(Captures::get_match) {
         if found.end() > 0 {
             parts.push(text(&whole[from..found.start()]));
         }
-        (from, last_start) = (found.end(), found.start());
+        from = found.end();
+        last_start = found.start();
     }
     parts.extend((last_start != whole.len()).then(|| text(&whole[from..])));
     Ok(array(parts))
 }
 
 fn replace(given: &[Value]) -> Answer {
-    let (whole, template) = (given[0].text()?, given[2].text()?);
-    let (mut replaced, mut from) = (String::new(), 0);
+    let whole = given[0].text()?;
+    let template = given[2].text()?;
+    let mut replaced = String::new();
+    let mut from = 0;
     for groups in pattern(given[1])?.matches(whole, usize::MAX) {
         let Some(found) = groups.get_match() else { continue };
         replaced.push_str(&whole[from..found.start()]);
@@ -97,8 +104,10 @@ fn template_match(given: &[Value]) -> Answer {
         [one] => Ok(char::from(*one)),
         _ => Err(invalid("a delimiter is one character")),
     };
-    let (open, close) = (delimiter(given[2])?, delimiter(given[3])?);
-    let (mut source, mut depth) = ("^".to_owned(), 0_i64);
+    let open = delimiter(given[2])?;
+    let close = delimiter(given[3])?;
+    let mut source = "^".to_owned();
+    let mut depth = 0_i64;
     for character in given[0].text()?.chars() {
         let step = if character == open { 1 } else { -i64::from(character == close) };
         match (depth, step) {

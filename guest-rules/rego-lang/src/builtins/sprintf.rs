@@ -233,7 +233,8 @@ pub fn shortest(number: f64) -> String {
 }
 
 fn double(number: f64, verb: char, style: Style) -> Option<String> {
-    let (magnitude, precision) = (number.abs(), style.precision.unwrap_or(6));
+    let magnitude = number.abs();
+    let precision = style.precision.unwrap_or(6);
     let shown = match verb {
         'f' | 'F' => format!("{magnitude:.0$}", precision.min(1_100)) + &"0".repeat(precision.saturating_sub(1_100)),
         'e' | 'E' => {
@@ -260,7 +261,8 @@ fn double(number: f64, verb: char, style: Style) -> Option<String> {
 
 /// A whole number, and the power of two that it is multiplied by.
 fn binary_parts(magnitude: f64) -> (u64, i32) {
-    let (biased, fraction) = ((magnitude.to_bits() >> 52) as i32, magnitude.to_bits() & ((1 << 52) - 1));
+    let biased = (magnitude.to_bits() >> 52) as i32;
+    let fraction = magnitude.to_bits() & ((1 << 52) - 1);
     (fraction | u64::from(biased > 0) << 52, biased.max(1) - 1075)
 }
 

@@ -74,7 +74,8 @@ fn print(given: &[Value]) -> Answer {
 
 /// In characters. Matches may overlap.
 fn positions(given: &[Value]) -> Answer<impl Iterator<Item = Value>> {
-    let (whole, part) = (given[0].text()?, given[1].text()?);
+    let whole = given[0].text()?;
+    let part = given[1].text()?;
     if part.is_empty() {
         return Err(invalid("empty search character"));
     }
@@ -96,7 +97,8 @@ fn upper(character: char) -> Option<char> {
 }
 
 fn split(given: &[Value]) -> Answer {
-    let (whole, separator) = (given[0].text()?, given[1].text()?);
+    let whole = given[0].text()?;
+    let separator = given[1].text()?;
     let mut signs = separator.chars();
     Ok(match (signs.next(), signs.next()) {
         (None, _) => array(whole.split_inclusive(|_| true).map(text)),
@@ -106,7 +108,9 @@ fn split(given: &[Value]) -> Answer {
 }
 
 fn substring(given: &[Value]) -> Answer {
-    let (whole, start, length) = (given[0].text()?, given[1].int()?, given[2].int()?);
+    let whole = given[0].text()?;
+    let start = given[1].int()?;
+    let length = given[2].int()?;
     if start < 0 {
         return Err(invalid("negative offset"));
     }
@@ -128,15 +132,18 @@ fn any_match(given: &[Value], fits: fn(&str, &str) -> bool) -> Answer {
         Node::Array(_) | Node::Set(_) => value.texts(),
         _ => Err(wrong("a string, or an array or set of them", value)),
     };
-    let (wholes, parts) = (texts(given[0])?, texts(given[1])?);
+    let wholes = texts(given[0])?;
+    let parts = texts(given[1])?;
     Ok(boolean(wholes.iter().any(|whole| parts.iter().any(|part| fits(whole, part)))))
 }
 
 /// In one pass, where the first key that fits wins.
 fn replace_each(given: &[Value]) -> Answer {
     let pairs = given[0].members()?.iter().map(|(old, new)| Ok((old.text()?, new.text()?)));
-    let (pairs, mut rest) = (pairs.collect::<Answer<Vec<_>>>()?, given[1].text()?);
-    let (mut replaced, mut was_empty) = (String::new(), false);
+    let pairs = pairs.collect::<Answer<Vec<_>>>()?;
+    let mut rest = given[1].text()?;
+    let mut replaced = String::new();
+    let mut was_empty = false;
     loop {
         let fitting = pairs.iter().find(|(old, _)| rest.starts_with(old) && !(old.is_empty() && was_empty));
         was_empty = fitting.is_some_and(|(old, _)| old.is_empty());

@@ -44,7 +44,8 @@ fn decode_query(text: &str) -> Answer<String> {
 fn encode_object(given: &[Value]) -> Answer {
     let mut pairs = Vec::new();
     for (name, values) in crate::value::json::with_text_keys(given[0].members()?) {
-        let (name, values) = (name.text()?, if let Node::String(one) = values { vec![*one] } else { values.texts()? });
+        let name = name.text()?;
+        let values = if let Node::String(one) = values { vec![*one] } else { values.texts()? };
         pairs.extend(values.into_iter().map(|value| format!("{}={}", encode(name), encode(value))));
     }
     Ok(string(pairs.join("&")))

@@ -30,7 +30,8 @@ pub fn each_dependency(program: &Program, id: DocumentId, visit: &mut dyn FnMut(
 
 /// Each rule at or below a document that these keys may lead to.
 pub fn each_rule(program: &Program, id: DocumentId, keys: &[Option<Operand>], visit: &mut dyn FnMut(DocumentId)) {
-    let (document, further) = (program.document(id), keys.get(1..).unwrap_or_default());
+    let document = program.document(id);
+    let further = keys.get(1..).unwrap_or_default();
     match (document.kind, keys.first()) {
         (Kind::Package, Some(Some(Operand::Constant(key)))) => {
             document.children.get(key).into_iter().for_each(|child| each_rule(program, *child, further, visit));

@@ -69,7 +69,9 @@ pub fn reads(program: &Program, used: &[DocumentId]) -> Vec<Vec<String>> {
 /// `None` unless every value that the rule can take is written out in it.
 pub fn outcomes(program: &Program, path: &[Value]) -> Option<Vec<Outcome>> {
     let (id, _) = Some(program.locate(path)).filter(|(_, used)| *used == path.len())?;
-    let (mut values, mut open_comprehensions, mut booleans) = (Vec::new(), 0, BTreeSet::new());
+    let mut values = Vec::new();
+    let mut open_comprehensions = 0;
+    let mut booleans = BTreeSet::new();
     for (_, op) in program.code_of(id) {
         match op {
             Op::Open { .. } => open_comprehensions += 1,

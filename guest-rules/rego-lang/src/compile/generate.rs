@@ -39,7 +39,9 @@ pub struct Generator<'a> {
 
 impl<'a> Generator<'a> {
     pub fn new(program: &'a mut Program, module: u32, line_starts: &'a [u32]) -> Self {
-        let (labels, operands, trail) = (Vec::new(), Vec::new(), Vec::new());
+        let labels = Vec::new();
+        let operands = Vec::new();
+        let trail = Vec::new();
         Self {
             program,
             module,
@@ -73,7 +75,8 @@ impl<'a> Generator<'a> {
 
     /// Pushes the head of each solution, and then does `last`. That fails to `solved` if given, and else backtracks.
     fn solutions(&mut self, query: &Query, exhausted: Label, last: Op, solved: Option<Label>) -> Result<()> {
-        let (outer_fail, known) = (std::mem::replace(&mut self.fail, exhausted), self.trail.len());
+        let outer_fail = std::mem::replace(&mut self.fail, exhausted);
+        let known = self.trail.len();
         query.statements.iter().try_for_each(|statement| self.statement(statement))?;
         if !query.head.is_empty() {
             self.site(query.head_at);
@@ -98,8 +101,10 @@ impl<'a> Generator<'a> {
             StandIn::Value(value) => (*target, StandIn::Value(self.value(value))),
             StandIn::Callee(callee) => (*target, StandIn::Callee(*callee)),
         });
-        let (replacements, slot) = (Vec::from_iter(replacements).leak(), self.slot());
-        let (outer_fail, [failed, again, done]) = (self.fail, [(); 3].map(|()| self.label()));
+        let replacements = Vec::from_iter(replacements).leak();
+        let slot = self.slot();
+        let outer_fail = self.fail;
+        let [failed, again, done] = [(); 3].map(|()| self.label());
         self.emit(Op::Enter { replacements, slot });
         self.fail = failed;
         self.steps(&statement.steps)?;
@@ -132,7 +137,9 @@ impl<'a> Generator<'a> {
                 self.bind(*into, value);
             }
             Step::Collect { collection, query, into } => {
-                let (to, exhausted, at) = (self.slot(), self.label(), self.at);
+                let to = self.slot();
+                let exhausted = self.label();
+                let at = self.at;
                 self.emit(Op::Open { to });
                 self.solutions(query, exhausted, Op::Fail, None)?;
                 self.place(exhausted);
@@ -151,7 +158,8 @@ impl<'a> Generator<'a> {
                 self.emit(Op::Holds(operand));
             }
             Step::Not(steps) => {
-                let (holds, known) = (self.label(), self.trail.len());
+                let holds = self.label();
+                let known = self.trail.len();
                 let outer_fail = std::mem::replace(&mut self.fail, holds);
                 self.steps(steps)?;
                 self.jump(outer_fail);
@@ -165,7 +173,9 @@ impl<'a> Generator<'a> {
                 self.place(holds);
             }
             Step::Every { key, value, collection, query } => {
-                let (outer_fail, done, known) = (self.fail, self.label(), self.trail.len());
+                let outer_fail = self.fail;
+                let done = self.label();
+                let known = self.trail.len();
                 let over = self.value(collection);
                 let [own_key, own_value] = self.begin_loop(over, done);
                 self.bind(*key, own_key);
@@ -190,7 +200,8 @@ impl<'a> Generator<'a> {
             Root::Variable(variable) => return Ok((self.value(&Plain::Variable(variable)), 0)),
             Root::Input | Root::Data => fixed.collect(),
         };
-        let (to, length) = (self.slot(), path.len());
+        let to = self.slot();
+        let length = path.len();
         let (id, used) = self.program.locate(&path);
         let (op, used) = match (root, self.program.document(id).kind) {
             (Root::Input, _) => (Op::Input { path: path.leak(), to }, length),
@@ -218,7 +229,8 @@ impl<'a> Generator<'a> {
 
     fn member(&mut self, from: Operand, key: &Plain, is_stored: bool) -> Operand {
         if self.has_value(key) {
-            let (key, to) = (self.value(key), self.slot());
+            let key = self.value(key);
+            let to = self.slot();
             self.emit(if is_stored { Op::GetStored { from, key, to } } else { Op::Get { from, key, to } });
             return Operand::Slot(to);
         }
@@ -229,7 +241,8 @@ impl<'a> Generator<'a> {
 
     /// Returns the key and the value. From here on, failing tries the next of them.
     fn begin_loop(&mut self, over: Operand, exhausted: Label) -> [Operand; 2] {
-        let ([cursor, value, key], next) = ([(); 3].map(|()| self.slot()), self.label());
+        let [cursor, value, key] = [(); 3].map(|()| self.slot());
+        let next = self.label();
         self.emit(Op::Begin { over, cursor, join: None });
         self.place(next);
         self.fail = exhausted;
@@ -248,7 +261,8 @@ impl<'a> Generator<'a> {
                 return self.emit(Op::Member { item: left, of: right });
             }
         }
-        let (arguments, to) = (arguments.leak(), self.slot());
+        let arguments = arguments.leak();
+        let to = self.slot();
         self.emit(match callee {
             Callee::Builtin(builtin) => Op::Builtin { builtin, arguments, to },
             Callee::Function(function) => Op::Call { function, arguments, to },
@@ -290,7 +304,8 @@ impl<'a> Generator<'a> {
     fn bind(&mut self, variable: Variable, value: Operand) {
         match self.operands[variable as usize] {
             Some(left) => {
-                let (left, right) = (self.note_read(left), self.note_read(value));
+                let left = self.note_read(left);
+                let right = self.note_read(value);
                 self.emit(Op::Compare { left, right, holds_if: Orderings::EQUAL });
             }
             None => {
@@ -316,7 +331,8 @@ impl<'a> Generator<'a> {
                 self.note_read(operand.unwrap_or(Operand::Constant(NULL)))
             }
             Plain::Collection(collection, items) => {
-                let (items, to) = (Vec::from_iter(items.iter().map(|item| self.value(item))).leak(), self.slot());
+                let items = Vec::from_iter(items.iter().map(|item| self.value(item))).leak();
+                let to = self.slot();
                 self.emit(Op::Build { collection: *collection, items, to });
                 Operand::Slot(to)
             }

@@ -16,7 +16,8 @@ pub fn lift(query: &mut Query, arguments: &[Variable], program: &Program) {
     }
     // For each variable that is known from the start, the one that holds its value there.
     let mut known: BTreeMap<_, _> = arguments.iter().map(|argument| (*argument, *argument)).collect();
-    let (mut reads, mut tests) = (BTreeMap::new(), Vec::new());
+    let mut reads = BTreeMap::new();
+    let mut tests = Vec::new();
     for statement in query.statements.iter_mut().filter(|statement| statement.withs.is_empty()) {
         let at = statement.at;
         let alone = |step| Statement { at, steps: vec![step], withs: Vec::new(), is_negated: false, is_eager: false };

@@ -120,7 +120,8 @@ pub fn compile(sources: &Sources) -> Result<Compiled> {
 
 /// Stages 1 to 7. Each module is parsed twice, so that only one tree is ever in memory: all that is, stays in the image.
 fn translate(sources: &Sources) -> Result<(Program, Outline)> {
-    let (mut strings, mut annotations) = (Strings::default(), Annotations::default());
+    let mut strings = Strings::default();
+    let mut annotations = Annotations::default();
     let mut outline = Outline::new(matches!(sources.goal, Goal::Tests));
     for (index, module) in (0..).zip(&sources.modules) {
         let tree = syntax::parse(module.source, index, module.is_v0, &mut strings)?;
@@ -149,10 +150,13 @@ fn translate(sources: &Sources) -> Result<(Program, Outline)> {
                 imports: &imports,
                 rule: (id, place),
             };
-            let (is_default, keys, contains) = (rule.is_default, rule.keys.len(), rule.contains);
+            let is_default = rule.is_default;
+            let keys = rule.keys.len();
+            let contains = rule.contains;
             let mut branches = branches(rule, &names, tests.contains(&id))?;
             branches.iter_mut().for_each(|branch| guards::lift(&mut branch.query, &branch.arguments, &program));
-            let (start, stops_early) = (program.code.len() as Address, program.document(id).has_one_value);
+            let start = program.code.len() as Address;
+            let stops_early = program.document(id).has_one_value;
             let slots = Generator::new(&mut program, index, &line_starts).definition(&branches, stops_early)?;
             let definition = Definition { code: start..program.code.len() as Address, place, keys, contains };
             let document = &mut program.documents[id as usize];

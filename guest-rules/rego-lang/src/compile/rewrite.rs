@@ -28,7 +28,8 @@ struct Body {
 impl Body {
     fn add(&mut self, at: u32, steps: Vec<Step>, is_negated: bool) {
         if !steps.is_empty() {
-            let (withs, is_eager) = (self.withs.clone(), self.is_eager);
+            let withs = self.withs.clone();
+            let is_eager = self.is_eager;
             self.statements.push(Statement { at, steps, withs, is_negated, is_eager });
         }
     }
@@ -44,9 +45,12 @@ impl Rewriter<'_> {
         case_keys: usize,
         at: u32,
     ) -> Result<(Vec<Variable>, Query)> {
-        let (mut body, mut arguments) = (Body::default(), Vec::new());
+        let mut body = Body::default();
+        let mut arguments = Vec::new();
         for parameter in parameters {
-            let (argument, at, mut steps) = (self.temporary(at), parameter.at, Vec::new());
+            let argument = self.temporary(at);
+            let at = parameter.at;
+            let mut steps = Vec::new();
             let pattern = self.plain(parameter, &mut steps, &mut body)?;
             steps.push(unify(pattern, Plain::Variable(argument)));
             body.add(at, steps, false);
@@ -81,7 +85,8 @@ impl Rewriter<'_> {
     fn statement(&mut self, statement: ast::Statement, body: &mut Body) -> Result<()> {
         let ast::Statement { at, expression, is_negated, withs } = statement;
         body.withs = withs.into_iter().map(|with| self.with(with, body)).collect::<Result<_>>()?;
-        let (mut steps, mut core) = (Vec::new(), Vec::new());
+        let mut steps = Vec::new();
+        let mut core = Vec::new();
         match expression {
             Expression::Some(_) => {}
             Expression::Term(Term { kind: Kind::Operator(builtin, arguments), at }) => {
@@ -138,7 +143,8 @@ impl Rewriter<'_> {
             return Ok((target, StandIn::Callee(callee)));
         }
         // It is worked out before the `with` applies, and only once.
-        let (at, mut steps) = (with.value.at, Vec::new());
+        let at = with.value.at;
+        let mut steps = Vec::new();
         let mut value = self.plain(with.value, &mut steps, body)?;
         if let Plain::Collection(..) = value {
             let whole = Plain::Variable(self.temporary(at));
@@ -213,9 +219,11 @@ impl Rewriter<'_> {
             && let [Plain::Variable(path), value] = &pair[..]
             && self.variables.0[*path as usize].0 == "_"
         {
-            (callee, output) = (Callee::Builtin(&builtins::WALK_VALUES), value.clone());
+            callee = Callee::Builtin(&builtins::WALK_VALUES);
+            output = value.clone();
         }
-        let (position, each) = (self.temporary(at), self.temporary(at));
+        let position = self.temporary(at);
+        let each = self.temporary(at);
         steps.push(Step::Call { callee, arguments, into: Some(result) });
         steps.push(Step::Read { root: Root::Variable(result), keys: vec![Plain::Variable(position)], into: each });
         steps.push(unify(output, Plain::Variable(each)));
@@ -244,19 +252,22 @@ impl Rewriter<'_> {
             (Kind::Object(items), _) => Ok(collection(Collection::Object, self.plains(items, steps, body)?)),
             (Kind::Reference(root, keys), _) => self.read(*root, keys, steps, body),
             (Kind::Operator(_, arguments) | Kind::Function(_, arguments), Some(callee)) => {
-                let (result, mut own) = (Plain::Variable(self.temporary(at)), Vec::new());
+                let result = Plain::Variable(self.temporary(at));
+                let mut own = Vec::new();
                 let arguments = self.arguments(callee, arguments, at, &mut own, body)?;
                 self.call_into(callee, arguments, result.clone(), &mut own, at);
                 body.add(at, own, false);
                 Ok(result)
             }
             (Kind::Comprehension(collection, head, statements), _) => {
-                let (query, into) = (self.query(Body::default(), statements, head, at)?, self.temporary(at));
+                let query = self.query(Body::default(), statements, head, at)?;
+                let into = self.temporary(at);
                 steps.push(Step::Collect { collection, query, into });
                 Ok(Plain::Variable(into))
             }
             (Kind::Template(parts), _) => {
-                let (into, mut own) = (self.temporary(at), Vec::new());
+                let into = self.temporary(at);
+                let mut own = Vec::new();
                 let arguments = vec![self.each_as_set(parts, &mut own)?];
                 own.push(Step::Call { callee: Callee::Builtin(&builtins::TEMPLATE), arguments, into: Some(into) });
                 body.add(at, own, false);
@@ -277,14 +288,16 @@ impl Rewriter<'_> {
                 return self.read(*inner, keys, steps, body);
             }
             _ => {
-                let (whole, mut own) = (self.temporary(at), Vec::new());
+                let whole = self.temporary(at);
+                let mut own = Vec::new();
                 let value = self.plain(root, &mut own, body)?;
                 own.push(unify(Plain::Variable(whole), value));
                 body.add(at, own, false);
                 Root::Variable(whole)
             }
         };
-        let (keys, into) = (self.plains(keys, steps, body)?, self.temporary(at));
+        let keys = self.plains(keys, steps, body)?;
+        let into = self.temporary(at);
         steps.push(Step::Read { root, keys, into });
         Ok(Plain::Variable(into))
     }

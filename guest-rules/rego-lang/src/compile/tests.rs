@@ -19,7 +19,8 @@ fn outline(sources: &[&'static str]) -> Result<Outline> {
 
 /// Gives `stage` the last rule of a module, as it was parsed, and the names that it sees.
 fn with_last_rule<T>(source: &'static str, stage: impl FnOnce(ast::Rule, &Names) -> Result<T>) -> Result<T> {
-    let (mut tree, Outline { documents, modules, .. }) = (parse(source)?, outline(&[source])?);
+    let mut tree = parse(source)?;
+    let Outline { documents, modules, .. } = outline(&[source])?;
     let (package, rules) = &modules[0];
     let names = Names {
         program: &Program { code: Vec::new(), sites: Vec::new(), documents, data: EMPTY_OBJECT, is_strict: false },
@@ -60,7 +61,8 @@ fn describe(term: &ast::Term) -> String {
 
 fn rewritten(source: &'static str) -> Query {
     let rewrite = |mut rule: ast::Rule, names: &Names| {
-        let (mut body, mut resolver) = (rule.branches.remove(0).body, Resolver::new(names));
+        let mut body = rule.branches.remove(0).body;
+        let mut resolver = Resolver::new(names);
         resolver.branch(&mut [], &mut body, &mut [])?;
         let mut rewriter = Rewriter { program: names.program, module: 0, variables: &mut resolver.variables };
         rewriter.branch(Vec::new(), body, Vec::new(), 0, 0)

@@ -72,7 +72,8 @@ impl Machine<'_> {
                     _ => false,
                 }),
                 Op::Compare { left, right, holds_if } => {
-                    let (left, right) = (read(frame, left), read(frame, right));
+                    let left = read(frame, left);
+                    let right = read(frame, right);
                     go_on_if!(if *holds_if == Orderings::EQUAL { left == right } else { holds_if.has(left.cmp(right)) })
                 }
                 Op::Member { item, of } => go_on_if!(read(frame, of).has(read(frame, item))),

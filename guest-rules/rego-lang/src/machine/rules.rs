@@ -105,7 +105,8 @@ impl<'a> Machine<'a> {
 
     /// The results of a document and of all below it, by their path from the `depth`th name on.
     fn gather(&mut self, document: &'a Document, depth: usize, entries: &mut Vec<Entry>) -> Result<()> {
-        let (prefix, start) = (&document.path[depth..], self.pushed.len());
+        let prefix = &document.path[depth..];
+        let start = self.pushed.len();
         match (document.kind, document.definitions.iter().chain(&document.default).next()) {
             (Kind::Single, Some(&Definition { place, .. })) => {
                 let value = self.single(document, &mut frame_for(document))?;

@@ -33,7 +33,8 @@ impl Token {
 /// The token at or after `from`. `metadata` gets the offset of each `# METADATA` comment that is passed.
 pub fn token(source: &'static str, from: usize, metadata: &mut Vec<u32>) -> Result<Token, Malformed> {
     let bytes = source.as_bytes();
-    let (mut at, mut starts_line) = (from, false);
+    let mut at = from;
+    let mut starts_line = false;
     loop {
         match bytes.get(at) {
             Some(b' ' | b'\t' | b'\r') => at += 1,
@@ -86,9 +87,12 @@ pub struct Piece {
 
 /// Reads on from `from`, within the string that `quote` opened.
 pub fn piece(source: &'static str, from: usize, quote: &Token) -> Result<Piece, Malformed> {
-    let (is_raw, is_template) = (quote.text.ends_with('`'), quote.text.starts_with('$'));
+    let is_raw = quote.text.ends_with('`');
+    let is_template = quote.text.starts_with('$');
     let mark = if is_raw { b'`' } else { b'"' };
-    let (mut unescaped, mut start, mut at) = (String::new(), from, from);
+    let mut unescaped = String::new();
+    let mut start = from;
+    let mut at = from;
     loop {
         let escape = match source.as_bytes()[at..] {
             [] => return Err(("the string does not end", quote.at)),

@@ -67,7 +67,8 @@ impl<'a> Parser<'a> {
     pub fn module(mut self) -> Result<Module> {
         let package_at = self.at();
         let package = if self.take("package")? { self.path()? } else { vec![self.strings.get(NO_PACKAGE)] };
-        let (mut imports, mut rules) = (Vec::new(), Vec::new());
+        let mut imports = Vec::new();
+        let mut rules = Vec::new();
         while self.token.kind != Kind::End {
             if self.take("import")? {
                 imports.extend(self.import()?);

@@ -140,7 +140,8 @@ impl Parser<'_> {
 
     fn string(&mut self) -> Result<Kind> {
         let quote = self.token;
-        let (mut parts, mut from) = (Vec::new(), quote.end());
+        let mut parts = Vec::new();
+        let mut from = quote.end();
         loop {
             let piece = lexer::piece(self.source, from, &quote).map_err(|fault| self.malformed(fault))?;
             let text = Kind::Constant(self.strings.get(piece.text));

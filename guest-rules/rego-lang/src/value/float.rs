@@ -54,12 +54,14 @@ impl Float {
 
     /// If any bits were lost on the way here, the lowest bit of `wide` must be set, well below the 64 that are kept.
     fn rounded(negative: bool, wide: u128, exponent: i32) -> Self {
-        let (high, low) = ((wide >> 64) as u64, wide as u64);
+        let high = (wide >> 64) as u64;
+        let low = wide as u64;
         if high == 0 {
             return Self::exact(negative, low, exponent);
         }
         let shift = high.leading_zeros();
-        let (kept, lost) = (high << shift | low >> 1 >> (63 - shift), low << shift);
+        let kept = high << shift | low >> 1 >> (63 - shift);
+        let lost = low << shift;
         let exponent = exponent + 64 - shift as i32;
         let rounds_up = lost > 1 << 63 || lost == 1 << 63 && kept & 1 == 1;
         match kept.checked_add(rounds_up.into()) {
@@ -123,7 +125,8 @@ impl Float {
     }
 
     pub fn divided_by(self, other: Self) -> Option<Self> {
-        let (dividend, divisor) = (u128::from(self.mantissa) << 64, u128::from(other.mantissa));
+        let dividend = u128::from(self.mantissa) << 64;
+        let divisor = u128::from(other.mantissa);
         let quotient = dividend.checked_div(divisor)?;
         let twice_the_rest = (dividend - quotient * divisor) << 1;
         let half = u128::from(twice_the_rest >= divisor);
@@ -158,7 +161,8 @@ impl Float {
 
     /// Rounded toward zero.
     pub fn truncated(self) -> BigInt {
-        let (mantissa, shift) = (BigUint::from(self.mantissa), self.exponent.unsigned_abs());
+        let mantissa = BigUint::from(self.mantissa);
+        let shift = self.exponent.unsigned_abs();
         let magnitude = if self.exponent < 0 { mantissa >> shift } else { mantissa << shift };
         BigInt::from_biguint(if self.negative { Sign::Minus } else { Sign::Plus }, magnitude)
     }

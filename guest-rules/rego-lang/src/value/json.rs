@@ -131,7 +131,8 @@ impl Reader {
         let rest = self.json.get(self.at - 1..)?;
         let bytes = rest.as_bytes();
         let start = usize::from(bytes[0] == b'-');
-        let (mut end, mut whole) = (start, 0_i64);
+        let mut end = start;
+        let mut whole = 0_i64;
         while let Some(digit @ b'0'..=b'9') = bytes.get(end) {
             whole = whole.wrapping_mul(10).wrapping_add(i64::from(digit - b'0'));
             end += 1;

@@ -51,7 +51,10 @@ pub fn parse(text: &'static str) -> Option<Value> {
 }
 
 fn short_float(text: &str) -> Option<Float> {
-    let (mut digits, mut count, mut exponent, mut is_fraction) = (0_u64, 0, 0_i32, false);
+    let mut digits = 0_u64;
+    let mut count = 0;
+    let mut exponent = 0_i32;
+    let mut is_fraction = false;
     for (at, byte) in text.bytes().enumerate() {
         match byte {
             b'0'..=b'9' if count < SAFE_DIGITS => {

@@ -9,7 +9,8 @@ use crate::value::{FALSE, NULL, Node, TRUE, Value, array, boolean, json, size, s
 
 pub static BUILTINS: &[Builtin] = &[
     in_calls("json.match_schema", 2, |given| {
-        let (document, schema) = (read(given[0])?, read(given[1])?);
+        let document = read(given[0])?;
+        let schema = read(given[1])?;
         verify(schema, schema)?;
         let complaints = validator::complaints(schema, document)?;
         Ok(array([boolean(complaints.is_empty()), array(complaints)]))

@@ -215,8 +215,8 @@ impl Validator {
             }
         }
         for (key, member) in members {
-            let (name, mut is_known) =
-                (key.text()?, schema.field("properties").is_some_and(|own| own.get(key).is_some()));
+            let name = key.text()?;
+            let mut is_known = schema.field("properties").is_some_and(|own| own.get(key).is_some());
             for (pattern, inner) in schema.field("patternProperties").and_then(Node::as_members).unwrap_or_default() {
                 if patterns::get(Source::Regex(pattern.text()?))?.is_match(name) {
                     is_known = true;
@@ -299,7 +299,8 @@ impl Validator {
 }
 
 fn is_multiple(value: Value, step: Value) -> bool {
-    let ((digits, exponent), (step_digits, step_exponent)) = (number::to_scaled(value), number::to_scaled(step));
+    let (digits, exponent) = number::to_scaled(value);
+    let (step_digits, step_exponent) = number::to_scaled(step);
     // Neither has a zero at its end, so a finer value is a multiple only if it is zero.
     let Ok(gap) = u64::try_from(exponent.saturating_sub(step_exponent)) else { return digits == BigInt::ZERO };
     step_digits != BigInt::ZERO
