@@ -1,32 +1,57 @@
-# Every target builds the whole workspace, so that wasmtime is compiled once, with one set of features.
 VENV := .tools/venv
-POINTSMAN := $(or $(CARGO_TARGET_DIR),target)/debug/pointsman
-WORKSPACES := . guest-rules benches
+NODE_TOOLS := .tools/node/node_modules
+TARGET := $(or $(CARGO_TARGET_DIR),target)
+POINTSMAN := $(TARGET)/debug/pointsman
 # The Rego compiler knows nothing of WebAssembly, so its own tests need no wasm toolchain.
 REGO_LANG := --manifest-path guest-rules/Cargo.toml -p rego-lang --locked
+PYTHON := tests benches/peers bindings/python
 
-.PHONY: demo test build lint lint-guests guests check-engines check-install bench chaos opa differential
+.PHONY: demo test test-bindings build bindings lint lint-guests audit guests check-engines check-install bench chaos \
+  opa differential
 
-demo: build
+demo:
+	cargo build --bin pointsman --example demo-peers --locked
 	@scripts/demo
 
 test: build $(VENV)/installed
 	server=$$(scripts/find-nats-server) && browser=$$(scripts/find-chromium) && \
-	  PATH="$$(dirname "$$server"):$$PATH" CHROMIUM="$$browser" cargo test --workspace --locked
+	  PATH="$$(dirname "$$server"):$$PATH" CHROMIUM="$$browser" cargo test --locked
+# On its own, the library has the features that an embedder gets, and so serde_json's defaults.
+	cargo test -p pointsman --locked
 	cargo test $(REGO_LANG)
+	$(MAKE) test-bindings
+
+# The packages of `make bindings`, but from the debug build, which saves compiling wasmtime again.
+test-bindings: build $(VENV)/installed $(NODE_TOOLS)/installed
+	scripts/build-bindings dev $(TARGET)/debug/dist
+	scripts/test-bindings $(TARGET)/debug/dist $(POINTSMAN)
 
 build:
-	cargo build --workspace --all-targets --locked
+	cargo build --all-targets --locked
 
-lint: $(VENV)/installed
-	for folder in $(WORKSPACES); do (cd $$folder && cargo fmt --all --check) || exit; done
-	cargo check --workspace --locked
-	cargo clippy --workspace --all-targets --locked -- -D warnings
-	cargo clippy --manifest-path benches/Cargo.toml --target-dir target --all-targets --locked -- -D warnings
+bindings: $(VENV)/installed
+	scripts/build-bindings release dist
+
+lint: $(VENV)/installed $(NODE_TOOLS)/installed
+	cargo fmt --all --check
+	cd guest-rules && cargo fmt --all --check
+	cargo check --workspace --all-features --locked
+	cargo clippy --workspace --all-features --all-targets --locked -- -D warnings
+	for feature in rules flows peers nats; do \
+	  cargo clippy -p pointsman -p same-features --no-default-features --features pointsman/$$feature --locked \
+	    -- -D warnings || exit; done
+	RUSTDOCFLAGS='-D warnings' cargo doc --workspace --all-features --no-deps --locked
 	cargo clippy $(REGO_LANG) --all-targets -- -D warnings
-	$(VENV)/bin/ruff format --check tests
-	$(VENV)/bin/ruff check tests
-	$(VENV)/bin/mypy --strict --cache-dir .tools/mypy tests/differential
+	$$(scripts/find-cargo-deny) --locked check bans licenses sources
+	$(VENV)/bin/ruff format --check $(PYTHON)
+	$(VENV)/bin/ruff check $(PYTHON)
+	$(VENV)/bin/mypy --strict --cache-dir .tools/mypy tests/differential bindings/python/pointsman
+	$(NODE_TOOLS)/.bin/biome ci --error-on-warnings
+	$(NODE_TOOLS)/.bin/tsc --project bindings/node
+
+# Apart from `lint`, as it fetches RustSec's advisories and its answer changes from day to day.
+audit:
+	$$(scripts/find-cargo-deny) --locked check advisories
 
 # This and `guests` need a wasm toolchain; scripts/guest-cargo finds or fetches one.
 lint-guests:
@@ -39,17 +64,17 @@ check-engines:
 	@test "$$(scripts/engine-sources-hash)" = "$$(cat guest-rules/prebuilt/sources.sha256)" || \
 	  { echo "the committed engines are older than their sources: run 'make guests'" >&2; exit 1; }
 
-check-install:
+check-install: bindings $(NODE_TOOLS)/installed
 	scripts/check-install
 
-bench:
+bench: bindings
 	scripts/install-peers
-	cargo run --release --locked --manifest-path benches/Cargo.toml --example benches -- $(ONLY)
+	cargo run --release --locked -p pointsman-benches --features build --example benches -- $(ONLY)
 
 # The same tests as in `make test`, at full size and one at a time.
 chaos: build
 	server=$$(scripts/find-nats-server) && PATH="$$(dirname "$$server"):$$PATH" CHAOS=full \
-	  cargo test --workspace --locked --test end-to-end chaos:: -- --test-threads 1 --nocapture
+	  cargo test --locked --test end-to-end chaos:: -- --test-threads 1 --nocapture
 
 opa: build
 	scripts/opa-suite $(POINTSMAN) $(or $(SUITE),$(error give the suite's path: make opa SUITE=cases.jsonl))
@@ -61,4 +86,10 @@ $(VENV)/installed: tests/requirements.txt
 	python3 -c 'import sys; sys.exit(sys.version_info < (3, 11) and "the tests need Python 3.11 or later")'
 	python3 -m venv $(VENV)
 	$(VENV)/bin/pip install --quiet --disable-pip-version-check -r $<
+	touch $@
+
+$(NODE_TOOLS)/installed: tests/package.json
+	mkdir -p $(dir $(NODE_TOOLS))
+	cp $< $(dir $(NODE_TOOLS))
+	npm install --prefix $(dir $(NODE_TOOLS)) --silent --no-audit --no-fund
 	touch $@

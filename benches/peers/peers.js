@@ -5,6 +5,7 @@ import { createInterface } from "node:readline";
 import { deepStrictEqual } from "node:assert";
 import { ZenEngine } from "@gorules/zen-engine";
 import opa from "@open-policy-agent/opa-wasm";
+import { Rule } from "pointsman";
 import { getQuickJS } from "quickjs-emscripten";
 
 /** @typedef {{peer: string, source: string, scope: string, data: string, tags: string[], nodes: number, roundMs: number}} Job */
@@ -29,15 +30,32 @@ const peers = {
     const fresh = opaInstances(job);
     return () => opaTags(fresh(), job);
   },
-  "ZEN, function nodes": ({ source, scope, data, nodes: count }) => {
-    const code = `const data = ${data}; export const handler = async (input) => ({ ...(${count} > 1 && input), tags: (() => {${source}})() });`;
-    const steps = Array.from({ length: count }, (_, n) => ({ id: `n${n}`, type: "functionNode", content: { source: code } }));
-    const nodes = [{ id: "in", type: "inputNode" }, ...steps, { id: "out", type: "outputNode" }].map((node) => ({ ...node, name: node.id }));
-    const edges = nodes.slice(1).map((node, n) => ({ id: node.id, sourceId: nodes[n].id, targetId: node.id }));
-    const decision = new ZenEngine().createDecision({ nodes, edges });
-    return async () => (await decision.evaluate(JSON.parse(scope))).result.tags;
+  "ZEN, function nodes": (job) => {
+    const decision = zenDecision(job);
+    return async () => (await decision.evaluate(JSON.parse(job.scope))).result.tags;
+  },
+  // These two start from objects, as an application's call does.
+  "ZEN, from objects": (job) => {
+    const decision = zenDecision(job);
+    const scope = JSON.parse(job.scope);
+    return async () => (await decision.evaluate(scope)).result.tags;
+  },
+  "Pointsman, from objects": (job) => {
+    const rule = Rule.fromSource(job.source);
+    const scope = JSON.parse(job.scope);
+    const data = JSON.parse(job.data);
+    return () => rule.tags(scope, data);
   },
 };
+
+/** @param {Job} job */
+function zenDecision({ source, data, nodes: count }) {
+  const code = `const data = ${data}; export const handler = async (input) => ({ ...(${count} > 1 && input), tags: (() => {${source}})() });`;
+  const steps = Array.from({ length: count }, (_, n) => ({ id: `n${n}`, type: "functionNode", content: { source: code } }));
+  const nodes = [{ id: "in", type: "inputNode" }, ...steps, { id: "out", type: "outputNode" }].map((node) => ({ ...node, name: node.id }));
+  const edges = nodes.slice(1).map((node, n) => ({ id: node.id, sourceId: nodes[n].id, targetId: node.id }));
+  return new ZenEngine().createDecision({ nodes, edges });
+}
 
 /** @param {Job} job */
 function opaInstances({ source, data }) {

@@ -1,8 +1,8 @@
 //! Compiling and checking against the size of the canvas.
 
 use anyhow::{Result, ensure};
-use pointsman_hooks::{Canvas, Checker, Compiler, Palette};
-use pointsman_sandbox::Sandbox;
+use pointsman::Sandbox;
+use pointsman::canvas::{Canvas, Checker, Compiler, Palette};
 use serde_json::json;
 
 use crate::timing::{Target, compare};
@@ -37,7 +37,7 @@ fn canvas(size: usize) -> String {
     json!({"nodes": nodes, "edges": edges}).to_string()
 }
 
-pub fn bench(sandbox: &Sandbox) -> Result<()> {
+pub(crate) fn bench(sandbox: &Sandbox) -> Result<()> {
     let compiler = Compiler::new(Palette::built_in()?);
     let work = |text: &str| {
         let flows = [compiler.compile(&Canvas::parse(text)?)?];

@@ -3,10 +3,8 @@
 use std::time::Instant;
 
 use anyhow::{Result, ensure};
-use pointsman_flow::run::Status;
-use pointsman_flow::{Extrinsic, Flow, Logic, Node, Plan};
-use pointsman_nats::{LoadedFlow, Mocks};
-use pointsman_sandbox::Sandbox;
+use pointsman::document::{Document, Extrinsic, Logic, Node, Plan};
+use pointsman::{LoadedFlow, Mocks, Sandbox, Status};
 use serde_json::{Value, json};
 
 use crate::peers;
@@ -14,12 +12,12 @@ use crate::timing::{ROUNDS, Target, compare, compare_rounds, round};
 use crate::workloads::{self, TAG};
 
 fn load(nodes: impl Iterator<Item = Node>, sandbox: &Sandbox) -> Result<LoadedFlow> {
-    let plan = Plan::new([nodes.fold(Flow::new("bench"), Flow::node)])?;
+    let plan = Plan::new([nodes.fold(Document::new("bench"), Document::node)])?;
     Ok(LoadedFlow::new(plan, sandbox, &mut |_, name| Err(name.to_owned()))?)
 }
 
-fn run(flow: &LoadedFlow, context: Value, on_event: impl FnMut(pointsman_flow::Event)) -> Result<pointsman_flow::Run> {
-    let mut settings = pointsman_nats::fresh_settings();
+fn run(flow: &LoadedFlow, context: Value, on_event: impl FnMut(pointsman::Event)) -> Result<pointsman::Run> {
+    let mut settings = pointsman::fresh_settings();
     settings.node_limit = u64::MAX;
     let mocks = Mocks::parse(r#"{"services": {"svc": {"json": 1}}}"#)?;
     let run = flow.start(context, settings)?.with_mocks(&mocks, on_event);
@@ -39,8 +37,8 @@ fn ask(id: &str) -> Node {
     Node::extrinsic(id, Extrinsic::new("svc")).scope("$.small").key("n")
 }
 
-pub fn bench(sandbox: &Sandbox) -> Result<()> {
-    let tenfold = |name: &str, work: &dyn Fn(usize) -> Result<pointsman_flow::Run>| {
+pub(crate) fn bench(sandbox: &Sandbox) -> Result<()> {
+    let tenfold = |name: &str, work: &dyn Fn(usize) -> Result<pointsman::Run>| {
         compare(&format!("{name}: 1,000; 10,000"), Target::AtMost(12.0), &mut || work(1_000).map(drop), &mut || {
             work(10_000).map(drop)
         })
@@ -65,7 +63,7 @@ pub fn bench(sandbox: &Sandbox) -> Result<()> {
 
 fn ten_decisions(sandbox: &Sandbox) -> Result<()> {
     let [workload, ..] = workloads::all();
-    let mut node = peers::Node::start()?;
+    let mut node = peers::Script::node()?;
     let gate =
         |id: &str| Node::contract(id, Logic::javascript(workload.javascript).data("threshold", 10_000)).key("tags");
     let flow = load(chain(10, gate), sandbox)?;

@@ -1,5 +1,6 @@
 //! `make bench`, or `make bench ONLY=rules`. Each side's answer is checked, and the two are timed turn about.
 
+mod bindings;
 mod canvases;
 mod flows;
 mod peers;
@@ -11,12 +12,13 @@ mod timing;
 mod workloads;
 
 use anyhow::{Result, ensure};
-use pointsman_sandbox::Sandbox;
+use pointsman::Sandbox;
 
 type Group = fn(&Sandbox) -> Result<()>;
 
-const GROUPS: [(&str, Group); 6] = [
+const GROUPS: [(&str, Group); 7] = [
     ("rules", rules::bench),
+    ("bindings", bindings::bench),
     ("rego", rego::bench),
     ("scaling", scaling::bench),
     ("serving", serving::bench),

@@ -11,12 +11,12 @@ use tempfile::TempDir;
 use crate::timing::ROUND;
 use crate::workloads::{DATA, TAG, Workload};
 
-pub fn installed(name: &str) -> PathBuf {
+pub(crate) fn installed(name: &str) -> PathBuf {
     Path::new(env!("CARGO_MANIFEST_DIR")).join("../.tools/peers").join(name)
 }
 
 /// A process that ends with its owner.
-pub struct Process(pub Child);
+pub(crate) struct Process(pub Child);
 
 impl Drop for Process {
     fn drop(&mut self) {
@@ -24,17 +24,23 @@ impl Drop for Process {
     }
 }
 
-/// The peers that run in Node.
-pub struct Node(Process);
+/// The peers that run in Node, or those in Python.
+pub(crate) struct Script(Process);
 
-impl Node {
-    pub fn start() -> Result<Self> {
-        Ok(Self(Process(
-            Command::new("node").arg(installed("peers.js")).stdin(Stdio::piped()).stdout(Stdio::piped()).spawn()?,
-        )))
+impl Script {
+    pub(crate) fn node() -> Result<Self> {
+        Self::start(Command::new("node").arg(installed("peers.js")))
     }
 
-    pub fn round(&mut self, peer: &str, source: &str, scope: &str, nodes: usize) -> Result<f64> {
+    pub(crate) fn python() -> Result<Self> {
+        Self::start(Command::new(installed("venv/bin/python")).arg(installed("peers.py")))
+    }
+
+    fn start(command: &mut Command) -> Result<Self> {
+        Ok(Self(Process(command.stdin(Stdio::piped()).stdout(Stdio::piped()).spawn()?)))
+    }
+
+    pub(crate) fn round(&mut self, peer: &str, source: &str, scope: &str, nodes: usize) -> Result<f64> {
         let job = json!({"peer": peer, "source": source, "scope": scope, "data": DATA, "tags": [TAG], "nodes": nodes, "roundMs": ROUND.as_millis()});
         let (input, output) = self.0.0.stdin.as_mut().zip(self.0.0.stdout.as_mut()).context("no pipes")?;
         input.write_all(format!("{job}\n").as_bytes())?;
@@ -43,11 +49,11 @@ impl Node {
 }
 
 /// A workload as files for OPA.
-pub struct Opa(TempDir);
+pub(crate) struct Opa(TempDir);
 
 impl Opa {
     /// `packaged` is data that lies in the policy's folder.
-    pub fn new(workload: &Workload, packaged: Option<&str>) -> Result<Self> {
+    pub(crate) fn new(workload: &Workload, packaged: Option<&str>) -> Result<Self> {
         let opa = Self(tempfile::tempdir()?);
         std::fs::create_dir(opa.policy())?;
         for (name, text) in [
@@ -65,11 +71,11 @@ impl Opa {
         Ok(opa)
     }
 
-    pub fn policy(&self) -> PathBuf {
+    pub(crate) fn policy(&self) -> PathBuf {
         self.0.path().join("policy")
     }
 
-    pub fn command(&self, arguments: &str) -> Command {
+    pub(crate) fn command(&self, arguments: &str) -> Command {
         let mut command = Command::new(installed("opa"));
         command.args(arguments.split(' ')).current_dir(self.0.path());
         command
@@ -82,7 +88,7 @@ impl Opa {
     }
 
     /// Its two means, on input that is already parsed: `ns/op`, and the timer around evaluation alone.
-    pub fn bench(&self) -> Result<[f64; 2]> {
+    pub(crate) fn bench(&self) -> Result<[f64; 2]> {
         let report: Value = serde_json::from_slice(
             &self.output("bench --format json -d policy -d data.json -i input.json data.gate.tags")?,
         )?;
@@ -93,7 +99,7 @@ impl Opa {
     }
 
     /// The path of the policy, compiled to WebAssembly.
-    pub fn wasm(&self) -> Result<String> {
+    pub(crate) fn wasm(&self) -> Result<String> {
         self.output("build -t wasm -e gate/tags policy/gate.rego")?;
         ensure!(
             Command::new("tar")

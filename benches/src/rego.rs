@@ -1,15 +1,15 @@
 //! Each workload in Rego, against OPA's interpreter and its WebAssembly build.
 
 use anyhow::Result;
-use pointsman_sandbox::{Rule, Sandbox, Source};
+use pointsman::{Rule, Sandbox, Source};
 use serde_json::{Map, json};
 
-use crate::peers::{Node, Opa};
+use crate::peers::{Opa, Script};
 use crate::timing::{ROUNDS, Target, compare_rounds, report, round};
 use crate::workloads::{self, Workload};
 
-pub fn bench(sandbox: &Sandbox) -> Result<()> {
-    let mut node = Node::start()?;
+pub(crate) fn bench(sandbox: &Sandbox) -> Result<()> {
+    let mut node = Script::node()?;
     for workload in workloads::all() {
         let rule = sandbox.load(&Source::rego(workload.rego))?;
         let opa = Opa::new(&workload, None)?;

@@ -3,14 +3,14 @@
 //! The native side is compiled once, keeps its state and has no limits, but parses the whole scope.
 
 use anyhow::Result;
-use pointsman_sandbox::{Sandbox, Source};
+use pointsman::{Sandbox, Source};
 
-use crate::peers::Node;
+use crate::peers::Script;
 use crate::timing::{ROUNDS, Target, compare, compare_rounds, round};
 use crate::workloads::{self, DATA, Workload, check};
 
-pub fn bench(sandbox: &Sandbox) -> Result<()> {
-    let mut node = Node::start()?;
+pub(crate) fn bench(sandbox: &Sandbox) -> Result<()> {
+    let mut node = Script::node()?;
     for (index, workload) in workloads::all().iter().enumerate() {
         let target = |target| if index == 0 { target } else { Target::None };
         let Workload { name, scope, javascript, .. } = workload;

@@ -1,12 +1,12 @@
 //! The threshold rule with a larger scope, a second thread, and many other rules.
 
 use anyhow::{Context, Result};
-use pointsman_sandbox::Sandbox;
+use pointsman::Sandbox;
 
 use crate::timing::{ROUNDS, Target, compare, compare_rounds, round};
 use crate::workloads;
 
-pub fn bench(sandbox: &Sandbox) -> Result<()> {
+pub(crate) fn bench(sandbox: &Sandbox) -> Result<()> {
     let [small, large, ..] = workloads::all();
     for (language, source) in small.sources() {
         let rule = sandbox.load(&source)?;
@@ -51,7 +51,7 @@ pub fn bench(sandbox: &Sandbox) -> Result<()> {
     Ok(())
 }
 
-pub fn print_resident(sandbox: &Sandbox, language: &str) -> Result<()> {
+pub(crate) fn print_resident(sandbox: &Sandbox, language: &str) -> Result<()> {
     let [small, ..] = workloads::all();
     let rules =
         (0..10_000).map(|number| sandbox.load(&small.variant(language, number))).collect::<Result<Vec<_>, _>>()?;

@@ -7,9 +7,9 @@ use std::time::{Duration, Instant};
 use anyhow::{Context, Result, ensure};
 use futures_util::StreamExt;
 use futures_util::future::try_join_all;
-use pointsman_nats::host::{Config, Host};
-use pointsman_nats::{Connections, Server};
-use pointsman_sandbox::Sandbox;
+use pointsman::Sandbox;
+use pointsman::nats::{Connections, Server};
+use pointsman::server::{Config, Host};
 use tokio::io::{AsyncReadExt, AsyncWriteExt};
 use tokio::net::TcpStream;
 
@@ -21,7 +21,7 @@ const IN_FLIGHT: usize = 16;
 const FLOOR: &str = "bench.floor";
 const ROUND: Duration = Duration::from_secs(1);
 
-pub fn host(sandbox: Sandbox, url: &str, rules: &str) -> Result<()> {
+pub(crate) fn host(sandbox: Sandbox, url: &str, rules: &str) -> Result<()> {
     let server = Server::new(url);
     let mut config = Config::default();
     config.rule_folders.push(rules.into());
@@ -68,7 +68,7 @@ async fn round<C>(callers: &mut [C], ask: impl AsyncFn(&mut C) -> Result<Vec<u8>
     Ok([started.elapsed().as_secs_f64() / latencies.len() as f64, latencies[latencies.len() * 99 / 100].as_secs_f64()])
 }
 
-pub fn bench(_: &Sandbox) -> Result<()> {
+pub(crate) fn bench(_: &Sandbox) -> Result<()> {
     let [workload, ..] = workloads::all();
     let rules = tempfile::tempdir()?;
     let nats = free_address()?;
@@ -94,10 +94,10 @@ pub fn bench(_: &Sandbox) -> Result<()> {
     tokio::runtime::Builder::new_current_thread().enable_all().build()?.block_on(async {
         let mut clients = vec![once_up(async || Server::new(&url).connect().await).await?; IN_FLIGHT];
         let _host = Process(Command::new(std::env::current_exe()?).args(["host", &url]).arg(rules.path()).spawn()?);
-        let ask_host = async |client: &mut pointsman_nats::Client| {
+        let ask_host = async |client: &mut pointsman::nats::Client| {
             Ok(client.request("pointsman.rule.gate", envelope.clone().into()).await?.payload.to_vec())
         };
-        let ask_floor = async |client: &mut pointsman_nats::Client| {
+        let ask_floor = async |client: &mut pointsman::nats::Client| {
             Ok(client.request(FLOOR, envelope.clone().into()).await?.payload.to_vec())
         };
         let ask_opa = async |stream: &mut TcpStream| {

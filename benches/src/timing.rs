@@ -2,22 +2,22 @@ use std::time::{Duration, Instant};
 
 use anyhow::Result;
 
-pub const ROUNDS: usize = 25;
-pub const ROUND: Duration = Duration::from_millis(40);
+pub(crate) const ROUNDS: usize = 25;
+pub(crate) const ROUND: Duration = Duration::from_millis(40);
 
-pub type Work<'a> = &'a mut dyn FnMut() -> Result<()>;
+pub(crate) type Work<'a> = &'a mut dyn FnMut() -> Result<()>;
 /// Does one round, and gives the seconds for one go.
-pub type Round<'a> = &'a mut dyn FnMut() -> Result<f64>;
+pub(crate) type Round<'a> = &'a mut dyn FnMut() -> Result<f64>;
 
 /// For the second time divided by the first.
 #[derive(Clone, Copy)]
-pub enum Target {
+pub(crate) enum Target {
     None,
     AtMost(f64),
     AtLeast(f64),
 }
 
-pub fn round(work: Work) -> Result<f64> {
+pub(crate) fn round(work: Work) -> Result<f64> {
     let started = Instant::now();
     let mut goes = 0_u32;
     while started.elapsed() < ROUND {
@@ -27,12 +27,12 @@ pub fn round(work: Work) -> Result<f64> {
     Ok(started.elapsed().as_secs_f64() / f64::from(goes))
 }
 
-pub fn compare(name: &str, target: Target, first: Work, second: Work) -> Result<()> {
+pub(crate) fn compare(name: &str, target: Target, first: Work, second: Work) -> Result<()> {
     compare_rounds(name, target, ROUNDS, &mut || round(first), &mut || round(second))
 }
 
 /// Each side's fastest round counts, as noise only ever adds time.
-pub fn compare_rounds(name: &str, target: Target, rounds: usize, first: Round, second: Round) -> Result<()> {
+pub(crate) fn compare_rounds(name: &str, target: Target, rounds: usize, first: Round, second: Round) -> Result<()> {
     let mut fastest = [f64::INFINITY; 2];
     for _ in 0..rounds {
         fastest = [fastest[0].min(first()?), fastest[1].min(second()?)];
@@ -41,7 +41,7 @@ pub fn compare_rounds(name: &str, target: Target, rounds: usize, first: Round, s
     Ok(())
 }
 
-pub fn report(name: &str, target: Target, [first, second]: [f64; 2]) {
+pub(crate) fn report(name: &str, target: Target, [first, second]: [f64; 2]) {
     let ratio = second / first;
     let show = Duration::from_secs_f64;
     let verdict = |is_met| if is_met { "met" } else { "**missed**" };

@@ -1,13 +1,13 @@
 use anyhow::{Result, ensure};
-use pointsman_sandbox::{Call, Rule, Source};
+use pointsman::{Call, Rule, Source};
 use serde_json::json;
 
-pub const DATA: &str = r#"{"threshold":10000}"#;
+pub(crate) const DATA: &str = r#"{"threshold":10000}"#;
 /// Every workload's right answer.
-pub const TAG: &str = "escalate";
+pub(crate) const TAG: &str = "escalate";
 
 /// One decision, in both languages.
-pub struct Workload {
+pub(crate) struct Workload {
     pub name: &'static str,
     pub javascript: &'static str,
     pub rego: &'static str,
@@ -25,7 +25,7 @@ macro_rules! workload {
     };
 }
 
-pub fn all() -> [Workload; 5] {
+pub(crate) fn all() -> [Workload; 5] {
     [
         workload!("threshold, 200 B", "threshold", 1),
         workload!("threshold, 10 KB", "threshold", 215),
@@ -43,18 +43,18 @@ fn order(lines: usize) -> String {
         .to_string()
 }
 
-pub fn check(tags: &[impl AsRef<str>]) -> Result<()> {
+pub(crate) fn check(tags: &[impl AsRef<str>]) -> Result<()> {
     ensure!(matches!(tags, [only] if only.as_ref() == TAG), "a wrong answer");
     Ok(())
 }
 
 impl Workload {
-    pub fn sources(&self) -> [(&'static str, Source); 2] {
+    pub(crate) fn sources(&self) -> [(&'static str, Source); 2] {
         [("JavaScript", Source::javascript(self.javascript)), ("Rego", Source::rego(self.rego))]
     }
 
     /// The same decision as a rule that shares nothing with those of other numbers.
-    pub fn variant(&self, language: &str, number: usize) -> Source {
+    pub(crate) fn variant(&self, language: &str, number: usize) -> Source {
         let distinct = |text: &str| text.replace("approve", &format!("approve-{number}"));
         if language == "Rego" {
             Source::rego(&distinct(self.rego))
@@ -63,7 +63,7 @@ impl Workload {
         }
     }
 
-    pub fn call(&self, rule: &Rule) -> Result<()> {
+    pub(crate) fn call(&self, rule: &Rule) -> Result<()> {
         check(&rule.tags(&Call::new(&self.scope).data(DATA)).outcome?)
     }
 }

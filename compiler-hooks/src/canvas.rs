@@ -1,6 +1,6 @@
 //! A Vue Flow export.
 
-use pointsman_flow::json::{self, or_default};
+use pointsman_base::json::{self, or_default};
 use serde::de::{Error as _, IgnoredAny};
 use serde::{Deserialize, Deserializer};
 use serde_json::Value;
@@ -83,7 +83,6 @@ pub(crate) fn tags<'de, D: Deserializer<'de>>(parser: D) -> Result<Vec<String>, 
 
 impl Canvas {
     /// Whether a JSON text is a canvas rather than a flow.
-    #[doc(hidden)]
     pub fn is_one(text: &str) -> bool {
         #[derive(Deserialize)]
         struct Outline {
@@ -118,7 +117,6 @@ impl Canvas {
     }
 
     /// Whether it has an id of its own.
-    #[doc(hidden)]
     pub fn has_id(&self) -> bool {
         !self.id.is_empty()
     }

@@ -3,21 +3,21 @@
 use std::collections::{BTreeMap, HashMap, HashSet};
 use std::path::PathBuf;
 
-use pointsman_flow::json::or_default;
+use pointsman_base::json::or_default;
+use pointsman_base::nearest;
 use pointsman_flow::subject::ServiceRegistry;
-use pointsman_flow::{EXCEPTION, Edge, Flow, Node, Plan, Problem, Problems, nearest};
+use pointsman_flow::{EXCEPTION, Edge, Flow, Node, Plan, Problem, Problems};
 use serde::Deserialize;
 use serde_json::{Map, Value, json};
 
 use crate::canvas::{self, CanvasEdge};
 use crate::drafts::set_drafts_aside;
+use crate::form::Complaints;
 use crate::palette::Port;
 use crate::primitives::{self, form};
 use crate::{Canvas, CanvasNode, Palette};
 
 type Hook = Box<dyn Fn(&CanvasNode) -> Result<Node, String> + Send + Sync>;
-/// Each problem's code and message.
-pub(crate) type Complaints = Vec<(&'static str, String)>;
 
 /// Turns canvases into flows.
 #[must_use]
@@ -41,8 +41,6 @@ struct Common {
     #[serde(deserialize_with = "or_default")]
     handlers: Vec<Handler>,
 }
-
-pub(crate) const COMMON_FIELDS: [&str; 6] = ["title", "label", "key", "scope", "meta", "handlers"];
 
 #[derive(Deserialize, Default)]
 #[serde(default)]
@@ -104,7 +102,6 @@ impl Compiler {
     }
 
     /// A flow in which each node that did not compile is void, and the problems of those that a run can reach.
-    #[doc(hidden)]
     pub fn compile_what_is_sound(&self, canvas: &Canvas) -> (Flow, Vec<Problem>) {
         let (flow, problems) = self.assemble(canvas);
         set_drafts_aside(canvas, flow, problems)

@@ -22,25 +22,17 @@ mod check;
 mod compile;
 mod drafts;
 mod draw;
+mod error;
+mod form;
 mod graph;
 mod palette;
 mod primitives;
+mod rules;
 
 pub use canvas::{Canvas, CanvasNode};
 pub use check::{Checker, Finding, Severity};
 pub use compile::Compiler;
 pub use draw::Drawing;
-#[doc(hidden)]
-pub use palette::FormChecker;
-pub use palette::{Entry, Palette};
-
-/// Why a palette, a canvas or a drawing cannot be had.
-#[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
-#[error("{0}")]
-pub struct Error(String);
-
-impl Error {
-    fn new(message: impl std::fmt::Display) -> Self {
-        Self(message.to_string())
-    }
-}
+pub use error::Error;
+pub use palette::{Entry, FormChecker, Palette};
+pub use rules::{RuleKey, load_inline_rule};

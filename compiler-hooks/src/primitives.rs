@@ -1,6 +1,6 @@
 //! The canvas types that stand for the engine's own six.
 
-use pointsman_flow::json::{self, object_or_pairs, or_default, typed_or_text};
+use pointsman_base::json::{self, object_or_pairs, or_default, typed_or_text};
 use pointsman_flow::subject::{ServiceRegistry, Topic};
 use pointsman_flow::{Account, Extrinsic, Logic, Node, RuleBody};
 use serde::Deserialize;

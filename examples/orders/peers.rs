@@ -1,6 +1,7 @@
 //! The demo's service and plugin. `NATS_URL` says where the server is.
 
-use pointsman_nats::{Action, Error, Job, Plugin, Reply, Request, Server, Service};
+use pointsman::nats::{Action, Job, Plugin, Server, Service};
+use pointsman::{Error, Reply, Request};
 use serde_json::json;
 
 /// A service answers one request: here with a route, and a value for the context.

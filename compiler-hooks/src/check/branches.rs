@@ -8,7 +8,7 @@ use std::collections::{BTreeMap, HashMap, HashSet};
 use pointsman_flow::{EXCEPTION, Edge, JsonPath, NodeType};
 
 use super::dominators::Dominators;
-use super::tags::Outcomes;
+use super::tags::TagSets;
 use super::{Report, Severity};
 use crate::graph::Graph;
 
@@ -27,7 +27,7 @@ enum Relation {
 /// The graph with each edge as a vertex too, numbered after the nodes, and one root before the starts.
 struct Branches<'a> {
     graph: &'a Graph<'a>,
-    outcomes: &'a Outcomes,
+    tag_sets: &'a TagSets,
     /// Source, edge and target.
     edges: Vec<(usize, &'a Edge, usize)>,
     successors: Vec<Vec<usize>>,
@@ -46,8 +46,8 @@ fn is_only_exception(edge: &Edge) -> bool {
     !edge.tags.is_empty() && edge.tags.iter().all(|tag| tag == EXCEPTION)
 }
 
-pub(super) fn check(report: &mut Report, outcomes: &Outcomes, starts: &[usize]) {
-    let branches = Branches::new(report.graph, outcomes, starts);
+pub(super) fn check(report: &mut Report, tag_sets: &TagSets, starts: &[usize]) {
+    let branches = Branches::new(report.graph, tag_sets, starts);
     let mut inbound = vec![Vec::new(); report.graph.nodes.len()];
     branches.edges.iter().enumerate().for_each(|(index, (.., target))| inbound[*target].push(index));
     let mut loop_searches = LOOP_SEARCHES;
@@ -62,7 +62,7 @@ pub(super) fn check(report: &mut Report, outcomes: &Outcomes, starts: &[usize]) 
 }
 
 impl<'a> Branches<'a> {
-    fn new(graph: &'a Graph<'a>, outcomes: &'a Outcomes, starts: &[usize]) -> Self {
+    fn new(graph: &'a Graph<'a>, tag_sets: &'a TagSets, starts: &[usize]) -> Self {
         let nodes = 0..graph.nodes.len();
         let edges: Vec<_> =
             nodes.clone().flat_map(|from| graph.edges(from).map(move |(_, edge, to)| (from, edge, to))).collect();
@@ -84,7 +84,7 @@ impl<'a> Branches<'a> {
         successors.push(starts.to_vec());
         successors.push([fork_of_starts].into_iter().chain(nodes.filter_map(|goto| graph.call(goto)[0])).collect());
         let tree = Dominators::new(&successors, fork_of_starts + 1);
-        Self { graph, outcomes, edges, successors, fork_of_starts, tree }
+        Self { graph, tag_sets, edges, successors, fork_of_starts, tree }
     }
 
     fn edge(&self, vertex: usize) -> Option<&(usize, &'a Edge, usize)> {
@@ -122,13 +122,13 @@ impl<'a> Branches<'a> {
             };
         }
         let is_else = left.tags.is_empty() || right.tags.is_empty();
-        let Some(outcomes) = &self.outcomes[decider] else {
+        let Some(tag_sets) = &self.tag_sets[decider] else {
             // A service that names no tags fires its else with all the rest; a contract always names some.
             return if is_else && kind == NodeType::Contract { Relation::Exclusive } else { Relation::Unknown };
         };
         let takes_both =
             |tags: &[String]| [left, right].iter().all(|edge| edge.tags.iter().any(|tag| tags.contains(tag)));
-        match outcomes.iter().filter(|outcome| takes_both(&outcome.tags)).map(|outcome| outcome.come_together).max() {
+        match tag_sets.iter().filter(|outcome| takes_both(&outcome.tags)).map(|outcome| outcome.come_together).max() {
             Some(true) => Relation::Together,
             Some(false) => Relation::Unknown,
             None => Relation::Exclusive,

@@ -4,43 +4,17 @@ mod branches;
 mod dominators;
 mod forms;
 mod nodes;
+mod report;
 mod tags;
 
 use std::collections::{HashMap, HashSet};
 
 use pointsman_flow::{Body, Flow, Plan, Problem, drafts};
 use pointsman_sandbox::{Rule, Sandbox};
-use serde::Serialize;
 
 use crate::graph::Graph;
-
-/// How sure it is that something is wrong.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize)]
-#[serde(rename_all = "lowercase")]
-pub enum Severity {
-    /// The flow, or a part of it, cannot run.
-    Error,
-    /// It runs, but probably not as its author meant.
-    Warning,
-    /// Something could not be checked.
-    Info,
-}
-
-/// One result of a check.
-#[derive(Debug, Clone, PartialEq, Eq)]
-#[non_exhaustive]
-pub struct Finding {
-    /// How sure it is.
-    pub level: Severity,
-    /// What and where.
-    pub problem: Problem,
-}
-
-impl From<Problem> for Finding {
-    fn from(problem: Problem) -> Self {
-        Self { level: Severity::Error, problem }
-    }
-}
+use report::Report;
+pub use report::{Finding, Severity};
 
 /// Checks a flow, with those that it calls.
 #[must_use]
@@ -48,19 +22,6 @@ pub struct Checker<'a> {
     flows: &'a [Flow],
     starts: Vec<String>,
     plugin_tags: HashMap<(String, String), Vec<String>>,
-}
-
-struct Report<'a> {
-    graph: &'a Graph<'a>,
-    findings: Vec<Finding>,
-}
-
-impl Report<'_> {
-    fn add(&mut self, level: Severity, code: &'static str, node: usize, message: String) {
-        let (flow, node) = self.graph.nodes[node];
-        self.findings
-            .push(Finding { level, problem: Problem::new(code, &flow.uuid, message).at(&node.uuid, &node.title) });
-    }
 }
 
 impl<'a> Checker<'a> {
@@ -91,13 +52,13 @@ impl<'a> Checker<'a> {
         let graph = Graph::new(&flows);
         let problems = Plan::problems(&flows).into_iter();
         let mut report = Report { graph: &graph, findings: problems.map(Finding::from).collect() };
-        let outcomes = tags::outcomes(&mut report, sandbox, package, &self.plugin_tags);
+        let tag_sets = tags::tag_sets(&mut report, sandbox, package, &self.plugin_tags);
         forms::check_operators(&mut report, sandbox);
-        tags::check(&mut report, &outcomes);
+        tags::check(&mut report, &tag_sets);
         nodes::check(&mut report);
         let starts = self.start_nodes(&mut report);
         nodes::check_reach(&mut report, &starts);
-        branches::check(&mut report, &outcomes, &starts);
+        branches::check(&mut report, &tag_sets, &starts);
         nodes::excuse_drafts(&mut report, &flows, &starts);
         report.findings.sort_by_key(|finding| finding.level);
         report.findings

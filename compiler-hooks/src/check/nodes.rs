@@ -2,6 +2,7 @@
 
 use std::collections::{HashMap, HashSet};
 
+use pointsman_base::Setting;
 use pointsman_flow::drafts::Drafts;
 use pointsman_flow::{Body, Flow, JsonPath, NodeType, drafts, has_placeholder};
 use serde_json::Value;
@@ -68,7 +69,7 @@ pub(super) fn check_reach(report: &mut Report, starts: &[usize]) {
                 Severity::Warning,
                 "unreachable-node",
                 node,
-                format!("no edge leads here from the start, `{start}` (--start)"),
+                format!("no edge leads here from the start, `{start}` ({})", Setting::Starts),
             );
         } else if let Some(absent) =
             graph.dependencies(node).find(|dependency| !is_reached[*dependency] || *dependency == node)

@@ -3,63 +3,65 @@
 use std::collections::{BTreeSet, HashMap, HashSet};
 use std::rc::Rc;
 
-use pointsman_flow::{Body, EXCEPTION, Node, NodeType, RuleBody, json, nearest};
-use pointsman_sandbox::{Outcome, Rule, Sandbox};
+use pointsman_base::Setting;
+use pointsman_base::json;
+use pointsman_base::nearest;
+use pointsman_flow::{Body, EXCEPTION, Node, NodeType, RuleBody};
+use pointsman_sandbox::{Rule, Sandbox, TagSet};
 
 use super::{Report, Severity, forms};
-use crate::palette::source_of;
+use crate::{RuleKey, load_inline_rule};
 
 /// For each node: every list of tags that it can end with is within one of these, if that is known.
-pub(super) type Outcomes = Vec<Option<Rc<[Outcome]>>>;
+pub(super) type TagSets = Vec<Option<Rc<[TagSet]>>>;
 
-/// A rule, and the outcomes that its source shows.
+/// A rule, and the tag_sets that its source shows.
 struct Known {
     rule: Rule,
-    shown: Option<Rc<[Outcome]>>,
+    shown: Option<Rc<[TagSet]>>,
 }
 
-fn any_of(tags: Vec<String>) -> Rc<[Outcome]> {
-    Rc::new([Outcome::new(tags, false)])
+fn any_of(tags: Vec<String>) -> Rc<[TagSet]> {
+    Rc::new([TagSet::new(tags, false)])
 }
 
 /// The ports that compiling a palette node left in its `meta`.
-fn palette_outcomes(node: &Node) -> Option<Rc<[Outcome]>> {
+fn palette_tag_sets(node: &Node) -> Option<Rc<[TagSet]>> {
     let palette = node.meta.get("palette")?;
     let ports = json::from_value::<Vec<Vec<String>>>(&palette["ports"]).ok().filter(|ports| !ports.is_empty())?;
     Some(match palette["exclusive"] == true {
-        true => ports.into_iter().map(|tags| Outcome::new(tags, false)).collect(),
+        true => ports.into_iter().map(|tags| TagSet::new(tags, false)).collect(),
         false => any_of(ports.concat()),
     })
 }
 
 /// Compiles each distinct rule once, and reports those that do not compile.
-pub(super) fn outcomes(
+pub(super) fn tag_sets(
     report: &mut Report,
     sandbox: &Sandbox,
     package: &mut dyn FnMut(&str, &str) -> Result<Rule, String>,
     plugin_tags: &HashMap<(String, String), Vec<String>>,
-) -> Outcomes {
+) -> TagSets {
     let mut load = |flow: &str, kind: NodeType, body: &RuleBody| -> Result<Option<Known>, String> {
-        let rule = match source_of(body) {
-            Some(source) if kind == NodeType::Code => sandbox.load_for_value(&source).map_err(|why| why.to_string())?,
-            Some(source) => sandbox.load(&source).map_err(|why| why.to_string())?,
+        let rule = match load_inline_rule(sandbox, kind, body) {
+            Some(loaded) => loaded.map_err(|why| why.to_string())?,
             None if body.lang == "wasm" => package(flow, &body.logic_rule)?,
             None => return Ok(None),
         };
-        Ok(Some(Known { shown: rule.outcomes().map(Rc::from), rule }))
+        Ok(Some(Known { shown: rule.tag_sets().map(Rc::from), rule }))
     };
     let mut rules = HashMap::new();
     let mut all = Vec::new();
     for (number, (flow, node)) in report.graph.nodes.iter().enumerate() {
         all.push(match node.body() {
             Body::Rule(body) => match rules
-                .entry((&flow.uuid, node.kind == NodeType::Code, &body.lang, &body.logic_rule, &body.opa_result))
+                .entry(RuleKey::new(&flow.uuid, node.kind, body))
                 .or_insert_with(|| load(&flow.uuid, node.kind, body))
             {
                 Ok(known) => {
                     known.iter().for_each(|known| forms::check_fields(report, number, &known.rule, body));
-                    let outcomes = known.as_ref().and_then(best_known).or_else(|| palette_outcomes(node));
-                    outcomes.filter(|_| node.kind == NodeType::Contract)
+                    let tag_sets = known.as_ref().and_then(best_known).or_else(|| palette_tag_sets(node));
+                    tag_sets.filter(|_| node.kind == NodeType::Contract)
                 }
                 Err(why) => {
                     report.add(Severity::Error, "rule-does-not-compile", number, why.clone());
@@ -68,26 +70,26 @@ pub(super) fn outcomes(
             },
             Body::Plugin(job) => {
                 let declared = plugin_tags.get(&(job.subject_prefix.clone(), job.request.clone()));
-                declared.cloned().map(any_of).or_else(|| palette_outcomes(node))
+                declared.cloned().map(any_of).or_else(|| palette_tag_sets(node))
             }
-            _ => palette_outcomes(node),
+            _ => palette_tag_sets(node),
         });
     }
     all
 }
 
 /// A manifest says which tags there are; the source, where it agrees, says which come together.
-fn best_known(Known { rule, shown }: &Known) -> Option<Rc<[Outcome]>> {
+fn best_known(Known { rule, shown }: &Known) -> Option<Rc<[TagSet]>> {
     let Some(declared) = rule.manifest().and_then(|manifest| manifest.tags.as_ref()) else { return shown.clone() };
-    let agrees = |shown: &Rc<[Outcome]>| possible(shown) == declared.iter().map(String::as_str).collect();
+    let agrees = |shown: &Rc<[TagSet]>| possible(shown) == declared.iter().map(String::as_str).collect();
     shown.clone().filter(agrees).or_else(|| Some(any_of(declared.clone())))
 }
 
-fn possible(outcomes: &[Outcome]) -> BTreeSet<&str> {
-    outcomes.iter().flat_map(|outcome| &outcome.tags).map(String::as_str).collect()
+fn possible(tag_sets: &[TagSet]) -> BTreeSet<&str> {
+    tag_sets.iter().flat_map(|outcome| &outcome.tags).map(String::as_str).collect()
 }
 
-pub(super) fn check(report: &mut Report, outcomes: &Outcomes) {
+pub(super) fn check(report: &mut Report, tag_sets: &TagSets) {
     let graph = report.graph;
     let ends: HashSet<_> = (0..graph.nodes.len()).filter_map(|node| graph.call(node)[1]).collect();
     let broken: HashSet<_> =
@@ -101,11 +103,11 @@ pub(super) fn check(report: &mut Report, outcomes: &Outcomes) {
         let why_unknown = match graph.node(decider).kind {
             NodeType::Contract => "neither its source nor a manifest shows all its tags",
             NodeType::Extrinsic => "a service does not declare its tags",
-            NodeType::Plugin => "its plugin's tags are not known (--nats asks for them)",
+            NodeType::Plugin => &format!("its plugin's tags are not known ({} asks for them)", Setting::PluginTags),
             _ => continue,
         };
-        match &outcomes[decider] {
-            Some(outcomes) => check_edges(report, number, &possible(outcomes)),
+        match &tag_sets[decider] {
+            Some(tag_sets) => check_edges(report, number, &possible(tag_sets)),
             None if node.has_tagged_edges() && !broken.contains(&(flow.uuid.clone(), node.uuid.clone())) => {
                 report.add(
                     Severity::Info,

@@ -72,7 +72,7 @@ impl Course {
         let mut course = Self::default();
         for event in events {
             if event.pid != events[0].pid {
-                return Err(Error(format!(
+                return Err(Error::new(format!(
                     "the events are of several runs, `{}` and `{}` among them",
                     events[0].pid, event.pid
                 )));

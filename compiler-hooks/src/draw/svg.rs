@@ -145,10 +145,9 @@ impl Drawing {
     }
 
     /// `wrap` is given each node's number and its markup.
-    #[doc(hidden)]
     pub fn svg_with(&self, wrap: &dyn Fn(usize, String) -> String) -> Result<String, Error> {
         if self.shapes.len() + self.arrows.len() > MOST_SHAPES_AND_ARROWS {
-            return Err(Error(format!(
+            return Err(Error::too_large(format!(
                 "SVG is limited to {MOST_SHAPES_AND_ARROWS} nodes and edges together; Mermaid and DOT are not"
             )));
         }

@@ -3,7 +3,7 @@ use std::collections::HashSet;
 use std::io;
 use std::path::{Path, PathBuf};
 
-use pointsman_flow::json::{self, or_default, typed_or_text};
+use pointsman_base::json::{self, or_default, typed_or_text};
 use pointsman_flow::subject::{ServiceRegistry, Topic};
 use pointsman_flow::{Account, JsonPath, Logic, Node};
 use pointsman_sandbox::{ErrorKind, Field, FieldType, Language, Manifest, Package, Rule, Sandbox, Source, testing};
@@ -13,7 +13,7 @@ use serde_json::{Map, Value, json};
 use super::fields;
 use super::peers::{self, Job};
 use crate::canvas::{self, as_text};
-use crate::compile::{COMMON_FIELDS, Complaints};
+use crate::form::{COMMON_FIELDS, Complaints};
 use crate::{CanvasNode, Error};
 
 const FORMAT: u64 = 1;
@@ -172,13 +172,13 @@ impl Entry {
     pub fn read(path: &Path) -> Result<Self, Error> {
         if Package::has_extension(path) {
             let entry = File::default().into_entry(path, Body::Package(path.to_owned()));
-            return entry.map_err(|why| Error(format!("`{}`: {why}", path.display())));
+            return entry.map_err(|why| Error::new(format!("`{}`: {why}", path.display())));
         }
         Self::from_files(path, &|path| std::fs::read_to_string(path))
     }
 
     pub(super) fn from_files(path: &Path, read: &dyn Fn(&Path) -> io::Result<String>) -> Result<Self, Error> {
-        let fail = |why: String| Error(format!("`{}`: {why}", path.display()));
+        let fail = |why: String| Error::new(format!("`{}`: {why}", path.display()));
         let file: File = testing::parse(path, &read(path).map_err(|why| fail(why.to_string()))?).map_err(Error::new)?;
         file.body(path, read).and_then(|body| file.into_entry(path, body)).map_err(fail)
     }
@@ -193,7 +193,7 @@ impl Entry {
             return Err(format!("the port `{}` is given twice", port.id));
         }
         if self.ports.is_empty() && self.ports_from.is_none() && !self.is_peer() {
-            return Err("it has no `ports`; a package gets them from `pointsman build --tags`".to_owned());
+            return Err("it has no `ports`; a package gets them from the tags that it declares".to_owned());
         }
         if let Body::Plugin(Job { body_from: Some(name), .. }) = &self.body
             && !self.fields.iter().any(|field| field.name == *name && field.kind == FieldType::Object)

@@ -1,10 +1,11 @@
 //! A form's values, as the types that its fields declare.
 
-use pointsman_flow::{json, nearest};
+use pointsman_base::json;
+use pointsman_base::nearest;
 use pointsman_sandbox::{Field, FieldType};
 use serde_json::{Map, Value, json};
 
-use crate::compile::{COMMON_FIELDS, Complaints};
+use crate::form::{COMMON_FIELDS, Complaints};
 
 /// The rule's `data`, or what is wrong with each field.
 pub(super) fn fill(fields: &[Field], form: &Value) -> Result<Map<String, Value>, Complaints> {

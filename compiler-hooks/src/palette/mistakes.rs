@@ -1,19 +1,17 @@
 //! Finds what is sure to throw in the form of a built-in node. The operators' own code judges it, in the sandbox.
 
-use pointsman_flow::{Node, RuleBody, json};
+use pointsman_base::json;
+use pointsman_flow::Node;
 use pointsman_palette::MISTAKES;
-use pointsman_sandbox::{Call, Error, ErrorKind, Language, Rule, Sandbox, Source};
+use pointsman_sandbox::{Call, Error, ErrorKind, Rule, Sandbox, Source};
 use serde_json::Value;
+
+use crate::rules::source_of;
 
 /// Judges forms. It compiles nothing until it is given one.
 pub struct FormChecker<'a> {
     sandbox: &'a Sandbox,
     judge: Option<Result<Rule, Error>>,
-}
-
-/// A rule's source, unless it is a package.
-pub(crate) fn source_of(body: &RuleBody) -> Option<Source> {
-    Some(Source::new(Language::named(&body.lang)?, "logic_rule", &body.logic_rule).result(&body.opa_result))
 }
 
 impl<'a> FormChecker<'a> {

@@ -15,7 +15,6 @@ pub use entry::Entry;
 pub(crate) use entry::Port;
 pub(crate) use fields::misspelling;
 pub use mistakes::FormChecker;
-pub(crate) use mistakes::source_of;
 
 use crate::{Error, primitives};
 
@@ -44,7 +43,7 @@ impl Palette {
             .and_then(std::fs::read_dir)
             .and_then(|files| files.map(|file| Ok(file?.path())).collect());
         let mut paths: Vec<PathBuf> =
-            listed.map_err(|why| Error(format!("cannot read the palette `{}`: {why}", folder.display())))?;
+            listed.map_err(|why| Error::new(format!("cannot read the palette `{}`: {why}", folder.display())))?;
         paths.retain(|path| !path.file_name().is_some_and(|name| name.to_string_lossy().starts_with('.')));
         paths.sort();
         let mut entries: Vec<_> =
@@ -55,15 +54,15 @@ impl Palette {
         let faults: Vec<_> = entries
             .into_iter()
             .filter_map(|entry| entry.and_then(|entry| self.add(entry)).err())
-            .map(|fault| fault.0)
+            .map(|fault| fault.message)
             .collect();
-        if faults.is_empty() { Ok(()) } else { Err(Error(faults.join("\n"))) }
+        if faults.is_empty() { Ok(()) } else { Err(Error::new(faults.join("\n"))) }
     }
 
     /// An entry never replaces another: canvases that use the type would quietly change their meaning.
     fn add(&mut self, entry: Entry) -> Result<(), Error> {
         if self.0.contains_key(entry.kind()) || primitives::TYPES.contains(&entry.kind()) {
-            return Err(Error(format!("`{}`: the type `{}` is taken", entry.path().display(), entry.kind())));
+            return Err(Error::new(format!("`{}`: the type `{}` is taken", entry.path().display(), entry.kind())));
         }
         self.0.insert(entry.kind().to_owned(), entry);
         Ok(())
@@ -82,7 +81,6 @@ impl Palette {
 
 impl Entry {
     /// Whether a file is named like an entry: YAML or JSON, and no test file.
-    #[doc(hidden)]
     pub fn is_entry_file(path: &Path) -> bool {
         ["yaml", "yml", "json"]
             .iter()

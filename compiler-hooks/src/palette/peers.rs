@@ -1,5 +1,6 @@
 //! Entries that stand for a service or a plugin.
 
+use pointsman_base::{Setting, json};
 use pointsman_flow::subject::{ServiceRegistry, Topic};
 use pointsman_flow::{Account, Extrinsic, Node, Plugin};
 use serde_json::{Map, Value};
@@ -28,7 +29,7 @@ pub(super) fn service_node(
     values: Map<String, Value>,
     services: &ServiceRegistry,
 ) -> Result<Node, String> {
-    let topic = services.topic(name).map_err(|why| format!("{why} (--services)"))?;
+    let topic = services.topic(name).map_err(|why| format!("{why} ({})", Setting::ServiceNames))?;
     let mut call = Extrinsic::new(&fill(topic, &values)?);
     call.op = values;
     Ok(Node::extrinsic(id, call))
@@ -38,7 +39,7 @@ impl Job {
     /// The form's values make the `body`.
     pub(super) fn node(&self, id: &str, mut values: Map<String, Value>) -> Result<Node, String> {
         let mut job = Plugin::new(&fill(&self.plugin, &values)?, &fill(&self.action, &values)?);
-        let mut body = match self.body_from.as_ref().and_then(|name| values.shift_remove(name)) {
+        let mut body = match self.body_from.as_ref().and_then(|name| json::take_member(&mut values, name)) {
             Some(Value::Object(members)) => members,
             _ => Map::new(),
         };

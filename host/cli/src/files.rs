@@ -6,17 +6,16 @@ use std::path::{Path, PathBuf};
 use std::sync::atomic::{AtomicBool, Ordering};
 
 use anyhow::{Context, Result, ensure};
+use pointsman_base::files;
+pub(crate) use pointsman_base::files::{has_extension, stem};
 use serde::de::DeserializeOwned;
-
-/// No flow, context or mock file that we could run is larger.
-pub(crate) const LARGEST_DOCUMENT: usize = 512 << 20;
 
 pub(crate) fn is_standard_stream(path: &Path) -> bool {
     path == Path::new("-")
 }
 
 pub(crate) fn name(path: &Path) -> String {
-    if is_standard_stream(path) { "standard input".to_owned() } else { format!("`{}`", path.display()) }
+    if is_standard_stream(path) { "standard input".to_owned() } else { files::name(path) }
 }
 
 pub(crate) fn open(path: &Path) -> Result<BufReader<Box<dyn Read + Send>>> {
@@ -25,27 +24,20 @@ pub(crate) fn open(path: &Path) -> Result<BufReader<Box<dyn Read + Send>>> {
         ensure!(!STDIN_TAKEN.swap(true, Ordering::Relaxed), "only one file can be `-`");
         return Ok(BufReader::new(Box::new(io::stdin())));
     }
-    Ok(BufReader::new(Box::new(File::open(path).with_context(|| format!("cannot read {}", name(path)))?)))
+    Ok(BufReader::new(Box::new(files::open(path)?)))
 }
 
 /// The text without any byte-order mark, or `None` if there is more than `limit` bytes of it.
 pub(crate) fn read_up_to(path: &Path, limit: usize) -> Result<Option<String>> {
-    let mut bytes = Vec::new();
-    let cannot_read = || format!("cannot read {}", name(path));
-    open(path)?.take((limit as u64).saturating_add(1)).read_to_end(&mut bytes).with_context(cannot_read)?;
-    if bytes.len() > limit {
-        return Ok(None);
-    }
-    let text = str::from_utf8(&bytes).context("it is not UTF-8 text").with_context(cannot_read)?;
-    Ok(Some(text.trim_start_matches('\u{feff}').to_owned()))
+    Ok(files::read_up_to(open(path)?, &name(path), limit)?)
 }
 
 pub(crate) fn read(path: &Path) -> Result<String> {
-    read_up_to(path, LARGEST_DOCUMENT)?.with_context(|| format!("{} is larger than 512 MiB", name(path)))
+    Ok(files::read_from(open(path)?, &name(path))?)
 }
 
 pub(crate) fn read_json<T: DeserializeOwned>(path: &Path) -> Result<T> {
-    pointsman_flow::json::parse(&read(path)?).with_context(|| name(path))
+    pointsman_base::json::parse(&read(path)?).with_context(|| name(path))
 }
 
 pub(crate) fn create(path: &Path) -> Result<Box<dyn Write>> {

@@ -1,7 +1,9 @@
 //! The `pointsman` command.
 
 mod commands;
+mod exit;
 mod files;
+mod flags;
 mod flows;
 mod narrate;
 mod options;
@@ -13,6 +15,8 @@ mod terminal;
 use std::process::ExitCode;
 
 use clap::{CommandFactory, FromArgMatches, Parser, Subcommand};
+
+use exit::Exit;
 
 /// A rule engine whose rules nobody has to trust.
 ///
@@ -48,25 +52,12 @@ enum Command {
     Precompile(commands::precompile::Args),
 }
 
-/// How a command that could do its work ended.
-#[derive(Clone, Copy, PartialEq, Eq)]
-enum Outcome {
-    Passed = 0,
-    Failed = 1,
-    Unusable = 2,
-}
-
-impl Outcome {
-    fn passed_if(passed: bool) -> Self {
-        if passed { Self::Passed } else { Self::Failed }
-    }
-}
-
 fn main() -> ExitCode {
+    pointsman::Setting::name_with(flags::for_setting);
     ExitCode::from(run().unwrap_or_else(|error| terminal::report(&error)) as u8)
 }
 
-fn run() -> anyhow::Result<Outcome> {
+fn run() -> anyhow::Result<Exit> {
     match Cli::from_arg_matches(&settings::layered(Cli::command())?.get_matches())?.command {
         Command::Init(args) => commands::init::main(&args),
         Command::Eval(args) => commands::eval::main(&args),

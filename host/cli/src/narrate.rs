@@ -2,7 +2,8 @@
 
 use std::collections::HashMap;
 
-use pointsman_flow::{Event, EventKind, Level, Node, NodeType, Plan};
+use pointsman::document::{Node, NodeType, Plan};
+use pointsman::{Event, EventKind, Level};
 use serde_json::Value;
 
 use crate::terminal::{BAD, BOLD, DIM, GOOD, PLAIN, WARNING, paint, say};

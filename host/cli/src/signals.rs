@@ -2,7 +2,7 @@
 
 use std::io;
 
-use crate::Outcome;
+use crate::Exit;
 
 /// Completes at the first signal. Whoever sends a second will not wait, so that one ends the process.
 #[cfg(unix)]
@@ -15,7 +15,7 @@ pub(crate) fn first() -> io::Result<impl Future<Output = ()>> {
         tokio::select! { _ = interrupt.recv() => {}, _ = terminate.recv() => {} }
         tokio::spawn(async move {
             tokio::select! { _ = interrupt.recv() => {}, _ = terminate.recv() => {} }
-            std::process::exit(Outcome::Failed as i32);
+            std::process::exit(Exit::Failed as i32);
         });
     })
 }
@@ -25,6 +25,6 @@ pub(crate) fn first() -> io::Result<impl Future<Output = ()>> {
     let mut interrupt = tokio::signal::windows::ctrl_c()?;
     Ok(async move {
         interrupt.recv().await;
-        tokio::spawn(async move { interrupt.recv().await.map(|()| std::process::exit(Outcome::Failed as i32)) });
+        tokio::spawn(async move { interrupt.recv().await.map(|()| std::process::exit(Exit::Failed as i32)) });
     })
 }

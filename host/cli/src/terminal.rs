@@ -5,9 +5,9 @@ use std::io::{self, Write};
 
 use annotate_snippets::{AnnotationKind, Level, Renderer, Snippet};
 use anstyle::{AnsiColor, Style};
-use pointsman_sandbox::ErrorKind;
+use pointsman::ErrorKind;
 
-use crate::Outcome;
+use crate::Exit;
 
 pub(crate) const GOOD: Style = AnsiColor::Green.on_default();
 pub(crate) const BAD: Style = AnsiColor::Red.on_default().bold();
@@ -38,6 +38,10 @@ pub(crate) fn warn(message: impl Display) {
     say(format!("{}: {}", paint(WARNING, "warning"), paint(PLAIN, message)));
 }
 
+pub(crate) fn error(message: impl Display) {
+    message.to_string().lines().for_each(|line| say(format!("{}: {}", paint(BAD, "error"), paint(PLAIN, line))));
+}
+
 /// A line of a report on standard output.
 pub(crate) fn show(line: impl Display) -> io::Result<()> {
     writeln!(anstream::stdout(), "{line}")
@@ -48,23 +52,23 @@ pub(crate) fn print(result: impl Display) -> io::Result<()> {
     io::stdout().write_all(format!("{result}\n").as_bytes())
 }
 
-pub(crate) fn report(error: &anyhow::Error) -> Outcome {
+pub(crate) fn report(error: &anyhow::Error) -> Exit {
     if error.downcast_ref::<io::Error>().is_some_and(|error| error.kind() == io::ErrorKind::BrokenPipe) {
         // Whoever read the output has had enough.
-        return Outcome::Passed;
+        return Exit::Passed;
     } else if let Some(error) = error.downcast_ref() {
         return report_rule(error);
     }
-    format!("{error:#}").lines().for_each(|line| say(format!("{}: {}", paint(BAD, "error"), paint(PLAIN, line))));
-    Outcome::Unusable
+    self::error(format!("{error:#}"));
+    Exit::Unusable
 }
 
-pub(crate) fn outcome_of(error: &pointsman_sandbox::Error) -> Outcome {
-    if error.kind == ErrorKind::Input { Outcome::Unusable } else { Outcome::Failed }
+pub(crate) fn exit_for(error: &pointsman::RuleError) -> Exit {
+    if error.kind == ErrorKind::Input { Exit::Unusable } else { Exit::Failed }
 }
 
 /// Shows the user's line with a caret, where the error has a place.
-pub(crate) fn report_rule(error: &pointsman_sandbox::Error) -> Outcome {
+pub(crate) fn report_rule(error: &pointsman::RuleError) -> Exit {
     let title = Level::ERROR.primary_title(&error.message).id(error.kind.to_string());
     let group = title.elements(error.place.iter().map(|place| {
         let mut offsets = place.excerpt.char_indices().map(|(offset, _)| offset);
@@ -75,5 +79,5 @@ pub(crate) fn report_rule(error: &pointsman_sandbox::Error) -> Outcome {
             .annotation(AnnotationKind::Primary.span(caret..caret))
     }));
     say(Renderer::styled().render(&[group]));
-    outcome_of(error)
+    exit_for(error)
 }

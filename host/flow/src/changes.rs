@@ -1,9 +1,9 @@
 //! What differs between two contexts, place by place.
 
+use pointsman_base::json::same;
 use serde::{Deserialize, Deserializer, Serialize};
 use serde_json::Value;
 
-use crate::json::same;
 use crate::path::{Key, Location};
 
 /// One place that differs. Records store these.

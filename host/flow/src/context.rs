@@ -2,13 +2,14 @@
 
 use std::sync::Arc;
 
+use pointsman_base::Setting;
+use pointsman_base::json::{self, is_integer, type_of};
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
+use crate::caps::Caps;
 use crate::changes::{self, Change};
-use crate::json::type_of;
 use crate::path::{JsonPath, Key, Location, PathError, position};
-use crate::run::Caps;
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
 pub(crate) struct Context {
@@ -77,7 +78,7 @@ pub(crate) fn measure(value: &Value) -> Size {
     };
     match value {
         Value::Null | Value::Bool(_) => Size { bytes: 4, depth: 0 },
-        Value::Number(number) => Size { bytes: number.as_str().len(), depth: 0 },
+        Value::Number(number) => Size { bytes: json::digits(number).len(), depth: 0 },
         Value::String(text) => Size { bytes: text.len() + 2, depth: 0 },
         Value::Array(items) => holding(&mut items.iter().map(|item| (1, item))),
         Value::Object(members) => holding(&mut members.iter().map(|(name, member)| (member_overhead(name), member))),
@@ -91,14 +92,16 @@ fn member_overhead(name: &str) -> usize {
 fn check(size: Size, caps: &Caps) -> Result<(), Fault> {
     if size.bytes > caps.context_bytes {
         return Err(Fault::Cap(format!(
-            "the context is larger than the limit of {} bytes (--max-context)",
-            caps.context_bytes
+            "the context is larger than the limit of {} bytes ({})",
+            caps.context_bytes,
+            Setting::ContextSize
         )));
     }
     if size.depth > caps.context_depth {
         return Err(Fault::Cap(format!(
-            "the context nests deeper than the limit of {} levels (--max-depth)",
-            caps.context_depth
+            "the context nests deeper than the limit of {} levels ({})",
+            caps.context_depth,
+            Setting::ContextDepth
         )));
     }
     Ok(())
@@ -124,7 +127,6 @@ pub(crate) fn resolve(root: &Value, path: &JsonPath, this: &Location, caps: &Cap
 fn keep_digits(new: &mut Value, old: &Value, author: Author) {
     match (new, old) {
         (Value::Number(new), Value::Number(old)) => {
-            let is_integer = |number: &serde_json::Number| !number.as_str().contains(['.', 'e', 'E']);
             let was_exact = author != Author::JavaScript && is_integer(new) && is_integer(old);
             if !was_exact && new.as_f64().is_some() && new.as_f64() == old.as_f64() {
                 new.clone_from(old);

@@ -3,10 +3,9 @@
 use std::collections::BTreeSet;
 use std::fmt;
 
+use pointsman_base::json::{self, JsonError, object_or_pairs, or_default, typed_or_text};
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
-
-use crate::json::{self, JsonError, object_or_pairs, or_default, typed_or_text};
 
 /// A graph of nodes.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
@@ -310,8 +309,16 @@ impl Node {
         if self.title.is_empty() { &self.uuid } else { &self.title }
     }
 
+    /// The rule of a code node or a contract, to change.
+    pub fn rule_mut(&mut self) -> Option<&mut RuleBody> {
+        match self.kind {
+            NodeType::Code => self.code.as_mut(),
+            NodeType::Contract => self.contract.as_mut(),
+            _ => None,
+        }
+    }
+
     /// Whether an edge has a tag other than `_exception`. One that is switched off counts.
-    #[doc(hidden)]
     pub fn has_tagged_edges(&self) -> bool {
         self.next.iter().flat_map(|edge| &edge.tags).any(|tag| tag != crate::EXCEPTION)
     }
@@ -344,7 +351,6 @@ impl RuleBody {
 
 impl Account {
     /// Whether this means the host's own connection.
-    #[doc(hidden)]
     pub fn is_hosts_own(&self) -> bool {
         matches!(self.account.as_str(), "" | "inflow" | "inflow_infra")
     }
@@ -363,5 +369,12 @@ impl fmt::Debug for Account {
 impl fmt::Display for NodeType {
     fn fmt(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
         self.serialize(formatter)
+    }
+}
+
+impl RuleBody {
+    /// Whether `logic_rule` is the name of a package, and not source.
+    pub fn names_package(&self) -> bool {
+        self.lang == "wasm"
     }
 }

@@ -6,17 +6,16 @@
 use std::borrow::Cow;
 use std::collections::{HashMap, HashSet};
 
+use pointsman_base::json::{self, JsonError, or_default};
 use serde::Deserialize;
 use serde_json::{Map, Value};
 
-use crate::json::{self, JsonError, or_default};
+pub use crate::broken::{defect, defects, set_aside};
 use crate::planner::Planner;
 use crate::{Flow, Node, NodeType, Problem};
 
 /// In a flow's `info`: `true` for all its nodes, or a list of ids.
 const DRAFTS: &str = "pointsman.drafts";
-/// In a node's `meta`: why it was set aside.
-const BROKEN: &str = "pointsman.broken";
 
 /// Which nodes of one flow may be broken.
 pub struct Drafts {
@@ -48,31 +47,6 @@ pub fn allow(flow: &mut Flow, ids: Vec<String>) {
     if !ids.is_empty() {
         flow.info.insert(DRAFTS.to_owned(), ids.into());
     }
-}
-
-/// Why the node was set aside, if it was.
-pub fn defect(node: &Node) -> Option<&str> {
-    node.meta.get(BROKEN)?.as_str()
-}
-
-/// A problem for each node of a flow that is set aside.
-pub fn defects(flow: &Flow) -> impl Iterator<Item = Problem> {
-    let problem =
-        |node: &Node| Some(Problem::new("broken-node", &flow.uuid, defect(node)?).at(&node.uuid, &node.title));
-    flow.nodes.iter().filter_map(problem)
-}
-
-/// From now on the node fails with this message, unless it has one already.
-pub fn set_aside(node: &mut Node, why: &str) {
-    let why = defect(node).unwrap_or(why).to_owned();
-    *node = Node {
-        kind: node.kind,
-        title: std::mem::take(&mut node.title),
-        meta: Map::from_iter([(BROKEN.to_owned(), why.into())]),
-        next: std::mem::take(&mut node.next),
-        depends: std::mem::take(&mut node.depends),
-        ..Node::void(&node.uuid)
-    };
 }
 
 /// Sets aside each draft that one of the problems is about, and returns the other problems.
@@ -120,7 +94,7 @@ fn has_none(flows: &[Flow]) -> bool {
 pub fn settle_recorded(flows: &mut Vec<Flow>) {
     flows.iter_mut().for_each(|flow| _ = flow.info.insert(DRAFTS.to_owned(), true.into()));
     settle(flows, false);
-    flows.iter_mut().for_each(|flow| _ = flow.info.shift_remove(DRAFTS));
+    flows.iter_mut().for_each(|flow| _ = json::take_member(&mut flow.info, DRAFTS));
 }
 
 /// An edge that leads nowhere is at fault only if it is taken, so a stand-in fails in place of its node.

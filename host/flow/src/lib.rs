@@ -15,15 +15,17 @@
 //! # Ok::<(), pointsman_flow::Problems>(())
 //! ```
 
+mod broken;
 mod builders;
+mod caps;
 mod changes;
 mod context;
 mod document;
-#[doc(hidden)]
 pub mod drafts;
 mod event;
 pub mod json;
 mod path;
+pub mod peers;
 mod plan;
 mod planner;
 mod problem;
@@ -34,13 +36,12 @@ mod template;
 mod validate;
 
 pub use builders::Logic;
-#[doc(hidden)]
 pub use changes::Change;
 pub use document::{Account, Body, Edge, Extrinsic, Flow, Goto, Node, NodeType, Plugin, RuleBody, RuleLimits, Target};
 pub use event::{Event, EventKind, Level};
 pub use path::JsonPath;
 pub use plan::Plan;
-pub use problem::{Problem, Problems, nearest};
+pub use problem::{Problem, Problems};
 pub use routing::EXCEPTION;
 pub use run::Run;
 pub use template::has_placeholder;

@@ -1,15 +1,14 @@
 //! Flows, checked and indexed for running.
 
 use std::collections::HashSet;
-use std::sync::Arc;
 
+use pointsman_base::Setting;
 use serde_json::Value;
 use sha2::{Digest, Sha256};
 
 use crate::context::Author;
-use crate::planner::{self, Numbers, Planner};
-use crate::template::Template;
-use crate::{Flow, JsonPath, Node, Problem, Problems, RuleLimits, drafts};
+use crate::planner::{self, Jump, Numbers, Planned, Planner};
+use crate::{Flow, Node, Problem, Problems, drafts};
 
 /// A flow and those that it calls. Every edge in it has a target, and every path parses.
 #[derive(Debug)]
@@ -17,30 +16,6 @@ pub struct Plan {
     flows: Vec<Flow>,
     numbers: Numbers,
     pub(crate) nodes: Vec<Planned>,
-}
-
-#[derive(Debug)]
-pub(crate) struct Planned {
-    pub(crate) flow: usize,
-    pub(crate) position: usize,
-    pub(crate) scope: JsonPath,
-    pub(crate) targets: Vec<usize>,
-    pub(crate) depends: Vec<usize>,
-    /// The joins that wait for it, each with whether it has an edge there.
-    pub(crate) dependents: Vec<(usize, bool)>,
-    pub(crate) jump: Option<Jump>,
-    pub(crate) op: Template,
-    pub(crate) data: Arc<str>,
-    pub(crate) limits: RuleLimits,
-    pub(crate) must_route: bool,
-    pub(crate) continues_on_error: bool,
-    pub(crate) author: Author,
-}
-
-#[derive(Debug, Clone, Copy)]
-pub(crate) struct Jump {
-    pub(crate) from: usize,
-    pub(crate) end: Option<usize>,
 }
 
 impl Plan {
@@ -60,7 +35,6 @@ impl Plan {
     }
 
     /// The problems of one flow on its own, taking on trust what it says of other flows.
-    #[doc(hidden)]
     pub fn problems_within(flow: &Flow) -> Vec<Problem> {
         Self::refusals(std::slice::from_ref(flow), true)
     }
@@ -70,7 +44,6 @@ impl Plan {
     }
 
     /// Says what the package of the node with this number is written in, which decides how far its numbers are exact.
-    #[doc(hidden)]
     pub fn set_language(&mut self, node: usize, language: &str) {
         self.nodes[node].author = Author::writing(language);
     }
@@ -122,7 +95,8 @@ impl Plan {
             [] => "an edge enters every node".to_owned(),
             _ => format!("no edge enters `{}`", ids.join("`, `")),
         };
-        Err(Problem::new("no-start", self.id(), format!("the start is not clear, as {why}; name one (--start)")).into())
+        let message = format!("the start is not clear, as {why}; name one ({})", Setting::Starts);
+        Err(Problem::new("no-start", self.id(), message).into())
     }
 
     pub(crate) fn nodes_reached_from(&self, starts: Vec<usize>) -> impl Iterator<Item = &Node> {
@@ -148,7 +122,6 @@ impl Plan {
 
     /// A node's flow and id, then those of its end node if it is a GoTo, and so on: the last one's
     /// outcome routes its edges.
-    #[doc(hidden)]
     pub fn chain_of_ends(&self, flow: &str, node: &str) -> Vec<(&str, &str)> {
         let mut seen = HashSet::new();
         let chain = std::iter::successors(self.find(flow, node).ok(), |number| self.nodes[*number].jump?.end);

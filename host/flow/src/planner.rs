@@ -1,17 +1,43 @@
 //! Resolves every name and path in some flows, and finds what keeps them from running.
 
 use std::collections::HashMap;
+use std::sync::Arc;
 
+use pointsman_base::Setting;
+use pointsman_base::nearest;
 use serde_json::Value;
 
 use crate::context::Author;
-use crate::plan::{Jump, Planned};
 use crate::template::Template;
 use crate::validate::{self, Meta};
-use crate::{Body, Flow, JsonPath, Problem, RuleLimits, drafts, nearest};
+use crate::{Body, Flow, JsonPath, Problem, RuleLimits, broken};
 
 /// For each flow by id, its nodes' numbers by id. Nodes are numbered through all the flows.
 pub(crate) type Numbers = HashMap<String, HashMap<String, usize>>;
+
+#[derive(Debug)]
+pub(crate) struct Planned {
+    pub(crate) flow: usize,
+    pub(crate) position: usize,
+    pub(crate) scope: JsonPath,
+    pub(crate) targets: Vec<usize>,
+    pub(crate) depends: Vec<usize>,
+    /// The joins that wait for it, each with whether it has an edge there.
+    pub(crate) dependents: Vec<(usize, bool)>,
+    pub(crate) jump: Option<Jump>,
+    pub(crate) op: Template,
+    pub(crate) data: Arc<str>,
+    pub(crate) limits: RuleLimits,
+    pub(crate) must_route: bool,
+    pub(crate) continues_on_error: bool,
+    pub(crate) author: Author,
+}
+
+#[derive(Debug, Clone, Copy)]
+pub(crate) struct Jump {
+    pub(crate) from: usize,
+    pub(crate) end: Option<usize>,
+}
 
 pub(crate) struct Planner<'a> {
     flows: &'a [Flow],
@@ -21,7 +47,8 @@ pub(crate) struct Planner<'a> {
 }
 
 pub(crate) fn find(flows: &[Flow], numbers: &Numbers, flow: &str, node: &str) -> Result<usize, String> {
-    let numbers = numbers.get(flow).ok_or_else(|| format!("the flow `{flow}` is not given (--flow)"))?;
+    let numbers =
+        numbers.get(flow).ok_or_else(|| format!("the flow `{flow}` is not given ({})", Setting::OtherFlows))?;
     numbers.get(node).copied().ok_or_else(|| {
         let ids = flows.iter().filter(|known| known.uuid == flow).flat_map(|known| &known.nodes);
         format!("the flow `{flow}` has no node `{node}`{}", nearest(node, ids.map(|node| node.uuid.as_str())))
@@ -104,7 +131,7 @@ impl<'a> Planner<'a> {
         let targets =
             node.next.iter().filter_map(|edge| locate("an edge", &or(&edge.flow_id, here), &edge.node_id)).collect();
         // A node may have been set aside for the very name that it waits for.
-        let is_known = |id: &&String| drafts::defect(node).is_none() || self.numbers[here].contains_key(*id);
+        let is_known = |id: &&String| broken::defect(node).is_none() || self.numbers[here].contains_key(*id);
         let awaited = node.depends.iter().filter(is_known);
         let mut depends: Vec<_> = awaited.filter_map(|id| locate("`depends`", here, id)).collect();
         depends.sort_unstable();

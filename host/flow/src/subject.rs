@@ -2,9 +2,9 @@
 
 use std::collections::BTreeMap;
 
+use pointsman_base::Error;
+use pointsman_base::nearest;
 use serde::Deserialize;
-
-use crate::nearest;
 
 /// What every plugin's `subject_prefix` starts with.
 pub const PLUGIN_PREFIX: &str = "inflow.cpu.";
@@ -19,7 +19,6 @@ const LONGEST: usize = 1024;
 pub struct SubjectError(pub(crate) String);
 
 /// Accepts dot-separated tokens with no whitespace or wildcard.
-#[doc(hidden)]
 pub fn check_plain(subject: &str) -> Result<(), SubjectError> {
     let why = if subject.split('.').any(str::is_empty) {
         "it is empty, or has an empty token"
@@ -30,18 +29,19 @@ pub fn check_plain(subject: &str) -> Result<(), SubjectError> {
     } else {
         return Ok(());
     };
-    Err(SubjectError(format!("`{}` cannot go into a subject: {why}", crate::json::excerpt(subject).escape_debug())))
+    Err(SubjectError(format!(
+        "`{}` cannot go into a subject: {why}",
+        pointsman_base::json::excerpt(subject).escape_debug()
+    )))
 }
 
 /// Accepts a single plain token.
-#[doc(hidden)]
 pub fn check_token(token: &str) -> Result<(), SubjectError> {
     check_plain(token)?;
     if token.contains('.') { Err(SubjectError(format!("`{token}` must be one token, with no dot"))) } else { Ok(()) }
 }
 
 /// Accepts a plain subject outside those of NATS, Inflowenger and Pointsman.
-#[doc(hidden)]
 pub fn check_unreserved(subject: &str) -> Result<(), SubjectError> {
     check_plain(subject)?;
     match RESERVED.iter().find(|prefix| subject.starts_with(*prefix)) {
@@ -60,14 +60,12 @@ pub(crate) fn check_extrinsic(subject: &str) -> Result<(), SubjectError> {
 }
 
 /// The plugin's id in a `subject_prefix`.
-#[doc(hidden)]
 pub fn plugin_id(prefix: &str) -> Result<&str, SubjectError> {
     let id = prefix.strip_prefix(PLUGIN_PREFIX).filter(|id| check_token(id).is_ok());
     id.ok_or_else(|| SubjectError(format!("`subject_prefix` must be `{PLUGIN_PREFIX}<id>`, not `{prefix}`")))
 }
 
 /// Accepts a header whose name is plain and whose value is one line.
-#[doc(hidden)]
 pub fn check_header(name: &str, value: &str) -> Result<(), SubjectError> {
     if name.is_empty() || !name.bytes().all(|byte| byte.is_ascii_graphic() && byte != b':') {
         return Err(SubjectError(format!("`{}` cannot name a header", name.escape_debug())));
@@ -79,7 +77,6 @@ pub fn check_header(name: &str, value: &str) -> Result<(), SubjectError> {
 }
 
 /// Whether a subject matches a NATS pattern, in which `*` is one token and `>` all the rest.
-#[doc(hidden)]
 pub fn matches(pattern: &str, subject: &str) -> bool {
     let mut tokens = subject.split('.');
     for wanted in pattern.split('.') {
@@ -93,7 +90,6 @@ pub fn matches(pattern: &str, subject: &str) -> bool {
 }
 
 /// One or more server URLs, without any user, password or token.
-#[doc(hidden)]
 pub fn url_without_credentials(urls: &str) -> String {
     let (scheme, rest) = urls.split_at(urls.find("://").map_or(0, |at| at + "://".len()));
     // All up to the last `@` goes, as a password may hold any sign that would split a list.
@@ -177,5 +173,11 @@ impl ServiceRegistry {
     pub fn resolve(&self, name: &str, values: &[(&str, &str)]) -> Result<String, SubjectError> {
         self.topic(name)?
             .fill(|wanted| values.iter().find(|(name, _)| *name == wanted).map(|(_, value)| (*value).to_owned()))
+    }
+}
+
+impl From<SubjectError> for Error {
+    fn from(error: SubjectError) -> Self {
+        Self::input(error)
     }
 }

@@ -1,10 +1,11 @@
 //! `op`, with the placeholders in its top-level strings.
 
+use pointsman_base::Setting;
 use serde_json::{Map, Value};
 
+use crate::caps::Caps;
 use crate::context::{self, Fault};
 use crate::path::{self, JsonPath, Location};
-use crate::run::Caps;
 
 #[derive(Debug, Clone, Default)]
 pub(crate) struct Template(Vec<(String, Member)>);
@@ -44,7 +45,8 @@ impl Template {
         let mut room = caps.context_bytes;
         let mut resolve = |path| {
             let (value, _) = context::resolve(root, path, this, caps)?;
-            let too_large = || Fault::Cap("`op` grows larger than the limit on the context (--max-context)".to_owned());
+            let too_large =
+                || Fault::Cap(format!("`op` grows larger than the limit on the context ({})", Setting::ContextSize));
             room = room.checked_sub(context::measure(&value).bytes).ok_or_else(too_large)?;
             Ok::<_, Fault>(value)
         };
@@ -85,7 +87,6 @@ impl Member {
 }
 
 /// Whether a text holds a placeholder, such as `{{$.a}}`.
-#[doc(hidden)]
 pub fn has_placeholder(text: &str) -> bool {
     split(text).is_some()
 }

@@ -1,9 +1,9 @@
 //! What can be checked of one node on its own.
 
+use pointsman_base::json::{self, typed_or_text};
 use serde::Deserialize;
 use serde_json::{Map, Value};
 
-use crate::json::{self, typed_or_text};
 use crate::{Body, Node, NodeType, RuleLimits, subject};
 
 const LANGUAGES: [&str; 4] = ["js", "opa", "rego", "wasm"];
@@ -30,7 +30,7 @@ impl Meta {
 
 /// The code and message of each problem with the node's body.
 pub(crate) fn body(node: &Node) -> Vec<(&'static str, String)> {
-    if crate::drafts::defect(node).is_some() {
+    if crate::broken::defect(node).is_some() {
         return Vec::new();
     }
     let bad_subject = |checked: Result<(), subject::SubjectError>| checked.err().map(|error| ("bad-subject", error.0));

@@ -1,5 +1,8 @@
 //! Runs flows, against NATS or against mocks, and helps to write the services and plugins that they call.
 //!
+//! This crate only keeps these names where programs first found them. New programs use the crate `pointsman`, which
+//! has the same types and builds only the parts that they ask for.
+//!
 //! ```
 //! use pointsman_flow::{Extrinsic, Flow, Node, Plan};
 //! use pointsman_nats::{LoadedFlow, Mocks};
@@ -17,38 +20,18 @@
 //! # Ok::<(), Box<dyn std::error::Error>>(())
 //! ```
 
-mod bridge;
-mod connections;
-mod crash;
-pub mod host;
-mod inboxes;
-mod live;
-mod loaded;
-mod mock;
-mod peer;
-#[doc(hidden)]
-pub mod record;
-mod server;
-mod stepper;
-pub mod testing;
+pub use pointsman_runner::{LiveRun, LoadedFlow, Mocks, ReadyRun, Stopper, fresh_settings};
+pub use pointsman_wire::{
+    Action, AllowLists, Client, Connections, Error, Job, Listening, Plugin, Reply, Request, Server, Service,
+    declared_tags,
+};
 
-pub use async_nats::Client;
-pub use connections::{AllowLists, Connections};
-pub use live::{LiveRun, Stopper};
-pub use loaded::LoadedFlow;
-pub use mock::Mocks;
-pub use peer::{Action, Job, Listening, Plugin, Reply, Request, Service, declared_tags};
-pub use server::Server;
-pub use stepper::{ReadyRun, fresh_settings};
+/// The serving host: rules and flows on NATS subjects, durable runs, and Inflowenger's backend API.
+pub mod host {
+    pub use pointsman_server::{Config, FlowReader, Host, Publisher};
+}
 
-/// Why something could not be said or heard over NATS. It never holds a credential.
-#[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
-#[error("{0}")]
-pub struct Error(String);
-
-impl Error {
-    /// An error with this message, for a job's handler to fail with.
-    pub fn new(message: impl std::fmt::Display) -> Self {
-        Self(message.to_string())
-    }
+/// Test files for flows.
+pub mod testing {
+    pub use pointsman_runner::FlowSuite;
 }

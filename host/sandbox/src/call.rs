@@ -4,7 +4,7 @@ use std::time::SystemTime;
 use time::OffsetDateTime;
 use time::format_description::well_known::Rfc3339;
 
-use crate::{Ceilings, Error};
+use crate::{Ceilings, Error, Limits};
 
 /// Everything that an evaluation depends on, besides the rule.
 #[derive(Clone)]
@@ -14,7 +14,8 @@ pub struct Call<'a> {
     pub(crate) instant: SystemTime,
     pub(crate) seed: u64,
     pub(crate) ceilings: Ceilings,
-    pub(crate) context: Option<Arc<dyn Context>>,
+    pub(crate) limits: Option<&'a Limits>,
+    pub(crate) context: Option<Arc<dyn ContextReader>>,
     pub(crate) coverage: bool,
 }
 
@@ -23,7 +24,7 @@ impl<'a> Call<'a> {
     pub fn new(scope: &'a str) -> Self {
         let instant = SystemTime::now();
         let ceilings = Ceilings::default();
-        Self { scope, data: "{}", instant, seed: 0, ceilings, context: None, coverage: false }
+        Self { scope, data: "{}", instant, seed: 0, ceilings, limits: None, context: None, coverage: false }
     }
 
     /// The rule's settings, as JSON.
@@ -50,9 +51,16 @@ impl<'a> Call<'a> {
         Self { ceilings, ..self }
     }
 
+    /// Limits for this call, in place of those that the rule was loaded under. They may be higher, but a package's
+    /// own ceilings still hold. Only `stack` cannot change, as it is compiled into the engine.
+    #[must_use]
+    pub fn limits(self, limits: &'a Limits) -> Self {
+        Self { limits: Some(limits), ..self }
+    }
+
     /// Answers JavaScript's `_get`. A packaged rule never reaches it.
     #[must_use]
-    pub fn context(self, context: Arc<dyn Context>) -> Self {
+    pub fn context(self, context: Arc<dyn ContextReader>) -> Self {
         Self { context: Some(context), ..self }
     }
 
@@ -79,12 +87,12 @@ pub fn parse_instant(text: &str) -> Result<SystemTime, Error> {
 }
 
 /// The document behind `_get`.
-pub trait Context: Send + Sync {
+pub trait ContextReader: Send + Sync {
     /// The value at a JSONPath.
     fn get(&self, path: &str) -> Lookup;
 }
 
-/// What a [`Context`] answers.
+/// What a [`ContextReader`] answers.
 #[derive(Debug)]
 #[non_exhaustive]
 pub enum Lookup {
@@ -131,13 +139,11 @@ pub struct CoveredLine {
 
 impl<T> Evaluation<T> {
     /// An evaluation that never began.
-    #[doc(hidden)]
     pub fn refused(error: Error) -> Self {
         Self { outcome: Err(error), fuel: 0, memory: 0, logs: Vec::new(), coverage: Vec::new() }
     }
 
     /// Changes the answer, and keeps the costs.
-    #[doc(hidden)]
     pub fn and_then<U>(self, next: impl FnOnce(T) -> Result<U, Error>) -> Evaluation<U> {
         let Self { outcome, fuel, memory, logs, coverage } = self;
         Evaluation { outcome: outcome.and_then(next), fuel, memory, logs, coverage }

@@ -1,6 +1,6 @@
 //! A language engine: compiled to native code once, and shared by every rule in that language.
 
-use std::sync::{Arc, OnceLock};
+use std::sync::Arc;
 
 use wasmtime::component::{Component, ComponentExportIndex, Instance, Linker, WasmList};
 use wasmtime::{Store, StoreContextMut};
@@ -10,27 +10,13 @@ use crate::idle::{Calls, Idle, Kept, Residence};
 use crate::projection::Projection;
 use crate::rewind::Rewinder;
 use crate::runtime::Runtime;
-use crate::{Error, ErrorKind, Evaluation, Language, Lookup, Outcome, Source, abi, image};
+use crate::{Error, ErrorKind, Evaluation, Limits, Lookup, Source, TagSet, abi, image};
 
 /// A rule with a larger image gets instances of its own.
 const LARGEST_COPIED_IMAGE: usize = 48 << 10;
 const LOOKUP_FUEL: u64 = 10_000;
 const LOOKUP_FUEL_PER_STEP: u64 = 100;
 const LOOKUP_FUEL_PER_PATH_BYTE: u64 = 1_000;
-
-pub(crate) fn compressed(language: Language) -> &'static [u8] {
-    match language {
-        Language::JavaScript => pointsman_engines::JAVASCRIPT,
-        Language::Rego => pointsman_engines::REGO,
-    }
-}
-
-/// This release's engine, as a component.
-pub(crate) fn built_in(language: Language) -> Result<&'static [u8], Error> {
-    static UNPACKED: [OnceLock<Option<Vec<u8>>>; 2] = [OnceLock::new(), OnceLock::new()];
-    let unpacked = UNPACKED[language as usize].get_or_init(|| zstd::decode_all(compressed(language)).ok());
-    unpacked.as_deref().ok_or_else(|| Error::component("the built-in engine is damaged"))
-}
 
 pub(crate) struct Engine {
     pub(crate) linked: Linked,
@@ -78,15 +64,15 @@ impl Engine {
             pristine: Vec::new(),
             idle: (is_built_in && runtime.kept_instances > 0).then(|| Idle::new(runtime.kept_instances)),
         };
-        let guest = engine.linked.guest(runtime.limits.compile_budget(None));
+        let guest = Guest::new(Limits::default().compile_budget(None));
         let state = engine.linked.run(guest, |store, instance| Ok(engine.state(store, instance)?.to_vec()));
         engine.pristine = state.outcome?;
         Ok(engine)
     }
 
     /// Compiles a rule inside the sandbox.
-    pub(crate) fn compile(&self, source: &Source) -> Result<Compiled, Error> {
-        let compiled = self.with_source(source, |store, instance| {
+    pub(crate) fn compile(&self, source: &Source, limits: &Limits) -> Result<Compiled, Error> {
+        let compiled = self.with_source(source, limits, |store, instance| {
             let compile = instance.get_typed_func::<(), (Result<(), abi::Failure>,)>(&mut *store, self.compile)?;
             compile.call(&mut *store, ())?.0.map_err(|failure| failure.into_error(Some(source)))?;
             let image = image::difference(&self.pristine, self.state(store, instance)?);
@@ -111,22 +97,25 @@ impl Engine {
         })
     }
 
-    pub(crate) fn outcomes(&self, source: &Source) -> Option<Vec<Outcome>> {
+    pub(crate) fn tag_sets(&self, source: &Source, limits: &Limits) -> Option<Vec<TagSet>> {
         let export = self.outcomes?;
-        let outcomes = self.with_source(source, |store, instance| {
+        let outcomes = self.with_source(source, limits, |store, instance| {
             let read = instance.get_typed_func::<(), (Option<Vec<(Vec<String>, bool)>>,)>(&mut *store, export)?;
             Ok(read.call(store, ())?.0)
         });
-        Some(outcomes.ok()??.into_iter().map(|(tags, come_together)| Outcome::new(tags, come_together)).collect())
+        Some(outcomes.ok()??.into_iter().map(|(tags, come_together)| TagSet::new(tags, come_together)).collect())
     }
 
     pub(crate) fn evaluate(
         &self,
         rule: &Compiled,
         mut guest: Guest,
-        request: abi::Request<&str>,
+        request: abi::Request<'_>,
     ) -> Evaluation<abi::Report> {
-        let _slot = self.linked.runtime.slots.take();
+        let _slot = match self.linked.runtime.slots.take() {
+            Ok(slot) => slot,
+            Err(error) => return Evaluation::refused(error),
+        };
         let most_memory = guest.budget.memory.amount;
         let is_large = rule.large_image_bytes() > 0;
         let take = |rule| self.idle.as_ref()?.take(rule, most_memory);
@@ -165,7 +154,7 @@ impl Engine {
             }
             Ok(calls.run)
         };
-        let evaluation = self.linked.meter(&mut store, set_up, |store, run| abi::call(store, run, request));
+        let evaluation = self.linked.meter(&mut store, set_up, |store, run| guest::call_run(store, run, request));
         // A trap leaves the instance in the middle of a call, and a memory cannot shrink.
         if let Some((mut rewinder, calls)) =
             reusable.filter(|_| evaluation.outcome.is_ok() && evaluation.memory == bytes_before)
@@ -209,9 +198,10 @@ impl Engine {
     fn with_source<T>(
         &self,
         source: &Source,
+        limits: &Limits,
         work: impl FnOnce(&mut Store<Guest>, &Instance) -> wasmtime::Result<T>,
     ) -> Result<T, Error> {
-        let mut guest = self.linked.guest(self.linked.runtime.limits.compile_budget(Some(source)));
+        let mut guest = Guest::new(limits.compile_budget(Some(source)));
         guest.program = source.to_json()?;
         self.linked.run(guest, work).outcome
     }
@@ -235,9 +225,6 @@ fn linker(runtime: &Runtime) -> wasmtime::Result<Linker<Guest>> {
     Ok(linker)
 }
 
-/// What `_get` throws outside a flow. Packages hold it too.
-pub(crate) const NO_CONTEXT: &str = "`_get` works only in JavaScript that is written inline in a flow";
-
 fn lookup(mut store: StoreContextMut<'_, Guest>, path: &str) -> wasmtime::Result<Result<String, String>> {
     guest::charge(&mut store, LOOKUP_FUEL + LOOKUP_FUEL_PER_PATH_BYTE * path.len() as u64)?;
     match store.data().context.as_ref().map(|context| context.get(path)) {
@@ -247,6 +234,6 @@ fn lookup(mut store: StoreContextMut<'_, Guest>, path: &str) -> wasmtime::Result
         }
         Some(Lookup::BadPath(why)) => Ok(Err(why)),
         Some(Lookup::TooCostly(why)) => Err(Error::new(ErrorKind::Limit, why).into()),
-        None => Ok(Err(NO_CONTEXT.to_owned())),
+        None => Ok(Err(abi::NO_CONTEXT.to_owned())),
     }
 }

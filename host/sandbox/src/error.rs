@@ -1,7 +1,8 @@
 use std::fmt;
 
+use pointsman_base::ErrorKind;
+use serde::Serialize;
 use serde::ser::SerializeMap;
-use serde::{Deserialize, Serialize};
 
 /// Why a rule did not load or gave no answer.
 #[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
@@ -13,35 +14,6 @@ pub struct Error {
     pub message: String,
     /// Where in the user's source, for `compile` and `exception`.
     pub place: Option<Box<Place>>,
-}
-
-/// The kinds of [`Error`].
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, Serialize, Deserialize)]
-#[serde(rename_all = "lowercase")]
-#[non_exhaustive]
-pub enum ErrorKind {
-    /// The source is not a valid rule.
-    Compile,
-    /// The rule threw, or its evaluation failed.
-    Exception,
-    /// The rule's result is not what was asked for.
-    Result,
-    /// It used all its fuel.
-    Fuel,
-    /// It asked for more memory than it may have.
-    Memory,
-    /// Its calls nested too deeply.
-    Stack,
-    /// It ran for too long.
-    Timeout,
-    /// Something given to it or returned by it is too large.
-    Limit,
-    /// The component trapped.
-    Trap,
-    /// The bytes are not a rule, or not one that may run here.
-    Component,
-    /// A file cannot be read, or something given is malformed. No rule ran.
-    Input,
 }
 
 /// A position in a rule's source.
@@ -64,6 +36,11 @@ impl Error {
         Self { kind, message: message.into(), place: None }
     }
 
+    /// Whether the same call may succeed later, as after a timeout on a busy machine.
+    pub fn is_transient(&self) -> bool {
+        self.kind.is_transient()
+    }
+
     pub(crate) fn input(message: impl Into<String>) -> Self {
         Self::new(ErrorKind::Input, message)
     }
@@ -73,18 +50,18 @@ impl Error {
     }
 }
 
+impl From<Error> for pointsman_base::Error {
+    fn from(error: Error) -> Self {
+        Self::of(error.kind, error)
+    }
+}
+
 impl fmt::Display for Error {
     fn fmt(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
         if let Some(place) = &self.place {
             write!(formatter, "{}:{}:{}: ", place.file, place.line, place.column)?;
         }
         formatter.write_str(&self.message)
-    }
-}
-
-impl fmt::Display for ErrorKind {
-    fn fmt(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
-        self.serialize(formatter)
     }
 }
 

@@ -2,12 +2,13 @@
 
 use std::sync::Arc;
 
+use pointsman_base::Setting;
 use wasmtime::component::{Instance, InstancePre};
 use wasmtime::{ResourceLimiter, Store, StoreContextMut, Trap};
 
 use crate::limits::Budget;
 use crate::runtime::{self, Runtime};
-use crate::{Context, Error, ErrorKind, Evaluation, slots};
+use crate::{ContextReader, Error, ErrorKind, Evaluation, abi, slots};
 
 /// For instantiating and restoring, which the rule's own budget does not pay for.
 const SET_UP_FUEL: u64 = 1_000_000_000;
@@ -20,7 +21,7 @@ pub(crate) struct Guest {
     pub(crate) memory: usize,
     pub(crate) log: Log,
     pub(crate) program: String,
-    pub(crate) context: Option<Arc<dyn Context>>,
+    pub(crate) context: Option<Arc<dyn ContextReader>>,
     pub(crate) instant: u64,
     pub(crate) random: fastrand::Rng,
 }
@@ -32,6 +33,14 @@ pub(crate) struct Log {
     used: usize,
 }
 
+impl Guest {
+    pub(crate) fn new(budget: Budget) -> Self {
+        let log = Log { lines: Vec::new(), unfinished: Vec::new(), limit: budget.log_bytes, used: 0 };
+        let random = fastrand::Rng::with_seed(0);
+        Self { budget, memory: 0, log, program: String::new(), context: None, instant: 0, random }
+    }
+}
+
 impl Log {
     pub(crate) fn line(&mut self, line: &str) {
         let Some(room) = self.limit.checked_sub(self.used) else { return };
@@ -39,7 +48,7 @@ impl Log {
         self.lines.push(line[..line.floor_char_boundary(room)].to_owned());
         if self.used > self.limit {
             let limit = bytesize::ByteSize(self.limit as u64);
-            self.lines.push(format!("(the log was cut at its limit of {limit}, --max-logs)"));
+            self.lines.push(format!("(the log was cut at its limit of {limit}, {})", Setting::LogSize));
         }
     }
 
@@ -103,6 +112,17 @@ impl ResourceLimiter for Guest {
     }
 }
 
+/// Calls `run`, and moves the report's logs to the instance's.
+pub(crate) fn call_run<'a>(
+    store: &mut Store<Guest>,
+    run: abi::Run<'a>,
+    request: abi::Request<'a>,
+) -> wasmtime::Result<abi::Report> {
+    let (mut report,) = run.call(&mut *store, (request,))?;
+    report.logs.drain(..).for_each(|line| store.data_mut().log.line(&line));
+    Ok(report)
+}
+
 /// Takes fuel for work that the host does on a rule's behalf.
 pub(crate) fn charge(store: &mut StoreContextMut<'_, Guest>, fuel: u64) -> wasmtime::Result<()> {
     let left = store.get_fuel()?.checked_sub(fuel);
@@ -119,19 +139,16 @@ pub(crate) struct Linked {
 }
 
 impl Linked {
-    pub(crate) fn guest(&self, budget: Budget) -> Guest {
-        let log = Log { lines: Vec::new(), unfinished: Vec::new(), limit: self.runtime.limits.logs, used: 0 };
-        let random = fastrand::Rng::with_seed(0);
-        Guest { budget, memory: 0, log, program: String::new(), context: None, instant: 0, random }
-    }
-
     /// Makes a fresh instance, free of charge, and runs `work` on the budget.
     pub(crate) fn run<T>(
         &self,
         guest: Guest,
         work: impl FnOnce(&mut Store<Guest>, &Instance) -> wasmtime::Result<T>,
     ) -> Evaluation<T> {
-        let _slot = self.runtime.slots.take();
+        let _slot = match self.runtime.slots.take() {
+            Ok(slot) => slot,
+            Err(error) => return Evaluation::refused(error),
+        };
         self.meter(
             &mut self.store(guest),
             |store| self.pre.instantiate(store),
@@ -160,7 +177,7 @@ impl Linked {
         // wasmtime looks at fuel only now and then, so one spare unit shows an overdraft.
         let granted = budget.fuel.amount.min(i64::MAX.cast_unsigned() - 1) + 1;
         let mut metered = false;
-        let stack = self.runtime.limits.stack + HOST_STACK;
+        let stack = self.runtime.stack + HOST_STACK;
         let outcome = stacker::maybe_grow(stack, stack, || {
             store.set_fuel(if self.is_engine { SET_UP_FUEL } else { granted.max(SET_UP_FUEL / 10) })?;
             let prepared = set_up(store)?;
@@ -189,20 +206,20 @@ impl Linked {
             return ours.clone();
         }
         let too_deep = |limit| Error::new(ErrorKind::Stack, format!("the rule's calls nest deeper than {limit}"));
-        let stack = bytesize::ByteSize(self.runtime.limits.stack as u64);
+        let stack = bytesize::ByteSize(self.runtime.stack as u64);
         let cause = error.root_cause().to_string();
         match error.downcast_ref::<Trap>() {
             Some(Trap::OutOfFuel) => budget.out_of_fuel(),
             Some(Trap::Interrupt) => budget.out_of_time(),
-            Some(Trap::StackOverflow) => too_deep(format!("its stack limit of {stack} allows (--stack)")),
+            Some(Trap::StackOverflow) => too_deep(format!("its stack limit of {stack} allows ({})", Setting::Stack)),
             Some(Trap::MemoryOutOfBounds) if self.is_engine => {
-                too_deep("the engine's stack limit of 1.0 MiB allows (--stack can only lower it)".to_owned())
+                too_deep(format!("the engine's stack limit of 1.0 MiB allows ({} can only lower it)", Setting::Stack))
             }
             _ if cause.contains("hostcall") => {
                 let limit = bytesize::ByteSize(budget.memory.amount);
                 Error::new(
                     ErrorKind::Limit,
-                    format!("the rule hands over more than its memory limit of {limit} (--memory)"),
+                    format!("the rule hands over more than its memory limit of {limit} ({})", Setting::Memory),
                 )
             }
             _ if cause.contains("resource limit exceeded") => Error::component(cause),

@@ -15,16 +15,22 @@
 //! ```
 
 mod abi;
+mod built_in;
 mod cache;
 mod call;
+mod compiler;
+mod digest;
 mod engine;
+mod engines;
 mod error;
+mod fork;
 mod guest;
 mod idle;
 mod image;
 mod limits;
 mod manifest;
 mod operators;
+mod options;
 mod overlay;
 mod package;
 mod project;
@@ -37,17 +43,24 @@ mod signing;
 mod skim;
 mod slots;
 mod source;
+mod tag_set;
+mod test_file;
 pub mod testing;
 mod wasi;
 mod wrapper;
 
-pub use call::{Call, Context, CoveredLine, Evaluation, Lookup, parse_instant};
-pub use error::{Error, ErrorKind, Place};
+/// The first name of [`ContextReader`].
+pub use call::ContextReader as Context;
+pub use call::{Call, ContextReader, CoveredLine, Evaluation, Lookup, parse_instant};
+pub use error::{Error, Place};
 pub use limits::{Ceilings, Limits};
 pub use manifest::Manifest;
+pub use options::Options;
 pub use package::Package;
+pub use pointsman_base::ErrorKind;
 pub use pointsman_fields::{Field, FieldType};
-pub use rule::{Outcome, Rule};
-pub use sandbox::{Options, Sandbox};
+pub use rule::Rule;
+pub use sandbox::Sandbox;
 pub use signing::{PublicKey, SecretKey};
 pub use source::{Language, Source};
+pub use tag_set::TagSet;

@@ -1,6 +1,7 @@
 use std::time::Duration;
 
 use bytesize::ByteSize;
+use pointsman_base::{Setting, json};
 use serde::de::IgnoredAny;
 use serde::{Deserialize, Serialize};
 
@@ -96,9 +97,9 @@ impl Allowance {
         }
     }
 
-    fn exceeded(self, kind: ErrorKind, what: String, flag: &str) -> Error {
+    fn exceeded(self, kind: ErrorKind, what: String, setting: Setting) -> Error {
         let origin = if self.lowered { ", as lowered by the rule's package, flow or test" } else { "" };
-        Error::new(kind, format!("{what} ({flag}{origin})"))
+        Error::new(kind, format!("{what} ({setting}{origin})"))
     }
 }
 
@@ -107,6 +108,7 @@ pub(crate) struct Budget {
     pub(crate) fuel: Allowance,
     pub(crate) memory: Allowance,
     pub(crate) timeout_ms: Allowance,
+    pub(crate) log_bytes: usize,
 }
 
 impl Budget {
@@ -118,21 +120,33 @@ impl Budget {
 
     pub(crate) fn out_of_fuel(&self) -> Error {
         let what = format!("the rule used up its fuel limit of {}", self.fuel.amount);
-        self.fuel.exceeded(ErrorKind::Fuel, what, "--fuel")
+        self.fuel.exceeded(ErrorKind::Fuel, what, Setting::Fuel)
     }
 
     pub(crate) fn out_of_memory(&self) -> Error {
         let what = format!("the rule needs more than its memory limit of {}", ByteSize(self.memory.amount));
-        self.memory.exceeded(ErrorKind::Memory, what, "--memory")
+        self.memory.exceeded(ErrorKind::Memory, what, Setting::Memory)
     }
 
     pub(crate) fn out_of_time(&self) -> Error {
         let limit = humantime::format_duration(Duration::from_millis(self.timeout_ms.amount));
-        self.timeout_ms.exceeded(ErrorKind::Timeout, format!("the rule ran past its timeout of {limit}"), "--timeout")
+        self.timeout_ms.exceeded(
+            ErrorKind::Timeout,
+            format!("the rule ran past its timeout of {limit}"),
+            Setting::Timeout,
+        )
     }
 }
 
 impl Limits {
+    /// Whether the limit on the stack is one that a rule can start under, and that a thread can be given.
+    pub fn check_stack(&self) -> Result<(), Error> {
+        if (64 * KIB..=256 * MIB).contains(&self.stack) {
+            return Ok(());
+        }
+        Err(Error::input(format!("{} must lie between 64KiB and 256MiB", Setting::Stack)))
+    }
+
     pub(crate) fn budget(&self, input_bytes: usize) -> Budget {
         let bytes = input_bytes as u64;
         let timeout_ms = self.timeout.map(|timeout| u64::try_from(timeout.as_millis()).unwrap_or(u64::MAX));
@@ -140,6 +154,7 @@ impl Limits {
             fuel: Allowance::of(self.fuel.unwrap_or(100_000_000 + 1_000 * bytes)),
             memory: Allowance::of(self.memory.map_or(64 * MIB as u64 + 16 * bytes, |memory| memory as u64)),
             timeout_ms: Allowance::of(timeout_ms.unwrap_or(2_000 + 1_000 * bytes / MIB as u64)),
+            log_bytes: self.logs,
         }
     }
 
@@ -157,40 +172,40 @@ impl Limits {
             fuel: larger(roomy.fuel, own.fuel),
             memory: larger(roomy.memory, own.memory),
             timeout_ms: larger(roomy.timeout_ms, own.timeout_ms),
+            log_bytes: self.logs,
         }
     }
 
     pub(crate) fn check_source(&self, source: &Source) -> Result<(), Error> {
         if source.project.is_none() {
-            return check_size("the source", source.size(), self.source, "--max-source");
+            return check_size("the source", source.size(), self.source, Setting::SourceSize);
         }
-        check_size("the project", source.size(), self.project, "--max-project")?;
+        check_size("the project", source.size(), self.project, Setting::ProjectSize)?;
         self.check_depth("the project's data", source.data())?;
         source
             .modules()
-            .try_for_each(|(name, text)| check_size(&format!("`{name}`"), text.len(), self.source, "--max-source"))
+            .try_for_each(|(name, text)| check_size(&format!("`{name}`"), text.len(), self.source, Setting::SourceSize))
     }
 
     /// Whether a `.wasm` file is small enough.
-    #[doc(hidden)]
     pub fn check_component(&self, bytes: &[u8]) -> Result<(), Error> {
-        check_size("the component", bytes.len(), self.component, "--max-component")
+        check_size("the component", bytes.len(), self.component, Setting::ComponentSize)
     }
 
     /// Whether a text can be a scope or data. Every call checks this; `what` names the text in the error.
     pub fn check_input(&self, what: &str, json: &str) -> Result<(), Error> {
-        check_size(what, json.len(), self.input, "--max-input")?;
+        check_size(what, json.len(), self.input, Setting::InputSize)?;
         self.check_json(what, json, ErrorKind::Input)
     }
 
     pub(crate) fn check_value(&self, json: &str) -> Result<(), Error> {
-        check_size("the value", json.len(), self.value, "--max-value")?;
+        check_size("the value", json.len(), self.value, Setting::ValueSize)?;
         self.check_json("the value", json, ErrorKind::Result)
     }
 
     fn check_depth(&self, what: &str, json: &str) -> Result<(), Error> {
-        if is_deeper_than(self.depth, json) {
-            let message = format!("{what} nests deeper than the limit of {} levels (--max-depth)", self.depth);
+        if json::nests_deeper_than(self.depth, json) {
+            let message = format!("{what} nests deeper than the limit of {} levels ({})", self.depth, Setting::Depth);
             return Err(Error::new(ErrorKind::Limit, message));
         }
         Ok(())
@@ -205,41 +220,18 @@ impl Limits {
     pub(crate) fn check_tags(&self, tags: &[String]) -> Result<(), Error> {
         if tags.len() > self.tags {
             let message =
-                format!("the rule returned {} tags, over the limit of {} (--max-tags)", tags.len(), self.tags);
+                format!("the rule returned {} tags, over the limit of {} ({})", tags.len(), self.tags, Setting::Tags);
             return Err(Error::new(ErrorKind::Limit, message));
         }
-        tags.iter().try_for_each(|tag| check_size("a tag", tag.len(), self.tag_size, "--max-tag-size"))
+        tags.iter().try_for_each(|tag| check_size("a tag", tag.len(), self.tag_size, Setting::TagSize))
     }
 }
 
-pub(crate) fn check_size(what: &str, size: usize, limit: usize, flag: &str) -> Result<(), Error> {
-    if size <= limit { Ok(()) } else { Err(too_large(what, limit, flag)) }
+pub(crate) fn check_size(what: &str, size: usize, limit: usize, setting: Setting) -> Result<(), Error> {
+    if size <= limit { Ok(()) } else { Err(too_large(what, limit, setting)) }
 }
 
-pub(crate) fn too_large(what: &str, limit: usize, flag: &str) -> Error {
+pub(crate) fn too_large(what: &str, limit: usize, setting: Setting) -> Error {
     let limit = ByteSize(limit as u64);
-    Error::new(ErrorKind::Limit, format!("{what} is larger than the limit of {limit} ({flag})"))
-}
-
-fn is_deeper_than(limit: usize, json: &str) -> bool {
-    // A text cannot be deeper than it has brackets that open. The compiler vectorises this count.
-    let opened =
-        |chunk: &[u8]| usize::from(chunk.iter().fold(0_u8, |count, byte| count + u8::from(byte | 0x20 == b'{')));
-    if json.as_bytes().chunks(128).map(opened).sum::<usize>() <= limit {
-        return false;
-    }
-    let mut depth = 0_usize;
-    let mut in_string = false;
-    let mut bytes = json.bytes();
-    while let Some(byte) = bytes.next() {
-        match (byte, in_string) {
-            (b'"', _) => in_string = !in_string,
-            (b'\\', true) => _ = bytes.next(),
-            (b'[' | b'{', false) if depth == limit => return true,
-            (b'[' | b'{', false) => depth += 1,
-            (b']' | b'}', false) => depth = depth.saturating_sub(1),
-            _ => {}
-        }
-    }
-    false
+    Error::new(ErrorKind::Limit, format!("{what} is larger than the limit of {limit} ({setting})"))
 }

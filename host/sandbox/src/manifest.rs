@@ -47,6 +47,8 @@ impl Manifest {
     pub(crate) fn read(json: &[u8]) -> Result<Self, Error> {
         let malformed = |why: String| Error::component(format!("the package's manifest is malformed: {why}"));
         let manifest: Value = serde_json::from_slice(json).map_err(|error| malformed(error.to_string()))?;
+        pointsman_base::json::check_exact(&String::from_utf8_lossy(json))
+            .map_err(|why| Error::component(format!("in the package's manifest, {why}")))?;
         if manifest["format"] != FORMAT {
             let format = &manifest["format"];
             return Err(Error::component(format!("the package has format {format}, which needs a newer Pointsman")));
@@ -74,7 +76,6 @@ impl Manifest {
     }
 
     /// The JSON that its rule gets as `data` when a call gives this.
-    #[doc(hidden)]
     pub fn data_for<'a>(&self, given: &'a str) -> Result<Cow<'a, str>, Error> {
         pointsman_fields::apply(&self.fields, given).map_err(|why| Error::input(why.to_string()))
     }

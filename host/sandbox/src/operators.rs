@@ -8,8 +8,8 @@ use std::sync::LazyLock;
 use pointsman_palette::{CONDITIONS, EARLIER_SOURCES, FILES, MISTAKES};
 use serde::Deserialize;
 
-use crate::package::sha256_hex;
-use crate::{Language, Source, testing};
+use crate::digest::sha256_hex;
+use crate::{Language, Source, test_file};
 
 #[derive(Deserialize)]
 struct Entry {
@@ -21,15 +21,14 @@ struct Entry {
 /// Each type's source, as compiling a canvas puts it together.
 static CURRENT: LazyLock<BTreeMap<String, String>> = LazyLock::new(|| {
     let is_entry =
-        |path: &std::path::Path| path.extension().is_some_and(|own| own == "yaml") && !testing::is_test_file(path);
+        |path: &std::path::Path| path.extension().is_some_and(|own| own == "yaml") && !test_file::is_test_file(path);
     let files = FILES.files().filter(|file| is_entry(file.path()));
-    let entries = files.filter_map(|file| testing::parse::<Entry>(file.path(), file.contents_utf8()?).ok());
+    let entries = files.filter_map(|file| test_file::parse::<Entry>(file.path(), file.contents_utf8()?).ok());
     entries.map(|entry| (entry.kind, format!("{CONDITIONS}\n;{}", entry.source))).collect()
 });
 
 impl Source {
     /// Its type in the built-in palette of this release or an earlier one.
-    #[doc(hidden)]
     pub fn operator(&self) -> Option<&'static str> {
         let text = self.lone_text()?;
         if self.language() == Language::JavaScript && text.starts_with(CONDITIONS) {

@@ -1,19 +1,16 @@
 //! A `.wasm` rule as a file: code, then optionally a manifest, then optionally a signature over both.
 
+use pointsman_base::{Setting, files};
 use sha2::{Digest, Sha256};
 use wasm_encoder::{ComponentSection, CustomSection};
 use wasmparser::{BinaryReader, ComponentImportSectionReader, Parser};
 
-use crate::{Error, Language, Manifest, PublicKey, SecretKey, Source, engine, wrapper};
+use crate::built_in::{is_built_in, is_earlier};
+use crate::digest::sha256_hex;
+use crate::{Error, Manifest, PublicKey, SecretKey, Source, wrapper};
 
 const MANIFEST: &str = "pointsman.manifest";
 const SIGNATURE: &str = "pointsman.signature";
-/// The SHA-256 of each engine that an earlier release built into its packages.
-const EARLIER_ENGINES: [(Language, &str); 2] = [
-    // c5d7135
-    (Language::JavaScript, "1473774f572741fcddad28b403db03992699ef1cb29b31261efc8bc244a74352"),
-    (Language::Rego, "da68450c31a69b0eb41caa61e7f4bc3227cbfff3790ff9758287a0f38a281664"),
-];
 const HEADER_BYTES: usize = 8;
 const CUSTOM_SECTION: u8 = 0;
 const IMPORT_SECTION: u8 = 10;
@@ -29,10 +26,6 @@ pub struct Package<'a> {
     imports: Vec<&'a str>,
 }
 
-pub(crate) fn sha256_hex(bytes: &[u8]) -> String {
-    format!("{:x}", Sha256::digest(bytes))
-}
-
 fn append(package: &mut Vec<u8>, name: &str, data: &[u8]) {
     CustomSection { name: name.into(), data: data.into() }.append_to_component(package);
 }
@@ -46,9 +39,8 @@ pub(crate) fn with_manifest(mut code: Vec<u8>, manifest: &Manifest) -> Result<Ve
 
 impl<'a> Package<'a> {
     /// Whether a file is named like a package.
-    #[doc(hidden)]
     pub fn has_extension(path: &std::path::Path) -> bool {
-        path.extension().is_some_and(|extension| extension.eq_ignore_ascii_case("wasm"))
+        files::has_extension(path, &["wasm"])
     }
 
     /// Reads the outline of a component.
@@ -105,7 +97,7 @@ impl<'a> Package<'a> {
         format!("sha256:{}", sha256_hex(self.bytes))
     }
 
-    /// Its manifest, if `pointsman build` gave it one.
+    /// Its manifest, if packaging gave it one.
     pub fn manifest(&self) -> Option<&Manifest> {
         self.manifest.as_ref()
     }
@@ -131,10 +123,14 @@ impl<'a> Package<'a> {
         }
         match self.signer()? {
             Some(key) if keys.contains(&key) => Ok(()),
-            Some(key) => {
-                Err(Error::component(format!("the package is signed by `{key}`, which is not trusted (--trust)")))
-            }
-            None => Err(Error::component("the package is unsigned, and only trusted keys may run rules (--trust)")),
+            Some(key) => Err(Error::component(format!(
+                "the package is signed by `{key}`, which is not trusted ({})",
+                Setting::TrustedKeys
+            ))),
+            None => Err(Error::component(format!(
+                "the package is unsigned, and only trusted keys may run rules ({})",
+                Setting::TrustedKeys
+            ))),
         }
     }
 
@@ -170,12 +166,4 @@ impl<'a> Package<'a> {
     pub(crate) fn code(&self) -> &'a [u8] {
         &self.bytes[..self.code_end]
     }
-}
-
-pub(crate) fn is_built_in(engine: &[u8], language: Language) -> bool {
-    engine::built_in(language).is_ok_and(|built_in| built_in == engine)
-}
-
-fn is_earlier(engine: &[u8], language: Language) -> bool {
-    EARLIER_ENGINES.contains(&(language, &sha256_hex(engine)))
 }

@@ -9,13 +9,14 @@
 use std::fs::File;
 use std::io;
 
+use crate::fork::Process;
 use crate::overlay::Overlay;
 
 /// The only size that this is done with.
 const PAGE: usize = 4096;
 const WASM_PAGE: usize = 64 << 10;
-/// An engine's state starts just above its stack.
-const STATE_AT: usize = 1 << 20;
+/// An engine's state starts just above its stack, whose size is a flag of its linker. A test holds the two together.
+pub(crate) const STATE_AT: usize = 1 << 20;
 /// Pages stay the instance's own once written, so past this a new instance is cheaper again.
 const MOST_PAGES: usize = 96;
 /// So that one large call does not slow the small ones after it for ever.
@@ -29,7 +30,9 @@ const SHARED_WITH_A_FILE: u64 = 1 << 61;
 pub(crate) struct Rewinder {
     /// The address of the instance's memory.
     base: usize,
+    /// It stays that of the process that opened it.
     page_map: File,
+    process: Process,
     entries: Vec<[u8; 8]>,
     own_pages: Vec<usize>,
     /// Whether nothing but a fault can give the instance a page.
@@ -62,12 +65,17 @@ impl Rewinder {
         let base = state.as_ptr().expose_provenance().checked_sub(STATE_AT).filter(|base| base % PAGE == 0)?;
         let page_map =
             File::open("/proc/self/pagemap").ok().filter(|_| page_size() == PAGE && STATE_AT + state.len() < bytes)?;
-        let entries = vec![[0; 8]; bytes / PAGE];
-        let trusts_faults = forbid_huge_pages(base, bytes);
-        let own_pages = Vec::new();
-        let faults_before_scan = None;
-        let mut rewinder =
-            Self { base, page_map, entries, own_pages, trusts_faults, faults_before_scan, calls: 0, settled: None };
+        let mut rewinder = Self {
+            base,
+            page_map,
+            process: Process::current()?,
+            entries: vec![[0; 8]; bytes / PAGE],
+            own_pages: Vec::new(),
+            trusts_faults: forbid_huge_pages(base, bytes),
+            faults_before_scan: None,
+            calls: 0,
+            settled: None,
+        };
         // The top of the stack, which every call writes anyway.
         let probe = STATE_AT / PAGE - 1;
         rewinder.page(probe).fill(0);
@@ -119,6 +127,9 @@ impl Rewinder {
     /// `pristine` is a fresh instance's state; all else was zero. On false, the instance must be dropped.
     #[must_use]
     pub(crate) fn rewind(&mut self, pristine: &[u8]) -> bool {
+        if !self.process.is_current() {
+            return false;
+        }
         let faults = page_faults().filter(|_| self.trusts_faults);
         if faults.is_none() || faults != self.faults_before_scan {
             if self.scan().is_err() {

@@ -2,16 +2,18 @@ use std::borrow::Cow;
 use std::collections::BTreeSet;
 use std::sync::Arc;
 
+use serde::Serialize;
 use wasmtime::Store;
 use wasmtime::component::types::{ComponentItem, Type};
 use wasmtime::component::{Component, ComponentExportIndex, Instance};
 
 use crate::abi::{self, Answer, Report, Request, Want};
 use crate::engine::{Compiled, Engine};
-use crate::guest::{Guest, Linked};
+use crate::engines::Engines;
+use crate::guest::{self, Guest, Linked};
 use crate::projection::Projection;
 use crate::runtime::Runtime;
-use crate::{Call, CoveredLine, Error, ErrorKind, Evaluation, Manifest, Source, wasi};
+use crate::{Call, CoveredLine, Error, ErrorKind, Evaluation, Limits, Manifest, Source, TagSet, wasi};
 
 /// A rule that is ready to be called, from any number of threads. Cloning it is cheap.
 ///
@@ -19,30 +21,14 @@ use crate::{Call, CoveredLine, Error, ErrorKind, Evaluation, Manifest, Source, w
 #[derive(Clone)]
 pub struct Rule(Arc<Loaded>);
 
-/// Tags that one result of a rule can hold.
-#[derive(Debug, Clone, PartialEq, Eq)]
-#[doc(hidden)]
-#[non_exhaustive]
-pub struct Outcome {
-    /// The tags.
-    pub tags: Vec<String>,
-    /// True if the result then holds all of them, false if it may hold any few.
-    pub come_together: bool,
-}
-
-impl Outcome {
-    /// An outcome with these members.
-    #[doc(hidden)]
-    pub fn new(tags: Vec<String>, come_together: bool) -> Self {
-        Self { tags, come_together }
-    }
-}
-
 pub(crate) struct Loaded {
     pub(crate) code: Code,
     pub(crate) digest: String,
     pub(crate) manifest: Option<Manifest>,
     pub(crate) packaged: bool,
+    pub(crate) limits: Arc<Limits>,
+    /// Held so that a later sandbox shares them, even if the one that loaded this rule is gone.
+    pub(crate) _engines: Arc<Engines>,
 }
 
 pub(crate) enum Code {
@@ -51,8 +37,8 @@ pub(crate) enum Code {
 }
 
 impl Code {
-    pub(crate) fn shared(engine: Arc<Engine>, source: Source) -> Result<Self, Error> {
-        Ok(Self::Shared { compiled: engine.compile(&source)?, engine, source })
+    pub(crate) fn shared(engine: Arc<Engine>, source: Source, limits: &Limits) -> Result<Self, Error> {
+        Ok(Self::Shared { compiled: engine.compile(&source, limits)?, engine, source })
     }
 
     pub(crate) fn own(runtime: &Arc<Runtime>, component: &Component) -> Result<Self, Error> {
@@ -74,14 +60,7 @@ impl Code {
         Ok(Self::Own { linked, evaluate, run: abi::export(component, abi::DETAILS, "run") })
     }
 
-    fn linked(&self) -> &Linked {
-        match self {
-            Self::Shared { engine, .. } => &engine.linked,
-            Self::Own { linked, .. } => linked,
-        }
-    }
-
-    fn call(&self, guest: Guest, request: Request<&str>) -> Evaluation<Report> {
+    fn call(&self, guest: Guest, request: Request<'_>) -> Evaluation<Report> {
         let (linked, evaluate, run) = match self {
             Self::Shared { engine, compiled, .. } => return engine.evaluate(compiled, guest, request),
             Self::Own { linked, evaluate, run } => (linked, evaluate, run),
@@ -89,7 +68,7 @@ impl Code {
         let work = |store: &mut Store<Guest>, instance: &Instance| {
             if let Some(run) = run.and_then(|run| instance.get_func(&mut *store, run)) {
                 let run = run.typed(&*store).map_err(abi::mistyped)?;
-                return abi::call(store, run, request);
+                return guest::call_run(store, run, request);
             }
             let evaluate = instance.get_typed_func::<(&str, &str), (Vec<String>,)>(&mut *store, evaluate)?;
             let (tags,) = evaluate.call(store, (request.scope, request.data))?;
@@ -110,9 +89,8 @@ impl Code {
         }
     }
 
-    fn project(&self, scope: &str) -> Option<String> {
-        let Self::Shared { compiled, engine, .. } = self else { return None };
-        let limits = &engine.linked.runtime.limits;
+    fn project(&self, scope: &str, limits: &Limits) -> Option<String> {
+        let Self::Shared { compiled, .. } = self else { return None };
         (scope.len() <= limits.input).then(|| compiled.projection.apply(scope, limits.depth)).flatten()
     }
 }
@@ -130,10 +108,18 @@ impl Rule {
             let Answer::Tags(tags) = answer else {
                 return Err(Error::new(ErrorKind::Result, "the rule gave a value where tags were asked for"));
             };
-            self.0.code.linked().runtime.limits.check_tags(&tags)?;
+            self.limits_of(call).check_tags(&tags)?;
             self.manifest().map_or(Ok(()), |manifest| manifest.check_declared(&tags))?;
             Ok(tags)
         })
+    }
+
+    /// The tags for any scope and data that serde can write. [`Rule::tags`] takes JSON text, and tells the cost too.
+    pub fn tags_for(&self, scope: &impl Serialize, data: &impl Serialize) -> Result<Vec<String>, Error> {
+        let scope =
+            serde_json::to_string(scope).map_err(|why| Error::input(format!("the scope is not JSON: {why}")))?;
+        let data = serde_json::to_string(data).map_err(|why| Error::input(format!("the data is not JSON: {why}")))?;
+        self.tags(&Call::new(&scope).data(&data)).outcome
     }
 
     /// Evaluates the rule as a code node: its value as JSON, or `None` if that is undefined.
@@ -145,7 +131,7 @@ impl Rule {
                 Answer::Value(json) => json,
                 Answer::Tags(tags) => Some(serde_json::Value::from(tags).to_string()),
             };
-            json.iter().try_for_each(|json| self.0.code.linked().runtime.limits.check_value(json))?;
+            json.iter().try_for_each(|json| self.limits_of(call).check_value(json))?;
             Ok(json)
         })
     }
@@ -155,22 +141,20 @@ impl Rule {
     pub fn possible_tags(&self) -> Option<Vec<String>> {
         let declared = self.manifest().and_then(|manifest| manifest.tags.clone());
         declared.or_else(|| {
-            let tags: BTreeSet<_> = self.outcomes()?.into_iter().flat_map(|outcome| outcome.tags).collect();
+            let tags: BTreeSet<_> = self.tag_sets()?.into_iter().flat_map(|set| set.tags).collect();
             Some(tags.into_iter().collect())
         })
     }
 
     /// Which tags can come together, if its source shows that: every result is within one of these.
-    #[doc(hidden)]
-    pub fn outcomes(&self) -> Option<Vec<Outcome>> {
+    pub fn tag_sets(&self) -> Option<Vec<TagSet>> {
         match &self.0.code {
-            Code::Shared { engine, source, .. } => engine.outcomes(source),
+            Code::Shared { engine, source, .. } => engine.tag_sets(source, &self.0.limits),
             Code::Own { .. } => None,
         }
     }
 
     /// The members of its scope that it can read, each as a list of names, if its source shows that.
-    #[doc(hidden)]
     pub fn reads(&self) -> Option<Vec<Vec<String>>> {
         let Code::Shared { compiled, .. } = &self.0.code else { return None };
         Some(compiled.projection.paths()).filter(|paths| paths.iter().all(|path| !path.is_empty()))
@@ -187,7 +171,6 @@ impl Rule {
     }
 
     /// `js`, `rego` or `wasm`: as its source shows, or else as its manifest says.
-    #[doc(hidden)]
     pub fn language(&self) -> String {
         let stated = || self.manifest().map_or("wasm", |manifest| &manifest.language).to_owned();
         self.source().map_or_else(stated, |source| source.language().to_string())
@@ -202,9 +185,17 @@ impl Rule {
     }
 
     /// The JSON that the rule gets as `data` when a call gives this: its manifest's fields are applied.
-    #[doc(hidden)]
     pub fn data_for<'a>(&self, given: &'a str) -> Result<Cow<'a, str>, Error> {
         self.manifest().map_or(Ok(given.into()), |manifest| manifest.data_for(given))
+    }
+
+    /// The limits that it was loaded under.
+    pub fn limits(&self) -> &Limits {
+        &self.0.limits
+    }
+
+    fn limits_of<'a>(&'a self, call: &Call<'a>) -> &'a Limits {
+        call.limits.unwrap_or(&self.0.limits)
     }
 
     fn evaluate(&self, call: &Call, want: Want) -> Evaluation<Answer> {
@@ -237,10 +228,9 @@ impl Rule {
     }
 
     fn admit(&self, call: &Call) -> Result<(Guest, Option<String>), Error> {
-        let linked = self.0.code.linked();
-        let limits = &linked.runtime.limits;
+        let limits = self.limits_of(call);
         // Projecting reads all of the text, and so checks it.
-        let projected = self.0.code.project(call.scope);
+        let projected = self.0.code.project(call.scope, limits);
         projected.as_ref().map_or_else(|| limits.check_input("the scope", call.scope), |_| Ok(()))?;
         limits.check_input("the data", call.data)?;
         let packaged_data = self.source().map_or(0, |source| source.data().len());
@@ -251,7 +241,7 @@ impl Rule {
         }
         budget.lower(&call.ceilings);
         self.manifest().inspect(|manifest| budget.lower(&manifest.limits));
-        let mut guest = linked.guest(budget);
+        let mut guest = Guest::new(budget);
         guest.instant = call.nanoseconds()?;
         guest.random.seed(call.seed);
         guest.context = call.context.clone().filter(|_| !self.0.packaged);

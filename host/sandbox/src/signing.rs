@@ -7,6 +7,7 @@ use base64::prelude::{BASE64_STANDARD, Engine};
 use ed25519_dalek::pkcs8::spki::der::pem::LineEnding;
 use ed25519_dalek::pkcs8::{DecodePrivateKey, DecodePublicKey, EncodePrivateKey, EncodePublicKey, KeypairBytes};
 use ed25519_dalek::{Signature, Signer, SigningKey, VerifyingKey};
+use pointsman_base::files;
 
 use crate::Error;
 
@@ -60,6 +61,15 @@ impl SecretKey {
 }
 
 impl PublicKey {
+    /// Reads a key that is given as `ed25519:…`, as PEM, or by the path of a file that holds either.
+    pub fn read(key_or_path: &str) -> Result<Self, Error> {
+        if key_or_path.starts_with(PREFIX) || key_or_path.contains("-----BEGIN") {
+            return key_or_path.parse();
+        }
+        let text = files::read(key_or_path.as_ref()).map_err(|why| Error::input(why.message))?;
+        text.parse().map_err(|why| Error::input(format!("`{key_or_path}`: {why}")))
+    }
+
     /// Writes SPKI PEM.
     pub fn to_pem(&self) -> Result<String, Error> {
         self.0.to_public_key_pem(LineEnding::LF).map_err(|error| Error::input(error.to_string()))

@@ -1,83 +1,106 @@
 //! Bounds how many instances run at once, and keeps wasmtime's epoch ticking while any does.
 
+use std::io;
+use std::sync::atomic::Ordering::SeqCst;
+use std::sync::atomic::{AtomicBool, AtomicU32};
 use std::sync::{Arc, Condvar, Mutex, MutexGuard, PoisonError};
+use std::thread::{self, Thread};
 use std::time::Duration;
-use std::{io, thread};
 
 use wasmtime::Engine;
+
+use crate::fork::Process;
+use crate::{Error, ErrorKind};
 
 pub(crate) const TICK: Duration = Duration::from_millis(10);
 /// Waking the ticker is a system call, so it stays awake through short gaps between calls.
 const IDLE_TICKS_BEFORE_SLEEP: u32 = 100;
 
-pub(crate) struct Slots(Arc<Shared>);
-
-pub(crate) struct Slot<'a>(&'a Shared);
-
-#[derive(Default)]
-struct Shared {
+pub(crate) struct Slots {
+    capacity: u32,
+    pulse: Arc<Pulse>,
     state: Mutex<State>,
     freed: Condvar,
-    wake_ticker: Condvar,
 }
+
+pub(crate) struct Slot<'a>(&'a Slots);
 
 #[derive(Default)]
 struct State {
-    capacity: u32,
-    taken: u32,
     waiting: u32,
-    idle_ticks: u32,
-    closed: bool,
+    /// Started by the first call in each process.
+    ticker: Option<(Process, Thread)>,
 }
 
-impl Shared {
-    fn lock(&self) -> MutexGuard<'_, State> {
-        self.state.lock().unwrap_or_else(PoisonError::into_inner)
-    }
+/// All that the ticker touches. It takes no lock, as a fork at that moment would leave the lock taken in the child.
+struct Pulse {
+    engine: Engine,
+    /// Changed only under the lock of `State`.
+    taken: AtomicU32,
+    idle_ticks: AtomicU32,
+    is_closed: AtomicBool,
+}
 
-    fn tick(&self, engine: &Engine) {
-        loop {
+impl Pulse {
+    fn tick(&self) {
+        while !self.is_closed.load(SeqCst) {
             thread::sleep(TICK);
-            engine.increment_epoch();
-            let mut state = self.lock();
-            state.idle_ticks = if state.taken == 0 { state.idle_ticks + 1 } else { 0 };
-            let asleep = |state: &mut State| state.idle_ticks >= IDLE_TICKS_BEFORE_SLEEP && !state.closed;
-            if self.wake_ticker.wait_while(state, asleep).unwrap_or_else(PoisonError::into_inner).closed {
-                return;
+            self.engine.increment_epoch();
+            // A call that starts after this count sees it, and leaves the token that ends the parking.
+            if self.taken.load(SeqCst) == 0 && self.idle_ticks.fetch_add(1, SeqCst) + 1 >= IDLE_TICKS_BEFORE_SLEEP {
+                thread::park();
             }
         }
     }
 }
 
 impl Slots {
-    pub(crate) fn start(engine: Engine, capacity: u32) -> io::Result<Self> {
-        let shared = Arc::new(Shared::default());
-        shared.lock().capacity = capacity;
-        let ticker = Arc::clone(&shared);
-        thread::Builder::new().name("rule-timeouts".into()).spawn(move || ticker.tick(&engine))?;
-        Ok(Self(shared))
+    pub(crate) fn new(engine: Engine, capacity: u32) -> Self {
+        let pulse = Pulse { engine, taken: 0.into(), idle_ticks: 0.into(), is_closed: false.into() };
+        Self { capacity, pulse: Arc::new(pulse), state: Mutex::default(), freed: Condvar::new() }
     }
 
-    /// Waits for a free slot.
-    pub(crate) fn take(&self) -> Slot<'_> {
-        let mut state = self.0.lock();
-        while state.taken == state.capacity {
+    fn lock(&self) -> MutexGuard<'_, State> {
+        self.state.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    /// Waits for a free slot. Fails if nothing would keep the call's time.
+    pub(crate) fn take(&self) -> Result<Slot<'_>, Error> {
+        let mut state = self.lock();
+        if !state.ticker.as_ref().is_some_and(|(process, _)| process.is_current()) {
+            let failed = |why| Error::new(ErrorKind::Unavailable, format!("the timeout thread cannot start: {why}"));
+            state.ticker = Some(self.start_ticker().map_err(failed)?);
+        }
+        while self.pulse.taken.load(SeqCst) == self.capacity {
             state.waiting += 1;
-            state = self.0.freed.wait(state).unwrap_or_else(PoisonError::into_inner);
+            state = self.freed.wait(state).unwrap_or_else(PoisonError::into_inner);
             state.waiting -= 1;
         }
-        state.taken += 1;
-        if std::mem::take(&mut state.idle_ticks) >= IDLE_TICKS_BEFORE_SLEEP {
-            self.0.wake_ticker.notify_one();
+        self.pulse.taken.fetch_add(1, SeqCst);
+        if self.pulse.idle_ticks.swap(0, SeqCst) >= IDLE_TICKS_BEFORE_SLEEP {
+            state.wake_ticker();
         }
-        Slot(&self.0)
+        Ok(Slot(self))
+    }
+
+    fn start_ticker(&self) -> io::Result<(Process, Thread)> {
+        let process = Process::current().ok_or(io::ErrorKind::OutOfMemory)?;
+        let pulse = Arc::clone(&self.pulse);
+        let ticker = thread::Builder::new().name("rule-timeouts".into()).spawn(move || pulse.tick())?;
+        Ok((process, ticker.thread().clone()))
+    }
+}
+
+impl State {
+    fn wake_ticker(&self) {
+        self.ticker.iter().for_each(|(_, thread)| thread.unpark());
     }
 }
 
 impl Drop for Slot<'_> {
     fn drop(&mut self) {
-        let mut state = self.0.lock();
-        state.taken -= 1;
+        let state = self.0.lock();
+        self.0.pulse.taken.fetch_sub(1, SeqCst);
         if state.waiting > 0 {
             self.0.freed.notify_one();
         }
@@ -86,7 +109,7 @@ impl Drop for Slot<'_> {
 
 impl Drop for Slots {
     fn drop(&mut self) {
-        self.0.lock().closed = true;
-        self.0.wake_ticker.notify_one();
+        self.pulse.is_closed.store(true, SeqCst);
+        self.lock().wake_ticker();
     }
 }

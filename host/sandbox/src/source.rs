@@ -2,7 +2,7 @@ use std::path::Path;
 
 use serde::{Deserialize, Serialize};
 
-use crate::{Error, Field, FieldType, Place, abi};
+use crate::{Error, Field, FieldType, Place};
 
 /// What a rule is written in.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, Serialize, Deserialize)]
@@ -18,7 +18,6 @@ pub enum Language {
 
 impl Language {
     /// By the name that flows use: `js`, and `opa` or `rego`.
-    #[doc(hidden)]
     pub fn named(name: &str) -> Option<Self> {
         match name {
             "js" => Some(Self::JavaScript),
@@ -28,7 +27,6 @@ impl Language {
     }
 
     /// By a file's extension: `.js` or `.rego`.
-    #[doc(hidden)]
     pub fn of_path(path: &Path) -> Option<Self> {
         match path.extension()?.to_ascii_lowercase().to_str()? {
             "js" => Some(Self::JavaScript),
@@ -160,7 +158,6 @@ impl Source {
 
     /// Gives each call the defaults of these fields, and asks nothing else of its data.
     #[must_use]
-    #[doc(hidden)]
     pub fn defaults(mut self, fields: &[Field]) -> Self {
         let only_default = |field: &Field| {
             let mut lenient = Field::new(&field.name, FieldType::Any);
@@ -190,7 +187,6 @@ impl Source {
 
     /// Names each module by its file alone, or by its path within its project, so that where it lay changes no digest.
     #[must_use]
-    #[doc(hidden)]
     pub fn without_folders(mut self) -> Self {
         let folder = |name: &str| name[..name.rfind(['/', '\\']).map_or(0, |at| at + 1)].to_owned();
         let mut shared = self.modules.first().map(|first| folder(&first.name)).unwrap_or_default();
@@ -231,10 +227,10 @@ impl Source {
         serde_json::to_string(self).map_err(|error| Error::input(error.to_string()))
     }
 
-    pub(crate) fn place(&self, place: &abi::Place) -> Option<Place> {
-        let module = self.modules.get(place.module as usize)?;
-        let line = place.line as usize;
-        let column = place.column as usize;
+    pub(crate) fn place(&self, module: u32, line: u32, column: u32) -> Option<Place> {
+        let module = self.modules.get(module as usize)?;
+        let line = line as usize;
+        let column = column as usize;
         let excerpt = module.source.lines().nth(line.checked_sub(1)?).unwrap_or_default().to_owned();
         Some(Place { file: module.name.clone(), line, column, excerpt })
     }

@@ -5,7 +5,7 @@ use std::fmt::Write;
 use wasm_encoder::{ComponentBuilder, ComponentExportKind};
 use wasmparser::{Parser, Payload};
 
-use crate::engine::NO_CONTEXT;
+use crate::abi::NO_CONTEXT;
 use crate::{Error, Source, abi};
 
 const PAGE: usize = 64 << 10;

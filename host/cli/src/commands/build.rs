@@ -1,12 +1,13 @@
 use std::path::PathBuf;
 
 use anyhow::{Context, Result, anyhow};
-use pointsman_sandbox::{Field, Manifest, Package, Sandbox, SecretKey, testing};
+use pointsman::{Field, Manifest, Package, Sandbox, SecretKey};
+use pointsman_sandbox::testing;
 use serde_json::json;
 
 use crate::options::{RuleArgs, RuleFile, SandboxArgs};
 use crate::terminal::{PLAIN, paint, say, warn};
-use crate::{Outcome, files};
+use crate::{Exit, files};
 
 /// Package a rule as one self-contained `.wasm` component
 ///
@@ -53,7 +54,7 @@ fn field(text: &str) -> Result<Field, String> {
         .map_err(|why| why.to_string())
 }
 
-pub(crate) fn main(args: &Args) -> Result<Outcome> {
+pub(crate) fn main(args: &Args) -> Result<Exit> {
     let read_key = |path: &PathBuf| {
         SecretKey::from_pem(&files::read(path)?).map_err(|why| anyhow!("{}: {why}", files::name(path)))
     };
@@ -70,7 +71,7 @@ pub(crate) fn main(args: &Args) -> Result<Outcome> {
     let size = bytesize::ByteSize(bytes.len() as u64);
     let digest = Package::read(&bytes)?.digest();
     say(paint(PLAIN, format!("wrote {} ({size}, {digest})", args.output.display())));
-    Ok(Outcome::Passed)
+    Ok(Exit::Passed)
 }
 
 fn repackage(args: &Args, sandbox: &Sandbox, bytes: &[u8]) -> Result<Vec<u8>> {

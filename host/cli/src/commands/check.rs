@@ -1,11 +1,12 @@
 use std::collections::BTreeSet;
 
 use anyhow::Result;
-use pointsman_flow::{Body, Flow, subject};
-use pointsman_hooks::{Checker, Finding, Severity};
+use pointsman::canvas::{Checker, Finding, Severity};
+use pointsman::document::{Body, Document};
+use pointsman_flow::subject;
 use serde_json::{Value, json};
 
-use crate::Outcome;
+use crate::Exit;
 use crate::flows::FlowArgs;
 use crate::options::{PaletteArgs, SandboxArgs, ServerArgs};
 use crate::terminal::{BAD, DIM, GOOD, PLAIN, WARNING, paint, print, say, show};
@@ -35,18 +36,19 @@ pub(crate) struct Args {
     sandbox: SandboxArgs,
 }
 
-pub(crate) fn main(args: &Args) -> Result<Outcome> {
+pub(crate) fn main(args: &Args) -> Result<Exit> {
     let files = args.flows.read(&args.palette)?;
     let sandbox = args.sandbox.start()?;
-    let mut checker = Checker::new(&files.flows).starts(args.start.clone());
+    let mut checker = Checker::new(files.flows()).starts(args.start.clone());
     if args.server.nats.is_some() {
         let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
-        checker = runtime.block_on(ask_plugins(checker, &files.flows, &args.server))?;
+        checker = runtime.block_on(ask_plugins(checker, files.flows(), &args.server))?;
     }
-    let found = checker.check(&sandbox, &mut |flow, name| files.package(&sandbox, flow, name));
+    let found =
+        checker.check(&sandbox, &mut |flow, name| files.package(&sandbox, flow, name).map_err(|why| why.message));
     // A canvas node that did not compile stands in as void, which would bring warnings of its own.
-    let found = found.into_iter().filter(|finding| files.problems.is_empty() || finding.level == Severity::Error);
-    let findings: Vec<_> = files.problems.iter().cloned().map(Finding::from).chain(found).collect();
+    let found = found.into_iter().filter(|finding| files.problems().is_empty() || finding.level == Severity::Error);
+    let findings: Vec<_> = files.problems().iter().cloned().map(Finding::from).chain(found).collect();
 
     let count = |level| findings.iter().filter(|finding| finding.level == level).count();
     let errors = count(Severity::Error);
@@ -61,7 +63,7 @@ pub(crate) fn main(args: &Args) -> Result<Outcome> {
                 Severity::Warning => (WARNING, "warning"),
                 Severity::Info => (DIM, "info"),
             };
-            let place = files.path_of(&problem.flow).display();
+            let place = files.path_of(&problem.flow).unwrap_or("-".as_ref()).display();
             show(format!(
                 "{}: {}",
                 paint(style, format!("{name}[{}]", problem.code)),
@@ -74,10 +76,10 @@ pub(crate) fn main(args: &Args) -> Result<Outcome> {
             format!("{errors} error(s), {warnings} warning(s)")
         });
     }
-    Ok(Outcome::passed_if(errors == 0 && !(args.strict && warnings > 0)))
+    Ok(Exit::passed_if(errors == 0 && !(args.strict && warnings > 0)))
 }
 
-async fn ask_plugins<'a>(mut checker: Checker<'a>, flows: &[Flow], server: &ServerArgs) -> Result<Checker<'a>> {
+async fn ask_plugins<'a>(mut checker: Checker<'a>, flows: &[Document], server: &ServerArgs) -> Result<Checker<'a>> {
     let jobs = flows.iter().flat_map(|flow| &flow.nodes).filter_map(|node| match node.body() {
         Body::Plugin(job) if job.infra_isolated.is_hosts_own() => {
             Some((&job.subject_prefix, subject::plugin_id(&job.subject_prefix).ok()?, &job.request))
@@ -90,7 +92,7 @@ async fn ask_plugins<'a>(mut checker: Checker<'a>, flows: &[Flow], server: &Serv
     }
     let client = server.server()?.connect().await?;
     for (prefix, plugin, action) in jobs {
-        match pointsman_nats::declared_tags(&client, plugin, action).await {
+        match pointsman::nats::declared_tags(&client, plugin, action).await {
             Ok(Some(tags)) => checker = checker.plugin_tags(prefix, action, tags),
             Ok(None) => {}
             Err(why) => say(paint(WARNING, why)),

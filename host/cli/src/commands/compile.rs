@@ -1,15 +1,16 @@
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
-use pointsman_flow::drafts::{self, Drafts};
-use pointsman_flow::{Flow, Problem};
-use pointsman_hooks::{Canvas, FormChecker};
-use pointsman_sandbox::{Limits, Sandbox};
+use pointsman::Problem;
+use pointsman::canvas::{Canvas, FormChecker};
+use pointsman::document::Document;
+use pointsman_flow::drafts;
+use pointsman_flow::drafts::Drafts;
 
-use crate::options::{PaletteArgs, options_with};
-use crate::{Outcome, files, flows, terminal};
+use crate::options::{PaletteArgs, default_sandbox};
+use crate::{Exit, files, terminal};
 
-/// Turn a canvas, as a Vue Flow editor saves it, into a flow
+/// Turn a canvas, as a Vue Document editor saves it, into a flow
 #[derive(clap::Args)]
 #[command(
     after_help = "Example:\n  pointsman compile canvas.json --palette palette/ --services services.json -o compiled.json"
@@ -24,10 +25,10 @@ pub(crate) struct Args {
     palette: PaletteArgs,
 }
 
-pub(crate) fn main(args: &Args) -> Result<Outcome> {
+pub(crate) fn main(args: &Args) -> Result<Exit> {
     let text = files::read(&args.canvas)?;
     let name = files::name(&args.canvas);
-    let canvas = Canvas::parse(&text).context(name.clone())?.or_id(&flows::id_of(&args.canvas));
+    let canvas = Canvas::parse(&text).context(name.clone())?.or_id(&files::stem(&args.canvas));
     ensure!(Canvas::is_one(&text), "{name} is no canvas: that has `edges`, and `nodes` with an `id` each");
     let mut compiler = args.palette.compiler()?;
     if !files::is_standard_stream(&args.output) {
@@ -44,16 +45,16 @@ pub(crate) fn main(args: &Args) -> Result<Outcome> {
         mistakes_in_forms(&flow)?.into_iter().partition(|problem| drafts.contains(&problem.node));
     problems.extend(errors);
     if !problems.is_empty() {
-        terminal::report(&flows::explain(&problems, |_| &args.canvas));
-        return Ok(Outcome::Failed);
+        problems.iter().for_each(|problem| terminal::error(format!("{name}: {problem}")));
+        return Ok(Exit::Failed);
     }
     warnings.extend(drafts::defects(&flow));
-    flows::warn(&warnings, |_| &args.canvas);
-    files::write(&args.output, serde_json::to_string_pretty(&flow)? + "\n").map(|()| Outcome::Passed)
+    warnings.iter().for_each(|problem| terminal::warn(format!("{name}: {problem}")));
+    files::write(&args.output, serde_json::to_string_pretty(&flow)? + "\n").map(|()| Exit::Passed)
 }
 
-fn mistakes_in_forms(flow: &Flow) -> Result<Vec<Problem>> {
-    let sandbox = Sandbox::with_options(options_with(Limits::default())?)?;
+fn mistakes_in_forms(flow: &Document) -> Result<Vec<Problem>> {
+    let sandbox = default_sandbox()?;
     let mut forms = FormChecker::new(&sandbox);
     let mut problems = Vec::new();
     for node in &flow.nodes {

@@ -1,7 +1,7 @@
 use anyhow::Result;
 use clap_complete::Shell;
 
-use crate::{Outcome, files};
+use crate::{Exit, files};
 
 /// Print a script that completes commands and flags in a shell
 #[derive(clap::Args)]
@@ -11,9 +11,9 @@ pub(crate) struct Args {
     shell: Shell,
 }
 
-pub(crate) fn main(args: &Args, mut command: clap::Command) -> Result<Outcome> {
+pub(crate) fn main(args: &Args, mut command: clap::Command) -> Result<Exit> {
     // The generator panics if it cannot write.
     let mut script = Vec::new();
     clap_complete::generate(args.shell, &mut command, "pointsman", &mut script);
-    files::write("-".as_ref(), script).map(|()| Outcome::Passed)
+    files::write("-".as_ref(), script).map(|()| Exit::Passed)
 }

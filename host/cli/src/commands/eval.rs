@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 use std::time::SystemTime;
 
 use anyhow::{Context, Result};
-use pointsman_sandbox::{Call, Error, ErrorKind, Evaluation, Limits, Rule};
+use pointsman::{Call, ErrorKind, Evaluation, Limits, Rule, RuleError};
 use rayon::prelude::*;
 use serde::Serialize;
 use serde_json::json;
@@ -12,7 +12,7 @@ use serde_json::value::RawValue;
 
 use crate::options::{RuleArgs, SandboxArgs};
 use crate::terminal::{self, DIM, paint, print, say};
-use crate::{Outcome, files};
+use crate::{Exit, files};
 
 /// With several jobs, lines are read and evaluated in batches of up to this many, or this much.
 const BATCH_LINES: usize = 1024;
@@ -31,7 +31,7 @@ pub(crate) struct Args {
     #[arg(long, value_name = "FILE")]
     data: Option<PathBuf>,
     /// Where the rule's clock stands [default: the present]
-    #[arg(long, value_name = "RFC3339", value_parser = pointsman_sandbox::parse_instant)]
+    #[arg(long, value_name = "RFC3339", value_parser = pointsman::parse_instant)]
     now: Option<SystemTime>,
     /// What the rule's random numbers come from
     #[arg(long, value_name = "N", default_value_t = 0)]
@@ -66,38 +66,37 @@ struct Report<'a> {
 /// The tags or the value, as JSON.
 type Answer = Evaluation<Option<String>>;
 
-pub(crate) fn main(args: &Args) -> Result<Outcome> {
-    evaluate(args).or_else(|error| match error.downcast::<Error>() {
+pub(crate) fn main(args: &Args) -> Result<Exit> {
+    evaluate(args).or_else(|error| match error.downcast::<RuleError>() {
         Ok(error) if args.json => {
             print(json!({"error": error}))?;
-            Ok(terminal::outcome_of(&error))
+            Ok(terminal::exit_for(&error))
         }
         Ok(error) => Ok(terminal::report_rule(&error)),
         Err(other) => Err(other),
     })
 }
 
-fn too_large(what: &str, limits: &Limits) -> Error {
+fn too_large(what: &str, limits: &Limits) -> RuleError {
     let limit = bytesize::ByteSize(limits.input as u64);
-    Error::new(ErrorKind::Limit, format!("{what} is larger than the limit of {limit} (--max-input)"))
+    RuleError::new(ErrorKind::Limit, format!("{what} is larger than the limit of {limit} (--max-input)"))
 }
 
 fn read_input(path: Option<&Path>, limits: &Limits) -> Result<String> {
     let Some(path) = path else { return Ok("{}".to_owned()) };
     let text = files::read_up_to(path, limits.input)?.ok_or_else(|| too_large(&files::name(path), limits))?;
-    let is_yaml =
-        path.extension().is_some_and(|own| own.eq_ignore_ascii_case("yaml") || own.eq_ignore_ascii_case("yml"));
+    let is_yaml = files::has_extension(path, &["yaml", "yml"]);
     let text = match is_yaml.then(|| pointsman_yaml::only_to_json(&text, limits.input)) {
         None => text,
         Some(Ok(json)) => json,
         Some(Err(pointsman_yaml::Error::TooLarge(_))) => return Err(too_large(&files::name(path), limits).into()),
-        Some(Err(why)) => return Err(Error::new(ErrorKind::Input, format!("{}, {why}", files::name(path))).into()),
+        Some(Err(why)) => return Err(RuleError::new(ErrorKind::Input, format!("{}, {why}", files::name(path))).into()),
     };
     limits.check_input(&files::name(path), &text)?;
     Ok(text)
 }
 
-fn evaluate(args: &Args) -> Result<Outcome> {
+fn evaluate(args: &Args) -> Result<Exit> {
     let sandbox = args.sandbox.start()?;
     let limits = sandbox.limits();
     let scope = read_input(args.scope.as_deref(), limits)?;
@@ -109,7 +108,7 @@ fn evaluate(args: &Args) -> Result<Outcome> {
     }
     let answer = job.evaluate(&scope);
     job.print(&answer)?;
-    Ok(answer.outcome.as_ref().map_or_else(terminal::outcome_of, |_| Outcome::Passed))
+    Ok(answer.outcome.as_ref().map_or_else(terminal::exit_for, |_| Exit::Passed))
 }
 
 struct Job<'a> {
@@ -155,7 +154,7 @@ impl Job<'_> {
         Ok(())
     }
 
-    fn each(&self, mut lines: impl BufRead, limits: &Limits) -> Result<Outcome> {
+    fn each(&self, mut lines: impl BufRead, limits: &Limits) -> Result<Exit> {
         let jobs = self.args.jobs.get();
         let pool =
             (jobs > 1).then(|| rayon::ThreadPoolBuilder::new().num_threads(jobs.min(256)).build()).transpose()?;
@@ -172,10 +171,10 @@ impl Job<'_> {
                 batch.extend(Some(line).filter(|line| !line.as_ref().is_ok_and(|line| line.trim().is_empty())));
             }
             if batch.is_empty() {
-                return Ok(Outcome::passed_if(all_passed));
+                return Ok(Exit::passed_if(all_passed));
             }
             let evaluate =
-                |line: Result<String, Error>| line.map_or_else(Evaluation::refused, |scope| self.evaluate(&scope));
+                |line: Result<String, RuleError>| line.map_or_else(Evaluation::refused, |scope| self.evaluate(&scope));
             let answers: Vec<_> = match &pool {
                 Some(pool) => pool.install(|| batch.into_par_iter().map(evaluate).collect()),
                 None => batch.into_iter().map(evaluate).collect(),
@@ -186,7 +185,7 @@ impl Job<'_> {
     }
 }
 
-fn next_line(lines: &mut dyn BufRead, number: usize, limits: &Limits) -> Result<Option<Result<String, Error>>> {
+fn next_line(lines: &mut dyn BufRead, number: usize, limits: &Limits) -> Result<Option<Result<String, RuleError>>> {
     let mut line = Vec::new();
     let most = (limits.input as u64).saturating_add(2);
     let read = lines.take(most).read_until(b'\n', &mut line).context("cannot read the file of --each")?;
@@ -195,7 +194,7 @@ fn next_line(lines: &mut dyn BufRead, number: usize, limits: &Limits) -> Result<
         lines.skip_until(b'\n')?;
         return Ok(Some(Err(too_large(&what, limits))));
     }
-    let text = str::from_utf8(&line).map_err(|_| Error::new(ErrorKind::Input, format!("{what} is not UTF-8 text")));
+    let text = str::from_utf8(&line).map_err(|_| RuleError::new(ErrorKind::Input, format!("{what} is not UTF-8 text")));
     let text = text.map(|text| text.trim_start_matches('\u{feff}').trim_end().to_owned());
     let checked =
         text.and_then(|text| if text.is_empty() { Ok(text) } else { limits.check_input(&what, &text).map(|()| text) });

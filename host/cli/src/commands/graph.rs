@@ -2,12 +2,13 @@ use std::io::BufRead;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, bail};
-use pointsman_flow::{Event, Problems, json};
-use pointsman_hooks::Drawing;
+use pointsman::Event;
+use pointsman::canvas::Drawing;
+use pointsman_base::json;
 
 use crate::flows::FlowArgs;
 use crate::options::PaletteArgs;
-use crate::{Outcome, files};
+use crate::{Exit, files};
 
 /// Draw a flow, or one run of it
 #[derive(clap::Args)]
@@ -35,7 +36,7 @@ enum Format {
     Svg,
 }
 
-pub(crate) fn main(args: &Args) -> Result<Outcome> {
+pub(crate) fn main(args: &Args) -> Result<Exit> {
     let extension = args.output.extension().map(|extension| extension.to_string_lossy().to_lowercase());
     let format = match (args.format, extension.as_deref()) {
         (Some(format), _) => format,
@@ -45,12 +46,10 @@ pub(crate) fn main(args: &Args) -> Result<Outcome> {
         (_, Some(other)) => bail!("`.{other}` is none of `.svg`, `.dot` and `.mmd`; --format names one"),
     };
     let files = args.flows.read(&args.palette)?;
-    if !files.problems.is_empty() {
-        return Err(files.explain(&Problems(files.problems.clone())));
-    }
+    files.check_compiled()?;
     let drawing = match &args.events {
-        Some(path) => Drawing::of_run(&files.flows, &read_events(path)?).with_context(|| files::name(path))?,
-        None => Drawing::of_flows(&files.flows),
+        Some(path) => Drawing::of_run(files.flows(), &read_events(path)?).with_context(|| files::name(path))?,
+        None => Drawing::of_flows(files.flows()),
     };
     let picture = match format {
         Format::Mermaid if extension.as_deref() == Some("md") => format!("```mermaid\n{}```\n", drawing.mermaid()),
@@ -58,7 +57,7 @@ pub(crate) fn main(args: &Args) -> Result<Outcome> {
         Format::Dot => drawing.dot(),
         Format::Svg => drawing.svg()?,
     };
-    files::write(&args.output, picture).map(|()| Outcome::Passed)
+    files::write(&args.output, picture).map(|()| Exit::Passed)
 }
 
 fn read_events(path: &Path) -> Result<Vec<Event>> {

@@ -1,12 +1,11 @@
 use std::path::PathBuf;
 
 use anyhow::Result;
-use pointsman_sandbox::{Language, Limits, Manifest, Sandbox, Source};
+use pointsman::{Language, Manifest, Source};
 
-use crate::flows::id_of;
-use crate::options::options_with;
+use crate::options::default_sandbox;
 use crate::terminal::{PLAIN, paint, say};
-use crate::{Outcome, files};
+use crate::{Exit, files};
 
 macro_rules! starter {
     ($($name:literal),*) => { [$(($name, include_str!(concat!("../../starter/", $name)))),*] };
@@ -35,14 +34,14 @@ pub(crate) struct Args {
     folder: PathBuf,
 }
 
-pub(crate) fn main(args: &Args) -> Result<Outcome> {
-    let sandbox = Sandbox::with_options(options_with(Limits::default())?)?;
+pub(crate) fn main(args: &Args) -> Result<Exit> {
+    let sandbox = default_sandbox()?;
     let mut new = Vec::new();
     for (name, text) in FILES {
         let path = args.folder.join(name);
         if let Some(language) = Language::of_path(&path) {
             let source = Source::new(language, name, text);
-            let mut manifest = Manifest::new(&id_of(&path), "0.0.0");
+            let mut manifest = Manifest::new(&files::stem(&path), "0.0.0");
             manifest.tags = sandbox.load(&source)?.possible_tags();
             let package = args.folder.join("packages").join(name).with_extension("wasm");
             new.push((package, sandbox.package(&source, &manifest)?));
@@ -55,5 +54,5 @@ pub(crate) fn main(args: &Args) -> Result<Outcome> {
     files::create_all(&new)?;
     say(paint(PLAIN, format!("wrote {} files to `{}`. In that folder, try:", new.len(), args.folder.display())));
     FILES[0].1.lines().filter(|line| line.starts_with("pointsman ")).take(3).for_each(|line| say(format!("  {line}")));
-    Ok(Outcome::Passed)
+    Ok(Exit::Passed)
 }

@@ -2,12 +2,12 @@ use std::io::Read;
 use std::path::PathBuf;
 
 use anyhow::Result;
-use pointsman_sandbox::{Error, Package};
+use pointsman::{Package, RuleError};
 use serde_json::{Value, json};
 
 use crate::options::{SandboxArgs, warn_if_outdated};
 use crate::terminal::{BOLD, PLAIN, paint, print, show};
-use crate::{Outcome, files};
+use crate::{Exit, files};
 
 /// Show what a package says of itself and who signed it, without running it
 ///
@@ -28,12 +28,12 @@ pub(crate) struct Args {
     sandbox: SandboxArgs,
 }
 
-pub(crate) fn main(args: &Args) -> Result<Outcome> {
+pub(crate) fn main(args: &Args) -> Result<Exit> {
     let mut bytes = Vec::new();
     let limits = args.sandbox.limits();
     files::open(&args.package)?.take((limits.component as u64).saturating_add(1)).read_to_end(&mut bytes)?;
     let trusted = args.sandbox.trusted_keys()?;
-    let naming_file = |error: Error| Error::new(error.kind, format!("{}: {error}", files::name(&args.package)));
+    let naming_file = |error: RuleError| RuleError::new(error.kind, format!("{}: {error}", files::name(&args.package)));
     let package = limits.check_component(&bytes).and_then(|()| Package::read(&bytes)).map_err(naming_file)?;
     let manifest = json!(package.manifest());
     let source = package.source();
@@ -73,7 +73,7 @@ pub(crate) fn main(args: &Args) -> Result<Outcome> {
     }
     warn_if_outdated(&package, &args.package);
     signer.and_then(|_| package.check_trust(&trusted)).map_err(naming_file)?;
-    Ok(Outcome::Passed)
+    Ok(Exit::Passed)
 }
 
 fn in_words(fact: &Value) -> String {

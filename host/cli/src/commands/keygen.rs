@@ -3,9 +3,9 @@ use std::io::Write;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
-use pointsman_sandbox::SecretKey;
+use pointsman::SecretKey;
 
-use crate::Outcome;
+use crate::Exit;
 use crate::terminal::{PLAIN, paint, print, say};
 
 /// Make an Ed25519 key pair for signing packages, and print the public key
@@ -17,7 +17,7 @@ pub(crate) struct Args {
     output: PathBuf,
 }
 
-pub(crate) fn main(args: &Args) -> Result<Outcome> {
+pub(crate) fn main(args: &Args) -> Result<Exit> {
     let private = &args.output;
     let public = &args.output.with_added_extension("pub");
     for path in [private, public] {
@@ -28,7 +28,7 @@ pub(crate) fn main(args: &Args) -> Result<Outcome> {
     write_new(public, &key.public().to_pem()?, 0o644)?;
     say(paint(PLAIN, format!("wrote {} (keep it secret) and {}", private.display(), public.display())));
     print(key.public())?;
-    Ok(Outcome::Passed)
+    Ok(Exit::Passed)
 }
 
 fn write_new(

@@ -1,7 +1,7 @@
 use anyhow::Result;
 use serde_json::Value;
 
-use crate::Outcome;
+use crate::Exit;
 use crate::options::PaletteArgs;
 use crate::terminal::{BOLD, DIM, PLAIN, paint, print, show};
 
@@ -32,11 +32,11 @@ fn field_in_words(field: &Value) -> String {
     words
 }
 
-pub(crate) fn main(args: &Args) -> Result<Outcome> {
+pub(crate) fn main(args: &Args) -> Result<Exit> {
     let entries: Vec<Value> = args.palette.palette()?.entries().map(|entry| entry.describe()).collect();
     if args.json {
         print(format!("{:#}", Value::from(entries)))?;
-        return Ok(Outcome::Passed);
+        return Ok(Exit::Passed);
     }
     for entry in &entries {
         let all = |name: &str, in_words: fn(&Value) -> String| {
@@ -55,5 +55,5 @@ pub(crate) fn main(args: &Args) -> Result<Outcome> {
             format!("  fields  {}\n  ports   {}", all("fields", field_in_words).join(", "), ports.join(", ")),
         ))?;
     }
-    Ok(Outcome::Passed)
+    Ok(Exit::Passed)
 }

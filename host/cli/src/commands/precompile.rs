@@ -7,9 +7,9 @@ use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result, bail, ensure};
-use pointsman_sandbox::{Options, Sandbox};
+use pointsman::{Options, Sandbox};
 
-use crate::{Outcome, options};
+use crate::{Exit, options};
 
 /// Compile the component on standard input into a cache folder
 #[derive(clap::Args)]
@@ -29,7 +29,7 @@ pub(crate) struct Caps {
     compile_memory: usize,
 }
 
-pub(crate) fn main(args: &Args) -> Result<Outcome> {
+pub(crate) fn main(args: &Args) -> Result<Exit> {
     let mut options = Options::default();
     let mut bytes = Vec::new();
     options.cache = Some(args.cache.clone());
@@ -43,7 +43,7 @@ pub(crate) fn main(args: &Args) -> Result<Outcome> {
     }
     std::io::stdin().read_to_end(&mut bytes)?;
     sandbox.precompile(&bytes)?;
-    Ok(Outcome::Passed)
+    Ok(Exit::Passed)
 }
 
 impl Caps {

@@ -1,12 +1,11 @@
 use anyhow::{Result, ensure};
-use pointsman_flow::{Plan, Problems};
-use pointsman_nats::host::Publisher;
-use pointsman_sandbox::Sandbox;
+use pointsman::document::Plan;
+use pointsman::server::Publisher;
+use pointsman::{FlowFiles, Problems, Sandbox};
 
-use crate::Outcome;
-use crate::flows::FlowFiles;
 use crate::options::{PaletteArgs, RuleArgs, RuleFile, SandboxArgs, ServerArgs};
 use crate::terminal::print;
+use crate::{Exit, files};
 
 /// Publish a rule, or a flow (`.json`), to the registry that every host serves from
 ///
@@ -33,14 +32,14 @@ pub(crate) struct Args {
     sandbox: SandboxArgs,
 }
 
-pub(crate) fn main(args: &Args) -> Result<Outcome> {
+pub(crate) fn main(args: &Args) -> Result<Exit> {
     let sandbox = args.sandbox.start()?;
     let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
-    let is_flow = args.rule.path().extension().is_some_and(|extension| extension.eq_ignore_ascii_case("json"));
+    let is_flow = files::has_extension(args.rule.path(), &["json"]);
     let [reference, digest] =
         runtime.block_on(async { if is_flow { flow(args, &sandbox).await } else { rule(args, &sandbox).await } })?;
     print(format!("{reference} {digest}"))?;
-    Ok(Outcome::Passed)
+    Ok(Exit::Passed)
 }
 
 async fn publisher(args: &Args) -> Result<Publisher> {
@@ -69,10 +68,10 @@ async fn rule(args: &Args, sandbox: &Sandbox) -> Result<[String; 2]> {
 
 async fn flow(args: &Args, sandbox: &Sandbox) -> Result<[String; 2]> {
     ensure!(args.name.is_none(), "a flow is pushed under its `uuid`, not --name");
-    let path = args.rule.path().to_owned();
-    let files = FlowFiles::read([&path], &args.palette.compiler()?)?;
-    let problems: Vec<_> =
-        files.problems.iter().cloned().chain(files.flows.iter().flat_map(Plan::problems_within)).collect();
-    ensure!(problems.is_empty(), files.explain(&Problems(problems)));
-    Ok(publisher(args).await?.push_flow(files.flows[0].clone(), args.version.as_deref(), &path, sandbox).await?)
+    let path = args.rule.path();
+    let files = FlowFiles::read(&[path], &args.palette.compiler()?)?;
+    let flow = &files.flows()[0];
+    let problems = [files.problems(), &Plan::problems_within(flow)].concat();
+    ensure!(problems.is_empty(), files.explain(Problems(problems).into()));
+    Ok(publisher(args).await?.push_flow(flow.clone(), args.version.as_deref(), path, sandbox).await?)
 }

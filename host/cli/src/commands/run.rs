@@ -1,20 +1,18 @@
-use std::collections::HashMap;
 use std::io::{BufWriter, Write};
 use std::path::PathBuf;
 use std::time::SystemTime;
 
 use anyhow::{Context, Result};
-use pointsman_flow::run::{Settings, Status, Stop};
-use pointsman_flow::{Plan, Run, drafts};
-use pointsman_nats::record::{Record, Recorder};
-use pointsman_nats::{Mocks, ReadyRun};
+use pointsman::document::Plan;
+use pointsman::record::{Record, Recorder};
+use pointsman::{Flow, Mocks, ReadyRun, Run, Settings, Status, Stop};
 use serde_json::{Map, Value, json};
 
-use crate::flows::{FlowArgs, load_package};
+use crate::flows::FlowArgs;
 use crate::narrate::Narrator;
 use crate::options::{self, NatsArgs, PaletteArgs, RunLimitArgs, SandboxArgs};
-use crate::terminal::print;
-use crate::{Outcome, files, signals};
+use crate::terminal::{print, warn};
+use crate::{Exit, files, signals};
 
 /// Run a flow and print its final context
 ///
@@ -48,7 +46,7 @@ pub(crate) struct Args {
     #[arg(long, value_name = "NAME=VALUE", value_parser = options::pair)]
     meta: Vec<(String, String)>,
     /// Where the rules' clock stands [default: the run's start]
-    #[arg(long, value_name = "RFC3339", value_parser = pointsman_sandbox::parse_instant)]
+    #[arg(long, value_name = "RFC3339", value_parser = pointsman::parse_instant)]
     now: Option<SystemTime>,
     /// What the rules' random numbers come from
     #[arg(long, value_name = "N", default_value_t = 0)]
@@ -75,30 +73,21 @@ pub(crate) struct Args {
     sandbox: SandboxArgs,
 }
 
-pub(crate) fn main(args: &Args) -> Result<Outcome> {
+pub(crate) fn main(args: &Args) -> Result<Exit> {
     let flows = args.flows.read(&args.palette)?;
     let context = args.context.as_deref().map_or(Ok(json!({})), files::read_json)?;
     let mocks: Option<Mocks> = args.mock.as_deref().map(files::read_json).transpose()?;
     let sandbox = args.sandbox.start()?;
-    let mut packages = HashMap::new();
-    let flow = flows.load_with(&sandbox, &mut |flow, name| {
-        let bytes = flows.read_package(&sandbox, flow, name)?;
-        let rule = load_package(&sandbox, name, &bytes);
-        // A record must have the very bytes that ran.
-        packages.extend(args.record.is_some().then(|| ((flow.to_owned(), name.to_owned()), bytes)));
-        rule
-    })?;
-    flows.warn(&Vec::from_iter(flow.plan().flows().iter().flat_map(drafts::defects)));
-    let mut ready = flow.start(context, settings(args)?).map_err(|problems| flows.explain(&problems))?;
+    let flow = Flow::from_files(flows, &sandbox)?;
+    flow.warnings().iter().for_each(warn);
+    let mut ready = flow.start(context, settings(args)?)?;
     let recorder = args.record.as_deref().map(|path| Recorder::open(path, &sandbox)).transpose()?;
     if let Some(recorder) = &recorder {
-        recorder.begin(&mut ready, &mut |flow, name| {
-            packages.get(&(flow.to_owned(), name.to_owned())).cloned().ok_or_else(|| format!("`{name}` was not loaded"))
-        })?;
+        flow.record(&mut ready, recorder)?;
     }
 
     let runtime = tokio::runtime::Builder::new_multi_thread().worker_threads(1).enable_all().build()?;
-    let driven = runtime.block_on(drive(args, flow.plan(), ready, mocks));
+    let driven = runtime.block_on(drive(args, flow.loaded().plan(), ready, mocks));
     // A name lookup that hangs must not hold up the exit.
     runtime.shutdown_background();
     let ((run, record), events_written) = driven?;
@@ -109,7 +98,7 @@ pub(crate) fn main(args: &Args) -> Result<Outcome> {
     }
     recorded?;
     events_written.context("cannot write the file of --events")?;
-    Ok(Outcome::passed_if(run.status() == Some(Status::Completed) && run.errors().is_empty()))
+    Ok(Exit::passed_if(run.status() == Some(Status::Completed) && run.errors().is_empty()))
 }
 
 fn settings(args: &Args) -> Result<Settings> {

@@ -1,16 +1,13 @@
 use std::net::{Ipv4Addr, SocketAddr};
-use std::path::{Path, PathBuf};
-use std::sync::Arc;
+use std::path::PathBuf;
 use std::time::Duration;
 
 use anyhow::{Result, ensure};
-use pointsman_flow::Problems;
-use pointsman_nats::host::{Config, Host};
+use pointsman::server::{Config, Host};
 
-use crate::flows::FlowFiles;
 use crate::options::{NatsArgs, PaletteArgs, RunLimitArgs, SandboxArgs};
 use crate::terminal::print;
-use crate::{Outcome, commands, signals};
+use crate::{Exit, commands, signals};
 
 const BACKEND_PORT: u16 = 9001;
 
@@ -85,7 +82,7 @@ fn address(text: &str) -> Result<SocketAddr, String> {
         .map_err(|_| "it must be a port, or like `0.0.0.0:9001`".to_owned())
 }
 
-pub(crate) fn main(args: &Args) -> Result<Outcome> {
+pub(crate) fn main(args: &Args) -> Result<Exit> {
     // Libraries' own debug lines can hold a payload, and so a secret.
     let ours = tracing_subscriber::filter::Targets::new().with_target("pointsman", args.log_level);
     let logs =
@@ -98,7 +95,7 @@ pub(crate) fn main(args: &Args) -> Result<Outcome> {
     let mut options = args.sandbox.options()?;
     options.on_compile = |note| tracing::info!("{note}");
     let _own_cache = args.compile.apply(&mut options)?;
-    let sandbox = pointsman_sandbox::Sandbox::with_options(options)?;
+    let sandbox = pointsman::Sandbox::with_options(options)?;
     let config = config(args)?;
     let runtime = tokio::runtime::Builder::new_multi_thread().enable_all().build()?;
     let served = runtime.block_on(async {
@@ -108,7 +105,7 @@ pub(crate) fn main(args: &Args) -> Result<Outcome> {
         asked_to_end.await;
         tracing::info!("draining");
         host.drain(args.drain_timeout).await;
-        Ok(Outcome::Passed)
+        Ok(Exit::Passed)
     });
     runtime.shutdown_timeout(Duration::from_secs(1));
     served
@@ -121,13 +118,9 @@ fn config(args: &Args) -> Result<Config> {
         "--takeover-after and --keep-results must be a second or more"
     );
     let mut config = Config::default();
-    let compiler = args.palette.compiler()?;
     config.rule_folders = args.rules.clone();
     config.flow_folders = args.flows.clone();
-    config.read_flow = Arc::new(move |path: &Path| {
-        let mut files = FlowFiles::read([&path.to_owned()], &compiler).map_err(|why| format!("{why:#}"))?;
-        files.flows.pop().filter(|_| files.problems.is_empty()).ok_or_else(|| Problems(files.problems).to_string())
-    });
+    config.compile_with(args.palette.compiler()?);
     config.jwt_secret = args.jwt_secret.clone().filter(|secret| !secret.is_empty());
     config.http = args.http.or(config.jwt_secret.as_ref().map(|_| (Ipv4Addr::LOCALHOST, BACKEND_PORT).into()));
     config.name = args.name.clone().unwrap_or(config.name);

@@ -1,14 +1,14 @@
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
-use pointsman_nats::record::{Archive, Record};
+use pointsman::record::{Archive, Record};
 use pointsman_sandbox::testing;
 use serde_json::json;
 
-use crate::options::{PaletteArgs, options_with};
+use crate::options::{PaletteArgs, default_sandbox};
 use crate::records::SelectArgs;
 use crate::terminal::{PLAIN, paint, say};
-use crate::{Outcome, commands, files};
+use crate::{Exit, commands, files};
 
 /// Turn a record into a case for `pointsman test`
 ///
@@ -34,7 +34,7 @@ pub(crate) struct Args {
 
 type NewFiles = Vec<(PathBuf, Vec<u8>)>;
 
-pub(crate) fn main(args: &Args) -> Result<Outcome> {
+pub(crate) fn main(args: &Args) -> Result<Exit> {
     let (place, record) = args.select.last()?;
     let case = record.to_case(&args.name.clone().unwrap_or_else(|| format!("run {}", record.pid)));
     let case = case.with_context(|| place.to_string())?;
@@ -61,15 +61,15 @@ pub(crate) fn main(args: &Args) -> Result<Outcome> {
     files::create_all(&new)?;
     new.iter().for_each(|(path, _)| say(paint(PLAIN, format!("wrote {}", path.display()))));
 
-    let sandbox = pointsman_sandbox::Sandbox::with_options(options_with(pointsman_sandbox::Limits::default())?)?;
+    let sandbox = default_sandbox()?;
     commands::test::run_one(test, &sandbox, &args.palette.compiler()?)
 }
 
 /// Adds the flows and their packages to `new`, and returns the flows' names.
 fn recorded_flows(archive: &Archive, record: &Record, test: &Path, new: &mut NewFiles) -> Result<Vec<PathBuf>> {
     let mut setup = archive.setup(&record.rules)?;
-    let stem = crate::flows::id_of(&test.with_extension(""));
-    for (.., body) in setup.rules().filter(|(.., body)| body.lang == "wasm") {
+    let stem = files::stem(&test.with_extension(""));
+    for (.., body) in setup.rules().filter(|(.., body)| body.names_package()) {
         let bytes = archive.package(&body.logic_rule)?;
         let short: String = body.logic_rule.trim_start_matches("sha256:").chars().take(12).collect();
         body.logic_rule = format!("{stem}.{short}.wasm");

@@ -5,27 +5,11 @@ mod palette;
 mod rule;
 mod run;
 mod sandbox;
+mod values;
 
 pub(crate) use nats::{NatsArgs, ServerArgs};
 pub(crate) use palette::PaletteArgs;
 pub(crate) use rule::{RuleArgs, RuleFile, warn_if_outdated};
 pub(crate) use run::RunLimitArgs;
-pub(crate) use sandbox::{SandboxArgs, options_with};
-
-/// `1000000`, `1_000_000` or `1,000,000`.
-fn count(text: &str) -> Result<u64, String> {
-    text.replace(['_', ','], "").parse().map_err(|_| format!("`{text}` is no whole number"))
-}
-
-/// `65536`, `64KiB` or `64 MB`.
-pub(crate) fn size(text: &str) -> Result<usize, String> {
-    let bytes = text.parse::<bytesize::ByteSize>().ok().and_then(|size| usize::try_from(size.0).ok());
-    bytes.ok_or_else(|| format!("`{text}` is no size like `64MiB`"))
-}
-
-/// `NAME=VALUE`.
-pub(crate) fn pair(text: &str) -> Result<(String, String), String> {
-    text.split_once('=')
-        .map(|(name, value)| (name.to_owned(), value.to_owned()))
-        .ok_or_else(|| "it must be `NAME=VALUE`".to_owned())
-}
+pub(crate) use sandbox::{SandboxArgs, default_sandbox};
+pub(crate) use values::{pair, size};

@@ -1,7 +1,7 @@
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
-use pointsman_nats::{AllowLists, Connections, Server};
+use pointsman::nats::{AllowLists, Connections, Server};
 
 use crate::files;
 

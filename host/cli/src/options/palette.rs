@@ -1,7 +1,7 @@
 use std::path::PathBuf;
 
 use anyhow::Result;
-use pointsman_hooks::{Compiler, Palette};
+use pointsman::canvas::{Compiler, Palette};
 
 use crate::files;
 

@@ -2,7 +2,7 @@ use std::io::Read;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
-use pointsman_sandbox::{Language, Package, Rule, Sandbox, Source};
+use pointsman::{Language, Package, Rule, Sandbox, Source};
 
 use crate::{files, terminal};
 
@@ -71,7 +71,7 @@ impl RuleArgs {
         stem.strip_suffix(".tar").unwrap_or(&stem).to_owned()
     }
 
-    pub(crate) fn naming_file(&self, mut error: pointsman_sandbox::Error) -> pointsman_sandbox::Error {
+    pub(crate) fn naming_file(&self, mut error: pointsman::RuleError) -> pointsman::RuleError {
         error.message = format!("{}: {}", files::name(self.path()), error.message);
         error
     }

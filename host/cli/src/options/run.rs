@@ -1,8 +1,8 @@
 use std::time::Duration;
 
-use pointsman_flow::run::Settings;
+use pointsman::Settings;
 
-use super::{count, size};
+use super::values::{count, size};
 
 #[derive(clap::Args)]
 #[command(next_help_heading = "Limits on each run")]
@@ -31,8 +31,8 @@ pub(crate) struct RunLimitArgs {
 }
 
 impl RunLimitArgs {
-    pub(crate) fn settings(&self, limits: &pointsman_sandbox::Limits) -> Settings {
-        let mut settings = pointsman_nats::fresh_settings();
+    pub(crate) fn settings(&self, limits: &pointsman::Limits) -> Settings {
+        let mut settings = pointsman::fresh_settings();
         settings.node_limit = self.node_limit.unwrap_or(settings.node_limit);
         settings.timeout = self.run_timeout.unwrap_or(settings.timeout);
         settings.request_timeout = self.request_timeout.unwrap_or(settings.request_timeout);

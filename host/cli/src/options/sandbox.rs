@@ -1,10 +1,10 @@
 use std::path::Path;
 use std::time::Duration;
 
-use anyhow::{Context, Result, ensure};
-use pointsman_sandbox::{Ceilings, Limits, Options, PublicKey, Sandbox};
+use anyhow::Result;
+use pointsman::{Ceilings, Limits, Options, PublicKey, Sandbox};
 
-use super::{count, size};
+use super::values::{count, size};
 use crate::{files, terminal};
 
 #[derive(clap::Args)]
@@ -90,8 +90,8 @@ impl SandboxArgs {
 
     pub(crate) fn trusted_keys(&self) -> Result<Vec<PublicKey>> {
         let read = |key: &String| {
-            let text = if key.starts_with("ed25519:") { key.clone() } else { files::read(Path::new(key))? };
-            text.parse().map_err(|why| anyhow::anyhow!("{why}")).with_context(|| format!("--trust `{key}`"))
+            let given = if key == "-" { files::read(Path::new(key))?.trim().to_owned() } else { key.clone() };
+            PublicKey::read(&given).map_err(|why| anyhow::anyhow!("--trust: {why}"))
         };
         self.trust.iter().map(read).collect()
     }
@@ -108,8 +108,13 @@ impl SandboxArgs {
     }
 }
 
-pub(crate) fn options_with(limits: Limits) -> Result<Options> {
-    ensure!((64 << 10..=256 << 20).contains(&limits.stack), "--stack must lie between 64KiB and 256MiB");
+/// For a command that has no flags for limits.
+pub(crate) fn default_sandbox() -> Result<Sandbox> {
+    Ok(Sandbox::with_options(options_with(Limits::default())?)?)
+}
+
+fn options_with(limits: Limits) -> Result<Options> {
+    limits.check_stack()?;
     let mut options = Options::default();
     options.limits = limits;
     options.on_compile = |note| terminal::say(terminal::paint(terminal::DIM, note));

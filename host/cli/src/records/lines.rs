@@ -1,10 +1,10 @@
 //! The lines of several files, one at a time.
 
-use std::io::{BufRead, BufReader, Read};
+use std::io::{BufReader, Read};
 use std::path::{Path, PathBuf};
 
-use anyhow::{Context, Result};
-use pointsman_nats::record::{Record, Unreadable};
+use anyhow::Result;
+use pointsman::record::{Line, Lines};
 
 use crate::files;
 
@@ -22,51 +22,28 @@ impl std::fmt::Display for Place<'_> {
     }
 }
 
-pub(crate) struct Line<'a> {
-    pub(crate) place: Place<'a>,
-    pub(crate) bytes: Vec<u8>,
-}
+type OpenFile = Lines<BufReader<Box<dyn Read + Send>>>;
 
-impl Line<'_> {
-    pub(crate) fn parse(&self) -> Result<Record, Unreadable> {
-        if self.bytes.len() > files::LARGEST_DOCUMENT {
-            return Err(Unreadable::Malformed("it is larger than 512 MiB".to_owned()));
-        }
-        Record::parse(&self.bytes)
-    }
-}
-
-pub(crate) struct Lines<'a> {
+pub(crate) struct RecordFiles<'a> {
     paths: std::iter::Enumerate<std::slice::Iter<'a, PathBuf>>,
-    open: Option<(Place<'a>, BufReader<Box<dyn Read + Send>>)>,
+    open: Option<(usize, &'a Path, OpenFile)>,
 }
 
-impl<'a> Lines<'a> {
+impl<'a> RecordFiles<'a> {
     pub(crate) fn of(paths: &'a [PathBuf]) -> Self {
         Self { paths: paths.iter().enumerate(), open: None }
     }
 
-    /// The next that is not blank.
-    pub(crate) fn next(&mut self) -> Result<Option<Line<'a>>> {
+    /// The next line that is not blank.
+    pub(crate) fn next(&mut self) -> Result<Option<(Place<'a>, Line)>> {
         loop {
-            let Some((place, reader)) = &mut self.open else {
-                let Some((nth_file, file)) = self.paths.next() else { return Ok(None) };
-                self.open = Some((Place { nth_file, file, line: 0 }, files::open(file)?));
-                continue;
-            };
-            let mut bytes = Vec::new();
-            let most = files::LARGEST_DOCUMENT;
-            let mut read = reader.take(most as u64 + 1).read_until(b'\n', &mut bytes);
-            if bytes.len() > most && !bytes.ends_with(b"\n") {
-                read = reader.skip_until(b'\n');
+            if let Some((nth_file, file, lines)) = &mut self.open
+                && let Some(line) = lines.next().transpose()?
+            {
+                return Ok(Some((Place { nth_file: *nth_file, file, line: line.number }, line)));
             }
-            read.with_context(|| format!("cannot read {}", files::name(place.file)))?;
-            place.line += 1;
-            if bytes.is_empty() {
-                self.open = None;
-            } else if !bytes.strip_prefix("\u{feff}".as_bytes()).unwrap_or(&bytes).trim_ascii().is_empty() {
-                return Ok(Some(Line { place: *place, bytes }));
-            }
+            let Some((nth_file, file)) = self.paths.next() else { return Ok(None) };
+            self.open = Some((nth_file, file, Lines::new(files::open(file)?, files::name(file))));
         }
     }
 }

@@ -2,14 +2,12 @@
 
 mod changes;
 mod lines;
-mod loader;
 mod select;
 
 use std::path::PathBuf;
 
 pub(crate) use changes::ChangeArgs;
-pub(crate) use lines::{Line, Lines, Place};
-pub(crate) use loader::{Loaded, Loader};
+pub(crate) use lines::{Place, RecordFiles};
 pub(crate) use select::SelectArgs;
 
 pub(crate) fn file_to_record_to(text: &str) -> Result<PathBuf, &'static str> {

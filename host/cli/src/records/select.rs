@@ -4,11 +4,12 @@ use std::path::PathBuf;
 use std::time::SystemTime;
 
 use anyhow::{Context, Result};
-use pointsman_flow::{JsonPath, json};
-use pointsman_nats::record::{Record, Unreadable};
+use pointsman::document::JsonPath;
+use pointsman::record::{Record, Unreadable};
+use pointsman_base::json;
 use serde_json::Value;
 
-use super::{Lines, Place};
+use super::{Place, RecordFiles};
 use crate::terminal::{DIM, paint, say, warn};
 
 const MOST_WARNINGS: usize = 5;
@@ -43,7 +44,7 @@ fn condition(text: &str) -> Result<(JsonPath, String), &'static str> {
 }
 
 fn when(text: &str) -> Result<SystemTime, &'static str> {
-    let instant = |text: &str| pointsman_sandbox::parse_instant(text).ok();
+    let instant = |text: &str| pointsman::parse_instant(text).ok();
     let ago = || SystemTime::now().checked_sub(humantime::parse_duration(text).ok()?);
     let parsed = instant(text).or_else(|| instant(&format!("{text}T00:00:00Z"))).or_else(ago);
     parsed.ok_or("it must be like `2030-01-02`, `2030-01-02T03:04:05Z` or `7d`")
@@ -70,20 +71,23 @@ impl SelectArgs {
 
     /// The last that is wanted.
     pub(crate) fn last(&self) -> Result<(Place<'_>, Record)> {
-        let mut lines = Lines::of(&self.files);
+        let mut lines = RecordFiles::of(&self.files);
         let mut last = None;
         let mut wanted = 0;
         let mut skipped = 0;
-        while let Some(line) = lines.next()? {
+        while let Some((place, line)) = lines.next()? {
             match line.parse() {
-                Ok(record) if self.wants(&record) => (last, wanted) = (Some((line.place, record)), wanted + 1),
+                Ok(record) if self.wants(&record) => {
+                    last = Some((place, record));
+                    wanted += 1;
+                }
                 Ok(_) => {}
                 Err(why) => {
                     skipped += 1;
                     match why {
                         _ if skipped > MOST_WARNINGS => {}
-                        Unreadable::Cut => warn(format!("{} is cut off, and is left out", line.place)),
-                        Unreadable::Malformed(why) => warn(format!("{} is no record: {why}", line.place)),
+                        Unreadable::Cut => warn(format!("{place} is cut off, and is left out")),
+                        Unreadable::Malformed(why) => warn(format!("{place} is no record: {why}")),
                     }
                 }
             }

@@ -5,12 +5,12 @@ use std::borrow::Cow;
 use jsonpath_rust::parser::model::{
     Comparable, Comparison, Filter, FilterAtom, FnArg, Literal, SingularQuery, SingularQuerySegment, Test, TestFunction,
 };
+use pointsman_base::json;
 use regex::RegexBuilder;
 use serde_json::Value;
 
 use super::position;
 use super::search::{OverBudget, Search};
-use crate::json;
 
 const PATTERN_BYTES: usize = 1 << 20;
 const STEPS_PER_PATTERN: usize = 50_000;

@@ -4,17 +4,20 @@
 //! exactly, and give locations that can be written to.
 
 mod filter;
+mod location;
 mod search;
 mod typing;
 
-use std::fmt::{self, Write};
+use std::fmt;
 
 use jsonpath_rust::parser::errors::JsonPathError;
-use jsonpath_rust::parser::model::{Segment, Selector};
+use jsonpath_rust::parser::model::Segment;
 use jsonpath_rust::parser::parse_json_path;
-use serde::{Deserialize, Serialize};
+use pointsman_base::Setting;
 use serde_json::Value;
 
+use location::key;
+pub(crate) use location::{Key, Location, position};
 use search::Search;
 
 const THIS: &str = "$this";
@@ -38,23 +41,11 @@ enum Start {
     Spliced,
 }
 
-/// A place in a document, which need not exist yet.
-#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
-pub(crate) struct Location(pub(crate) Vec<Key>);
-
-#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(untagged)]
-pub(crate) enum Key {
-    Name(String),
-    /// From the end if negative.
-    Index(i64),
-}
-
 #[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
 pub(crate) enum PathError {
     #[error("{0}")]
     Malformed(String),
-    #[error("`{0}` goes past the limit of {1} matches for one JSONPath (--max-matches)")]
+    #[error("`{0}` goes past the limit of {1} matches for one JSONPath ({setting})", setting = Setting::Matches)]
     TooMany(String, usize),
 }
 
@@ -121,7 +112,8 @@ impl JsonPath {
         };
         // Flows hold thousands of these two, and the parser is slow.
         let segments = if text == "$" || text == THIS { Ok(Vec::new()) } else { parse(&splice(text, "$")) };
-        let segments = segments.map_err(|why| format!("`{}` is no JSONPath: {why}", crate::json::excerpt(text)))?;
+        let segments =
+            segments.map_err(|why| format!("`{}` is no JSONPath: {why}", pointsman_base::json::excerpt(text)))?;
         Ok(Self { text: text.to_owned(), segments, start })
     }
 
@@ -131,20 +123,18 @@ impl JsonPath {
     }
 
     /// Whether it mentions `$this`.
-    #[doc(hidden)]
     pub fn uses_this(&self) -> bool {
         self.start != Start::Root
     }
 
     /// Its one location in normal form, `$['a'][0]`, if it is singular and has no `$this`.
-    #[doc(hidden)]
     pub fn normalized(&self) -> Option<String> {
         self.location(&Location::default()).filter(|_| !self.uses_this()).map(|location| location.to_string())
     }
 
     /// Every value that it finds, or none if there are over a million.
     pub fn find_all<'a>(&self, root: &'a Value) -> Vec<&'a Value> {
-        let found = self.values(root, &Location::default(), crate::run::Caps::default().matches);
+        let found = self.values(root, &Location::default(), crate::caps::Caps::default().matches);
         found.map(|(values, _)| values).unwrap_or_default()
     }
 
@@ -192,63 +182,5 @@ impl JsonPath {
 impl fmt::Display for JsonPath {
     fn fmt(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
         formatter.write_str(&self.text)
-    }
-}
-
-fn key(segment: &Segment) -> Option<Key> {
-    match segment {
-        Segment::Selector(Selector::Name(name)) => Some(Key::Name(name.clone())),
-        Segment::Selector(Selector::Index(index)) => Some(Key::Index(*index)),
-        _ => None,
-    }
-}
-
-/// An index that may count from the end, as one that counts from the start.
-pub(crate) fn position(index: i64, length: usize) -> Option<usize> {
-    let position = if index < 0 { index.checked_add_unsigned(length as u64)? } else { index };
-    usize::try_from(position).ok().filter(|position| *position < length)
-}
-
-impl Location {
-    pub(crate) fn find<'a>(&self, root: &'a Value) -> Option<&'a Value> {
-        self.0.iter().try_fold(root, |value, key| match key {
-            Key::Name(name) => value.as_object()?.get(name),
-            Key::Index(index) => value.get(position(*index, value.as_array()?.len())?),
-        })
-    }
-
-    /// As people write it: with dots, where the names allow.
-    pub(crate) fn short(&self) -> String {
-        let is_plain = |name: &str| {
-            name.starts_with(|first: char| !first.is_ascii_digit())
-                && name.chars().all(|character| character.is_ascii_alphanumeric() || character == '_')
-        };
-        let steps = self.0.iter().map(|key| match key {
-            Key::Name(name) if is_plain(name) => format!(".{name}"),
-            _ => Self(vec![key.clone()]).to_string().split_off(1),
-        });
-        ["$".to_owned()].into_iter().chain(steps).collect()
-    }
-
-    pub(crate) fn member(&self, name: &str) -> Self {
-        Self(self.0.iter().cloned().chain([Key::Name(name.to_owned())]).collect())
-    }
-}
-
-impl fmt::Display for Location {
-    fn fmt(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
-        formatter.write_char('$')?;
-        self.0.iter().try_for_each(|key| match key {
-            Key::Index(index) => write!(formatter, "[{index}]"),
-            Key::Name(name) => {
-                formatter.write_str("['")?;
-                name.chars().try_for_each(|character| match character {
-                    '\'' | '\\' => write!(formatter, "\\{character}"),
-                    '\0'..' ' => write!(formatter, "\\u{:04x}", u32::from(character)),
-                    _ => formatter.write_char(character),
-                })?;
-                formatter.write_str("']")
-            }
-        })
     }
 }

@@ -4,7 +4,7 @@
 
 use jsonpath_rust::parser::model::{Comparable, Filter, FilterAtom, FnArg, Segment, Selector, Test, TestFunction};
 
-use super::key;
+use super::location::key;
 
 pub(super) fn check(segments: &[Segment]) -> Result<(), String> {
     let selector =

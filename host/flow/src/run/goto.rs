@@ -4,7 +4,7 @@ use serde_json::json;
 
 use super::Run;
 use super::state::{Frame, Spot};
-use crate::plan::Jump;
+use crate::planner::Jump;
 use crate::{EventKind, Level};
 
 impl Run {

@@ -2,15 +2,15 @@
 
 use std::time::Duration;
 
+use pointsman_base::json::{self, excerpt, or_default, typed_or_text};
 use serde::Deserialize;
 use serde::de::DeserializeOwned;
 use serde_json::{Map, Value, json};
 
 use super::ledger::{Code, Failure};
 use super::state::{Job, Visit};
-use super::{Call, Cause, Conclusion, Input, JobTerms, Response, Run, Status, Ticket};
+use super::{Cause, Conclusion, Input, JobTerms, PeerCall, Response, Run, Status, Ticket};
 use crate::context::{self, Author, Fault};
-use crate::json::{self, excerpt, or_default, typed_or_text};
 use crate::path::Location;
 use crate::routing::Ending;
 use crate::template::Template;
@@ -67,7 +67,7 @@ fn commit_location(commit_on: &str, scope: &Location) -> Result<Location, Fault>
 }
 
 impl Run {
-    pub(super) fn handshake(&self, ticket: Ticket, visit: &Visit, plugin: &Plugin) -> Call {
+    pub(super) fn handshake(&self, ticket: Ticket, visit: &Visit, plugin: &Plugin) -> PeerCall {
         let or_empty =
             |value: Option<&Value>| value.filter(|value| !value.is_null()).cloned().unwrap_or_else(|| json!({}));
         let registry = or_empty(self.state.registry.get(&self.plan.full_name(visit.spot.node)));
@@ -77,7 +77,7 @@ impl Run {
         let id = subject::plugin_id(&plugin.subject_prefix).unwrap_or_default().to_owned();
         let job = Some(JobTerms { plugin: id, idle: Duration::from_secs_f64(minutes * 60.0) });
         let call = self.call((ticket, 0), visit, &subject, payload, &plugin.infra_isolated);
-        Call { job, timeout: call.timeout.max(SHORTEST_HANDSHAKE), ..call }
+        PeerCall { job, timeout: call.timeout.max(SHORTEST_HANDSHAKE), ..call }
     }
 
     pub(super) fn hear_plugin(&mut self, ticket: Ticket, plugin: &Plugin, input: &Input) -> Response {
@@ -265,7 +265,7 @@ impl Run {
         plugin: &Plugin,
         action: &str,
         asked: &ServiceCall,
-    ) -> Result<Call, Fault> {
+    ) -> Result<PeerCall, Fault> {
         let origin = format!("plugin:{}", self.plan.node(visit.spot.node).label());
         subject::check_unreserved(action)
             .and(subject::check_header("origin", &origin))

@@ -1,12 +1,13 @@
 //! The scheduler, for those who write a driver.
 //!
-//! Call [`Run::next`] until it gives nothing, do the work that it handed out, and feed back each
+//! PeerCall [`Run::next`] until it gives nothing, do the work that it handed out, and feed back each
 //! outcome. Every call takes the time, in Unix milliseconds, only to stamp events with.
 
 mod goto;
 mod job;
 mod joins;
 mod ledger;
+mod machine;
 mod passes;
 mod reply;
 mod resume;
@@ -19,32 +20,24 @@ mod work;
 use std::collections::{BTreeMap, VecDeque};
 use std::sync::Arc;
 
+use pointsman_base::json;
 use serde_json::{Map, Value, json};
 
-pub use settings::{Caps, Settings};
+pub use machine::Run;
+pub use settings::Settings;
 pub use state::State;
+/// The first name of [`PeerCall`].
+pub use work::PeerCall as Call;
 pub use work::{
-    Answer, Call, Cause, Conclusion, Evaluate, Input, JobTerms, Origin, ReadError, Reader, Response, Status, Step,
+    Answer, Cause, Conclusion, Evaluate, Input, JobTerms, Origin, PeerCall, ReadError, Reader, Response, Status, Step,
     Stop, Ticket,
 };
 
+pub use crate::caps::Caps;
 use crate::context::{Context, Fault};
 use crate::{Body, EventKind, Level, Node, Plan, Problem, Problems, subject};
 use ledger::{Code, Failure};
 use state::Frame;
-
-/// One run of a plan: a state machine that does no I/O and reads no clock.
-#[derive(Debug)]
-pub struct Run {
-    plan: Arc<Plan>,
-    state: State,
-    now: u64,
-    /// Rules run one at a time, in the order that they were queued.
-    evaluating: Option<Ticket>,
-    ended_calls: VecDeque<(Ticket, Conclusion)>,
-    /// The nodes that it started at, and the GoTos that they return to. Empty after a restore.
-    entries: Vec<usize>,
-}
 
 impl Run {
     /// Starts a run. Fails if a start node is unknown, a header is malformed or the context is too large.
@@ -98,19 +91,16 @@ impl Run {
     }
 
     /// Every job under way waits for its handshake again.
-    #[doc(hidden)]
     pub fn forget_jobs(&mut self) {
         self.state.active.values_mut().for_each(|visit| visit.job = None);
     }
 
     /// From now on, each write is followed by a log event of the category `context`, with its `changes`.
-    #[doc(hidden)]
     pub fn report_changes(&mut self) {
         self.state.context.journal = Some(Vec::new());
     }
 
     /// The nodes that a new run could get to, whatever its deciders say.
-    #[doc(hidden)]
     pub fn reachable(&self) -> impl Iterator<Item = &Node> {
         self.plan.nodes_reached_from(self.entries.clone())
     }
@@ -210,7 +200,7 @@ impl Run {
     pub fn header(&self) -> Map<String, Value> {
         let state = &self.state;
         let mut header = state.settings.header.clone();
-        header.shift_remove("_errors");
+        json::take_member(&mut header, "_errors");
         if !state.registry.is_empty() {
             header.insert("_registry".to_owned(), state.registry.clone().into());
         }

@@ -3,21 +3,24 @@
 use std::sync::Arc;
 use std::time::Duration;
 
+use pointsman_base::Setting;
+use pointsman_base::json;
 use serde_json::{Value, json};
 use sha2::{Digest, Sha256};
 
 use super::ledger::{Code, Failure};
 use super::state::{Spot, Visit};
-use super::{Answer, Call, Conclusion, Evaluate, Origin, Reader, Run, Status, Step, Ticket};
+use super::{Answer, Conclusion, Evaluate, Origin, PeerCall, Reader, Run, Status, Step, Ticket};
 use crate::context::{Author, Fault};
 use crate::routing::{self, Ending};
-use crate::{Account, Body, EXCEPTION, EventKind, Level, NodeType, json};
+use crate::{Account, Body, EXCEPTION, EventKind, Level, NodeType};
 
 impl Run {
     pub(super) fn begin_pass(&mut self, visit: Visit) {
         let limit = self.state.settings.caps.passes;
         if self.state.counts.passes >= limit {
-            return self.fault(visit, Fault::Cap(format!("the run passed its limit of {limit} passes (--max-passes)")));
+            let why = format!("the run passed its limit of {limit} passes ({})", Setting::Passes);
+            return self.fault(visit, Fault::Cap(why));
         }
         self.state.counts.passes += 1;
         let ticket = Ticket(self.state.counts.passes);
@@ -95,7 +98,7 @@ impl Run {
         subject: &str,
         payload: String,
         account: &Account,
-    ) -> Call {
+    ) -> PeerCall {
         let settings = &self.state.settings;
         let mut headers = settings.headers(self.plan.id());
         // A resumed run may have the pid of the parked one, but never its start time.
@@ -104,7 +107,7 @@ impl Run {
         let subject = subject.to_owned();
         let timeout = settings.request_timeout;
         let account = account.clone();
-        Call { ticket, origin: self.origin(visit), subject, payload, headers, timeout, account, job: None }
+        PeerCall { ticket, origin: self.origin(visit), subject, payload, headers, timeout, account, job: None }
     }
 
     /// `{data, op, node}`, with `data` already JSON.
@@ -122,7 +125,7 @@ impl Run {
         format!(r#"{{"data":{data},"op":{op},"node":{node}}}"#)
     }
 
-    fn request(&self, ticket: Ticket, visit: &Visit, body: &crate::Extrinsic) -> Result<Call, Fault> {
+    fn request(&self, ticket: Ticket, visit: &Visit, body: &crate::Extrinsic) -> Result<PeerCall, Fault> {
         let context = &self.state.context;
         let render = || {
             let op = self.plan.nodes[visit.spot.node].op.render(
@@ -151,7 +154,8 @@ impl Run {
         self.state.counts.fuel = self.state.counts.fuel.saturating_add(fuel);
         let limit = self.state.settings.caps.fuel;
         if self.state.counts.fuel > limit {
-            return self.fault(visit, Fault::Cap(format!("the run passed its limit of {limit} fuel (--max-run-fuel)")));
+            let why = format!("the run passed its limit of {limit} fuel ({})", Setting::RunFuel);
+            return self.fault(visit, Fault::Cap(why));
         }
         let node = self.plan.node(visit.spot.node);
         let (output, ending) = match answer {

@@ -1,12 +1,12 @@
 //! The reply table: what a service's answer writes, and how it routes.
 
+use pointsman_base::json::{self, excerpt};
 use serde_json::Value;
 
 use super::ledger::{Code, Failure};
 use super::state::Spot;
 use super::{Conclusion, Input, Run, Ticket};
 use crate::context::Author;
-use crate::json::{self, excerpt};
 use crate::routing::Ending;
 use crate::{EXCEPTION, Extrinsic};
 
@@ -30,8 +30,8 @@ fn read(text: &str) -> Reply {
     let is_only_error = reply.as_object().is_some_and(|members| members.len() == 1) && !reply["error"].is_null();
     let error = json::error_in(&reply).or_else(|| is_only_error.then(|| reply["error"].to_string()));
     let Value::Object(mut members) = reply else { return plain(Some(reply), None) };
-    let command = members.shift_remove("_cmd");
-    let filter = members.shift_remove("_next_filter");
+    let command = json::take_member(&mut members, "_cmd");
+    let filter = json::take_member(&mut members, "_next_filter");
     let ending = match command.as_ref().and_then(Value::as_str) {
         Some("stop") => Ending::Stop,
         Some("next_tags") => match serde_json::from_value::<Option<_>>(filter.unwrap_or_default()) {
@@ -46,7 +46,13 @@ fn read(text: &str) -> Reply {
 impl Run {
     pub(super) fn hear_service(&mut self, ticket: Ticket, call: &Extrinsic, input: &Input) {
         let heard = match input {
-            Input::Reply(text) => Ok(read(text)),
+            // A reply that would lose digits must not pass for text.
+            Input::Reply(text) => match json::check_exact(text) {
+                Err(why) if text.trim_start().starts_with(['{', '[']) => {
+                    Err(Failure::node(Code::Failed, format!("in the reply of `{}`, {why}", call.subject)))
+                }
+                _ => Ok(read(text)),
+            },
             Input::Failed(cause, why) => Err(Failure::of_call(*cause, why)),
             Input::Command(..) => return,
         };

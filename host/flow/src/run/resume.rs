@@ -13,13 +13,13 @@
 
 use std::collections::BTreeMap;
 
+use pointsman_base::json::{self, or_default};
 use serde::Deserialize;
 use serde_json::{Map, Value, json};
 
 use super::Run;
 use super::state::{Frame, Join, Spot};
 use crate::Level;
-use crate::json::{self, or_default};
 
 const FINISHED: u8 = 3;
 const ABSENT: u64 = 0;

@@ -4,6 +4,8 @@ use std::time::Duration;
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
+use crate::caps::Caps;
+
 /// All that a run depends on, besides its plan, its context and the answers that it gets.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
@@ -38,26 +40,8 @@ pub struct Settings {
     /// The operator's caps.
     pub caps: Caps,
     /// Logged as the run starts.
-    #[doc(hidden)]
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub warnings: Vec<String>,
-}
-
-/// Past any of these, a run fails.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(default)]
-#[non_exhaustive]
-pub struct Caps {
-    /// Evaluations, requests and jobs together.
-    pub passes: u64,
-    /// Over all its rules.
-    pub fuel: u64,
-    /// The context, as compact JSON.
-    pub context_bytes: usize,
-    /// Levels of nesting in the context.
-    pub context_depth: usize,
-    /// For one JSONPath.
-    pub matches: usize,
 }
 
 impl Settings {
@@ -91,11 +75,5 @@ impl Default for Settings {
             caps: Caps::default(),
             warnings: Vec::new(),
         }
-    }
-}
-
-impl Default for Caps {
-    fn default() -> Self {
-        Self { passes: 100_000, fuel: 10_000_000_000, context_bytes: 64 << 20, context_depth: 128, matches: 1_000_000 }
     }
 }

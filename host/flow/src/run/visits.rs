@@ -3,6 +3,7 @@
 use std::collections::{HashSet, VecDeque};
 use std::sync::Arc;
 
+use pointsman_base::Setting;
 use serde_json::{Value, json};
 
 use super::ledger::{Code, Failure};
@@ -22,7 +23,8 @@ impl Run {
         let limit = self.state.settings.node_limit;
         if self.state.counts.visits >= limit {
             let message = format!(
-                "the run passed its limit of {limit} node visits (--node-limit), on the way to `{}`",
+                "the run passed its limit of {limit} node visits ({}), on the way to `{}`",
+                Setting::NodeLimit,
                 node.uuid
             );
             return self.abort(Status::Failed, Conclusion::Failure, None, &Failure::node(Code::NodeLimit, message));

@@ -6,7 +6,7 @@ use std::time::Duration;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use super::Caps;
+use crate::caps::Caps;
 use crate::context::{self, Fault};
 use crate::path::Location;
 use crate::{Account, Event, JsonPath, RuleLimits};
@@ -25,7 +25,7 @@ pub enum Step {
     /// node starts until then.
     Evaluate(Evaluate),
     /// Send a request or start a job, and [`feed`](super::Run::feed) what comes of it.
-    Call(Call),
+    Call(PeerCall),
     /// This call is over. A job's plugin is told the conclusion.
     End(Ticket, Conclusion),
 }
@@ -89,7 +89,6 @@ pub struct ReadError {
 
 impl Reader {
     /// Where in the context the scope is.
-    #[doc(hidden)]
     pub fn location(&self) -> String {
         self.this.short()
     }
@@ -119,7 +118,7 @@ pub enum Answer {
 /// A NATS request: an extrinsic's, a job's handshake, or one made for a plugin.
 #[derive(Debug, Clone)]
 #[non_exhaustive]
-pub struct Call {
+pub struct PeerCall {
     /// To feed the outcome with.
     pub ticket: Ticket,
     /// The pass.
@@ -191,7 +190,7 @@ pub enum Response {
     /// Reply to the command with this.
     Reply(String),
     /// Make this request and reply to the command with its reply. If it gets none, feed the failure.
-    Relay(Box<Call>),
+    Relay(Box<PeerCall>),
 }
 
 /// How a job ended, as its plugin is told.

@@ -84,5 +84,5 @@ fn a_malformed_or_costly_path_is_refused() {
     assert!(JsonPath::parse(&format!("$[?{}@{}]", "(".repeat(50), ")".repeat(50))).unwrap_err().contains("levels"));
     let deep = (0..100).fold(json!(1), |inner, _| json!([inner, 0]));
     let driver = run([crate::gives("n", "1").scope("$..*..*..*..*..*..*")], deep);
-    assert!(driver.run.errors()[0]["msg"].as_str().unwrap().contains("--max-matches"));
+    assert!(driver.run.errors()[0]["msg"].as_str().unwrap().contains("Caps::matches"));
 }

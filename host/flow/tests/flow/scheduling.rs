@@ -185,11 +185,11 @@ fn stop_on_error_prunes_every_edge_and_the_ledger_keeps_the_first_hundred() {
 fn each_cap_fails_the_run_and_leaves_the_context_whole() {
     type Change = fn(&mut Caps);
     let cases: [(Change, &str); 5] = [
-        (|caps| caps.passes = 0, "--max-passes"),
-        (|caps| caps.fuel = 9, "--max-run-fuel"),
-        (|caps| caps.context_bytes = 30, "--max-context"),
-        (|caps| caps.context_depth = 4, "--max-depth"),
-        (|caps| caps.matches = 1, "--max-matches"),
+        (|caps| caps.passes = 0, "Caps::passes"),
+        (|caps| caps.fuel = 9, "Caps::fuel"),
+        (|caps| caps.context_bytes = 30, "Caps::context_bytes"),
+        (|caps| caps.context_depth = 4, "Caps::context_depth"),
+        (|caps| caps.matches = 1, "Caps::matches"),
     ];
     for (change, flag) in cases {
         let nodes =

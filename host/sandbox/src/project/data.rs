@@ -1,15 +1,18 @@
 //! Merges a project's data files into one document, each at the path of its folder.
 
-use serde_json::{Map, Value};
+use pointsman_base::{Setting, json};
 
 use super::files::{File, Kind};
+use super::tree::{Members, Tree};
 use crate::limits::check_size;
 use crate::source::{Project, UnusableData};
 use crate::{Error, Limits};
 
+const MOST_LEVELS: usize = 128;
+
 #[derive(Default)]
 pub(super) struct Data {
-    merged: Map<String, Value>,
+    merged: Members,
     unusable: Vec<UnusableData>,
     /// Of the JSON so far, which YAML's aliases can make far more than that of the files.
     bytes: usize,
@@ -28,9 +31,9 @@ impl Data {
         let name = file.path.join("/");
         let (keys, why) = match self.parse(file, limits) {
             // No folder with such a file at its top has ever been read by OPA as plain data.
-            Ok(value) if folder.is_empty() && !value.is_object() => return Ok(()),
+            Ok(value) if folder.is_empty() && value.members().is_none() => return Ok(()),
             Ok(value) => {
-                let keys = value.as_object().map(|members| members.keys().cloned().collect::<Vec<_>>());
+                let keys = value.members().map(|members| members.keys().cloned().collect::<Vec<_>>());
                 match self.merge(file, value) {
                     Ok(()) => return self.check_size(limits),
                     Err(why) => (keys, format!("`{name}` {why}")),
@@ -47,32 +50,35 @@ impl Data {
         Ok(())
     }
 
-    pub(super) fn finish(self) -> Project {
-        let data = (!self.merged.is_empty()).then(|| Value::Object(self.merged).to_string());
-        Project { data, unusable: self.unusable }
+    pub(super) fn finish(self) -> Result<Project, Error> {
+        let data = (!self.merged.is_empty()).then(|| serde_json::to_string(&self.merged)).transpose();
+        Ok(Project { data: data.map_err(|why| Error::input(why.to_string()))?, unusable: self.unusable })
     }
 
     fn check_size(&self, limits: &Limits) -> Result<(), Error> {
-        check_size("the project's data", self.bytes, limits.project, "--max-project")
+        check_size("the project's data", self.bytes, limits.project, Setting::ProjectSize)
     }
 
-    fn parse(&mut self, file: &File, limits: &Limits) -> Result<Value, Error> {
+    fn parse(&mut self, file: &File, limits: &Limits) -> Result<Tree, Error> {
         let json = match file.kind {
             Kind::Yaml => &pointsman_yaml::only_to_json(file.text()?, limits.project)
                 .map_err(|why| Error::input(format!("`{}`, {why}", file.name)))?,
             _ => file.text()?,
         };
         self.bytes += json.len();
-        serde_json::from_str(json).map_err(|why| Error::input(format!("`{}` is not JSON: {why}", file.name)))
+        if json::nests_deeper_than(MOST_LEVELS, json) {
+            return Err(Error::input(format!("`{}` nests deeper than {MOST_LEVELS} levels", file.name)));
+        }
+        Tree::parse(json).map_err(|why| Error::input(format!("`{}` is not JSON: {why}", file.name)))
     }
 
     /// On a fault, nothing is changed.
-    fn merge(&mut self, file: &File, value: Value) -> Result<(), Fault> {
-        let nested = |value, name: &String| Value::Object(Map::from_iter([(name.clone(), value)]));
+    fn merge(&mut self, file: &File, value: Tree) -> Result<(), Fault> {
+        let nested = |value, name: &String| Tree::Object(Members::from_iter([(name.clone(), value)]));
         let members = match folder(file).iter().rev().fold(value, nested) {
-            Value::Object(members) => members,
+            Tree::Object(members) => members,
             // An empty YAML file.
-            Value::Null => return Ok(()),
+            empty if empty.is_null() => return Ok(()),
             _ => return Err(Fault::NoObject),
         };
         conflict(&self.merged, &members).map_or(Ok(()), |path| Err(Fault::Conflict(path)))?;
@@ -93,17 +99,17 @@ fn folder(file: &File) -> &[String] {
     file.path.split_last().map_or(&[], |(_, folder)| folder)
 }
 
-fn conflict(old: &Map<String, Value>, new: &Map<String, Value>) -> Option<String> {
+fn conflict(old: &Members, new: &Members) -> Option<String> {
     new.iter().find_map(|(name, value)| match (old.get(name)?, value) {
-        (Value::Object(old), Value::Object(new)) => Some(format!("{name}.{}", conflict(old, new)?)),
+        (Tree::Object(old), Tree::Object(new)) => Some(format!("{name}.{}", conflict(old, new)?)),
         (old, new) => (old != new).then(|| name.clone()),
     })
 }
 
-fn merge(old: &mut Map<String, Value>, new: Map<String, Value>) {
+fn merge(old: &mut Members, new: Members) {
     for (name, value) in new {
         match (old.get_mut(&name), value) {
-            (Some(Value::Object(old)), Value::Object(new)) => merge(old, new),
+            (Some(Tree::Object(old)), Tree::Object(new)) => merge(old, new),
             (_, value) => _ = old.insert(name, value),
         }
     }

@@ -3,10 +3,11 @@
 use std::io::{self, Read};
 use std::path::{Component, Path, PathBuf};
 
+use pointsman_base::Setting;
 use walkdir::{DirEntry, WalkDir};
 
 use crate::limits::{check_size, too_large};
-use crate::{Error, Limits, testing};
+use crate::{Error, Limits, test_file};
 
 /// A bundle may hold other things, such as a compiled policy: up to this many times the limit on a project.
 const UNPACKED_PER_PROJECT: u64 = 8;
@@ -31,7 +32,7 @@ pub(super) struct File {
 impl Kind {
     pub(super) fn of(path: &Path) -> Option<Self> {
         match path.extension()?.to_ascii_lowercase().to_str()? {
-            _ if testing::is_test_file(path) => None,
+            _ if test_file::is_test_file(path) => None,
             "rego" => Some(Self::Module),
             "json" => Some(Self::Json),
             "yaml" | "yml" => Some(Self::Yaml),
@@ -83,7 +84,7 @@ pub(super) fn read(path: &Path, room: &mut usize, limits: &Limits) -> Result<Vec
         let mut rest = archive.into_inner();
         let read = read.and_then(|()| io::copy(&mut rest, &mut io::sink()));
         if rest.limit() == 0 {
-            return Err(too_large(&format!("`{}`, unpacked,", path.display()), limits.project, "--max-project"));
+            return Err(too_large(&format!("`{}`, unpacked,", path.display()), limits.project, Setting::ProjectSize));
         }
         read.map_err(|why| why.downcast::<Error>().unwrap_or_else(|why| cannot_read(&why)))?;
         return Ok(reader.files);
@@ -142,7 +143,7 @@ impl Reader<'_> {
         let read = open().and_then(|file| file.take((*self.room as u64).saturating_add(1)).read_to_end(&mut bytes));
         read.map_err(|why| Error::input(format!("cannot read `{name}`: {why}")))?;
         let size = (self.limits.project - *self.room).saturating_add(bytes.len());
-        check_size(&format!("the project, with `{name}`,"), size, self.limits.project, "--max-project")?;
+        check_size(&format!("the project, with `{name}`,"), size, self.limits.project, Setting::ProjectSize)?;
         *self.room -= bytes.len();
         self.files.push(File { kind, name, path, bytes });
         Ok(())

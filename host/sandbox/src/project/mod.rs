@@ -2,10 +2,12 @@
 
 mod data;
 mod files;
+mod tree;
 
 use std::collections::BTreeMap;
 use std::path::Path;
 
+use pointsman_base::Setting;
 use serde::Deserialize;
 use serde::de::IgnoredAny;
 use wildmatch::WildMatch;
@@ -57,7 +59,7 @@ pub(crate) fn read(paths: &[&Path], limits: &Limits) -> Result<Source, Error> {
             match file.kind {
                 Kind::Manifest => {}
                 Kind::Module => {
-                    check_size(&format!("`{}`", file.name), file.bytes.len(), limits.source, "--max-source")?;
+                    check_size(&format!("`{}`", file.name), file.bytes.len(), limits.source, Setting::SourceSize)?;
                     let v0 = manifest.as_ref().and_then(|manifest| manifest.is_v0(&file));
                     modules.insert(file.name.clone(), Module { v0, ..Module::new(&file.name, file.text()?) });
                 }
@@ -75,7 +77,7 @@ pub(crate) fn read(paths: &[&Path], limits: &Limits) -> Result<Source, Error> {
     for (is_in_doubt, file) in &data_files {
         if *is_in_doubt { data.offer(file, limits) } else { data.add(file, limits) }?;
     }
-    Ok(Source::of_project(modules.into_values().collect(), data.finish()))
+    Ok(Source::of_project(modules.into_values().collect(), data.finish()?))
 }
 
 fn read_manifest(file: &File) -> Result<Manifest, Error> {

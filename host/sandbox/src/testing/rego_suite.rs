@@ -12,7 +12,6 @@ use super::{Suite, Verdict};
 use crate::{Call, Error, ErrorKind, Evaluation, Rule, Sandbox, Source, project};
 
 /// The tests in a policy's modules, as `opa test` runs them.
-#[doc(hidden)]
 pub struct RegoSuite {
     /// A policy that does not compile is one case, which fails.
     rule: Result<Rule, Error>,

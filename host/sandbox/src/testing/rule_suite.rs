@@ -7,13 +7,13 @@ use serde::{Deserialize, Deserializer};
 use serde_json::{Value, json};
 
 use super::lines::Lines;
-use super::{Suite, Verdict, file};
-use crate::{Call, Error, ErrorKind, Evaluation, Language, Package, Rule, Sandbox, parse_instant};
+use super::{Suite, Verdict};
+use crate::{Call, Error, ErrorKind, Evaluation, Language, Package, Rule, Sandbox, parse_instant, test_file};
 
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
 struct File {
-    #[serde(default, deserialize_with = "file::whole_number")]
+    #[serde(default, deserialize_with = "test_file::whole_number")]
     version: Option<u64>,
     rule: Option<PathBuf>,
     modules: Option<Vec<PathBuf>>,
@@ -33,7 +33,7 @@ struct Case {
     scope: Option<Value>,
     data: Option<Value>,
     now: Option<String>,
-    #[serde(default, deserialize_with = "file::whole_number")]
+    #[serde(default, deserialize_with = "test_file::whole_number")]
     seed: Option<u64>,
     #[serde(default, deserialize_with = "present")]
     tags: Option<Option<Vec<String>>>,
@@ -42,7 +42,7 @@ struct Case {
     undefined: Option<bool>,
     error: Option<ErrorKind>,
     message: Option<String>,
-    #[serde(default, deserialize_with = "file::whole_number")]
+    #[serde(default, deserialize_with = "test_file::whole_number")]
     max_fuel: Option<u64>,
 }
 
@@ -73,16 +73,15 @@ impl RuleSuite {
     }
 
     /// The same, but `special` may load the rule's file itself, and say which tags it declares.
-    #[doc(hidden)]
     pub fn load_with(
         path: &Path,
         sandbox: &Sandbox,
         special: impl FnOnce(&Path) -> Option<Result<(Rule, Vec<String>), Error>>,
     ) -> Result<Self, Error> {
         let fail = |why: &dyn std::fmt::Display| Error::input(format!("`{}`: {why}", path.display()));
-        let mut file: File = file::read(path)?;
+        let mut file: File = test_file::read(path)?;
         let cases = file.cases.take().unwrap_or_default();
-        file::check_outline(path, file.version, cases.iter().map(|case| case.name.as_str()))?;
+        test_file::check_outline(path, file.version, cases.iter().map(|case| case.name.as_str()))?;
         let prepare = |mut case: Case| {
             let about = |why: &dyn std::fmt::Display| fail(&format!("the case `{}`: {why}", case.name));
             case.check().map_err(|why| about(&why))?;
@@ -103,11 +102,11 @@ impl RuleSuite {
             .rule
             .as_ref()
             .map(beside)
-            .or_else(|| file::subject_of(path, &["js", "rego", "wasm"]).into_iter().next());
+            .or_else(|| test_file::subject_of(path, &["js", "rego", "wasm"]).into_iter().next());
         let rule_path = rule_path.ok_or_else(|| {
             fail(&"no rule of the same name lies beside it; name one with `rule`, or a flow with `flow`")
         })?;
-        if file.rule.is_none() && file::subject_of(path, &["js", "rego"]).len() > 1 {
+        if file.rule.is_none() && test_file::subject_of(path, &["js", "rego"]).len() > 1 {
             return Err(fail(&"two rules of the same name lie beside it; name one with `rule`"));
         }
         let loaded =
@@ -134,7 +133,7 @@ impl RuleSuite {
         let evaluate = |call: &Call| match case.value.is_some() || case.undefined.is_some() {
             false => rule.tags(call).and_then(|tags| Ok(Some(tags.into()))),
             true => rule.value(call).and_then(|json| {
-                json.map(|json| json.parse::<Value>())
+                json.map(|json| pointsman_base::json::parse::<Value>(&json))
                     .transpose()
                     .map_err(|why| Error::new(ErrorKind::Result, why.to_string()))
             }),

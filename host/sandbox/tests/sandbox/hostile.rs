@@ -15,9 +15,13 @@ fn wat(text: &str) -> Vec<u8> {
 
 #[test]
 fn spinning_and_recursing() {
-    assert_refused(&component("(func $spin (loop (br 0))) (start $spin)", "(i32.const 0)"), ErrorKind::Fuel, "--fuel");
-    assert_refused(&component("", "(loop (br 0)) (i32.const 0)"), ErrorKind::Fuel, "--fuel");
-    assert_refused(&component("(func $f (call $f))", "(call $f) (i32.const 0)"), ErrorKind::Stack, "--stack");
+    assert_refused(
+        &component("(func $spin (loop (br 0))) (start $spin)", "(i32.const 0)"),
+        ErrorKind::Fuel,
+        "Limits::fuel",
+    );
+    assert_refused(&component("", "(loop (br 0)) (i32.const 0)"), ErrorKind::Fuel, "Limits::fuel");
+    assert_refused(&component("(func $f (call $f))", "(call $f) (i32.const 0)"), ErrorKind::Stack, "Limits::stack");
     assert_refused(&component("", "unreachable"), ErrorKind::Trap, "unreachable");
     assert_refused(&component("", "(i32.load (i32.const -8))"), ErrorKind::Trap, "out of bounds");
 }
@@ -25,12 +29,12 @@ fn spinning_and_recursing() {
 #[test]
 fn huge_or_many_memories_and_tables() {
     let with = |items: &str| component(items, "(i32.const 0)");
-    assert_refused(&with("(memory 65536)"), ErrorKind::Memory, "--memory");
-    assert_refused(&with(&"(memory 400)".repeat(3)), ErrorKind::Memory, "--memory");
+    assert_refused(&with("(memory 65536)"), ErrorKind::Memory, "Limits::memory");
+    assert_refused(&with(&"(memory 400)".repeat(3)), ErrorKind::Memory, "Limits::memory");
     assert_refused(&with(&"(memory 1)".repeat(50)), ErrorKind::Component, "memories");
     assert_refused(&with("(table 5000000 funcref)"), ErrorKind::Component, "table");
     assert_refused(&with(&"(table 1 funcref)".repeat(50)), ErrorKind::Component, "tables");
-    assert_refused(&component("", "(memory.grow (i32.const 2000))"), ErrorKind::Memory, "--memory");
+    assert_refused(&component("", "(memory.grow (i32.const 2000))"), ErrorKind::Memory, "Limits::memory");
     assert_refused(
         &component("(table 1 funcref)", "(table.grow (ref.null func) (i32.const 9000000))"),
         ErrorKind::Memory,
@@ -46,7 +50,7 @@ fn a_gigantic_result() {
               (br_if 0 (i32.lt_u (local.tee $i (i32.add (local.get $i) (i32.const 8))) (i32.const 8000000))))
         (i64.store (i32.const 0) (i64.const 0x000f424000000008))
         (i32.const 0)"#;
-    assert_refused(&component("", aliases), ErrorKind::Limit, "--memory");
+    assert_refused(&component("", aliases), ErrorKind::Limit, "Limits::memory");
     let beyond_memory = r#"(data (i32.const 0) "\08\00\00\00\ff\ff\ff\0f")"#;
     assert_refused(&component(beyond_memory, "(i32.const 0)"), ErrorKind::Trap, "out of bounds");
 }
@@ -75,7 +79,7 @@ fn what_is_not_a_rule() {
         ErrorKind::Component,
         "is refused",
     );
-    assert_refused(&vec![0; 33 << 20], ErrorKind::Limit, "--max-component");
+    assert_refused(&vec![0; 33 << 20], ErrorKind::Limit, "Limits::component");
 }
 
 #[test]

@@ -18,10 +18,16 @@ fn assert_refused(change: fn(&mut Limits), source: &str, scope: &str, kind: Erro
 #[test]
 fn no_rule_can_catch_a_limit_and_the_next_call_works() {
     let caught = |body: &str| format!("try {{ {body} }} catch {{ 'caught' }} finally {{ 'finally' }}");
-    assert_refused(|limits| limits.fuel = Some(99_999), &caught("for (;;);"), "{}", ErrorKind::Fuel, "99999 (--fuel)");
-    assert_refused(|_| (), &caught("new ArrayBuffer(2 ** 27)"), "{}", ErrorKind::Memory, "64.0 MiB (--memory)");
-    assert_refused(|_| (), &caught("new ArrayBuffer(2 ** 31 - 1)"), "{}", ErrorKind::Memory, "--memory");
-    assert_refused(|_| (), &caught("(function f() { f() })()"), "{}", ErrorKind::Stack, "--stack");
+    assert_refused(
+        |limits| limits.fuel = Some(99_999),
+        &caught("for (;;);"),
+        "{}",
+        ErrorKind::Fuel,
+        "99999 (Limits::fuel)",
+    );
+    assert_refused(|_| (), &caught("new ArrayBuffer(2 ** 27)"), "{}", ErrorKind::Memory, "64.0 MiB (Limits::memory)");
+    assert_refused(|_| (), &caught("new ArrayBuffer(2 ** 31 - 1)"), "{}", ErrorKind::Memory, "Limits::memory");
+    assert_refused(|_| (), &caught("(function f() { f() })()"), "{}", ErrorKind::Stack, "Limits::stack");
     assert_refused(
         |limits| limits.stack = 32 << 20,
         &caught("(function f() { f() })()"),
@@ -29,17 +35,17 @@ fn no_rule_can_catch_a_limit_and_the_next_call_works() {
         ErrorKind::Stack,
         "engine's",
     );
-    assert_refused(|_| (), &caught("JSON.parse('['.repeat(1e5))"), "{}", ErrorKind::Stack, "--stack");
+    assert_refused(|_| (), &caught("JSON.parse('['.repeat(1e5))"), "{}", ErrorKind::Stack, "Limits::stack");
     let slow = |limits: &mut Limits| (limits.fuel, limits.timeout) = (Some(u64::MAX), Some(Duration::from_millis(300)));
-    assert_refused(slow, &caught("for (;;);"), "{}", ErrorKind::Timeout, "300ms (--timeout)");
+    assert_refused(slow, &caught("for (;;);"), "{}", ErrorKind::Timeout, "300ms (Limits::timeout)");
 }
 
 #[test]
 fn sizes_are_limited_by_name() {
-    assert_refused(|limits| limits.input = 8, "'a'", r#"{"a": 1234}"#, ErrorKind::Limit, "8 B (--max-input)");
-    assert_refused(|limits| limits.source = 4, "'abcd'", "{}", ErrorKind::Limit, "--max-source");
-    assert_refused(|_| (), "Array(257).fill('a')", "{}", ErrorKind::Limit, "256 (--max-tags)");
-    assert_refused(|_| (), "'a'.repeat(257)", "{}", ErrorKind::Limit, "--max-tag-size");
+    assert_refused(|limits| limits.input = 8, "'a'", r#"{"a": 1234}"#, ErrorKind::Limit, "8 B (Limits::input)");
+    assert_refused(|limits| limits.source = 4, "'abcd'", "{}", ErrorKind::Limit, "Limits::source");
+    assert_refused(|_| (), "Array(257).fill('a')", "{}", ErrorKind::Limit, "256 (Limits::tags)");
+    assert_refused(|_| (), "'a'.repeat(257)", "{}", ErrorKind::Limit, "Limits::tag_size");
     assert_refused(|_| (), "'a'", "{'a': 1}", ErrorKind::Input, "line 1 column 2");
     assert_eq!(js("Array(256).fill('a'.repeat(256))").tags(&Call::new("{}")).outcome.unwrap().len(), 256);
 }
@@ -89,5 +95,5 @@ fn a_large_scope_does_not_starve_a_small_rule() {
 fn logs_survive_a_trap_and_are_cut_with_a_note() {
     let logs = js("for (;;) console.log('x'.repeat(999))").tags(&Call::new("{}")).logs;
     assert_eq!(logs.len(), 67);
-    assert_eq!(logs[66], "(the log was cut at its limit of 64.0 KiB, --max-logs)");
+    assert_eq!(logs[66], "(the log was cut at its limit of 64.0 KiB, Limits::logs)");
 }

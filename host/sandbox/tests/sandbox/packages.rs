@@ -139,7 +139,7 @@ fn with_trusted_keys_only_their_intact_packages_load() {
         let error = sandbox.load_package(&bytes).unwrap_err();
         assert!(error.kind == ErrorKind::Component && error.message.contains(words), "{error}");
     }
-    assert!(sandbox.load(&Source::javascript("'a'")).unwrap_err().message.contains("--allow-source"));
+    assert!(sandbox.load(&Source::javascript("'a'")).unwrap_err().message.contains("Options::allow_source"));
 }
 
 #[test]

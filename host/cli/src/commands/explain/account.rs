@@ -1,11 +1,11 @@
 //! What there is to say of a run, whether it goes to a terminal or a page.
 
-use pointsman_flow::{Level, Node};
-use pointsman_nats::record::{Detail, Record, Replayed, Rows, Visit};
+use pointsman::Level;
+use pointsman::document::Node;
+use pointsman::record::{Comparison, Detail, Record, RecordedFlow, Replayed, Rows, Visit};
 use serde_json::Value;
 
 use crate::narrate::kind_of;
-use crate::records::Loaded;
 
 /// Of a node with many locations, these and the last, which is the one that decides.
 const FIRST_PASSES: usize = 5;
@@ -50,11 +50,16 @@ pub(super) enum Tone {
 }
 
 impl Account {
-    pub(super) fn new(record: &Record, loaded: &Loaded, replayed: &Replayed, detail: Detail) -> Self {
+    pub(super) fn new(
+        record: &Record,
+        loaded: &RecordedFlow,
+        replayed: &Replayed,
+        comparison: &Comparison,
+        detail: Detail,
+    ) -> Self {
         let nodes: Vec<_> = loaded.flow.plan().nodes().map(|(_, node)| node).collect();
         let sections = replayed.visits.iter().map(|visit| Section::new(visit, &nodes, detail)).collect();
 
-        let comparison = record.compare(replayed, loaded.has_same_fuel());
         let mut differences: Vec<_> = comparison.rerouted.iter().map(ToString::to_string).collect();
         differences
             .extend(comparison.context.iter().map(|change| format!("the last context differs at {}", change.path)));

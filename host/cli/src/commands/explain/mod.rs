@@ -4,12 +4,12 @@ mod text;
 
 use std::path::PathBuf;
 
-use anyhow::{Result, anyhow};
-use pointsman_nats::record::Detail;
+use anyhow::Result;
+use pointsman::record::{Detail, Unreplayable};
 
-use crate::records::{ChangeArgs, Loader, SelectArgs};
+use crate::records::{ChangeArgs, SelectArgs};
 use crate::terminal::warn;
-use crate::{Outcome, files};
+use crate::{Exit, files};
 use account::Account;
 
 /// Tell why a recorded run took its route
@@ -31,18 +31,21 @@ pub(crate) struct Args {
     changes: ChangeArgs,
 }
 
-pub(crate) fn main(args: &Args) -> Result<Outcome> {
-    let loader = Loader::new(&args.changes)?;
+pub(crate) fn main(args: &Args) -> Result<Exit> {
+    let replayer = args.changes.replayer()?;
     let (place, record) = args.select.last()?;
-    let loaded = loader.load(place.file, &record)?.map_err(|why| anyhow!("{place}: {why}"))?;
-    loader.check_all_changes_used()?;
+    let loaded = replayer.flow_of(place.file, &record).map_err(|why| match why {
+        Unreplayable::Record(why) => why.about(place),
+        Unreplayable::Replacement(why) => why,
+    })?;
+    replayer.check_replacements_used()?;
     let detail = if args.full { Detail::Full } else { Detail::Brief };
-    let replayed = record.replay(&loaded.flow, Some(detail)).map_err(|why| anyhow!("{place}: {why}"))?;
-    let account = Account::new(&record, &loaded, &replayed, detail);
+    let (replayed, comparison) = loaded.replay(&record, Some(detail)).map_err(|why| why.about(place))?;
+    let account = Account::new(&record, &loaded, &replayed, &comparison, detail);
     match &args.output {
         Some(path) => files::write(path, page::write(&account, loaded.flow.plan(), &replayed.events))?,
         None => text::show_all(&account)?,
     }
     account.warnings.iter().for_each(warn);
-    Ok(Outcome::passed_if(loaded.is_changed || account.is_faithful))
+    Ok(Exit::passed_if(loaded.is_changed || account.is_faithful))
 }

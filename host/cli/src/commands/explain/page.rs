@@ -2,8 +2,9 @@
 
 use std::collections::BTreeMap;
 
-use pointsman_flow::{Event, Plan};
-use pointsman_hooks::Drawing;
+use pointsman::Event;
+use pointsman::canvas::Drawing;
+use pointsman::document::Plan;
 
 use super::account::{Account, Content, Section, Tone};
 

@@ -6,10 +6,11 @@ use std::sync::{Mutex, MutexGuard, PoisonError};
 
 use anyhow::{Result, anyhow, ensure};
 use indicatif::{ProgressBar, ProgressStyle};
-use pointsman_nats::record::Unreadable;
+use pointsman::Error;
+use pointsman::record::{Line, Replayer, Unreadable, Unreplayable};
 
-use crate::Outcome;
-use crate::records::{ChangeArgs, Line, Lines, Loader, SelectArgs};
+use crate::Exit;
+use crate::records::{ChangeArgs, Place, RecordFiles, SelectArgs};
 use crate::terminal::print;
 use tally::Tally;
 
@@ -39,22 +40,22 @@ fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
     mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
-pub(crate) fn main(args: &Args) -> Result<Outcome> {
-    let loader = Loader::new(&args.changes)?;
+pub(crate) fn main(args: &Args) -> Result<Exit> {
+    let replayer = args.changes.replayer()?;
     let files = &args.select.files;
-    let lines = Mutex::new(Lines::of(files));
+    let lines = Mutex::new(RecordFiles::of(files));
     let tally = Mutex::default();
     let bar = progress_bar(&args.select)?;
     let work = || -> Result<()> {
         loop {
-            let Some(line) = lock(&lines).next()? else { return Ok(()) };
-            replay(args, &loader, &line, &tally)?;
+            let Some((place, line)) = lock(&lines).next()? else { return Ok(()) };
+            replay(args, &replayer, place, &line, &tally)?;
             bar.inc(line.bytes.len() as u64);
         }
     };
     let threads = args.jobs.or(std::thread::available_parallelism().ok()).map_or(1, NonZeroUsize::get).min(256);
     let worked = std::thread::scope(|scope| {
-        let until_one_fails = || work().inspect_err(|_| *lock(&lines) = Lines::of(&[]));
+        let until_one_fails = || work().inspect_err(|_| *lock(&lines) = RecordFiles::of(&[]));
         let threads: Vec<_> = (0..threads).map(|_| scope.spawn(until_one_fails)).collect();
         threads.into_iter().try_for_each(|thread| thread.join().map_err(|_| anyhow!("a replay crashed"))?)
     });
@@ -65,14 +66,14 @@ pub(crate) fn main(args: &Args) -> Result<Outcome> {
     report::warn_of_losses(&tally);
     ensure!(tally.counts.replayed > 0 || tally.counts.unusable > 0, args.select.none_found());
     if tally.counts.unusable == 0 {
-        loader.check_all_changes_used()?;
+        replayer.check_replacements_used()?;
     }
     let counts = &tally.counts;
-    let minds_context = args.strict || !loader.has_changes();
+    let minds_context = args.strict || args.changes.is_empty();
     let differences = counts.route_changed + counts.unanswered + counts.fuel_changed;
     let outcome = match counts.unusable {
-        0 => Outcome::passed_if(differences == 0 && !(minds_context && counts.context_changed > 0)),
-        _ => Outcome::Unusable,
+        0 => Exit::passed_if(differences == 0 && !(minds_context && counts.context_changed > 0)),
+        _ => Exit::Unusable,
     };
     let written = if args.json { print(format!("{:#}", report::json(&tally))) } else { report::text(&tally) };
     // A reader that has had enough must not turn a failed gate into a passed one.
@@ -92,20 +93,21 @@ fn progress_bar(select: &SelectArgs) -> Result<ProgressBar> {
     Ok(bar.with_style(ProgressStyle::with_template(template)?))
 }
 
-fn replay<'a>(args: &Args, loader: &Loader, line: &Line<'a>, tally: &Mutex<Tally<'a>>) -> Result<()> {
+/// The error is a fault of --with, which ends the command.
+fn replay<'a>(args: &Args, replayer: &Replayer, place: Place<'a>, line: &Line, tally: &Mutex<Tally<'a>>) -> Result<()> {
     match line.parse() {
-        Err(Unreadable::Cut) => lock(tally).cut(line.place),
-        Err(Unreadable::Malformed(why)) => lock(tally).unusable(line.place, "", format!("it is no record: {why}")),
+        Err(Unreadable::Cut) => lock(tally).cut(place),
+        Err(malformed) => lock(tally).unusable(place, "", malformed.to_string()),
         Ok(record) if args.select.wants(&record) => {
-            let replayed = loader
-                .load(line.place.file, &record)?
-                .and_then(|loaded| Ok((record.replay(&loaded.flow, None).map_err(|why| why.to_string())?, loaded)));
-            match replayed {
-                Ok((replayed, loaded)) => {
-                    let comparison = record.compare(&replayed, loaded.has_same_fuel());
-                    lock(tally).add(line.place, &record, &loaded, comparison, replayed.unanswered);
+            let loaded = match replayer.flow_of(place.file, &record) {
+                Err(Unreplayable::Replacement(why)) => return Err(why.into()),
+                loaded => loaded.map_err(Error::from),
+            };
+            match loaded.and_then(|loaded| Ok((loaded.replay(&record, None)?, loaded))) {
+                Ok(((replayed, comparison), loaded)) => {
+                    lock(tally).add(place, &record, &loaded, comparison, replayed.unanswered);
                 }
-                Err(why) => lock(tally).unusable(line.place, &record.pid, why),
+                Err(why) => lock(tally).unusable(place, &record.pid, why.message),
             }
         }
         Ok(_) => {}

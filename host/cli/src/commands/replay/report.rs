@@ -2,7 +2,7 @@
 
 use std::io;
 
-use pointsman_nats::record::{Decision, Rerouted};
+use pointsman::record::{Decision, Rerouted};
 use serde_json::{Value, json};
 
 use super::tally::{Groups, Tally};

@@ -2,10 +2,10 @@
 
 use std::collections::BTreeMap;
 
-use pointsman_nats::record::{Comparison, Detail, Record, Rerouted, Unanswered};
+use pointsman::record::{Comparison, Detail, Record, RecordedFlow, Rerouted, Unanswered};
 use serde::Serialize;
 
-use crate::records::{Loaded, Place};
+use crate::records::Place;
 
 const MOST_GROUPS: usize = 1_000;
 const EXAMPLES: usize = 3;
@@ -99,7 +99,7 @@ impl<'a> Tally<'a> {
         &mut self,
         place: Place<'a>,
         record: &Record,
-        loaded: &Loaded,
+        loaded: &RecordedFlow,
         comparison: Comparison,
         unanswered: Option<Unanswered>,
     ) {

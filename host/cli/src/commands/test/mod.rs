@@ -1,21 +1,22 @@
 mod policies;
 mod report;
+mod results;
 mod watch;
 
 use std::num::NonZeroUsize;
 use std::path::{Path, PathBuf};
-use std::time::{Duration, Instant};
+use std::time::Instant;
 
 use anyhow::{Context, Result};
-use pointsman_hooks::{Compiler, Entry};
-use pointsman_nats::testing::FlowSuite;
-use pointsman_sandbox::testing::{self, RuleSuite, Suite, Verdict};
-use pointsman_sandbox::{Error, ErrorKind, Sandbox};
+use pointsman::canvas::{Compiler, Entry};
+use pointsman::testing::{FlowSuite, RuleSuite, Suite};
+use pointsman::{ErrorKind, FlowFiles, RuleError, Sandbox};
+use pointsman_sandbox::testing;
 use rayon::prelude::*;
 
-use crate::flows::FlowFiles;
 use crate::options::{PaletteArgs, SandboxArgs};
-use crate::{Outcome, files};
+use crate::{Exit, files};
+use results::{CaseResult, FileResult};
 
 const SKIPPED_FOLDERS: [&str; 2] = ["target", "node_modules"];
 
@@ -50,20 +51,7 @@ pub(crate) struct Args {
     sandbox: SandboxArgs,
 }
 
-struct FileResult {
-    path: PathBuf,
-    /// The error is why the file could not be used.
-    cases: Result<Vec<CaseResult>, String>,
-    coverage: Vec<String>,
-}
-
-struct CaseResult {
-    name: String,
-    verdict: Verdict,
-    time: Duration,
-}
-
-pub(crate) fn main(args: &Args) -> Result<Outcome> {
+pub(crate) fn main(args: &Args) -> Result<Exit> {
     let sandbox = args.sandbox.start()?;
     // Not the global pool: wasmtime compiles on that one, while these threads wait for it.
     let pool = rayon::ThreadPoolBuilder::new().num_threads(args.jobs.map_or(0, NonZeroUsize::get).min(256)).build()?;
@@ -85,7 +73,7 @@ pub(crate) fn main(args: &Args) -> Result<Outcome> {
 }
 
 /// Without coverage, which one case says little about.
-pub(crate) fn run_one(path: PathBuf, sandbox: &Sandbox, compiler: &Compiler) -> Result<Outcome> {
+pub(crate) fn run_one(path: PathBuf, sandbox: &Sandbox, compiler: &Compiler) -> Result<Exit> {
     let suite = load(&path, sandbox, compiler);
     report::print(&[FileResult { coverage: Vec::new(), ..run_file(None, path, suite) }])
 }
@@ -117,12 +105,12 @@ fn is_skipped(name: &str) -> bool {
 fn load(path: &Path, sandbox: &Sandbox, compiler: &Compiler) -> Result<Box<dyn Suite>> {
     if FlowSuite::is_for_flow(path)? {
         let load = |paths: &[PathBuf]| {
-            FlowFiles::read(paths, compiler).and_then(|flows| flows.load(sandbox)).map_err(|why| format!("{why:#}"))
+            FlowFiles::read(paths, compiler).and_then(|flows| flows.load(sandbox)).map_err(|why| why.message)
         };
         return Ok(Box::new(FlowSuite::load(path, load)?));
     }
     let load_entry =
-        |path: &Path| Entry::read(path).map_err(|why| Error::new(ErrorKind::Input, why.to_string()))?.load(sandbox);
+        |path: &Path| Entry::read(path).map_err(|why| RuleError::new(ErrorKind::Input, why.to_string()))?.load(sandbox);
     Ok(Box::new(RuleSuite::load_with(path, sandbox, |rule| Entry::is_entry_file(rule).then(|| load_entry(rule)))?))
 }
 

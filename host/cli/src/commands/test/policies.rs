@@ -3,8 +3,9 @@
 use std::path::{Path, PathBuf};
 
 use anyhow::Result;
-use pointsman_sandbox::testing::{self, RegoSuite, Suite};
-use pointsman_sandbox::{Language, Sandbox};
+use pointsman::testing::{RegoSuite, Suite};
+use pointsman::{Language, Sandbox};
+use pointsman_sandbox::testing;
 
 /// One suite for all the paths, as a policy's libraries may lie in any of them. `None` if they have no such test.
 pub(super) fn load(paths: &[PathBuf], is_v0: bool, sandbox: &Sandbox) -> Option<(Result<Box<dyn Suite>>, PathBuf)> {
@@ -24,7 +25,7 @@ pub(super) fn load(paths: &[PathBuf], is_v0: bool, sandbox: &Sandbox) -> Option<
 
 fn can_be_in_a_project(path: &Path) -> bool {
     let is_other_rule =
-        Language::of_path(path) == Some(Language::JavaScript) || pointsman_sandbox::Package::has_extension(path);
+        Language::of_path(path) == Some(Language::JavaScript) || pointsman::Package::has_extension(path);
     let has_own_tests =
         ["test.yaml", "test.yml", "test.json"].iter().any(|suffix| path.with_extension(suffix).is_file());
     let is_flow = path.is_file() && has_own_tests && Language::of_path(path).is_none();

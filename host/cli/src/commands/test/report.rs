@@ -1,12 +1,12 @@
 use anyhow::Result;
-use pointsman_sandbox::testing::Mismatch;
+use pointsman::testing::Mismatch;
 use quick_junit::{NonSuccessKind, Report, TestCase, TestCaseStatus, TestSuite};
 
-use super::{CaseResult, FileResult};
-use crate::Outcome;
+use super::results::{CaseResult, FileResult};
+use crate::Exit;
 use crate::terminal::{BAD, BOLD, DIM, GOOD, PLAIN, WARNING, paint, say, show};
 
-pub(super) fn print(results: &[FileResult]) -> Result<Outcome> {
+pub(super) fn print(results: &[FileResult]) -> Result<Exit> {
     let mut passed = 0;
     let mut failed = 0;
     let mut unusable = 0;
@@ -30,13 +30,13 @@ pub(super) fn print(results: &[FileResult]) -> Result<Outcome> {
     if passed + failed + unusable == 0 {
         let names = "`*.test.yaml`, `*.test.json` or `*_test.rego`";
         say(format!("{}: no test was found; a test file is named {names}", paint(BAD, "error")));
-        return Ok(Outcome::Failed);
+        return Ok(Exit::Failed);
     }
     show(paint(
         if failed + unusable == 0 { GOOD } else { BAD },
         format!("{passed} passed, {} failed", failed + unusable),
     ))?;
-    Ok(if unusable > 0 { Outcome::Unusable } else { Outcome::passed_if(failed == 0) })
+    Ok(if unusable > 0 { Exit::Unusable } else { Exit::passed_if(failed == 0) })
 }
 
 fn print_case(CaseResult { name, verdict, .. }: &CaseResult) -> Result<()> {

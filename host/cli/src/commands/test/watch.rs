@@ -5,19 +5,17 @@ use std::time::Duration;
 use anyhow::{Context, Result};
 use notify::{RecursiveMode, Watcher};
 
-use crate::Outcome;
 use crate::terminal::{self, DIM, paint, say};
+use crate::{Exit, files};
 
 const EXTENSIONS: [&str; 7] = ["js", "rego", "wasm", "json", "yaml", "yml", "gz"];
 /// An editor's save is several events.
 const SETTLE: Duration = Duration::from_millis(100);
 
-pub(super) fn forever(paths: &[PathBuf], run: impl Fn() -> Result<Outcome>) -> Result<Outcome> {
+pub(super) fn forever(paths: &[PathBuf], run: impl Fn() -> Result<Exit>) -> Result<Exit> {
     let (sender, changes) = mpsc::channel();
     let mut watcher = notify::recommended_watcher(move |event: notify::Result<notify::Event>| {
-        let matters = |path: &PathBuf| {
-            EXTENSIONS.iter().any(|extension| path.extension().is_some_and(|own| own.eq_ignore_ascii_case(extension)))
-        };
+        let matters = |path: &PathBuf| files::has_extension(path, &EXTENSIONS);
         // Our own reading is an event too.
         if event.is_ok_and(|event| !event.kind.is_access() && event.paths.iter().any(matters)) {
             _ = sender.send(());

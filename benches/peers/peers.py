@@ -1,0 +1,54 @@
+"""Times one round of a peer for each line of standard input, and prints the seconds for one call."""
+
+import json
+import sys
+import time
+from collections.abc import Callable
+from typing import Any
+
+import pointsman
+import zen
+
+Job = dict[str, Any]
+
+
+def ours(job: Job) -> Callable[[], object]:
+    rule = pointsman.Rule.from_source(job["source"])
+    scope = json.loads(job["scope"])
+    data = json.loads(job["data"])
+    return lambda: rule.tags(scope, data)
+
+
+def theirs(job: Job) -> Callable[[], object]:
+    code = f"const data = {job['data']};"
+    code += f"export const handler = async (input) => ({{ tags: (() => {{{job['source']}}})() }});"
+    nodes = [
+        {"id": "in", "name": "in", "type": "inputNode"},
+        {"id": "rule", "name": "rule", "type": "functionNode", "content": {"source": code}},
+        {"id": "out", "name": "out", "type": "outputNode"},
+    ]
+    edges = [{"id": "a", "sourceId": "in", "targetId": "rule"}, {"id": "b", "sourceId": "rule", "targetId": "out"}]
+    decision = zen.ZenEngine().create_decision(json.dumps({"nodes": nodes, "edges": edges}))
+    scope = json.loads(job["scope"])
+    return lambda: decision.evaluate(scope)["result"]["tags"]
+
+
+def main() -> None:
+    peers = {"Pointsman, from objects": ours, "ZEN, from objects": theirs}
+    prepared: dict[str, Callable[[], object]] = {}
+    for line in sys.stdin:
+        job = json.loads(line)
+        if line not in prepared:
+            prepared[line] = peers[job["peer"]](job)
+        call = prepared[line]
+        if call() != job["tags"]:
+            sys.exit(f"{job['peer']} gives a wrong answer")
+        calls = 0
+        started = time.perf_counter()
+        while (elapsed := time.perf_counter() - started) < job["roundMs"] / 1000:
+            call()
+            calls += 1
+        print(elapsed / calls, flush=True)
+
+
+main()

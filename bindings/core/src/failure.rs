@@ -1,0 +1,56 @@
+use pointsman::{Error, ErrorKind, RuleError};
+use serde::Serialize;
+
+/// What each language raises as a `RuleError`.
+#[derive(Debug, Serialize)]
+pub struct Failure {
+    /// What a program can match on.
+    pub kind: ErrorKind,
+    /// The cause, without the place.
+    pub message: String,
+    /// Whether the same call may succeed later.
+    pub transient: bool,
+    /// Where in the rule's source, if that is known.
+    pub place: Option<Box<Place>>,
+}
+
+/// A position in a rule's source.
+#[derive(Debug, Serialize)]
+pub struct Place {
+    /// The module's name.
+    pub file: String,
+    /// From 1.
+    pub line: usize,
+    /// From 1, in characters.
+    pub column: usize,
+    /// The text of that line.
+    pub excerpt: String,
+}
+
+impl Failure {
+    /// For something given that is malformed.
+    pub fn input(message: impl std::fmt::Display) -> Self {
+        Error::input(message).into()
+    }
+
+    /// For something given that is too large.
+    pub fn limit(message: impl std::fmt::Display) -> Self {
+        Error::of(ErrorKind::Limit, message).into()
+    }
+}
+
+impl From<Error> for Failure {
+    fn from(error: Error) -> Self {
+        Self { kind: error.kind, transient: error.is_transient(), message: error.message, place: None }
+    }
+}
+
+impl From<RuleError> for Failure {
+    fn from(error: RuleError) -> Self {
+        let transient = error.is_transient();
+        let place = error.place.map(|place| {
+            Box::new(Place { file: place.file, line: place.line, column: place.column, excerpt: place.excerpt })
+        });
+        Self { kind: error.kind, message: error.message, transient, place }
+    }
+}

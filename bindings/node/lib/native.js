@@ -1,0 +1,49 @@
+// The native half, and how its replies are read.
+
+const { RuleError } = require("./errors.js");
+const { decode } = require("./json.js");
+
+/**
+ * A reply, or with `later` a promise of one.
+ * @template {boolean} Later
+ * @typedef {Later extends true ? Promise<string> : string} Given
+ */
+
+/**
+ * @typedef {<L extends boolean>(scope: string, data: string, options: string | null, later: L) => Given<L>} Evaluate
+ *
+ * @typedef {object} NativeRule
+ * @property {<L extends boolean>(path: string, options: string, later: L) => Given<L>} loadFile
+ * @property {<L extends boolean>(language: string, source: string, options: string, later: L) => Given<L>} loadSource
+ * @property {<L extends boolean>(bytes: Buffer, options: string, later: L) => Given<L>} loadPackage
+ * @property {() => string} digest
+ * @property {Evaluate} tags
+ * @property {Evaluate} value
+ *
+ * @typedef {object} NativeFlow
+ * @property {<L extends boolean>(path: string, options: string, later: L) => Given<L>} load
+ *
+ * @typedef {object} NativeRun
+ * @property {<L extends boolean>(flow: NativeFlow, context: string, options: string, later: L) => Given<L>} start
+ * @property {<L extends boolean>(answers: string, later: L) => Given<L>} advance
+ */
+
+/** @type {{ initialize(): void, Rule: new () => NativeRule, Flow: new () => NativeFlow, Run: new () => NativeRun }} */
+// @ts-expect-error: the addon is there only in the built package.
+const native = require("../pointsman.node");
+native.initialize();
+
+/**
+ * The answer in a reply. It throws the reply's error, after passing its logs on.
+ * @param {string} reply
+ * @param {((line: string) => unknown) | undefined} [onLog]
+ * @returns {any}
+ */
+function unwrap(reply, onLog) {
+  const { answer, error, logs } = decode(reply);
+  for (const line of logs) onLog?.(line);
+  if (error) throw new RuleError(error.kind, error.message, { ...error, logs });
+  return answer;
+}
+
+module.exports = { native, unwrap };

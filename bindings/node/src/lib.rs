@@ -1,0 +1,144 @@
+//! `pointsman.node`: the calls that the npm package beside it is written on.
+//!
+//! Each gives JSON, as `{"answer", "logs"}` or `{"error", "logs"}`. With `later` it works on one of libuv's threads,
+//! and gives a promise of that.
+#![allow(missing_docs, reason = "napi's macros make public items")]
+
+mod job;
+
+use std::path::Path;
+use std::sync::{Arc, Mutex, OnceLock, PoisonError};
+
+use napi::bindgen_prelude::Buffer;
+use napi_derive::napi;
+use pointsman_bindings::{Answered, Failure, Origin};
+use serde_json::json;
+
+use job::{Given, give};
+
+/// Holds what is loaded, so that loading too can be done later.
+type Slot<T> = Arc<OnceLock<T>>;
+
+fn filled<T>(slot: &Slot<T>) -> Result<&T, Failure> {
+    slot.get().ok_or_else(|| Failure::input("it is not loaded"))
+}
+
+/// For a call that has nothing to say but that it worked.
+fn fill<T>(slot: &Slot<T>, loaded: Result<T, Failure>) -> Answered<Option<String>> {
+    Answered { outcome: loaded.map(|loaded| _ = slot.set(loaded)).map(|()| None), logs: Vec::new() }
+}
+
+fn refused(failure: Failure) -> Answered<Option<String>> {
+    Answered { outcome: Err(failure), logs: Vec::new() }
+}
+
+#[napi]
+pub fn initialize() {
+    pointsman_bindings::use_camel_case_names();
+}
+
+#[napi]
+#[derive(Default)]
+pub struct Rule {
+    slot: Slot<pointsman_bindings::Rule>,
+}
+
+#[napi]
+impl Rule {
+    #[napi(constructor)]
+    pub fn new() -> Self {
+        Self::default()
+    }
+
+    #[napi]
+    pub fn load_file(&self, path: String, options: String, later: bool) -> Given {
+        let slot = Arc::clone(&self.slot);
+        give(later, move || fill(&slot, pointsman_bindings::Rule::load(&Origin::File(Path::new(&path)), &options)))
+    }
+
+    #[napi]
+    pub fn load_source(&self, language: String, source: String, options: String, later: bool) -> Given {
+        let slot = Arc::clone(&self.slot);
+        give(later, move || fill(&slot, pointsman_bindings::Rule::load(&Origin::Source(&language, &source), &options)))
+    }
+
+    #[napi]
+    pub fn load_package(&self, package: Buffer, options: String, later: bool) -> Given {
+        let slot = Arc::clone(&self.slot);
+        // Copied, as JavaScript could change the bytes after their signature was checked.
+        let package = package.to_vec();
+        give(later, move || fill(&slot, pointsman_bindings::Rule::load(&Origin::Package(&package), &options)))
+    }
+
+    #[napi]
+    pub fn digest(&self) -> Option<String> {
+        self.slot.get().map(|rule| rule.digest().to_owned())
+    }
+
+    #[napi]
+    pub fn tags(&self, scope: String, data: String, options: Option<String>, later: bool) -> Given {
+        let slot = Arc::clone(&self.slot);
+        give(later, move || {
+            filled(&slot).map_or_else(refused, |rule| {
+                let Answered { outcome, logs } = rule.tags(&scope, &data, options.as_deref());
+                Answered { outcome: outcome.map(|tags| Some(json!(tags).to_string())), logs }
+            })
+        })
+    }
+
+    #[napi]
+    pub fn value(&self, scope: String, data: String, options: Option<String>, later: bool) -> Given {
+        let slot = Arc::clone(&self.slot);
+        give(later, move || filled(&slot).map_or_else(refused, |rule| rule.value(&scope, &data, options.as_deref())))
+    }
+}
+
+#[napi]
+#[derive(Default)]
+pub struct Flow {
+    slot: Slot<pointsman_bindings::Flow>,
+}
+
+#[napi]
+impl Flow {
+    #[napi(constructor)]
+    pub fn new() -> Self {
+        Self::default()
+    }
+
+    #[napi]
+    pub fn load(&self, path: String, options: String, later: bool) -> Given {
+        let slot = Arc::clone(&self.slot);
+        give(later, move || fill(&slot, pointsman_bindings::Flow::load(Path::new(&path), &options)))
+    }
+}
+
+#[napi]
+#[derive(Default)]
+pub struct Run {
+    slot: Slot<Mutex<pointsman_bindings::Run>>,
+}
+
+#[napi]
+impl Run {
+    #[napi(constructor)]
+    pub fn new() -> Self {
+        Self::default()
+    }
+
+    #[napi]
+    pub fn start(&self, flow: &Flow, context: String, options: String, later: bool) -> Given {
+        let slot = Arc::clone(&self.slot);
+        let flow = Arc::clone(&flow.slot);
+        give(later, move || fill(&slot, filled(&flow).and_then(|flow| flow.start(&context, &options)).map(Mutex::new)))
+    }
+
+    #[napi]
+    pub fn advance(&self, answers: String, later: bool) -> Given {
+        let slot = Arc::clone(&self.slot);
+        give(later, move || {
+            let run = filled(&slot).map(|run| run.lock().unwrap_or_else(PoisonError::into_inner));
+            Answered { outcome: run.and_then(|mut run| run.advance(&answers)).map(Some), logs: Vec::new() }
+        })
+    }
+}

@@ -1,0 +1,17 @@
+"""A rule engine whose rules nobody has to trust.
+
+    rule = pointsman.Rule.load("gate.wasm")
+    rule.tags({"total": 900}, {"limit": 500})  # ["review"]
+    pointsman.Flow.load("order.flow.json").run(context)
+
+Calls let go of the GIL. Rules and flows may be shared between threads, and used after a fork.
+"""
+
+from ._errors import Place, RuleError
+from ._flow import Flow, Run
+from ._native import VERSION as __version__
+from ._options import Limits
+from ._rule import Rule
+from ._services import Reply, Request
+
+__all__ = ["Flow", "Limits", "Place", "Reply", "Request", "Rule", "RuleError", "Run", "__version__"]

@@ -1,0 +1,135 @@
+//! `pointsman._native`: the calls that the Python package beside it is written on.
+
+mod encode;
+mod gil;
+
+use std::path::PathBuf;
+
+use pointsman_bindings::{Answered, Failure, Origin};
+use pyo3::prelude::*;
+
+use encode::{encode, encode_argument};
+use gil::released;
+
+pyo3::import_exception!(pointsman._errors, RuleError);
+
+fn raise(failure: Failure, logs: Vec<String>) -> PyErr {
+    let place = failure.place.map(|place| (place.file, place.line, place.column, place.excerpt));
+    RuleError::new_err((failure.kind.to_string(), failure.message, place, failure.transient, logs))
+}
+
+fn checked<T>(outcome: Result<T, Failure>) -> PyResult<T> {
+    outcome.map_err(|failure| raise(failure, Vec::new()))
+}
+
+#[pyclass(frozen)]
+struct Rule(pointsman_bindings::Rule);
+
+type Evaluate<T> = fn(&pointsman_bindings::Rule, &str, &str, Option<&str>) -> Answered<T>;
+
+impl Rule {
+    fn load(python: Python, origin: &Origin, options: &str) -> PyResult<Self> {
+        checked(released(python, || pointsman_bindings::Rule::load(origin, options))).map(Self)
+    }
+
+    /// The answer, and the rule's logs.
+    fn call<T: Send>(
+        &self,
+        evaluate: Evaluate<T>,
+        scope: &Bound<PyAny>,
+        data: &Bound<PyAny>,
+        options: Option<&str>,
+    ) -> PyResult<(T, Vec<String>)> {
+        let python = scope.py();
+        let scope = checked(encode_argument(scope, "the scope"))?;
+        let data = if data.is_none() { "{}".to_owned() } else { checked(encode_argument(data, "the data"))? };
+        let Answered { outcome, logs } = released(python, || evaluate(&self.0, &scope, &data, options));
+        match outcome {
+            Ok(answer) => Ok((answer, logs)),
+            Err(failure) => Err(raise(failure, logs)),
+        }
+    }
+}
+
+#[pymethods]
+impl Rule {
+    #[staticmethod]
+    fn from_file(python: Python, path: PathBuf, options: &str) -> PyResult<Self> {
+        Self::load(python, &Origin::File(&path), options)
+    }
+
+    #[staticmethod]
+    fn from_source(python: Python, language: &str, source: &str, options: &str) -> PyResult<Self> {
+        Self::load(python, &Origin::Source(language, source), options)
+    }
+
+    #[staticmethod]
+    fn from_package(python: Python, package: &[u8], options: &str) -> PyResult<Self> {
+        Self::load(python, &Origin::Package(package), options)
+    }
+
+    fn digest(&self) -> &str {
+        self.0.digest()
+    }
+
+    fn tags(
+        &self,
+        scope: &Bound<PyAny>,
+        data: &Bound<PyAny>,
+        options: Option<&str>,
+    ) -> PyResult<(Vec<String>, Vec<String>)> {
+        self.call(pointsman_bindings::Rule::tags, scope, data, options)
+    }
+
+    fn value(
+        &self,
+        scope: &Bound<PyAny>,
+        data: &Bound<PyAny>,
+        options: Option<&str>,
+    ) -> PyResult<(Option<String>, Vec<String>)> {
+        self.call(pointsman_bindings::Rule::value, scope, data, options)
+    }
+}
+
+#[pyclass(frozen)]
+struct Flow(pointsman_bindings::Flow);
+
+#[pymethods]
+impl Flow {
+    #[new]
+    fn load(python: Python, path: PathBuf, options: &str) -> PyResult<Self> {
+        checked(released(python, || pointsman_bindings::Flow::load(&path, options))).map(Self)
+    }
+
+    fn start(&self, context: &Bound<PyAny>, options: &str) -> PyResult<Run> {
+        let text = checked(encode_argument(context, "the context"))?;
+        checked(released(context.py(), || self.0.start(&text, options))).map(Run)
+    }
+}
+
+#[pyclass]
+struct Run(pointsman_bindings::Run);
+
+#[pymethods]
+impl Run {
+    fn advance(&mut self, python: Python, answers: &str) -> PyResult<String> {
+        checked(released(python, || self.0.advance(answers)))
+    }
+}
+
+/// A value as JSON. `what` is what an error calls it.
+#[pyfunction]
+fn to_json(value: &Bound<PyAny>, what: &str) -> PyResult<String> {
+    checked(encode(value, what))
+}
+
+#[pymodule]
+fn _native(module: &Bound<PyModule>) -> PyResult<()> {
+    pointsman_bindings::use_snake_case_names();
+    gil::guard_forks()?;
+    module.add("VERSION", env!("CARGO_PKG_VERSION"))?;
+    module.add_class::<Rule>()?;
+    module.add_class::<Flow>()?;
+    module.add_class::<Run>()?;
+    module.add_function(wrap_pyfunction!(to_json, module)?)
+}

@@ -1,0 +1,19 @@
+//! How the values of flags are written.
+
+/// `1000000`, `1_000_000` or `1,000,000`.
+pub(super) fn count(text: &str) -> Result<u64, String> {
+    text.replace(['_', ','], "").parse().map_err(|_| format!("`{text}` is no whole number"))
+}
+
+/// `65536`, `64KiB` or `64 MB`.
+pub(crate) fn size(text: &str) -> Result<usize, String> {
+    let bytes = text.parse::<bytesize::ByteSize>().ok().and_then(|size| usize::try_from(size.0).ok());
+    bytes.ok_or_else(|| format!("`{text}` is no size like `64MiB`"))
+}
+
+/// `NAME=VALUE`.
+pub(crate) fn pair(text: &str) -> Result<(String, String), String> {
+    text.split_once('=')
+        .map(|(name, value)| (name.to_owned(), value.to_owned()))
+        .ok_or_else(|| "it must be `NAME=VALUE`".to_owned())
+}

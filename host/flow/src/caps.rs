@@ -1,0 +1,24 @@
+use serde::{Deserialize, Serialize};
+
+/// Past any of these, a run fails.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(default)]
+#[non_exhaustive]
+pub struct Caps {
+    /// Evaluations, requests and jobs together.
+    pub passes: u64,
+    /// Over all its rules.
+    pub fuel: u64,
+    /// The context, as compact JSON.
+    pub context_bytes: usize,
+    /// Levels of nesting in the context.
+    pub context_depth: usize,
+    /// For one JSONPath.
+    pub matches: usize,
+}
+
+impl Default for Caps {
+    fn default() -> Self {
+        Self { passes: 100_000, fuel: 10_000_000_000, context_bytes: 64 << 20, context_depth: 128, matches: 1_000_000 }
+    }
+}

@@ -1,0 +1,41 @@
+//! A flow with its rules loaded: running it against mocks, functions or any transport, and testing, recording and
+//! replaying it.
+//!
+//! Programs use the crate `pointsman`. What that one does not export from here may change in any release.
+
+mod clock;
+mod files;
+mod fingerprint;
+mod flow;
+#[cfg(feature = "live")]
+pub mod hosting;
+#[cfg(feature = "live")]
+mod live;
+mod loaded;
+mod local;
+mod meter;
+mod mock;
+mod mock_player;
+mod outside;
+mod record;
+mod recorder;
+mod replay;
+mod stepper;
+mod testing;
+
+pub use clock::fresh_settings;
+pub use files::FlowFiles;
+pub use flow::Flow;
+#[cfg(feature = "live")]
+pub use live::{LiveRun, Stopper};
+pub use loaded::{LoadError, LoadedFlow};
+pub use local::{LocalRun, Question, QuestionId};
+pub use mock::Mocks;
+pub use record::{Archive, Decision, Line, Lines, Packages, Record, Setup, Unreadable};
+pub use recorder::Recorder;
+pub use replay::{
+    Comparison, Detail, Edge, Pass, RecordedFlow, Replacement, Replayed, Replayer, Rerouted, Row, Rows, Unanswered,
+    Unreplayable, Visit,
+};
+pub use stepper::ReadyRun;
+pub use testing::FlowSuite;

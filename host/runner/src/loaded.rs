@@ -1,0 +1,196 @@
+//! A plan with every rule compiled.
+
+use std::collections::HashMap;
+use std::sync::Arc;
+use std::time::{Duration, Instant, SystemTime};
+
+use pointsman_base::{Error, ErrorKind};
+use pointsman_flow::run::{Answer, Evaluate, Reader};
+use pointsman_flow::{Body, Node, Plan, Problem, Problems, drafts};
+use pointsman_hooks::{RuleKey, load_inline_rule};
+use pointsman_sandbox::{Call, Ceilings, ContextReader, Evaluation, Lookup, Rule, Sandbox};
+
+use crate::fingerprint::fingerprint;
+use crate::meter::Meter;
+
+/// A flow that is ready to run any number of times. Cloning it is cheap.
+#[derive(Debug, Clone)]
+pub struct LoadedFlow {
+    pub(crate) plan: Arc<Plan>,
+    /// By node number.
+    rules: Arc<[Option<NodeRule>]>,
+}
+
+#[derive(Debug)]
+struct NodeRule {
+    rule: Rule,
+    /// A palette's rules see their scope and nothing more.
+    reads_context: bool,
+}
+
+/// Why a flow's rules do not load.
+#[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
+#[error("{problems}")]
+#[non_exhaustive]
+pub struct LoadError {
+    /// That of a transient problem if there is one, and else of the first.
+    pub kind: ErrorKind,
+    /// One for each node at fault.
+    pub problems: Problems,
+}
+
+impl From<Problems> for LoadError {
+    fn from(problems: Problems) -> Self {
+        Self { kind: ErrorKind::Input, problems }
+    }
+}
+
+impl From<LoadError> for Error {
+    fn from(error: LoadError) -> Self {
+        Self::of(error.kind, error.problems)
+    }
+}
+
+/// Why a node has no rule.
+struct Unloaded {
+    error: Error,
+    /// A draft may have its author's mistakes. It gets no leave for trust, a limit or an outage.
+    is_mistake: bool,
+}
+
+pub(crate) struct Evaluated {
+    pub(crate) answer: Answer,
+    pub(crate) fuel: u64,
+    pub(crate) logs: Vec<String>,
+    /// If the clock ended it, which is the one outcome that does not repeat: a digest of what was asked.
+    pub(crate) timed_out_on: Option<String>,
+}
+
+impl Evaluated {
+    pub(crate) fn failed(why: String, fuel: u64) -> Self {
+        Self { answer: Answer::Failed(why), fuel, logs: Vec::new(), timed_out_on: None }
+    }
+}
+
+impl LoadedFlow {
+    /// Compiles each distinct rule once. `package` is given a flow's id and the name in a `wasm` node.
+    /// The error holds every rule that does not load.
+    pub fn new(
+        plan: Plan,
+        sandbox: &Sandbox,
+        package: &mut dyn FnMut(&str, &str) -> Result<Rule, String>,
+    ) -> Result<Self, Problems> {
+        Self::load(plan, sandbox, &mut |flow, name| package(flow, name).map_err(Error::input))
+            .map_err(|error| error.problems)
+    }
+
+    /// Like [`LoadedFlow::new`], with errors that keep their kind.
+    pub fn load(
+        mut plan: Plan,
+        sandbox: &Sandbox,
+        package: &mut dyn FnMut(&str, &str) -> Result<Rule, Error>,
+    ) -> Result<Self, LoadError> {
+        let mut mistakes = Vec::new();
+        let mut refusals = Vec::new();
+        let mut kinds = Vec::new();
+        let mut known = HashMap::new();
+        let mut load = |flow, node: &Node, body| {
+            let Body::Rule(body) = body else { return None };
+            let loaded = known.entry(RuleKey::new(flow, node.kind, body)).or_insert_with(|| {
+                match load_inline_rule(sandbox, node.kind, body) {
+                    Some(inline) => inline.map_err(|error| Unloaded {
+                        is_mistake: error.kind == ErrorKind::Compile,
+                        error: error.into(),
+                    }),
+                    None => package(flow, &body.logic_rule)
+                        .map_err(|error| Unloaded { is_mistake: !error.is_transient(), error }),
+                }
+            });
+            match loaded {
+                Ok(rule) => Some(NodeRule { rule: rule.clone(), reads_context: !node.meta.contains_key("palette") }),
+                Err(Unloaded { error, is_mistake }) => {
+                    let problem = Problem::new("rule-does-not-compile", flow, &error.message);
+                    let problems = if *is_mistake { &mut mistakes } else { &mut refusals };
+                    problems.push(problem.at(&node.uuid, &node.title));
+                    kinds.push(error.kind);
+                    None
+                }
+            }
+        };
+        let rules: Arc<[_]> = plan.nodes().map(|(flow, node)| load(flow, node, node.body())).collect();
+        if let Some(kind) = kinds.iter().find(|kind| kind.is_transient()).or(kinds.first()) {
+            let mut flows = plan.flows().to_vec();
+            refusals.splice(..0, flows.iter_mut().fold(mistakes, |left, flow| drafts::set_aside_for(flow, left)));
+            if !refusals.is_empty() {
+                return Err(LoadError { kind: *kind, problems: Problems(refusals) });
+            }
+            plan = Plan::new(flows)?;
+        }
+        for (number, node) in rules.iter().enumerate() {
+            node.iter().for_each(|node| plan.set_language(number, &node.rule.language()));
+        }
+        Ok(Self { plan: Arc::new(plan), rules })
+    }
+
+    #[cfg(feature = "live")]
+    pub(crate) fn without_rules(plan: Plan) -> Self {
+        Self { plan: Arc::new(plan), rules: Arc::new([]) }
+    }
+
+    /// Its flows.
+    pub fn plan(&self) -> &Plan {
+        &self.plan
+    }
+
+    /// The rule of the node with this number in [`Plan::nodes`].
+    pub fn rule(&self, node: usize) -> Option<&Rule> {
+        self.rules.get(node)?.as_ref().map(|node| &node.rule)
+    }
+
+    /// A digest of the rule and what it is given.
+    pub(crate) fn question(&self, node: usize, scope: &str, data: &str) -> String {
+        fingerprint(&[self.rule(node).map_or("", Rule::digest), scope, data])
+    }
+
+    /// Consumes the work, and with it the last other reference to the context.
+    pub(crate) fn evaluate(&self, work: Evaluate, instant: u64, meter: Option<&Arc<dyn Meter>>) -> Evaluated {
+        let Some(Some(node)) = self.rules.get(work.node) else {
+            return Evaluated::failed("the node has no rule".to_owned(), 0);
+        };
+        let mut ceilings = Ceilings::default();
+        ceilings.fuel = work.limits.fuel;
+        ceilings.memory = work.limits.memory;
+        ceilings.timeout_ms = work.limits.timeout_ms;
+        let instant = SystemTime::UNIX_EPOCH + Duration::from_nanos(instant);
+        let mut call = Call::new(&work.scope).data(&work.data).instant(instant).seed(work.seed).ceilings(ceilings);
+        if node.reads_context {
+            call = call.context(Arc::new(FlowContext(work.reader, meter.cloned())));
+        }
+        let started = Instant::now();
+        let Evaluation { outcome, fuel, logs, .. } = match work.wants_tags {
+            true => node.rule.tags(&call).and_then(|tags| Ok(Answer::Tags(tags))),
+            false => node.rule.value(&call).and_then(|value| Ok(Answer::Value(value))),
+        };
+        let error = outcome.as_ref().err().map(|error| error.kind);
+        meter.inspect(|meter| meter.evaluated(fuel, error, started.elapsed()));
+        let timed_out_on =
+            (error == Some(ErrorKind::Timeout)).then(|| self.question(work.node, &work.scope, &work.data));
+        let answer = outcome.unwrap_or_else(|error| Answer::Failed(format!("{}: {error}", error.kind)));
+        Evaluated { answer, fuel, logs, timed_out_on }
+    }
+}
+
+struct FlowContext(Reader, Option<Arc<dyn Meter>>);
+
+impl ContextReader for FlowContext {
+    fn get(&self, path: &str) -> Lookup {
+        match self.0.get(path) {
+            Ok((value, steps)) => {
+                self.1.iter().for_each(|meter| meter.looked_up(path, &value));
+                Lookup::Found { json: value.to_string(), steps }
+            }
+            Err(error) if error.is_over_cap => Lookup::TooCostly(error.message),
+            Err(error) => Lookup::BadPath(error.message),
+        }
+    }
+}

@@ -1,0 +1,169 @@
+//! A run whose services are the application's own functions. Its caller drives it, on any thread, with no runtime.
+
+use std::collections::BTreeMap;
+use std::time::{Duration, Instant};
+
+use pointsman_base::{Error, nearest};
+use pointsman_flow::peers::{Reply, Request, crash};
+use pointsman_flow::run::{Cause, Conclusion, Input, PeerCall, Response, Stop, Ticket};
+use pointsman_flow::subject::{self, Topic};
+use pointsman_flow::{Event, Run};
+
+use crate::clock::deadline_of;
+use crate::mock::Mocks;
+use crate::mock_player::MockPlayer;
+use crate::outside::{Arrival, Moment, Outside};
+use crate::record::Record;
+use crate::stepper::{Progress, ReadyRun};
+
+/// A run that hands each request for a service to its caller. [`Flow::run`](crate::Flow::run) is a loop over this;
+/// use it directly to answer several requests at once, or from async code.
+pub struct LocalRun {
+    ready: ReadyRun,
+    world: World,
+}
+
+/// A request that a [`LocalRun`] waits for an answer to.
+#[derive(Debug)]
+#[non_exhaustive]
+pub struct Question {
+    /// To answer it with.
+    pub id: QuestionId,
+    /// The place of its service's topic among those that the run was given.
+    pub service: usize,
+    /// What the node asks.
+    pub request: Request,
+}
+
+/// Names one [`Question`], and is used up by its answer.
+#[derive(Debug)]
+pub struct QuestionId {
+    ticket: Ticket,
+    subject: String,
+    timeout: Duration,
+}
+
+impl QuestionId {
+    /// How long its node waits.
+    pub fn timeout(&self) -> Duration {
+        self.timeout
+    }
+}
+
+struct World {
+    topics: Vec<Topic>,
+    /// It queues the functions' answers too, so that all are heard in one order.
+    mocks: MockPlayer,
+    questions: BTreeMap<Ticket, Question>,
+    deadline: Option<Instant>,
+}
+
+impl ReadyRun {
+    /// Runs it in this process. The caller answers the services on these topics, and the mocks all else.
+    pub fn in_process(self, topics: Vec<Topic>, mocks: &Mocks) -> LocalRun {
+        let deadline = deadline_of(&self.run);
+        LocalRun {
+            ready: self,
+            world: World { topics, mocks: MockPlayer::new(mocks), questions: BTreeMap::new(), deadline },
+        }
+    }
+}
+
+impl LocalRun {
+    /// Takes steps until the run is over or can only wait, and returns the requests that it has newly made.
+    pub fn advance(&mut self, mut on_event: impl FnMut(Event)) -> Vec<Question> {
+        loop {
+            match self.ready.step(&mut self.world) {
+                Progress::Event(event) => on_event(event),
+                Progress::Idle => return std::mem::take(&mut self.world.questions).into_values().collect(),
+                Progress::AboutToEvaluate | Progress::Stepped => {}
+            }
+        }
+    }
+
+    /// Gives a service's reply, or why it failed. One that `took` as long as its node waits is a timeout, as it would
+    /// be over NATS.
+    pub fn answer(&mut self, question: QuestionId, reply: Result<Reply, Error>, took: Duration) {
+        let QuestionId { ticket, subject, timeout } = question;
+        let input = match reply {
+            _ if took >= timeout => {
+                Input::Failed(Cause::Timeout, format!("`{subject}`: timeout: no reply in {timeout:?}"))
+            }
+            Ok(reply) => Input::Reply(reply.into_text()),
+            Err(why) => crash::input(&subject, &why.message),
+        };
+        self.world.mocks.queue(ticket, input);
+    }
+
+    /// How long until the run's own timeout ends it. `None` if that is too far off to say.
+    pub fn time_left(&self) -> Option<Duration> {
+        Some(self.world.deadline?.saturating_duration_since(Instant::now()))
+    }
+
+    /// Whether it has ended.
+    pub fn is_over(&self) -> bool {
+        self.ready.run.status().is_some()
+    }
+
+    /// The run, and its record if one was asked for. A run that is not over is stopped.
+    pub fn finish(mut self) -> (Run, Option<Record>) {
+        self.ready.stop(&Stop::User);
+        self.advance(drop);
+        self.ready.into_parts()
+    }
+}
+
+impl World {
+    /// Of the topics that match, the one with the fewest parameters.
+    fn service_for(&self, subject: &str) -> Option<usize> {
+        let matching = self.topics.iter().enumerate().filter(|(_, topic)| subject::matches(&topic.pattern(), subject));
+        matching.min_by_key(|(_, topic)| topic.parameters().count()).map(|(service, _)| service)
+    }
+
+    fn ask(&mut self, service: usize, call: PeerCall) {
+        let PeerCall { ticket, subject, payload, headers, timeout, .. } = call;
+        match Request::read(&self.topics[service], &subject, headers.into_iter().collect(), &payload) {
+            Ok(request) => {
+                let id = QuestionId { ticket, subject, timeout };
+                self.questions.insert(ticket, Question { id, service, request });
+            }
+            Err(why) => self.mocks.queue(ticket, Input::Failed(Cause::Refused, why.message)),
+        }
+    }
+
+    fn turn_away(&mut self, call: &PeerCall) {
+        let patterns: Vec<_> = self.topics.iter().map(Topic::pattern).collect();
+        let hint = nearest(&call.subject, patterns.iter().map(String::as_str));
+        let why = match call.job {
+            Some(_) => format!("no mock answers the plugin's `{}`, and this run has no NATS", call.subject),
+            None => format!("no function or mock answers `{}`{hint}", call.subject),
+        };
+        self.mocks.queue(call.ticket, Input::Failed(Cause::NoResponder, why));
+    }
+}
+
+impl Outside for World {
+    fn begin(&mut self, call: PeerCall) {
+        match self.service_for(&call.subject).filter(|_| call.job.is_none()) {
+            Some(service) => self.ask(service, call),
+            None if self.mocks.answers(&call) => self.mocks.begin(call),
+            None => self.turn_away(&call),
+        }
+    }
+
+    fn end(&mut self, ticket: Ticket, _: Conclusion) {
+        // A run that ends in the very steps that made a request must not have it carried out.
+        self.questions.remove(&ticket);
+    }
+
+    fn respond(&mut self, ticket: Ticket, response: Response) {
+        self.mocks.respond(ticket, response);
+    }
+
+    fn poll(&mut self, moment: Moment) -> Option<Arrival> {
+        if self.deadline.is_some_and(|deadline| Instant::now() >= deadline) {
+            return Some(Arrival::Stop(Stop::Timeout));
+        }
+        self.mocks.poll(moment)
+    }
+}

@@ -1,0 +1,176 @@
+//! Canned services and plugins.
+
+use std::collections::BTreeMap;
+use std::path::Path;
+
+use pointsman_base::{Error, files, json, nearest};
+use pointsman_flow::peers::Reply;
+use pointsman_flow::run::Input;
+use serde::Deserialize;
+use serde_json::{Map, Value, json};
+
+const FORMAT: u64 = 1;
+const ANSWER_KEYS: [&str; 7] = ["json", "text", "tags", "stop", "error", "crash", "silent"];
+
+/// Answers for a flow's services and plugins, by subject, so that it runs with no NATS.
+#[derive(Debug, Clone, Default, Deserialize)]
+#[serde(try_from = "Value")]
+pub struct Mocks {
+    /// Each call gets the next reply, and the last repeats.
+    pub(crate) services: BTreeMap<String, Vec<ServiceMock>>,
+    /// Each job gets the next list of commands, and the last repeats.
+    pub(crate) plugins: BTreeMap<String, Vec<JobMock>>,
+}
+
+#[derive(Debug, Clone)]
+pub(crate) enum ServiceMock {
+    Reply(String),
+    Crash(String),
+    Silence,
+}
+
+#[derive(Debug, Clone)]
+pub(crate) enum JobMock {
+    Commands(Vec<Input>),
+    /// It fails before it takes the job.
+    Crash(String),
+}
+
+fn check_keys(members: &Map<String, Value>, known: &[&str]) -> Result<(), String> {
+    members.keys().find(|key| !known.contains(&key.as_str())).map_or(Ok(()), |key| {
+        Err(format!("the key `{key}` is none of `{}`{}", known.join("`, `"), nearest(key, known.iter().copied())))
+    })
+}
+
+#[derive(Deserialize, Default)]
+#[serde(default)]
+struct Canned {
+    text: Option<String>,
+    tags: Option<Vec<String>>,
+    #[serde(deserialize_with = "json::typed_or_text")]
+    stop: bool,
+    error: Option<String>,
+    crash: Option<String>,
+    #[serde(deserialize_with = "json::typed_or_text")]
+    silent: bool,
+}
+
+impl Canned {
+    fn read(given: &Value) -> Result<Self, String> {
+        check_keys(given.as_object().ok_or("an answer is an object, such as `{\"tags\": [\"a\"]}`")?, &ANSWER_KEYS)?;
+        if given.get("crash").is_some() && given.as_object().is_some_and(|members| members.len() > 1) {
+            return Err("`crash` is a whole answer, and goes with no other key".to_owned());
+        }
+        let mut canned: Self = json::from_value(given).map_err(|error| error.to_string())?;
+        canned.tags = canned.tags.or_else(|| given.get("tags").map(|_| Vec::new()));
+        Ok(canned)
+    }
+}
+
+fn service_reply(given: &Value) -> Result<ServiceMock, String> {
+    let Canned { text, tags, stop, error, crash, silent } = Canned::read(given)?;
+    if let Some(why) = crash {
+        return Ok(ServiceMock::Crash(why));
+    }
+    let output = given.get("json").cloned();
+    let with_output = |reply: Reply| match output.clone() {
+        Some(Value::Object(members)) => Ok(ServiceMock::Reply(reply.with(members.into()).into_text())),
+        Some(_) => Err("with `tags` or `stop`, `json` must be an object".to_owned()),
+        None => Ok(ServiceMock::Reply(reply.into_text())),
+    };
+    match (text, tags, stop, error, silent) {
+        (None, None, false, None, false) => {
+            Ok(ServiceMock::Reply(output.map(|output| output.to_string()).unwrap_or_default()))
+        }
+        (None, Some(tags), false, None, false) => with_output(Reply::route(tags)),
+        (None, None, true, None, false) => with_output(Reply::stop()),
+        (Some(text), None, false, None, false) if output.is_none() => Ok(ServiceMock::Reply(text)),
+        (None, None, false, Some(error), false) if output.is_none() => {
+            Ok(ServiceMock::Reply(Reply::error(error).into_text()))
+        }
+        (None, None, false, None, true) => Ok(ServiceMock::Silence),
+        _ => {
+            Err("an answer has one of `tags`, `stop`, `text`, `error` and `silent`; only the first two go with `json`"
+                .to_owned())
+        }
+    }
+}
+
+fn job_commands(given: &Value) -> Result<JobMock, String> {
+    let command = |name: &str, payload: &Value| {
+        Input::Command(name.to_owned(), payload.as_str().map_or_else(|| payload.to_string(), str::to_owned))
+    };
+    if given.is_array() {
+        let script: Vec<(String, Value)> =
+            json::from_value(given).map_err(|error| format!("a script is a list of `[command, payload]`: {error}"))?;
+        return Ok(JobMock::Commands(script.iter().map(|(name, payload)| command(name, payload)).collect()));
+    }
+    let canned = Canned::read(given)?;
+    if let Some(why) = canned.crash {
+        return Ok(JobMock::Crash(why));
+    }
+    let mut commands = Vec::from_iter(canned.tags.map(|tags| command("next_tags", &tags.join(",").into())));
+    let error = canned.error.map(|message| json!({"code": 0, "message": message}));
+    let output = canned.text.map_or_else(|| given["json"].clone(), Value::from);
+    commands.extend(canned.stop.then(|| command("stop", &"".into())));
+    commands.extend(
+        (!canned.silent).then(|| command("progress", &json!({"progress": 100, "details": output, "error": error}))),
+    );
+    Ok(JobMock::Commands(commands))
+}
+
+fn jobs(given: &Value) -> Result<Vec<JobMock>, String> {
+    let Some(members) = given.as_object().filter(|members| members.contains_key("jobs")) else {
+        return Ok(vec![job_commands(given)?]);
+    };
+    check_keys(members, &["jobs"])?;
+    given["jobs"].as_array().ok_or("`jobs` is a list, with an answer for each job")?.iter().map(job_commands).collect()
+}
+
+fn section<T>(
+    file: &Value,
+    name: &str,
+    read: impl Fn(&Value) -> Result<T, String>,
+) -> Result<BTreeMap<String, T>, String> {
+    let members: Option<Map<_, _>> = json::from_value(&file[name]).map_err(|error| format!("`{name}`: {error}"))?;
+    let entry = |(subject, given): (String, Value)| {
+        Ok((subject.clone(), read(&given).map_err(|why| format!("`{name}`, `{subject}`: {why}"))?))
+    };
+    members.into_iter().flatten().map(entry).collect()
+}
+
+impl TryFrom<Value> for Mocks {
+    type Error = String;
+
+    fn try_from(file: Value) -> Result<Self, String> {
+        check_keys(
+            file.as_object().ok_or("mocks are an object with `services` and `plugins`")?,
+            &["version", "services", "plugins"],
+        )?;
+        if !matches!(json::typed_or_text(&file["version"]), Ok(None | Some(FORMAT))) {
+            return Err(format!("version {} needs a newer Pointsman", file["version"]));
+        }
+        let replies = |given: &Value| {
+            given.as_array().map_or(std::slice::from_ref(given), Vec::as_slice).iter().map(service_reply).collect()
+        };
+        Ok(Self { services: section(&file, "services", replies)?, plugins: section(&file, "plugins", jobs)? })
+    }
+}
+
+impl Mocks {
+    /// Reads a mock file.
+    pub fn parse(text: &str) -> Result<Self, Error> {
+        json::parse::<Value>(text).map_err(Error::input)?.try_into().map_err(Error::input)
+    }
+
+    /// Reads the mock file at this path.
+    pub fn read(path: &Path) -> Result<Self, Error> {
+        Self::parse(&files::read(path)?).map_err(|error| error.about(files::name(path)))
+    }
+
+    /// Adds the other's answers, in place of any for the same subject.
+    pub(crate) fn extend(&mut self, other: &Self) {
+        self.services.extend(other.services.clone());
+        self.plugins.extend(other.plugins.clone());
+    }
+}

@@ -1,0 +1,137 @@
+//! The folder beside a file of records, which holds their flows and packages once, each named by its digest.
+
+use std::io::Write;
+use std::path::{Path, PathBuf};
+
+use pointsman_base::{Error, ErrorKind, json};
+use pointsman_flow::{Flow, RuleBody};
+use pointsman_sandbox::Limits;
+use serde::{Deserialize, Serialize};
+use sha2::{Digest, Sha256};
+
+use super::format::FORMAT;
+use crate::loaded::LoadedFlow;
+
+const FOLDER: &str = "pointsman-rules";
+
+/// Given a flow's id and the name in a `wasm` node, gives the package.
+pub type Packages<'a> = &'a mut dyn FnMut(&str, &str) -> Result<Vec<u8>, Error>;
+
+/// What many runs have in common.
+#[derive(Debug, Clone, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct Setup {
+    format: u64,
+    /// Runs on the same engine use the same fuel.
+    pub engine: String,
+    /// On each rule.
+    pub limits: Limits,
+    /// The one that ran, then the others. They have no credentials, and name packages by digest.
+    pub flows: Vec<Flow>,
+}
+
+impl Setup {
+    pub(crate) fn new(flows: &[Flow], limits: Limits, engine: String) -> Self {
+        Self { format: FORMAT, engine, limits, flows: flows.iter().map(Flow::without_credentials).collect() }
+    }
+
+    /// Each rule, after the ids of its flow and its node.
+    pub fn rules(&mut self) -> impl Iterator<Item = (&str, String, &mut RuleBody)> {
+        self.flows.iter_mut().flat_map(|flow| {
+            let id = flow.uuid.as_str();
+            flow.nodes.iter_mut().filter_map(move |node| Some((id, node.uuid.clone(), node.rule_mut()?)))
+        })
+    }
+}
+
+/// Flows and packages, by digest.
+#[derive(Debug, Clone)]
+pub struct Archive(PathBuf);
+
+fn digest_of(bytes: &[u8]) -> String {
+    format!("sha256:{:x}", Sha256::digest(bytes))
+}
+
+impl Archive {
+    /// The one that belongs to this file of records.
+    pub fn beside(records: &Path) -> Self {
+        Self(records.with_file_name(FOLDER))
+    }
+
+    /// A record is not trusted to name a path.
+    fn path(&self, digest: &str, extension: &str) -> Option<PathBuf> {
+        let hex = digest.strip_prefix("sha256:");
+        let hex = hex.filter(|hex| hex.len() == 64 && hex.bytes().all(|byte| byte.is_ascii_hexdigit()))?;
+        Some(self.0.join(format!("{hex}.{extension}")))
+    }
+
+    /// Stores a setup and the packages that it lacks, and returns the setup's digest.
+    pub(crate) fn keep(&self, mut setup: Setup, loaded: &LoadedFlow, packages: Packages) -> Result<String, Error> {
+        let nodes = setup.flows.iter_mut().flat_map(|flow| std::iter::repeat(&flow.uuid).zip(&mut flow.nodes));
+        for (number, (flow, node)) in nodes.enumerate() {
+            let Some(body) = node.rule_mut().filter(|body| body.names_package()) else { continue };
+            let Some(digest) = loaded.rule(number).map(|rule| rule.digest()) else { continue };
+            // A record must have the very bytes that run.
+            if !self.path(digest, "wasm").is_some_and(|path| path.exists())
+                && self.put(&packages(flow, &body.logic_rule)?, "wasm")? != digest
+            {
+                let why = format!("`{}` has changed since it was loaded, so it cannot be recorded", body.logic_rule);
+                return Err(Error::of(ErrorKind::Conflict, why));
+            }
+            digest.clone_into(&mut body.logic_rule);
+        }
+        self.put(&serde_json::to_vec(&setup).map_err(Error::input)?, "json")
+    }
+
+    fn put(&self, bytes: &[u8], extension: &str) -> Result<String, Error> {
+        let digest = digest_of(bytes);
+        let size = bytes.len() as u64;
+        let write = |path: PathBuf| -> std::io::Result<()> {
+            std::fs::create_dir_all(&self.0)?;
+            let mut file = tempfile::NamedTempFile::new_in(&self.0)?;
+            // Every later record counts on it.
+            file.write_all(bytes).and_then(|()| file.as_file().sync_all())?;
+            Ok(file.persist(path).map(drop)?)
+        };
+        let lacking =
+            self.path(&digest, extension).filter(|path| !path.metadata().is_ok_and(|kept| kept.len() == size));
+        let written = lacking.map_or(Ok(()), write);
+        written
+            .map(|()| digest)
+            .map_err(|why| Error::unavailable(format!("cannot keep rules in `{}`: {why}", self.0.display())))
+    }
+
+    fn get(&self, digest: &str, extension: &str) -> Result<Vec<u8>, Error> {
+        let path = self.path(digest, extension).ok_or_else(|| Error::input(format!("`{digest}` is no digest")))?;
+        let bytes = std::fs::read(&path).map_err(|why| {
+            Error::input(format!(
+                "cannot read `{}`: {why}; keep the folder `{FOLDER}` beside the records",
+                path.display()
+            ))
+        })?;
+        // Being on one line, a setup can gain only these from an editor or from git.
+        let bytes = match extension {
+            "json" => bytes.strip_prefix("\u{feff}".as_bytes()).unwrap_or(&bytes).trim_ascii_end().to_vec(),
+            _ => bytes,
+        };
+        let altered =
+            || Error::input(format!("`{}` was altered: it no longer has the digest in its name", path.display()));
+        if digest_of(&bytes) == digest { Ok(bytes) } else { Err(altered()) }
+    }
+
+    /// The setup that a record names.
+    pub fn setup(&self, digest: &str) -> Result<Setup, Error> {
+        let text = String::from_utf8(self.get(digest, "json")?).map_err(Error::input)?;
+        match json::parse::<Setup>(&text).map_err(|why| Error::input(format!("the rules `{digest}`: {why}")))? {
+            Setup { format, .. } if format != FORMAT => {
+                Err(Error::input(format!("format {format} needs a newer Pointsman")))
+            }
+            setup => Ok(setup),
+        }
+    }
+
+    /// The package that a setup names.
+    pub fn package(&self, digest: &str) -> Result<Vec<u8>, Error> {
+        self.get(digest, "wasm")
+    }
+}

@@ -1,0 +1,14 @@
+//! What is kept of a run, and the folder that holds its rules.
+
+mod archive;
+mod case;
+pub(crate) mod format;
+mod lines;
+mod open;
+pub(crate) mod route;
+
+pub use archive::{Archive, Packages, Setup};
+pub use format::{Record, Unreadable};
+pub use lines::{Line, Lines};
+pub use open::OpenRecord;
+pub use route::Decision;

@@ -1,0 +1,102 @@
+//! Writing a record as its run goes on. A durable run's checkpoints carry it from host to host.
+
+use std::collections::HashMap;
+use std::time::{Duration, SystemTime};
+
+use pointsman_flow::run::{Answer, Input, Origin, PeerCall, Response, Stop, Ticket};
+use pointsman_flow::{Event, EventKind, Plan, Run};
+use serde::{Deserialize, Serialize};
+
+use super::format::{Asked, Course, FORMAT, Heard, Record, Terms, Timeout, What};
+use super::route::Route;
+use crate::fingerprint::{question, told};
+use crate::loaded::Evaluated;
+use crate::outside::Moment;
+
+/// The record of a run that is under way.
+#[derive(Debug, Serialize, Deserialize)]
+pub struct OpenRecord {
+    record: Record,
+    route: Route,
+    moves: u64,
+    /// Each call's place in the record. A ticket outlives a takeover.
+    calls: HashMap<Ticket, usize>,
+    is_taken_over: bool,
+}
+
+impl OpenRecord {
+    /// `rules` is the digest of its setup.
+    pub(crate) fn begin(run: &Run, plan: &Plan, rules: String) -> Self {
+        let settings = run.settings();
+        let is_own_start = plan.default_start().is_ok_and(|start| settings.starts == [start]);
+        let terms = Terms {
+            starts: if is_own_start { Vec::new() } else { settings.starts.clone() },
+            resume: settings.resume.clone(),
+            timeout_ms: u64::try_from(settings.timeout.as_millis()).unwrap_or(u64::MAX),
+            node_limit: settings.node_limit,
+            stop_on_error: settings.stop_on_error,
+            skip_lone_start: settings.skip_lone_start,
+            caps: settings.caps,
+        };
+        let record = Record {
+            format: FORMAT,
+            pid: settings.pid.clone(),
+            flow: plan.id().to_owned(),
+            instant: SystemTime::UNIX_EPOCH + Duration::from_nanos(settings.instant),
+            seed: settings.seed,
+            rules,
+            context: run.context().clone(),
+            terms,
+            calls: Vec::new(),
+            answers: Vec::new(),
+            timeouts: Vec::new(),
+            course: Course::default(),
+        };
+        Self { record, route: Route::default(), moves: 0, calls: HashMap::new(), is_taken_over: false }
+    }
+
+    /// Another host goes on with it, under its own setup. Returns how many moves the run has made.
+    #[cfg(feature = "live")]
+    pub(crate) fn take_over(&mut self, rules: String) -> u64 {
+        self.record.rules = rules;
+        self.is_taken_over = true;
+        self.moves
+    }
+
+    pub(crate) fn saw(&mut self, event: &Event) {
+        self.moves += u64::from(event.kind == EventKind::Enter);
+        self.route.follow(&self.record.flow, event);
+    }
+
+    pub(crate) fn evaluated(&mut self, origin: Origin, evaluated: &Evaluated) {
+        self.moves += 1;
+        if let (Some(question), Answer::Failed(message)) = (evaluated.timed_out_on.clone(), &evaluated.answer) {
+            self.record.timeouts.push(Timeout { origin, question, message: message.clone(), fuel: evaluated.fuel });
+        }
+    }
+
+    pub(crate) fn asked(&mut self, call: &PeerCall) {
+        self.calls.entry(call.ticket).or_insert_with(|| {
+            let origin = call.origin.clone();
+            let subject = call.subject.clone();
+            self.record.calls.push(Asked { origin, subject, is_job: call.job.is_some(), question: question(call) });
+            self.record.calls.len() - 1
+        });
+    }
+
+    pub(crate) fn heard(&mut self, at: Moment, ticket: Ticket, input: Input, response: &Response) {
+        let Some(&call) = self.calls.get(&ticket) else { return };
+        if std::mem::take(&mut self.is_taken_over) {
+            self.record.answers.push(Heard { at, what: What::Takeover });
+        }
+        self.record.answers.push(Heard { at, what: What::Answer { call, told: told(&input, response), input } });
+    }
+
+    pub(crate) fn stopped(&mut self, at: Moment, why: &Stop) {
+        self.record.answers.push(Heard { at, what: What::Stop(why.clone()) });
+    }
+
+    pub(crate) fn finish(self, run: &Run) -> Record {
+        Record { course: Course::of(run, &self.record.context, self.route), ..self.record }
+    }
+}

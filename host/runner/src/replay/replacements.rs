@@ -1,0 +1,157 @@
+//! Flows and rules that take the place of the recorded ones.
+
+use std::path::{Path, PathBuf};
+use std::sync::OnceLock;
+
+use pointsman_base::{Error, Setting, files, json};
+use pointsman_flow::RuleBody;
+use pointsman_hooks::Compiler;
+use pointsman_sandbox::{Language, Manifest, Package, Sandbox};
+use serde_json::Value;
+
+use crate::files::FlowFiles;
+use crate::record::Setup;
+
+/// A changed flow, canvas or rule to replay records with.
+pub struct Replacement {
+    path: PathBuf,
+    /// `None` for a flow that has no id, which stands for the one that ran.
+    name: Option<String>,
+    new: New,
+    /// What it first took the place of.
+    replaced: OnceLock<String>,
+}
+
+enum New {
+    Flow(FlowFiles),
+    Source(Language, String),
+    Package,
+}
+
+pub(super) struct Replacements(pub(super) Vec<Replacement>);
+
+impl Replacement {
+    /// Reads a `.js`, `.rego` or `.wasm` rule, which replaces the node or the package named like its file. Any other
+    /// file is a flow or a canvas, which replaces the flow of its id.
+    pub fn read(path: &Path, compiler: &Compiler) -> Result<Self, Error> {
+        let new = if let Some(language) = Language::of_path(path) {
+            New::Source(language, files::read(path)?)
+        } else if Package::has_extension(path) {
+            files::open(path).map(|_| New::Package)?
+        } else {
+            return Self::flow(FlowFiles::read(&[path], compiler)?);
+        };
+        Ok(Self { path: path.to_owned(), name: Some(files::stem(path)), new, replaced: OnceLock::new() })
+    }
+
+    /// The first of these flows.
+    pub fn flow(files: FlowFiles) -> Result<Self, Error> {
+        files.check_compiled()?;
+        let path = files.flows().first().and_then(|flow| files.path_of(&flow.uuid));
+        let path = path.ok_or_else(|| Error::input("there is no flow"))?.to_owned();
+        Ok(Self { path, name: files.own_id().map(str::to_owned), new: New::Flow(files), replaced: OnceLock::new() })
+    }
+
+    /// Says what it replaces: a flow's id, or for a rule a node's id or a package's name.
+    #[must_use]
+    pub fn named(self, name: &str) -> Self {
+        Self { name: Some(name.to_owned()), ..self }
+    }
+
+    fn note_use(&self, name: &str) -> Result<(), Error> {
+        let first = self.replaced.get_or_init(|| name.to_owned());
+        if self.name.is_some() || first == name {
+            return Ok(());
+        }
+        let path = self.path.display();
+        Err(Error::input(format!(
+            "`{path}` has no id, and the records are of `{first}` and `{name}`; say which it is: {} '{first}={path}'",
+            Setting::Replacements
+        )))
+    }
+}
+
+impl Replacements {
+    /// Returns whether any applied. `manifest` is given a recorded package's digest.
+    pub(super) fn apply(&self, setup: &mut Setup, manifest: &dyn Fn(&str) -> Option<Manifest>) -> Result<bool, Error> {
+        let recorded: Vec<_> = setup.rules().map(|(.., body)| body.logic_rule.clone()).collect();
+        let mut is_changed = false;
+        // A flow may call one that no record has, and that one another.
+        let mut flows: Vec<_> = self.0.iter().enumerate().collect();
+        while let Some(placed) = flows.iter().position(|(_, change)| place_of(change, setup).is_some()) {
+            let (index, change) = flows.remove(placed);
+            let (Some(id), New::Flow(files)) = (place_of(change, setup), &change.new) else { continue };
+            change.note_use(&id)?;
+            let mut flow = files.flows()[0].clone();
+            flow.uuid.clone_from(&id);
+            match setup.flows.iter_mut().find(|old| old.uuid == id) {
+                Some(old) => *old = flow,
+                None => setup.flows.push(flow),
+            }
+            for (.., body) in setup.rules().filter(|(flow, _, body)| *flow == id && body.names_package()) {
+                // There is no registry here, but the records may have that version.
+                let is_it = |digest: &&String| {
+                    manifest(digest).is_some_and(|it| format!("{}@{}", it.name, it.version) == body.logic_rule)
+                };
+                let known = body.logic_rule.contains('@').then(|| recorded.iter().find(is_it)).flatten();
+                body.logic_rule = known.cloned().unwrap_or_else(|| format!("{index}:{}", body.logic_rule));
+            }
+            is_changed = true;
+        }
+        for (index, change) in self.0.iter().enumerate() {
+            let (Some(name), New::Source(..) | New::Package) = (&change.name, &change.new) else { continue };
+            let is_its_package = |body: &RuleBody| manifest(&body.logic_rule).is_some_and(|it| it.name == *name);
+            for (flow, node, body) in setup.rules() {
+                if node == *name || format!("{flow}:{node}") == *name || is_its_package(body) {
+                    if let (New::Source(..), Some(replaced)) = (&change.new, manifest(&body.logic_rule)) {
+                        keep_fields(body, &replaced);
+                    }
+                    (body.lang, body.logic_rule) = match &change.new {
+                        New::Source(language, text) => (language.to_string(), text.clone()),
+                        _ => ("wasm".to_owned(), format!("{index}:")),
+                    };
+                    is_changed = change.note_use(name).map(|()| true)?;
+                }
+            }
+        }
+        Ok(is_changed)
+    }
+
+    /// The package for a name that `apply` gave to a node.
+    pub(super) fn package(&self, sandbox: &Sandbox, name: &str) -> Option<Result<Vec<u8>, Error>> {
+        let (index, name) = name.split_once(':')?;
+        let change = self.0.get(index.parse::<usize>().ok()?)?;
+        Some(match &change.new {
+            New::Flow(files) => files.read_package(sandbox, &files.flows()[0].uuid, name),
+            _ => sandbox.read_package(&change.path).map_err(Error::from),
+        })
+    }
+
+    pub(super) fn check_all_used(&self) -> Result<(), Error> {
+        let Some(unused) = self.0.iter().find(|change| change.replaced.get().is_none()) else { return Ok(()) };
+        let what = if matches!(unused.new, New::Flow(_)) { "flow" } else { "rule node or package" };
+        let name = unused.name.as_deref().unwrap_or_default();
+        let path = unused.path.display();
+        let setting = Setting::Replacements;
+        Err(Error::input(format!(
+            "no record has a {what} `{name}`; say what `{path}` replaces: {setting} 'NAME={path}'"
+        )))
+    }
+}
+
+/// Source has no manifest, so it gets the data that the package in its place got.
+fn keep_fields(body: &mut RuleBody, replaced: &Manifest) {
+    let given = Value::from(body.data()).to_string();
+    if let Some(data) = replaced.data_for(&given).ok().and_then(|data| json::parse(&data).ok()) {
+        body.conditions = data;
+    }
+}
+
+/// The id that a changed flow takes in this setup, if it has a part in it.
+fn place_of(change: &Replacement, setup: &Setup) -> Option<String> {
+    let New::Flow(_) = change.new else { return None };
+    let id = change.name.clone().unwrap_or_else(|| files::stem(&change.path));
+    let is_known = setup.flows.iter().any(|flow| flow.uuid == id || flow.references().contains(&id.as_str()));
+    let main = setup.flows.first().filter(|_| change.name.is_none());
+    is_known.then_some(id).or_else(|| main.map(|main| main.uuid.clone()))
+}

@@ -1,0 +1,113 @@
+//! Loads the flows that records name, each once.
+
+use std::num::NonZeroUsize;
+use std::path::{Path, PathBuf};
+use std::sync::{Arc, Mutex, PoisonError};
+
+use lru::LruCache;
+use pointsman_base::{Error, Setting};
+use pointsman_flow::{Plan, drafts};
+use pointsman_sandbox::{Package, Sandbox};
+
+use super::compare::Comparison;
+use super::playback::Replayed;
+use super::replacements::{Replacement, Replacements};
+use super::values::Detail;
+use crate::loaded::LoadedFlow;
+use crate::record::{Archive, Record, Setup};
+
+const KEPT_FLOWS: NonZeroUsize = NonZeroUsize::new(512).unwrap();
+
+/// Gives each record the flow to replay it with. Threads can share one.
+pub struct Replayer {
+    sandbox: Sandbox,
+    replacements: Replacements,
+    /// By the folder of the records and the digest of the setup.
+    flows: Mutex<LruCache<(PathBuf, String), Attempt>>,
+}
+
+type Attempt = Result<Arc<RecordedFlow>, Unreplayable>;
+
+/// The flow that some records were made with, after any replacements.
+#[derive(Debug)]
+#[non_exhaustive]
+pub struct RecordedFlow {
+    /// Under the limits that the runs had.
+    pub flow: LoadedFlow,
+    /// Whether a replacement applied to it.
+    pub is_changed: bool,
+    /// Whether the runs were made on this release's engines.
+    pub is_same_engine: bool,
+}
+
+/// Why a record cannot be replayed.
+#[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
+pub enum Unreplayable {
+    /// The record's own rules are missing or do not load. Other records may do.
+    #[error(transparent)]
+    Record(Error),
+    /// A replacement does not fit or does not load.
+    #[error(transparent)]
+    Replacement(Error),
+}
+
+impl From<Unreplayable> for Error {
+    fn from(why: Unreplayable) -> Self {
+        let (Unreplayable::Record(error) | Unreplayable::Replacement(error)) = why;
+        error
+    }
+}
+
+impl RecordedFlow {
+    /// Runs a record again on this thread, and says what went otherwise. With `detail`, the replay lists every visit.
+    pub fn replay(&self, record: &Record, detail: Option<Detail>) -> Result<(Replayed, Comparison), Error> {
+        let replayed = record.replay(&self.flow, detail)?;
+        // Fuel is worth comparing only between the same rules on the same engine.
+        let comparison = record.compare(&replayed, self.is_same_engine && !self.is_changed);
+        Ok((replayed, comparison))
+    }
+}
+
+impl Replayer {
+    /// The sandbox gives its cache and its trusted keys. The limits are those in each record.
+    pub fn new(sandbox: &Sandbox, replacements: Vec<Replacement>) -> Self {
+        Self {
+            sandbox: sandbox.clone(),
+            replacements: Replacements(replacements),
+            flows: Mutex::new(LruCache::new(KEPT_FLOWS)),
+        }
+    }
+
+    /// The flow of a record that was read from this file, beside which its rules lie.
+    pub fn flow_of(&self, file: &Path, record: &Record) -> Result<Arc<RecordedFlow>, Unreplayable> {
+        let mut flows = self.flows.lock().unwrap_or_else(PoisonError::into_inner);
+        let key = (file.with_file_name(""), record.rules.clone());
+        flows.get_or_insert(key, || self.load(&Archive::beside(file), &record.rules)).clone()
+    }
+
+    /// Fails if a replacement has applied to no record so far. One that touched nothing would pass every gate.
+    pub fn check_replacements_used(&self) -> Result<(), Error> {
+        self.replacements.check_all_used()
+    }
+
+    fn load(&self, archive: &Archive, digest: &str) -> Attempt {
+        let mut setup = archive.setup(digest).map_err(Unreplayable::Record)?;
+        drafts::settle_recorded(&mut setup.flows);
+        let manifest = |digest: &str| Package::read(&archive.package(digest).ok()?).ok()?.manifest().cloned();
+        let is_changed = self.replacements.apply(&mut setup, &manifest).map_err(Unreplayable::Replacement)?;
+        match self.compile(setup, archive, is_changed) {
+            Ok(flow) => Ok(Arc::new(flow)),
+            Err(why) if is_changed => Err(Unreplayable::Replacement(why.about(Setting::Replacements))),
+            Err(why) => Err(Unreplayable::Record(why)),
+        }
+    }
+
+    fn compile(&self, setup: Setup, archive: &Archive, is_changed: bool) -> Result<RecordedFlow, Error> {
+        let sandbox = self.sandbox.with_limits(setup.limits)?;
+        let flow = LoadedFlow::load(Plan::new(setup.flows)?, &sandbox, &mut |_, name| {
+            let bytes = self.replacements.package(&sandbox, name).unwrap_or_else(|| archive.package(name))?;
+            Ok(sandbox.load_package(&bytes)?)
+        })?;
+        Ok(RecordedFlow { flow, is_changed, is_same_engine: setup.engine == sandbox.engine_id() })
+    }
+}

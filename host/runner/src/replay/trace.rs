@@ -1,0 +1,241 @@
+//! All that a replay shows of each visit.
+
+use std::collections::HashMap;
+use std::sync::{Arc, Mutex, PoisonError};
+use std::time::Duration;
+
+use pointsman_base::json;
+use pointsman_flow::peers::crash;
+use pointsman_flow::run::{Evaluate, Input, Origin, PeerCall};
+use pointsman_flow::{Change, Event, EventKind, Level};
+use pointsman_sandbox::{ErrorKind, Rule};
+use serde_json::Value;
+
+use super::values::{Detail, Lister, Rows};
+use crate::fingerprint::asked_parts;
+use crate::loaded::{Evaluated, LoadedFlow};
+use crate::meter::Meter;
+use crate::record::route::{text, texts};
+
+/// One visit of a node.
+#[derive(Debug, Default)]
+#[non_exhaustive]
+pub struct Visit {
+    /// The node's place in the plan.
+    pub node: usize,
+    /// One for each location of its scope.
+    pub passes: Vec<Pass>,
+    /// If it named any.
+    pub tags: Option<Vec<String>>,
+    /// Those taken, then those pruned.
+    pub edges: Vec<Edge>,
+    /// Its rule's, its plugin's and the engine's.
+    pub logs: Vec<(Level, String)>,
+    /// What it did to the context.
+    pub changes: Vec<Change>,
+    /// Why it failed.
+    pub error: Option<String>,
+}
+
+/// One evaluation, request or job.
+#[derive(Debug, Default)]
+#[non_exhaustive]
+pub struct Pass {
+    /// A rule's place in the context, or the subject that was asked.
+    pub place: String,
+    /// A rule's scope, or the request.
+    pub given: Rows,
+    /// A rule's `data`, and what it read with `_get`.
+    pub extra: Rows,
+    /// Of a rule.
+    pub fuel: Option<u64>,
+    /// What came from outside.
+    pub answers: Vec<String>,
+}
+
+/// An edge that a visit chose, or did not.
+#[derive(Debug)]
+#[non_exhaustive]
+pub struct Edge {
+    /// The target's place in the plan.
+    pub to: usize,
+    /// The edge's own.
+    pub tags: Vec<String>,
+    /// False if it was pruned.
+    pub is_taken: bool,
+}
+
+#[derive(Debug, Default)]
+struct Lookups(Mutex<Vec<(String, Value)>>);
+
+impl Meter for Lookups {
+    fn evaluated(&self, _: u64, _: Option<ErrorKind>, _: Duration) {}
+
+    fn looked_up(&self, path: &str, value: &Value) {
+        let mut lookups = self.0.lock().unwrap_or_else(PoisonError::into_inner);
+        if lookups.last().is_none_or(|(last, _)| last != path) {
+            lookups.push((path.to_owned(), value.clone()));
+        }
+    }
+}
+
+pub(crate) struct Trace {
+    flow: LoadedFlow,
+    detail: Detail,
+    numbers: HashMap<(String, String), usize>,
+    visits: Vec<Visit>,
+    /// By node number and attempt.
+    attempts: HashMap<(usize, u64), usize>,
+    /// Events name only a node: they are of the visit of it that last had something to do.
+    latest: HashMap<usize, usize>,
+    events: Vec<Event>,
+    lookups: Arc<Lookups>,
+    data: Value,
+}
+
+/// The texts in a rule's `data`, where a palette node names the fields that it tests.
+fn texts_in<'a>(value: &'a Value, found: &mut Vec<&'a str>) {
+    match value {
+        Value::String(text) => found.push(text),
+        Value::Array(items) => items.iter().for_each(|item| texts_in(item, found)),
+        Value::Object(members) => members.values().for_each(|member| texts_in(member, found)),
+        _ => {}
+    }
+}
+
+impl Trace {
+    pub(crate) fn new(flow: &LoadedFlow, detail: Detail) -> Self {
+        let ids = flow.plan().nodes().map(|(flow, node)| (flow.to_owned(), node.uuid.clone()));
+        Self {
+            flow: flow.clone(),
+            detail,
+            numbers: ids.zip(0..).collect(),
+            visits: Vec::new(),
+            attempts: HashMap::new(),
+            latest: HashMap::new(),
+            events: Vec::new(),
+            lookups: Arc::default(),
+            data: Value::Null,
+        }
+    }
+
+    fn number(&self, flow: &str, node: &str) -> Option<usize> {
+        self.numbers.get(&(flow.to_owned(), node.to_owned())).copied()
+    }
+
+    fn visit(&mut self, origin: &Origin) -> Option<&mut Visit> {
+        let node = self.number(&origin.flow, &origin.node)?;
+        let index = *self.attempts.get(&(node, origin.attempt))?;
+        self.latest.insert(node, index);
+        self.visits.get_mut(index)
+    }
+
+    pub(crate) fn evaluating(&mut self, work: &Evaluate) -> Arc<dyn Meter> {
+        let scope = json::parse(&work.scope).unwrap_or_default();
+        let mut given = Lister::new(self.detail);
+        let with_defaults = self.flow.rule(work.node).and_then(|rule| rule.data_for(&work.data).ok());
+        self.data = json::parse(with_defaults.as_deref().unwrap_or(&work.data)).unwrap_or_default();
+        for names in self.flow.rule(work.node).and_then(Rule::reads).into_iter().flatten() {
+            given.first("input", &scope, &names);
+        }
+        let mut fields = Vec::new();
+        texts_in(&self.data, &mut fields);
+        for names in fields.into_iter().map(|field| field.trim_start_matches("$.").split('.').collect::<Vec<_>>()) {
+            if names.first().is_some_and(|name| Value::get(&scope, name).is_some()) {
+                given.first("input", &scope, &names);
+            }
+        }
+        given.all("input", &scope);
+        let pass = Pass { place: work.reader.location(), given: given.finish(), ..Pass::default() };
+        if let Some(visit) = self.visit(&work.origin) {
+            visit.passes.push(pass);
+        }
+        Arc::clone(&self.lookups) as _
+    }
+
+    pub(crate) fn evaluated(&mut self, origin: &Origin, evaluated: &Evaluated) {
+        let mut extra = Lister::new(self.detail);
+        for (path, value) in std::mem::take(&mut *self.lookups.0.lock().unwrap_or_else(PoisonError::into_inner)) {
+            extra.all(&format!("_get({})", Value::from(path)), &value);
+        }
+        if self.data.as_object().is_some_and(|members| !members.is_empty()) {
+            extra.all("data", &self.data);
+        }
+        if let Some(visit) = self.visit(origin) {
+            if let Some(pass) = visit.passes.last_mut() {
+                pass.extra = extra.finish();
+                pass.fuel = Some(evaluated.fuel);
+            }
+            // A node without edges has no event that tells its tags.
+            if let pointsman_flow::run::Answer::Tags(tags) = &evaluated.answer {
+                visit.tags = Some(tags.clone());
+            }
+        }
+    }
+
+    pub(crate) fn asked(&mut self, call: &PeerCall) {
+        let mut given = Lister::new(self.detail);
+        for (name, part) in asked_parts(call) {
+            let is_empty = |part: &Value| name != "data" && part.as_object().is_some_and(|members| members.is_empty());
+            part.iter().filter(|part| !is_empty(part)).for_each(|part| given.all(name, part));
+        }
+        let pass = Pass { place: call.subject.clone(), given: given.finish(), ..Pass::default() };
+        if let Some(visit) = self.visit(&call.origin) {
+            visit.passes.push(pass);
+        }
+    }
+
+    pub(crate) fn heard(&mut self, origin: &Origin, input: &Input) {
+        let answer = self.detail.fit(match input {
+            Input::Reply(reply) => reply.clone(),
+            Input::Command(name, payload) => format!("{name} {payload}"),
+            _ => crash::words_in(input).map_or_else(|| "nothing".to_owned(), |why| format!("an error: {why}")),
+        });
+        if let Some(pass) = self.visit(origin).and_then(|visit| visit.passes.last_mut()) {
+            pass.answers.push(answer);
+        }
+    }
+
+    pub(crate) fn saw(&mut self, event: Event) {
+        if let Some(node) = self.number(&event.flow, &event.node) {
+            self.note(node, &event);
+        }
+        if event.kind != EventKind::Log {
+            self.events.push(event);
+        }
+    }
+
+    fn note(&mut self, node: usize, event: &Event) {
+        let detail = &event.detail;
+        let mut edges = Vec::new();
+        for (side, is_taken) in [("taken", true), ("pruned", false)] {
+            edges.extend(detail[side].as_array().into_iter().flatten().filter_map(|edge| {
+                let to = self.number(text(&edge["flow"]), text(&edge["node"]))?;
+                Some(Edge { to, tags: texts(&edge["tags"]).unwrap_or_default(), is_taken })
+            }));
+        }
+        // A lone start node routes without being entered.
+        if event.kind == EventKind::Enter || event.kind == EventKind::Select && !self.latest.contains_key(&node) {
+            self.latest.insert(node, self.visits.len());
+            self.attempts.extend(detail["attempt"].as_u64().map(|attempt| ((node, attempt), self.visits.len())));
+            self.visits.push(Visit { node, ..Visit::default() });
+        }
+        let Some(visit) = self.latest.get(&node).and_then(|index| self.visits.get_mut(*index)) else { return };
+        match event.kind {
+            EventKind::Select => (visit.tags, visit.edges) = (texts(&detail["reason"]["tags"]), edges),
+            EventKind::Exit => visit.error = detail["error"].as_str().map(str::to_owned),
+            EventKind::Log if detail["category"] == "context" => {
+                visit.changes.extend(json::from_value::<Vec<Change>>(&detail["changes"]).unwrap_or_default());
+            }
+            // The exit tells the error, and the answers tell the progress.
+            EventKind::Log if matches!(event.level, Level::Info | Level::Warn) && detail["category"] != "progress" => {
+                visit.logs.push((event.level, text(&detail["msg"]).to_owned()));
+            }
+            _ => {}
+        }
+    }
+
+    pub(crate) fn finish(self) -> (Vec<Visit>, Vec<Event>) {
+        (self.visits, self.events)
+    }
+}

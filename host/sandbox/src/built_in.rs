@@ -1,0 +1,35 @@
+//! The bytes of this release's engines, and the digests of earlier ones.
+
+use std::sync::OnceLock;
+
+use crate::digest::sha256_hex;
+use crate::{Error, Language};
+
+/// The SHA-256 of each engine that an earlier release built into its packages.
+const EARLIER_ENGINES: [(Language, &str); 2] = [
+    // c5d7135
+    (Language::JavaScript, "1473774f572741fcddad28b403db03992699ef1cb29b31261efc8bc244a74352"),
+    (Language::Rego, "da68450c31a69b0eb41caa61e7f4bc3227cbfff3790ff9758287a0f38a281664"),
+];
+
+pub(crate) fn compressed(language: Language) -> &'static [u8] {
+    match language {
+        Language::JavaScript => pointsman_engines::JAVASCRIPT,
+        Language::Rego => pointsman_engines::REGO,
+    }
+}
+
+/// This release's engine, as a component.
+pub(crate) fn component(language: Language) -> Result<&'static [u8], Error> {
+    static UNPACKED: [OnceLock<Option<Vec<u8>>>; 2] = [OnceLock::new(), OnceLock::new()];
+    let unpacked = UNPACKED[language as usize].get_or_init(|| zstd::decode_all(compressed(language)).ok());
+    unpacked.as_deref().ok_or_else(|| Error::component("the built-in engine is damaged"))
+}
+
+pub(crate) fn is_built_in(engine: &[u8], language: Language) -> bool {
+    component(language).is_ok_and(|built_in| built_in == engine)
+}
+
+pub(crate) fn is_earlier(engine: &[u8], language: Language) -> bool {
+    EARLIER_ENGINES.contains(&(language, &sha256_hex(engine)))
+}

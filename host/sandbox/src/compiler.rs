@@ -1,0 +1,78 @@
+//! Turns components into native code, by way of the cache.
+
+use std::path::PathBuf;
+
+use wasmtime::Engine;
+use wasmtime::component::Component;
+
+use crate::digest::sha256_hex;
+use crate::options::CompileApart;
+use crate::{Error, ErrorKind, Options, cache};
+
+#[derive(Clone)]
+pub(crate) struct Compiler {
+    engine: Engine,
+    cache: Option<PathBuf>,
+    on_compile: fn(&str),
+    compile_apart: Option<CompileApart>,
+}
+
+impl Compiler {
+    pub(crate) fn new(engine: &Engine, options: &Options) -> Self {
+        let Options { cache, on_compile, compile_apart, .. } = options.clone();
+        Self { engine: engine.clone(), cache, on_compile, compile_apart }
+    }
+
+    /// Native code for a component that a user gave.
+    pub(crate) fn compile_foreign(&self, what: &str, bytes: &[u8]) -> Result<Component, Error> {
+        let digest = sha256_hex(bytes);
+        let Some(compile_apart) = &self.compile_apart else { return self.compile(what, &digest, || Ok(bytes)) };
+        let from_cache =
+            || self.compile::<&[u8]>(what, &digest, || Err(Error::component("its native code is not in the cache")));
+        from_cache().or_else(|_| compile_apart(bytes).map_err(Error::component).and_then(|()| from_cache()))
+    }
+
+    /// Native code for the component that `digest` names; `bytes` is called only if none is cached.
+    pub(crate) fn compile<B: AsRef<[u8]>>(
+        &self,
+        what: &str,
+        digest: &str,
+        bytes: impl FnOnce() -> Result<B, Error>,
+    ) -> Result<Component, Error> {
+        let entry = self.cache.as_deref().and_then(|folder| cache::Entry::new(folder, &self.engine, digest));
+        let cached = || entry.as_ref()?.load(&self.engine);
+        if let Some(component) = cached() {
+            return Ok(component);
+        }
+        let bytes = bytes()?;
+        let is_slow = bytes.as_ref().len() > 256 << 10;
+        if is_slow {
+            let plan = match entry {
+                Some(_) => "once; later runs load it from the cache",
+                None => "again, as there is no private cache folder (POINTSMAN_CACHE)",
+            };
+            (self.on_compile)(&format!("compiling {what} to native code {plan}"));
+        }
+        let _lock = entry.as_ref().filter(|_| is_slow).and_then(cache::Entry::lock);
+        if let Some(component) = cached() {
+            return Ok(component);
+        }
+        let component = self.translate(bytes.as_ref())?;
+        if let Some(Err(error)) = entry.as_ref().map(|entry| entry.store(&component)) {
+            (self.on_compile)(&format!("the native code of {what} cannot be cached: {error}"));
+        }
+        Ok(component)
+    }
+
+    /// On threads that end with it. Left to itself, wasmtime starts rayon's global pool, which is the embedder's to
+    /// set up, and which a forked child would wait on for ever.
+    fn translate(&self, bytes: &[u8]) -> Result<Component, Error> {
+        let engine = &self.engine;
+        let translated = rayon::ThreadPoolBuilder::new()
+            .build_scoped(rayon::ThreadBuilder::run, |pool| pool.install(|| Component::from_binary(engine, bytes)))
+            .map_err(|why| {
+                Error::new(ErrorKind::Unavailable, format!("no thread can be started to compile on: {why}"))
+            })?;
+        translated.map_err(|error| Error::component(format!("the component is refused: {error:#}")))
+    }
+}

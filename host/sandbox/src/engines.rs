@@ -1,0 +1,63 @@
+//! What all the sandboxes of a process share: wasmtime's pool, the thread that keeps time, and the engines' code.
+
+use std::collections::HashMap;
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError, Weak};
+
+use crate::compiler::Compiler;
+use crate::digest::sha256_hex;
+use crate::engine::Engine;
+use crate::runtime::Runtime;
+use crate::{Error, Language, built_in};
+
+pub(crate) struct Engines {
+    pub(crate) runtime: Arc<Runtime>,
+    /// By language. A failure is not kept, as it may pass.
+    built_in: [Mutex<Option<Arc<Engine>>>; 2],
+    /// Those that came in packages from other releases, by digest, for as long as a rule uses them.
+    others: Mutex<HashMap<String, Weak<Engine>>>,
+}
+
+fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(PoisonError::into_inner)
+}
+
+impl Engines {
+    /// These two settings are wasmtime's own, so sandboxes that differ in them cannot share.
+    pub(crate) fn shared(stack: usize, fast_paths: bool) -> Result<Arc<Self>, Error> {
+        static IN_USE: Mutex<Vec<Weak<Engines>>> = Mutex::new(Vec::new());
+        let mut in_use = lock(&IN_USE);
+        in_use.retain(|engines| engines.strong_count() > 0);
+        let fits = |engines: &Arc<Self>| engines.runtime.stack == stack && engines.runtime.fast_paths == fast_paths;
+        if let Some(engines) = in_use.iter().filter_map(Weak::upgrade).find(fits) {
+            return Ok(engines);
+        }
+        let runtime = Arc::new(Runtime::start(stack, fast_paths)?);
+        let engines = Arc::new(Self { runtime, built_in: Default::default(), others: Mutex::default() });
+        in_use.push(Arc::downgrade(&engines));
+        Ok(engines)
+    }
+
+    pub(crate) fn built_in(&self, language: Language, compiler: &Compiler) -> Result<Arc<Engine>, Error> {
+        let mut loaded = lock(&self.built_in[language as usize]);
+        if let Some(engine) = &*loaded {
+            return Ok(Arc::clone(engine));
+        }
+        let what = if language == Language::Rego { "the Rego engine" } else { "the JavaScript engine" };
+        let digest = format!("{language}-{}", sha256_hex(built_in::compressed(language)));
+        let component = compiler.compile(what, &digest, || built_in::component(language))?;
+        Ok(Arc::clone(loaded.insert(Arc::new(Engine::new(&self.runtime, &component, true)?))))
+    }
+
+    pub(crate) fn other(&self, bytes: &[u8], compiler: &Compiler) -> Result<Arc<Engine>, Error> {
+        let digest = sha256_hex(bytes);
+        if let Some(engine) = lock(&self.others).get(&digest).and_then(Weak::upgrade) {
+            return Ok(engine);
+        }
+        let component = compiler.compile_foreign("the package's engine", bytes)?;
+        let engine = Arc::new(Engine::new(&self.runtime, &component, false)?);
+        let mut others = lock(&self.others);
+        others.retain(|_, engine| engine.strong_count() > 0);
+        others.insert(digest, Arc::downgrade(&engine));
+        Ok(engine)
+    }
+}

@@ -1,0 +1,85 @@
+use std::net::SocketAddr;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+use std::time::Duration;
+
+use pointsman_base::Error;
+use pointsman_flow::Flow;
+use pointsman_flow::run::Settings;
+use pointsman_hooks::{Compiler, Palette};
+use pointsman_runner::FlowFiles;
+
+/// Reads a flow's file.
+pub type FlowReader = Arc<dyn Fn(&Path) -> Result<Flow, String> + Send + Sync>;
+
+/// How a [`Host`](crate::Host) is set up.
+#[derive(Clone)]
+#[non_exhaustive]
+pub struct Config {
+    /// What events and logs call it.
+    pub name: String,
+    /// Watched folders of rules, each served under its file's stem.
+    pub rule_folders: Vec<PathBuf>,
+    /// Watched folders of flows, each served under its `uuid`.
+    pub flow_folders: Vec<PathBuf>,
+    /// By default it reads flows, and canvases that use the built-in palette.
+    pub read_flow: FlowReader,
+    /// Each run's limits. A request can only lower them.
+    pub limits: Settings,
+    /// Where to answer HTTP.
+    pub http: Option<SocketAddr>,
+    /// The secret of the backend's tokens. Without it, the backend's routes do not exist.
+    pub jwt_secret: Option<String>,
+    /// Where events go.
+    pub event_subject: String,
+    /// How many runs it has under way at once, of the durable ones and of the others each.
+    pub concurrent_runs: usize,
+    /// How many rules, and how many flows, stay loaded.
+    pub loaded_rules: usize,
+    /// How long a silent host keeps its durable runs.
+    pub takeover_after: Duration,
+    /// How long a finished run's result is kept.
+    pub keep_results: Duration,
+    /// Of the streams that it creates. By default 3 on a cluster, and else 1.
+    pub replicas: Option<usize>,
+    /// A file that gets a record of each run. Records hold the runs' data.
+    pub record: Option<PathBuf>,
+}
+
+impl Default for Config {
+    fn default() -> Self {
+        let read_flow = |path: &Path| {
+            let compiler = Palette::built_in().map(Compiler::new).map_err(|why| why.message)?;
+            read_flow(path, &compiler).map_err(|why| why.message)
+        };
+        Self {
+            name: format!("pointsman-{}", std::process::id()),
+            rule_folders: Vec::new(),
+            flow_folders: Vec::new(),
+            read_flow: Arc::new(read_flow),
+            limits: Settings::default(),
+            http: None,
+            jwt_secret: None,
+            event_subject: "inflow.event.log".to_owned(),
+            concurrent_runs: 256,
+            loaded_rules: 2_000,
+            takeover_after: Duration::from_secs(15),
+            keep_results: Duration::from_secs(24 * 3600),
+            replicas: None,
+            record: None,
+        }
+    }
+}
+
+impl Config {
+    /// Has the canvases in its flow folders compiled with this compiler's palette, services and hooks.
+    pub fn compile_with(&mut self, compiler: Compiler) {
+        self.read_flow = Arc::new(move |path| read_flow(path, &compiler).map_err(|why| why.message));
+    }
+}
+
+fn read_flow(path: &Path, compiler: &Compiler) -> Result<Flow, Error> {
+    let files = FlowFiles::read(&[path], compiler)?;
+    files.check_compiled()?;
+    Ok(files.flows()[0].clone())
+}

@@ -1,0 +1,11 @@
+//! NATS and HTTP. Each reads a request, says who asks, calls an operation, and writes the answer.
+
+mod caller;
+mod discovery;
+mod http;
+mod nats;
+mod status;
+mod tokens;
+
+pub(crate) use http::serve as serve_http;
+pub(crate) use nats::serve as serve_nats;

@@ -1,0 +1,73 @@
+//! Files that are read again when they change, each with what it last held that was good.
+
+use std::collections::BTreeMap;
+use std::io;
+use std::path::{Path, PathBuf};
+use std::time::SystemTime;
+
+type Stamp = Option<(SystemTime, u64)>;
+
+pub(crate) struct Files<T>(BTreeMap<PathBuf, (Stamp, Option<T>)>);
+
+fn stamp(path: &Path) -> Stamp {
+    path.metadata().and_then(|about| Ok((about.modified()?, about.len()))).ok()
+}
+
+/// The files in these folders that have one of the extensions, but for hidden ones and tests.
+pub(crate) fn list(folders: &[PathBuf], extensions: &[&str]) -> io::Result<Vec<PathBuf>> {
+    let mut paths = Vec::new();
+    for folder in folders {
+        let files =
+            folder.read_dir().map_err(|why| io::Error::other(format!("cannot read `{}`: {why}", folder.display())))?;
+        for file in files {
+            paths.push(file?.path());
+        }
+    }
+    paths.retain(|path| {
+        pointsman_base::files::has_extension(path, extensions)
+            && !path.file_name().is_some_and(|name| name.to_string_lossy().starts_with('.'))
+            && !pointsman_sandbox::testing::is_test_file(path)
+    });
+    paths.sort();
+    Ok(paths)
+}
+
+impl<T> Default for Files<T> {
+    fn default() -> Self {
+        Self(BTreeMap::new())
+    }
+}
+
+impl<T> Files<T> {
+    /// Follows exactly these sorted paths. Returns whether anything changed.
+    pub(crate) fn refresh(&mut self, paths: &[PathBuf], mut read: impl FnMut(&Path) -> Option<T>) -> bool {
+        let before = self.0.len();
+        self.0.retain(|path, _| paths.binary_search(path).is_ok());
+        paths.iter().fold(self.0.len() != before, |has_changed, path| self.update(path, &mut read) | has_changed)
+    }
+
+    /// Reads one file if it is new or changed, and returns whether it was.
+    pub(crate) fn update(&mut self, path: &Path, read: impl FnOnce(&Path) -> Option<T>) -> bool {
+        let now = stamp(path);
+        if self.0.get(path).is_some_and(|(known, _)| *known == now) {
+            return false;
+        }
+        // A file that changed while it was read may have been caught half written.
+        let good = read(path).filter(|_| stamp(path) == now);
+        let last_good = self.0.remove(path).and_then(|(_, last_good)| last_good);
+        self.0.insert(path.to_owned(), (now, good.or(last_good)));
+        true
+    }
+
+    pub(crate) fn has_stale(&self) -> bool {
+        self.0.iter().any(|(path, (known, _))| *known != stamp(path))
+    }
+
+    pub(crate) fn get(&self, path: &Path) -> Option<&T> {
+        self.0.get(path)?.1.as_ref()
+    }
+
+    pub(crate) fn good(&self) -> impl Iterator<Item = (&Path, &T)> {
+        self.0.iter().filter_map(|(path, (_, good))| Some((path.as_path(), good.as_ref()?)))
+    }
+}

@@ -1,0 +1,13 @@
+//! The rules and flows that a host serves, from its folders and from the registry.
+
+mod artifact;
+mod catalog;
+mod folders;
+mod names;
+mod registry;
+mod reloader;
+
+pub(crate) use artifact::Bundle;
+pub(crate) use catalog::Library;
+pub use registry::Publisher;
+pub(crate) use reloader::Reloader;

@@ -1,0 +1,88 @@
+use std::time::Duration;
+
+use pointsman_base::ErrorKind;
+use pointsman_runner::hosting::Meter;
+use prometheus_client::metrics::counter::Counter;
+use prometheus_client::metrics::family::Family;
+use prometheus_client::metrics::gauge::Gauge;
+use prometheus_client::metrics::histogram::{Histogram, exponential_buckets};
+use prometheus_client::registry::{Metric, Registry};
+
+type CountsBy = Family<[(&'static str, String); 1], Counter>;
+
+#[derive(Debug)]
+pub(crate) struct Metrics {
+    registry: Registry,
+    evaluations: Counter,
+    fuel: Counter,
+    errors: CountsBy,
+    evaluation_seconds: Histogram,
+    runs: CountsBy,
+    pub(crate) request_seconds: Histogram,
+    pub(crate) queue_depth: Gauge,
+    pub(crate) running: Gauge,
+    pub(crate) submitted_waiting: Gauge,
+    pub(crate) takeovers: Counter,
+    pub(crate) refused_loads: Counter,
+}
+
+fn add<M: Metric + Clone>(registry: &mut Registry, name: &str, help: &str, metric: M) -> M {
+    registry.register(name, help, metric.clone());
+    metric
+}
+
+impl Default for Metrics {
+    fn default() -> Self {
+        let mut all = Registry::with_prefix("pointsman");
+        let seconds = || Histogram::new(exponential_buckets(25e-6, 2.0, 19));
+        Self {
+            evaluations: add(&mut all, "evaluations", "Rules evaluated, on their own and in flows", Counter::default()),
+            fuel: add(&mut all, "fuel", "Fuel used", Counter::default()),
+            errors: add(&mut all, "errors", "Failed evaluations and refused requests", CountsBy::default()),
+            evaluation_seconds: add(&mut all, "evaluation_seconds", "Time of one evaluation", seconds()),
+            runs: add(&mut all, "runs", "Runs that ended here", CountsBy::default()),
+            request_seconds: add(&mut all, "request_seconds", "Time from a request to its reply", seconds()),
+            queue_depth: add(&mut all, "queue_depth", "Requests that are taken and not yet answered", Gauge::default()),
+            running: add(&mut all, "runs_under_way", "Runs on this host", Gauge::default()),
+            submitted_waiting: add(
+                &mut all,
+                "submitted_waiting",
+                "Durable runs that no host had taken, when this one last took any",
+                Gauge::default(),
+            ),
+            takeovers: add(&mut all, "takeovers", "Durable runs taken over from a silent host", Counter::default()),
+            refused_loads: add(
+                &mut all,
+                "refused_loads",
+                "Rules and flows that were broken or untrusted",
+                Counter::default(),
+            ),
+            registry: all,
+        }
+    }
+}
+
+impl Metrics {
+    pub(crate) fn count_error(&self, kind: impl ToString) {
+        self.errors.get_or_create(&[("kind", kind.to_string())]).inc();
+    }
+
+    pub(crate) fn count_run(&self, status: &str) {
+        self.runs.get_or_create(&[("status", status.to_owned())]).inc();
+    }
+
+    pub(crate) fn text(&self) -> String {
+        let mut text = String::new();
+        _ = prometheus_client::encoding::text::encode(&mut text, &self.registry);
+        text
+    }
+}
+
+impl Meter for Metrics {
+    fn evaluated(&self, fuel: u64, error: Option<ErrorKind>, time: Duration) {
+        self.evaluations.inc();
+        self.fuel.inc_by(fuel);
+        self.evaluation_seconds.observe(time.as_secs_f64());
+        error.inspect(|kind| self.count_error(kind));
+    }
+}

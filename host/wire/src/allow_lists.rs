@@ -1,0 +1,18 @@
+/// What flows may reach, within what is never reserved. `None` narrows nothing.
+#[derive(Debug, Clone, Default)]
+#[non_exhaustive]
+pub struct AllowLists {
+    /// Patterns for the subjects of extrinsics and of plugins' jobs.
+    pub subjects: Option<Vec<String>>,
+    /// Accounts other than the host's own.
+    pub accounts: Option<Vec<String>>,
+    /// Patterns for the services that a plugin may call through the host.
+    pub plugin_actions: Option<Vec<String>>,
+    /// With no `plugin_actions`, lets a plugin on the host's own connection call nothing. A
+    /// serving host always does so.
+    pub guards_own_account: bool,
+    /// The only other servers that a flow may name.
+    pub urls: Vec<String>,
+    /// Patterns for further subjects that replies may go to, besides the inboxes that client libraries make.
+    pub replies: Vec<String>,
+}

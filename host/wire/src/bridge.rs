@@ -1,0 +1,175 @@
+//! Carries one call out over NATS. What the bytes mean is the scheduler's affair.
+
+use std::convert::Infallible;
+use std::sync::Arc;
+use std::time::Duration;
+
+use async_nats::Message;
+use pointsman_base::Setting;
+use pointsman_flow::peers::{Carrier, Conversation, Order, Transport};
+use pointsman_flow::run::{Cause, Conclusion, Input, JobTerms, PeerCall, Response};
+use pointsman_flow::subject::PLUGIN_PREFIX;
+use serde_json::json;
+
+use crate::Connections;
+use crate::link::Link;
+
+/// How long a job's conclusion may wait for a connection that is down.
+const FAREWELL: Duration = Duration::from_secs(2);
+
+fn text(message: &Message, what: &str) -> Result<String, Input> {
+    String::from_utf8(message.payload.to_vec())
+        .map_err(|_| Input::Failed(Cause::Refused, format!("{what} is not UTF-8 text")))
+}
+
+impl Transport for Connections {
+    fn carrier(&self) -> Carrier {
+        let connections = self.clone();
+        Arc::new(move |call, run| Box::pin(carry_out(call, connections.clone(), run)))
+    }
+}
+
+async fn carry_out(call: PeerCall, connections: Connections, run: Box<dyn Conversation>) {
+    let mut bridge = Bridge { connections, run, link: None, job_id: String::new() };
+    let conclusion = match bridge.converse(&call).await {
+        Err(Halt::Ended(conclusion)) => conclusion,
+        Err(Halt::Failed(failure)) => {
+            bridge.run.tell(failure);
+            bridge.await_end().await
+        }
+    };
+    if let (Some(terms), Some(link)) = (&call.job, &bridge.link) {
+        let signal = json!({"conclusion": conclusion, "jobId": bridge.job_id}).to_string();
+        let farewell = async {
+            _ = link.client.publish(format!("inflow.plugin.{}.proc", terms.plugin), signal.into()).await;
+            _ = link.client.flush().await;
+        };
+        _ = tokio::time::timeout(FAREWELL, farewell).await;
+    }
+}
+
+struct Bridge {
+    connections: Connections,
+    run: Box<dyn Conversation>,
+    link: Option<Arc<Link>>,
+    job_id: String,
+}
+
+/// Every conversation ends in one of these.
+enum Halt {
+    Ended(Conclusion),
+    /// The run has not been told yet.
+    Failed(Input),
+}
+
+impl From<Input> for Halt {
+    fn from(failure: Input) -> Self {
+        Self::Failed(failure)
+    }
+}
+
+impl Bridge {
+    async fn converse(&mut self, call: &PeerCall) -> Result<Infallible, Halt> {
+        self.connections.allow_subject(&call.subject)?;
+        let connections = self.connections.clone();
+        let link = self.unless_ended(connections.link(&call.account)).await?;
+        self.link = Some(Arc::clone(&link));
+        match &call.job {
+            Some(terms) => self.follow_job(&link, call, terms).await,
+            None => {
+                self.ask(&link, call).await?;
+                Err(Halt::Ended(self.await_end().await))
+            }
+        }
+    }
+
+    async fn ask(&mut self, link: &Link, call: &PeerCall) -> Result<Response, Halt> {
+        let reply = self.unless_ended(link.request(call)).await?;
+        self.tell(Input::Reply(text(&reply, &format!("the reply of `{}`", call.subject))?)).await
+    }
+
+    async fn follow_job(&mut self, link: &Link, call: &PeerCall, terms: &JobTerms) -> Result<Infallible, Halt> {
+        // Listen before asking: a job's first command can overtake the answer that names the job.
+        let prefix = format!("{PLUGIN_PREFIX}{}", terms.plugin);
+        let mut line = self.unless_ended(link.switchboards.open_line(&link.client, &prefix)).await?;
+        let Response::Follow(job_id) = self.ask(link, call).await? else {
+            return Err(Halt::Ended(self.await_end().await));
+        };
+        line.claim(&job_id)?;
+        self.job_id = job_id;
+        loop {
+            let idle = || {
+                Input::Failed(
+                    Cause::Idle,
+                    format!("the job of `{}` sent nothing for {:?} (`idle_min`)", call.subject, terms.idle),
+                )
+            };
+            let next = async { tokio::time::timeout(terms.idle, line.next()).await.map_err(|_| idle())? };
+            let (name, message) = self.unless_ended(next).await?;
+            if message.reply.as_ref().is_some_and(|inbox| !self.connections.inboxes().includes(inbox)) {
+                let why = format!(
+                    "the job's command `{name}` wants its answer on a subject that is no inbox ({})",
+                    Setting::AllowedReplies
+                );
+                return Err(Input::Failed(Cause::Refused, why).into());
+            }
+            let payload = text(&message, &format!("the job's command `{name}`"))?;
+            let answer = match self.tell(Input::Command(name, payload)).await? {
+                Response::Reply(answer) => Ok(answer.into()),
+                Response::Relay(relayed) => self.relay(link, &relayed).await.map(|reply| reply.payload),
+                _ => continue,
+            };
+            let answer = answer.and_then(|answer| match answer.len() {
+                bytes if bytes > link.client.max_payload() => {
+                    Err(Input::Failed(Cause::Refused, link.too_large("the answer to the job", bytes)).into())
+                }
+                _ => Ok(answer),
+            });
+            let bytes = match &answer {
+                Ok(answer) => answer.clone(),
+                Err(Halt::Failed(Input::Failed(_, why))) => json!({"error": why}).to_string().into(),
+                Err(_) => json!({"error": "the run is over"}).to_string().into(),
+            };
+            if let Some(inbox) = message.reply {
+                _ = tokio::time::timeout(FAREWELL, link.client.publish(inbox, bytes)).await;
+            }
+            answer?;
+        }
+    }
+
+    async fn relay(&mut self, link: &Link, call: &PeerCall) -> Result<Message, Halt> {
+        self.connections.allow_plugin_action(&call.subject, &call.account)?;
+        self.unless_ended(link.request(call)).await
+    }
+
+    async fn tell(&mut self, input: Input) -> Result<Response, Halt> {
+        self.run.tell(input);
+        match self.next_order().await {
+            Some(Order::Respond(response)) => Ok(response),
+            Some(Order::End(conclusion)) => Err(Halt::Ended(conclusion)),
+            None => Err(Halt::Ended(Conclusion::InternalError)),
+        }
+    }
+
+    async fn unless_ended<T>(&mut self, work: impl Future<Output = Result<T, Input>>) -> Result<T, Halt> {
+        tokio::select! {
+            biased;
+            conclusion = self.await_end() => Err(Halt::Ended(conclusion)),
+            done = work => Ok(done?),
+        }
+    }
+
+    async fn next_order(&mut self) -> Option<Order> {
+        std::future::poll_fn(|task| self.run.poll_order(task)).await
+    }
+
+    async fn await_end(&mut self) -> Conclusion {
+        loop {
+            match self.next_order().await {
+                Some(Order::Respond(_)) => {}
+                Some(Order::End(conclusion)) => return conclusion,
+                None => return Conclusion::InternalError,
+            }
+        }
+    }
+}
