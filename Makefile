@@ -17,7 +17,7 @@ test: build $(VENV)/installed
 	server=$$(scripts/find-nats-server) && browser=$$(scripts/find-chromium) && \
 	  PATH="$$(dirname "$$server"):$$PATH" CHROMIUM="$$browser" cargo test --locked
 # On its own, the library has the features that an embedder gets, and so serde_json's defaults.
-	cargo test -p pointsman --locked
+	cargo test -p pointsman -p embedding-example --locked
 	cargo test $(REGO_LANG)
 	$(MAKE) test-bindings
 

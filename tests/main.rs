@@ -13,6 +13,7 @@ mod durable;
 mod eval;
 mod explain;
 mod fields;
+mod layout;
 mod operators;
 mod other_toolchains;
 mod packages;

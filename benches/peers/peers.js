@@ -1,8 +1,9 @@
 // @ts-check
 // Times one round of a peer for each line of standard input, and prints the seconds for one call.
+
+import { deepStrictEqual } from "node:assert";
 import { readFileSync } from "node:fs";
 import { createInterface } from "node:readline";
-import { deepStrictEqual } from "node:assert";
 import { ZenEngine } from "@gorules/zen-engine";
 import opa from "@open-policy-agent/opa-wasm";
 import { Rule } from "pointsman";
@@ -14,14 +15,16 @@ const quickjs = await getQuickJS();
 
 /** @type {Record<string, (job: Job) => () => unknown>} Each goes from the scope's JSON text to tags. */
 const peers = {
-  "quickjs-emscripten, fresh context": ({ source, scope, data }) => () => {
-    const context = quickjs.newContext();
-    context.newString(scope).consume((text) => context.setProp(context.global, "scope", text));
-    const result = context.evalCode(`((input, data) => {${source}})(JSON.parse(scope), ${data})`);
-    const tags = context.unwrapResult(result).consume(context.dump);
-    context.dispose();
-    return tags;
-  },
+  "quickjs-emscripten, fresh context":
+    ({ source, scope, data }) =>
+    () => {
+      const context = quickjs.newContext();
+      context.newString(scope).consume((text) => context.setProp(context.global, "scope", text));
+      const result = context.evalCode(`((input, data) => {${source}})(JSON.parse(scope), ${data})`);
+      const tags = context.unwrapResult(result).consume(context.dump);
+      context.dispose();
+      return tags;
+    },
   "opa-wasm, reused": (job) => {
     const policy = opaInstances(job)();
     return () => opaTags(policy, job);
@@ -51,8 +54,15 @@ const peers = {
 /** @param {Job} job */
 function zenDecision({ source, data, nodes: count }) {
   const code = `const data = ${data}; export const handler = async (input) => ({ ...(${count} > 1 && input), tags: (() => {${source}})() });`;
-  const steps = Array.from({ length: count }, (_, n) => ({ id: `n${n}`, type: "functionNode", content: { source: code } }));
-  const nodes = [{ id: "in", type: "inputNode" }, ...steps, { id: "out", type: "outputNode" }].map((node) => ({ ...node, name: node.id }));
+  const steps = Array.from({ length: count }, (_, n) => ({
+    id: `n${n}`,
+    type: "functionNode",
+    content: { source: code },
+  }));
+  const nodes = [{ id: "in", type: "inputNode" }, ...steps, { id: "out", type: "outputNode" }].map((node) => ({
+    ...node,
+    name: node.id,
+  }));
   const edges = nodes.slice(1).map((node, n) => ({ id: node.id, sourceId: nodes[n].id, targetId: node.id }));
   return new ZenEngine().createDecision({ nodes, edges });
 }

@@ -43,7 +43,10 @@ class Flow {
     const questions = news.questions;
     for (const question of questions) {
       if (news.result) break;
-      news = this.#hear(run.advance(JSON.stringify([answerNow(functions[question.service], question)]), false), options);
+      news = this.#hear(
+        run.advance(JSON.stringify([answerNow(functions[question.service], question)]), false),
+        options,
+      );
       for (const later of news.questions) questions.push(later);
     }
     return news.result;

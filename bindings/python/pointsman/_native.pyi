@@ -1,5 +1,7 @@
 from typing import final
 
+__all__ = ["VERSION", "Flow", "Rule", "Run", "to_json"]
+
 VERSION: str
 
 @final

@@ -39,7 +39,7 @@ class Rule:
     result, strict, v0_compatible: for Rego source, the result's name, strict builtins and the older syntax.
     """
 
-    __slots__ = ("_maker", "_native", "_on_log", "_origin", "_options")
+    __slots__ = ("_maker", "_native", "_on_log", "_options", "_origin")
 
     def __init__(self, maker: str, origin: tuple[object, ...], options: str, on_log: OnLog | None) -> None:
         self._native: _native.Rule = getattr(_native.Rule, maker)(*origin, options)

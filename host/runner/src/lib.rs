@@ -3,6 +3,8 @@
 //!
 //! Programs use the crate `pointsman`. What that one does not export from here may change in any release.
 
+#![cfg_attr(not(feature = "live"), allow(unreachable_pub, reason = "`hosting` exports some items"))]
+
 mod clock;
 mod files;
 mod fingerprint;

@@ -6,6 +6,7 @@ use std::io::{self, BufRead, BufReader, Read, Write};
 use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
 
+use etcetera::BaseStrategy;
 use wasmtime::Engine;
 use wasmtime::component::Component;
 
@@ -106,6 +107,11 @@ impl Entry {
     }
 }
 
+/// Where the system keeps this user's caches.
+pub(crate) fn users_folder() -> Option<PathBuf> {
+    Some(etcetera::base_strategy::choose_native_strategy().ok()?.cache_dir())
+}
+
 pub(crate) fn is_usable(folder: &Path) -> bool {
     make_private(folder).and_then(tempfile::tempfile_in).is_ok()
 }
@@ -153,7 +159,7 @@ fn is_private(about: &fs::Metadata) -> bool {
 fn make_private(folder: &Path) -> io::Result<PathBuf> {
     fs::create_dir_all(folder)?;
     let folder = folder.canonicalize()?;
-    let own = dirs::cache_dir().ok_or(io::ErrorKind::NotFound)?.canonicalize()?;
+    let own = users_folder().ok_or(io::ErrorKind::NotFound)?.canonicalize()?;
     if folder.starts_with(own) { Ok(folder) } else { Err(io::ErrorKind::PermissionDenied.into()) }
 }
 

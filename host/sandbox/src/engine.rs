@@ -237,3 +237,51 @@ fn lookup(mut store: StoreContextMut<'_, Guest>, path: &str) -> wasmtime::Result
         None => Ok(Err(abi::NO_CONTEXT.to_owned())),
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use wasmparser::{Operator, Parser, Payload};
+
+    use super::*;
+    use crate::compiler::Compiler;
+    use crate::engines::Engines;
+    use crate::rewind::STATE_AT;
+    use crate::{Language, Options, built_in};
+
+    #[test]
+    fn each_engines_stack_ends_where_rewinding_takes_its_state_to_start() {
+        for language in [Language::JavaScript, Language::Rego] {
+            let mut mutable = Vec::new();
+            for payload in Parser::new(0).parse_all(built_in::component(language).unwrap()) {
+                let Payload::GlobalSection(globals) = payload.unwrap() else { continue };
+                let globals = globals.into_iter().map(Result::unwrap).filter(|global| global.ty.mutable);
+                mutable.extend(globals.map(|global| global.init_expr.get_operators_reader().read().unwrap()));
+            }
+            assert_eq!(mutable, [Operator::I32Const { value: STATE_AT as i32 }]);
+        }
+    }
+
+    #[cfg(all(target_os = "linux", target_arch = "x86_64"))]
+    #[test]
+    fn one_instance_is_rewound_and_serves_the_next_call() {
+        let options = Options::default();
+        let engines = Engines::shared(options.limits.stack, true).unwrap();
+        let compiler = Compiler::new(&engines.runtime.engine, &options);
+        let engine = engines.built_in(Language::JavaScript, &compiler).unwrap();
+        let source = Source::javascript("globalThis.calls = (globalThis.calls ?? 0) + 1; `${calls}`");
+        let rule = engine.compile(&source, &options.limits).unwrap();
+        for _ in 0..3 {
+            let request =
+                abi::Request { scope: "{}", data: "{}", want: abi::Want::Tags, instant: 0, seed: 0, coverage: false };
+            let report = engine.evaluate(&rule, Guest::new(options.limits.budget(0)), request).outcome.unwrap();
+            assert!(matches!(report.outcome, Ok(abi::Answer::Tags(tags)) if tags == ["1"]));
+        }
+        let idle = engine.idle.as_ref().unwrap();
+        let mut kept = idle.take(None, u64::MAX).unwrap();
+        assert_eq!(kept.rewinder.calls(), 3);
+        assert!(idle.take(None, u64::MAX).is_none());
+
+        let state = kept.calls.state.call(&mut kept.store, ()).unwrap().0.as_le_slice(&kept.store);
+        assert_eq!(state, engine.pristine);
+    }
+}

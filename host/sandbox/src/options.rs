@@ -1,7 +1,7 @@
 use std::path::PathBuf;
 use std::sync::Arc;
 
-use crate::{Limits, PublicKey};
+use crate::{Limits, PublicKey, cache};
 
 /// How a [`Sandbox`](crate::Sandbox) is set up.
 #[derive(Clone)]
@@ -29,7 +29,7 @@ pub(crate) type CompileApart = Arc<dyn Fn(&[u8]) -> Result<(), String> + Send + 
 impl Options {
     /// Whether the cache folder can be made and written, and is private.
     pub fn has_usable_cache(&self) -> bool {
-        self.cache.as_deref().is_some_and(crate::cache::is_usable)
+        self.cache.as_deref().is_some_and(cache::is_usable)
     }
 }
 
@@ -38,7 +38,7 @@ impl Default for Options {
         let chosen = std::env::var_os("POINTSMAN_CACHE").filter(|folder| !folder.is_empty());
         Self {
             limits: Limits::default(),
-            cache: chosen.map(PathBuf::from).or_else(|| Some(dirs::cache_dir()?.join("pointsman"))),
+            cache: chosen.map(PathBuf::from).or_else(|| Some(cache::users_folder()?.join("pointsman"))),
             trusted_keys: Vec::new(),
             allow_source: false,
             on_compile: |_| {},

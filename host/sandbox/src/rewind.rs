@@ -104,6 +104,11 @@ impl Rewinder {
         true
     }
 
+    #[cfg(test)]
+    pub(crate) fn calls(&self) -> u32 {
+        self.calls
+    }
+
     fn page(&mut self, index: usize) -> &mut [u8] {
         assert!(index < self.entries.len());
         // SAFETY: by `new`'s contract the page lies in a live memory that nothing else is using.

@@ -1,8 +1,8 @@
-//! YAML to JSON, as OPA reads it. It serves Pointsman's other crates, and may change in any release.
+//! YAML to JSON, as OPA reads it.
 //!
 //! OPA follows YAML 1.1, where `yes` is true, `010` is 8 and `<<` merges. A reader of YAML 1.2 would quietly give
 //! a policy other values.
-#![doc(hidden)]
+//! It serves Pointsman's other crates, and may change in any release.
 
 mod scalars;
 
