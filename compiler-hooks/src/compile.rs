@@ -15,7 +15,7 @@ use crate::drafts::set_drafts_aside;
 use crate::form::Complaints;
 use crate::palette::Port;
 use crate::primitives::{self, form};
-use crate::{Canvas, CanvasNode, Palette};
+use crate::{Canvas, CanvasNode, Error, Palette};
 
 type Hook = Box<dyn Fn(&CanvasNode) -> Result<Node, String> + Send + Sync>;
 
@@ -145,7 +145,7 @@ impl Compiler {
 
     fn part(&self, given: &CanvasNode) -> Part {
         let mut complaints = Vec::new();
-        let common = form::<Common>(&given.data).map_err(|why| complaints.push(("bad-field", why))).ok();
+        let common = form::<Common>(&given.data).map_err(|why| complaints.push(("bad-field", why.message))).ok();
         let body = self.body(given).map_err(|found| complaints.extend(found)).ok();
         let is_sound = common.is_some() && body.is_some();
         let common = common.unwrap_or_default();
@@ -168,9 +168,9 @@ impl Compiler {
     }
 
     fn body(&self, given: &CanvasNode) -> Result<(Node, Vec<Port>), Complaints> {
-        let hooked = self.hooks.get(&given.kind).map(|hook| hook(given));
+        let hooked = self.hooks.get(&given.kind).map(|hook| hook(given).map_err(Error::new));
         if let Some(compiled) = hooked.or_else(|| primitives::compile(given, &self.services)) {
-            return compiled.map(|node| (node, Vec::new())).map_err(|why| vec![("bad-field", why)]);
+            return compiled.map(|node| (node, Vec::new())).map_err(|why| vec![("bad-field", why.message)]);
         }
         let Some(entry) = self.palette.entry(&given.kind) else {
             let known = self.palette.entries().map(|entry| entry.kind()).chain(self.hooks.keys().map(String::as_str));

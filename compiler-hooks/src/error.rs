@@ -1,3 +1,5 @@
+use std::path::Path;
+
 use pointsman_base::ErrorKind;
 
 /// Why a palette, a canvas or a drawing cannot be had. It is never transient.
@@ -18,6 +20,16 @@ impl Error {
 
     pub(crate) fn too_large(message: String) -> Self {
         Self { kind: ErrorKind::Limit, message }
+    }
+
+    /// The same error, with the file that it is in before its message.
+    pub(crate) fn in_file(self, path: &Path) -> Self {
+        Self { message: format!("`{}`: {}", path.display(), self.message), ..self }
+    }
+
+    /// Whether the same request may succeed later.
+    pub fn is_transient(&self) -> bool {
+        self.kind.is_transient()
     }
 }
 

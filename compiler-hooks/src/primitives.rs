@@ -7,8 +7,8 @@ use serde::Deserialize;
 use serde::de::DeserializeOwned;
 use serde_json::{Map, Value, json};
 
-use crate::CanvasNode;
 use crate::canvas::{as_text, text};
+use crate::{CanvasNode, Error};
 
 pub(crate) const START: &str = "startNode";
 pub(crate) const JOIN: &str = "promissall";
@@ -39,13 +39,13 @@ struct GotoForm {
     end: String,
 }
 
-pub(crate) fn form<T: DeserializeOwned>(data: &Value) -> Result<T, String> {
+pub(crate) fn form<T: DeserializeOwned>(data: &Value) -> Result<T, Error> {
     let read = if data.is_null() { json::from_value(&json!({})) } else { json::from_value(data) };
-    read.map_err(|why| why.to_string())
+    read.map_err(Error::new)
 }
 
 /// `None` if the node is of no primitive type.
-pub(crate) fn compile(node: &CanvasNode, services: &ServiceRegistry) -> Option<Result<Node, String>> {
+pub(crate) fn compile(node: &CanvasNode, services: &ServiceRegistry) -> Option<Result<Node, Error>> {
     let id = node.id.as_str();
     let data = &node.data;
     Some(match node.kind.as_str() {
@@ -59,24 +59,24 @@ pub(crate) fn compile(node: &CanvasNode, services: &ServiceRegistry) -> Option<R
     })
 }
 
-fn logic(node: &CanvasNode) -> Result<Logic, String> {
+fn logic(node: &CanvasNode) -> Result<Logic, Error> {
     let body: RuleBody = form(&node.data)?;
     let logic = match if body.lang.is_empty() { &node.kind } else { &body.lang }.as_str() {
         "js" => Logic::javascript(&body.logic_rule),
         "opa" | "rego" => Logic::rego(&body.logic_rule),
         "wasm" => Logic::package(&body.logic_rule),
-        _ => return Err(format!("`lang` is `{}`, but must be `js`, `opa`, `rego` or `wasm`", body.lang)),
+        _ => return Err(Error::new(format!("`lang` is `{}`, but must be `js`, `opa`, `rego` or `wasm`", body.lang))),
     };
     Ok(body.data().into_iter().fold(logic.result(&body.opa_result), |logic, (name, value)| logic.data(&name, value)))
 }
 
 /// `serviceTopic` is a service's name or a topic. Its parameters come from the form or its operation data.
-fn extrinsic(data: &Value, services: &ServiceRegistry) -> Result<Extrinsic, String> {
+fn extrinsic(data: &Value, services: &ServiceRegistry) -> Result<Extrinsic, Error> {
     let form: ServiceForm = form(data)?;
     let topic = services.topic(&form.service_topic).cloned().or_else(|_| Topic::new(&form.service_topic));
     let value_of = |name: &str| as_text(data.get(name).or(form.operation_data.get(name))?);
-    let mut call =
-        Extrinsic::new(&topic.and_then(|topic| topic.fill(value_of)).map_err(|why| format!("`serviceTopic`: {why}"))?);
+    let subject = topic.and_then(|topic| topic.fill(value_of));
+    let mut call = Extrinsic::new(&subject.map_err(|why| Error::new(format!("`serviceTopic`: {why}")))?);
     call.op = form.operation_data;
     call.request_timeout_sec = form.timeout;
     call.infra_isolated = form.infra_isolated;

@@ -40,7 +40,7 @@ native.initialize();
  * @returns {any}
  */
 function unwrap(reply, onLog) {
-  const { answer, error, logs } = decode(reply);
+  const { answer, error, logs = [] } = decode(reply);
   for (const line of logs) onLog?.(line);
   if (error) throw new RuleError(error.kind, error.message, { ...error, logs });
   return answer;

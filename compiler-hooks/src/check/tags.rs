@@ -3,9 +3,7 @@
 use std::collections::{BTreeSet, HashMap, HashSet};
 use std::rc::Rc;
 
-use pointsman_base::Setting;
-use pointsman_base::json;
-use pointsman_base::nearest;
+use pointsman_base::{Setting, json, nearest};
 use pointsman_flow::{Body, EXCEPTION, Node, NodeType, RuleBody};
 use pointsman_sandbox::{Rule, Sandbox, TagSet};
 

@@ -85,11 +85,11 @@ impl Port {
     }
 
     /// A tag, or `{id, title, tags}`.
-    fn read(given: &Value) -> Result<Self, String> {
+    fn read(given: &Value) -> Result<Self, Error> {
         let port = as_text(given).map_or_else(|| json::from_value(given), |tag| Ok(Self::named(tag)));
-        let Self { id, title, tags } = port.map_err(|why| format!("in `ports`, {why}"))?;
+        let Self { id, title, tags } = port.map_err(|why| Error::new(format!("in `ports`, {why}")))?;
         if id.is_empty() {
-            return Err("a port needs an `id`".to_owned());
+            return Err(Error::new("a port needs an `id`"));
         }
         Ok(Self {
             title: if title.is_empty() { id.clone() } else { title },
@@ -99,33 +99,41 @@ impl Port {
     }
 }
 
-fn manifest_of(package: &Path) -> Result<Option<Manifest>, String> {
-    let bytes = std::fs::read(package).map_err(|why| format!("cannot read `{}`: {why}", package.display()))?;
-    Package::read(&bytes).map(|package| package.manifest().cloned()).map_err(|why| why.to_string())
+fn cannot_read(file: &Path, why: &io::Error) -> Error {
+    Error::new(format!("cannot read `{}`: {why}", file.display()))
+}
+
+fn manifest_of(package: &Path) -> Result<Option<Manifest>, Error> {
+    let bytes = std::fs::read(package).map_err(|why| cannot_read(package, &why))?;
+    Package::read(&bytes).map(|package| package.manifest().cloned()).map_err(Error::new)
 }
 
 impl File {
-    fn body(&self, path: &Path, read: &dyn Fn(&Path) -> io::Result<String>) -> Result<Body, String> {
+    fn body(&self, path: &Path, read: &dyn Fn(&Path) -> io::Result<String>) -> Result<Body, Error> {
         if let Some(job) = self.job()? {
             return Ok(Body::Plugin(job));
         }
         let files: Vec<_> = self.files.iter().map(|name| path.with_file_name(name)).collect();
-        match (self.lang.as_deref().map(|lang| (lang, Language::named(lang))), &self.service, &files[..], &self.source) {
+        match (self.lang.as_deref().map(|lang| (lang, Language::named(lang))), &self.service, &files[..], &self.source)
+        {
             (None, Some(service), [], None) => Ok(Body::Service(service.clone())),
             (Some(("wasm", _)), None, [package], None) => Ok(Body::Package(package.clone())),
             (Some((_, Some(language))), None, _, source) if source.is_some() || !files.is_empty() => {
-                let read = |file: &PathBuf| read(file).map_err(|why| format!("cannot read `{}`: {why}", file.display()));
+                let read = |file: &PathBuf| read(file).map_err(|why| cannot_read(file, &why));
                 let mut parts = files.iter().map(read).collect::<Result<Vec<_>, _>>()?;
                 parts.extend(source.clone());
                 let parts: Vec<_> = parts.iter().map(|part| part.trim_start_matches('\u{feff}')).collect();
-                let text = parts.join(if language == Language::JavaScript { "\n;" } else { "\n" }).replace("\r\n", "\n");
+                let text =
+                    parts.join(if language == Language::JavaScript { "\n;" } else { "\n" }).replace("\r\n", "\n");
                 Ok(Body::Source { language, text, result: self.result.clone().unwrap_or_default() })
             }
-            _ => Err("an entry has `lang: js` or `rego` with `source` or `files`, or `lang: wasm` with one of `files`, or only `service`, or `plugin` and `action`".to_owned()),
+            _ => Err(Error::new(
+                "an entry has `lang: js` or `rego` with `source` or `files`, or `lang: wasm` with one of `files`, or only `service`, or `plugin` and `action`",
+            )),
         }
     }
 
-    fn job(&self) -> Result<Option<Job>, String> {
+    fn job(&self) -> Result<Option<Job>, Error> {
         let has_options = self.body_from.is_some() || self.idle_min.is_some() || self.account.is_some();
         let has_other_body =
             self.lang.is_some() || self.source.is_some() || !self.files.is_empty() || self.service.is_some();
@@ -138,13 +146,13 @@ impl File {
                 idle_min: self.idle_min.unwrap_or_default(),
                 account: Account::named(self.account.as_deref().unwrap_or_default()),
             })),
-            _ => Err("a plugin's entry has both `plugin` and `action`, and no rule or `service`".to_owned()),
+            _ => Err(Error::new("a plugin's entry has both `plugin` and `action`, and no rule or `service`")),
         }
     }
 
-    fn into_entry(self, path: &Path, body: Body) -> Result<Entry, String> {
+    fn into_entry(self, path: &Path, body: Body) -> Result<Entry, Error> {
         if let Some(version) = self.version.filter(|version| *version != FORMAT) {
-            return Err(format!("version {version} needs a newer Pointsman"));
+            return Err(Error::new(format!("version {version} needs a newer Pointsman")));
         }
         let manifest = if let Body::Package(package) = &body { manifest_of(package)? } else { None };
         let (name, fields, tags) =
@@ -159,7 +167,7 @@ impl File {
             description: self.description.unwrap_or_default(),
             fields: self.fields.unwrap_or(fields),
             ports: ports.iter().map(Port::read).collect::<Result<_, _>>()?,
-            ports_from: self.ports_from.as_deref().map(JsonPath::parse).transpose()?,
+            ports_from: self.ports_from.as_deref().map(JsonPath::parse).transpose().map_err(Error::new)?,
             exclusive: self.exclusive,
             body,
         };
@@ -172,35 +180,38 @@ impl Entry {
     pub fn read(path: &Path) -> Result<Self, Error> {
         if Package::has_extension(path) {
             let entry = File::default().into_entry(path, Body::Package(path.to_owned()));
-            return entry.map_err(|why| Error::new(format!("`{}`: {why}", path.display())));
+            return entry.map_err(|why| why.in_file(path));
         }
         Self::from_files(path, &|path| std::fs::read_to_string(path))
     }
 
     pub(super) fn from_files(path: &Path, read: &dyn Fn(&Path) -> io::Result<String>) -> Result<Self, Error> {
-        let fail = |why: String| Error::new(format!("`{}`: {why}", path.display()));
-        let file: File = testing::parse(path, &read(path).map_err(|why| fail(why.to_string()))?).map_err(Error::new)?;
-        file.body(path, read).and_then(|body| file.into_entry(path, body)).map_err(fail)
+        let text = read(path).map_err(|why| Error::new(why).in_file(path))?;
+        let file: File = testing::parse(path, &text).map_err(Error::new)?;
+        file.body(path, read).and_then(|body| file.into_entry(path, body)).map_err(|why| why.in_file(path))
     }
 
-    fn check(&self) -> Result<(), String> {
+    fn check(&self) -> Result<(), Error> {
         let mut names: HashSet<&str> = COMMON_FIELDS.into();
         if let Some(field) = self.fields.iter().find(|field| !names.insert(&field.name)) {
-            return Err(format!("the field `{}` is given twice, or is one that every node has", field.name));
+            return Err(Error::new(format!(
+                "the field `{}` is given twice, or is one that every node has",
+                field.name
+            )));
         }
         let mut ids = HashSet::new();
         if let Some(port) = self.ports.iter().find(|port| !ids.insert(&port.id)) {
-            return Err(format!("the port `{}` is given twice", port.id));
+            return Err(Error::new(format!("the port `{}` is given twice", port.id)));
         }
         if self.ports.is_empty() && self.ports_from.is_none() && !self.is_peer() {
-            return Err("it has no `ports`; a package gets them from the tags that it declares".to_owned());
+            return Err(Error::new("it has no `ports`; a package gets them from the tags that it declares"));
         }
         if let Body::Plugin(Job { body_from: Some(name), .. }) = &self.body
             && !self.fields.iter().any(|field| field.name == *name && field.kind == FieldType::Object)
         {
-            return Err(format!("`body_from` is `{name}`, which is no field of type `object`"));
+            return Err(Error::new(format!("`body_from` is `{name}`, which is no field of type `object`")));
         }
-        self.fields.iter().try_for_each(Field::check_default).map_err(|why| format!("in a default, {why}"))
+        self.fields.iter().try_for_each(Field::check_default).map_err(|why| Error::new(format!("in a default, {why}")))
     }
 
     fn is_peer(&self) -> bool {
@@ -265,7 +276,8 @@ impl Entry {
                 path.find_all(&form).into_iter().filter_map(as_text).filter(|tag| !tag.is_empty()).map(Port::named),
             );
         }
-        let mut node = self.node(&given.id, values, services, folder).map_err(|why| vec![("bad-field", why)])?;
+        let mut node =
+            self.node(&given.id, values, services, folder).map_err(|why| vec![("bad-field", why.message)])?;
         if self.is_peer() && !ports.is_empty() {
             node = node.must_route();
         }
@@ -296,7 +308,7 @@ impl Entry {
         values: Map<String, Value>,
         services: &ServiceRegistry,
         folder: Option<&Path>,
-    ) -> Result<Node, String> {
+    ) -> Result<Node, Error> {
         let logic = match &self.body {
             Body::Source { language: Language::JavaScript, text, .. } => Logic::javascript(text),
             Body::Source { text, result, .. } => Logic::rego(text).result(result),

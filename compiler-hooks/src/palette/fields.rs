@@ -1,10 +1,10 @@
 //! A form's values, as the types that its fields declare.
 
-use pointsman_base::json;
-use pointsman_base::nearest;
+use pointsman_base::{json, nearest};
 use pointsman_sandbox::{Field, FieldType};
 use serde_json::{Map, Value, json};
 
+use crate::Error;
 use crate::form::{COMMON_FIELDS, Complaints};
 
 /// The rule's `data`, or what is wrong with each field.
@@ -14,13 +14,13 @@ pub(super) fn fill(fields: &[Field], form: &Value) -> Result<Map<String, Value>,
     for field in fields {
         match value_of(field, fields, form) {
             Ok(value) => values.extend(value.map(|value| (field.name.clone(), value))),
-            Err(why) => complaints.push(("bad-field", why)),
+            Err(why) => complaints.push(("bad-field", why.message)),
         }
     }
     if complaints.is_empty() { Ok(values) } else { Err(complaints) }
 }
 
-fn value_of(field: &Field, fields: &[Field], form: &Value) -> Result<Option<Value>, String> {
+fn value_of(field: &Field, fields: &[Field], form: &Value) -> Result<Option<Value>, Error> {
     // A form cannot tell empty text from text that nobody filled in.
     let is_blank = |value: &Value| {
         field.kind != FieldType::Any
@@ -30,11 +30,12 @@ fn value_of(field: &Field, fields: &[Field], form: &Value) -> Result<Option<Valu
     let is_a_choice = |value: &Value| field.choices.iter().flatten().any(|choice| choice == value);
     let given = form.get(&field.name).filter(|value| !is_blank(value) || !field.required && is_a_choice(value));
     if let (None, Some(key)) = (given, misspelling(field, fields, form)) {
-        return Err(format!("there is no field `{key}`; did you mean `{}`?", field.name));
+        return Err(Error::new(format!("there is no field `{key}`; did you mean `{}`?", field.name)));
     }
     let given = given.map(Value::to_string);
-    let value = field.value(given.as_deref()).map_err(|why| why.to_string())?;
-    value.map(|value| json::parse(&value)).transpose().map_err(|why| format!("the field `{}`: {why}", field.name))
+    let value = field.value(given.as_deref()).map_err(Error::new)?;
+    let parsed = value.map(|value| json::parse(&value)).transpose();
+    parsed.map_err(|why| Error::new(format!("the field `{}`: {why}", field.name)))
 }
 
 /// Editors keep their own things in a node's data, so only a near miss counts as a mistake.

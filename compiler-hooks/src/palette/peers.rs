@@ -5,6 +5,7 @@ use pointsman_flow::subject::{ServiceRegistry, Topic};
 use pointsman_flow::{Account, Extrinsic, Node, Plugin};
 use serde_json::{Map, Value};
 
+use crate::Error;
 use crate::canvas::as_text;
 
 /// An entry's job. The plugin's id and its action may each be a `{FIELD}`.
@@ -18,8 +19,8 @@ pub(super) struct Job {
     pub(super) account: Account,
 }
 
-fn fill(topic: &Topic, values: &Map<String, Value>) -> Result<String, String> {
-    topic.fill(|parameter| as_text(values.get(parameter)?)).map_err(|why| why.to_string())
+fn fill(topic: &Topic, values: &Map<String, Value>) -> Result<String, Error> {
+    topic.fill(|parameter| as_text(values.get(parameter)?)).map_err(Error::new)
 }
 
 /// The form's values fill the topic's parameters, and make the `op`.
@@ -28,8 +29,8 @@ pub(super) fn service_node(
     name: &str,
     values: Map<String, Value>,
     services: &ServiceRegistry,
-) -> Result<Node, String> {
-    let topic = services.topic(name).map_err(|why| format!("{why} ({})", Setting::ServiceNames))?;
+) -> Result<Node, Error> {
+    let topic = services.topic(name).map_err(|why| Error::new(format!("{why} ({})", Setting::ServiceNames)))?;
     let mut call = Extrinsic::new(&fill(topic, &values)?);
     call.op = values;
     Ok(Node::extrinsic(id, call))
@@ -37,7 +38,7 @@ pub(super) fn service_node(
 
 impl Job {
     /// The form's values make the `body`.
-    pub(super) fn node(&self, id: &str, mut values: Map<String, Value>) -> Result<Node, String> {
+    pub(super) fn node(&self, id: &str, mut values: Map<String, Value>) -> Result<Node, Error> {
         let mut job = Plugin::new(&fill(&self.plugin, &values)?, &fill(&self.action, &values)?);
         let mut body = match self.body_from.as_ref().and_then(|name| json::take_member(&mut values, name)) {
             Some(Value::Object(members)) => members,

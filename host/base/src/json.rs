@@ -7,8 +7,8 @@ use serde::de::{DeserializeOwned, Error as _};
 use serde::{Deserialize, Deserializer};
 use serde_json::{Map, Number, Value};
 
-use crate::scan;
 pub use crate::scan::nests_deeper_than;
+use crate::{Error, scan};
 
 /// No document nests deeper than this, with room for a few wrappers around a context of 128 levels.
 const DEEPEST: usize = 160;
@@ -17,6 +17,12 @@ const DEEPEST: usize = 160;
 #[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
 #[error("{0}")]
 pub struct JsonError(String);
+
+impl From<JsonError> for Error {
+    fn from(error: JsonError) -> Self {
+        Self::input(error)
+    }
+}
 
 /// Reads JSON, with or without a byte-order mark.
 pub fn parse<T: DeserializeOwned>(text: &str) -> Result<T, JsonError> {

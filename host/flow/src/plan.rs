@@ -2,7 +2,7 @@
 
 use std::collections::HashSet;
 
-use pointsman_base::Setting;
+use pointsman_base::{Error, Setting};
 use serde_json::Value;
 use sha2::{Digest, Sha256};
 
@@ -59,7 +59,7 @@ impl Plan {
         }
     }
 
-    pub(crate) fn find(&self, flow: &str, node: &str) -> Result<usize, String> {
+    pub(crate) fn find(&self, flow: &str, node: &str) -> Result<usize, Error> {
         planner::find(&self.flows, &self.numbers, flow, node)
     }
 

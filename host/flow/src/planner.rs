@@ -3,8 +3,7 @@
 use std::collections::HashMap;
 use std::sync::Arc;
 
-use pointsman_base::Setting;
-use pointsman_base::nearest;
+use pointsman_base::{Error, ErrorKind, Setting, nearest};
 use serde_json::Value;
 
 use crate::context::Author;
@@ -46,12 +45,17 @@ pub(crate) struct Planner<'a> {
     is_partial: bool,
 }
 
-pub(crate) fn find(flows: &[Flow], numbers: &Numbers, flow: &str, node: &str) -> Result<usize, String> {
-    let numbers =
-        numbers.get(flow).ok_or_else(|| format!("the flow `{flow}` is not given ({})", Setting::OtherFlows))?;
+pub(crate) fn find(flows: &[Flow], numbers: &Numbers, flow: &str, node: &str) -> Result<usize, Error> {
+    let Some(numbers) = numbers.get(flow) else {
+        return Err(Error::of(
+            ErrorKind::NotFound,
+            format!("the flow `{flow}` is not given ({})", Setting::OtherFlows),
+        ));
+    };
     numbers.get(node).copied().ok_or_else(|| {
         let ids = flows.iter().filter(|known| known.uuid == flow).flat_map(|known| &known.nodes);
-        format!("the flow `{flow}` has no node `{node}`{}", nearest(node, ids.map(|node| node.uuid.as_str())))
+        let hint = nearest(node, ids.map(|node| node.uuid.as_str()));
+        Error::of(ErrorKind::NotFound, format!("the flow `{flow}` has no node `{node}`{hint}"))
     })
 }
 
@@ -155,7 +159,7 @@ impl<'a> Planner<'a> {
             if scope.uses_this() { Err("a scope cannot hold `$this`".to_owned()) } else { Ok(scope) }
         });
         let scope = scope.map_err(|why| problems.push(("bad-path", why))).ok();
-        let op = op.map_err(|why| problems.push(("bad-path", why))).ok();
+        let op = op.map_err(|why| problems.push(("bad-path", why.message))).ok();
         let meta =
             Meta::read(&node.meta).map_err(|why| problems.push(("bad-node", format!("in `meta`, {why}")))).ok()?;
         let lower = |own: Option<u64>, flows: Option<u64>| own.into_iter().chain(flows).min();

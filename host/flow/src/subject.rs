@@ -2,8 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use pointsman_base::Error;
-use pointsman_base::nearest;
+use pointsman_base::{Error, nearest};
 use serde::Deserialize;
 
 /// What every plugin's `subject_prefix` starts with.

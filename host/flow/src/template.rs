@@ -1,6 +1,6 @@
 //! `op`, with the placeholders in its top-level strings.
 
-use pointsman_base::Setting;
+use pointsman_base::{Error, Setting};
 use serde_json::{Map, Value};
 
 use crate::caps::Caps;
@@ -33,11 +33,11 @@ pub(crate) fn split(text: &str) -> Option<(&str, &str, &str)> {
 }
 
 impl Template {
-    pub(crate) fn parse(op: &Map<String, Value>) -> Result<Self, String> {
+    pub(crate) fn parse(op: &Map<String, Value>) -> Result<Self, Error> {
         let member = |(name, value): (&String, &Value)| {
-            Ok((name.clone(), Member::parse(value).map_err(|why| format!("in `op.{name}`, {why}"))?))
+            Ok((name.clone(), Member::parse(value).map_err(|why| Error::input(format!("in `op.{name}`, {why}")))?))
         };
-        op.iter().map(member).collect::<Result<_, String>>().map(Self)
+        op.iter().map(member).collect::<Result<_, Error>>().map(Self)
     }
 
     /// A substituted value is never scanned again, because the placeholders were found before.
@@ -71,11 +71,11 @@ impl Template {
 }
 
 impl Member {
-    fn parse(value: &Value) -> Result<Self, String> {
+    fn parse(value: &Value) -> Result<Self, Error> {
         let mut parts = Vec::new();
         let mut rest = value.as_str().unwrap_or_default();
         while let Some((before, path, after)) = split(rest) {
-            parts.push((before.to_owned(), JsonPath::parse(path)?));
+            parts.push((before.to_owned(), JsonPath::parse(path).map_err(Error::input)?));
             rest = after;
         }
         Ok(match &parts[..] {

@@ -1,6 +1,6 @@
 //! What can be checked of one node on its own.
 
-use pointsman_base::json::{self, typed_or_text};
+use pointsman_base::json::{self, JsonError, typed_or_text};
 use serde::Deserialize;
 use serde_json::{Map, Value};
 
@@ -21,10 +21,10 @@ pub(crate) struct Meta {
 }
 
 impl Meta {
-    pub(crate) fn read(members: &Map<String, Value>) -> Result<Self, String> {
+    pub(crate) fn read(members: &Map<String, Value>) -> Result<Self, JsonError> {
         let names = ["must_route", "continue_on_error", "limits"];
         let ours = names.into_iter().filter_map(|name| Some((name, members.get(name)?.clone())));
-        json::from_value(&ours.collect()).map_err(|error| error.to_string())
+        json::from_value(&ours.collect())
     }
 }
 

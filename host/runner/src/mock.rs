@@ -36,9 +36,10 @@ pub(crate) enum JobMock {
     Crash(String),
 }
 
-fn check_keys(members: &Map<String, Value>, known: &[&str]) -> Result<(), String> {
+fn check_keys(members: &Map<String, Value>, known: &[&str]) -> Result<(), Error> {
     members.keys().find(|key| !known.contains(&key.as_str())).map_or(Ok(()), |key| {
-        Err(format!("the key `{key}` is none of `{}`{}", known.join("`, `"), nearest(key, known.iter().copied())))
+        let hint = nearest(key, known.iter().copied());
+        Err(Error::input(format!("the key `{key}` is none of `{}`{hint}", known.join("`, `"))))
     })
 }
 
@@ -56,18 +57,21 @@ struct Canned {
 }
 
 impl Canned {
-    fn read(given: &Value) -> Result<Self, String> {
-        check_keys(given.as_object().ok_or("an answer is an object, such as `{\"tags\": [\"a\"]}`")?, &ANSWER_KEYS)?;
-        if given.get("crash").is_some() && given.as_object().is_some_and(|members| members.len() > 1) {
-            return Err("`crash` is a whole answer, and goes with no other key".to_owned());
+    fn read(given: &Value) -> Result<Self, Error> {
+        let Some(members) = given.as_object() else {
+            return Err(Error::input("an answer is an object, such as `{\"tags\": [\"a\"]}`"));
+        };
+        check_keys(members, &ANSWER_KEYS)?;
+        if members.contains_key("crash") && members.len() > 1 {
+            return Err(Error::input("`crash` is a whole answer, and goes with no other key"));
         }
-        let mut canned: Self = json::from_value(given).map_err(|error| error.to_string())?;
+        let mut canned: Self = json::from_value(given)?;
         canned.tags = canned.tags.or_else(|| given.get("tags").map(|_| Vec::new()));
         Ok(canned)
     }
 }
 
-fn service_reply(given: &Value) -> Result<ServiceMock, String> {
+fn service_reply(given: &Value) -> Result<ServiceMock, Error> {
     let Canned { text, tags, stop, error, crash, silent } = Canned::read(given)?;
     if let Some(why) = crash {
         return Ok(ServiceMock::Crash(why));
@@ -75,7 +79,7 @@ fn service_reply(given: &Value) -> Result<ServiceMock, String> {
     let output = given.get("json").cloned();
     let with_output = |reply: Reply| match output.clone() {
         Some(Value::Object(members)) => Ok(ServiceMock::Reply(reply.with(members.into()).into_text())),
-        Some(_) => Err("with `tags` or `stop`, `json` must be an object".to_owned()),
+        Some(_) => Err(Error::input("with `tags` or `stop`, `json` must be an object")),
         None => Ok(ServiceMock::Reply(reply.into_text())),
     };
     match (text, tags, stop, error, silent) {
@@ -89,20 +93,19 @@ fn service_reply(given: &Value) -> Result<ServiceMock, String> {
             Ok(ServiceMock::Reply(Reply::error(error).into_text()))
         }
         (None, None, false, None, true) => Ok(ServiceMock::Silence),
-        _ => {
-            Err("an answer has one of `tags`, `stop`, `text`, `error` and `silent`; only the first two go with `json`"
-                .to_owned())
-        }
+        _ => Err(Error::input(
+            "an answer has one of `tags`, `stop`, `text`, `error` and `silent`; only the first two go with `json`",
+        )),
     }
 }
 
-fn job_commands(given: &Value) -> Result<JobMock, String> {
+fn job_commands(given: &Value) -> Result<JobMock, Error> {
     let command = |name: &str, payload: &Value| {
         Input::Command(name.to_owned(), payload.as_str().map_or_else(|| payload.to_string(), str::to_owned))
     };
     if given.is_array() {
-        let script: Vec<(String, Value)> =
-            json::from_value(given).map_err(|error| format!("a script is a list of `[command, payload]`: {error}"))?;
+        let script: Vec<(String, Value)> = json::from_value(given)
+            .map_err(|error| Error::input(error).about("a script is a list of `[command, payload]`"))?;
         return Ok(JobMock::Commands(script.iter().map(|(name, payload)| command(name, payload)).collect()));
     }
     let canned = Canned::read(given)?;
@@ -119,22 +122,24 @@ fn job_commands(given: &Value) -> Result<JobMock, String> {
     Ok(JobMock::Commands(commands))
 }
 
-fn jobs(given: &Value) -> Result<Vec<JobMock>, String> {
+fn jobs(given: &Value) -> Result<Vec<JobMock>, Error> {
     let Some(members) = given.as_object().filter(|members| members.contains_key("jobs")) else {
         return Ok(vec![job_commands(given)?]);
     };
     check_keys(members, &["jobs"])?;
-    given["jobs"].as_array().ok_or("`jobs` is a list, with an answer for each job")?.iter().map(job_commands).collect()
+    let jobs = given["jobs"].as_array().ok_or_else(|| Error::input("`jobs` is a list, with an answer for each job"))?;
+    jobs.iter().map(job_commands).collect()
 }
 
 fn section<T>(
     file: &Value,
     name: &str,
-    read: impl Fn(&Value) -> Result<T, String>,
-) -> Result<BTreeMap<String, T>, String> {
-    let members: Option<Map<_, _>> = json::from_value(&file[name]).map_err(|error| format!("`{name}`: {error}"))?;
+    read: impl Fn(&Value) -> Result<T, Error>,
+) -> Result<BTreeMap<String, T>, Error> {
+    let members: Option<Map<_, _>> =
+        json::from_value(&file[name]).map_err(|error| Error::input(error).about(format!("`{name}`")))?;
     let entry = |(subject, given): (String, Value)| {
-        Ok((subject.clone(), read(&given).map_err(|why| format!("`{name}`, `{subject}`: {why}"))?))
+        Ok((subject.clone(), read(&given).map_err(|why| why.about(format!("`{name}`, `{subject}`")))?))
     };
     members.into_iter().flatten().map(entry).collect()
 }
@@ -143,24 +148,27 @@ impl TryFrom<Value> for Mocks {
     type Error = String;
 
     fn try_from(file: Value) -> Result<Self, String> {
-        check_keys(
-            file.as_object().ok_or("mocks are an object with `services` and `plugins`")?,
-            &["version", "services", "plugins"],
-        )?;
-        if !matches!(json::typed_or_text(&file["version"]), Ok(None | Some(FORMAT))) {
-            return Err(format!("version {} needs a newer Pointsman", file["version"]));
-        }
-        let replies = |given: &Value| {
-            given.as_array().map_or(std::slice::from_ref(given), Vec::as_slice).iter().map(service_reply).collect()
-        };
-        Ok(Self { services: section(&file, "services", replies)?, plugins: section(&file, "plugins", jobs)? })
+        Self::from_json(&file).map_err(|error| error.message)
     }
 }
 
 impl Mocks {
     /// Reads a mock file.
     pub fn parse(text: &str) -> Result<Self, Error> {
-        json::parse::<Value>(text).map_err(Error::input)?.try_into().map_err(Error::input)
+        Self::from_json(&json::parse(text)?)
+    }
+
+    fn from_json(file: &Value) -> Result<Self, Error> {
+        let members =
+            file.as_object().ok_or_else(|| Error::input("mocks are an object with `services` and `plugins`"))?;
+        check_keys(members, &["version", "services", "plugins"])?;
+        if !matches!(json::typed_or_text(&file["version"]), Ok(None | Some(FORMAT))) {
+            return Err(Error::input(format!("version {} needs a newer Pointsman", file["version"])));
+        }
+        let replies = |given: &Value| {
+            given.as_array().map_or(std::slice::from_ref(given), Vec::as_slice).iter().map(service_reply).collect()
+        };
+        Ok(Self { services: section(file, "services", replies)?, plugins: section(file, "plugins", jobs)? })
     }
 
     /// Reads the mock file at this path.

@@ -110,18 +110,18 @@ impl FlowSuite {
 }
 
 impl File {
-    fn prepare(&self, mut case: Case) -> Result<Prepared, String> {
+    fn prepare(&self, mut case: Case) -> Result<Prepared, Error> {
         let path = |(text, value): (String, Value)| {
-            let path = JsonPath::parse(&text)?;
+            let path = JsonPath::parse(&text).map_err(Error::input)?;
             if path.normalized().is_some() {
                 Ok((path, value))
             } else {
-                Err(format!("`{text}` does not name one value"))
+                Err(Error::input(format!("`{text}` does not name one value")))
             }
         };
         let values: Vec<_> = case.values.take().into_iter().flatten().map(path).collect::<Result<_, _>>()?;
         if case.visited.is_none() && case.failed.is_none() && case.status.is_none() && values.is_empty() {
-            return Err("it must expect something: `visited`, `values`, `failed` or `status`".to_owned());
+            return Err(Error::input("it must expect something: `visited`, `values`, `failed` or `status`"));
         }
         let mut settings = fresh_settings();
         settings.starts = case.start.take().unwrap_or_default();
@@ -131,7 +131,7 @@ impl File {
         settings.node_limit = case.node_limit.unwrap_or(settings.node_limit);
         settings.resume = case.resume.take();
         if let Some(now) = case.now.as_ref().or(self.now.as_ref()) {
-            let since = parse_instant(now).map_err(|why| why.to_string())?.duration_since(SystemTime::UNIX_EPOCH);
+            let since = parse_instant(now).map_err(Error::input)?.duration_since(SystemTime::UNIX_EPOCH);
             settings.instant = since.unwrap_or_default().as_nanos() as u64;
         }
         let mut mocks = self.mocks.clone().unwrap_or_default();

@@ -63,11 +63,20 @@ impl<'a> Package<'a> {
             let start = reader.original_position();
             let ours = package.section(&mut reader).map_err(|error| malformed(&error))?;
             match (ours, manifest, package.signature) {
-                (Some((MANIFEST, data)), None, None) => (manifest, package.code_end) = (Some(data), start),
-                (Some((SIGNATURE, data)), _, None) => (package.signature, package.signed_end) = (Some(data), start),
+                (Some((MANIFEST, data)), None, None) => {
+                    manifest = Some(data);
+                    package.code_end = start;
+                }
+                (Some((SIGNATURE, data)), _, None) => {
+                    package.signature = Some(data);
+                    package.signed_end = start;
+                }
                 (None, None, None) => {}
                 // Another tool may add a section. It is code like any other, and it voids a signature.
-                (None, ..) => (package.code_end, package.signed_end) = (end, end),
+                (None, ..) => {
+                    package.code_end = end;
+                    package.signed_end = end;
+                }
                 _ => return Err(malformed(&"it has a second manifest or signature")),
             }
         }

@@ -4,6 +4,7 @@
 //! exactly, and give locations that can be written to.
 
 mod filter;
+mod invalid;
 mod location;
 mod search;
 mod typing;
@@ -16,6 +17,7 @@ use jsonpath_rust::parser::parse_json_path;
 use pointsman_base::Setting;
 use serde_json::Value;
 
+use invalid::Invalid;
 use location::key;
 pub(crate) use location::{Key, Location, position};
 use search::Search;
@@ -80,23 +82,23 @@ fn splice(text: &str, this: &str) -> String {
     spliced
 }
 
-fn parse(text: &str) -> Result<Vec<Segment>, String> {
+fn parse(text: &str) -> Result<Vec<Segment>, Invalid> {
     let mut depth = 0_usize;
     let too_deep = unquoted(text).any(|(_, character)| {
         depth = (depth + usize::from("([".contains(character))).saturating_sub(")]".contains(character).into());
         depth > DEEPEST
     });
     if text.len() > LONGEST || too_deep {
-        return Err(format!("it is longer than {LONGEST} bytes, or has more than {DEEPEST} levels of brackets"));
+        return Err(Invalid::TooLarge { bytes: LONGEST, depth: DEEPEST });
     }
     if !text.starts_with('$') {
-        return Err("it must start with `$`".to_owned());
+        return Err(Invalid::NoRoot);
     }
     let segments = parse_json_path(text).map(|query| query.segments).map_err(|error| match error {
         JsonPathError::PestError(error) => {
-            format!("it is malformed at character {}", error.to_string().split([':', '\n']).nth(1).unwrap_or("1"))
+            Invalid::MalformedAt(error.to_string().split([':', '\n']).nth(1).unwrap_or("1").to_owned())
         }
-        other => other.to_string(),
+        other => Invalid::Parser(Box::new(other)),
     })?;
     typing::check(&segments).map(|()| segments)
 }
@@ -168,7 +170,8 @@ impl JsonPath {
             Start::Root => (&self.segments, Some(root)),
             Start::This => (&self.segments, this.find(root)),
             Start::Spliced => {
-                spliced = parse(&splice(&self.text, &this.to_string())).map_err(PathError::Malformed)?;
+                spliced = parse(&splice(&self.text, &this.to_string()))
+                    .map_err(|why| PathError::Malformed(why.to_string()))?;
                 (&spliced, Some(root))
             }
         };

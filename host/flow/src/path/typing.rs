@@ -4,9 +4,10 @@
 
 use jsonpath_rust::parser::model::{Comparable, Filter, FilterAtom, FnArg, Segment, Selector, Test, TestFunction};
 
+use super::invalid::Invalid;
 use super::location::key;
 
-pub(super) fn check(segments: &[Segment]) -> Result<(), String> {
+pub(super) fn check(segments: &[Segment]) -> Result<(), Invalid> {
     let selector =
         |selector: &Selector| if let Selector::Filter(filter) = selector { check_filter(filter) } else { Ok(()) };
     segments.iter().try_for_each(|segment| match segment {
@@ -16,7 +17,7 @@ pub(super) fn check(segments: &[Segment]) -> Result<(), String> {
     })
 }
 
-fn check_filter(filter: &Filter) -> Result<(), String> {
+fn check_filter(filter: &Filter) -> Result<(), Invalid> {
     match filter {
         Filter::Or(parts) | Filter::And(parts) => parts.iter().try_for_each(check_filter),
         Filter::Atom(FilterAtom::Filter { expr, .. }) => check_filter(expr),
@@ -32,7 +33,7 @@ fn check_filter(filter: &Filter) -> Result<(), String> {
             Test::AbsQuery(query) => check(&query.segments),
             Test::Function(function) => match check_function(function)? {
                 Gives::Truth => Ok(()),
-                Gives::Value => Err("`length`, `count` and `value` must be compared with something".to_owned()),
+                Gives::Value => Err(Invalid::ValueAsTest),
             },
         },
     }
@@ -43,7 +44,7 @@ enum Gives {
     Truth,
 }
 
-fn check_function(function: &TestFunction) -> Result<Gives, String> {
+fn check_function(function: &TestFunction) -> Result<Gives, Invalid> {
     match function {
         TestFunction::Length(argument) => check_one_value("length", argument).map(|()| Gives::Value),
         TestFunction::Count(argument) => check_query("count", argument).map(|()| Gives::Value),
@@ -52,14 +53,14 @@ fn check_function(function: &TestFunction) -> Result<Gives, String> {
             let name = if let TestFunction::Match(..) = function { "match" } else { "search" };
             check_one_value(name, text).and(check_one_value(name, pattern)).map(|()| Gives::Truth)
         }
-        TestFunction::Custom(name, _) => Err(format!("`{name}` is no standard function")),
+        TestFunction::Custom(name, _) => Err(Invalid::UnknownFunction(name.clone())),
     }
 }
 
-fn check_gives_value(function: &TestFunction) -> Result<(), String> {
+fn check_gives_value(function: &TestFunction) -> Result<(), Invalid> {
     match check_function(function)? {
         Gives::Value => Ok(()),
-        Gives::Truth => Err("`match` and `search` are tests, and give no value to compare or pass on".to_owned()),
+        Gives::Truth => Err(Invalid::TestAsValue),
     }
 }
 
@@ -72,16 +73,16 @@ fn query_of(argument: &FnArg) -> Option<&[Segment]> {
     }
 }
 
-fn check_query(name: &str, argument: &FnArg) -> Result<(), String> {
-    check(query_of(argument).ok_or_else(|| format!("`{name}` takes a path"))?)
+fn check_query(name: &'static str, argument: &FnArg) -> Result<(), Invalid> {
+    check(query_of(argument).ok_or(Invalid::NeedsPath(name))?)
 }
 
-fn check_one_value(name: &str, argument: &FnArg) -> Result<(), String> {
+fn check_one_value(name: &'static str, argument: &FnArg) -> Result<(), Invalid> {
     let is_singular = query_of(argument).is_some_and(|segments| segments.iter().all(|segment| key(segment).is_some()));
     match argument {
         FnArg::Test(test) if let Test::Function(inner) = &**test => check_gives_value(inner),
         FnArg::Literal(_) => Ok(()),
         _ if is_singular => Ok(()),
-        _ => Err(format!("`{name}` takes one value, not a test or a path that can find several; `count` counts those")),
+        _ => Err(Invalid::NeedsOneValue(name)),
     }
 }

@@ -270,7 +270,7 @@ impl Run {
         subject::check_unreserved(action)
             .and(subject::check_header("origin", &origin))
             .map_err(|why| Fault::Node(why.0))?;
-        let op = Template::parse(&asked.op).map_err(Fault::Node)?;
+        let op = Template::parse(&asked.op).map_err(|why| Fault::Node(why.message))?;
         let op = op.render(&self.state.context.root, &visit.location, &self.state.settings.caps)?;
         let payload = self.envelope(visit, &asked.data.to_string(), &op);
         let part = visit.job.as_ref().map_or(0, |job| job.commands);

@@ -3,8 +3,7 @@
 use std::sync::Arc;
 use std::time::Duration;
 
-use pointsman_base::Setting;
-use pointsman_base::json;
+use pointsman_base::{Setting, json};
 use serde_json::{Value, json};
 use sha2::{Digest, Sha256};
 

@@ -3,6 +3,7 @@
 
 use std::collections::BTreeSet;
 
+use pointsman_base::Error;
 use serde_json::json;
 
 use super::Run;
@@ -87,12 +88,12 @@ impl Run {
         self.with_callers(spot).fold(String::new(), |path, spot| format!(">{}{path}", self.plan.node(spot.node).uuid))
     }
 
-    fn only_one(&self, name: &str, spots: &[Spot]) -> Result<Spot, String> {
+    fn only_one(&self, name: &str, spots: &[Spot]) -> Result<Spot, Error> {
         if let [only] = spots {
             return Ok(*only);
         }
         let paths: Vec<_> = spots.iter().map(|spot| self.path_to(*spot)).collect();
-        Err(format!("it parked before `{name}` in several places; start at `{}`", paths.join("` or `")))
+        Err(Error::input(format!("it parked before `{name}` in several places; start at `{}`", paths.join("` or `"))))
     }
 
     /// For a `_sched` that does not say where the run parked: only one chain of GoTos may lead to the node.

@@ -96,7 +96,8 @@ fn a_join_runs_once_in_each_round_of_a_loop() {
         Node::void("j").depends(["a", "b"]).to("top"),
     ];
     let driver = Driver::new([flow("f", nodes)], json!({}), |settings| {
-        (settings.starts, settings.node_limit) = (vec!["top".into()], 8)
+        settings.starts = vec!["top".into()];
+        settings.node_limit = 8;
     })
     .finish();
     assert_eq!(driver.entered(), "a b j top a b j top");
@@ -233,7 +234,8 @@ fn a_parked_run_resumes_through_a_join_but_never_past_a_gate_that_said_no() {
         let schedule = parked.run.header()["_sched"].clone();
         assert_eq!(schedule["traverse"]["f:park"], json!({"c": 1, "s": 3}));
         Driver::new([flow("f", second)], json!({}), |settings| {
-            (settings.starts, settings.resume) = (vec!["j".into()], Some(schedule))
+            settings.starts = vec!["j".into()];
+            settings.resume = Some(schedule);
         })
         .finish()
     };

@@ -222,7 +222,10 @@ impl Trace {
         }
         let Some(visit) = self.latest.get(&node).and_then(|index| self.visits.get_mut(*index)) else { return };
         match event.kind {
-            EventKind::Select => (visit.tags, visit.edges) = (texts(&detail["reason"]["tags"]), edges),
+            EventKind::Select => {
+                visit.tags = texts(&detail["reason"]["tags"]);
+                visit.edges = edges;
+            }
             EventKind::Exit => visit.error = detail["error"].as_str().map(str::to_owned),
             EventKind::Log if detail["category"] == "context" => {
                 visit.changes.extend(json::from_value::<Vec<Change>>(&detail["changes"]).unwrap_or_default());

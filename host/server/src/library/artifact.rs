@@ -66,7 +66,7 @@ impl Artifact {
     }
 
     fn parse<T: serde::de::DeserializeOwned>(&self) -> Result<T, Error> {
-        json::parse(str::from_utf8(&self.bytes()?).map_err(Error::input)?).map_err(Error::input)
+        Ok(json::parse(str::from_utf8(&self.bytes()?).map_err(Error::input)?)?)
     }
 
     pub(crate) fn load(&self, sandbox: &Sandbox) -> Result<Rule, Error> {
