@@ -101,6 +101,29 @@ def test_a_fork_amid_other_threads_calls_leaves_no_lock_taken():
     assert answers == [(["review"], "fuel")] * 60
 
 
+FORKS_WHILE_COMPILING = """
+import os, signal, sys, threading, time
+from pointsman import Rule
+
+def decide():
+    return Rule.from_source("'ship'", cache=sys.argv[1]).tags({})
+
+# With an empty cache, the thread holds a lock for as long as the engine takes to compile.
+threading.Thread(target=decide).start()
+time.sleep(0.3)
+if os.fork() == 0:
+    signal.alarm(60)
+    print(decide(), flush=True)
+    os._exit(0)
+os.wait()
+"""
+
+
+def test_a_fork_waits_for_another_threads_first_load(tmp_path):
+    printed = subprocess.check_output([sys.executable, "-c", FORKS_WHILE_COMPILING, tmp_path], text=True)
+    assert printed == "['ship']\n"
+
+
 def test_children_do_not_share_their_randomness(write_flow):
     node = {"uuid": "a", "type": "codeNodeType", "key": "a", "code": {"lang": "js", "logic_rule": "Math.random()"}}
     flow = Flow.load(write_flow(node))
