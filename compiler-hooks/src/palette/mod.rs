@@ -8,7 +8,7 @@ mod peers;
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
-use pointsman_palette::FILES;
+use pointsman_palette::{FILES, entry_files};
 use pointsman_sandbox::{Package, testing};
 
 pub use entry::Entry;
@@ -30,8 +30,7 @@ impl Palette {
             text.map(str::to_owned).ok_or_else(|| std::io::ErrorKind::NotFound.into())
         };
         let mut palette = Self::default();
-        let mut paths = FILES.files().map(|file| file.path()).filter(|path| Entry::is_entry_file(path));
-        paths.try_for_each(|path| palette.add(Entry::from_files(path, &read)?))?;
+        entry_files().try_for_each(|file| palette.add(Entry::from_files(file.path(), &read)?))?;
         Ok(palette)
     }
 

@@ -5,7 +5,7 @@ use std::borrow::Cow;
 use std::collections::BTreeMap;
 use std::sync::LazyLock;
 
-use pointsman_palette::{CONDITIONS, EARLIER_SOURCES, FILES, MISTAKES};
+use pointsman_palette::{CONDITIONS, EARLIER_SOURCES, MISTAKES, entry_files};
 use serde::Deserialize;
 
 use crate::digest::sha256_hex;
@@ -20,10 +20,7 @@ struct Entry {
 
 /// Each type's source, as compiling a canvas puts it together.
 static CURRENT: LazyLock<BTreeMap<String, String>> = LazyLock::new(|| {
-    let is_entry =
-        |path: &std::path::Path| path.extension().is_some_and(|own| own == "yaml") && !test_file::is_test_file(path);
-    let files = FILES.files().filter(|file| is_entry(file.path()));
-    let entries = files.filter_map(|file| test_file::parse::<Entry>(file.path(), file.contents_utf8()?).ok());
+    let entries = entry_files().filter_map(|file| test_file::parse::<Entry>(file.path(), file.contents_utf8()?).ok());
     entries.map(|entry| (entry.kind, format!("{CONDITIONS}\n;{}", entry.source))).collect()
 });
 
