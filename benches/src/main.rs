@@ -11,7 +11,9 @@ mod serving;
 mod timing;
 mod workloads;
 
-use anyhow::{Result, ensure};
+use std::process::Command;
+
+use anyhow::{Result, bail, ensure};
 use pointsman::Sandbox;
 
 type Group = fn(&Sandbox) -> Result<()>;
@@ -28,20 +30,29 @@ const GROUPS: [(&str, Group); 7] = [
 
 fn main() -> Result<()> {
     let arguments: Vec<_> = std::env::args().skip(1).collect();
-    let sandbox = Sandbox::new()?;
     match &arguments.iter().map(String::as_str).collect::<Vec<_>>()[..] {
-        // What the groups start as processes of their own.
-        ["host", url, rules] => return serving::host(sandbox, url, rules),
-        ["resident", language] => return scaling::print_resident(&sandbox, language),
-        chosen => ensure!(
-            chosen.iter().all(|name| GROUPS.iter().any(|group| group.0 == *name)),
-            "the groups are {:?}",
-            GROUPS.map(|group| group.0)
-        ),
+        // What it starts as processes of their own.
+        ["group", name] => group_named(name)?(&Sandbox::new()?),
+        ["host", url, rules] => serving::host(Sandbox::new()?, url, rules),
+        ["resident", language] => scaling::print_resident(&Sandbox::new()?, language),
+        [] => print_table(&GROUPS.map(|group| group.0)),
+        chosen => print_table(chosen),
     }
+}
+
+fn group_named(name: &str) -> Result<Group> {
+    match GROUPS.iter().find(|group| group.0 == name) {
+        Some(group) => Ok(group.1),
+        None => bail!("the groups are {:?}", GROUPS.map(|group| group.0)),
+    }
+}
+
+/// Each group has a process of its own, as one's large calls would slow the next one's small calls.
+fn print_table(groups: &[&str]) -> Result<()> {
     println!("| Comparison | First | Second | Second ÷ first | Target |\n|---|---|---|---|---|");
-    GROUPS
-        .iter()
-        .filter(|(name, _)| arguments.is_empty() || arguments.contains(&name.to_string()))
-        .try_for_each(|(_, bench)| bench(&sandbox))
+    for name in groups {
+        let status = Command::new(std::env::current_exe()?).args(["group", name]).status()?;
+        ensure!(status.success(), "the group `{name}` failed");
+    }
+    Ok(())
 }
