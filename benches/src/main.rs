@@ -49,6 +49,10 @@ fn group_named(name: &str) -> Result<Group> {
 
 /// Each group has a process of its own, as one's large calls would slow the next one's small calls.
 fn print_table(groups: &[&str]) -> Result<()> {
+    // A misspelt name is refused before the groups ahead of it take their minutes.
+    for name in groups {
+        group_named(name)?;
+    }
     println!("| Comparison | First | Second | Second ÷ first | Target |\n|---|---|---|---|---|");
     for name in groups {
         let status = Command::new(std::env::current_exe()?).args(["group", name]).status()?;
