@@ -4,9 +4,11 @@ TARGET := $(or $(CARGO_TARGET_DIR),target)
 POINTSMAN := $(TARGET)/debug/pointsman
 # The Rego compiler knows nothing of WebAssembly, so its own tests need no wasm toolchain.
 REGO_LANG := --manifest-path guest-rules/Cargo.toml -p rego-lang --locked
+# Those that depend on how JetStream behaves.
+STORE_TESTS := chaos::runs durable:: full_store:: outages:: servers:: upgrades::its_finished
 PYTHON := tests benches/peers bindings/python
 
-.PHONY: demo test test-bindings build bindings lint lint-guests audit guests check-engines check-install bench chaos \
+.PHONY: demo test test-bindings test-servers simulation build bindings lint lint-guests audit guests check-engines check-install bench chaos \
   opa differential
 
 demo:
@@ -25,6 +27,15 @@ test: build $(VENV)/installed
 test-bindings: build $(VENV)/installed $(NODE_TOOLS)/installed
 	scripts/build-bindings dev $(TARGET)/debug/dist
 	scripts/test-bindings $(TARGET)/debug/dist $(POINTSMAN)
+
+# On the oldest and the newest nats-server that we support, but for the one that `make test` has used. It needs apt.
+test-servers: build
+	for suite in bookworm testing; do server=$$(scripts/find-nats-server $$suite) || exit; \
+	  [ "$$($$server -v)" = "$$($$(scripts/find-nats-server) -v)" ] || \
+	  PATH="$$(dirname "$$server"):$$PATH" cargo test --locked --test end-to-end -- $(STORE_TESTS) || exit; done
+
+simulation:
+	SEEDS=$(or $(SEEDS),100000) cargo test --locked -p pointsman-store --test simulation -- --nocapture
 
 build:
 	cargo build --all-targets --locked
@@ -71,10 +82,11 @@ bench: bindings
 	scripts/install-peers
 	cargo run --release --locked -p pointsman-benches --features build --example benches -- $(ONLY)
 
-# The same tests as in `make test`, at full size and one at a time.
+# The same tests as in `make test`, at full size, one at a time, and on both servers.
 chaos: build
-	server=$$(scripts/find-nats-server) && PATH="$$(dirname "$$server"):$$PATH" CHAOS=full \
-	  cargo test --locked --test end-to-end chaos:: -- --test-threads 1 --nocapture
+	for suite in bookworm testing; do server=$$(scripts/find-nats-server $$suite) && $$server -v && \
+	  PATH="$$(dirname "$$server"):$$PATH" CHAOS=full \
+	  cargo test --locked --test end-to-end chaos::$(ONLY) -- --test-threads 1 --nocapture || exit; done
 
 opa: build
 	scripts/opa-suite $(POINTSMAN) $(or $(SUITE),$(error give the suite's path: make opa SUITE=cases.jsonl))

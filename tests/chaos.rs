@@ -12,7 +12,7 @@ use futures_util::{StreamExt, stream};
 use pointsman_flow::{Extrinsic, Logic, Node};
 use serde_json::{Value, json};
 
-use crate::support::{Host, Nats, Scratch, answer, ask, eventually, result_of};
+use crate::support::{Host, Nats, Scratch, answer, ask, eventually, jetstream, nothing_is_left, result_of};
 
 fn size(short: usize, full: usize) -> usize {
     if std::env::var_os("CHAOS").is_some() { full } else { short }
@@ -37,6 +37,9 @@ struct Orders {
     client: Client,
     url: String,
     seen: Arc<Mutex<Seen>>,
+    /// Bytes that each context has besides.
+    padding: usize,
+    keeps_results_for: &'static str,
 }
 
 impl Orders {
@@ -83,13 +86,16 @@ impl Orders {
             async {}
         })
         .await;
-        Self { scratch, client, url, seen }
+        Self { scratch, client, url, seen, padding: 0, keeps_results_for: "1h" }
     }
 
     fn host(&self) -> Host {
         Host::start(
             &self.scratch,
-            &format!("--nats {} --flows . --takeover-after 3s --max-runs 32 --node-limit 5000 --timeout 1m", self.url),
+            &format!(
+                "--nats {} --flows . --takeover-after 3s --max-runs 32 --node-limit 5000 --timeout 1m --keep-results {}",
+                self.url, self.keeps_results_for
+            ),
         )
     }
 
@@ -102,7 +108,7 @@ impl Orders {
         let mut pid = Value::Null;
         eventually("a run is acknowledged", async || {
             let request = async_nats::Request::new()
-                .payload(json!({"order": order}).to_string().into())
+                .payload(json!({"order": order, "padding": "x".repeat(self.padding)}).to_string().into())
                 .timeout(Some(Duration::from_secs(3)));
             let headers = async_nats::HeaderMap::from_iter([(
                 async_nats::header::NATS_MESSAGE_ID,
@@ -119,8 +125,13 @@ impl Orders {
 
     async fn all_end_once(&self, name: &str, runs: usize) {
         let started = Instant::now();
-        let pids: Vec<_> = stream::iter(0..runs).map(|order| self.submit(order)).buffered(16).collect().await;
-        let results: Vec<_> = stream::iter(&pids).map(|pid| result_of(&self.client, pid)).buffered(8).collect().await;
+        let (pids, submitted) = tokio::sync::mpsc::unbounded_channel();
+        let submit = stream::iter(0..runs).map(|order| self.submit(order)).buffered(16);
+        let submit = submit.for_each(move |pid| std::future::ready(pids.send(pid).unwrap()));
+        let submitted = stream::unfold(submitted, async |mut pids| Some((pids.recv().await?, pids)));
+        let results = submitted.map(async |pid| result_of(&self.client, &pid).await).buffered(8).collect();
+        let ((), results): ((), Vec<_>) = tokio::join!(submit, results);
+        nothing_is_left(&self.client).await;
         let seen = self.seen.lock().unwrap();
         for (order, result) in results.iter().enumerate() {
             let context = &result["context"];
@@ -158,7 +169,14 @@ async fn runs_outlive_killed_and_paused_hosts_and_a_server_restart() {
         tokio::time::sleep(Duration::from_secs(5)).await;
         eventually("a takeover", async || hosts[0].metric("takeovers_total") > takeovers).await;
         hosts[1].process.signal("CONT");
+        nats.kill();
+        for host in &hosts {
+            host.becomes_unready("nats_away").await;
+        }
         nats.restart();
+        for host in &hosts {
+            host.becomes_ready().await;
+        }
     };
     tokio::join!(orders.all_end_once("kill, pause and restart", runs), faults);
 }
@@ -180,6 +198,45 @@ async fn runs_outlive_one_server_of_three() {
         }
     };
     tokio::join!(orders.all_end_once("the leading server of three lost", runs), faults);
+}
+
+#[tokio::test(flavor = "multi_thread")]
+async fn runs_outlive_a_full_store() {
+    let nats = Nats::with_config("jetstream { store_dir: store, max_file_store: 16MB }");
+    let orders = Orders { padding: 30_000, keeps_results_for: "15s", ..Orders::new(nats.url.clone()).await };
+    let mut hosts = [orders.host(), orders.host()];
+    let faults = async {
+        for host in &hosts {
+            host.becomes_unready("store_full").await;
+        }
+        hosts[0].process.signal("KILL");
+        hosts[0] = orders.host();
+    };
+    tokio::join!(orders.all_end_once("a store that holds some 350 of them", size(450, 1_000)), faults);
+    for host in &hosts {
+        host.becomes_ready().await;
+    }
+}
+
+#[tokio::test(flavor = "multi_thread")]
+async fn runs_outlive_the_loss_of_their_queue_and_its_consumer() {
+    let nats = Nats::with_jetstream();
+    let runs = size(200, 1_000);
+    let orders = Orders::new(nats.url.clone()).await;
+    let hosts = [orders.host(), orders.host()];
+    let faults = async {
+        orders.after_requests(runs / 3).await;
+        assert_eq!(jetstream(&orders.client, "STREAM.DELETE.POINTSMAN_QUEUE", Value::Null).await["success"], true);
+        orders.after_requests(runs).await;
+        assert_eq!(
+            jetstream(&orders.client, "CONSUMER.DELETE.POINTSMAN_QUEUE.hosts", Value::Null).await["success"],
+            true
+        );
+    };
+    tokio::join!(orders.all_end_once("the queue lost, and then its consumer", runs), faults);
+    for host in &hosts {
+        host.becomes_ready().await;
+    }
 }
 
 #[tokio::test(flavor = "multi_thread")]

@@ -1,50 +1,12 @@
 //! Submitted runs, which outlive their host.
 
-use std::sync::Arc;
-use std::time::Duration;
-
-use async_nats::Client;
-use futures_util::StreamExt;
 use futures_util::future::join_all;
-use pointsman_flow::{Extrinsic, Logic, Node};
+use pointsman_flow::{Logic, Node};
 use serde_json::{Value, json};
-use tokio::sync::Semaphore;
 
-use crate::support::{Host, Nats, Scratch, answer, ask, eventually, result_of};
-
-/// A service that says when it is asked, and answers each request once it is let.
-async fn gated(client: &Client) -> [Arc<Semaphore>; 2] {
-    let gates = [(); 2].map(|()| Arc::new(Semaphore::new(0)));
-    let own = gates.clone();
-    answer(client, "svc.wait", move |client, message| {
-        let [asked, go] = own.clone();
-        async move {
-            asked.add_permits(1);
-            go.acquire().await.unwrap().forget();
-            client.publish(message.reply.unwrap(), "{}".into()).await.unwrap();
-        }
-    })
-    .await;
-    gates
-}
-
-async fn once(asked: &Semaphore) {
-    eventually("the service is asked", async || asked.forget_permits(1) == 1).await;
-}
-
-async fn submit_the_same(client: &Client) -> Value {
-    let headers = async_nats::HeaderMap::from_iter([(async_nats::header::NATS_MESSAGE_ID, "order-7".parse().unwrap())]);
-    let reply = client.request_with_headers("pointsman.submit.main", headers, "{}".into()).await.unwrap();
-    serde_json::from_slice(&reply.payload).unwrap()
-}
-
-fn wait_then(source: &str) -> [Node; 2] {
-    let wait = Extrinsic::new("svc.wait").timeout(Duration::from_secs(100));
-    [
-        Node::extrinsic("wait", wait).scope("$.none").to("last"),
-        Node::code("last", Logic::javascript(source)).key("last"),
-    ]
-}
+use crate::support::{
+    Host, Nats, Scratch, ask, change_stream, eventually, gated, once, result_of, submit_as, wait_then,
+};
 
 #[tokio::test]
 async fn a_run_keeps_its_version_and_its_large_context_across_a_takeover() {
@@ -83,7 +45,7 @@ async fn duplicates_are_dropped_any_host_can_stop_a_run_and_results_expire() {
     let [asked, _] = gated(&client).await;
     scratch.write_flow(wait_then("1"));
     let _hosts = [(); 2].map(|()| Host::start(&scratch, &format!("--nats {} --flows . --keep-results 5s", nats.url)));
-    let submit = async || submit_the_same(&client).await["pid"].clone();
+    let submit = async || submit_as(&client, "order-7").await["pid"].clone();
     let pids = join_all([submit(), submit(), submit()]).await;
     once(&asked).await;
     let pid = pids[0].as_str().unwrap();
@@ -98,65 +60,23 @@ async fn duplicates_are_dropped_any_host_can_stop_a_run_and_results_expire() {
 }
 
 #[tokio::test]
-async fn a_duplicate_that_was_stored_by_a_dying_host_neither_runs_nor_hides_the_result() {
-    let nats = Nats::with_jetstream();
-    let scratch = Scratch::new();
-    let client = nats.client().await;
-    let [asked, go] = gated(&client).await;
-    go.add_permits(100);
-    scratch.write_flow(wait_then("1"));
-    let _host = Host::start(&scratch, &format!("--nats {} --flows .", nats.url));
-    let mut writes = client.subscribe("pointsman.store.run.>").await.unwrap();
-    let pid = submit_the_same(&client).await["pid"].clone();
-    let queued = writes.next().await.unwrap();
-    let result = result_of(&client, &pid).await;
-    once(&asked).await;
-
-    let jetstream = async_nats::jetstream::new(client.clone());
-    let runs = jetstream.get_stream("POINTSMAN_RUNS").await.unwrap();
-    let no_record_is_left =
-        async || eventually("the record goes", async || runs.get_info().await.unwrap().state.messages == 0).await;
-    for is_submitted_again in [true, false] {
-        no_record_is_left().await;
-        let mut duplicate: Value = serde_json::from_slice(&queued.payload).unwrap();
-        duplicate["id"] = json!(format!("duplicate-{is_submitted_again}"));
-        jetstream.publish(queued.subject.clone(), duplicate.to_string().into()).await.unwrap().await.unwrap();
-        if is_submitted_again {
-            assert_eq!(submit_the_same(&client).await["pid"], pid);
-            no_record_is_left().await;
-            assert_eq!(asked.available_permits(), 0, "it ran twice");
-        }
-        assert_eq!(ask(&client, &format!("status.{}", pid.as_str().unwrap()), "").await, result);
-    }
-    no_record_is_left().await;
-}
-
-#[tokio::test]
-async fn a_full_queue_refuses_a_submit_and_never_takes_back_its_acknowledged_duplicate() {
+async fn a_full_queue_refuses_a_submit_but_not_the_repeat_of_one() {
     let nats = Nats::with_jetstream();
     let scratch = Scratch::new();
     let client = nats.client().await;
     let [asked, go] = gated(&client).await;
     scratch.write_flow(wait_then("1"));
-    let _host = Host::start(&scratch, &format!("--nats {} --flows . --max-runs 1", nats.url));
-    ask(&client, "submit.main", "{}").await;
+    let host = Host::start(&scratch, &format!("--nats {} --flows .", nats.url));
+    let pid = submit_as(&client, "order-7").await["pid"].clone();
     once(&asked).await;
-    let jetstream = async_nats::jetstream::new(client.clone());
-    let runs = jetstream.get_stream("POINTSMAN_RUNS").await.unwrap();
-    let roomy = jetstream.get_stream("POINTSMAN_QUEUE").await.unwrap().cached_info().config.clone();
-    jetstream.update_stream(async_nats::jetstream::stream::Config { max_messages: 1, ..roomy.clone() }).await.unwrap();
-    let mut writes = client.subscribe("pointsman.store.run.>").await.unwrap();
-    assert_eq!(submit_the_same(&client).await["error"]["kind"], "busy");
-    assert_eq!(runs.get_info().await.unwrap().state.messages, 1);
-
-    // The same again, but the queue has room for a duplicate that comes just before the refused record is removed.
-    let refused = writes.next().await.unwrap();
-    let stored = jetstream.publish(refused.subject.clone(), refused.payload).await.unwrap().await.unwrap();
-    jetstream.update_stream(roomy).await.unwrap();
-    let pid = submit_the_same(&client).await["pid"].clone();
-    runs.purge().filter(refused.subject.as_str()).sequence(stored.sequence + 1).await.unwrap();
+    change_stream(&client, "POINTSMAN_QUEUE", json!({"max_msgs": 1})).await;
+    host.becomes_unready("queue_full").await;
+    assert_eq!(submit_as(&client, "order-8").await["error"]["kind"], "busy");
+    assert_eq!(submit_as(&client, "order-7").await["pid"], pid);
     go.add_permits(2);
     assert_eq!(result_of(&client, &pid).await["status"], "completed");
+    host.becomes_ready().await;
+    assert_eq!(result_of(&client, &submit_as(&client, "order-8").await["pid"]).await["status"], "completed");
 }
 
 #[tokio::test]

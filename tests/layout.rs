@@ -6,7 +6,7 @@ use std::process::Command;
 
 use crate::support::{Output, repository};
 
-const LIBRARIES: [&str; 11] = [
+const LIBRARIES: [&str; 12] = [
     "compiler-hooks",
     "host/base",
     "host/fields",
@@ -16,6 +16,7 @@ const LIBRARIES: [&str; 11] = [
     "host/runner",
     "host/sandbox",
     "host/server",
+    "host/store",
     "host/wire",
     "host/yaml",
 ];
@@ -54,6 +55,7 @@ fn each_feature_and_each_crate_builds_only_what_it_needs() {
         ("pointsman", "server", "axum", "clap anstream"),
         ("pointsman-flow", "", "jsonpath-rust", "wasmtime async-nats tokio"),
         ("pointsman-runner", "live", "tokio", "async-nats axum"),
+        ("pointsman-store", "", "serde_json", "async-nats tokio fastrand uuid wasmtime"),
         ("pointsman-hooks", "", "wasmtime", "async-nats tokio"),
         ("pointsman-bindings", "default", "pointsman", "async-nats axum tokio"),
     ] {

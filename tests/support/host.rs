@@ -38,6 +38,18 @@ impl Host {
         (reply[9..12].parse().unwrap(), reply.split_once("\r\n\r\n").unwrap().1.to_owned())
     }
 
+    pub(crate) fn readiness(&self) -> (u16, String) {
+        self.request("GET /readyz", "", "")
+    }
+
+    pub(crate) async fn becomes_ready(&self) {
+        eventually("the host is ready", async || self.readiness().0 == 200).await;
+    }
+
+    pub(crate) async fn becomes_unready(&self, alarm: &str) {
+        eventually(alarm, async || matches!(self.readiness(), (503, alarms) if alarms.contains(alarm))).await;
+    }
+
     pub(crate) fn metric(&self, name: &str) -> f64 {
         let metrics = self.request("GET /metrics", "", "").1;
         metrics.lines().find_map(|line| line.strip_prefix(&format!("pointsman_{name} "))?.parse().ok()).unwrap_or(0.0)

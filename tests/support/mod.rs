@@ -1,4 +1,5 @@
 mod backend;
+mod durable;
 mod host;
 mod nats;
 
@@ -9,6 +10,7 @@ use std::process::{Child, Command, Stdio};
 use serde_json::{Value, json};
 
 pub(crate) use backend::{Backend, admin, token};
+pub(crate) use durable::{change_stream, gated, jetstream, nothing_is_left, once, submit_as, wait_then};
 pub(crate) use host::{Host, ask, result_of};
 pub(crate) use nats::{Nats, answer, listen, next};
 
@@ -57,6 +59,13 @@ impl Process {
         assert!(lines.any(|line| line.starts_with("ready")), "{command:?} ended before it was ready");
         std::thread::spawn(move || lines.count());
         process
+    }
+
+    /// A figure of `/proc/<pid>/status`, such as `VmRSS`.
+    pub(crate) fn mebibytes(&self, name: &str) -> usize {
+        let status = std::fs::read_to_string(format!("/proc/{}/status", self.0.id())).unwrap();
+        let line = status.lines().find(|line| line.starts_with(name)).unwrap();
+        line.split_whitespace().nth(1).unwrap().parse::<usize>().unwrap() / 1024
     }
 
     pub(crate) fn signal(&self, name: &str) {

@@ -25,13 +25,19 @@ impl Nats {
         Self::with_config("jetstream { store_dir: store }")
     }
 
+    /// Three servers with JetStream.
     pub(crate) fn cluster() -> [Self; 3] {
-        let listeners = [(); 3].map(|()| std::net::TcpListener::bind("127.0.0.1:0").unwrap());
+        Self::cluster_of(["jetstream { store_dir: store }"; 3])
+    }
+
+    pub(crate) fn cluster_of<const N: usize>(configs: [&str; N]) -> [Self; N] {
+        let listeners = [(); N].map(|()| std::net::TcpListener::bind("127.0.0.1:0").unwrap());
         let addresses = listeners.map(|listener| listener.local_addr().unwrap());
         let routes = addresses.map(|address| format!("\"nats://{address}\"")).join(",");
-        addresses.map(|own| {
+        std::array::from_fn(|index| {
+            let own = addresses[index];
             let cluster = format!("cluster {{ name: c, listen: \"{own}\", routes: [{routes}] }}");
-            Self::with_config(&format!("server_name: s{}\njetstream {{ store_dir: store }}\n{cluster}", own.port()))
+            Self::with_config(&format!("server_name: s{}\n{}\n{cluster}", own.port(), configs[index]))
         })
     }
 
@@ -45,6 +51,21 @@ impl Nats {
         nats.folder.write("nats.conf", config);
         nats.restart();
         nats
+    }
+
+    pub(crate) fn signal(&self, name: &str) {
+        self.process.as_ref().unwrap().signal(name);
+    }
+
+    pub(crate) fn reconfigure(&self, config: &str) {
+        self.folder.write("nats.conf", config);
+        self.signal("HUP");
+    }
+
+    pub(crate) fn restart_empty(&mut self) {
+        self.kill();
+        std::fs::remove_dir_all(self.folder.path("store")).unwrap();
+        self.restart();
     }
 
     pub(crate) fn kill(&mut self) {

@@ -5,6 +5,7 @@
 mod error;
 pub mod files;
 pub mod json;
+pub mod pace;
 mod scan;
 mod setting;
 mod suggest;

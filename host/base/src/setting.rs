@@ -66,6 +66,10 @@ settings! {
     AllowedUrls = "AllowLists::urls",
     AllowedReplies = "AllowLists::replies",
     ConcurrentRuns = "Config::concurrent_runs",
+    TakeoverAfter = "Config::takeover_after",
+    KeepResults = "Config::keep_results",
+    ShortenSharedSettings = "Config::shorten_shared_settings",
+    Replicas = "Config::replicas",
 }
 
 impl Setting {

@@ -38,6 +38,10 @@ pub(crate) fn for_setting(setting: Setting) -> Option<&'static str> {
         Setting::AllowedUrls => "--allow-url",
         Setting::AllowedReplies => "--allow-reply",
         Setting::ConcurrentRuns => "--max-runs",
+        Setting::TakeoverAfter => "--takeover-after",
+        Setting::KeepResults => "--keep-results",
+        Setting::ShortenSharedSettings => "--shorten-shared-settings",
+        Setting::Replicas => "--replicas",
         _ => return None,
     })
 }

@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 pub struct Caps {
     /// Evaluations, requests and jobs together.
     pub passes: u64,
-    /// Over all its rules.
+    /// Over all its rules, and the searches and copies that the host makes for it.
     pub fuel: u64,
     /// The context, as compact JSON.
     pub context_bytes: usize,

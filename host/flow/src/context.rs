@@ -9,17 +9,21 @@ use serde_json::{Map, Value};
 
 use crate::caps::Caps;
 use crate::changes::{self, Change};
-use crate::path::{JsonPath, Key, Location, PathError, position};
+use crate::path::{Budget, JsonPath, Key, Location, PathError, position};
+use crate::written::Written;
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
 pub(crate) struct Context {
     /// Shared only while a rule runs, so a write never has to copy it.
     pub(crate) root: Arc<Value>,
     /// Kept up to date write by write, so that a small write does not pay for a large context.
-    bytes: usize,
+    pub(crate) bytes: usize,
     /// What writes have changed since it was last emptied, if anyone asks.
     #[serde(skip)]
     pub(crate) journal: Option<Vec<Change>>,
+    /// Kept only for a run whose changes are saved.
+    #[serde(skip)]
+    pub(crate) written: Option<Written>,
 }
 
 #[derive(Debug)]
@@ -28,13 +32,25 @@ pub(crate) enum Fault {
     Node(String),
     /// Fails the run.
     Cap(String),
+    /// The work was broken off, as the run is about to be stopped.
+    Ended,
+}
+
+impl std::fmt::Display for Fault {
+    fn fmt(&self, formatter: &mut std::fmt::Formatter) -> std::fmt::Result {
+        match self {
+            Self::Node(why) | Self::Cap(why) => formatter.write_str(why),
+            Self::Ended => PathError::Ended.fmt(formatter),
+        }
+    }
 }
 
 impl From<PathError> for Fault {
     fn from(error: PathError) -> Self {
         match error {
-            PathError::Malformed(_) => Self::Node(error.to_string()),
-            PathError::TooMany(..) => Self::Cap(error.to_string()),
+            PathError::Malformed(_) | PathError::PatternTooLarge(_) => Self::Node(error.to_string()),
+            PathError::TooMany(..) | PathError::TooSlow(..) => Self::Cap(error.to_string()),
+            PathError::Ended => Self::Ended,
         }
     }
 }
@@ -107,20 +123,52 @@ fn check(size: Size, caps: &Caps) -> Result<(), Fault> {
     Ok(())
 }
 
-/// What a path stands for in a placeholder, `_get` or a plugin's question, and the steps that took.
-pub(crate) fn resolve(root: &Value, path: &JsonPath, this: &Location, caps: &Caps) -> Result<(Value, u64), Fault> {
-    let (found, steps) = path.values(root, this, caps.matches)?;
-    // `$..*` finds each value once for every level above it.
-    found.iter().try_fold(0, |bytes, value| {
-        let bytes = bytes + measure(value).bytes;
-        check(Size { bytes, depth: 0 }, caps).map(|()| bytes)
-    })?;
-    let value = match found[..] {
-        [] => Value::Object(Map::new()),
-        [only] => only.clone(),
-        _ => found.into_iter().cloned().collect(),
-    };
-    Ok((value, steps))
+/// What a path stands for in a placeholder, `_get` or a plugin's question. It is written out from where it lies, as a
+/// copy could take fifty times the room of its JSON.
+pub(crate) struct Resolved<'a>(Vec<&'a Value>);
+
+impl<'a> Resolved<'a> {
+    pub(crate) fn new(
+        root: &'a Value,
+        path: &JsonPath,
+        this: &Location,
+        caps: &Caps,
+        budget: &mut Budget,
+    ) -> Result<Self, Fault> {
+        let found = path.values(root, this, budget)?;
+        // `$..*` finds each value once for every level above it.
+        found.iter().try_fold(0, |bytes, value| {
+            let bytes = bytes + measure(value).bytes;
+            check(Size { bytes, depth: 0 }, caps).map(|()| bytes)
+        })?;
+        Ok(Self(found))
+    }
+
+    pub(crate) fn as_str(&self) -> Option<&'a str> {
+        if let [only] = self.0[..] { only.as_str() } else { None }
+    }
+
+    pub(crate) fn json(&self) -> String {
+        serde_json::to_string(self).unwrap_or_default()
+    }
+
+    pub(crate) fn into_value(self) -> Value {
+        match self.0[..] {
+            [] => Value::Object(Map::new()),
+            [only] => only.clone(),
+            _ => self.0.into_iter().cloned().collect(),
+        }
+    }
+}
+
+impl Serialize for Resolved<'_> {
+    fn serialize<S: serde::Serializer>(&self, writer: S) -> Result<S::Ok, S::Error> {
+        match self.0[..] {
+            [] => Map::new().serialize(writer),
+            [only] => only.serialize(writer),
+            _ => self.0.serialize(writer),
+        }
+    }
 }
 
 /// Puts back the digits of each number that only went through a double and came out equal.
@@ -147,7 +195,7 @@ fn keep_digits(new: &mut Value, old: &Value, author: Author) {
 impl Context {
     pub(crate) fn new(root: Value, caps: &Caps) -> Result<Self, Fault> {
         let size = measure(&root);
-        check(size, caps).map(|()| Self { root: Arc::new(root), bytes: size.bytes, journal: None })
+        check(size, caps).map(|()| Self { root: Arc::new(root), bytes: size.bytes, journal: None, written: None })
     }
 
     /// The scoped value as JSON; a location that does not exist gives `{}`.
@@ -202,9 +250,17 @@ impl Context {
         if let Some(journal) = &mut self.journal {
             changes::collect(&mut location.clone(), Some(old), Some(&value), journal);
         }
+        if let Some(written) = &mut self.written {
+            written.add(|| location.clone(), bytes);
+        }
         *self.reach(location)? = value;
         self.bytes = bytes;
         Ok(())
+    }
+
+    /// Repeats a write that was saved. One that has no place is covered by a later one.
+    pub(crate) fn redo(&mut self, location: &Location, value: Value) {
+        _ = self.reach(location).map(|place| *place = value);
     }
 
     /// All or nothing: every check comes before the first change.
@@ -234,6 +290,13 @@ impl Context {
                 let old = existing.and_then(|existing| existing.get(name));
                 changes::collect(&mut location.member(name), old, Some(new), journal);
             }
+        }
+        match (&mut self.written, existing) {
+            (None, _) => {}
+            (Some(written), Some(Value::Object(_))) => {
+                members.keys().for_each(|name| written.add(|| location.member(name), size.bytes))
+            }
+            (Some(written), _) => written.add(|| location.clone(), size.bytes),
         }
         match self.reach(location)? {
             Value::Object(existing) => existing.extend(members),

@@ -34,6 +34,7 @@ pub mod run;
 pub mod subject;
 mod template;
 mod validate;
+mod written;
 
 pub use builders::Logic;
 pub use changes::Change;

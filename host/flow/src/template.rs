@@ -4,8 +4,8 @@ use pointsman_base::{Error, Setting};
 use serde_json::{Map, Value};
 
 use crate::caps::Caps;
-use crate::context::{self, Fault};
-use crate::path::{self, JsonPath, Location};
+use crate::context::{Fault, Resolved};
+use crate::path::{self, Budget, JsonPath, Location};
 
 #[derive(Debug, Clone, Default)]
 pub(crate) struct Template(Vec<(String, Member)>);
@@ -40,33 +40,39 @@ impl Template {
         op.iter().map(member).collect::<Result<_, Error>>().map(Self)
     }
 
-    /// A substituted value is never scanned again, because the placeholders were found before.
-    pub(crate) fn render(&self, root: &Value, this: &Location, caps: &Caps) -> Result<Value, Fault> {
+    /// As JSON. A substituted value is never scanned again, because the placeholders were found before.
+    pub(crate) fn render(
+        &self,
+        root: &Value,
+        this: &Location,
+        caps: &Caps,
+        budget: &mut Budget,
+    ) -> Result<String, Fault> {
         let mut room = caps.context_bytes;
-        let mut resolve = |path| {
-            let (value, _) = context::resolve(root, path, this, caps)?;
+        let mut resolve = |path, is_in_text: bool| {
+            let resolved = Resolved::new(root, path, this, caps, budget)?;
+            let text = resolved.as_str().filter(|_| is_in_text).map_or_else(|| resolved.json(), str::to_owned);
             let too_large =
                 || Fault::Cap(format!("`op` grows larger than the limit on the context ({})", Setting::ContextSize));
-            room = room.checked_sub(context::measure(&value).bytes).ok_or_else(too_large)?;
-            Ok::<_, Fault>(value)
+            room = room.checked_sub(text.len()).ok_or_else(too_large)?;
+            Ok::<_, Fault>(text)
         };
-        let mut op = Map::new();
+        let mut members = Vec::new();
         for (name, member) in &self.0 {
-            let value = match member {
-                Member::Constant(value) => value.clone(),
-                Member::Whole(path) => resolve(path)?,
+            let json = match member {
+                Member::Constant(value) => value.to_string(),
+                Member::Whole(path) => resolve(path, false)?,
                 Member::Text(parts, end) => {
                     let mut text = String::new();
                     for (before, path) in parts {
-                        let value = resolve(path)?;
-                        text.extend([before, value.as_str().unwrap_or(&value.to_string())]);
+                        text.extend([before.as_str(), &resolve(path, true)?]);
                     }
-                    (text + end).into()
+                    Value::from(text + end).to_string()
                 }
             };
-            op.insert(name.clone(), value);
+            members.push(format!("{}:{json}", Value::from(name.as_str())));
         }
-        Ok(op.into())
+        Ok(format!("{{{}}}", members.join(",")))
     }
 }
 

@@ -28,6 +28,14 @@ pub(crate) fn now() -> u64 {
     u64::try_from(since_1970().as_millis()).unwrap_or_default()
 }
 
+pub(crate) fn has_passed(deadline: Option<Instant>) -> bool {
+    deadline.is_some_and(|deadline| Instant::now() >= deadline)
+}
+
+pub(crate) fn time_until(deadline: Option<Instant>) -> Option<Duration> {
+    Some(deadline?.saturating_duration_since(Instant::now()))
+}
+
 /// When the run's time is up, unless that is too far off to say.
 pub(crate) fn deadline_of(run: &Run) -> Option<Instant> {
     let spent = Duration::from_millis(now().saturating_sub(run.started_at()));

@@ -1,64 +1,105 @@
 //! What a serving host needs beyond any other program: to meter runs, save them between steps, and take them over.
 
 use std::sync::Arc;
+use std::time::Duration;
 
 use pointsman_base::Error;
 use pointsman_flow::peers::Transport;
+use pointsman_flow::run::saving::{self, Packed};
 use pointsman_flow::run::{Settings, State, Stop};
 use pointsman_flow::{Event, Flow, Node, Plan, Problems, Run};
 use serde_json::json;
-use tokio::sync::Semaphore;
 
+use crate::live::Driver;
 pub use crate::meter::Meter;
-pub use crate::record::OpenRecord;
+pub use crate::record::{OpenRecord, RecordChanges, RecordMark};
 use crate::record::{Packages, Record};
-use crate::{LiveRun, LoadedFlow, ReadyRun, Recorder, Stopper};
+use crate::{LoadedFlow, ReadyRun, Recorder, Stopper};
 
-/// A live run whose state can be read between its bursts of steps.
-pub struct HostedRun(LiveRun);
+/// A live run whose host chooses the thread for each burst of steps, and can save it between them.
+pub struct HostedRun {
+    driver: Box<Driver>,
+    packed: Option<Packed>,
+}
 
 impl HostedRun {
-    /// Runs that share `turns` take no more threads together than it has permits.
-    pub fn new(mut ready: ReadyRun, transport: &impl Transport, meter: Arc<dyn Meter>, turns: Arc<Semaphore>) -> Self {
+    /// It takes no step yet.
+    pub fn new(mut ready: ReadyRun, transport: &impl Transport, meter: Arc<dyn Meter>) -> Self {
         ready.meter = Some(meter);
-        let mut live = ready.live(transport);
-        live.turns = Some(turns);
-        Self(live)
+        Self { driver: Driver::with_peers(ready, transport), packed: None }
     }
 
-    /// As [`LiveRun::advance`].
-    pub async fn advance(&mut self) -> Option<Vec<Event>> {
-        self.0.advance().await
-    }
-
-    /// As [`LiveRun::stopper`].
+    /// A handle to stop it with.
     pub fn stopper(&self) -> Stopper {
-        self.0.stopper()
+        self.driver.stopper()
     }
 
-    /// `None` if it was abandoned.
-    pub fn run(&self) -> Option<&Run> {
-        Some(&self.0.ready()?.run)
+    /// Sends the last burst's requests, and returns when another burst is due. It may be dropped and called again.
+    pub async fn wait(&mut self) {
+        self.driver.wait().await;
     }
 
-    /// Its record so far, which is saved with its state.
-    pub fn recording(&self) -> Option<&OpenRecord> {
-        self.0.ready()?.recording.as_deref()
+    /// Takes some steps, and returns their events. Blocks.
+    pub fn burst(&mut self) -> Result<Vec<Event>, Error> {
+        self.unpack().map(|()| self.driver.burst())
     }
 
-    /// Whether the next `advance` sends requests, which is the moment to save the run.
+    /// As [`ReadyRun::stop`], before the first burst.
+    pub fn stop(&mut self, why: &Stop) {
+        self.driver.ready.stop(why);
+    }
+
+    /// Parses its context, if that is packed. Blocks.
+    pub fn unpack(&mut self) -> Result<(), Error> {
+        self.packed.take().map_or(Ok(()), |packed| packed.return_to(&mut self.driver.ready.run))
+    }
+
+    /// Keeps its context as text until it is unpacked. Blocks.
+    pub fn pack(&mut self) {
+        if self.packed.is_none() {
+            self.packed = Some(Packed::take_from(&mut self.driver.ready.run));
+        }
+    }
+
+    /// The size of its context as JSON, or 0 while that is packed.
+    pub fn unpacked_bytes(&self) -> usize {
+        if self.packed.is_some() { 0 } else { saving::context_bytes(&self.driver.ready.run) }
+    }
+
+    /// The run, which lacks its context while that is packed, and its record so far.
+    pub fn parts(&mut self) -> (&mut Run, Option<&OpenRecord>) {
+        let ready = &mut self.driver.ready;
+        (&mut ready.run, ready.recording.as_deref())
+    }
+
+    /// How long until its timeout. `None` if that is too far off to say.
+    pub fn time_left(&self) -> Option<Duration> {
+        self.driver.time_left()
+    }
+
+    /// Whether `wait` will send requests, which is the moment to save the run.
     pub fn is_about_to_call(&self) -> bool {
-        self.0.is_about_to_call()
+        self.driver.is_about_to_call()
     }
 
     /// Whether it has nothing to do until a peer answers.
     pub fn is_waiting(&self) -> bool {
-        self.0.is_waiting()
+        self.driver.is_idle
     }
 
-    /// As [`LiveRun::finish_recorded`], without the events.
-    pub async fn finish(self) -> Option<(Run, Option<Record>)> {
-        self.0.finish_recorded(drop).await
+    /// Whether it has ended, and given all its events.
+    pub fn is_over(&self) -> bool {
+        self.driver.is_over()
+    }
+
+    /// Returns once the plugins of a run that is over have been told.
+    pub async fn wind_down(&mut self) {
+        self.driver.wind_down().await;
+    }
+
+    /// The run that is over, and its record if one was asked for. Blocks.
+    pub fn finish(self) -> (Run, Option<Record>) {
+        self.driver.ready.into_parts()
     }
 }
 

@@ -2,17 +2,18 @@
 
 use std::collections::HashMap;
 use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::task::{Context, Poll};
 use std::time::{Duration, Instant};
 
+use pointsman_base::pace;
 use pointsman_flow::peers::{Carrier, Conversation, Order, Transport};
 use pointsman_flow::run::{Conclusion, Input, PeerCall, Response, Stop, Ticket};
 use pointsman_flow::{Event, Run};
-use tokio::sync::Semaphore;
 use tokio::sync::mpsc::{UnboundedReceiver, UnboundedSender, unbounded_channel};
 use tokio::task::JoinHandle;
 
-use crate::clock::deadline_of;
+use crate::clock::{deadline_of, has_passed, time_until};
 use crate::mock::Mocks;
 use crate::mock_player::MockPlayer;
 use crate::outside::{Arrival, Moment, Outside};
@@ -25,25 +26,29 @@ const BURST: Duration = Duration::from_millis(20);
 /// A run under way. It moves only while [`LiveRun::advance`] is awaited; dropping it abandons it.
 pub struct LiveRun {
     /// Away on a blocking thread during a burst.
-    inner: Option<Box<Inner>>,
+    driver: Option<Box<Driver>>,
     stopper: Stopper,
-    /// Shared with the other runs of its flow, which bounds the threads that they take together.
-    pub(crate) turns: Option<Arc<Semaphore>>,
 }
 
 /// Stops a run from anywhere.
 #[derive(Debug, Clone)]
-pub struct Stopper(UnboundedSender<Arrival>);
+pub struct Stopper {
+    arrivals: UnboundedSender<Arrival>,
+    /// For work that is under way, which hears no arrivals.
+    has_stopped: Arc<AtomicBool>,
+}
 
 enum Peers {
     Real(Carrier),
     Mocked(MockPlayer),
 }
 
-struct Inner {
-    ready: ReadyRun,
+/// A run and its world, whichever thread has them.
+pub(crate) struct Driver {
+    pub(crate) ready: ReadyRun,
     world: World,
-    is_idle: bool,
+    stopper: Stopper,
+    pub(crate) is_idle: bool,
 }
 
 struct World {
@@ -60,12 +65,12 @@ struct World {
 impl ReadyRun {
     /// Runs it against real services and plugins.
     pub fn live(self, connections: &impl Transport) -> LiveRun {
-        LiveRun::new(self, Peers::Real(connections.carrier()))
+        LiveRun::new(Driver::with_peers(self, connections))
     }
 
     /// Like [`ReadyRun::with_mocks`], but off this thread, within the run's timeout, and open to a stop.
     pub fn live_with_mocks(self, mocks: &Mocks) -> LiveRun {
-        LiveRun::new(self, Peers::Mocked(MockPlayer::new(mocks)))
+        LiveRun::new(Driver::new(self, Peers::Mocked(MockPlayer::new(mocks))))
     }
 }
 
@@ -89,37 +94,14 @@ impl Conversation for Channels {
 impl Stopper {
     /// Ends the run cleanly: jobs are told, and every visit gets its exit.
     pub fn stop(&self, why: Stop) {
-        _ = self.0.send(Arrival::Stop(why));
+        _ = self.arrivals.send(Arrival::Stop(why));
+        self.has_stopped.store(true, Ordering::Release);
     }
 }
 
 impl LiveRun {
-    fn new(ready: ReadyRun, peers: Peers) -> Self {
-        let (sender, arrivals) = unbounded_channel();
-        let deadline = deadline_of(&ready.run);
-        let world = World {
-            peers,
-            arrivals,
-            awaited: None,
-            deadline,
-            unsent: Vec::new(),
-            calls: HashMap::new(),
-            ending: Vec::new(),
-        };
-        Self { inner: Some(Box::new(Inner { ready, world, is_idle: false })), stopper: Stopper(sender), turns: None }
-    }
-
-    /// `None` only during a burst.
-    pub(crate) fn ready(&self) -> Option<&ReadyRun> {
-        self.inner.as_ref().map(|inner| &inner.ready)
-    }
-
-    pub(crate) fn is_about_to_call(&self) -> bool {
-        self.inner.as_ref().is_some_and(|inner| !inner.world.unsent.is_empty())
-    }
-
-    pub(crate) fn is_waiting(&self) -> bool {
-        self.inner.as_ref().is_some_and(|inner| inner.is_idle)
+    fn new(driver: Box<Driver>) -> Self {
+        Self { stopper: driver.stopper(), driver: Some(driver) }
     }
 
     /// A handle to stop it with.
@@ -131,26 +113,15 @@ impl LiveRun {
     ///
     /// If this future is dropped before it completes, the run is abandoned.
     pub async fn advance(&mut self) -> Option<Vec<Event>> {
-        let mut inner = self.inner.take()?;
-        inner.world.send_calls(&self.stopper);
-        if inner.is_idle && inner.ready.run.status().is_some() {
-            inner.world.wind_down().await;
-            self.inner = Some(inner);
+        let mut driver = self.driver.take()?;
+        if driver.is_over() {
+            driver.wind_down().await;
+            self.driver = Some(driver);
             return None;
-        } else if inner.is_idle {
-            inner.world.wait().await;
         }
-        let _turn = match &self.turns {
-            Some(turns) => turns.acquire().await.ok(),
-            None => None,
-        };
-        let (inner, events) = tokio::task::spawn_blocking(move || {
-            let events = inner.burst();
-            (inner, events)
-        })
-        .await
-        .ok()?;
-        self.inner = Some(inner);
+        driver.wait().await;
+        let (events, driver) = tokio::task::spawn_blocking(move || (driver.burst(), driver)).await.ok()?;
+        self.driver = Some(driver);
         Some(events)
     }
 
@@ -164,12 +135,69 @@ impl LiveRun {
         while let Some(events) = self.advance().await {
             events.into_iter().for_each(&mut on_event);
         }
-        Some(self.inner?.ready.into_parts())
+        Some(self.driver?.ready.into_parts())
     }
 }
 
-impl Inner {
-    fn burst(&mut self) -> Vec<Event> {
+impl Driver {
+    fn new(ready: ReadyRun, peers: Peers) -> Box<Self> {
+        let (sender, arrivals) = unbounded_channel();
+        let deadline = deadline_of(&ready.run);
+        let world = World {
+            peers,
+            arrivals,
+            awaited: None,
+            deadline,
+            unsent: Vec::new(),
+            calls: HashMap::new(),
+            ending: Vec::new(),
+        };
+        let stopper = Stopper { arrivals: sender, has_stopped: Arc::default() };
+        Box::new(Self { ready, world, stopper, is_idle: false })
+    }
+
+    pub(crate) fn with_peers(ready: ReadyRun, transport: &impl Transport) -> Box<Self> {
+        Self::new(ready, Peers::Real(transport.carrier()))
+    }
+
+    pub(crate) fn stopper(&self) -> Stopper {
+        self.stopper.clone()
+    }
+
+    pub(crate) fn time_left(&self) -> Option<Duration> {
+        time_until(self.world.deadline)
+    }
+
+    pub(crate) fn is_about_to_call(&self) -> bool {
+        !self.world.unsent.is_empty()
+    }
+
+    pub(crate) fn is_over(&self) -> bool {
+        self.is_idle && self.ready.run.status().is_some()
+    }
+
+    /// Sends the last burst's requests, and returns when another burst is due.
+    pub(crate) async fn wait(&mut self) {
+        self.world.send_calls(&self.stopper);
+        if self.is_idle {
+            self.world.wait().await;
+            self.is_idle = false;
+        }
+    }
+
+    pub(crate) async fn wind_down(&mut self) {
+        for task in self.world.ending.drain(..) {
+            _ = task.await;
+        }
+    }
+
+    pub(crate) fn burst(&mut self) -> Vec<Event> {
+        let deadline = self.world.deadline;
+        let has_stopped = Arc::clone(&self.stopper.has_stopped);
+        pace::endable(move || has_stopped.load(Ordering::Acquire) || has_passed(deadline), || self.take_steps())
+    }
+
+    fn take_steps(&mut self) -> Vec<Event> {
         let started = Instant::now();
         let mut events = Vec::new();
         self.is_idle = false;
@@ -193,7 +221,7 @@ impl World {
         for call in self.unsent.drain(..) {
             let (orders, inbox) = unbounded_channel();
             let ticket = call.ticket;
-            let channels = Channels { ticket, arrivals: stopper.0.clone(), orders: inbox };
+            let channels = Channels { ticket, arrivals: stopper.arrivals.clone(), orders: inbox };
             let task = tokio::spawn(carrier(call, Box::new(channels)));
             self.calls.insert(ticket, (orders, task));
         }
@@ -204,12 +232,6 @@ impl World {
             Some(deadline) => tokio::time::timeout_at(deadline.into(), self.arrivals.recv()).await.ok().flatten(),
             None => self.arrivals.recv().await,
         };
-    }
-
-    async fn wind_down(&mut self) {
-        for task in self.ending.drain(..) {
-            _ = task.await;
-        }
     }
 }
 
@@ -240,7 +262,7 @@ impl Outside for World {
     }
 
     fn poll(&mut self, moment: Moment) -> Option<Arrival> {
-        if self.deadline.is_some_and(|deadline| Instant::now() >= deadline) {
+        if has_passed(self.deadline) {
             return Some(Arrival::Stop(Stop::Timeout));
         }
         self.awaited.take().or_else(|| self.arrivals.try_recv().ok()).or_else(|| match &mut self.peers {

@@ -184,10 +184,10 @@ struct FlowContext(Reader, Option<Arc<dyn Meter>>);
 
 impl ContextReader for FlowContext {
     fn get(&self, path: &str) -> Lookup {
-        match self.0.get(path) {
-            Ok((value, steps)) => {
-                self.1.iter().for_each(|meter| meter.looked_up(path, &value));
-                Lookup::Found { json: value.to_string(), steps }
+        match self.0.get_json(path) {
+            Ok((json, steps)) => {
+                self.1.iter().for_each(|meter| meter.looked_up(path, &json));
+                Lookup::Found { json, steps }
             }
             Err(error) if error.is_over_cap => Lookup::TooCostly(error.message),
             Err(error) => Lookup::BadPath(error.message),

@@ -3,13 +3,13 @@
 use std::collections::BTreeMap;
 use std::time::{Duration, Instant};
 
-use pointsman_base::{Error, nearest};
+use pointsman_base::{Error, nearest, pace};
 use pointsman_flow::peers::{Reply, Request, crash};
 use pointsman_flow::run::{Cause, Conclusion, Input, PeerCall, Response, Stop, Ticket};
 use pointsman_flow::subject::{self, Topic};
 use pointsman_flow::{Event, Run};
 
-use crate::clock::deadline_of;
+use crate::clock::{deadline_of, has_passed, time_until};
 use crate::mock::Mocks;
 use crate::mock_player::MockPlayer;
 use crate::outside::{Arrival, Moment, Outside};
@@ -72,13 +72,17 @@ impl ReadyRun {
 impl LocalRun {
     /// Takes steps until the run is over or can only wait, and returns the requests that it has newly made.
     pub fn advance(&mut self, mut on_event: impl FnMut(Event)) -> Vec<Question> {
-        loop {
-            match self.ready.step(&mut self.world) {
-                Progress::Event(event) => on_event(event),
-                Progress::Idle => return std::mem::take(&mut self.world.questions).into_values().collect(),
-                Progress::AboutToEvaluate | Progress::Stepped => {}
+        let deadline = self.world.deadline;
+        let take_steps = || {
+            loop {
+                match self.ready.step(&mut self.world) {
+                    Progress::Event(event) => on_event(event),
+                    Progress::Idle => return std::mem::take(&mut self.world.questions).into_values().collect(),
+                    Progress::AboutToEvaluate | Progress::Stepped => {}
+                }
             }
-        }
+        };
+        pace::endable(move || has_passed(deadline), take_steps)
     }
 
     /// Gives a service's reply, or why it failed. One that `took` as long as its node waits is a timeout, as it would
@@ -97,7 +101,7 @@ impl LocalRun {
 
     /// How long until the run's own timeout ends it. `None` if that is too far off to say.
     pub fn time_left(&self) -> Option<Duration> {
-        Some(self.world.deadline?.saturating_duration_since(Instant::now()))
+        time_until(self.world.deadline)
     }
 
     /// Whether it has ended.
@@ -161,7 +165,7 @@ impl Outside for World {
     }
 
     fn poll(&mut self, moment: Moment) -> Option<Arrival> {
-        if self.deadline.is_some_and(|deadline| Instant::now() >= deadline) {
+        if has_passed(self.deadline) {
             return Some(Arrival::Stop(Stop::Timeout));
         }
         self.mocks.poll(moment)

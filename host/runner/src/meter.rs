@@ -1,7 +1,6 @@
 use std::time::Duration;
 
 use pointsman_base::ErrorKind;
-use serde_json::Value;
 
 /// Is told of every evaluation.
 pub trait Meter: std::fmt::Debug + Send + Sync {
@@ -9,5 +8,5 @@ pub trait Meter: std::fmt::Debug + Send + Sync {
     fn evaluated(&self, fuel: u64, error: Option<ErrorKind>, time: Duration);
 
     /// A rule called `_get`.
-    fn looked_up(&self, _path: &str, _value: &Value) {}
+    fn looked_up(&self, _path: &str, _json: &str) {}
 }

@@ -2,7 +2,8 @@
 
 use std::sync::Arc;
 
-use pointsman_flow::run::{Evaluate, Origin, Settings, Step, Stop, Ticket};
+use pointsman_base::pace;
+use pointsman_flow::run::{Answer, Evaluate, Origin, Settings, Step, Stop, Ticket, saving};
 use pointsman_flow::{Event, EventKind, NodeType, Plan, Problems, Run};
 use serde_json::Value;
 
@@ -71,7 +72,12 @@ impl ReadyRun {
             let ticket = work.ticket;
             let origin = work.origin.clone();
             let evaluated = self.flow.evaluate(work, self.run.settings().instant, self.meter.as_ref());
-            self.conclude(ticket, origin, evaluated, outside);
+            // A rule that was broken off has not failed, and must not take its `_exception` edges.
+            if matches!(evaluated.answer, Answer::Failed(_)) && pace::is_ended() {
+                self.await_stop(outside);
+            } else {
+                self.conclude(ticket, origin, evaluated, outside);
+            }
             return Progress::Stepped;
         }
         match self.run.next(now()) {
@@ -79,6 +85,9 @@ impl ReadyRun {
                 self.recording.iter_mut().for_each(|recording| recording.saw(&event));
                 if event.kind == EventKind::Enter {
                     self.moved(outside);
+                }
+                if saving::is_interrupted(&self.run) {
+                    self.await_stop(outside);
                 }
                 return Progress::Event(event);
             }
@@ -90,7 +99,11 @@ impl ReadyRun {
                 self.recording.iter_mut().for_each(|recording| recording.asked(&call));
                 outside.begin(call);
             }
-            Some(Step::End(ticket, conclusion)) => outside.end(ticket, conclusion),
+            Some(Step::End(ticket, conclusion)) => {
+                self.recording.iter_mut().for_each(|recording| recording.ended(ticket));
+                outside.end(ticket, conclusion);
+            }
+            None if saving::is_interrupted(&self.run) => self.await_stop(outside),
             None if self.run.status().is_some() || !self.listen(outside, true) => return Progress::Idle,
             _ => {}
         }
@@ -116,6 +129,12 @@ impl ReadyRun {
         }
         self.evaluation = None;
         self.run.stop(why, now());
+    }
+
+    /// For a run whose work was broken off. Its stop is on the way, behind anything that came before.
+    fn await_stop(&mut self, outside: &mut dyn Outside) {
+        while self.run.status().is_none() && self.listen(outside, false) {}
+        self.stop(&Stop::User);
     }
 
     fn moved(&mut self, outside: &mut dyn Outside) {

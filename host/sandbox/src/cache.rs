@@ -45,7 +45,20 @@ impl Entry {
         self.is_intact().ok()?.then_some(())?;
         // SAFETY: the file is what `store` wrote, as only this user can write to it or to the way there, and the
         // checksum holds. Files are replaced by renaming and never changed, so the mapping stays valid.
-        unsafe { Component::deserialize_file(engine, self.path()) }.ok()
+        let mapped = unsafe { Component::deserialize_file(engine, self.path()) };
+        mapped.ok().or_else(|| self.load_copy(engine))
+    }
+
+    /// For a volume that is mounted `noexec`, from which no code can be mapped.
+    #[allow(unsafe_code, reason = "wasmtime cannot check native code")]
+    fn load_copy(&self, engine: &Engine) -> Option<Component> {
+        let file = fs::read(self.path()).ok()?;
+        let (code, stored) = file.split_last_chunk()?;
+        let mut checksum = self.checksum();
+        checksum.update(code);
+        (checksum.finalize().to_le_bytes() == *stored).then_some(())?;
+        // SAFETY: these bytes are what `store` wrote, as in `load`.
+        unsafe { Component::deserialize(engine, code) }.ok()
     }
 
     fn is_intact(&self) -> io::Result<bool> {
@@ -166,4 +179,22 @@ fn make_private(folder: &Path) -> io::Result<PathBuf> {
 #[cfg(not(unix))]
 fn is_private(_: &fs::Metadata) -> bool {
     true
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn code_that_cannot_be_mapped_is_copied_if_it_is_intact() {
+        let folder = tempfile::tempdir().unwrap();
+        let engine = Engine::default();
+        let entry = Entry::new(&folder.path().join("cache"), &engine, "digest").unwrap();
+        entry.store(&Component::from_binary(&engine, &wat::parse_str("(component)").unwrap()).unwrap()).unwrap();
+        assert!(entry.load_copy(&engine).is_some());
+        let mut file = fs::read(entry.path()).unwrap();
+        file[100] ^= 1;
+        fs::write(entry.path(), file).unwrap();
+        assert!(entry.load_copy(&engine).is_none());
+    }
 }

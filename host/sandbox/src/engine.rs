@@ -17,6 +17,8 @@ const LARGEST_COPIED_IMAGE: usize = 48 << 10;
 const LOOKUP_FUEL: u64 = 10_000;
 const LOOKUP_FUEL_PER_STEP: u64 = 100;
 const LOOKUP_FUEL_PER_PATH_BYTE: u64 = 1_000;
+/// A search that went past its limit has cost at least this.
+const REFUSED_LOOKUP_FUEL: u64 = 100_000_000;
 
 pub(crate) struct Engine {
     pub(crate) linked: Linked,
@@ -233,7 +235,10 @@ fn lookup(mut store: StoreContextMut<'_, Guest>, path: &str) -> wasmtime::Result
             Ok(Ok(json))
         }
         Some(Lookup::BadPath(why)) => Ok(Err(why)),
-        Some(Lookup::TooCostly(why)) => Err(Error::new(ErrorKind::Limit, why).into()),
+        Some(Lookup::TooCostly(why)) => {
+            store.set_fuel(store.get_fuel()?.saturating_sub(REFUSED_LOOKUP_FUEL))?;
+            Err(Error::new(ErrorKind::Limit, why).into())
+        }
         None => Ok(Err(abi::NO_CONTEXT.to_owned())),
     }
 }

@@ -2,9 +2,9 @@
 
 use std::sync::Arc;
 
-use pointsman_base::Setting;
+use pointsman_base::{Setting, pace};
 use wasmtime::component::{Instance, InstancePre};
-use wasmtime::{ResourceLimiter, Store, StoreContextMut, Trap};
+use wasmtime::{ResourceLimiter, Store, StoreContextMut, Trap, UpdateDeadline};
 
 use crate::limits::Budget;
 use crate::runtime::{self, Runtime};
@@ -24,6 +24,8 @@ pub(crate) struct Guest {
     pub(crate) context: Option<Arc<dyn ContextReader>>,
     pub(crate) instant: u64,
     pub(crate) random: fastrand::Rng,
+    /// The tick at which its time is up.
+    deadline: u64,
 }
 
 pub(crate) struct Log {
@@ -37,7 +39,7 @@ impl Guest {
     pub(crate) fn new(budget: Budget) -> Self {
         let log = Log { lines: Vec::new(), unfinished: Vec::new(), limit: budget.log_bytes, used: 0 };
         let random = fastrand::Rng::with_seed(0);
-        Self { budget, memory: 0, log, program: String::new(), context: None, instant: 0, random }
+        Self { budget, memory: 0, log, program: String::new(), context: None, instant: 0, random, deadline: 0 }
     }
 }
 
@@ -159,6 +161,14 @@ impl Linked {
     pub(crate) fn store(&self, guest: Guest) -> Store<Guest> {
         let mut store = Store::new(&self.runtime.engine, guest);
         store.limiter(|guest| guest);
+        let runtime = Arc::clone(&self.runtime);
+        store.epoch_deadline_callback(move |mut store| {
+            let guest = store.data_mut();
+            // Time spent waiting for a core is not the rule's.
+            guest.deadline = guest.deadline.saturating_add(runtime.slots.give_way());
+            let is_over = runtime.slots.ticks() >= guest.deadline || pace::is_ended();
+            Ok(if is_over { UpdateDeadline::Interrupt } else { UpdateDeadline::Continue(1) })
+        });
         store
     }
 
@@ -170,7 +180,9 @@ impl Linked {
         work: impl FnOnce(&mut Store<Guest>, S) -> wasmtime::Result<T>,
     ) -> Evaluation<T> {
         let budget = store.data().budget;
-        store.set_epoch_deadline(budget.timeout_ms.amount.div_ceil(slots::TICK.as_millis() as u64) + 1);
+        let ticks = budget.timeout_ms.amount.div_ceil(slots::TICK.as_millis() as u64) + 1;
+        store.data_mut().deadline = self.runtime.slots.ticks().saturating_add(ticks);
+        store.set_epoch_deadline(1);
         // Many strings can point at the same bytes, so a small memory can describe a vast result.
         store.set_hostcall_fuel(usize::try_from(budget.memory.amount).unwrap_or(usize::MAX));
 

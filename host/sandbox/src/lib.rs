@@ -48,6 +48,7 @@ mod test_file;
 pub mod testing;
 mod wasi;
 mod wrapper;
+mod yaml_limits;
 
 /// The first name of [`ContextReader`].
 pub use call::ContextReader as Context;

@@ -2,11 +2,12 @@
 
 use std::io;
 use std::sync::atomic::Ordering::SeqCst;
-use std::sync::atomic::{AtomicBool, AtomicU32};
+use std::sync::atomic::{AtomicBool, AtomicU32, AtomicU64};
 use std::sync::{Arc, Condvar, Mutex, MutexGuard, PoisonError};
 use std::thread::{self, Thread};
 use std::time::Duration;
 
+use pointsman_base::pace;
 use wasmtime::Engine;
 
 use crate::fork::Process;
@@ -37,6 +38,7 @@ struct Pulse {
     engine: Engine,
     /// Changed only under the lock of `State`.
     taken: AtomicU32,
+    ticks: AtomicU64,
     idle_ticks: AtomicU32,
     is_closed: AtomicBool,
 }
@@ -45,6 +47,7 @@ impl Pulse {
     fn tick(&self) {
         while !self.is_closed.load(SeqCst) {
             thread::sleep(TICK);
+            self.ticks.fetch_add(1, SeqCst);
             self.engine.increment_epoch();
             // A call that starts after this count sees it, and leaves the token that ends the parking.
             if self.taken.load(SeqCst) == 0 && self.idle_ticks.fetch_add(1, SeqCst) + 1 >= IDLE_TICKS_BEFORE_SLEEP {
@@ -56,12 +59,27 @@ impl Pulse {
 
 impl Slots {
     pub(crate) fn new(engine: Engine, capacity: u32) -> Self {
-        let pulse = Pulse { engine, taken: 0.into(), idle_ticks: 0.into(), is_closed: false.into() };
+        let pulse = Pulse { engine, taken: 0.into(), ticks: 0.into(), idle_ticks: 0.into(), is_closed: false.into() };
         Self { capacity, pulse: Arc::new(pulse), state: Mutex::default(), freed: Condvar::new() }
     }
 
     fn lock(&self) -> MutexGuard<'_, State> {
         self.state.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    /// The clock of timeouts, which stands still while the process does.
+    pub(crate) fn ticks(&self) -> u64 {
+        self.pulse.ticks.load(SeqCst)
+    }
+
+    /// Lets other work have this thread's core, and returns the ticks that this took. A call keeps its slot meanwhile,
+    /// so it does not pause once slots are scarce.
+    pub(crate) fn give_way(&self) -> u64 {
+        let before = self.ticks();
+        if self.pulse.taken.load(SeqCst) <= self.capacity / 2 {
+            pace::give_way();
+        }
+        self.ticks() - before
     }
 
     /// Waits for a free slot. Fails if nothing would keep the call's time.

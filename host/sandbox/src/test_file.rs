@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use pointsman_base::{files, json};
 use serde::de::DeserializeOwned;
 
-use crate::Error;
+use crate::{Error, yaml_limits};
 
 const FORMAT: u64 = 1;
 const SUFFIXES: [&str; 3] = [".test.yaml", ".test.yml", ".test.json"];
@@ -47,6 +47,7 @@ pub fn parse<T: DeserializeOwned>(path: &Path, text: &str) -> Result<T, Error> {
         let read = serde_path_to_error::deserialize(&mut parser).map_err(|why| fail(&why))?;
         return parser.end().map(|()| read).map_err(|why| fail(&why));
     }
+    yaml_limits::check(text).map_err(|why| fail(&why))?;
     yaml_serde::from_str(text).map_err(|why| fail(&why))
 }
 

@@ -32,7 +32,7 @@ pub struct Config {
     pub jwt_secret: Option<String>,
     /// Where events go.
     pub event_subject: String,
-    /// How many runs it has under way at once, of the durable ones and of the others each.
+    /// How many runs it has under way at once, of the durable ones and of the others each. One flow gets seven eighths.
     pub concurrent_runs: usize,
     /// How many rules, and how many flows, stay loaded.
     pub loaded_rules: usize,
@@ -40,6 +40,10 @@ pub struct Config {
     pub takeover_after: Duration,
     /// How long a finished run's result is kept.
     pub keep_results: Duration,
+    /// All hosts share `takeover_after` and `keep_results`. Without this, a host only ever lengthens them.
+    pub shorten_shared_settings: bool,
+    /// JetStream's domain, if it is not that of the host's own server.
+    pub jetstream_domain: Option<String>,
     /// Of the streams that it creates. By default 3 on a cluster, and else 1.
     pub replicas: Option<usize>,
     /// A file that gets a record of each run. Records hold the runs' data.
@@ -65,6 +69,8 @@ impl Default for Config {
             loaded_rules: 2_000,
             takeover_after: Duration::from_secs(15),
             keep_results: Duration::from_secs(24 * 3600),
+            shorten_shared_settings: false,
+            jetstream_domain: None,
             replicas: None,
             record: None,
         }

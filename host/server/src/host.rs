@@ -1,25 +1,29 @@
 //! Starting a host, and draining it.
 
 use std::net::SocketAddr;
+use std::sync::atomic::AtomicBool;
 use std::sync::{Arc, Once};
 use std::time::Duration;
 
-use async_nats::ConnectOptions;
 use pointsman_base::Error;
+use pointsman_flow::subject;
 use pointsman_runner::Recorder;
 use pointsman_sandbox::Sandbox;
 use pointsman_wire::{Connections, Server, round_trip};
-use tokio::sync::Semaphore;
 use tokio_util::sync::CancellationToken;
 use tokio_util::task::TaskTracker;
 
-use crate::jetstream::JetStream;
-use crate::lanes::Lanes;
+use crate::alarms::Alarms;
+use crate::connecting::Watcher;
+use crate::cores::Cores;
+use crate::jetstream::{Api, JetStream};
 use crate::library::{Library, Reloader};
+use crate::metrics::Metrics;
 use crate::recording::Recording;
 use crate::running::Running;
 use crate::shared::Shared;
-use crate::{Config, doors, stops, worker};
+use crate::shares::Shares;
+use crate::{Config, doors, durable, keeper};
 
 /// A host that is serving.
 pub struct Host {
@@ -35,38 +39,46 @@ impl Host {
         sandbox: Sandbox,
         config: Config,
     ) -> Result<Self, Error> {
-        pointsman_flow::subject::check_plain(&config.event_subject)?;
-        let tell = async |event: async_nats::Event| tracing::info!(%event, "NATS");
-        let client = server.connect_as_host(ConnectOptions::new().event_callback(tell)).await?;
+        subject::check_plain(&config.event_subject)?;
+        config.jetstream_domain.iter().try_for_each(|domain| subject::check_token(domain))?;
+        let metrics = Arc::<Metrics>::default();
+        let alarms = Arc::new(Alarms::new(&metrics));
+        let is_jetstream_forbidden = Arc::<AtomicBool>::default();
+        let watcher = Watcher::new(&metrics, &alarms, &is_jetstream_forbidden);
+        let (client, front) = watcher.connect(server).await?;
         let connections = connections.guarding_own_account();
-        let jetstream = Arc::new(JetStream::new(&client, &config));
+        let jetstream = Arc::new(JetStream::new(Api::new(&client, config.jetstream_domain.clone())));
         let recorder = config.record.as_ref().map(|path| Recorder::open(path, &sandbox)).transpose()?;
         let library = Arc::new(Library::new(sandbox, Arc::clone(&jetstream), connections.clone(), config.loaded_rules));
-        let metrics = Arc::default();
         let shared = Arc::new(Shared {
             recording: Arc::new(Recording::new(recorder, &library, &metrics)),
             library,
-            run_permits: Arc::new(Semaphore::new(config.concurrent_runs)),
+            run_places: Shares::new(config.concurrent_runs),
             config,
             client,
+            front,
             connections,
             jetstream,
-            lanes: Lanes::default(),
+            is_jetstream_forbidden,
+            cores: Cores::new(),
+            running: Running::new(&metrics.running),
             metrics,
-            running: Running::default(),
+            alarms,
+            unpacked: Arc::default(),
             work: TaskTracker::new(),
             draining: CancellationToken::new(),
             closing: CancellationToken::new(),
             refused_reply: Once::new(),
         });
         let mut host = Self { shared: Arc::clone(&shared), http: None };
+        keeper::start(&shared).await;
         let reloader = Reloader::new(&shared.library, &shared.metrics, &shared.config);
         reloader.keep_up_to_date(&shared.client, shared.draining.clone()).await?;
-        stops::listen(&shared).await?;
+        durable::listen_for_stops(&shared).await?;
         doors::serve_nats(&shared).await?;
         host.http = doors::serve_http(&shared).await?;
-        shared.work.spawn(worker::take_runs(Arc::clone(&shared)));
-        round_trip(&shared.client).await;
+        shared.work.spawn(durable::take_runs(Arc::clone(&shared)));
+        tokio::join!(round_trip(&shared.client), round_trip(&shared.front));
         Ok(host)
     }
 
@@ -79,13 +91,13 @@ impl Host {
     /// to the queue and stops the others.
     pub async fn drain(self, patience: Duration) {
         const LETTING_GO: Duration = Duration::from_secs(5);
-        let Shared { draining, closing, work, client, .. } = &*self.shared;
+        let Shared { draining, closing, work, client, front, .. } = &*self.shared;
         draining.cancel();
         work.close();
         _ = tokio::time::timeout(patience, work.wait()).await;
         closing.cancel();
         _ = tokio::time::timeout(LETTING_GO, work.wait()).await;
-        round_trip(client).await;
+        tokio::join!(round_trip(client), round_trip(front));
     }
 }
 

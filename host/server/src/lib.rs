@@ -3,15 +3,19 @@
 //! Hosts keep no state that matters. Queue groups share the load, and JetStream holds the rest.
 //!
 //! A request comes in by one of the `doors`, which calls one of the `operations`. Those find rules and flows in the
-//! `library`, drive `runs`, and keep durable ones in the `store`, from which the `worker` takes them.
+//! `library`, drive `runs` on the `cores`, and hand `durable` ones to the store, which the `keeper` looks after.
 
+mod alarms;
 mod backend;
 mod blocking;
 mod config;
+mod connecting;
+mod cores;
 mod doors;
+mod durable;
 mod host;
 mod jetstream;
-mod lanes;
+mod keeper;
 mod library;
 mod metrics;
 mod operations;
@@ -19,9 +23,8 @@ mod recording;
 mod running;
 mod runs;
 mod shared;
-mod stops;
-mod store;
-mod worker;
+mod shares;
+mod unpacked;
 
 pub use config::{Config, FlowReader};
 pub use host::Host;

@@ -9,6 +9,7 @@ use prometheus_client::metrics::histogram::{Histogram, exponential_buckets};
 use prometheus_client::registry::{Metric, Registry};
 
 type CountsBy = Family<[(&'static str, String); 1], Counter>;
+pub(crate) type GaugesBy = Family<[(&'static str, &'static str); 1], Gauge>;
 
 #[derive(Debug)]
 pub(crate) struct Metrics {
@@ -22,6 +23,8 @@ pub(crate) struct Metrics {
     pub(crate) queue_depth: Gauge,
     pub(crate) running: Gauge,
     pub(crate) submitted_waiting: Gauge,
+    pub(crate) submitted_unfinished: Gauge,
+    pub(crate) alarms: GaugesBy,
     pub(crate) takeovers: Counter,
     pub(crate) refused_loads: Counter,
 }
@@ -47,9 +50,11 @@ impl Default for Metrics {
             submitted_waiting: add(
                 &mut all,
                 "submitted_waiting",
-                "Durable runs that no host had taken, when this one last took any",
+                "Durable runs that no host has seen yet",
                 Gauge::default(),
             ),
+            submitted_unfinished: add(&mut all, "submitted_unfinished", "Durable runs, on all hosts", Gauge::default()),
+            alarms: add(&mut all, "alarm", "1 while it is raised", GaugesBy::default()),
             takeovers: add(&mut all, "takeovers", "Durable runs taken over from a silent host", Counter::default()),
             refused_loads: add(
                 &mut all,
@@ -64,7 +69,11 @@ impl Default for Metrics {
 
 impl Metrics {
     pub(crate) fn count_error(&self, kind: impl ToString) {
-        self.errors.get_or_create(&[("kind", kind.to_string())]).inc();
+        self.errors_of(kind).inc();
+    }
+
+    pub(crate) fn errors_of(&self, kind: impl ToString) -> Counter {
+        self.errors.get_or_create(&[("kind", kind.to_string())]).clone()
     }
 
     pub(crate) fn count_run(&self, status: &str) {

@@ -5,18 +5,19 @@ use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use pointsman_base::{Error, ErrorKind, json, nearest};
-use pointsman_runner::hosting::{self, Meter};
+use pointsman_runner::hosting::Meter;
 use pointsman_sandbox::Call;
+use pointsman_store::{Listing, Streams, Submission};
 use serde::Deserialize;
 use serde_json::value::RawValue;
 use serde_json::{Value, json};
 
 use crate::backend::Backend;
-use crate::blocking::blocking;
-use crate::library::Bundle;
+use crate::durable;
+use crate::jetstream::error_of;
+use crate::library::{Bundle, Catalog};
+use crate::runs::{self, Origin, Working};
 use crate::shared::Shared;
-use crate::store::{self, Submission};
-use crate::{runs, stops};
 
 /// A request's body, which moves to another thread to be parsed.
 pub(crate) trait Payload: AsRef<[u8]> + Send + 'static {}
@@ -40,9 +41,12 @@ pub(crate) struct Decided {
     pub(crate) digest: String,
 }
 
-fn unknown<'a>(what: &str, name: &str, known: impl Iterator<Item = &'a String>) -> Error {
-    let hint = nearest(name, known.map(String::as_str));
-    Error::of(ErrorKind::NotFound, format!("no {what} `{name}` is served here{hint}"))
+/// Looking for a near name is work too, which all mistaken names pay for together.
+async fn unknown(host: &Shared, name: &str, what: &str, known: fn(&Catalog) -> Vec<&String>) -> Error {
+    let (catalog, wanted) = (host.library.catalog(), name.to_owned());
+    let hint =
+        host.cores.answer("", move || Ok(nearest(&wanted, known(&catalog).into_iter().map(String::as_str)))).await;
+    Error::of(ErrorKind::NotFound, format!("no {what} `{name}` is served here{}", hint.unwrap_or_default()))
 }
 
 fn read_envelope(payload: &[u8]) -> Result<Envelope<'_>, Error> {
@@ -55,9 +59,10 @@ fn read_envelope(payload: &[u8]) -> Result<Envelope<'_>, Error> {
 
 pub(crate) async fn decide(host: &Arc<Shared>, name: &str, payload: impl Payload) -> Result<Decided, Error> {
     let catalog = host.library.catalog();
-    let artifact = Arc::clone(catalog.rules.get(name).ok_or_else(|| unknown("rule", name, catalog.rules.keys()))?);
-    let lane = host.lanes.lane(&artifact.digest);
-    let host = Arc::clone(host);
+    let Some(served) = catalog.rules.get(name) else {
+        return Err(unknown(host, name, "rule", |all| all.rules.keys().collect()).await);
+    };
+    let (cores, host, artifact) = (&host.cores, Arc::clone(host), Arc::clone(served));
     let evaluate = move || {
         let Envelope { data, op } = read_envelope(payload.as_ref())?;
         let rule = host.library.rule(&artifact)?;
@@ -67,26 +72,37 @@ pub(crate) async fn decide(host: &Arc<Shared>, name: &str, payload: impl Payload
         host.metrics.evaluated(evaluation.fuel, tags.as_ref().err().map(|error| error.kind), started.elapsed());
         Ok(Decided { tags, fuel: evaluation.fuel, digest: artifact.digest.clone() })
     };
-    lane.run(evaluate).await
+    cores.answer(&served.digest, evaluate).await
 }
 
-async fn flow_and_context(host: &Shared, id: &str, payload: impl Payload) -> Result<(Arc<Bundle>, Value), Error> {
-    let catalog = host.library.catalog();
-    let bundle = Arc::clone(catalog.flows.get(id).ok_or_else(|| unknown("flow", id, catalog.flows.keys()))?);
+async fn bundle_of(host: &Shared, id: &str) -> Result<Arc<Bundle>, Error> {
+    match host.library.catalog().flows.get(id) {
+        Some(bundle) => Ok(Arc::clone(bundle)),
+        None => Err(unknown(host, id, "flow", |all| all.flows.keys().collect()).await),
+    }
+}
+
+/// Blocks.
+fn read_context(payload: &[u8]) -> Result<Value, Error> {
     let malformed = |why: &dyn std::fmt::Display| Error::input(format!("the context is not JSON: {why}"));
-    let parse = move || match str::from_utf8(payload.as_ref()).map_err(|why| malformed(&why))? {
+    match str::from_utf8(payload).map_err(|why| malformed(&why))? {
         "" => Ok(json!({})),
         text => json::parse(text).map_err(|why| malformed(&why)),
-    };
-    Ok((bundle, blocking(parse).await?))
+    }
 }
 
-/// Runs a flow in memory, and returns its result.
-pub(crate) async fn run_flow(host: &Shared, id: &str, context: impl Payload) -> Result<Value, Error> {
-    let _permit = runs::admit(host)?;
-    let (bundle, context) = flow_and_context(host, id, context).await?;
-    let ready = runs::start(host, &bundle.flows.digest, context, runs::settings(host)).await?;
-    runs::in_memory(host, ready, None).await
+/// Runs a flow in memory, and returns its result as JSON.
+pub(crate) async fn run_flow(host: &Arc<Shared>, id: &str, context: impl Payload) -> Result<String, Error> {
+    let bundle = bundle_of(host, id).await?;
+    let _place = runs::admit(host, id)?;
+    let settings = runs::settings(host);
+    let listed = host.running.list(&settings.pid).ok_or_else(|| durable::conflict(&settings.pid))?;
+    let own = Arc::clone(host);
+    let start = move || {
+        Ok(Working::new(&own, runs::begin(&own, &bundle.flows.digest, read_context(context.as_ref())?, settings)?))
+    };
+    let result = runs::in_memory(host, listed, host.cores.run(id, start).await?, None).await?;
+    serde_json::to_string(&result).map_err(Error::input)
 }
 
 /// Stores a durable run, and returns its pid. A repeat with the same `pid` is the same run.
@@ -96,16 +112,23 @@ pub(crate) async fn submit(
     context: impl Payload,
     pid: Option<String>,
 ) -> Result<String, Error> {
-    host.jetstream.runs().await?;
-    let (bundle, context) = flow_and_context(host, id, context).await?;
+    let facts = host.jetstream.facts().await?;
+    let bundle = bundle_of(host, id).await?;
     let mut settings = runs::settings(host);
     settings.pid = pid.unwrap_or(settings.pid);
-    // A run that could never start is refused, not accepted and then failed.
-    runs::start(host, &bundle.flows.digest, context.clone(), settings.clone()).await?;
-    bundle.upload(&host.jetstream).await?;
     let pid = settings.pid.clone();
-    let submission = Submission::Served { bundle: bundle.flows.digest.clone(), context };
-    store::accept(&host.jetstream, submission, settings).await.map(|()| pid)
+    let (library, digest) = (Arc::clone(&host.library), bundle.flows.digest.clone());
+    let write_out = move || {
+        let context = read_context(context.as_ref())?;
+        let body = Origin { bundle: Some(digest.clone()), backend: None }.submission(&context, &settings);
+        // A run that could never start is refused, not accepted and then failed.
+        library.flow(&digest)?.start(context, settings).map(|_| body).map_err(Error::input)
+    };
+    // Not in the lane of its runs, whose backlog is what the queue is for.
+    let body = host.cores.run(&format!("submit {id}"), write_out).await?;
+    bundle.upload(&host.jetstream).await.map_err(error_of)?;
+    durable::accept(host, &facts, Submission { pid: &pid, flow: id, reuses_pid: false, body: &body }).await?;
+    Ok(pid)
 }
 
 /// Accepts a backend's request for a run, and returns its pid. It is durable if there is JetStream.
@@ -114,43 +137,46 @@ pub(crate) async fn submit(
 pub(crate) async fn submit_for_backend(host: &Arc<Shared>, body: &str) -> Result<String, Error> {
     let (backend, settings) = Backend::read(body, runs::settings(host))?;
     let pid = settings.pid.clone();
+    let flow = backend.flow_id().to_owned();
     if host.draining.is_cancelled() {
         return Err(Error::unavailable("the host is draining"));
-    } else if host.running.has(&pid) {
-        return Err(store::conflict(&pid));
     }
-    match host.jetstream.runs().await {
-        Ok(_) => return store::accept(&host.jetstream, Submission::Backend(backend), settings).await.map(|()| pid),
+    match host.jetstream.facts().await {
+        Ok(facts) => {
+            let body = Origin { bundle: None, backend: Some(backend) }.submission(&Value::Null, &settings);
+            let submission = Submission { pid: &pid, flow: &flow, reuses_pid: true, body: &body };
+            return durable::accept(host, &facts, submission).await.map(|()| pid);
+        }
         Err(why) if why.kind != ErrorKind::NoJetStream => return Err(why),
         Err(_) => {}
     }
-    let permit = runs::admit(host)?;
+    let listed = host.running.list(&pid).ok_or_else(|| durable::conflict(&pid))?;
+    let place = runs::admit(host, &flow)?;
     let host = Arc::clone(host);
     host.work.clone().spawn(async move {
-        let _permit = permit;
-        match runs::start_for_backend(&host, &backend, settings.clone()).await {
-            Ok((_, ready)) => runs::in_memory(&host, ready, Some(&backend)).await,
-            Err(why) => {
-                let failed = hosting::failed_before_start(backend.flow_id(), &settings, &why)?;
-                runs::in_memory(&host, failed, None).await
-            }
+        let _place = place;
+        match runs::until_set_up(&host, &listed, || runs::start_for_backend(&host, &backend, settings.clone())).await {
+            Ok((_, working)) => runs::in_memory(&host, listed, working, Some(&backend)).await,
+            Err(why) => runs::in_memory(&host, listed, runs::stand_in(&host, &flow, &settings, &why)?, None).await,
         }
     });
     Ok(pid)
 }
 
-/// Whether a durable run is queued or running, or else its result.
-pub(crate) async fn status(host: &Shared, pid: &str) -> Result<Value, Error> {
-    store::status(&host.jetstream, pid).await
+/// As JSON: whether a durable run is queued or running, or else its result.
+pub(crate) async fn status(host: &Shared, pid: &str) -> Result<String, Error> {
+    durable::status(host, pid).await
 }
 
-pub(crate) async fn stop(host: &Shared, pid: &str) -> Result<(), Error> {
-    stops::stop(host, pid).await
+pub(crate) async fn stop(host: &Arc<Shared>, pid: &str) -> Result<(), Error> {
+    durable::stop(host, pid).await
 }
 
 /// The pids of the runs under way. A backend's liveness probe needs an answer, so JetStream gets only a moment to add
 /// the other hosts'.
 pub(crate) async fn list(host: &Shared) -> BTreeSet<String> {
-    let stored = tokio::time::timeout(Duration::from_secs(1), store::pids(&host.jetstream)).await;
-    stored.ok().and_then(Result::ok).into_iter().flatten().chain(host.running.pids()).collect()
+    let jetstream = &*host.jetstream;
+    let stored = async { jetstream.facts_now().ok().and(Some(jetstream))?.list(Listing::Journals).await.ok() };
+    let stored = tokio::time::timeout(Duration::from_secs(1), stored).await;
+    stored.ok().flatten().into_iter().flatten().chain(host.running.pids()).collect()
 }

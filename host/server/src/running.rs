@@ -1,36 +1,84 @@
 //! The runs that are under way on this host, by pid.
 
 use std::collections::HashMap;
-use std::sync::{Mutex, MutexGuard, PoisonError};
+use std::collections::hash_map::Entry;
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use pointsman_flow::run::Stop;
 use pointsman_runner::Stopper;
+use prometheus_client::metrics::gauge::Gauge;
+
+pub(crate) struct Running {
+    runs: Mutex<HashMap<String, Listing>>,
+    gauge: Gauge,
+}
 
 #[derive(Default)]
-pub(crate) struct Running(Mutex<HashMap<String, Stopper>>);
+struct Listing {
+    /// `None` while the run is being set up.
+    stopper: Option<Stopper>,
+    stop: Option<Stop>,
+}
+
+/// Takes its run off the list when it is dropped.
+pub(crate) struct Listed {
+    running: Arc<Running>,
+    pid: String,
+}
 
 impl Running {
-    fn lock(&self) -> MutexGuard<'_, HashMap<String, Stopper>> {
-        self.0.lock().unwrap_or_else(PoisonError::into_inner)
+    pub(crate) fn new(gauge: &Gauge) -> Arc<Self> {
+        Arc::new(Self { runs: Mutex::default(), gauge: gauge.clone() })
     }
 
-    pub(crate) fn add(&self, pid: &str, stopper: Stopper) {
-        self.lock().insert(pid.to_owned(), stopper);
+    fn lock(&self) -> MutexGuard<'_, HashMap<String, Listing>> {
+        self.runs.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
-    pub(crate) fn remove(&self, pid: &str) {
-        self.lock().remove(pid);
+    /// `None` if the pid is on the list already.
+    pub(crate) fn list(self: &Arc<Self>, pid: &str) -> Option<Listed> {
+        let mut runs = self.lock();
+        let Entry::Vacant(vacant) = runs.entry(pid.to_owned()) else { return None };
+        vacant.insert(Listing::default());
+        self.gauge.inc();
+        Some(Listed { running: Arc::clone(self), pid: pid.to_owned() })
     }
 
     pub(crate) fn pids(&self) -> Vec<String> {
         self.lock().keys().cloned().collect()
     }
 
-    pub(crate) fn has(&self, pid: &str) -> bool {
-        self.lock().contains_key(pid)
+    /// False if the pid is not here.
+    pub(crate) fn stop(&self, pid: &str, why: Stop) -> bool {
+        let mut runs = self.lock();
+        let Some(listing) = runs.get_mut(pid) else { return false };
+        listing.stopper.iter().for_each(|stopper| stopper.stop(why.clone()));
+        listing.stop.get_or_insert(why);
+        true
+    }
+}
+
+impl Listed {
+    pub(crate) fn pid(&self) -> &str {
+        &self.pid
     }
 
-    pub(crate) fn stop(&self, pid: &str, why: Stop) -> bool {
-        self.lock().get(pid).map(|stopper| stopper.stop(why)).is_some()
+    /// Passes on any stop that came while the run was set up, and every later one.
+    pub(crate) fn stop_through(&self, stopper: Stopper) {
+        if let Some(listing) = self.running.lock().get_mut(&self.pid) {
+            listing.stop.iter().for_each(|why| stopper.stop(why.clone()));
+            listing.stopper = Some(stopper);
+        }
+    }
+
+    pub(crate) fn stop(&self) -> Option<Stop> {
+        self.running.lock().get(&self.pid)?.stop.clone()
+    }
+}
+
+impl Drop for Listed {
+    fn drop(&mut self) {
+        self.running.lock().remove(&self.pid);
+        self.running.gauge.dec();
     }
 }

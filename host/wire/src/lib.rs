@@ -20,4 +20,4 @@ pub use inboxes::Inboxes;
 pub use peer::{Action, Job, Listening, Plugin, Service, declared_tags};
 pub use pointsman_base::Error;
 pub use pointsman_flow::peers::{Reply, Request};
-pub use server::{Server, round_trip};
+pub use server::{Server, connected, round_trip};

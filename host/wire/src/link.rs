@@ -9,6 +9,7 @@ use pointsman_flow::run::{Cause, Input, PeerCall};
 
 use crate::commands::Switchboards;
 use crate::crash::crash_reported_by;
+use crate::server::connected;
 
 pub(crate) struct Link {
     pub(crate) client: Client,
@@ -31,9 +32,11 @@ impl Link {
         call.headers.iter().for_each(|(name, value)| headers.append(name.as_str(), value.as_str()));
         // An inbox of its own: the shared one remembers for ever each request that got no reply.
         let request = async_nats::Request::new().inbox(self.new_inbox()).timeout(None);
-        let request = self
-            .client
-            .send_request(call.subject.clone(), request.headers(headers).payload(call.payload.clone().into()));
+        let request = async {
+            connected(&self.client).await;
+            let request = request.headers(headers).payload(call.payload.clone().into());
+            self.client.send_request(call.subject.clone(), request).await
+        };
         let (cause, why) = match tokio::time::timeout(call.timeout, request).await {
             Ok(Ok(reply)) => {
                 return crash_reported_by(&reply).map_or(Ok(reply), |why| Err(crash::input(&call.subject, &why)));

@@ -2,13 +2,20 @@ use std::fmt;
 use std::path::PathBuf;
 use std::time::Duration;
 
+use async_nats::connection::State;
 use async_nats::{Client, ConnectErrorKind, ConnectOptions, ServerAddr};
 use pointsman_base::{Error, ErrorKind};
 use pointsman_flow::subject::{self, url_without_credentials};
 
 use crate::inboxes;
 
-const CONNECT_TIMEOUT: Duration = Duration::from_secs(5);
+/// For each address. One that hangs must leave time for the others.
+const CONNECT_TIMEOUT: Duration = Duration::from_secs(4);
+/// The client gives a server up at the third ping that is due with none answered.
+const PING_EVERY: Duration = Duration::from_secs(3);
+const RECONNECT_STEP: Duration = Duration::from_millis(100);
+const LONGEST_RECONNECT_STEPS: usize = 10;
+const LOOK_FOR_CONNECTION_EVERY: Duration = Duration::from_millis(20);
 
 /// Where a NATS server is, and how to sign in. `Debug` shows no credential.
 #[derive(Clone, Default)]
@@ -67,13 +74,19 @@ impl Server {
         let addresses: Result<Vec<ServerAddr>, _> = self.url.split(',').map(|url| url.trim().parse()).collect();
         let addresses = addresses.map_err(|_| Error::input("it is no URL like `nats://127.0.0.1:4222`"))?;
         let options = self.sign_in(options.name("pointsman"), &addresses)?;
-        let connected = tokio::time::timeout(CONNECT_TIMEOUT, options.connect(addresses)).await;
-        let connected = connected.map_err(|_| Error::unavailable(format!("no answer in {CONNECT_TIMEOUT:?}")))?;
+        let delay = |attempt: usize| RECONNECT_STEP * attempt.saturating_sub(1).min(LONGEST_RECONNECT_STEPS) as u32;
+        let options =
+            options.connection_timeout(CONNECT_TIMEOUT).ping_interval(PING_EVERY).reconnect_delay_callback(delay);
+        // The client's own timeout does not cover looking a name up.
+        let patience = (CONNECT_TIMEOUT + Duration::from_secs(1)) * addresses.len() as u32;
+        let connected = tokio::time::timeout(patience, options.connect(addresses)).await;
+        let connected = connected.map_err(|_| Error::unavailable(format!("no answer in {patience:?}")))?;
         connected.map_err(|why| match why.kind() {
             ConnectErrorKind::Authentication | ConnectErrorKind::AuthorizationViolation => {
                 Error::of(ErrorKind::Unauthorized, why)
             }
             ConnectErrorKind::ServerParse | ConnectErrorKind::Tls => Error::input(why),
+            ConnectErrorKind::TimedOut => Error::unavailable(format!("no answer in {CONNECT_TIMEOUT:?}")),
             _ => Error::unavailable(why),
         })
     }
@@ -106,6 +119,14 @@ impl Server {
 impl fmt::Debug for Server {
     fn fmt(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
         formatter.debug_struct("Server").field("url", &url_without_credentials(&self.url)).finish_non_exhaustive()
+    }
+}
+
+/// Returns once the client has a server. Wait for this before a request that may be given up: what the client is handed
+/// meanwhile, it sends on reconnecting, however late that is.
+pub async fn connected(client: &Client) {
+    while client.connection_state() != State::Connected {
+        tokio::time::sleep(LOOK_FOR_CONNECTION_EVERY).await;
     }
 }
 

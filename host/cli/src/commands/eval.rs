@@ -128,6 +128,13 @@ impl Job<'_> {
         }
     }
 
+    /// The call checks its scope, so only a line that fails is scanned again, for an error that names it.
+    fn evaluate_line(&self, number: usize, scope: &str, limits: &Limits) -> Answer {
+        let answer = self.evaluate(scope);
+        let malformed = answer.outcome.is_err().then(|| limits.check_input(&format!("line {number}"), scope).err());
+        malformed.flatten().map_or(answer, Evaluation::refused)
+    }
+
     fn print(&self, answer: &Answer) -> Result<()> {
         let Args { json, value, each, .. } = self.args;
         if !json || answer.outcome.is_err() {
@@ -168,13 +175,16 @@ impl Job<'_> {
                 number += 1;
                 let Some(line) = next_line(&mut lines, number, limits)? else { break };
                 bytes += line.as_ref().map_or(0, String::len);
-                batch.extend(Some(line).filter(|line| !line.as_ref().is_ok_and(|line| line.trim().is_empty())));
+                if !line.as_ref().is_ok_and(String::is_empty) {
+                    batch.push((number, line));
+                }
             }
             if batch.is_empty() {
                 return Ok(Exit::passed_if(all_passed));
             }
-            let evaluate =
-                |line: Result<String, RuleError>| line.map_or_else(Evaluation::refused, |scope| self.evaluate(&scope));
+            let evaluate = |(number, line): (usize, Result<String, RuleError>)| {
+                line.map_or_else(Evaluation::refused, |scope| self.evaluate_line(number, &scope, limits))
+            };
             let answers: Vec<_> = match &pool {
                 Some(pool) => pool.install(|| batch.into_par_iter().map(evaluate).collect()),
                 None => batch.into_iter().map(evaluate).collect(),
@@ -196,7 +206,5 @@ fn next_line(lines: &mut dyn BufRead, number: usize, limits: &Limits) -> Result<
     }
     let text = str::from_utf8(&line).map_err(|_| RuleError::new(ErrorKind::Input, format!("{what} is not UTF-8 text")));
     let text = text.map(|text| text.trim_start_matches('\u{feff}').trim_end().to_owned());
-    let checked =
-        text.and_then(|text| if text.is_empty() { Ok(text) } else { limits.check_input(&what, &text).map(|()| text) });
-    Ok((read > 0).then_some(checked))
+    Ok((read > 0).then_some(text))
 }

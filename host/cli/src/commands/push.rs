@@ -24,6 +24,9 @@ pub(crate) struct Args {
     /// Of the registry's streams, if they do not exist yet [default: 3 on a cluster, else 1]
     #[arg(long, value_name = "N")]
     replicas: Option<usize>,
+    /// JetStream's domain, if it is not that of the server
+    #[arg(long, value_name = "NAME")]
+    js_domain: Option<String>,
     #[command(flatten)]
     palette: PaletteArgs,
     #[command(flatten)]
@@ -43,7 +46,8 @@ pub(crate) fn main(args: &Args) -> Result<Exit> {
 }
 
 async fn publisher(args: &Args) -> Result<Publisher> {
-    Ok(Publisher::new(&args.server.server()?.connect().await?, args.replicas))
+    let publisher = Publisher::new(&args.server.server()?.connect().await?, args.replicas);
+    Ok(args.js_domain.iter().try_fold(publisher, |publisher, domain| publisher.in_domain(domain))?)
 }
 
 async fn rule(args: &Args, sandbox: &Sandbox) -> Result<[String; 2]> {

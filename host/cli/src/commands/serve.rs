@@ -42,7 +42,7 @@ pub(crate) struct Args {
     /// Add a record of each run to this file, for `explain` and `replay`. It holds the runs' data
     #[arg(long, value_name = "FILE", value_parser = crate::records::file_to_record_to)]
     record: Option<PathBuf>,
-    /// Runs at once, of the durable ones and of the others each
+    /// Runs at once, of the durable ones and of the others each. One flow gets seven eighths
     #[arg(long, value_name = "N", default_value_t = 256, value_parser = clap::value_parser!(u32).range(1..))]
     max_runs: u32,
     /// Rules, and flows, that stay loaded
@@ -54,6 +54,12 @@ pub(crate) struct Args {
     /// How long a finished run's result is kept
     #[arg(long, value_name = "DURATION", default_value = "24h", value_parser = humantime::parse_duration)]
     keep_results: Duration,
+    /// Let the last two replace longer times, which all hosts share. Older results are then deleted
+    #[arg(long)]
+    shorten_shared_settings: bool,
+    /// JetStream's domain, if it is not that of the host's own server
+    #[arg(long, value_name = "NAME")]
+    js_domain: Option<String>,
     /// Of the streams that it creates [default: 3 on a cluster, else 1]
     #[arg(long, value_name = "N")]
     replicas: Option<usize>,
@@ -131,6 +137,8 @@ fn config(args: &Args) -> Result<Config> {
     config.replicas = args.replicas;
     config.takeover_after = args.takeover_after;
     config.keep_results = args.keep_results;
+    config.shorten_shared_settings = args.shorten_shared_settings;
+    config.jetstream_domain.clone_from(&args.js_domain);
     config.record.clone_from(&args.record);
     Ok(config)
 }

@@ -6,11 +6,13 @@ use jsonpath_rust::parser::model::{Segment, Selector};
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
+const LONGEST_SHOWN: usize = 4096;
+
 /// A place in a document, which need not exist yet.
-#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Debug, Clone, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub(crate) struct Location(pub(crate) Vec<Key>);
 
-#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Eq, Hash, Serialize, Deserialize)]
 #[serde(untagged)]
 pub(crate) enum Key {
     Name(String),
@@ -38,6 +40,20 @@ impl Location {
             Key::Name(name) => value.as_object()?.get(name),
             Key::Index(index) => value.get(position(*index, value.as_array()?.len())?),
         })
+    }
+
+    /// About its length as text.
+    pub(crate) fn bytes(&self) -> usize {
+        self.0.iter().map(|key| if let Key::Name(name) = key { name.len() + 3 } else { 3 }).sum()
+    }
+
+    /// For a message, which a key of any length must not fill.
+    pub(crate) fn excerpt(&self) -> String {
+        let mut text = self.to_string();
+        if text.len() > LONGEST_SHOWN {
+            text.replace_range(text.floor_char_boundary(LONGEST_SHOWN).., "…");
+        }
+        text
     }
 
     /// As people write it: with dots, where the names allow.

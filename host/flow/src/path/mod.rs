@@ -3,9 +3,12 @@
 //! `jsonpath-rust` parses. The search is ours, because it has to stop at a budget, compare 64-bit ids
 //! exactly, and give locations that can be written to.
 
+mod budget;
 mod filter;
 mod invalid;
 mod location;
+mod locations;
+mod pattern;
 mod search;
 mod typing;
 
@@ -17,15 +20,19 @@ use jsonpath_rust::parser::parse_json_path;
 use pointsman_base::Setting;
 use serde_json::Value;
 
+pub(crate) use budget::Budget;
+use budget::Halt;
 use invalid::Invalid;
 use location::key;
 pub(crate) use location::{Key, Location, position};
+pub(crate) use locations::Locations;
 use search::Search;
 
 const THIS: &str = "$this";
 const LONGEST: usize = 4096;
 /// The parser backtracks, so its time doubles with each level.
 const DEEPEST: usize = 8;
+const STEPS_PER_PARSED_BYTE: usize = 10;
 
 /// A parsed JSONPath.
 #[derive(Debug, Clone)]
@@ -49,6 +56,12 @@ pub(crate) enum PathError {
     Malformed(String),
     #[error("`{0}` goes past the limit of {1} matches for one JSONPath ({setting})", setting = Setting::Matches)]
     TooMany(String, usize),
+    #[error("`{0}` goes past the limit of {1} steps, which is 16 for each match allowed ({setting})", setting = Setting::Matches)]
+    TooSlow(String, u64),
+    #[error("`{0}` has a regular expression of over 16 KiB, or one that compiles to over 1 MiB")]
+    PatternTooLarge(String),
+    #[error("the run has ended")]
+    Ended,
 }
 
 /// The byte offsets of a path's characters that are outside its string literals.
@@ -136,8 +149,8 @@ impl JsonPath {
 
     /// Every value that it finds, or none if there are over a million.
     pub fn find_all<'a>(&self, root: &'a Value) -> Vec<&'a Value> {
-        let found = self.values(root, &Location::default(), crate::caps::Caps::default().matches);
-        found.map(|(values, _)| values).unwrap_or_default()
+        let mut budget = Budget::new(crate::caps::Caps::default().matches);
+        self.values(root, &Location::default(), &mut budget).unwrap_or_default()
     }
 
     /// The value that a singular path names.
@@ -151,34 +164,42 @@ impl JsonPath {
     }
 
     /// Every location that it finds in a document.
-    pub(crate) fn locations(&self, root: &Value, most: usize) -> Result<Vec<Location>, PathError> {
-        let mut search = Search::new(root, most);
-        let found =
-            search.follow(&self.segments, root, true).map_err(|_| PathError::TooMany(self.text.clone(), most))?;
-        Ok(found.iter().map(|found| search.location(found)).collect())
+    pub(crate) fn locations(&self, root: &Value, budget: &mut Budget) -> Result<Locations, PathError> {
+        let mut search = Search::new(root, budget);
+        let found = search.follow(&self.segments, root, true).and_then(|found| search.locations(&found));
+        found.map_err(|halt| self.halted(halt, budget))
     }
 
-    /// Every value that it finds, and how many it looked at.
+    /// Every value that it finds.
     pub(crate) fn values<'a>(
         &self,
         root: &'a Value,
         this: &Location,
-        most: usize,
-    ) -> Result<(Vec<&'a Value>, u64), PathError> {
+        budget: &mut Budget,
+    ) -> Result<Vec<&'a Value>, PathError> {
         let spliced;
         let (segments, start) = match self.start {
             Start::Root => (&self.segments, Some(root)),
             Start::This => (&self.segments, this.find(root)),
             Start::Spliced => {
-                spliced = parse(&splice(&self.text, &this.to_string()))
-                    .map_err(|why| PathError::Malformed(why.to_string()))?;
+                let text = splice(&self.text, &this.excerpt());
+                budget.spend(STEPS_PER_PARSED_BYTE * text.len()).map_err(|halt| self.halted(halt, budget))?;
+                spliced = parse(&text).map_err(|why| PathError::Malformed(why.to_string()))?;
                 (&spliced, Some(root))
             }
         };
-        let mut search = Search::new(root, most);
-        let found = start.map_or(Ok(Vec::new()), |start| search.follow(segments, start, false));
-        let found = found.map_err(|_| PathError::TooMany(self.text.clone(), most))?;
-        Ok((found.iter().map(|found| found.value).collect(), search.steps()))
+        let found = start.map_or(Ok(Vec::new()), |start| Search::new(root, budget).follow(segments, start, false));
+        Ok(found.map_err(|halt| self.halted(halt, budget))?.iter().map(|found| found.value).collect())
+    }
+
+    fn halted(&self, halt: Halt, budget: &Budget) -> PathError {
+        let text = self.text.clone();
+        match halt {
+            Halt::TooManyMatches => PathError::TooMany(text, budget.most_matches),
+            Halt::TooManySteps => PathError::TooSlow(text, budget.most_steps()),
+            Halt::PatternTooLarge => PathError::PatternTooLarge(text),
+            Halt::Ended => PathError::Ended,
+        }
     }
 }
 

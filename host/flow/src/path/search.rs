@@ -3,26 +3,28 @@
 use std::collections::HashMap;
 
 use jsonpath_rust::parser::model::{Segment, Selector};
-use regex::Regex;
+use serde::Serialize;
 use serde_json::Value;
 
-use super::{Key, Location, position};
+use super::budget::{BYTES_PER_STEP, Budget, Halt};
+use super::location::position;
+use super::locations::{Locations, Writer};
+use super::pattern::Pattern;
 
-/// A filter looks at values that it does not match, so looking has a wider bound than matching.
-const STEPS_PER_MATCH: u64 = 16;
+/// Each pass hashes and copies its location's keys several times.
+const LOCATION_BYTES_PER_STEP: usize = 8;
+const STORED_BYTES_PER_STEP: usize = 2;
 
-pub(super) struct OverBudget;
-
-pub(super) struct Search<'a> {
+pub(super) struct Search<'a, 'b> {
     pub(super) root: &'a Value,
-    pub(super) patterns: HashMap<String, Option<Regex>>,
-    most: usize,
-    steps: u64,
+    pub(super) patterns: HashMap<String, Option<Pattern>>,
+    pub(super) budget: &'b mut Budget,
     /// Each entry is a key and the entry of its parent, so that matches share their ways down.
     trail: Vec<(Option<usize>, Via<'a>)>,
 }
 
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, PartialEq, Serialize)]
+#[serde(untagged)]
 enum Via<'a> {
     Name(&'a str),
     Index(usize),
@@ -52,29 +54,32 @@ fn slice(start: Option<i64>, end: Option<i64>, step: i64, length: i64) -> impl I
     indices.take_while(move |index| step != 0 && (beyond - index).signum() == step.signum())
 }
 
-impl<'a> Search<'a> {
-    pub(super) fn new(root: &'a Value, most: usize) -> Self {
-        Self { root, patterns: HashMap::new(), most, steps: 0, trail: Vec::new() }
+impl<'a, 'b> Search<'a, 'b> {
+    pub(super) fn new(root: &'a Value, budget: &'b mut Budget) -> Self {
+        Self { root, patterns: HashMap::new(), budget, trail: Vec::new() }
     }
 
-    pub(super) fn steps(&self) -> u64 {
-        self.steps
+    pub(super) fn spend(&mut self, steps: usize) -> Result<(), Halt> {
+        self.budget.spend(steps)
     }
 
-    pub(super) fn spend(&mut self, steps: usize) -> Result<(), OverBudget> {
-        self.steps += steps as u64;
-        if self.steps > (self.most as u64).saturating_mul(STEPS_PER_MATCH) { Err(OverBudget) } else { Ok(()) }
-    }
-
-    pub(super) fn location(&self, found: &Found) -> Location {
-        let upward = std::iter::successors(found.trail, |entry| self.trail[*entry].0);
-        let keys = upward.map(|entry| match self.trail[entry].1 {
-            Via::Name(name) => Key::Name(name.to_owned()),
-            Via::Index(index) => Key::Index(index as i64),
-        });
-        let mut keys: Vec<_> = keys.collect();
-        keys.reverse();
-        Location(keys)
+    pub(super) fn locations(&mut self, found: &[Found]) -> Result<Locations, Halt> {
+        let mut writer = Writer::default();
+        let mut before = Vec::new();
+        for found in found {
+            let upward = std::iter::successors(found.trail, |entry| self.trail[*entry].0);
+            let mut way: Vec<_> = upward.map(|entry| self.trail[entry].1).collect();
+            way.reverse();
+            let bytes = way.iter().map(|via| if let Via::Name(name) = via { name.len() + 1 } else { 1 }).sum::<usize>();
+            self.spend(bytes / LOCATION_BYTES_PER_STEP)?;
+            let kept = way.iter().zip(&before).take_while(|(now, before)| now == before).count();
+            match (&before[kept..], &way[kept..]) {
+                ([Via::Index(last)], [Via::Index(next)]) if last + 1 == *next => writer.add_next_item(),
+                (_, added) => self.spend(writer.add(kept, added) / STORED_BYTES_PER_STEP)?,
+            }
+            before = way;
+        }
+        Ok(writer.finish())
     }
 
     pub(super) fn follow(
@@ -82,7 +87,7 @@ impl<'a> Search<'a> {
         segments: &[Segment],
         start: &'a Value,
         is_traced: bool,
-    ) -> Result<Vec<Found<'a>>, OverBudget> {
+    ) -> Result<Vec<Found<'a>>, Halt> {
         let mut current = vec![Found { value: start, trail: None, is_traced }];
         for segment in segments {
             let mut next = Vec::new();
@@ -92,7 +97,7 @@ impl<'a> Search<'a> {
         Ok(current)
     }
 
-    fn segment(&mut self, segment: &Segment, from: Found<'a>, next: &mut Vec<Found<'a>>) -> Result<(), OverBudget> {
+    fn segment(&mut self, segment: &Segment, from: Found<'a>, next: &mut Vec<Found<'a>>) -> Result<(), Halt> {
         match segment {
             Segment::Selector(selector) => self.select(selector, from, next),
             Segment::Selectors(selectors) => {
@@ -103,8 +108,12 @@ impl<'a> Search<'a> {
                 for (via, child) in children(from.value) {
                     self.spend(1)?;
                     if child.is_array() || child.is_object() {
+                        let (matches, trail) = (next.len(), self.trail.len());
                         let child = self.child(from, via, child);
                         self.segment(segment, child, next)?;
+                        if next.len() == matches {
+                            self.trail.truncate(trail);
+                        }
                     }
                 }
                 Ok(())
@@ -112,16 +121,17 @@ impl<'a> Search<'a> {
         }
     }
 
-    fn select(&mut self, selector: &Selector, from: Found<'a>, next: &mut Vec<Found<'a>>) -> Result<(), OverBudget> {
+    fn select(&mut self, selector: &Selector, from: Found<'a>, next: &mut Vec<Found<'a>>) -> Result<(), Halt> {
         self.spend(1)?;
         let items = from.value.as_array().map_or(&[][..], Vec::as_slice);
         let item = |index| position(index, items.len()).map(|index| (Via::Index(index), &items[index]));
         let mut keep = |search: &mut Self, (via, value)| {
             next.push(search.child(from, via, value));
-            if next.len() > search.most { Err(OverBudget) } else { search.spend(1) }
+            if next.len() > search.budget.most_matches { Err(Halt::TooManyMatches) } else { search.spend(1) }
         };
         match selector {
             Selector::Name(name) => {
+                self.spend(name.len() / BYTES_PER_STEP)?;
                 let member = from.value.as_object().and_then(|members| members.get_key_value(name));
                 member.map_or(Ok(()), |(name, member)| keep(self, (Via::Name(name), member)))
             }

@@ -8,9 +8,9 @@ use serde::de::DeserializeOwned;
 use serde_json::{Map, Value, json};
 
 use super::ledger::{Code, Failure};
-use super::state::{Job, Visit};
+use super::state::{Job, State, Visit};
 use super::{Cause, Conclusion, Input, JobTerms, PeerCall, Response, Run, Status, Ticket};
-use crate::context::{self, Author, Fault};
+use crate::context::{Author, Fault, Resolved};
 use crate::path::Location;
 use crate::routing::Ending;
 use crate::template::Template;
@@ -160,14 +160,18 @@ impl Run {
                 let failure = Failure::node(Code::StoppedByCommand, "the plugin stopped the run".to_owned());
                 self.abort(Status::Stopped, Conclusion::StopCommand, Some(visit.spot.node), &failure);
             }
+            Err(Fault::Ended) => {
+                self.state.active.insert(ticket, visit);
+                self.is_interrupted = true;
+                return Response::None;
+            }
             Err(fault) => {
                 self.conclude(ticket, &visit, Conclusion::BadRequest);
-                let (Fault::Node(why) | Fault::Cap(why)) = &fault;
-                let message = format!("the job's command `{}` is refused: {why}", excerpt(name));
+                let message = format!("the job's command `{}` is refused: {fault}", excerpt(name));
                 let reply = json!({"error": message}).to_string();
                 match fault {
                     Fault::Node(_) => self.fail(visit, Vec::new(), &Failure::node(Code::BadRequest, message)),
-                    Fault::Cap(_) => self.fault(visit, fault),
+                    _ => self.fault(visit, fault),
                 }
                 return Response::Reply(reply);
             }
@@ -182,8 +186,6 @@ impl Run {
         plugin: &Plugin,
         (name, text): (&str, &str),
     ) -> Result<Effect, Fault> {
-        let context = &self.state.context;
-        let caps = &self.state.settings.caps;
         let reply = match name {
             "progress" => return self.progress(visit, payload(text)?),
             "stop" => return Ok(Effect::StopRun),
@@ -195,7 +197,10 @@ impl Run {
             "context/current" => self.current_context(visit),
             "context/path" => {
                 let path = JsonPath::parse(text).map_err(Fault::Node)?;
-                context::resolve(&context.root, &path, &visit.location, caps)?.0.to_string()
+                self.searching(|run, budget| {
+                    let State { context, settings, .. } = &run.state;
+                    Ok(Resolved::new(&context.root, &path, &visit.location, &settings.caps, budget)?.json())
+                })?
             }
             "commit" => {
                 self.commit(visit, payload(text)?)?;
@@ -209,7 +214,7 @@ impl Run {
                 return Ok(Effect::Respond(Response::Relay(Box::new(call))));
             }
         };
-        Ok(Effect::Respond(Response::Reply(reply)))
+        self.charge_for_copy(&reply).map(|()| Effect::Respond(Response::Reply(reply)))
     }
 
     fn progress(&mut self, visit: &Visit, mut report: Report) -> Result<Effect, Fault> {
@@ -259,7 +264,7 @@ impl Run {
     }
 
     fn relay(
-        &self,
+        &mut self,
         ticket: Ticket,
         visit: &Visit,
         plugin: &Plugin,
@@ -271,8 +276,11 @@ impl Run {
             .and(subject::check_header("origin", &origin))
             .map_err(|why| Fault::Node(why.0))?;
         let op = Template::parse(&asked.op).map_err(|why| Fault::Node(why.message))?;
-        let op = op.render(&self.state.context.root, &visit.location, &self.state.settings.caps)?;
+        let op = self.searching(|run, budget| {
+            op.render(&run.state.context.root, &visit.location, &run.state.settings.caps, budget)
+        })?;
         let payload = self.envelope(visit, &asked.data.to_string(), &op);
+        self.charge_for_copy(&payload)?;
         let part = visit.job.as_ref().map_or(0, |job| job.commands);
         let mut call = self.call((ticket, part), visit, action, payload, &plugin.infra_isolated);
         call.headers.retain(|(name, _)| name != "origin");

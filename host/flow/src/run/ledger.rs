@@ -73,7 +73,7 @@ impl Run {
             let flow = if node.is_some() { &flow } else { self.plan.id() };
             let mut item = json!({"ts": self.now, "kind": failure.kind, "flow": flow, "node": id, "src": src, "code": code, "msg": failure.message});
             if let Some(location) = location.filter(|location| !location.0.is_empty()) {
-                item["loc"] = location.to_string().into();
+                item["loc"] = location.excerpt().into();
             }
             self.state.errors.push(item);
         }

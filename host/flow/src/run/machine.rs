@@ -18,4 +18,8 @@ pub struct Run {
     pub(super) ended_calls: VecDeque<(Ticket, Conclusion)>,
     /// The nodes that it started at, and the GoTos that they return to. Empty after a restore.
     pub(super) entries: Vec<usize>,
+    /// At least the size of the requests that it has made since it was set up, and that are unanswered.
+    pub(super) request_bytes: usize,
+    /// Work was broken off, and nothing more is begun until the run is stopped.
+    pub(super) is_interrupted: bool,
 }

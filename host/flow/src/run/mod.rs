@@ -1,8 +1,9 @@
 //! The scheduler, for those who write a driver.
 //!
-//! PeerCall [`Run::next`] until it gives nothing, do the work that it handed out, and feed back each
+//! Call [`Run::next`] until it gives nothing, do the work that it handed out, and feed back each
 //! outcome. Every call takes the time, in Unix milliseconds, only to stamp events with.
 
+mod charges;
 mod goto;
 mod job;
 mod joins;
@@ -11,6 +12,7 @@ mod machine;
 mod passes;
 mod reply;
 mod resume;
+pub mod saving;
 mod settings;
 mod starts;
 mod state;
@@ -34,7 +36,7 @@ pub use work::{
 };
 
 pub use crate::caps::Caps;
-use crate::context::{Context, Fault};
+use crate::context::Context;
 use crate::{Body, EventKind, Level, Node, Plan, Problem, Problems, subject};
 use ledger::{Code, Failure};
 use state::Frame;
@@ -51,8 +53,7 @@ impl Run {
             .iter()
             .try_for_each(|(name, value)| subject::check_header(name, value))
             .map_err(|why| refuse("bad-run", why.0))?;
-        let context = Context::new(context, &settings.caps)
-            .map_err(|(Fault::Cap(why) | Fault::Node(why))| refuse("bad-run", why))?;
+        let context = Context::new(context, &settings.caps).map_err(|why| refuse("bad-run", why.to_string()))?;
         let state = State {
             format: state::FORMAT,
             registry: settings.header.get("_registry").and_then(Value::as_object).cloned().unwrap_or_default(),
@@ -75,15 +76,25 @@ impl Run {
     }
 
     fn of(plan: Arc<Plan>, state: State) -> Self {
-        Self { plan, now: state.started_at, state, evaluating: None, ended_calls: VecDeque::new(), entries: Vec::new() }
+        Self {
+            plan,
+            now: state.started_at,
+            state,
+            evaluating: None,
+            ended_calls: VecDeque::new(),
+            entries: Vec::new(),
+            request_bytes: 0,
+            is_interrupted: false,
+        }
     }
 
     /// Goes on from a saved state. The work that was under way is handed out again, with the same tickets.
     pub fn restore(plan: Arc<Plan>, mut state: State) -> Result<Self, Problems> {
-        if state.format != state::FORMAT {
+        if !(1..=state::FORMAT).contains(&state.format) {
             let why = format!("the run was saved in format {}, which needs a newer Pointsman", state.format);
             return Err(Problem::new("bad-run", plan.id(), why).into());
         }
+        state.format = state::FORMAT;
         state.ready = state.active.keys().copied().collect();
         let mut run = Self::of(plan, state);
         run.forget_jobs();
@@ -118,6 +129,8 @@ impl Run {
                 return Some(Step::End(ticket, conclusion));
             } else if let Some(event) = self.state.events.pop_front() {
                 return Some(Step::Event(event));
+            } else if self.is_interrupted {
+                return None;
             } else if let Some(ticket) = self.state.ready.pop_front() {
                 match self.work(ticket) {
                     Some(work) => return Some(work),

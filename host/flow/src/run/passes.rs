@@ -8,7 +8,7 @@ use serde_json::{Value, json};
 use sha2::{Digest, Sha256};
 
 use super::ledger::{Code, Failure};
-use super::state::{Spot, Visit};
+use super::state::{Spot, State, Visit};
 use super::{Answer, Conclusion, Evaluate, Origin, PeerCall, Reader, Run, Status, Step, Ticket};
 use crate::context::{Author, Fault};
 use crate::routing::{self, Ending};
@@ -33,10 +33,12 @@ impl Run {
         let visit = self.state.active.get(&ticket)?;
         let number = visit.spot.node;
         let (call, proto) = match plan.node(number).body() {
-            Body::Extrinsic(body) => (self.request(ticket, visit, body), "extrinsic"),
+            Body::Extrinsic(body) => (self.request(ticket, body)?, "extrinsic"),
             Body::Plugin(body) => (Ok(self.handshake(ticket, visit, body)), "inflow-v1"),
             _ => {
                 let evaluate = self.evaluation(ticket, visit);
+                // The limit is checked with the rule's own fuel.
+                _ = self.charge_for_copy(&evaluate.scope);
                 self.evaluating = Some(ticket);
                 return Some(Step::Evaluate(evaluate));
             }
@@ -109,8 +111,8 @@ impl Run {
         PeerCall { ticket, origin: self.origin(visit), subject, payload, headers, timeout, account, job: None }
     }
 
-    /// `{data, op, node}`, with `data` already JSON.
-    pub(super) fn envelope(&self, visit: &Visit, data: &str, op: &Value) -> String {
+    /// `{data, op, node}`, with `data` and `op` already JSON.
+    pub(super) fn envelope(&self, visit: &Visit, data: &str, op: &str) -> String {
         let mut node = self.plan.node(visit.spot.node).without_credentials();
         // A backend resumes a parked run at this `next`, and a GoTo's end takes the GoTo's edges.
         let routed = self.routed_by(visit.spot).node;
@@ -124,22 +126,24 @@ impl Run {
         format!(r#"{{"data":{data},"op":{op},"node":{node}}}"#)
     }
 
-    fn request(&self, ticket: Ticket, visit: &Visit, body: &crate::Extrinsic) -> Result<PeerCall, Fault> {
-        let context = &self.state.context;
-        let render = || {
-            let op = self.plan.nodes[visit.spot.node].op.render(
-                &context.root,
-                &visit.location,
-                &self.state.settings.caps,
-            )?;
-            Ok::<_, Fault>(self.envelope(visit, &context.json_at(&visit.location), &op))
-        };
-        let payload = visit.request.clone().map_or_else(render, Ok)?;
-        let mut call = self.call((ticket, 0), visit, &body.subject, payload, &body.infra_isolated);
-        if body.request_timeout_sec > 0.0 {
-            call.timeout = Duration::from_secs_f64(body.request_timeout_sec);
-        }
-        Ok(call)
+    fn request(&mut self, ticket: Ticket, body: &crate::Extrinsic) -> Option<Result<PeerCall, Fault>> {
+        let mut visit = self.state.active.remove(&ticket)?;
+        let payload = visit.request.take().map_or_else(|| self.render(&visit), Ok);
+        let call = payload.map(|payload| self.call((ticket, 0), &visit, &body.subject, payload, &body.infra_isolated));
+        self.state.active.insert(ticket, visit);
+        Some(call.map(|call| match body.request_timeout_sec {
+            seconds if seconds > 0.0 => PeerCall { timeout: Duration::from_secs_f64(seconds), ..call },
+            _ => call,
+        }))
+    }
+
+    fn render(&mut self, visit: &Visit) -> Result<String, Fault> {
+        let op = self.searching(|run, budget| {
+            let State { context, settings, .. } = &run.state;
+            run.plan.nodes[visit.spot.node].op.render(&context.root, &visit.location, &settings.caps, budget)
+        })?;
+        let payload = self.envelope(visit, &self.state.context.json_at(&visit.location), &op);
+        self.charge_for_request(&payload).map(|()| payload)
     }
 
     /// Takes what a rule gave, with what it used and logged.
@@ -151,10 +155,8 @@ impl Run {
         };
         logs.iter().for_each(|line| self.log_as(visit.spot.node, Level::Info, json!({"msg": line})));
         self.state.counts.fuel = self.state.counts.fuel.saturating_add(fuel);
-        let limit = self.state.settings.caps.fuel;
-        if self.state.counts.fuel > limit {
-            let why = format!("the run passed its limit of {limit} fuel ({})", Setting::RunFuel);
-            return self.fault(visit, Fault::Cap(why));
+        if let Err(fault) = self.check_fuel() {
+            return self.fault(visit, fault);
         }
         let node = self.plan.node(visit.spot.node);
         let (output, ending) = match answer {
@@ -199,8 +201,10 @@ impl Run {
         let node = Some(visit.spot.node);
         let skipped = visit.later_locations.len();
         if skipped > 0 {
-            let msg =
-                format!("the pass at `{}` ended the node, so {skipped} more location(s) were skipped", visit.location);
+            let msg = format!(
+                "the pass at `{}` ended the node, so {skipped} more location(s) were skipped",
+                visit.location.excerpt()
+            );
             self.emit(EventKind::Log, Level::Warn, node, json!({"msg": msg, "skipped": skipped}));
         }
         match (visit.earlier_failure.clone().map(|why| Failure::node(Code::Failed, why)), ending) {
@@ -215,8 +219,8 @@ impl Run {
     }
 
     pub(super) fn next_pass(&mut self, mut visit: Visit) {
-        if let Some(location) = visit.later_locations.pop_front() {
-            self.begin_pass(Visit { location, pass: visit.pass + 1, request: None, job: None, ..visit });
+        if visit.later_locations.advance(&mut visit.location) {
+            self.begin_pass(Visit { pass: visit.pass + 1, request: None, job: None, ..visit });
         }
     }
 
@@ -245,6 +249,11 @@ impl Run {
     pub(super) fn fault(&mut self, visit: Visit, fault: Fault) {
         match fault {
             Fault::Node(why) => self.fail(visit, Vec::new(), &Failure::node(Code::BadNode, why)),
+            Fault::Ended => {
+                // The stop that follows gives it its exit.
+                self.state.active.insert(Ticket(u64::MAX), visit);
+                self.is_interrupted = true;
+            }
             Fault::Cap(why) => {
                 let failure = Failure::node(Code::Failed, why);
                 self.exit(visit.spot.node, visit.entered_at, Some(&failure));

@@ -8,9 +8,9 @@ use serde_json::{Map, Value};
 use super::{Settings, Status, Ticket};
 use crate::Event;
 use crate::context::Context;
-use crate::path::Location;
+use crate::path::{Location, Locations};
 
-pub(super) const FORMAT: u32 = 1;
+pub(super) const FORMAT: u32 = 2;
 
 /// A run between two steps. It holds no credentials, and only makes sense with the same plan.
 #[derive(Debug, Clone, Serialize, Deserialize)]
@@ -39,6 +39,9 @@ pub(super) struct Counts {
     pub(super) visits: u64,
     pub(super) passes: u64,
     pub(super) fuel: u64,
+    /// What the host did for it outside its rules, as fuel.
+    #[serde(default)]
+    pub(super) host_fuel: u64,
     pub(super) errors: u64,
 }
 
@@ -80,7 +83,8 @@ pub(super) struct Visit {
     pub(super) entered_at: u64,
     pub(super) pass: usize,
     pub(super) location: Location,
-    pub(super) later_locations: VecDeque<Location>,
+    #[serde(deserialize_with = "Locations::or_list")]
+    pub(super) later_locations: Locations,
     /// The first failure of a pass that `continue_on_error` went on from.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub(super) earlier_failure: Option<String>,

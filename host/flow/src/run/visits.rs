@@ -1,6 +1,6 @@
 //! A visit: entering a node, and leaving it by its edges.
 
-use std::collections::{HashSet, VecDeque};
+use std::collections::HashSet;
 use std::sync::Arc;
 
 use pointsman_base::Setting;
@@ -9,11 +9,18 @@ use serde_json::{Value, json};
 use super::ledger::{Code, Failure};
 use super::state::{Spot, Visit};
 use super::{Conclusion, Run, Status};
-use crate::path::Location;
+use crate::path::{Location, Locations};
 use crate::routing::{self, Ending};
 use crate::{Body, EventKind, Level, NodeType, drafts};
 
 const SAMPLED_LOCATIONS: usize = 10;
+
+fn sample_of(mut locations: Locations) -> Vec<String> {
+    let mut location = Location::default();
+    std::iter::from_fn(|| locations.advance(&mut location).then(|| location.excerpt()))
+        .take(SAMPLED_LOCATIONS)
+        .collect()
+}
 
 impl Run {
     pub(super) fn enter(&mut self, spot: Spot) {
@@ -44,7 +51,7 @@ impl Run {
             entered_at: self.now,
             pass: 0,
             location: Location::default(),
-            later_locations: VecDeque::new(),
+            later_locations: Locations::default(),
             earlier_failure: None,
             request: None,
             job: None,
@@ -59,22 +66,22 @@ impl Run {
         } else if let Some(location) = planned.scope.location(&Location::default()) {
             return self.begin_pass(Visit { location, ..visit });
         }
-        match planned.scope.locations(&self.state.context.root, self.state.settings.caps.matches) {
-            Ok(locations) => visit.later_locations = locations.into(),
-            Err(error) => return self.fault(visit, error.into()),
+        match self.searching(|run, budget| Ok(planned.scope.locations(&run.state.context.root, budget)?)) {
+            Ok(locations) => visit.later_locations = locations,
+            Err(fault) => return self.fault(visit, fault),
         }
         let count = visit.later_locations.len();
-        let sample: Vec<_> = visit.later_locations.iter().take(SAMPLED_LOCATIONS).map(Location::to_string).collect();
+        let sample = sample_of(visit.later_locations.clone());
         let msg = format!("the scope has {count} location(s)");
         let detail =
             json!({"msg": msg, "category": "scope.fanout", "scope": node.scope, "count": count, "locations": sample});
         self.emit(EventKind::Log, Level::Info, Some(spot.node), detail);
-        match visit.later_locations.pop_front() {
-            Some(location) => self.begin_pass(Visit { location, ..visit }),
-            None if node.kind == NodeType::Contract || self.is_peer_decider(spot) => {
-                self.leave(&visit, &Ending::Tags(Vec::new()), None)
-            }
-            None => self.leave(&visit, &Ending::NoTags, None),
+        if visit.later_locations.advance(&mut visit.location) {
+            self.begin_pass(visit);
+        } else if node.kind == NodeType::Contract || self.is_peer_decider(spot) {
+            self.leave(&visit, &Ending::Tags(Vec::new()), None);
+        } else {
+            self.leave(&visit, &Ending::NoTags, None);
         }
     }
 
@@ -88,7 +95,9 @@ impl Run {
     pub(super) fn fail(&mut self, mut visit: Visit, tags: Vec<String>, failure: &Failure) {
         self.record(Some(visit.spot.node), Some(&visit.location), failure);
         if self.plan.nodes[visit.spot.node].continues_on_error && tags.is_empty() && !visit.later_locations.is_empty() {
-            visit.earlier_failure.get_or_insert_with(|| format!("at `{}`: {}", visit.location, failure.message));
+            visit
+                .earlier_failure
+                .get_or_insert_with(|| format!("at `{}`: {}", visit.location.excerpt(), failure.message));
             return self.next_pass(visit);
         }
         self.leave_failed(&visit, tags, failure);

@@ -7,8 +7,8 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use crate::caps::Caps;
-use crate::context::{self, Fault};
-use crate::path::Location;
+use crate::context::{Fault, Resolved};
+use crate::path::{Budget, Location};
 use crate::{Account, Event, JsonPath, RuleLimits};
 
 /// Names one pass of one visit of a node. It is the same after a restore.
@@ -95,11 +95,25 @@ impl Reader {
 
     /// The value at a JSONPath as a placeholder would give it, and how many values were looked at.
     pub fn get(&self, path: &str) -> Result<(Value, u64), ReadError> {
+        self.resolve(path).map(|(resolved, steps)| (resolved.into_value(), steps))
+    }
+
+    /// The same, as JSON.
+    pub fn get_json(&self, path: &str) -> Result<(String, u64), ReadError> {
+        self.resolve(path).map(|(resolved, steps)| (resolved.json(), steps))
+    }
+
+    fn resolve(&self, path: &str) -> Result<(Resolved<'_>, u64), ReadError> {
+        let mut budget = Budget::new(self.caps.matches);
         let path = JsonPath::parse(path).map_err(Fault::Node);
-        path.and_then(|path| context::resolve(&self.root, &path, &self.this, &self.caps)).map_err(|fault| match fault {
-            Fault::Node(message) => ReadError { message, is_over_cap: false },
-            Fault::Cap(message) => ReadError { message, is_over_cap: true },
-        })
+        match path.and_then(|path| Resolved::new(&self.root, &path, &self.this, &self.caps, &mut budget)) {
+            Ok(resolved) => Ok((resolved, budget.steps())),
+            // Its steps go uncounted, so a rule must not get to try again.
+            Err(fault) => {
+                let is_over_cap = budget.steps() > 0 || !matches!(fault, Fault::Node(_));
+                Err(ReadError { message: fault.to_string(), is_over_cap })
+            }
+        }
     }
 }
 

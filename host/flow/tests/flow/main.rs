@@ -1,6 +1,7 @@
 //! The scheduler, through a driver that needs neither rules nor NATS.
 #![allow(clippy::unwrap_used, clippy::panic, reason = "test helpers")]
 
+mod costs;
 mod documents;
 mod paths;
 mod properties;

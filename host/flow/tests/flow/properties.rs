@@ -2,7 +2,8 @@
 
 use std::collections::{BTreeSet, HashMap};
 
-use pointsman_flow::run::Status;
+use pointsman_flow::run::saving::{Changes, Mark};
+use pointsman_flow::run::{State, Status};
 use pointsman_flow::{Edge, EventKind, Flow, Node, NodeType, Run};
 use proptest::prelude::*;
 use proptest::test_runner::RngSeed;
@@ -135,6 +136,27 @@ proptest! {
         }
         prop_assert_eq!(open.into_values().collect::<BTreeSet<_>>(), BTreeSet::from([0]));
         prop_assert!(matches!(driver.run.status(), Some(Status::Completed | Status::Failed)));
+    }
+
+    #[test]
+    fn a_saved_state_and_its_changes_add_up_to_the_state(flow in graph(true), steps in prop::collection::btree_set(0..120_usize, 1..40)) {
+        let context = json!({"small": {}, "list": [{}, {}, {"a": [1]}], "padding": "x".repeat(200)});
+        let mut driver = Driver::new([flow], context, |settings| {
+            settings.starts = vec!["n0".into(), "n1".into()];
+            settings.node_limit = 14;
+        });
+        let mut saved: State = serde_json::from_str(&json!(driver.run.state()).to_string()).unwrap();
+        let mut mark = Mark::new(&mut driver.run);
+        let restored = |state: State, driver: &Driver| json!(Run::restore(driver.plan.clone(), state).unwrap().state()).to_string();
+        let mut step = 0;
+        while driver.step(step) {
+            step += 1;
+            if steps.contains(&step) {
+                let changes = json!(mark.advance(&mut driver.run)).to_string();
+                serde_json::from_str::<Changes>(&changes).unwrap().apply_to(&mut saved);
+                prop_assert_eq!(restored(saved.clone(), &driver), restored(driver.run.state().clone(), &driver));
+            }
+        }
     }
 
     #[test]

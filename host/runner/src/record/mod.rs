@@ -2,12 +2,16 @@
 
 mod archive;
 mod case;
+#[cfg(feature = "live")]
+mod changes;
 pub(crate) mod format;
 mod lines;
 mod open;
 pub(crate) mod route;
 
 pub use archive::{Archive, Packages, Setup};
+#[cfg(feature = "live")]
+pub use changes::{RecordChanges, RecordMark};
 pub use format::{Record, Unreadable};
 pub use lines::{Line, Lines};
 pub use open::OpenRecord;

@@ -3,9 +3,12 @@
 use std::collections::HashMap;
 use std::time::{Duration, SystemTime};
 
+use pointsman_base::json;
 use pointsman_flow::run::{Answer, Input, Origin, PeerCall, Response, Stop, Ticket};
 use pointsman_flow::{Event, EventKind, Plan, Run};
 use serde::{Deserialize, Serialize};
+use serde_json::Value;
+use serde_json::value::{RawValue, to_raw_value};
 
 use super::format::{Asked, Course, FORMAT, Heard, Record, Terms, Timeout, What};
 use super::route::Route;
@@ -16,12 +19,15 @@ use crate::outside::Moment;
 /// The record of a run that is under way.
 #[derive(Debug, Serialize, Deserialize)]
 pub struct OpenRecord {
-    record: Record,
-    route: Route,
-    moves: u64,
-    /// Each call's place in the record. A ticket outlives a takeover.
-    calls: HashMap<Ticket, usize>,
-    is_taken_over: bool,
+    pub(super) record: Record,
+    /// The record's context, as text, which takes far less memory. Format 1 has it in the record.
+    #[serde(default)]
+    first_context: Option<Box<RawValue>>,
+    pub(super) route: Route,
+    pub(super) moves: u64,
+    /// Each open call's place in the record. A ticket outlives a takeover.
+    pub(super) calls: HashMap<Ticket, usize>,
+    pub(super) is_taken_over: bool,
 }
 
 impl OpenRecord {
@@ -45,14 +51,15 @@ impl OpenRecord {
             instant: SystemTime::UNIX_EPOCH + Duration::from_nanos(settings.instant),
             seed: settings.seed,
             rules,
-            context: run.context().clone(),
+            context: Value::Null,
             terms,
             calls: Vec::new(),
             answers: Vec::new(),
             timeouts: Vec::new(),
             course: Course::default(),
         };
-        Self { record, route: Route::default(), moves: 0, calls: HashMap::new(), is_taken_over: false }
+        let first_context = to_raw_value(run.context()).ok();
+        Self { record, first_context, route: Route::default(), moves: 0, calls: HashMap::new(), is_taken_over: false }
     }
 
     /// Another host goes on with it, under its own setup. Returns how many moves the run has made.
@@ -96,7 +103,15 @@ impl OpenRecord {
         self.record.answers.push(Heard { at, what: What::Stop(why.clone()) });
     }
 
-    pub(crate) fn finish(self, run: &Run) -> Record {
+    /// Forgets a call that can hear no more.
+    pub(crate) fn ended(&mut self, ticket: Ticket) {
+        self.calls.remove(&ticket);
+    }
+
+    pub(crate) fn finish(mut self, run: &Run) -> Record {
+        if let Some(context) = self.first_context.and_then(|text| json::parse(text.get()).ok()) {
+            self.record.context = context;
+        }
         Record { course: Course::of(run, &self.record.context, self.route), ..self.record }
     }
 }

@@ -21,7 +21,7 @@ pub struct Decision {
     pub failed: bool,
 }
 
-#[derive(Debug, Default, Serialize, Deserialize)]
+#[derive(Debug, Clone, Default, Serialize, Deserialize)]
 pub(crate) struct Route {
     pub(crate) decisions: Vec<Decision>,
     /// Whether the last decision's exit is yet to come.

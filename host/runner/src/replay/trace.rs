@@ -71,10 +71,10 @@ struct Lookups(Mutex<Vec<(String, Value)>>);
 impl Meter for Lookups {
     fn evaluated(&self, _: u64, _: Option<ErrorKind>, _: Duration) {}
 
-    fn looked_up(&self, path: &str, value: &Value) {
+    fn looked_up(&self, path: &str, json: &str) {
         let mut lookups = self.0.lock().unwrap_or_else(PoisonError::into_inner);
         if lookups.last().is_none_or(|(last, _)| last != path) {
-            lookups.push((path.to_owned(), value.clone()));
+            lookups.push((path.to_owned(), pointsman_base::json::parse(json).unwrap_or_default()));
         }
     }
 }

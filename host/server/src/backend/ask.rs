@@ -3,7 +3,7 @@
 use async_nats::Client;
 use pointsman_base::{Error, json};
 use pointsman_flow::run::Settings;
-use pointsman_wire::crash_reported_by;
+use pointsman_wire::{connected, crash_reported_by};
 use serde::Deserialize;
 use serde_json::{Value, json};
 
@@ -17,6 +17,8 @@ pub(super) async fn ask(
     let mut headers = async_nats::HeaderMap::new();
     settings.headers(flow).into_iter().for_each(|(name, value)| headers.append(name.as_str(), value));
     let request = async_nats::Request::new().payload(payload.into()).headers(headers).inbox(client.new_inbox());
+    // An outage of NATS is not the backend's silence.
+    connected(client).await;
     let reply = client.send_request(subject.clone(), request.timeout(Some(settings.request_timeout))).await;
     let reply =
         reply.map_err(|why| Error::unavailable(format!("the backend does not answer on `{subject}`: {why}")))?;

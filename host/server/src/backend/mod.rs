@@ -5,5 +5,5 @@ mod request;
 mod sources;
 mod updates;
 
-pub(crate) use sources::Backend;
-pub(crate) use updates::Updates;
+pub(crate) use sources::{Backend, read_context};
+pub(crate) use updates::{Due, Updates, document};

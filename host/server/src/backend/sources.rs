@@ -57,8 +57,9 @@ pub(super) fn check(what: &str, subject: &str) -> Result<(), Error> {
     checked.map_err(|why| Error::input(format!("`{what}`: {why}")))
 }
 
-fn read_context(answer: &str) -> Result<(Value, Map<String, Value>), Stop> {
-    let malformed = |why: &dyn std::fmt::Display| Stop::BadRequest(format!("the context is malformed: {why}"));
+/// The context and its header.
+pub(crate) fn read_context(answer: &str) -> Result<(Value, Map<String, Value>), Error> {
+    let malformed = |why: &dyn std::fmt::Display| Error::input(format!("the context is malformed: {why}"));
     let members: Map<String, Value> = json::parse(answer).map_err(|why| malformed(&why))?;
     if !members.is_empty() && !["data", "header", "error"].iter().any(|name| members.contains_key(*name)) {
         return Err(malformed(&"it must come as `{\"data\": <its JSON, as a string>, \"header\": {…}}`"));
@@ -122,13 +123,9 @@ impl Backend {
         Ok(flow)
     }
 
-    /// The context and its header.
-    pub(crate) async fn fetch_context(
-        &self,
-        client: &Client,
-        settings: &Settings,
-    ) -> Result<(Value, Map<String, Value>), Stop> {
-        read_context(&self.fetch(client, self.context.get.clone(), settings).await?)
+    /// What `read_context` reads.
+    pub(crate) async fn fetch_context(&self, client: &Client, settings: &Settings) -> Result<String, Stop> {
+        self.fetch(client, self.context.get.clone(), settings).await
     }
 
     async fn fetch(&self, client: &Client, subject: String, settings: &Settings) -> Result<String, Stop> {

@@ -8,7 +8,7 @@ use pointsman_base::Error;
 use serde_json::Value;
 use sha2::{Digest, Sha256};
 
-use crate::store;
+use crate::durable::not_stored;
 
 /// The server sets this on each request that it brings in from another account.
 const REQUEST_INFO: &str = "Nats-Request-Info";
@@ -56,7 +56,7 @@ impl<'a> Caller<'a> {
         let owner =
             pid.split_once('-').filter(|(account, run)| (account.len(), run.len()) == (ACCOUNT_DIGITS, RUN_DIGITS));
         match (owner, &self.account) {
-            (Some((owner, _)), Some(account)) if owner != account => Err(store::not_stored(pid)),
+            (Some((owner, _)), Some(account)) if owner != account => Err(not_stored(pid)),
             _ => Ok(()),
         }
     }

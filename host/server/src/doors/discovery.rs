@@ -62,7 +62,7 @@ pub(crate) async fn serve(host: &Arc<Shared>, endpoints: Vec<Arc<Counts>>) -> Re
     let mut subscriptions = Vec::new();
     for verb in ["PING", "INFO", "STATS"] {
         for subject in [format!("$SRV.{verb}"), format!("$SRV.{verb}.{NAME}"), format!("$SRV.{verb}.{NAME}.{id}")] {
-            let requests = host.client.subscribe(subject).await.map_err(Error::unavailable)?;
+            let requests = host.front.subscribe(subject).await.map_err(Error::unavailable)?;
             subscriptions.push(requests.map(move |request| (verb, request)));
         }
     }
@@ -82,7 +82,7 @@ pub(crate) async fn serve(host: &Arc<Shared>, endpoints: Vec<Arc<Counts>>) -> Re
                 reply["started"] = started.as_str().into();
                 reply["endpoints"] = endpoints.iter().map(|counts| counts.stats()).collect();
             }
-            _ = host.client.publish(inbox, reply.to_string().into()).await;
+            _ = host.front.publish(inbox, reply.to_string().into()).await;
         }
     }));
     Ok(())

@@ -64,11 +64,11 @@ async fn authorize(State(tokens): State<Arc<Tokens>>, request: Request, next: Ne
     respond(Err(Error::of(ErrorKind::Unauthorized, message)))
 }
 
-async fn readiness(State(host): Host) -> (StatusCode, &'static str) {
-    match host.client.connection_state() {
-        _ if host.draining.is_cancelled() => (StatusCode::SERVICE_UNAVAILABLE, "draining\n"),
-        async_nats::connection::State::Connected => (StatusCode::OK, "ready\n"),
-        _ => (StatusCode::SERVICE_UNAVAILABLE, "not connected to NATS\n"),
+async fn readiness(State(host): Host) -> (StatusCode, String) {
+    match host.alarms.text() {
+        _ if host.draining.is_cancelled() => (StatusCode::SERVICE_UNAVAILABLE, "draining\n".to_owned()),
+        alarms if alarms.is_empty() => (StatusCode::OK, "ready\n".to_owned()),
+        alarms => (StatusCode::SERVICE_UNAVAILABLE, alarms),
     }
 }
 

@@ -1,24 +1,32 @@
 //! The host's own subjects, as a NATS micro service.
 
 use std::sync::Arc;
-use std::time::Instant;
+use std::time::{Duration, Instant};
 
-use async_nats::{Message, Subscriber};
-use futures_util::StreamExt;
+use async_nats::{Message, Subject, Subscriber};
+use futures_util::{FutureExt, StreamExt};
 use pointsman_base::{Error, ErrorKind};
 use pointsman_flow::EXCEPTION;
 use serde::Serialize;
-use serde_json::{Value, json};
-use tokio::sync::Semaphore;
+use serde_json::json;
+use tokio::sync::{Semaphore, mpsc};
+use tokio::task::unconstrained;
 
 use super::caller::Caller;
 use super::discovery::{self, Counts, QUEUE_GROUP};
 use crate::operations;
 use crate::shared::Shared;
+use crate::shares::{Share, Shares};
 
-/// Of requests that are taken and not yet answered. Each counts its payload, and this much more.
-const QUEUED_BYTES: usize = 256 << 20;
+const MIB: usize = 1 << 20;
+/// A request that is taken counts its payload, and this much more, until it is answered.
 const BYTES_PER_REQUEST: usize = 8 << 10;
+/// Refusals that wait to be sent. Each holds only its reply subject, and counts that and this much more.
+const REFUSED_BYTES: usize = 32 * MIB;
+const BYTES_PER_REFUSAL: usize = 64;
+const TAKEN_IN_ONE_GO: usize = 4_096;
+/// Each of these has JetStream send up to a message's worth, however small the request.
+const LOOKUPS_AT_ONCE: usize = 64;
 
 #[derive(Clone, Copy, PartialEq)]
 enum Endpoint {
@@ -44,33 +52,61 @@ struct Door {
     endpoint: Endpoint,
     prefix: String,
     counts: Arc<Counts>,
-    /// Shared by all of them.
-    room: Arc<Semaphore>,
+    /// Shared by the names below it.
+    room: Arc<Shares>,
+    lookups: Semaphore,
 }
 
 pub(crate) async fn serve(host: &Arc<Shared>) -> Result<(), Error> {
-    let room = Arc::new(Semaphore::new(QUEUED_BYTES));
     let endpoints = [
-        ("rule", Endpoint::Rule),
-        ("flow", Endpoint::Flow),
-        ("submit", Endpoint::Submit),
-        ("status", Endpoint::Status),
-        ("stop", Endpoint::Stop),
+        ("rule", Endpoint::Rule, 96 * MIB),
+        ("flow", Endpoint::Flow, 80 * MIB),
+        ("submit", Endpoint::Submit, 64 * MIB),
+        ("status", Endpoint::Status, 8 * MIB),
+        ("stop", Endpoint::Stop, 8 * MIB),
     ];
     let mut all_counts = Vec::new();
-    for (name, endpoint) in endpoints {
+    for (name, endpoint, room) in endpoints {
         let prefix = format!("pointsman.{name}.");
         let subject = format!("{prefix}>");
-        let door = Door { endpoint, prefix, counts: Counts::new(name, &subject), room: Arc::clone(&room) };
-        all_counts.push(Arc::clone(&door.counts));
-        let requests =
-            host.client.queue_subscribe(subject, QUEUE_GROUP.to_owned()).await.map_err(Error::unavailable)?;
+        let counts = Counts::new(name, &subject);
+        all_counts.push(Arc::clone(&counts));
+        let door = Door { endpoint, prefix, counts, room: Shares::new(room), lookups: Semaphore::new(LOOKUPS_AT_ONCE) };
+        let requests = host.front.queue_subscribe(subject, QUEUE_GROUP.to_owned()).await.map_err(Error::unavailable)?;
         host.work.spawn(take_requests(Arc::clone(host), Arc::new(door), requests));
     }
     discovery::serve(host, all_counts).await
 }
 
+impl Door {
+    fn name_in<'a>(&self, request: &'a Message) -> &'a str {
+        request.subject.get(self.prefix.len()..).unwrap_or_default()
+    }
+
+    fn refusal(&self, why: &Error) -> String {
+        match self.endpoint {
+            Endpoint::Rule => json!({"_cmd": "next_tags", "_next_filter": [EXCEPTION], "error": why}).to_string(),
+            _ => json!({"error": why}).to_string(),
+        }
+    }
+}
+
+/// Never waits for anything but the next request, as the client drops those that are not taken in time.
 async fn take_requests(host: Arc<Shared>, door: Arc<Door>, mut requests: Subscriber) {
+    let refused_room = Shares::new(REFUSED_BYTES);
+    let (refusals, refused) = mpsc::unbounded_channel();
+    host.work.spawn(refuse(Arc::clone(&host), Arc::clone(&door), refused));
+    let take = |request: Message| {
+        let name = door.name_in(&request);
+        if let Some(room) = door.room.take(name, request.length + BYTES_PER_REQUEST) {
+            host.work.spawn(answer(Arc::clone(&host), Arc::clone(&door), request, room));
+        } else if let Some(inbox) = &request.reply {
+            match refused_room.take(name, inbox.len() + BYTES_PER_REFUSAL) {
+                Some(room) => _ = refusals.send((inbox.as_str().into(), room)),
+                None => host.metrics.count_error("dropped"),
+            }
+        }
+    };
     let mut is_open = true;
     loop {
         tokio::select! {
@@ -81,28 +117,45 @@ async fn take_requests(host: Arc<Shared>, door: Arc<Door>, mut requests: Subscri
             }
             request = requests.next() => {
                 let Some(request) = request else { return };
-                if request.reply.as_ref().is_none_or(|inbox| host.may_reply_to(inbox)) {
-                    host.work.spawn(answer(Arc::clone(&host), Arc::clone(&door), request));
+                let waiting = std::iter::from_fn(|| unconstrained(requests.next()).now_or_never().flatten());
+                if std::iter::once(request).chain(waiting).take(TAKEN_IN_ONE_GO).map(take).count() == TAKEN_IN_ONE_GO {
+                    tokio::task::yield_now().await;
                 }
             }
         }
     }
 }
 
-async fn answer(host: Arc<Shared>, door: Arc<Door>, request: Message) {
-    let started = Instant::now();
-    let name = request.subject.get(door.prefix.len()..).unwrap_or_default();
-    host.metrics.queue_depth.inc();
-    let weight = u32::try_from(request.payload.len() + BYTES_PER_REQUEST).unwrap_or(u32::MAX);
-    let reply = match (door.room.try_acquire_many(weight), door.endpoint) {
-        (Err(_), _) => Err(Error::of(ErrorKind::Busy, "the host has too many requests waiting")),
-        (Ok(_room), Endpoint::Rule) => rule(&host, name, &request).await,
-        // Boxed, or each rule's task would be as large as a run's.
-        (Ok(_room), endpoint) => {
-            Box::pin(about_a_run(&host, endpoint, name, &request)).await.map(|reply| Ok(reply.to_string()))
+async fn refuse(host: Arc<Shared>, door: Arc<Door>, mut refused: mpsc::UnboundedReceiver<(Subject, Share)>) {
+    let why = Error::of(ErrorKind::Busy, "the host has too many requests waiting for this name");
+    let text = axum::body::Bytes::from(door.refusal(&why));
+    let count = host.metrics.errors_of(why.kind);
+    while let Some((inbox, _room)) = refused.recv().await {
+        if host.may_reply_to(&inbox) {
+            count.inc();
+            door.counts.add(Duration::ZERO, Some(&why));
+            _ = host.front.publish(inbox, text.clone()).await;
         }
+    }
+}
+
+async fn answer(host: Arc<Shared>, door: Arc<Door>, request: Message, room: Share) {
+    if request.reply.as_ref().is_some_and(|inbox| !host.may_reply_to(inbox)) {
+        return;
+    }
+    let started = Instant::now();
+    let name = door.name_in(&request);
+    host.metrics.queue_depth.inc();
+    let _lookup = match door.endpoint {
+        Endpoint::Status | Endpoint::Submit | Endpoint::Stop => Some((room.turn().await, door.lookups.acquire().await)),
+        Endpoint::Rule | Endpoint::Flow => None,
     };
-    let reply = reply.and_then(|reply| match (reply.as_ref().map_or(0, String::len), host.client.max_payload()) {
+    let reply = match door.endpoint {
+        Endpoint::Rule => rule(&host, name, &request).await,
+        // Boxed, or each rule's task would be as large as a run's.
+        endpoint => Box::pin(about_a_run(&host, endpoint, name, &request)).await.map(Ok),
+    };
+    let reply = reply.and_then(|reply| match (reply.as_ref().map_or(0, String::len), host.front.max_payload()) {
         (bytes, most) if bytes > most => Err(Error::of(
             ErrorKind::Limit,
             format!("the reply has {bytes} bytes, and the server's `max_payload` is {most}"),
@@ -111,34 +164,27 @@ async fn answer(host: Arc<Shared>, door: Arc<Door>, request: Message) {
     });
     let reply = reply.inspect_err(|why| host.metrics.count_error(why.kind)).flatten();
     door.counts.add(started.elapsed(), reply.as_ref().err());
-    let text = reply.unwrap_or_else(|why| {
-        if door.endpoint == Endpoint::Rule { exception(&why) } else { json!({"error": why}) }.to_string()
-    });
     if let Some(inbox) = request.reply {
-        _ = host.client.publish(inbox, text.into()).await;
+        _ = host.front.publish(inbox, reply.unwrap_or_else(|why| door.refusal(&why)).into()).await;
     }
     host.metrics.queue_depth.dec();
     host.metrics.request_seconds.observe(started.elapsed().as_secs_f64());
 }
 
-async fn about_a_run(host: &Arc<Shared>, endpoint: Endpoint, name: &str, request: &Message) -> Result<Value, Error> {
+async fn about_a_run(host: &Arc<Shared>, endpoint: Endpoint, name: &str, request: &Message) -> Result<String, Error> {
     if matches!(endpoint, Endpoint::Status | Endpoint::Stop) {
         Caller::of(request).check_may_name(name)?;
     }
     let payload = request.payload.clone();
+    let named = |pid: &str| json!({"pid": pid}).to_string();
     match endpoint {
         Endpoint::Submit => {
-            let pid = operations::submit(host, name, payload, Caller::of(request).pid_for(name)).await?;
-            Ok(json!({"pid": pid}))
+            Ok(named(&operations::submit(host, name, payload, Caller::of(request).pid_for(name)).await?))
         }
         Endpoint::Status => operations::status(host, name).await,
-        Endpoint::Stop => operations::stop(host, name).await.map(|()| json!({"pid": name})),
+        Endpoint::Stop => operations::stop(host, name).await.map(|()| named(name)),
         _ => operations::run_flow(host, name, payload).await,
     }
-}
-
-fn exception(why: &Error) -> Value {
-    json!({"_cmd": "next_tags", "_next_filter": [EXCEPTION], "error": why})
 }
 
 /// The inner error is the rule's own, which its evaluation has counted.

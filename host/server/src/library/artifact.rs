@@ -1,6 +1,5 @@
 //! Bytes that are known by their digest: a package, a rule's source, or flows.
 
-use std::io::Write;
 use std::path::Path;
 use std::sync::Arc;
 
@@ -8,13 +7,14 @@ use pointsman_base::{Error, ErrorKind, json};
 use pointsman_flow::Flow;
 use pointsman_flow::drafts::{self, Drafts};
 use pointsman_sandbox::{Package, Rule, Sandbox};
+use pointsman_store::Fault;
 use serde::{Deserialize, Serialize};
 use sha2::{Digest, Sha256};
-use tempfile::{NamedTempFile, TempPath};
-use tokio::sync::OnceCell;
+use tokio::sync::Mutex;
 
+use super::spool::Spooled;
 use crate::blocking::blocking;
-use crate::jetstream::JetStream;
+use crate::jetstream::{JetStream, Objects};
 
 const FORMAT: u32 = 1;
 const LARGEST_IN_MEMORY: usize = 16 << 10;
@@ -23,13 +23,14 @@ pub(crate) struct Artifact {
     pub(crate) digest: String,
     pub(crate) is_package: bool,
     content: Content,
-    is_uploaded: OnceCell<()>,
+    /// The era of the object store that is known to have it.
+    uploaded_in: Mutex<Option<String>>,
 }
 
 /// A copy of our own, so that what was last good outlives a broken file. A package is megabytes.
 enum Content {
     Memory(Vec<u8>),
-    Spooled(TempPath),
+    Spooled(Spooled),
 }
 
 #[derive(Serialize, Deserialize)]
@@ -44,6 +45,10 @@ pub(crate) struct Bundle {
     packages: Vec<Arc<Artifact>>,
 }
 
+fn no_spool(why: std::io::Error) -> Error {
+    Error::unavailable(format!("a package cannot be kept in the folder for temporary files: {why}"))
+}
+
 impl Artifact {
     pub(crate) fn new(bytes: Vec<u8>) -> Result<Arc<Self>, Error> {
         let digest = format!("sha256:{:x}", Sha256::digest(&bytes));
@@ -51,17 +56,15 @@ impl Artifact {
         let content = if bytes.len() <= LARGEST_IN_MEMORY {
             Content::Memory(bytes)
         } else {
-            let spooled = NamedTempFile::with_prefix("pointsman-")
-                .and_then(|mut file| file.write_all(&bytes).map(|()| file.into_temp_path()));
-            Content::Spooled(spooled.map_err(Error::unavailable)?)
+            Content::Spooled(Spooled::new(&bytes).map_err(no_spool)?)
         };
-        Ok(Arc::new(Self { digest, is_package, content, is_uploaded: OnceCell::new() }))
+        Ok(Arc::new(Self { digest, is_package, content, uploaded_in: Mutex::default() }))
     }
 
     pub(crate) fn bytes(&self) -> Result<Vec<u8>, Error> {
         match &self.content {
             Content::Memory(bytes) => Ok(bytes.clone()),
-            Content::Spooled(path) => std::fs::read(path).map_err(Error::unavailable),
+            Content::Spooled(spooled) => spooled.read().map_err(no_spool),
         }
     }
 
@@ -91,17 +94,15 @@ impl Artifact {
         }
     }
 
-    pub(crate) async fn upload(self: &Arc<Self>, jetstream: &JetStream) -> Result<(), Error> {
-        let upload = async {
-            let objects = &jetstream.registry().await?.objects;
+    pub(crate) async fn upload(self: &Arc<Self>, objects: &Objects, era: &str) -> Result<(), Fault> {
+        let mut uploaded_in = self.uploaded_in.lock().await;
+        if uploaded_in.as_deref() != Some(era) && !objects.has(&self.digest).await? {
             let artifact = Arc::clone(self);
-            if objects.has(&self.digest).await {
-                Ok(())
-            } else {
-                objects.put(&self.digest, &blocking(move || artifact.bytes()).await?).await
-            }
-        };
-        self.is_uploaded.get_or_try_init(|| upload).await.copied()
+            let bytes = blocking(move || artifact.bytes()).await.map_err(|why| Fault::Away(why.message))?;
+            objects.put(&self.digest, &bytes).await?;
+        }
+        *uploaded_in = Some(era.to_owned());
+        Ok(())
     }
 }
 
@@ -131,9 +132,10 @@ impl Bundle {
         Ok(Self { flows: keep(flows_file(flows)?)?, packages })
     }
 
-    pub(crate) async fn upload(&self, jetstream: &JetStream) -> Result<(), Error> {
+    pub(crate) async fn upload(&self, jetstream: &JetStream) -> Result<(), Fault> {
+        let era = jetstream.known_facts().map(|facts| facts.objects_era.clone()).unwrap_or_default();
         for artifact in self.packages.iter().chain([&self.flows]) {
-            artifact.upload(jetstream).await?;
+            artifact.upload(&jetstream.objects, &era).await?;
         }
         Ok(())
     }

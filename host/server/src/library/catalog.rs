@@ -13,7 +13,7 @@ use pointsman_wire::Connections;
 use tokio::runtime::Handle;
 
 use super::artifact::{Artifact, Bundle};
-use crate::jetstream::JetStream;
+use crate::jetstream::{JetStream, error_of};
 
 const LARGEST_OBJECT: usize = 256 << 20;
 
@@ -87,9 +87,9 @@ impl Library {
         }
         let plan = Plan::new(self.artifact(digest)?.flows()?).map_err(Error::input)?;
         let mut package = |_: &str, digest: &str| self.rule(&*self.artifact(digest)?);
-        // Whatever keeps a flow from loading is its own fault, unless JetStream or the disk is away.
+        // Whatever keeps a flow from loading is its own fault, unless it may pass.
         let flow = LoadedFlow::load(plan, &self.sandbox, &mut package)
-            .map_err(|why| if why.kind == ErrorKind::Unavailable { why.into() } else { Error::input(why) })?;
+            .map_err(|why| if why.kind.is_transient() { why.into() } else { Error::input(why) })?;
         for problem in flow.plan().flows().iter().flat_map(drafts::defects) {
             tracing::warn!(flow = problem.flow, why = %problem, "a node will fail if a run gets to it");
         }
@@ -140,8 +140,9 @@ impl Library {
         if let Some(artifact) = lock(&self.artifacts).get(digest).and_then(Weak::upgrade) {
             return Ok(artifact);
         }
-        let fetch = async { self.jetstream.registry().await?.objects.get(digest, LARGEST_OBJECT).await };
-        let artifact = self.keep(Handle::current().block_on(fetch)?)?;
+        self.jetstream.facts_now()?;
+        let bytes = Handle::current().block_on(self.jetstream.objects.get(digest, LARGEST_OBJECT)).map_err(error_of)?;
+        let artifact = self.keep(bytes.ok_or_else(|| Error::input(format!("`{digest}` is not in the registry")))?)?;
         if artifact.digest == digest {
             Ok(artifact)
         } else {

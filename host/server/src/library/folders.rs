@@ -1,13 +1,19 @@
 //! Files that are read again when they change, each with what it last held that was good.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::io;
 use std::path::{Path, PathBuf};
 use std::time::SystemTime;
 
+use pointsman_base::Error;
+
 type Stamp = Option<(SystemTime, u64)>;
 
-pub(crate) struct Files<T>(BTreeMap<PathBuf, (Stamp, Option<T>)>);
+pub(crate) struct Files<T> {
+    files: BTreeMap<PathBuf, (Stamp, Option<T>)>,
+    /// Those whose last reading failed in a way that may pass.
+    setbacks: BTreeSet<PathBuf>,
+}
 
 fn stamp(path: &Path) -> Stamp {
     path.metadata().and_then(|about| Ok((about.modified()?, about.len()))).ok()
@@ -34,40 +40,53 @@ pub(crate) fn list(folders: &[PathBuf], extensions: &[&str]) -> io::Result<Vec<P
 
 impl<T> Default for Files<T> {
     fn default() -> Self {
-        Self(BTreeMap::new())
+        Self { files: BTreeMap::new(), setbacks: BTreeSet::new() }
     }
 }
 
 impl<T> Files<T> {
     /// Follows exactly these sorted paths. Returns whether anything changed.
-    pub(crate) fn refresh(&mut self, paths: &[PathBuf], mut read: impl FnMut(&Path) -> Option<T>) -> bool {
-        let before = self.0.len();
-        self.0.retain(|path, _| paths.binary_search(path).is_ok());
-        paths.iter().fold(self.0.len() != before, |has_changed, path| self.update(path, &mut read) | has_changed)
+    pub(crate) fn refresh(&mut self, paths: &[PathBuf], mut read: impl FnMut(&Path) -> Result<T, Error>) -> bool {
+        let before = self.files.len();
+        self.files.retain(|path, _| paths.binary_search(path).is_ok());
+        paths.iter().fold(self.files.len() != before, |has_changed, path| self.update(path, &mut read) | has_changed)
     }
 
     /// Reads one file if it is new or changed, and returns whether it was.
-    pub(crate) fn update(&mut self, path: &Path, read: impl FnOnce(&Path) -> Option<T>) -> bool {
+    pub(crate) fn update(&mut self, path: &Path, read: impl FnOnce(&Path) -> Result<T, Error>) -> bool {
         let now = stamp(path);
-        if self.0.get(path).is_some_and(|(known, _)| *known == now) {
+        if self.files.get(path).is_some_and(|(known, _)| *known == now) {
             return false;
         }
         // A file that changed while it was read may have been caught half written.
-        let good = read(path).filter(|_| stamp(path) == now);
-        let last_good = self.0.remove(path).and_then(|(_, last_good)| last_good);
-        self.0.insert(path.to_owned(), (now, good.or(last_good)));
+        let read = read(path);
+        self.setbacks.extend(read.as_ref().is_err_and(Error::is_transient).then(|| path.to_owned()));
+        let good = read.ok().filter(|_| stamp(path) == now);
+        let last_good = self.files.remove(path).and_then(|(_, last_good)| last_good);
+        self.files.insert(path.to_owned(), (now, good.or(last_good)));
         true
     }
 
+    pub(crate) fn has_setback(&self) -> bool {
+        !self.setbacks.is_empty()
+    }
+
+    /// Has those files read again.
+    pub(crate) fn forget_setbacks(&mut self) {
+        for path in std::mem::take(&mut self.setbacks) {
+            self.files.entry(path).and_modify(|(stamp, _)| *stamp = Some((SystemTime::UNIX_EPOCH, u64::MAX)));
+        }
+    }
+
     pub(crate) fn has_stale(&self) -> bool {
-        self.0.iter().any(|(path, (known, _))| *known != stamp(path))
+        self.files.iter().any(|(path, (known, _))| *known != stamp(path))
     }
 
     pub(crate) fn get(&self, path: &Path) -> Option<&T> {
-        self.0.get(path)?.1.as_ref()
+        self.files.get(path)?.1.as_ref()
     }
 
     pub(crate) fn good(&self) -> impl Iterator<Item = (&Path, &T)> {
-        self.0.iter().filter_map(|(path, (_, good))| Some((path.as_path(), good.as_ref()?)))
+        self.files.iter().filter_map(|(path, (_, good))| Some((path.as_path(), good.as_ref()?)))
     }
 }

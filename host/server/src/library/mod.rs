@@ -6,8 +6,9 @@ mod folders;
 mod names;
 mod registry;
 mod reloader;
+mod spool;
 
 pub(crate) use artifact::Bundle;
-pub(crate) use catalog::Library;
+pub(crate) use catalog::{Catalog, Library};
 pub use registry::Publisher;
 pub(crate) use reloader::Reloader;

@@ -2,23 +2,23 @@
 
 use std::path::Path;
 use std::sync::Arc;
+use std::time::Duration;
 
 use async_nats::Client;
-use async_nats::jetstream::stream::RawMessageErrorKind;
-use pointsman_base::{Error, ErrorKind, json};
+use pointsman_base::{Error, ErrorKind};
 use pointsman_flow::{Flow, Node, subject};
 use pointsman_sandbox::{Manifest, Package, Sandbox, Source};
+use pointsman_store::Fault;
 use serde::{Deserialize, Serialize};
 
 use super::artifact::{self, Artifact};
-use crate::Config;
-use crate::jetstream::{self, JetStream, REGISTRY, failed, token};
+use crate::jetstream::{Api, Layout, OBJECTS, Objects, REGISTRY, error_of, token};
 
 const FORMAT: u32 = 1;
 /// Hosts look at the registry every second anyway; this only makes them look now.
 pub(crate) const CHANGED: &str = "pointsman.hosts.reload";
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
 pub(crate) enum Kind {
     Rule,
@@ -35,32 +35,36 @@ pub(crate) struct Entry {
 }
 
 /// Adds the entries after `seen` to the list, oldest first.
-pub(crate) async fn catch_up(jetstream: &JetStream, seen: &mut u64, entries: &mut Vec<Entry>) -> Result<(), Error> {
-    let stream = &jetstream.registry().await?.entries;
-    loop {
-        match stream.get_first_raw_message_by_subject(format!("{REGISTRY}>"), *seen + 1).await {
-            Ok(message) => {
-                *seen = message.sequence;
-                entries.extend(
-                    serde_json::from_slice(&message.payload).ok().filter(|entry: &Entry| entry.format == FORMAT),
-                );
-            }
-            Err(error) if error.kind() == RawMessageErrorKind::NoMessageFound => return Ok(()),
-            Err(error) => return Err(failed(error)),
-        }
+pub(crate) async fn catch_up(api: &Api, seen: &mut u64, entries: &mut Vec<Entry>) -> Result<(), Fault> {
+    while let Some(message) = api.next(REGISTRY.name, &format!("{}>", REGISTRY.prefix), *seen).await? {
+        *seen = message.revision;
+        entries.extend(serde_json::from_slice(&message.bytes).ok().filter(|entry: &Entry| entry.format == FORMAT));
     }
+    Ok(())
 }
 
 /// Pushes rules and flows to the registry, from which every host serves the newest good one.
 pub struct Publisher {
     client: Client,
-    jetstream: JetStream,
+    layout: Layout,
+    objects: Objects,
 }
 
 impl Publisher {
     /// `replicas` is for the registry's streams, if they do not exist yet.
     pub fn new(client: &Client, replicas: Option<usize>) -> Self {
-        Self { client: client.clone(), jetstream: JetStream::new(client, &Config { replicas, ..Config::default() }) }
+        Self::with_api(client, Api::new(client, None), replicas)
+    }
+
+    /// For a JetStream in another domain than the client's own server.
+    pub fn in_domain(self, domain: &str) -> Result<Self, Error> {
+        subject::check_token(domain)?;
+        Ok(Self::with_api(&self.client, Api::new(&self.client, Some(domain.to_owned())), self.layout.replicas))
+    }
+
+    fn with_api(client: &Client, api: Api, replicas: Option<usize>) -> Self {
+        let objects = Objects::new(&api, OBJECTS);
+        Self { client: client.clone(), layout: Layout { api, replicas, keep_results: Duration::ZERO }, objects }
     }
 
     /// Each of these returns `name@version` and the digest. With no version, it is made from the digest.
@@ -87,10 +91,11 @@ impl Publisher {
         file: &Path,
         sandbox: &Sandbox,
     ) -> Result<[String; 2], Error> {
+        self.layout.open_registry().await?;
         let bodies = flow.nodes.iter_mut().filter_map(Node::rule_mut);
         for body in bodies.filter(|body| body.names_package() && Package::has_extension(Path::new(&body.logic_rule))) {
             let package = Artifact::new(artifact::read_rule(sandbox, &file.with_file_name(&body.logic_rule))?)?;
-            package.upload(&self.jetstream).await?;
+            package.upload(&self.objects, "").await.map_err(error_of)?;
             body.logic_rule.clone_from(&package.digest);
         }
         let id = flow.uuid.clone();
@@ -105,29 +110,30 @@ impl Publisher {
         artifact: &Arc<Artifact>,
     ) -> Result<[String; 2], Error> {
         let digest = artifact.digest.clone();
-        let registry = self.jetstream.registry().await?;
+        self.layout.open_registry().await?;
         let version =
             version.map_or_else(|| digest.trim_start_matches("sha256:").chars().take(12).collect(), str::to_owned);
         subject::check_plain(name).map_err(Error::input)?;
         Manifest::new(if kind == Kind::Rule { name } else { "flow" }, &version).check().map_err(Error::input)?;
         let reference = format!("{name}@{version}");
-        let subject = format!("{REGISTRY}{}.{}", if kind == Kind::Rule { "rule" } else { "flow" }, token(&reference));
-        if jetstream::last(&registry.entries, &subject).await?.is_none() {
-            artifact.upload(&self.jetstream).await?;
+        let subject =
+            format!("{}{}.{}", REGISTRY.prefix, if kind == Kind::Rule { "rule" } else { "flow" }, token(&reference));
+        let api = &self.layout.api;
+        if api.last(REGISTRY.name, &subject).await.map_err(error_of)?.is_none() {
+            artifact.upload(&self.objects, "").await.map_err(error_of)?;
             let entry = Entry { format: FORMAT, kind, name: name.to_owned(), version, digest: digest.clone() };
-            jetstream::store(
-                &registry.context,
-                subject.clone(),
-                Some(0),
-                serde_json::to_string(&entry).map_err(Error::input)?,
-            )
-            .await?;
-            _ = self.client.publish(CHANGED, "".into()).await;
+            match api.append(subject.clone(), Some(0), &serde_json::to_vec(&entry).map_err(Error::input)?).await {
+                Ok(_) | Err(Fault::Conflict) => _ = self.client.publish(CHANGED, "".into()).await,
+                Err(fault) => return Err(error_of(fault)),
+            }
         }
-        let stored =
-            jetstream::last(&registry.entries, &subject).await?.and_then(|(_, text)| json::parse::<Entry>(&text).ok());
-        match stored {
-            Some(entry) if entry.digest == digest => Ok([reference, digest]),
+        let stored = api.last(REGISTRY.name, &subject).await.map_err(error_of)?;
+        let stored = stored.ok_or_else(|| Error::unavailable(format!("another push of `{reference}` is undecided")))?;
+        match serde_json::from_slice::<Entry>(&stored.bytes).ok() {
+            // Its object may have been lost since.
+            Some(entry) if entry.digest == digest => {
+                artifact.upload(&self.objects, "").await.map(|()| [reference, digest]).map_err(error_of)
+            }
             _ => Err(Error::of(
                 ErrorKind::Conflict,
                 format!("`{reference}` is already pushed with other content, and never changes; give a new version"),

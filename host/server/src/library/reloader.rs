@@ -3,13 +3,13 @@
 use std::collections::{HashMap, HashSet};
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, mpsc};
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use async_nats::Client;
 use futures_util::StreamExt;
 use notify::{RecursiveMode, Watcher};
+use pointsman_base::Error;
 use pointsman_base::files::stem;
-use pointsman_base::{Error, ErrorKind};
 use pointsman_flow::{Flow, subject};
 use pointsman_sandbox::Package;
 use tokio::runtime::Handle;
@@ -24,6 +24,7 @@ use crate::blocking::blocking;
 use crate::metrics::Metrics;
 
 const LOOK_EVERY: Duration = Duration::from_secs(1);
+const RETRY_AT_LEAST_EVERY: Duration = Duration::from_secs(16);
 /// A save is several events.
 const SETTLE: Duration = Duration::from_millis(40);
 
@@ -35,11 +36,18 @@ pub(crate) struct Reloader {
     flow_files: Files<Flow>,
     package_files: Files<Arc<Artifact>>,
     entries: Vec<Entry>,
-    seen: u64,
-    /// What was refused and why, so that it is not compiled or logged again.
+    /// The registry's era, and its last entry that was read.
+    seen: (String, u64),
+    /// So that they outlive a registry that is lost.
+    pushed_flows: HashMap<String, Arc<Artifact>>,
+    /// What was refused and why, so that it is not logged again.
     refused: HashMap<String, String>,
-    /// JetStream failed us, so the next look tries again.
+    /// Entries that are not tried again. A flow is, once more has been pushed.
+    passed_over: HashSet<(Kind, String)>,
+    /// Something failed that may pass.
     is_behind: bool,
+    /// When that is tried again, and how long after the last try.
+    retry: Option<(Instant, Duration)>,
 }
 
 fn log_refusal(metrics: &Metrics, what: &str, why: &Error) {
@@ -57,9 +65,12 @@ impl Reloader {
             flow_files: Files::default(),
             package_files: Files::default(),
             entries: Vec::new(),
-            seen: 0,
+            seen: Default::default(),
+            pushed_flows: HashMap::new(),
             refused: HashMap::new(),
+            passed_over: HashSet::new(),
             is_behind: false,
+            retry: None,
         }
     }
 
@@ -99,7 +110,11 @@ impl Reloader {
     fn look(&mut self) -> Result<(), Error> {
         let library = Arc::clone(&self.library);
         let config = &self.config;
-        let seen = self.seen;
+        let is_retry = self.retry.is_some_and(|(due, _)| Instant::now() >= due);
+        if is_retry {
+            self.rule_files.forget_setbacks();
+            self.package_files.forget_setbacks();
+        }
         let list = |folders, extensions| folders::list(folders, extensions).map_err(Error::input);
         let rules = list(&config.rule_folders, &["js", "rego", "wasm"])?;
         let flows = list(&config.flow_folders, &["json"])?;
@@ -108,19 +123,19 @@ impl Reloader {
                 .map_err(Error::input)
                 .and_then(|()| library.keep(read_rule(&library.sandbox, path)?));
             let checked = artifact.and_then(|artifact| library.rule_named(&stem(path), &artifact).map(|_| artifact));
-            checked.inspect_err(|why| log_refusal(&self.metrics, &path.display().to_string(), why)).ok()
+            checked.inspect_err(|why| log_refusal(&self.metrics, &path.display().to_string(), why))
         });
         has_changed |= self.flow_files.refresh(&flows, |path| {
-            let mut flow = (config.read_flow)(path)
-                .inspect_err(|why| log_refusal(&self.metrics, &path.display().to_string(), &Error::input(why)))
-                .ok()?;
+            let flow = (config.read_flow)(path).map_err(Error::input);
+            let mut flow = flow.inspect_err(|why| log_refusal(&self.metrics, &path.display().to_string(), why))?;
             if flow.uuid.is_empty() {
                 flow.uuid = stem(path);
             }
-            Some(flow)
+            Ok(flow)
         });
-        _ = Handle::current().block_on(registry::catch_up(&library.jetstream, &mut self.seen, &mut self.entries));
-        if has_changed || self.seen != seen || self.package_files.has_stale() || std::mem::take(&mut self.is_behind) {
+        has_changed |= self.catch_up();
+        if has_changed || is_retry || self.package_files.has_stale() {
+            self.is_behind = false;
             let versions = self.entries.iter().filter(|entry| entry.kind == Kind::Rule);
             *lock(&library.versions) =
                 versions.map(|entry| (format!("{}@{}", entry.name, entry.version), entry.digest.clone())).collect();
@@ -128,27 +143,55 @@ impl Reloader {
             let catalog = Catalog { rules: self.rules(&before), flows: self.flows(&before) };
             tracing::info!(rules = catalog.rules.len(), flows = catalog.flows.len(), "loaded");
             *lock(&library.catalog) = Arc::new(catalog);
+            self.is_behind |= self.rule_files.has_setback() || self.package_files.has_setback();
+            let pause = self.retry.map_or(LOOK_EVERY / 2, |(_, pause)| RETRY_AT_LEAST_EVERY.min(2 * pause));
+            self.retry = self.is_behind.then(|| (Instant::now() + pause, pause));
         }
         Ok(())
     }
 
+    /// Returns whether anything was pushed.
+    fn catch_up(&mut self) -> bool {
+        let jetstream = &self.library.jetstream;
+        let Ok(facts) = jetstream.facts_now() else { return false };
+        if self.seen.0 != facts.registry_era {
+            if !self.entries.is_empty() {
+                tracing::error!("the registry was lost: this host goes on with what it has, but push it all again");
+            }
+            self.seen = (facts.registry_era.clone(), 0);
+        }
+        let known = self.entries.len();
+        _ = Handle::current().block_on(registry::catch_up(&jetstream.api, &mut self.seen.1, &mut self.entries));
+        let has_grown = self.entries.len() > known;
+        self.passed_over.retain(|(kind, _)| !has_grown || *kind == Kind::Rule);
+        has_grown
+    }
+
     fn refuse(&mut self, what: &str, why: &Error) {
+        self.is_behind |= why.is_transient();
         if self.refused.insert(what.to_owned(), why.message.clone()).as_ref() != Some(&why.message) {
             log_refusal(&self.metrics, what, why);
         }
     }
 
     /// Newest first, until `take` accepts one for each name.
-    fn pushed<T>(&mut self, kind: Kind, found: &mut HashMap<String, T>, take: impl Fn(&Entry) -> Result<T, Error>) {
+    fn pushed<T>(
+        &mut self,
+        kind: Kind,
+        found: &mut HashMap<String, T>,
+        mut take: impl FnMut(&Entry) -> Result<T, Error>,
+    ) {
         for entry in self.entries.clone().into_iter().rev().filter(|entry| entry.kind == kind) {
             let what = format!("{}@{} ({})", entry.name, entry.version, entry.digest);
-            if found.contains_key(&entry.name) || self.refused.contains_key(&what) {
+            if found.contains_key(&entry.name) || self.passed_over.contains(&(kind, what.clone())) {
                 continue;
             }
             match take(&entry) {
                 Ok(taken) => _ = found.insert(entry.name, taken),
-                Err(why) if why.kind == ErrorKind::Unavailable => self.is_behind = true,
-                Err(why) => self.refuse(&what, &why),
+                Err(why) => {
+                    self.refuse(&what, &why);
+                    self.passed_over.extend((!why.is_transient()).then_some((kind, what)));
+                }
             }
         }
     }
@@ -164,10 +207,7 @@ impl Reloader {
         for (path, artifact) in files {
             match library.check_not_shadowing(&stem(&path), &artifact) {
                 Ok(()) => _ = rules.insert(stem(&path), artifact),
-                Err(why) => {
-                    self.is_behind |= why.kind == ErrorKind::Unavailable;
-                    self.refuse(&path.display().to_string(), &why);
-                }
+                Err(why) => self.refuse(&path.display().to_string(), &why),
             }
         }
         self.pushed(Kind::Rule, &mut rules, |entry| {
@@ -189,19 +229,22 @@ impl Reloader {
             .good()
             .map(|(path, flow)| (flow.uuid.clone(), (flow.clone(), Some(path.to_owned()))))
             .collect();
+        let mut kept = HashMap::new();
         self.pushed(Kind::Flow, &mut documents, |entry| {
-            let flow = library.artifact(&entry.digest)?.flows()?.pop().filter(|flow| flow.uuid == entry.name);
+            let artifact = library.artifact(&entry.digest)?;
+            let flow = artifact.flows()?.pop().filter(|flow| flow.uuid == entry.name);
             let flow = flow.ok_or_else(|| Error::input("it holds another flow"))?;
             // One that stands alone can be judged now, so that a new host falls back on an older version.
             if flow.references().is_empty() {
                 library.bundle(vec![flow.clone()], |_, _| None)?;
             }
+            kept.insert(entry.name.clone(), artifact);
             Ok((flow, None))
         });
+        self.pushed_flows.extend(kept);
         let mut bundles = HashMap::new();
         for id in documents.keys() {
             let bundle = self.bundle(id, &documents).inspect_err(|why| {
-                self.is_behind |= why.kind == ErrorKind::Unavailable;
                 self.refuse(&format!("the flow `{id}`"), why);
             });
             bundles.extend(bundle.ok().or_else(|| before.flows.get(id).cloned()).map(|bundle| (id.clone(), bundle)));
@@ -229,7 +272,7 @@ impl Reloader {
             packages.update(&path, |path| {
                 let artifact = read_rule(&self.library.sandbox, path).and_then(|bytes| self.library.keep(bytes));
                 let checked = artifact.and_then(|artifact| self.library.rule(&artifact).map(|_| artifact));
-                checked.inspect_err(|why| log_refusal(&self.metrics, &path.display().to_string(), why)).ok()
+                checked.inspect_err(|why| log_refusal(&self.metrics, &path.display().to_string(), why))
             });
             Some(
                 packages.get(&path).cloned().ok_or_else(|| Error::input(format!("its package `{name}` does not load"))),

@@ -1,0 +1,60 @@
+//! Saving only what an open record has gained.
+
+use std::collections::HashMap;
+
+use pointsman_flow::run::Ticket;
+use serde::{Deserialize, Serialize};
+
+use super::format::{Asked, Heard, Timeout};
+use super::open::OpenRecord;
+use super::route::Route;
+
+/// How many calls, answers and timeouts of an open record are saved already.
+#[derive(Debug, Clone, Copy)]
+pub struct RecordMark([usize; 3]);
+
+/// What an open record has gained since a [`RecordMark`]. Checkpoints store it.
+#[derive(Debug, Serialize, Deserialize)]
+pub struct RecordChanges {
+    calls: Vec<Asked>,
+    answers: Vec<Heard>,
+    timeouts: Vec<Timeout>,
+    open_calls: HashMap<Ticket, usize>,
+    route: Route,
+    moves: u64,
+    is_taken_over: bool,
+}
+
+impl RecordMark {
+    /// All of the record so far is saved.
+    pub fn new(open: &OpenRecord) -> Self {
+        Self([open.record.calls.len(), open.record.answers.len(), open.record.timeouts.len()])
+    }
+
+    /// Returns what it has gained, and moves the mark past it.
+    pub fn advance(&mut self, open: &OpenRecord) -> RecordChanges {
+        let Self([calls, answers, timeouts]) = std::mem::replace(self, Self::new(open));
+        RecordChanges {
+            calls: open.record.calls[calls..].to_vec(),
+            answers: open.record.answers[answers..].to_vec(),
+            timeouts: open.record.timeouts[timeouts..].to_vec(),
+            open_calls: open.calls.clone(),
+            route: open.route.clone(),
+            moves: open.moves,
+            is_taken_over: open.is_taken_over,
+        }
+    }
+}
+
+impl RecordChanges {
+    /// Brings the record that was saved at the mark up to date.
+    pub fn apply_to(self, open: &mut OpenRecord) {
+        open.record.calls.extend(self.calls);
+        open.record.answers.extend(self.answers);
+        open.record.timeouts.extend(self.timeouts);
+        open.calls = self.open_calls;
+        open.route = self.route;
+        open.moves = self.moves;
+        open.is_taken_over = self.is_taken_over;
+    }
+}

@@ -1,0 +1,163 @@
+//! Sees one ticket's run to its end.
+
+use std::sync::Arc;
+
+use pointsman_base::{Error, ErrorKind};
+use pointsman_flow::run::{Settings, Stop};
+use pointsman_store::{Fault, Saved, Taken, Ticket};
+
+use super::results;
+use super::resuming::{Journal, resume};
+use crate::jetstream::{Objects, STATE_OBJECTS, error_of};
+use crate::running::Listed;
+use crate::runs::{self, Ended, HostLease};
+use crate::shared::Shared;
+
+/// Hosts that fell silent on one run, with no node finishing between, before it is failed.
+const MOST_TAKEOVERS: u32 = 5;
+
+/// What became of a ticket on this host.
+pub(super) enum Fate {
+    Spent,
+    /// Another host has its run, and answers for it.
+    Lost,
+    HandedBack,
+    NotTaken(Fault),
+}
+
+pub(super) async fn carry(host: &Arc<Shared>, ticket: &Ticket, listed: Listed) -> Fate {
+    let store = host.store();
+    let (mut lease, saved) = match store.take(ticket).await {
+        Ok(Taken::Held(lease, saved)) => (lease, saved),
+        Ok(Taken::Spent) => return Fate::Spent,
+        Err(Fault::Conflict) => return Fate::Lost,
+        Err(fault) => return Fate::NotTaken(fault),
+    };
+    host.metrics.takeovers.inc_by(lease.was_held().into());
+    let owner = lease.owner().to_owned();
+    let finished = tokio::select! {
+        finished = finish(host, ticket, &listed, &mut lease, saved) => finished,
+        () = keep_watch(host, ticket, &owner) => Err(Fault::Conflict),
+        () = host.closing.cancelled() => {
+            return store.release(ticket, &owner).await.map_or_else(Fate::NotTaken, |()| Fate::HandedBack);
+        }
+    };
+    match finished {
+        Ok(Some(ended)) => _ = runs::announce(host, listed, ended).await,
+        Ok(None) => {}
+        Err(Fault::Conflict) => {
+            tracing::warn!(pid = ticket.pid(), "another host has taken a run from this one");
+            return Fate::Lost;
+        }
+        Err(fault) => {
+            _ = store.release(ticket, &owner).await;
+            return Fate::NotTaken(fault);
+        }
+    }
+    Fate::Spent
+}
+
+/// Passes on a stop that did not reach this host. Returns only when another host has taken the run.
+async fn keep_watch(host: &Shared, ticket: &Ticket, owner: &str) {
+    let store = host.store();
+    loop {
+        host.jetstream.next_beat().await;
+        if store.has_lost(ticket, owner).await == Ok(true) {
+            return;
+        } else if store.is_stopped(ticket).await == Ok(true) {
+            host.running.stop(ticket.pid(), Stop::User);
+        }
+    }
+}
+
+fn killed_hosts() -> Stop {
+    Stop::Internal(format!("more than {MOST_TAKEOVERS} hosts in a row fell silent while they had this run"))
+}
+
+/// Returns once the run has its result, with what is yet to be told of it.
+async fn finish(
+    host: &Arc<Shared>,
+    ticket: &Ticket,
+    listed: &Listed,
+    lease: &mut HostLease<'_>,
+    saved: Option<Saved>,
+) -> Result<Option<Ended>, Fault> {
+    let store = host.store();
+    if lease.takeovers() > MOST_TAKEOVERS {
+        host.running.stop(ticket.pid(), killed_hosts());
+    } else if lease.insist(&|_| true, || store.is_stopped(ticket)).await? {
+        host.running.stop(ticket.pid(), Stop::User);
+    }
+    let journal = match saved {
+        // By now, even loading it may be what kills them.
+        Some(_) if lease.takeovers() > MOST_TAKEOVERS + 1 => Err(killed_hosts()),
+        Some(saved) => {
+            host.cores.run(ticket.flow(), || Journal::read(saved)).await.map_err(|why| Stop::Internal(why.message))
+        }
+        None => Err(Stop::Internal("the run was lost with the stream that held it".to_owned())),
+    };
+    let first_format_object = journal.as_ref().ok().and_then(|journal| journal.stored.object.clone());
+    let ended = match journal {
+        Ok(journal) if journal.stored.is_done => {
+            return lease.finish(&journal.stored.encode(), &|_| true).await.map(|()| None);
+        }
+        Ok(journal) => run_to_result(host, ticket, listed, lease, journal).await,
+        Err(why) => Err(Unfinished::Ends(why)),
+    };
+    let ended = match ended {
+        Ok(ended) => ended,
+        Err(Unfinished::Lost) => return Err(Fault::Conflict),
+        Err(Unfinished::Ends(why)) => give_up(host, ticket, listed, lease, &why).await?,
+    };
+    if let Some(name) = first_format_object {
+        _ = Objects::new(&host.jetstream.api, STATE_OBJECTS).remove(&name).await;
+    }
+    Ok(Some(ended))
+}
+
+enum Unfinished {
+    Lost,
+    /// It gets a result that says only why.
+    Ends(Stop),
+}
+
+async fn run_to_result(
+    host: &Arc<Shared>,
+    ticket: &Ticket,
+    listed: &Listed,
+    lease: &mut HostLease<'_>,
+    journal: Arc<Journal>,
+) -> Result<Ended, Unfinished> {
+    let backend = journal.stored.backend.clone();
+    let working = runs::until_set_up(host, listed, || resume(host, listed, lease, ticket.flow(), &journal)).await;
+    drop(journal);
+    let mut working = working.map_err(Unfinished::Ends)?;
+    listed.stop().inspect(|why| working.stop(why));
+    let unfinished = |why: Error| {
+        if matches!(why.kind, ErrorKind::Lost | ErrorKind::Unavailable) {
+            return Unfinished::Lost;
+        }
+        host.metrics.count_error("store");
+        tracing::error!(pid = ticket.pid(), why = why.message, "a run cannot be kept, and ends without its context");
+        Unfinished::Ends(Stop::Internal(format!("the run cannot be kept: {why}")))
+    };
+    let ended = runs::drive(host, listed, working, backend.as_ref(), Some(lease)).await.map_err(unfinished)?;
+    results::store(host, listed, lease, &ended).await.map_err(|fault| unfinished(error_of(fault)))?;
+    Ok(ended)
+}
+
+/// Its backend's context is left as it is.
+async fn give_up(
+    host: &Shared,
+    ticket: &Ticket,
+    listed: &Listed,
+    lease: &mut HostLease<'_>,
+    why: &Stop,
+) -> Result<Ended, Fault> {
+    let mut settings = Settings::default();
+    ticket.pid().clone_into(&mut settings.pid);
+    let ended =
+        async { runs::drive(host, listed, runs::stand_in(host, ticket.flow(), &settings, why)?, None, None).await };
+    let ended = ended.await.map_err(|why| Fault::Away(why.message))?;
+    lease.give_up(&results::inline(&ended)).await.map(|()| ended)
+}

@@ -1,0 +1,102 @@
+//! Storing a run's result, and reading it back.
+
+use pointsman_base::{Error, ErrorKind, json, unique_id};
+use pointsman_store::{Fault, Standing};
+use serde::{Deserialize, Serialize};
+use serde_json::value::RawValue;
+use serde_json::{Value, json};
+
+use crate::jetstream::{RESULT_OBJECTS, error_of};
+use crate::running::Listed;
+use crate::runs::{Ended, HostLease, Origin, Stored, patience};
+use crate::shared::Shared;
+
+/// A stage that is `Done`, which is also what a large result's object holds.
+#[derive(Serialize, Deserialize)]
+struct Done<T> {
+    done: T,
+}
+
+pub(crate) fn not_stored(pid: &str) -> Error {
+    Error::of(ErrorKind::NotFound, format!("no run `{pid}` is stored; it may have expired"))
+}
+
+pub(super) fn inline(ended: &Ended) -> Vec<u8> {
+    Stored::new(Origin::default(), Some(Done { done: &ended.result })).encode()
+}
+
+/// With as many of its errors as fit in `room` bytes.
+fn summary(mut result: Value, object: &str, room: usize) -> Value {
+    let mut bytes = 0;
+    if let Some(errors) = result["errors"].as_array_mut() {
+        errors.retain(|error| {
+            bytes += error.to_string().len() + 1;
+            bytes <= room
+        });
+    }
+    result["object"] = json!({"bucket": RESULT_OBJECTS.bucket(), "name": object});
+    result
+}
+
+pub(super) async fn store(
+    host: &Shared,
+    listed: &Listed,
+    lease: &mut HostLease<'_>,
+    ended: &Ended,
+) -> Result<(), Fault> {
+    let patience = patience(host, listed, ended.deadline);
+    let room = host.jetstream.api.largest_message();
+    let result = &ended.result;
+    let whole = serde_json::to_vec(&Done { done: result }).unwrap_or_default();
+    if whole.len() <= room {
+        return lease.finish(&inline(ended), &patience).await;
+    }
+    let name = unique_id();
+    let objects = &host.jetstream.large_results;
+    lease.insist(&patience, || objects.put(&name, &whole)).await?;
+    let mut stored = Stored::<()>::new(Origin::default(), None);
+    if whole.len() > host.client.max_payload() {
+        let outline = json!({"pid": result.pid, "status": result.status, "errors": result.errors});
+        stored.summary = Some(summary(outline, &name, room));
+    }
+    stored.object = Some(name.clone());
+    let finished = lease.finish(&stored.encode(), &patience).await;
+    if finished.is_err() {
+        _ = objects.remove(&name).await;
+    }
+    finished
+}
+
+/// As JSON: whether a durable run is queued or running, or else its result.
+pub(crate) async fn status(host: &Shared, pid: &str) -> Result<String, Error> {
+    host.jetstream.facts().await?;
+    let stored = match host.store().standing(pid).await.map_err(error_of)? {
+        Standing::Unknown => return Err(not_stored(pid)),
+        Standing::Queued(_) => return Ok(json!({"pid": pid, "status": "queued"}).to_string()),
+        Standing::Running(_) => return Ok(json!({"pid": pid, "status": "running"}).to_string()),
+        Standing::Over(stored) => {
+            serde_json::from_slice::<Stored<Done<Box<RawValue>>>>(&stored).map_err(Error::input)?
+        }
+    };
+    let name = match stored {
+        Stored { stage: Some(stage), .. } => return Ok(stage.done.get().to_owned()),
+        Stored { summary: Some(summary), .. } => return Ok(summary.to_string()),
+        Stored { object, .. } => object.unwrap_or_default(),
+    };
+    let object =
+        host.jetstream.large_results.get(&name, usize::MAX).await.map_err(error_of)?.ok_or_else(|| not_stored(pid))?;
+    let Done { done }: Done<&RawValue> = serde_json::from_slice(&object).map_err(Error::input)?;
+    if done.get().len() <= host.client.max_payload() {
+        return Ok(done.get().to_owned());
+    }
+    // Format 1 stored no summary.
+    let outline: Outline = json::parse(done.get())?;
+    Ok(summary(json!(outline), &name, host.jetstream.api.largest_message()).to_string())
+}
+
+#[derive(Serialize, Deserialize)]
+struct Outline {
+    pid: Value,
+    status: Value,
+    errors: Value,
+}

@@ -1,0 +1,97 @@
+//! From what a journal holds to a run that can take its next step.
+
+use std::sync::Arc;
+
+use pointsman_base::{Error, ErrorKind, json};
+use pointsman_flow::run::{Settings, Stop};
+use pointsman_runner::hosting;
+use pointsman_store::Saved;
+
+use crate::jetstream::{Objects, STATE_OBJECTS, error_of};
+use crate::running::Listed;
+use crate::runs::{self, HostLease, Origin, Saver, Setback, Stage, Stored, StoredChanges, Working};
+use crate::shared::Shared;
+
+/// A journal, read as far as can be without its flow.
+pub(super) struct Journal {
+    pub(super) stored: Stored,
+    changes: Vec<Vec<u8>>,
+}
+
+enum Resumed {
+    Ready(Box<Working>),
+    /// Its flows and context are yet to be fetched.
+    ForBackend(Box<Settings>),
+}
+
+fn parse<T: serde::de::DeserializeOwned>(bytes: &[u8]) -> Result<T, Error> {
+    let parsed = str::from_utf8(bytes).map_err(Error::input).and_then(|text| Ok(json::parse(text)?));
+    parsed.map_err(|why| why.about("the stored run cannot be read"))
+}
+
+impl Journal {
+    /// Blocks.
+    pub(super) fn read(Saved { whole, changes }: Saved) -> Result<Arc<Self>, Error> {
+        Ok(Arc::new(Self { stored: parse(&whole)?, changes }))
+    }
+
+    /// Blocks.
+    fn resume(&self, host: &Shared, stage: Stage) -> Result<Resumed, Error> {
+        let bundle = self.stored.bundle.as_deref().unwrap_or_default();
+        match stage {
+            Stage::Queued { settings, .. } if self.stored.backend.is_some() => Ok(Resumed::ForBackend(settings)),
+            Stage::Queued { context, settings } => {
+                Ok(Resumed::Ready(Working::new(host, runs::begin(host, bundle, context, *settings)?)))
+            }
+            Stage::Running { mut state, mut events, mut recording } => {
+                let flow = host.library.flow(bundle)?;
+                for changes in &self.changes {
+                    let changes: StoredChanges = parse(changes)?;
+                    changes.state.apply_to(&mut state);
+                    if let Some((changes, open)) = changes.recording.zip(recording.as_mut()) {
+                        changes.apply_to(open);
+                    }
+                    events = changes.events;
+                }
+                let mut working = Working::new(host, host.recording.go_on(hosting::restore(&flow, *state)?, recording));
+                working.events = events;
+                Ok(Resumed::Ready(working))
+            }
+            Stage::Done(_) => Err(Error::input("a result stands where a run should")),
+        }
+    }
+}
+
+pub(super) async fn resume(
+    host: &Arc<Shared>,
+    listed: &Listed,
+    lease: &HostLease<'_>,
+    flow: &str,
+    journal: &Arc<Journal>,
+) -> Result<Box<Working>, Setback> {
+    let object = match &journal.stored.object {
+        Some(name) => Objects::new(&host.jetstream.api, STATE_OBJECTS).get(name, usize::MAX).await.map_err(error_of)?,
+        None => None,
+    };
+    let (own_host, own_journal) = (Arc::clone(host), Arc::clone(journal));
+    let read = move || {
+        let stage = own_journal.stored.stage.as_ref().map(|stage| stage.get().as_bytes()).or(object.as_deref());
+        let stage = stage.ok_or_else(|| Error::of(ErrorKind::NotFound, "the run's stored state is gone"))?;
+        own_journal.resume(&own_host, parse(stage)?)
+    };
+    let mut origin = Origin { bundle: journal.stored.bundle.clone(), backend: journal.stored.backend.clone() };
+    let mut working = match (host.cores.run(flow, read).await?, &origin.backend) {
+        (Resumed::Ready(working), _) => working,
+        (Resumed::ForBackend(settings), Some(backend)) if listed.stop().is_none() => {
+            let deadline = std::time::Instant::now().checked_add(settings.timeout);
+            let (bundle, working) = runs::start_for_backend(host, backend, *settings).await?;
+            let patience = runs::patience(host, listed, deadline);
+            lease.insist(&patience, || bundle.upload(&host.jetstream)).await.map_err(error_of)?;
+            origin.bundle = Some(bundle.flows.digest.clone());
+            working
+        }
+        (Resumed::ForBackend(_), _) => return Err(listed.stop().unwrap_or(Stop::User).into()),
+    };
+    working.saver = Some(Saver::new(origin));
+    Ok(working)
+}

@@ -1,0 +1,172 @@
+//! Our streams, and making those that are missing.
+
+use std::time::{Duration, SystemTime};
+
+use pointsman_base::{Error, Setting};
+use serde_json::{Value, json};
+
+use super::account::Account;
+use super::api::{Api, Failure, NO_ROOM, error_of};
+
+pub(super) const MOST_QUEUED_RUNS: u64 = 100_000;
+const NO_STREAM: u64 = 10_059;
+const NAME_IN_USE: u64 = 10_058;
+/// The server is in no cluster, or the account has no tier for that many.
+const NO_REPLICAS: [u64; 2] = [10_074, 10_120];
+const FEWEST_BYTES: u64 = 256 << 10;
+
+#[derive(Clone, Copy)]
+pub(crate) struct Stream {
+    pub(crate) name: &'static str,
+    /// What its subjects start with.
+    pub(crate) prefix: &'static str,
+    /// Of the account's storage, where each stream must have a limit.
+    percent: u64,
+    kind: Kind,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+enum Kind {
+    Queue,
+    Journals,
+    Results,
+    Registry,
+    Objects { expire: bool },
+}
+
+const fn stream(name: &'static str, prefix: &'static str, percent: u64, kind: Kind) -> Stream {
+    Stream { name, prefix, percent, kind }
+}
+
+pub(super) const QUEUE: Stream = stream("POINTSMAN_QUEUE", "pointsman.store.queue.", 4, Kind::Queue);
+pub(super) const RUNS: Stream = stream("POINTSMAN_RUNS", "pointsman.store.run.", 25, Kind::Journals);
+pub(super) const RESULTS: Stream = stream("POINTSMAN_RESULTS", "pointsman.store.result.", 30, Kind::Results);
+pub(super) const STOPS: &str = "pointsman.store.stop.";
+pub(crate) const REGISTRY: Stream = stream("POINTSMAN_REGISTRY", "pointsman.store.registry.", 1, Kind::Registry);
+pub(crate) const OBJECTS: Stream =
+    stream("OBJ_pointsman-objects", "$O.pointsman-objects.", 20, Kind::Objects { expire: false });
+pub(crate) const RESULT_OBJECTS: Stream =
+    stream("OBJ_pointsman-results", "$O.pointsman-results.", 10, Kind::Objects { expire: true });
+/// Only format 1 wrote to it, so it is never made.
+pub(crate) const STATE_OBJECTS: Stream =
+    stream("OBJ_pointsman-states", "$O.pointsman-states.", 0, Kind::Objects { expire: false });
+
+/// Any text as one subject token.
+pub(crate) fn token(text: &str) -> String {
+    const KEPT: &percent_encoding::AsciiSet = &percent_encoding::NON_ALPHANUMERIC.remove(b'-').remove(b'_');
+    percent_encoding::utf8_percent_encode(text, KEPT).to_string()
+}
+
+pub(super) fn nanoseconds(time: Duration) -> u64 {
+    u64::try_from(time.as_nanos()).unwrap_or(u64::MAX).min(i64::MAX.cast_unsigned())
+}
+
+impl Stream {
+    /// An object store's name.
+    pub(crate) fn bucket(self) -> &'static str {
+        self.name.trim_start_matches("OBJ_")
+    }
+
+    pub(super) fn expires(self) -> bool {
+        matches!(self.kind, Kind::Results | Kind::Objects { expire: true })
+    }
+
+    /// What we rely on, and so set again on a stream that is there already. A full stream must never drop the old.
+    pub(super) fn essentials(self) -> Value {
+        let all = format!("{}>", self.prefix);
+        match self.kind {
+            // Format 1 has all its tickets on one subject.
+            Kind::Queue => json!({"discard": "new", "subjects": [self.prefix.trim_end_matches('.'), all]}),
+            Kind::Journals => json!({"discard": "new", "subjects": [all], "max_msgs_per_subject": -1}),
+            Kind::Results => {
+                json!({"discard": "new", "subjects": [all, format!("{STOPS}>")], "max_msgs_per_subject": 1})
+            }
+            Kind::Registry => json!({"discard": "new", "subjects": [all], "max_msgs_per_subject": 1}),
+            Kind::Objects { .. } => {
+                json!({"discard": "new", "subjects": (["C", "M"].map(|part| format!("{}{part}.>", self.prefix)))})
+            }
+        }
+    }
+
+    fn config(self, keep_results: Duration) -> Value {
+        let mut config = self.essentials();
+        config["name"] = self.name.into();
+        config["storage"] = "file".into();
+        config["max_age"] = if self.expires() { nanoseconds(keep_results) } else { 0 }.into();
+        config["retention"] = if self.kind == Kind::Queue { "workqueue" } else { "limits" }.into();
+        match self.kind {
+            Kind::Objects { .. } => {
+                config["allow_rollup_hdrs"] = true.into();
+                config["allow_direct"] = true.into();
+            }
+            // So that no revision of a lost stream means anything in the next. Servers before 2.10 ignore it.
+            Kind::Queue | Kind::Journals => {
+                config["first_seq"] = (nanoseconds(SystemTime::UNIX_EPOCH.elapsed().unwrap_or_default()) / 1_000).into()
+            }
+            Kind::Results | Kind::Registry => {}
+        }
+        if self.kind == Kind::Queue {
+            config["max_msgs"] = MOST_QUEUED_RUNS.into();
+        }
+        config
+    }
+}
+
+/// How streams are made.
+pub(crate) struct Layout {
+    pub(crate) api: Api,
+    pub(crate) replicas: Option<usize>,
+    pub(crate) keep_results: Duration,
+}
+
+impl Layout {
+    /// For those who only push.
+    pub(crate) async fn open_registry(&self) -> Result<(), Error> {
+        let account = Account::ask(&self.api).await?;
+        self.open(REGISTRY, &account).await?;
+        self.open(OBJECTS, &account).await.map(drop)
+    }
+
+    /// The stream's info, once it is there.
+    pub(super) async fn open(&self, stream: Stream, account: &Account) -> Result<Value, Error> {
+        let info = async || self.api.call(&format!("STREAM.INFO.{}", stream.name), Value::Null).await;
+        let found = match info().await {
+            Err(failure) if failure.code() == NO_STREAM => match self.make(stream, account).await {
+                Err(failure) if failure.code() == NAME_IN_USE => info().await,
+                Err(failure @ Failure::Refusal { .. }) => {
+                    let why = format!("JetStream cannot make `{}`: {failure} ({})", stream.name, Setting::Replicas);
+                    return Err(Error::of(error_of(failure).kind, why));
+                }
+                made => made,
+            },
+            found => found,
+        };
+        found.map_err(|failure| error_of(failure).about(stream.name))
+    }
+
+    /// With three replicas, unless there is no cluster. A server's own greeting cannot tell: a leaf node names one too.
+    async fn make(&self, stream: Stream, account: &Account) -> Result<Value, Failure> {
+        match self.make_with(stream, self.replicas.unwrap_or(3) as u64, account).await {
+            Err(failure) if self.replicas.is_none() && NO_REPLICAS.contains(&failure.code()) => {
+                self.make_with(stream, 1, account).await
+            }
+            made => made,
+        }
+    }
+
+    async fn make_with(&self, stream: Stream, replicas: u64, account: &Account) -> Result<Value, Failure> {
+        let mut config = stream.config(self.keep_results);
+        config["num_replicas"] = replicas.into();
+        let mut max_bytes = account.max_bytes(replicas, stream.percent);
+        loop {
+            config["max_bytes"] = max_bytes.map_or(json!(-1), Value::from);
+            match self.api.call(&format!("STREAM.CREATE.{}", stream.name), config.clone()).await {
+                // Others have some of the account's storage, or the server has less.
+                Err(failure) if NO_ROOM.contains(&failure.code()) && max_bytes > Some(FEWEST_BYTES) => {
+                    max_bytes = max_bytes.map(|bytes| bytes / 4)
+                }
+                made => return made,
+            }
+        }
+    }
+}

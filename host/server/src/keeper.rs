@@ -1,0 +1,127 @@
+//! Looks after the store: makes what is missing, keeps the reserve, finds runs without a ticket, and raises the alarms.
+
+use std::sync::Arc;
+use std::sync::atomic::Ordering;
+use std::time::{Duration, Instant};
+
+use futures_util::{StreamExt, stream};
+use pointsman_base::{Error, ErrorKind};
+use pointsman_store::{Fault, RESERVE_PIECES};
+use tokio::task::JoinHandle;
+
+use crate::alarms::Alarm;
+use crate::jetstream::{Surveyor, error_of, no_jetstream};
+use crate::shared::Shared;
+
+const LOOK_EVERY: Duration = Duration::from_secs(1);
+/// However many calls fail.
+const LOOK_AT_MOST_EVERY: Duration = Duration::from_millis(100);
+const RESTORE_EVERY: Duration = Duration::from_secs(1);
+const SWEEP_AT_MOST_EVERY: Duration = Duration::from_secs(2);
+/// Listing all runs takes at most one part in this many of the time.
+const SWEEP_SHARE: u32 = 100;
+const MENDED_AT_ONCE: usize = 16;
+
+struct Keeper {
+    host: Arc<Shared>,
+    surveyor: Surveyor,
+    last_restore: Option<Instant>,
+    /// It ends when the next may begin.
+    sweep: Option<JoinHandle<()>>,
+}
+
+/// Returns after its first look, and goes on until the host closes.
+pub(crate) async fn start(host: &Arc<Shared>) {
+    let surveyor = Surveyor::new(&host.jetstream.api, &host.config);
+    let mut keeper = Keeper { host: Arc::clone(host), surveyor, last_restore: None, sweep: None };
+    keeper.look().await;
+    if host.jetstream.facts_now().is_err_and(|why| why.kind == ErrorKind::NoJetStream) {
+        tracing::warn!(
+            "there is no JetStream, so nothing can be submitted or pushed, and a backend's runs die with this host"
+        );
+    }
+    tokio::spawn(host.closing.clone().run_until_cancelled_owned(async move {
+        loop {
+            tokio::time::sleep(LOOK_AT_MOST_EVERY).await;
+            _ = tokio::time::timeout(LOOK_EVERY - LOOK_AT_MOST_EVERY, keeper.host.jetstream.trouble.notified()).await;
+            keeper.look().await;
+        }
+    }));
+}
+
+impl Keeper {
+    async fn look(&mut self) {
+        let host = Arc::clone(&self.host);
+        let is_forbidden =
+            || host.is_jetstream_forbidden.load(Ordering::Relaxed) && !host.client.server_info().jetstream;
+        let found = if is_forbidden() { Err(no_jetstream()) } else { self.look_after().await };
+        let found = found.map_err(|why| if is_forbidden() { no_jetstream() } else { why });
+        let failure =
+            |is_it: fn(&Error) -> bool| found.as_ref().err().filter(|why| is_it(why)).map(ToString::to_string);
+        host.alarms.set(Alarm::StoreAway, failure(|why| why.kind == ErrorKind::Unavailable));
+        host.alarms.set(Alarm::StoreRefuses, failure(|why| matches!(why.kind, ErrorKind::Limit | ErrorKind::Busy)));
+        host.jetstream.report(found.err());
+    }
+
+    async fn look_after(&mut self) -> Result<(), Error> {
+        let host = Arc::clone(&self.host);
+        let facts = Arc::new(self.surveyor.look().await?);
+        // The reserve's size comes from these.
+        host.jetstream.learn(&facts);
+        let has_reserve = self.keep_reserve().await.map_err(|fault| error_of(fault).about("the reserve"))?;
+        let crowded = facts.crowded.map(|stream| format!("`{stream}` is near its `max_bytes`, so no run is accepted"));
+        let drained = (!has_reserve).then(|| "JetStream is out of room, so no run is accepted".to_owned());
+        host.alarms.set(Alarm::StoreFull, crowded.or(drained));
+        host.alarms
+            .set(Alarm::QueueFull, facts.is_queue_full.then(|| format!("{} runs are unfinished", facts.tickets)));
+        host.metrics.submitted_waiting.set(facts.untaken_tickets.cast_signed());
+        host.metrics.submitted_unfinished.set(facts.tickets.cast_signed());
+
+        let is_even = has_reserve && facts.journals == facts.tickets + RESERVE_PIECES as u64;
+        if !is_even && self.sweep.as_ref().is_none_or(JoinHandle::is_finished) {
+            let sweep = host.closing.clone().run_until_cancelled_owned(sweep(Arc::clone(&host), has_reserve));
+            self.sweep = Some(tokio::spawn(async { _ = sweep.await }));
+        }
+        _ = tokio::join!(host.jetstream.objects.clear_debris(), host.jetstream.large_results.clear_debris());
+        Ok(())
+    }
+
+    /// Whether it is whole.
+    async fn keep_reserve(&mut self) -> Result<bool, Fault> {
+        let store = self.host.store();
+        if store.has_reserve().await? {
+            self.last_restore = None;
+            return Ok(true);
+        } else if self.host.jetstream.is_blocked()
+            || self.last_restore.is_some_and(|last| last.elapsed() < RESTORE_EVERY)
+        {
+            return Ok(false);
+        }
+        match store.restore_reserve().await {
+            Err(Fault::Full) => {
+                self.last_restore = Some(Instant::now());
+                Ok(false)
+            }
+            restored => restored.map(|()| true),
+        }
+    }
+}
+
+async fn sweep(host: Arc<Shared>, has_reserve: bool) {
+    let store = host.store();
+    let started = Instant::now();
+    let orphans = store.orphans().await;
+    let rest = if orphans.is_ok() { SWEEP_SHARE * started.elapsed() } else { Duration::ZERO };
+    let mend = async |pid: String| {
+        if let Err(Fault::Lasting(why)) = store.mend(&pid).await {
+            host.metrics.count_error("store");
+            tracing::error!(pid, why, "a stored run cannot be mended");
+        }
+    };
+    stream::iter(orphans.unwrap_or_default()).for_each_concurrent(MENDED_AT_ONCE, mend).await;
+    if has_reserve && !host.jetstream.is_blocked() {
+        // Two hosts at once can leave it a piece short.
+        _ = store.restore_reserve().await;
+    }
+    tokio::time::sleep(rest.clamp(SWEEP_AT_MOST_EVERY, 30 * SWEEP_AT_MOST_EVERY)).await;
+}

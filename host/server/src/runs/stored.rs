@@ -1,0 +1,76 @@
+//! What a host puts into a run's journal, and into its result. Format 1 had the same members.
+
+use pointsman_flow::Event;
+use pointsman_flow::run::saving::Changes;
+use pointsman_flow::run::{Settings, State};
+use pointsman_runner::hosting::{OpenRecord, RecordChanges};
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+use serde_json::value::RawValue;
+
+use crate::backend::Backend;
+
+/// Where a run's flows are.
+#[derive(Clone, Default)]
+pub(crate) struct Origin {
+    /// By digest. A backend's run has none until a host has fetched its flows.
+    pub(crate) bundle: Option<String>,
+    pub(crate) backend: Option<Backend>,
+}
+
+#[derive(Serialize, Deserialize)]
+pub(crate) struct Stored<S = Box<RawValue>> {
+    pub(crate) bundle: Option<String>,
+    pub(crate) backend: Option<Backend>,
+    pub(crate) stage: Option<S>,
+    /// Holds the stage of a large result, or in format 1 of any large run.
+    pub(crate) object: Option<String>,
+    /// For a result that is too large for a reply, all but its context.
+    pub(crate) summary: Option<Value>,
+    /// Format 1 put a result into the journal first.
+    #[serde(default, skip_serializing)]
+    pub(crate) is_done: bool,
+}
+
+#[derive(Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub(crate) enum Stage<S = Box<State>, E = Vec<Event>, V = Value, T = Box<OpenRecord>> {
+    Queued {
+        context: V,
+        settings: Box<Settings>,
+    },
+    /// `events` are those of a run that is over, until its backend has the last context.
+    Running {
+        state: S,
+        events: E,
+        #[serde(rename = "tape", skip_serializing_if = "Option::is_none")]
+        recording: Option<T>,
+    },
+    Done(V),
+}
+
+pub(crate) type BorrowedStage<'a> = Stage<&'a State, &'a [Event], &'a Value, &'a OpenRecord>;
+
+/// What has changed in a stage that is `Running`.
+#[derive(Serialize, Deserialize)]
+pub(crate) struct StoredChanges<E = Vec<Event>> {
+    pub(crate) state: Changes,
+    pub(crate) events: E,
+    pub(crate) recording: Option<RecordChanges>,
+}
+
+impl<S: Serialize> Stored<S> {
+    pub(crate) fn new(Origin { bundle, backend }: Origin, stage: Option<S>) -> Self {
+        Self { bundle, backend, stage, object: None, summary: None, is_done: false }
+    }
+
+    pub(crate) fn encode(&self) -> Vec<u8> {
+        serde_json::to_vec(self).unwrap_or_default()
+    }
+}
+
+impl Origin {
+    pub(crate) fn submission(self, context: &Value, settings: &Settings) -> Vec<u8> {
+        Stored::new(self, Some(BorrowedStage::Queued { context, settings: Box::new(settings.clone()) })).encode()
+    }
+}

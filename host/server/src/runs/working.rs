@@ -1,0 +1,114 @@
+//! All that is done for a run on a core. Every method blocks.
+
+use std::sync::Arc;
+use std::time::{Duration, Instant};
+
+use pointsman_base::Error;
+use pointsman_flow::run::{Settings, Stop};
+use pointsman_flow::{Event, EventKind};
+use pointsman_runner::ReadyRun;
+use pointsman_runner::hosting::HostedRun;
+
+use super::saver::{Save, Saver};
+use crate::backend::{Due, document};
+use crate::shared::Shared;
+use crate::unpacked::Part;
+
+/// A run that had to unpack its context goes on for this many times as long, if it has work.
+const WORK_PER_UNPACKING: u32 = 4;
+
+pub(crate) struct Working {
+    pub(super) run: HostedRun,
+    pub(super) flow: String,
+    pub(super) settings: Settings,
+    /// Those that are not published yet.
+    pub(crate) events: Vec<Event>,
+    pub(crate) saver: Option<Saver>,
+    part: Part,
+}
+
+/// What must leave the host before the run goes on, in this order.
+#[derive(Default)]
+pub(super) struct Output {
+    pub(super) save: Option<Save>,
+    /// Whether a node has finished.
+    pub(super) has_progressed: bool,
+    pub(super) events: Vec<Event>,
+    pub(super) update: Option<String>,
+}
+
+impl Working {
+    pub(crate) fn new(host: &Shared, ready: ReadyRun) -> Box<Self> {
+        let flow = ready.plan().id().to_owned();
+        let settings = ready.settings().clone();
+        let run = HostedRun::new(ready, &host.connections, Arc::clone(&host.metrics) as _);
+        let part = Part::of(&host.unpacked);
+        let mut working = Box::new(Self { run, flow, settings, events: Vec::new(), saver: None, part });
+        working.leave_core();
+        working
+    }
+
+    /// Has it end before it does anything.
+    pub(crate) fn stop(&mut self, why: &Stop) {
+        self.run.stop(why);
+    }
+
+    pub(super) fn burst(&mut self, wants_checkpoint: bool, update: Option<Due>) -> Result<Output, Error> {
+        let started = Instant::now();
+        self.run.unpack()?;
+        let until = Instant::now() + WORK_PER_UNPACKING * started.elapsed();
+        loop {
+            self.events.extend(self.run.burst()?);
+            if self.run.is_waiting() || self.run.is_about_to_call() || Instant::now() >= until {
+                break;
+            }
+        }
+        let mut output = Output::default();
+        if self.run.is_over() {
+            // A backend gets its last context before the result is stored, and must get no other after a takeover.
+            output.save = update.and_then(|_| self.save(wants_checkpoint));
+            output.update = update.map(|_| document(self.run.parts().0));
+        } else if self.run.parts().0.status().is_none() && (!self.events.is_empty() || self.run.is_about_to_call()) {
+            output.has_progressed = self.events.iter().any(|event| event.kind == EventKind::Exit);
+            output.events = std::mem::take(&mut self.events);
+            output.save = self.save(wants_checkpoint);
+            output.update =
+                update.filter(|due| due.is_now(self.run.is_waiting())).map(|_| document(self.run.parts().0));
+        }
+        self.leave_core();
+        Ok(output)
+    }
+
+    fn save(&mut self, wants_whole: bool) -> Option<Save> {
+        Some(self.saver.as_mut()?.save(&mut self.run, &self.events, wants_whole))
+    }
+
+    pub(super) fn save_whole(&mut self) -> Result<Option<Save>, Error> {
+        self.run.unpack()?;
+        let save = self.save(true);
+        self.leave_core();
+        Ok(save)
+    }
+
+    fn leave_core(&mut self) {
+        if self.part.is_crowded() {
+            self.pack();
+        }
+        self.part.set(self.run.unpacked_bytes());
+    }
+
+    fn pack(&mut self) {
+        self.part.note_packed(self.run.unpacked_bytes());
+        self.run.pack();
+        self.part.set(0);
+    }
+
+    /// For a run that has waited a while. Returns how long packing took.
+    pub(super) fn rest(&mut self) -> Duration {
+        let started = Instant::now();
+        self.pack();
+        let time = started.elapsed();
+        self.part.return_memory();
+        time
+    }
+}

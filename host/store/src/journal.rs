@@ -1,0 +1,61 @@
+//! Reading a run back.
+
+use crate::entry::{Entry, Holds};
+use crate::streams::{Fault, Place, Streams};
+use crate::writing::{Effort, Pen};
+
+/// A run as it was last saved.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct Saved {
+    /// Its submission, or its last checkpoint.
+    pub whole: Vec<u8>,
+    /// Since then, oldest first.
+    pub changes: Vec<Vec<u8>>,
+}
+
+/// Takes entries in their order. What a dead host left half written, and what a purge has let back, count for nothing.
+#[derive(Default)]
+pub(crate) struct Reader {
+    pub(crate) saved: Option<Saved>,
+    pieces: Vec<Vec<u8>>,
+}
+
+impl Reader {
+    pub(crate) fn add(&mut self, Entry { header, body, .. }: Entry) {
+        if header.piece != self.pieces.len() {
+            self.pieces.clear();
+        }
+        if header.piece == self.pieces.len() {
+            self.pieces.push(body);
+        }
+        if self.pieces.len() < header.pieces {
+            return;
+        }
+        let body = std::mem::take(&mut self.pieces).concat();
+        match (header.holds, &mut self.saved) {
+            (Holds::Submission | Holds::Checkpoint, saved) => *saved = Some(Saved { whole: body, changes: Vec::new() }),
+            (Holds::Changes, Some(saved)) => saved.changes.push(body),
+            _ => {}
+        }
+    }
+}
+
+/// All before the pen's own last entry. `None` if the start is gone.
+pub(crate) async fn read(streams: &impl Streams, pen: &Pen, effort: Effort<'_>) -> Result<Option<Saved>, Fault> {
+    let run = &pen.header.run;
+    let mut reader = Reader::default();
+    let mut after = 0;
+    loop {
+        let message = effort.insist(streams, || streams.next(Place::Journal(&run.pid), after)).await?;
+        // Only a later owner purges, and what it purges ends no earlier than our entry.
+        let message = message.filter(|message| message.revision <= pen.revision).ok_or(Fault::Conflict)?;
+        if message.revision == pen.revision {
+            return Ok(reader.saved);
+        }
+        after = message.revision;
+        let entry = Entry::decode(message)?;
+        if entry.header.run.id == run.id {
+            reader.add(entry);
+        }
+    }
+}

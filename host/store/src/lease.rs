@@ -1,0 +1,218 @@
+//! One host's hold on one run, from its claim to its result.
+
+use crate::entry::{Entry, Header, Holds, Ticket};
+use crate::journal::{self, Reader, Saved};
+use crate::life::{Intent, Seen, Step};
+use crate::store::Store;
+use crate::streams::{Fault, Place, Streams};
+use crate::writing::{Effort, Need, Patience, Pen, RETRY_AFTER, last_entry};
+
+/// What came of a ticket.
+pub enum Taken<'a, S> {
+    /// There is nothing left to do for it.
+    Spent,
+    /// The run is ours, as it was last saved. With `None`, that is lost, and all that it can get is a result.
+    Held(Box<Lease<'a, S>>, Option<Saved>),
+}
+
+/// Each method fails with `Fault::Conflict` once another host has the run, or it has a result.
+pub struct Lease<'a, S> {
+    store: &'a Store<S>,
+    pen: Pen,
+    era: String,
+    /// The revision of the result that ours replaces.
+    earlier_result: u64,
+    was_held: bool,
+    /// Bytes of the last checkpoint, and of all since. `None` until this host has written one.
+    weights: Option<(usize, usize)>,
+    /// Bytes that a checkpoint would make needless.
+    journal_bytes: usize,
+}
+
+/// Reading waits out any outage.
+const READING: Effort = Effort { need: Need::NewWork, patience: &|_| true };
+
+impl<S: Streams> Store<S> {
+    /// Claims a ticket's run, from whoever has it. After an error, the ticket must come round again.
+    pub async fn take(&self, ticket: &Ticket) -> Result<Taken<'_, S>, Fault> {
+        let era = self.0.known_era();
+        let seen = self.look(ticket.pid()).await?;
+        let earlier_result = seen.result.as_ref().map_or(0, |result| result.revision);
+        let lease = |pen: Pen| {
+            let was_held = !pen.header.owner.is_empty();
+            Box::new(Lease { store: self, pen, era, earlier_result, was_held, weights: None, journal_bytes: 0 })
+        };
+        match (seen.life().step(Intent::Take), &seen.head) {
+            (Step::Claim, Some(head)) if head.header.run.id == ticket.id() => {
+                let mut lease = lease(Pen { header: head.header.clone(), revision: head.revision });
+                return lease.claim(head).await.map(|saved| Taken::Held(lease, saved));
+            }
+            (Step::Claim, _) => return Ok(Taken::Spent),
+            (Step::Clear, _) => self.0.purge(Place::Journal(ticket.pid()), Some(seen.revision())).await?,
+            _ => {}
+        }
+        // In the same era, a run with neither journal nor result is one whose result has expired.
+        if ticket.run.outlives(seen.result.as_ref()) && self.0.era().await? != ticket.era {
+            return Ok(Taken::Held(lease(Pen { header: Header::new(ticket.run.clone()), revision: 0 }), None));
+        }
+        Ok(Taken::Spent)
+    }
+
+    /// Whether the host that claimed a run under this name has lost it.
+    pub async fn has_lost(&self, ticket: &Ticket, owner: &str) -> Result<bool, Fault> {
+        let seen = self.look(ticket.pid()).await?;
+        // With no journal at all, its holder may yet write one.
+        let has_other_owner = seen.head.as_ref().is_some_and(|head| head.header.owner != owner);
+        Ok(has_other_owner || !ticket.run.outlives(seen.result.as_ref()))
+    }
+
+    /// Gives a run up in good order, which does not count against it.
+    pub async fn release(&self, ticket: &Ticket, owner: &str) -> Result<(), Fault> {
+        let seen = self.look(ticket.pid()).await?;
+        let Some(head) = seen.live_head().filter(|head| head.header.owner == owner) else { return Ok(()) };
+        let mut pen = Pen { header: head.header.clone(), revision: head.revision };
+        pen.header.owner.clear();
+        pen.write(&self.0, Holds::Nothing, &[], Effort::once(Need::Finish)).await.map(drop)
+    }
+}
+
+impl<S: Streams> Lease<'_, S> {
+    async fn claim(&mut self, head: &Entry) -> Result<Option<Saved>, Fault> {
+        let streams = &self.store.0;
+        self.pen.header.takeovers += u32::from(self.was_held);
+        self.pen.header.owner = streams.unique_id();
+        // A claim that may have landed must be seen through, or it would count as a takeover.
+        let effort = Effort { need: Need::Finish, patience: &|fault| *fault != Fault::Full };
+        self.pen.write(streams, Holds::Nothing, &[], effort).await?;
+        let mut reader = Reader::default();
+        reader.add(head.clone());
+        let saved = match reader.saved {
+            Some(saved) => Some(saved),
+            None => journal::read(streams, &self.pen, READING).await?,
+        };
+        // A purge that came undone can show a finished run, or only parts of one that has a later owner.
+        let seen = READING.insist(streams, || self.store.look(&self.pen.header.run.pid)).await?;
+        if seen.live_head().is_none_or(|head| head.header.write != self.pen.header.write) {
+            return Err(Fault::Conflict);
+        }
+        self.journal_bytes =
+            saved.iter().flat_map(|saved| saved.changes.iter().chain([&saved.whole])).map(Vec::len).sum();
+        Ok(saved)
+    }
+
+    /// The name under which the run was claimed.
+    pub fn owner(&self) -> &str {
+        &self.pen.header.owner
+    }
+
+    /// Whether it was taken from a host that fell silent.
+    pub fn was_held(&self) -> bool {
+        self.was_held
+    }
+
+    /// How often that has happened since [`Lease::note_progress`].
+    pub fn takeovers(&self) -> u32 {
+        self.pen.header.takeovers
+    }
+
+    /// A node has finished, so the run is not what silences its hosts.
+    pub fn note_progress(&mut self) {
+        self.pen.header.takeovers = 0;
+    }
+
+    /// Whether the next save must be a checkpoint. One is due when the changes outweigh the last, so a run writes at
+    /// most a few times what it changes, and a takeover reads at most a few times its state.
+    pub fn wants_checkpoint(&self) -> bool {
+        self.weights.is_none_or(|(whole, since)| since > whole.max(self.store.0.sizes().slack))
+    }
+
+    /// Saves all of the run's state.
+    pub async fn checkpoint(&mut self, state: &[u8], patience: Patience<'_>) -> Result<(), Fault> {
+        let streams = &self.store.0;
+        let first = loop {
+            match self.pen.write(streams, Holds::Checkpoint, state, Effort { need: Need::GoOn, patience }).await {
+                Err(Fault::Conflict) => self.start_over().await?,
+                outcome => break outcome?,
+            }
+        };
+        let purge = || streams.purge(Place::Journal(&self.pen.header.run.pid), Some(first - 1));
+        if self.journal_bytes > streams.sizes().slack && purge().await.is_ok() {
+            self.journal_bytes = 0;
+        }
+        self.journal_bytes += state.len();
+        self.weights = Some((state.len(), 0));
+        Ok(())
+    }
+
+    /// Saves what has changed since the last save. False if the journal is lost, and a checkpoint is needed instead.
+    pub async fn add_changes(&mut self, changes: &[u8], patience: Patience<'_>) -> Result<bool, Fault> {
+        let Some((whole, since)) = self.weights.take() else { return Ok(false) };
+        match self.pen.write(&self.store.0, Holds::Changes, changes, Effort { need: Need::GoOn, patience }).await {
+            Err(Fault::Conflict) => return self.start_over().await.map(|()| false),
+            outcome => outcome?,
+        };
+        self.journal_bytes += changes.len();
+        self.weights = Some((whole, since + changes.len()));
+        Ok(true)
+    }
+
+    /// After a conflict. Fails unless that was because all the journals were lost, and nobody has stepped in since.
+    async fn start_over(&mut self) -> Result<(), Fault> {
+        let Self { store, pen, .. } = self;
+        let era = READING.insist(&store.0, || store.0.era()).await?;
+        let Seen { head, result } = READING.insist(&store.0, || store.look(&pen.header.run.pid)).await?;
+        if era == self.era || head.is_some() || !pen.header.run.outlives(result.as_ref()) {
+            return Err(Fault::Conflict);
+        }
+        self.era = era;
+        self.pen.revision = 0;
+        self.journal_bytes = 0;
+        Ok(())
+    }
+
+    /// For whatever else must be stored for the run's sake. `attempt` must be safe to do twice.
+    pub async fn insist<T, F: Future<Output = Result<T, Fault>>>(
+        &self,
+        patience: Patience<'_>,
+        attempt: impl FnMut() -> F,
+    ) -> Result<T, Fault> {
+        Effort { need: Need::Finish, patience }.insist(&self.store.0, attempt).await
+    }
+
+    /// Gives the run its result. Of all the hosts that try, this succeeds for one.
+    pub async fn finish(&mut self, result: &[u8], patience: Patience<'_>) -> Result<(), Fault> {
+        self.write_result(result, Effort { need: Need::Finish, patience }).await
+    }
+
+    /// The same, for a short result that says why the real one cannot be stored. It may use the last of the room.
+    pub async fn give_up(&mut self, result: &[u8]) -> Result<(), Fault> {
+        self.write_result(result, Effort { need: Need::LastWord, patience: &|fault| *fault != Fault::Full }).await
+    }
+
+    async fn write_result(&mut self, result: &[u8], effort: Effort<'_>) -> Result<(), Fault> {
+        let streams = &self.store.0;
+        let mut header = Header::new(self.pen.header.run.clone());
+        header.holds = Holds::Result;
+        header.write = streams.unique_id();
+        let bytes = header.encode(result);
+        let place = Place::Result(&header.run.pid);
+        loop {
+            match effort.insist(streams, || streams.append(place, self.earlier_result, &bytes)).await {
+                Err(Fault::Conflict) => {}
+                outcome => break outcome.map(drop)?,
+            }
+            match READING.insist(streams, || last_entry(streams, place)).await? {
+                Some(stored) if stored.header.write == header.write => break,
+                stored if !header.run.outlives(stored.as_ref()) => return Err(Fault::Conflict),
+                // The result before ours has expired, or an earlier try of ours is undecided.
+                stored => self.earlier_result = stored.map_or(0, |stored| stored.revision),
+            }
+            streams.pause(RETRY_AFTER).await;
+        }
+        if self.pen.revision > 0 {
+            // If this fails, `mend` does it.
+            _ = streams.purge(Place::Journal(&header.run.pid), Some(self.pen.revision)).await;
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,178 @@
+//! Accepting runs, and answering for them.
+
+use std::time::Duration;
+
+use crate::entry::{Follows, Header, Holds, Identity, Ticket};
+use crate::life::{Intent, Life, Seen, Step};
+use crate::reserve;
+use crate::streams::{Fault, Place, Streams};
+use crate::writing::{Effort, Need, Pen, last_entry};
+
+const LOOK_AGAIN_AFTER: Duration = Duration::from_millis(50);
+/// How often a submission that is arriving must be seen to stand still, before it is given up.
+const LOOKS_BEFORE_ABANDONING: usize = 20;
+const MOST_LOOKS: usize = 3 * LOOKS_BEFORE_ABANDONING;
+
+/// The runs in some streams. Any number of hosts may use them at once.
+#[derive(Debug)]
+pub struct Store<S>(pub S);
+
+/// A run to accept.
+#[derive(Debug, Clone, Copy)]
+pub struct Submission<'a> {
+    /// The name by which clients know it.
+    pub pid: &'a str,
+    /// The id of its flow.
+    pub flow: &'a str,
+    /// Whether a pid that is over names a new run, and one that is under way is a conflict. If not, both are repeats.
+    pub reuses_pid: bool,
+    /// What the host that takes it is given.
+    pub body: &'a [u8],
+}
+
+/// How a pid stands.
+#[derive(Debug, Clone)]
+pub enum Standing {
+    /// There is no such run, or its result has expired.
+    Unknown,
+    /// No host has it.
+    Queued(Ticket),
+    /// A host has it, or had it and fell silent.
+    Running(Ticket),
+    /// With its result.
+    Over(Vec<u8>),
+}
+
+/// Counts the looks at which a journal has not moved.
+#[derive(Default)]
+pub(crate) struct Stillness(u64, usize);
+
+impl<S: Streams> Store<S> {
+    pub(crate) async fn look(&self, pid: &str) -> Result<Seen, Fault> {
+        let head = last_entry(&self.0, Place::Journal(pid)).await?;
+        Ok(Seen { head, result: last_entry(&self.0, Place::Result(pid)).await? })
+    }
+
+    /// When this returns, the run is stored and will get a result. After `Fault::Away`, it may be too.
+    ///
+    /// Without `has_room`, only a repeat is accepted.
+    pub async fn submit(&self, submission: Submission<'_>, has_room: bool) -> Result<(), Fault> {
+        let intent = if submission.reuses_pid { Intent::SubmitAnew } else { Intent::Submit };
+        let mut stillness = Stillness::default();
+        for _ in 0..MOST_LOOKS {
+            let seen = self.look(submission.pid).await?;
+            match (seen.life().step(intent), &seen.head) {
+                (Step::Write, _) if !has_room => return Err(Fault::Full),
+                (Step::Write, _) => {
+                    if self.write_submission(submission, &seen).await? {
+                        return Ok(());
+                    }
+                }
+                (Step::Abandon, _) => self.abandon_if_still(&seen, &mut stillness).await?,
+                (Step::Refuse, _) => return Err(Fault::Conflict),
+                (Step::Enqueue, Some(head)) => {
+                    // If this fails, `mend` does it.
+                    _ = self.enqueue(&head.header.run, self.0.known_era(), Need::NewWork).await;
+                    return Ok(());
+                }
+                _ => return Ok(()),
+            }
+        }
+        Err(Fault::Away("other submits of this run keep getting in the way".to_owned()))
+    }
+
+    /// False if another writer got in the way.
+    async fn write_submission(&self, submission: Submission<'_>, seen: &Seen) -> Result<bool, Fault> {
+        if !reserve::is_whole(&self.0).await? {
+            return Err(Fault::Full);
+        }
+        let earlier = seen.result.as_ref().filter(|_| submission.reuses_pid);
+        let run = Identity {
+            pid: submission.pid.to_owned(),
+            id: self.0.unique_id(),
+            flow: submission.flow.to_owned(),
+            follows: earlier.map_or(Follows::Nothing, |result| Follows::Run(result.header.run.id.clone())),
+        };
+        let era = self.0.known_era();
+        let mut pen = Pen { header: Header::new(run.clone()), revision: seen.revision() };
+        match pen.write(&self.0, Holds::Submission, submission.body, Effort::once(Need::NewWork)).await {
+            Ok(_) => {}
+            Err(Fault::Conflict) => return Ok(false),
+            Err(fault) => {
+                if fault == Fault::Full {
+                    _ = reserve::release(&self.0, 1).await;
+                }
+                if pen.header.piece > 0 {
+                    _ = self.abandon(pen).await;
+                }
+                return Err(fault);
+            }
+        }
+        if submission.reuses_pid {
+            // A whole run of this pid may have come and gone since we looked.
+            let result = last_entry(&self.0, Place::Result(submission.pid)).await?;
+            if !run.outlives(result.as_ref()) && result.is_some_and(|result| result.header.run.id != run.id) {
+                return Err(Fault::Conflict);
+            }
+        }
+        // If this fails, `mend` does it.
+        _ = self.enqueue(&run, era, Need::NewWork).await;
+        Ok(true)
+    }
+
+    pub(crate) async fn enqueue(&self, run: &Identity, era: String, need: Need) -> Result<(), Fault> {
+        self.write_once(Place::Ticket(&run.pid, &run.id), &Ticket::new(run.clone(), era).encode(), need).await
+    }
+
+    async fn write_once(&self, place: Place<'_>, bytes: &[u8], need: Need) -> Result<(), Fault> {
+        match Effort::once(need).insist(&self.0, || self.0.append(place, 0, bytes)).await {
+            Ok(_) | Err(Fault::Conflict) => Ok(()),
+            Err(fault) => Err(fault),
+        }
+    }
+
+    pub(crate) async fn abandon_if_still(&self, seen: &Seen, stillness: &mut Stillness) -> Result<(), Fault> {
+        let Stillness(revision, looks) = *stillness;
+        *stillness = Stillness(seen.revision(), if revision == seen.revision() { looks + 1 } else { 0 });
+        match &seen.head {
+            Some(head) if stillness.1 >= LOOKS_BEFORE_ABANDONING => {
+                self.abandon(Pen { header: head.header.clone(), revision: head.revision }).await
+            }
+            _ => {
+                self.0.pause(LOOK_AGAIN_AFTER).await;
+                Ok(())
+            }
+        }
+    }
+
+    /// A mark comes before the purge, so that no late piece can complete what has lost its start.
+    async fn abandon(&self, mut pen: Pen) -> Result<(), Fault> {
+        match pen.write(&self.0, Holds::Abandoned, &[], Effort::once(Need::Finish)).await {
+            Ok(_) => self.0.purge(Place::Journal(&pen.header.run.pid), Some(pen.revision)).await,
+            Err(Fault::Conflict) => Ok(()),
+            Err(fault) => Err(fault),
+        }
+    }
+
+    /// How a pid stands now. A result, once given, is given until it expires or the pid is used again.
+    pub async fn standing(&self, pid: &str) -> Result<Standing, Fault> {
+        let seen = self.look(pid).await?;
+        let ticket = seen.live_head().map(|head| Ticket::new(head.header.run.clone(), self.0.known_era()));
+        Ok(match (ticket, seen.life(), seen.result) {
+            (Some(ticket), Life::Queued, _) => Standing::Queued(ticket),
+            (Some(ticket), ..) => Standing::Running(ticket),
+            (None, _, Some(result)) => Standing::Over(result.body),
+            (None, _, None) => Standing::Unknown,
+        })
+    }
+
+    /// Leaves word for whichever host has the run, now or later.
+    pub async fn note_stop(&self, ticket: &Ticket) -> Result<(), Fault> {
+        self.write_once(Place::Stop(ticket.id()), &[], Need::LastWord).await
+    }
+
+    /// Whether [`Store::note_stop`] was called for the run.
+    pub async fn is_stopped(&self, ticket: &Ticket) -> Result<bool, Fault> {
+        Ok(self.0.last(Place::Stop(ticket.id())).await?.is_some())
+    }
+}

@@ -1,0 +1,130 @@
+//! Trying again, and adding to a journal.
+
+use std::time::Duration;
+
+use crate::entry::{Entry, Header, Holds};
+use crate::reserve::{self, RESERVE_PIECES};
+use crate::streams::{Fault, Place, Streams};
+
+pub(crate) const RETRY_AFTER: Duration = Duration::from_millis(250);
+/// Milliseconds. A cluster refuses a write while another to the same place is undecided, and that one may yet fail.
+const UNDECIDED_WAITS: [u64; 5] = [2, 10, 50, 250, 1_000];
+/// The last pieces of the reserve are only for saying that a run could not be finished.
+const REACH_TO_FINISH: usize = RESERVE_PIECES - 2;
+const FIRST_REACH_TO_GO_ON: usize = RESERVE_PIECES / 4;
+
+/// Is told of each fault that may pass, and says whether to try again.
+pub type Patience<'a> = &'a (dyn Fn(&Fault) -> bool + Sync);
+
+/// What a write is for, which says how much of the reserve it may have.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Need {
+    NewWork,
+    /// It gets more the longer it waits, so that runs which can finish go first.
+    GoOn,
+    Finish,
+    LastWord,
+}
+
+#[derive(Clone, Copy)]
+pub(crate) struct Effort<'a> {
+    pub(crate) need: Need,
+    pub(crate) patience: Patience<'a>,
+}
+
+impl Effort<'static> {
+    pub(crate) fn once(need: Need) -> Self {
+        Self { need, patience: &|_| false }
+    }
+}
+
+impl Effort<'_> {
+    fn reach(self, waits: usize) -> usize {
+        match self.need {
+            Need::NewWork => 0,
+            Need::GoOn => (FIRST_REACH_TO_GO_ON + waits).min(REACH_TO_FINISH),
+            Need::Finish => REACH_TO_FINISH,
+            Need::LastWord => RESERVE_PIECES,
+        }
+    }
+
+    /// `attempt` must be safe to do twice.
+    pub(crate) async fn insist<T, F: Future<Output = Result<T, Fault>>>(
+        self,
+        streams: &impl Streams,
+        mut attempt: impl FnMut() -> F,
+    ) -> Result<T, Fault> {
+        let mut waits = 0;
+        loop {
+            let fault = match attempt().await {
+                Err(Fault::Full) if self.need != Need::NewWork => {
+                    match reserve::release(streams, self.reach(waits)).await {
+                        Ok(true) => continue,
+                        Ok(false) => Fault::Full,
+                        Err(fault) => fault,
+                    }
+                }
+                Err(fault @ Fault::Away(_)) => fault,
+                outcome => return outcome,
+            };
+            if !(self.patience)(&fault) {
+                return Err(fault);
+            }
+            waits += usize::from(fault == Fault::Full);
+            streams.pause(RETRY_AFTER).await;
+        }
+    }
+}
+
+pub(crate) async fn last_entry(streams: &impl Streams, place: Place<'_>) -> Result<Option<Entry>, Fault> {
+    streams.last(place).await?.map(Entry::decode).transpose()
+}
+
+/// One writer's end of a journal.
+pub(crate) struct Pen {
+    pub(crate) header: Header,
+    /// Of the last entry that it knows.
+    pub(crate) revision: u64,
+}
+
+impl Pen {
+    /// Returns the revision of the first piece.
+    pub(crate) async fn write(
+        &mut self,
+        streams: &impl Streams,
+        holds: Holds,
+        body: &[u8],
+        effort: Effort<'_>,
+    ) -> Result<u64, Fault> {
+        let mut pieces: Vec<_> = body.chunks(streams.sizes().piece.max(1)).collect();
+        pieces.resize(pieces.len().max(1), &[]);
+        self.header.holds = holds;
+        self.header.pieces = pieces.len();
+        let mut first = 0;
+        for (number, piece) in pieces.into_iter().enumerate() {
+            self.header.piece = number;
+            self.header.write = streams.unique_id();
+            let bytes = self.header.encode(piece);
+            self.revision = effort.insist(streams, || self.append(streams, &bytes)).await?;
+            first = if number == 0 { self.revision } else { first };
+        }
+        Ok(first)
+    }
+
+    async fn append(&self, streams: &impl Streams, bytes: &[u8]) -> Result<u64, Fault> {
+        let journal = Place::Journal(&self.header.run.pid);
+        for wait in UNDECIDED_WAITS {
+            match streams.append(journal, self.revision, bytes).await {
+                Err(Fault::Conflict) => {}
+                outcome => return outcome,
+            }
+            match last_entry(streams, journal).await? {
+                // What is in the way is an earlier try of this very write.
+                Some(head) if head.header.write == self.header.write => return Ok(head.revision),
+                head if head.as_ref().map_or(0, |head| head.revision) != self.revision => return Err(Fault::Conflict),
+                _ => streams.pause(Duration::from_millis(wait)).await,
+            }
+        }
+        Err(Fault::Away("an earlier write is still undecided".to_owned()))
+    }
+}

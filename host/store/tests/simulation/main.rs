@@ -1,0 +1,45 @@
+//! The store under every fault that JetStream has been seen to have, and some more, on a clock of our own.
+//!
+//! Each seed is one history: clients submit, repeat, ask and stop, while hosts take, save, finish and mend. Calls are
+//! carried out in any order. Writes fail, land late or land twice; purges come undone; the store fills; tickets and
+//! streams are lost; and any task may die between two calls. Then the faults end, and every run must have ended once.
+//! `SEEDS=100000` runs that many histories.
+#![allow(clippy::unwrap_used, clippy::panic, reason = "test helpers")]
+
+mod actors;
+mod history;
+mod model;
+
+use history::Tally;
+
+#[test]
+fn no_run_is_lost_stuck_or_finished_twice() {
+    let seeds: u64 = std::env::var("SEEDS").map_or(2_000, |seeds| seeds.parse().unwrap());
+    let threads = std::thread::available_parallelism().unwrap().get();
+    let share = |first| (first..seeds).step_by(threads).map(history::play).collect::<Vec<_>>();
+    let mut total = Tally::new();
+    std::thread::scope(|scope| {
+        let players: Vec<_> = (0..threads as u64).map(|first| scope.spawn(move || share(first))).collect();
+        for (what, count) in players.into_iter().flat_map(|player| player.join().unwrap()).flatten() {
+            *total.entry(what).or_default() += count;
+        }
+    });
+    println!("{seeds} seeds: {total:?}");
+    for what in [
+        "acknowledged",
+        "takeovers",
+        "deaths",
+        "late calls",
+        "repeated writes",
+        "purges undone",
+        "writes without room",
+        "given up",
+        "tickets lost",
+        "journals lost",
+        "journals rewritten",
+        "pids used again",
+        "stopped",
+    ] {
+        assert!(total.contains_key(what), "the simulation never had {what}");
+    }
+}
