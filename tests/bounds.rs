@@ -81,6 +81,7 @@ async fn a_waiting_run_holds_at_most_four_times_its_context_and_gets_it_back_who
 async fn served_packages_leave_no_file_that_an_exit_could_forget_or_a_cleaner_remove() {
     let nats = Nats::start();
     let scratch = Scratch::new();
+    std::fs::create_dir(scratch.path("rules")).unwrap();
     for name in ["a", "b"] {
         scratch.write("r.js", format!("'{name}'")).run(&format!("build r.js -o rules/{name}.wasm")).expect(0, &[]);
     }

@@ -63,7 +63,7 @@ async fn a_result_that_can_never_be_stored_fails_its_run_and_leaves_no_chunks() 
     let client = nats.client().await;
     let [asked, go] = gated(&client).await;
     scratch.write_flow(wait_then("'x'.repeat(input.n)"));
-    let host = Host::start(&scratch, &format!("--nats {} --flows . --run-timeout 5s", nats.url));
+    let host = Host::start(&scratch, &format!("--nats {} --flows . --run-timeout 5s --fuel 900000000", nats.url));
     change_stream(&client, "POINTSMAN_RESULTS", json!({"max_msg_size": 5_000})).await;
     change_stream(&client, "OBJ_pointsman-results", json!({"max_bytes": 300_000})).await;
     for (size, words) in [(10_000, "exceeds maximum"), (600_000, "no room")] {

@@ -21,7 +21,7 @@ async fn a_run_that_outgrows_a_small_max_payload_finishes_and_leaves_no_debris()
     scratch.write_flow([grow].into_iter().chain(wait_then("input.large.length")));
     scratch.write("r.js", "'a'").run("build r.js -o r.wasm").expect(0, &[]);
     scratch.run(&format!("push r.wasm --nats {}", nats.url)).expect(0, &[]);
-    let _host = Host::start(&scratch, &format!("--nats {} --flows .", nats.url));
+    let _host = Host::start(&scratch, &format!("--nats {} --flows . --fuel 900000000 --timeout 1m", nats.url));
     assert_eq!(ask(&client, "rule.r", r#"{"data": 1}"#).await["_next_filter"], json!(["a"]));
     for (size, fits) in [(50_000, true), (80_000, false), (800_000, false)] {
         let result = result_of(&client, &ask(&client, "submit.main", json!({"n": size})).await["pid"]).await;

@@ -152,6 +152,17 @@ impl Scratch {
     }
 }
 
+impl Drop for Scratch {
+    fn drop(&mut self) {
+        if let (true, Ok(log)) = (std::thread::panicking(), std::fs::read_to_string(self.path("host.log"))) {
+            eprintln!(
+                "the end of the hosts' log:\n{}",
+                &log[log.floor_char_boundary(log.len().saturating_sub(2_000))..]
+            );
+        }
+    }
+}
+
 impl Output {
     pub(crate) fn of(command: &mut Command) -> Self {
         let output = command.output().unwrap();

@@ -18,14 +18,17 @@ const LOOK_EVERY: Duration = Duration::from_secs(1);
 const LOOK_AT_MOST_EVERY: Duration = Duration::from_millis(100);
 const RESTORE_EVERY: Duration = Duration::from_secs(1);
 const SWEEP_AT_MOST_EVERY: Duration = Duration::from_secs(2);
-/// Listing all runs takes at most one part in this many of the time.
-const SWEEP_SHARE: u32 = 100;
+/// A sweep lists all runs, so the more there are, the rarer it is.
+const REST_PER_RUN: Duration = Duration::from_millis(1);
+const LOOKS_AT_STRAY_TICKETS: u32 = 5;
 const MENDED_AT_ONCE: usize = 16;
 
 struct Keeper {
     host: Arc<Shared>,
     surveyor: Surveyor,
     last_restore: Option<Instant>,
+    /// Looks in a row that found stray tickets.
+    stray_looks: u32,
     /// It ends when the next may begin.
     sweep: Option<JoinHandle<()>>,
 }
@@ -33,7 +36,7 @@ struct Keeper {
 /// Returns after its first look, and goes on until the host closes.
 pub(crate) async fn start(host: &Arc<Shared>) {
     let surveyor = Surveyor::new(&host.jetstream.api, &host.config);
-    let mut keeper = Keeper { host: Arc::clone(host), surveyor, last_restore: None, sweep: None };
+    let mut keeper = Keeper { host: Arc::clone(host), surveyor, last_restore: None, stray_looks: 0, sweep: None };
     keeper.look().await;
     if host.jetstream.facts_now().is_err_and(|why| why.kind == ErrorKind::NoJetStream) {
         tracing::warn!(
@@ -78,8 +81,11 @@ impl Keeper {
         host.metrics.submitted_unfinished.set(facts.tickets.cast_signed());
 
         let is_even = has_reserve && facts.journals == facts.tickets + RESERVE_PIECES as u64;
-        if !is_even && self.sweep.as_ref().is_none_or(JoinHandle::is_finished) {
-            let sweep = host.closing.clone().run_until_cancelled_owned(sweep(Arc::clone(&host), has_reserve));
+        self.stray_looks = if facts.has_stray_tickets { self.stray_looks + 1 } else { 0 };
+        let has_strays = self.stray_looks >= LOOKS_AT_STRAY_TICKETS;
+        if (has_strays || !is_even) && self.sweep.as_ref().is_none_or(JoinHandle::is_finished) {
+            let sweep =
+                host.closing.clone().run_until_cancelled_owned(sweep(Arc::clone(&host), has_reserve, has_strays));
             self.sweep = Some(tokio::spawn(async { _ = sweep.await }));
         }
         _ = tokio::join!(host.jetstream.objects.clear_debris(), host.jetstream.large_results.clear_debris());
@@ -107,11 +113,13 @@ impl Keeper {
     }
 }
 
-async fn sweep(host: Arc<Shared>, has_reserve: bool) {
+async fn sweep(host: Arc<Shared>, has_reserve: bool, has_strays: bool) {
     let store = host.store();
-    let started = Instant::now();
+    let tickets = if has_strays { store.tickets().await.unwrap_or_default() } else { Vec::new() };
+    let discard = async |(pid, id): (String, String)| _ = store.discard_if_spent(&pid, &id).await;
+    stream::iter(tickets).for_each_concurrent(MENDED_AT_ONCE, discard).await;
     let orphans = store.orphans().await;
-    let rest = if orphans.is_ok() { SWEEP_SHARE * started.elapsed() } else { Duration::ZERO };
+    let rest = REST_PER_RUN.mul_f64(host.jetstream.known_facts().map_or(0, |facts| facts.tickets) as f64);
     let mend = async |pid: String| {
         if let Err(Fault::Lasting(why)) = store.mend(&pid).await {
             host.metrics.count_error("store");
@@ -123,5 +131,5 @@ async fn sweep(host: Arc<Shared>, has_reserve: bool) {
         // Two hosts at once can leave it a piece short.
         _ = store.restore_reserve().await;
     }
-    tokio::time::sleep(rest.clamp(SWEEP_AT_MOST_EVERY, 30 * SWEEP_AT_MOST_EVERY)).await;
+    tokio::time::sleep(rest.max(SWEEP_AT_MOST_EVERY)).await;
 }

@@ -2,10 +2,12 @@
 
 use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering};
+use std::time::Duration;
 
 /// As JSON. Beyond it, a run has its context parsed only while it has a core.
 const MOST_BYTES: usize = 4 << 20;
-const WORTH_RETURNING: usize = 1 << 20;
+const WORTH_RETURNING: usize = 64 << 10;
+const RETURN_AFTER: Duration = Duration::from_millis(250);
 
 #[derive(Default)]
 pub(crate) struct Unpacked {
@@ -35,15 +37,16 @@ impl Part {
         self.all.bytes.fetch_sub(std::mem::replace(&mut self.bytes, bytes), Ordering::Relaxed);
     }
 
+    /// Has the memory that packing freed go back to the system soon.
     pub(crate) fn note_packed(&self, bytes: usize) {
-        self.all.packed_bytes.fetch_add(bytes, Ordering::Relaxed);
-    }
-
-    /// For a run that has come to rest. Blocks.
-    pub(crate) fn return_memory(&self) {
-        let take = |bytes| (bytes >= WORTH_RETURNING).then_some(0);
-        if self.all.packed_bytes.fetch_update(Ordering::Relaxed, Ordering::Relaxed, take).is_ok() {
-            trim();
+        let before = self.all.packed_bytes.fetch_add(bytes, Ordering::Relaxed);
+        if before < WORTH_RETURNING && before + bytes >= WORTH_RETURNING {
+            let all = Arc::clone(&self.all);
+            tokio::spawn(async move {
+                tokio::time::sleep(RETURN_AFTER).await;
+                all.packed_bytes.store(0, Ordering::Relaxed);
+                tokio::task::spawn_blocking(trim);
+            });
         }
     }
 }
@@ -54,12 +57,14 @@ impl Drop for Part {
     }
 }
 
-/// glibc keeps the pages of small blocks that were freed, unless it is asked.
-#[allow(unsafe_code, reason = "only C has this call")]
+/// glibc keeps the pages of small blocks that were freed, unless it is asked. Left to choose, it also comes to keep up
+/// to 64 MiB at the end of each thread's heap, which asking does not reach.
+#[allow(unsafe_code, reason = "only C has these calls")]
 fn trim() {
     #[cfg(all(target_os = "linux", target_env = "gnu"))]
-    // SAFETY: it takes no pointer, and touches only memory that is free.
+    // SAFETY: neither takes a pointer, or touches memory that is in use.
     unsafe {
+        libc::mallopt(libc::M_TRIM_THRESHOLD, 2 << 20);
         libc::malloc_trim(0);
     }
 }

@@ -47,7 +47,7 @@ pub(crate) async fn read(streams: &impl Streams, pen: &Pen, effort: Effort<'_>) 
     let mut after = 0;
     loop {
         let message = effort.insist(streams, || streams.next(Place::Journal(&run.pid), after)).await?;
-        // Only a later owner purges, and what it purges ends no earlier than our entry.
+        // Our own entry is gone only if the run has a later owner, or a result.
         let message = message.filter(|message| message.revision <= pen.revision).ok_or(Fault::Conflict)?;
         if message.revision == pen.revision {
             return Ok(reader.saved);

@@ -51,8 +51,7 @@ impl<S: Streams> Store<S> {
             (Step::Clear, _) => self.0.purge(Place::Journal(ticket.pid()), Some(seen.revision())).await?,
             _ => {}
         }
-        // In the same era, a run with neither journal nor result is one whose result has expired.
-        if ticket.run.outlives(seen.result.as_ref()) && self.0.era().await? != ticket.era {
+        if self.is_lost(ticket, &seen).await? {
             return Ok(Taken::Held(lease(Pen { header: Header::new(ticket.run.clone()), revision: 0 }), None));
         }
         Ok(Taken::Spent)

@@ -53,6 +53,11 @@ impl<S: Streams> Store<S> {
         Ok(Seen { head, result: last_entry(&self.0, Place::Result(pid)).await? })
     }
 
+    /// For a ticket whose run has no journal. In the same era, one that has no result either had one that has expired.
+    pub(crate) async fn is_lost(&self, ticket: &Ticket, seen: &Seen) -> Result<bool, Fault> {
+        Ok(ticket.run.outlives(seen.result.as_ref()) && self.0.era().await? != ticket.era)
+    }
+
     /// When this returns, the run is stored and will get a result. After `Fault::Away`, it may be too.
     ///
     /// Without `has_room`, only a repeat is accepted.

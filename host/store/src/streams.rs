@@ -22,7 +22,7 @@ pub enum Place<'a> {
 pub enum Listing {
     /// Gives pids.
     Journals,
-    /// Gives a pid for each ticket.
+    /// Gives each ticket's pid and run id, with a space between.
     Tickets,
     /// Gives the pieces' numbers.
     Reserve,
@@ -76,7 +76,7 @@ pub trait Streams: Sync {
     /// Adds a message if `after` is the place's last revision, or 0 for none. Returns the new one.
     fn append(&self, place: Place<'_>, after: u64, bytes: &[u8]) -> impl Future<Output = Result<u64, Fault>> + Send;
 
-    /// Removes a place's messages up to this revision, or all.
+    /// Removes a place's messages up to this revision, or all. One that fails may have removed the oldest.
     fn purge(&self, place: Place<'_>, through: Option<u64>) -> impl Future<Output = Result<(), Fault>> + Send;
 
     /// The places of one kind that hold anything.

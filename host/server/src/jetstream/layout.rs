@@ -141,7 +141,7 @@ impl Layout {
             },
             found => found,
         };
-        found.map_err(|failure| error_of(failure).about(stream.name))
+        found.inspect(|info| self.api.learn_version_from(info)).map_err(|failure| error_of(failure).about(stream.name))
     }
 
     /// With three replicas, unless there is no cluster. A server's own greeting cannot tell: a leaf node names one too.

@@ -55,8 +55,8 @@ impl Streams for &JetStream {
             Listing::Tickets => (QUEUE.name, QUEUE.prefix.to_owned(), "*.*"),
         };
         let name = |subject: &String| {
-            let token = subject.strip_prefix(&prefix)?.split('.').next()?;
-            Some(percent_encoding::percent_decode_str(token).decode_utf8_lossy().into_owned())
+            let tokens = subject.strip_prefix(&prefix)?.replace('.', " ");
+            Some(percent_encoding::percent_decode_str(&tokens).decode_utf8_lossy().into_owned())
         };
         Ok(self.api.subjects(stream, &format!("{prefix}{rest}")).await?.iter().filter_map(name).collect())
     }

@@ -28,6 +28,8 @@ pub(crate) struct Facts {
     pub(crate) takeover_after: Duration,
     pub(crate) tickets: u64,
     pub(crate) untaken_tickets: u64,
+    /// Whether the queue has more than its consumer will ever deliver. Under load this is wrong now and then.
+    pub(crate) has_stray_tickets: bool,
     pub(crate) is_queue_full: bool,
     /// The reserve's pieces count too.
     pub(crate) journals: u64,
@@ -108,6 +110,7 @@ impl Surveyor {
             takeover_after: Duration::from_nanos(number(&consumer["config"]["ack_wait"])),
             tickets,
             untaken_tickets: number(&consumer["num_pending"]),
+            has_stray_tickets: tickets > number(&consumer["num_pending"]) + number(&consumer["num_ack_pending"]),
             is_queue_full: limit(&queue["config"]["max_msgs"]).is_some_and(|most| tickets >= most),
             journals: number(&runs["state"]["num_subjects"]),
             journal_room: journal_limits.into_iter().flatten().min(),

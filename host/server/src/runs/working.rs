@@ -98,8 +98,9 @@ impl Working {
     }
 
     fn pack(&mut self) {
-        self.part.note_packed(self.run.unpacked_bytes());
+        let bytes = self.run.unpacked_bytes();
         self.run.pack();
+        self.part.note_packed(bytes);
         self.part.set(0);
     }
 
@@ -107,8 +108,6 @@ impl Working {
     pub(super) fn rest(&mut self) -> Duration {
         let started = Instant::now();
         self.pack();
-        let time = started.elapsed();
-        self.part.return_memory();
-        time
+        started.elapsed()
     }
 }

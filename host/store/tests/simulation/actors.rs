@@ -82,6 +82,9 @@ impl Actor {
     }
 
     pub(crate) async fn mend(self) {
+        for (pid, id) in self.store.tickets().await.unwrap_or_default() {
+            _ = self.store.discard_if_spent(&pid, &id).await;
+        }
         for pid in self.store.orphans().await.unwrap_or_default() {
             _ = self.store.mend(&pid).await;
         }

@@ -34,6 +34,8 @@ struct History {
     /// Pids whose abandoned pieces may have come back without their mark. A late piece can then complete a submission
     /// that has no start, and its run ends as lost.
     unmarked: BTreeSet<String>,
+    /// The revisions of tickets that have come back, and that the queue takes to be acknowledged still.
+    undeliverable: BTreeSet<u64>,
 }
 
 impl Drop for History {
@@ -58,6 +60,7 @@ pub(crate) fn play(seed: u64) -> Tally {
         in_transit: Vec::new(),
         beyond_help: BTreeSet::new(),
         unmarked: BTreeSet::new(),
+        undeliverable: BTreeSet::new(),
     };
     history.model().room = [RESERVE_BYTES + 1_700, RESERVE_BYTES + 5_000, ROOMY][history.random.usize(..3)];
     history.start(Actor::mend);
@@ -100,11 +103,12 @@ impl History {
     }
 
     fn tickets(&self) -> Vec<(Name, u64, Vec<u8>)> {
-        let model = self.model();
-        let places = model.places.iter().filter(|(name, _)| matches!(name, Name::Ticket(..)));
-        places
-            .flat_map(|(name, place)| place.iter().map(|(revision, bytes)| (name.clone(), *revision, bytes.clone())))
-            .collect()
+        let mut tickets = Vec::new();
+        for (name, place) in self.model().places.iter().filter(|(name, _)| matches!(name, Name::Ticket(..))) {
+            tickets.extend(place.iter().map(|(revision, bytes)| (name.clone(), *revision, bytes.clone())));
+        }
+        tickets.retain(|(_, revision, _)| !self.undeliverable.contains(revision));
+        tickets
     }
 
     fn stir(&mut self) {
@@ -148,6 +152,7 @@ impl History {
             12..15 => {
                 for (name, revision, bytes) in std::mem::take(&mut model.purged) {
                     if !matches!(name, Name::Reserve(_)) && self.random.bool() {
+                        self.undeliverable.extend(self.random.bool().then_some(revision));
                         model.places.entry(name).or_default().insert(revision, bytes);
                         self.count("purges undone");
                     } else if let (Name::Journal(pid), true) =
@@ -188,6 +193,11 @@ impl History {
         let away = || Err(Fault::Away("timeout".to_owned()));
         let fault = (may_fail && self.random.u32(..self.odds) == 0).then(|| self.random.u8(..5));
         let reply = match (fault, &call) {
+            (Some(0), Call::Purge(name, through)) if *through < u64::MAX => {
+                let part = through.saturating_sub(self.random.u64(..10));
+                self.model().remove(name, part);
+                away()
+            }
             (Some(0), _) => away(),
             (Some(1), _) => self.model().carry_out(&call).and_then(|_| away()),
             (Some(2), _) => {

@@ -75,9 +75,8 @@ impl Model {
             Call::Purge(name, through) => self.remove(name, *through),
             Call::List(listing) => {
                 reply.names.extend(self.places.keys().filter_map(|name| match (listing, name) {
-                    (Listing::Journals, Name::Journal(pid)) | (Listing::Tickets, Name::Ticket(pid, _)) => {
-                        Some(pid.clone())
-                    }
+                    (Listing::Journals, Name::Journal(pid)) => Some(pid.clone()),
+                    (Listing::Tickets, Name::Ticket(pid, id)) => Some(format!("{pid} {id}")),
                     (Listing::Reserve, Name::Reserve(number)) => Some(number.to_string()),
                     _ => None,
                 }));
