@@ -134,6 +134,23 @@ async fn a_host_makes_anew_whatever_is_lost_and_no_run_is_left_without_a_result(
 }
 
 #[tokio::test]
+async fn a_consumer_that_passes_tickets_over_is_replaced() {
+    let nats = Nats::with_jetstream();
+    let scratch = Scratch::new();
+    let client = nats.client().await;
+    let start = || Host::start(scratch.write_flow([Node::void("a")]), &format!("--nats {} --flows .", nats.url));
+    drop(start());
+    let mut config = jetstream(&client, "CONSUMER.INFO.POINTSMAN_QUEUE.hosts", Value::Null).await["config"].take();
+    jetstream(&client, "CONSUMER.DELETE.POINTSMAN_QUEUE.hosts", Value::Null).await;
+    config["filter_subject"] = "pointsman.store.queue".into();
+    let request = json!({"stream_name": "POINTSMAN_QUEUE", "config": config});
+    jetstream(&client, "CONSUMER.DURABLE.CREATE.POINTSMAN_QUEUE.hosts", request).await;
+    let _host = start();
+    completes(&client).await;
+    assert!(scratch.read("host.log").contains("leaves tickets undelivered"));
+}
+
+#[tokio::test]
 async fn pushes_are_heard_after_the_registry_is_lost_and_in_any_order() {
     let mut nats = Nats::with_jetstream();
     let scratch = Scratch::new();

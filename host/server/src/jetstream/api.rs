@@ -20,8 +20,6 @@ const NO_MESSAGE: u64 = 10_037;
 const WRONG_LAST_SEQUENCE: [u64; 2] = [10_071, 10_164];
 /// The account's limit, the server's, and either as a stream is made.
 pub(super) const NO_ROOM: [u64; 3] = [10_002, 10_023, 10_047];
-/// Someone else was first.
-const NOT_DELETED: [u64; 2] = [10_043, 10_057];
 const NOT_STORED: u64 = 10_077;
 
 #[derive(Debug, thiserror::Error)]
@@ -40,8 +38,7 @@ pub(crate) enum Failure {
 pub(crate) struct Api {
     pub(super) client: Client,
     pub(super) domain: Option<String>,
-    /// On 2.9.10, what a purge removes goes on counting against every limit until the server restarts.
-    purges_free_room: Arc<AtomicBool>,
+    is_new: Arc<AtomicBool>,
 }
 
 impl Failure {
@@ -75,12 +72,16 @@ pub(crate) fn error_of(fault: impl Into<Fault>) -> Error {
 
 impl Api {
     pub(crate) fn new(client: &Client, domain: Option<String>) -> Self {
-        Self { client: client.clone(), domain, purges_free_room: Arc::default() }
+        Self { client: client.clone(), domain, is_new: Arc::default() }
     }
 
     /// Only a stream's own server can say how old it is, and those before 2.10 do not know this setting.
     pub(super) fn learn_version_from(&self, stream_info: &Value) {
-        self.purges_free_room.store(stream_info["config"].get("compression").is_some(), Ordering::Relaxed);
+        self.is_new.store(stream_info["config"].get("compression").is_some(), Ordering::Relaxed);
+    }
+
+    pub(super) fn is_old(&self) -> bool {
+        !self.is_new.load(Ordering::Relaxed)
     }
 
     /// The most that we put in one message. A read comes back in base64, and must still fit.
@@ -151,30 +152,10 @@ impl Api {
         let which = match through {
             // A server would take this for no bound at all.
             Some(0) => return Ok(()),
-            _ if !self.purges_free_room.load(Ordering::Relaxed) => {
-                return self.delete_each(stream, subject, through).await;
-            }
             Some(through) => json!({"filter": subject, "seq": through + 1}),
             None => json!({"filter": subject}),
         };
         self.call(&format!("STREAM.PURGE.{stream}"), which).await?;
-        Ok(())
-    }
-
-    /// Oldest first, so that the last stays until all before it are gone.
-    async fn delete_each(&self, stream: &str, subject: &str, through: Option<u64>) -> Result<(), Fault> {
-        let through = through.unwrap_or(u64::MAX);
-        let mut after = 0;
-        while after < through {
-            let Some(message) = self.next(stream, subject, after).await?.filter(|next| next.revision <= through) else {
-                break;
-            };
-            after = message.revision;
-            match self.call(&format!("STREAM.MSG.DELETE.{stream}"), json!({"seq": after, "no_erase": true})).await {
-                Err(failure) if !NOT_DELETED.contains(&failure.code()) => return Err(failure.into()),
-                _ => {}
-            }
-        }
         Ok(())
     }
 

@@ -5,6 +5,7 @@ mod api;
 mod handle;
 mod layout;
 mod objects;
+mod old_servers;
 mod places;
 mod queue;
 mod survey;

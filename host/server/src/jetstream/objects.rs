@@ -104,7 +104,7 @@ impl Objects {
     pub(crate) async fn clear_debris(&self) -> Result<(), Fault> {
         let debris = self.debris().clone();
         for nuid in debris {
-            self.api.purge(self.stream.name, &self.chunk_subject(&nuid), None).await?;
+            self.api.remove(self.stream.name, &self.chunk_subject(&nuid), None).await?;
             self.debris().retain(|other| *other != nuid);
         }
         Ok(())
@@ -131,7 +131,7 @@ impl Objects {
     /// Leaves no marker.
     pub(crate) async fn remove(&self, name: &str) -> Result<(), Fault> {
         let (_, Some(description)) = self.describe(name).await? else { return Ok(()) };
-        self.api.purge(self.stream.name, &self.description_subject(name), None).await?;
+        self.api.remove(self.stream.name, &self.description_subject(name), None).await?;
         self.discard_chunks(description.nuid).await
     }
 }

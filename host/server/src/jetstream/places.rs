@@ -29,7 +29,10 @@ fn address(place: Place<'_>) -> (&'static str, String) {
 impl Streams for &JetStream {
     async fn last(&self, place: Place<'_>) -> Result<Option<Message>, Fault> {
         let (stream, subject) = address(place);
-        self.watched(self.api.last(stream, &subject).await)
+        self.watched(match place {
+            Place::Journal(_) => self.api.last_of_many(stream, &subject).await,
+            _ => self.api.last(stream, &subject).await,
+        })
     }
 
     async fn next(&self, place: Place<'_>, after: u64) -> Result<Option<Message>, Fault> {
@@ -38,14 +41,18 @@ impl Streams for &JetStream {
     }
 
     async fn append(&self, place: Place<'_>, after: u64, bytes: &[u8]) -> Result<u64, Fault> {
-        let stored = self.api.append(address(place).1, Some(after), bytes).await;
-        // The keeper itself writes the reserve.
-        if matches!(place, Place::Reserve(_)) { stored } else { self.watched(stored) }
+        let (stream, subject) = address(place);
+        match place {
+            Place::Journal(_) => self.watched(self.api.append_to_many(stream, &subject, after, bytes).await),
+            // The keeper itself writes these.
+            Place::Reserve(_) => self.api.append(subject, Some(after), bytes).await,
+            _ => self.watched(self.api.append(subject, Some(after), bytes).await),
+        }
     }
 
     async fn purge(&self, place: Place<'_>, through: Option<u64>) -> Result<(), Fault> {
         let (stream, subject) = address(place);
-        self.watched(self.api.purge(stream, &subject, through).await)
+        self.watched(self.api.remove(stream, &subject, through).await)
     }
 
     async fn list(&self, listing: Listing) -> Result<Vec<String>, Fault> {

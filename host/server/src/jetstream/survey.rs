@@ -1,7 +1,7 @@
 //! One look at all that we keep in JetStream, which mends whatever is missing.
 
 use std::collections::HashMap;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use pointsman_base::{Error, ErrorKind, Setting};
 use serde_json::{Value, json};
@@ -16,6 +16,8 @@ use crate::Config;
 pub(super) const CONSUMER: &str = "hosts";
 const NO_CONSUMER: u64 = 10_014;
 const TOO_MANY_PENDING: u64 = 10_121;
+/// Long enough for a sweep to have cleared away the tickets that are spent.
+const STUCK_FOR: Duration = Duration::from_secs(20);
 
 /// How the store stood at the last look.
 #[derive(Debug, Clone, PartialEq)]
@@ -46,6 +48,8 @@ pub(crate) struct Surveyor {
     account: Option<Account>,
     /// When each stream, and the consumer, was made. This host has had its say on the settings of those.
     known: HashMap<&'static str, String>,
+    /// Since when there have been stray tickets, with the consumer at this count of deliveries.
+    stuck: Option<(Instant, u64)>,
 }
 
 fn number(value: &Value) -> u64 {
@@ -70,6 +74,7 @@ impl Surveyor {
             may_shorten: config.shorten_shared_settings,
             account: None,
             known: HashMap::new(),
+            stuck: None,
         }
     }
 
@@ -102,6 +107,8 @@ impl Surveyor {
             ),
             (RESULT_OBJECTS, is_crowded(&large_results, 0)),
         ];
+        let has_stray_tickets = tickets > number(&consumer["num_pending"]) + number(&consumer["num_ack_pending"]);
+        self.replace_if_stuck(&consumer, has_stray_tickets).await;
         self.account = Some(account);
         Ok(Facts {
             journals_era: era(&runs),
@@ -110,7 +117,7 @@ impl Surveyor {
             takeover_after: Duration::from_nanos(number(&consumer["config"]["ack_wait"])),
             tickets,
             untaken_tickets: number(&consumer["num_pending"]),
-            has_stray_tickets: tickets > number(&consumer["num_pending"]) + number(&consumer["num_ack_pending"]),
+            has_stray_tickets,
             is_queue_full: limit(&queue["config"]["max_msgs"]).is_some_and(|most| tickets >= most),
             journals: number(&runs["state"]["num_subjects"]),
             journal_room: journal_limits.into_iter().flatten().min(),
@@ -157,6 +164,18 @@ impl Surveyor {
         };
         self.know(CONSUMER, &info);
         Ok(info)
+    }
+
+    /// After a power cut, a consumer can be ahead of its stream, and pass new tickets over. A new one delivers all again.
+    async fn replace_if_stuck(&mut self, consumer: &Value, has_stray_tickets: bool) {
+        let deliveries = number(&consumer["delivered"]["consumer_seq"]);
+        let since =
+            self.stuck.filter(|(_, before)| *before == deliveries).map_or_else(Instant::now, |(since, _)| since);
+        self.stuck = has_stray_tickets.then_some((since, deliveries));
+        if self.stuck.take_if(|_| since.elapsed() > STUCK_FOR).is_some() {
+            tracing::warn!("the queue's consumer leaves tickets undelivered, and is made anew");
+            _ = self.layout.api.call(&format!("CONSUMER.DELETE.{}.{CONSUMER}", QUEUE.name), Value::Null).await;
+        }
     }
 
     async fn make_consumer(&self) -> Result<Value, Failure> {

@@ -242,6 +242,8 @@ impl History {
             // By now old results have expired, or an operator has come.
             model.room = if round < 2 { model.room } else { ROOMY };
             drop(model);
+            // And by now a host has made the queue's consumer anew.
+            self.undeliverable.retain(|_| round < 5);
             self.start(Actor::mend);
             self.settle();
             for (name, revision, ticket) in self.tickets() {
