@@ -38,6 +38,23 @@ async fn a_cheap_rule_is_never_refused_beside_64_greedy_ones() {
     tokio::select! { () = ask_cheaply => {}, _ = join_all((0..256).map(burn)) => {} }
 }
 
+#[tokio::test]
+async fn a_rule_that_is_mostly_cheap_gets_all_its_fuel_when_it_needs_it() {
+    let nats = Nats::start();
+    let scratch = Scratch::new();
+    scratch.write("rules/r.rego", r#"tags := [format_int(count(numbers.range(1, input)), 10)]"#);
+    let host = Host::start(&scratch, &format!("--nats {} --rules rules", nats.url));
+    let client = nats.client().await;
+    for n in (1..=500).map(|n| if n % 100 == 0 { 200_000 } else { 1 }) {
+        let reply = ask(&client, "rule.r", json!({"data": n})).await;
+        assert!(
+            reply["_next_filter"][0] == n.to_string() && (n == 1 || reply["fuel"].as_u64() > Some(1_000_000)),
+            "{reply}"
+        );
+    }
+    assert_eq!([host.metric("evaluations_total"), host.metric("errors_total{kind=\"fuel\"}")], [500.0, 0.0]);
+}
+
 #[tokio::test(flavor = "multi_thread")]
 async fn a_flood_on_one_name_gets_every_refusal_and_other_names_none() {
     const FLOOD: usize = 100_000;

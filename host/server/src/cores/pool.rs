@@ -66,6 +66,18 @@ impl Cores {
         outcome.unwrap_or_else(|_| Err(Error::of(ErrorKind::Busy, "too many calls are waiting for this rule or flow")))
     }
 
+    /// Does `work` on this thread, if its lane's jobs cost less than waking another would. It must give up quickly.
+    pub(crate) fn try_here<T>(&self, lane: &str, work: impl FnOnce() -> Option<T>) -> Option<T> {
+        if !self.lock().turns.is_tiny(lane) {
+            return None;
+        }
+        let started = Instant::now();
+        let done = pace::endable(move || started.elapsed() > SHORT, || catch_unwind(AssertUnwindSafe(work)));
+        let now = Instant::now();
+        self.lock().turns.finish_tiny(lane, now - started, now);
+        done.ok().flatten()
+    }
+
     /// For work that has been promised.
     pub(crate) async fn run<T: Send + 'static>(
         self: &Arc<Self>,

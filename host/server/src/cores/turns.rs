@@ -15,6 +15,9 @@ const QUANTUM: Duration = Duration::from_millis(50);
 const UNTRIED_BEHIND: Duration = Duration::from_millis(10);
 /// Waking a thread takes longer than less work than this.
 const WORTH_A_THREAD: Duration = Duration::from_micros(200);
+const TINY: Duration = Duration::from_micros(100);
+/// With so few jobs under way, a call never has to wait for one of the sandbox's slots.
+const FEW_STARTED: usize = 6;
 const KEEP_A_CORE_FOR: Duration = Duration::from_secs(1);
 /// A job that has not been heard of for this long is taken to be waiting for something other than a core.
 const OUT_OF_TOUCH: Duration = Duration::from_millis(250);
@@ -291,6 +294,21 @@ impl<J> Turns<J> {
             lane.used += time;
             lane.cost = Some(lane.cost.map_or(cost, |before| (before + cost) / 2));
         });
+    }
+
+    /// Whether a lane's next job is better done where it is, than handed to another thread.
+    pub(super) fn is_tiny(&self, name: &str) -> bool {
+        let is_tiny = |lane: &Lane<J>| lane.waiting.is_empty() && lane.cost.is_some_and(|cost| cost < TINY);
+        self.started.len() < FEW_STARTED && self.lanes.get(name).is_some_and(is_tiny)
+    }
+
+    /// Such a job took this long.
+    pub(super) fn finish_tiny(&mut self, name: &str, time: Duration, now: Instant) {
+        let Some((name, _)) = self.lanes.get_key_value(name) else { return };
+        let name = Arc::clone(name);
+        // Any more was the system's doing, or shows when the job is done again on a core.
+        self.change(&name, |lane| lane.cost = lane.cost.map(|before| (before + time.min(SHORT)) / 2));
+        self.last_short = Some((now, name));
     }
 
     /// Takes out the requests that have waited too long.

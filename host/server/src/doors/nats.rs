@@ -21,6 +21,7 @@ use crate::shares::{Share, Shares};
 const MIB: usize = 1 << 20;
 /// A request that is taken counts its payload, and this much more, until it is answered.
 const BYTES_PER_REQUEST: usize = 8 << 10;
+const CALM_BYTES: usize = 64 * BYTES_PER_REQUEST;
 /// Refusals that wait to be sent. Each holds only its reply subject, and counts that and this much more.
 const REFUSED_BYTES: usize = 32 * MIB;
 const BYTES_PER_REFUSAL: usize = 64;
@@ -151,7 +152,7 @@ async fn answer(host: Arc<Shared>, door: Arc<Door>, request: Message, room: Shar
         Endpoint::Rule | Endpoint::Flow => None,
     };
     let reply = match door.endpoint {
-        Endpoint::Rule => rule(&host, name, &request).await,
+        Endpoint::Rule => rule(&host, name, &request, door.room.taken() <= CALM_BYTES).await,
         // Boxed, or each rule's task would be as large as a run's.
         endpoint => Box::pin(about_a_run(&host, endpoint, name, &request)).await.map(Ok),
     };
@@ -188,8 +189,13 @@ async fn about_a_run(host: &Arc<Shared>, endpoint: Endpoint, name: &str, request
 }
 
 /// The inner error is the rule's own, which its evaluation has counted.
-async fn rule(host: &Arc<Shared>, name: &str, request: &Message) -> Result<Result<String, Error>, Error> {
-    let decided = operations::decide(host, name, request.payload.clone()).await?;
+async fn rule(
+    host: &Arc<Shared>,
+    name: &str,
+    request: &Message,
+    is_calm: bool,
+) -> Result<Result<String, Error>, Error> {
+    let decided = operations::decide(host, name, request.payload.clone(), is_calm).await?;
     Ok(decided.tags.and_then(|tags| {
         let reply = RuleReply { command: "next_tags", tags, fuel: decided.fuel, digest: &decided.digest };
         serde_json::to_string(&reply).map_err(Error::input)

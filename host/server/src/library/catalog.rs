@@ -1,4 +1,4 @@
-//! What is served, and what is loaded of it. All but `catalog` may block, so call it off the I/O threads.
+//! What is served, and what is loaded of it. All but `catalog` and `loaded_rule` may block, so call it off the I/O threads.
 
 use std::collections::{BTreeMap, HashMap, HashSet};
 use std::num::NonZeroUsize;
@@ -71,9 +71,13 @@ impl Library {
         Arc::clone(&lock(&self.catalog))
     }
 
+    pub(crate) fn loaded_rule(&self, artifact: &Artifact) -> Option<Rule> {
+        lock(&self.rules).get(&artifact.digest).cloned()
+    }
+
     pub(crate) fn rule(&self, artifact: &Artifact) -> Result<Rule, Error> {
-        if let Some(rule) = lock(&self.rules).get(&artifact.digest) {
-            return Ok(rule.clone());
+        if let Some(rule) = self.loaded_rule(artifact) {
+            return Ok(rule);
         }
         let rule = artifact.load(&self.sandbox)?;
         lock(&self.rules).put(artifact.digest.clone(), rule.clone());

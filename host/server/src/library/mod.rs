@@ -8,7 +8,7 @@ mod registry;
 mod reloader;
 mod spool;
 
-pub(crate) use artifact::Bundle;
+pub(crate) use artifact::{Artifact, Bundle};
 pub(crate) use catalog::{Catalog, Library};
 pub use registry::Publisher;
 pub(crate) use reloader::Reloader;

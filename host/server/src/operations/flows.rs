@@ -1,79 +1,20 @@
-//! All that a client can ask of a host, whichever door it came by.
+//! Running flows, and answering for their runs.
 
 use std::collections::BTreeSet;
 use std::sync::Arc;
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
-use pointsman_base::{Error, ErrorKind, json, nearest};
-use pointsman_runner::hosting::Meter;
-use pointsman_sandbox::Call;
+use pointsman_base::{Error, ErrorKind, json};
 use pointsman_store::{Listing, Streams, Submission};
-use serde::Deserialize;
-use serde_json::value::RawValue;
 use serde_json::{Value, json};
 
+use super::request::{Payload, unknown};
 use crate::backend::Backend;
 use crate::durable;
 use crate::jetstream::error_of;
-use crate::library::{Bundle, Catalog};
+use crate::library::Bundle;
 use crate::runs::{self, Origin, Working};
 use crate::shared::Shared;
-
-/// A request's body, which moves to another thread to be parsed.
-pub(crate) trait Payload: AsRef<[u8]> + Send + 'static {}
-
-impl<T: AsRef<[u8]> + Send + 'static> Payload for T {}
-
-#[derive(Deserialize)]
-struct Envelope<'a> {
-    /// `null` is a scope like any other.
-    #[serde(borrow)]
-    data: &'a RawValue,
-    #[serde(borrow)]
-    op: Option<&'a RawValue>,
-}
-
-/// What a rule made of a request.
-pub(crate) struct Decided {
-    /// The error is the rule's own, which the metrics have counted.
-    pub(crate) tags: Result<Vec<String>, Error>,
-    pub(crate) fuel: u64,
-    pub(crate) digest: String,
-}
-
-/// Looking for a near name is work too, which all mistaken names pay for together.
-async fn unknown(host: &Shared, name: &str, what: &str, known: fn(&Catalog) -> Vec<&String>) -> Error {
-    let (catalog, wanted) = (host.library.catalog(), name.to_owned());
-    let hint =
-        host.cores.answer("", move || Ok(nearest(&wanted, known(&catalog).into_iter().map(String::as_str)))).await;
-    Error::of(ErrorKind::NotFound, format!("no {what} `{name}` is served here{}", hint.unwrap_or_default()))
-}
-
-fn read_envelope(payload: &[u8]) -> Result<Envelope<'_>, Error> {
-    let malformed =
-        |why: &dyn std::fmt::Display| Error::input(format!("the request is no `{{\"data\", \"op\"}}`: {why}"));
-    let envelope = serde_json::from_slice(payload).map_err(|why| malformed(&why))?;
-    // serde reads a struct from an array too.
-    if payload.trim_ascii_start().starts_with(b"{") { Ok(envelope) } else { Err(malformed(&"it is no object")) }
-}
-
-pub(crate) async fn decide(host: &Arc<Shared>, name: &str, payload: impl Payload) -> Result<Decided, Error> {
-    let catalog = host.library.catalog();
-    let Some(served) = catalog.rules.get(name) else {
-        return Err(unknown(host, name, "rule", |all| all.rules.keys().collect()).await);
-    };
-    let (cores, host, artifact) = (&host.cores, Arc::clone(host), Arc::clone(served));
-    let evaluate = move || {
-        let Envelope { data, op } = read_envelope(payload.as_ref())?;
-        let rule = host.library.rule(&artifact)?;
-        let started = Instant::now();
-        let evaluation = rule.tags(&Call::new(data.get()).data(op.map_or("{}", RawValue::get)).seed(fastrand::u64(..)));
-        let tags = evaluation.outcome.map_err(Error::from);
-        host.metrics.evaluated(evaluation.fuel, tags.as_ref().err().map(|error| error.kind), started.elapsed());
-        Ok(Decided { tags, fuel: evaluation.fuel, digest: artifact.digest.clone() })
-    };
-    cores.answer(&served.digest, evaluate).await
-}
 
 async fn bundle_of(host: &Shared, id: &str) -> Result<Arc<Bundle>, Error> {
     match host.library.catalog().flows.get(id) {
@@ -161,15 +102,6 @@ pub(crate) async fn submit_for_backend(host: &Arc<Shared>, body: &str) -> Result
         }
     });
     Ok(pid)
-}
-
-/// As JSON: whether a durable run is queued or running, or else its result.
-pub(crate) async fn status(host: &Shared, pid: &str) -> Result<String, Error> {
-    durable::status(host, pid).await
-}
-
-pub(crate) async fn stop(host: &Arc<Shared>, pid: &str) -> Result<(), Error> {
-    durable::stop(host, pid).await
 }
 
 /// The pids of the runs under way. A backend's liveness probe needs an answer, so JetStream gets only a moment to add
