@@ -6,9 +6,9 @@ use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result, ensure};
 use futures_util::StreamExt;
-use futures_util::future::try_join_all;
+use futures_util::future::{join_all, try_join_all};
 use pointsman::Sandbox;
-use pointsman::nats::{Connections, Server};
+use pointsman::nats::{Client, Connections, Server};
 use pointsman::server::{Config, Host};
 use tokio::io::{AsyncReadExt, AsyncWriteExt};
 use tokio::net::TcpStream;
@@ -18,6 +18,9 @@ use crate::timing::{Target, report};
 use crate::workloads::{self, DATA, TAG};
 
 const IN_FLIGHT: usize = 16;
+const GREEDY_RULES: usize = 64;
+const PROBES: usize = 1_000;
+const BETWEEN_PROBES: Duration = Duration::from_millis(5);
 const FLOOR: &str = "bench.floor";
 const ROUND: Duration = Duration::from_secs(1);
 
@@ -68,12 +71,40 @@ async fn round<C>(callers: &mut [C], ask: impl AsyncFn(&mut C) -> Result<Vec<u8>
     Ok([started.elapsed().as_secs_f64() / latencies.len() as f64, latencies[latencies.len() * 99 / 100].as_secs_f64()])
 }
 
+/// The 99th percentile of a rule that is asked at a steady rate, in seconds.
+async fn probe(client: &Client, envelope: &str) -> Result<f64> {
+    let mut latencies = Vec::new();
+    for _ in 0..PROBES {
+        tokio::time::sleep(BETWEEN_PROBES).await;
+        let asked = Instant::now();
+        let reply = client.request("pointsman.rule.gate", envelope.to_owned().into()).await?;
+        latencies.push(asked.elapsed());
+        ensure!(String::from_utf8_lossy(&reply.payload).contains(&format!("[\"{TAG}\"]")), "a refusal");
+    }
+    latencies.sort();
+    Ok(latencies[PROBES * 99 / 100].as_secs_f64())
+}
+
+/// Keeps four calls of each greedy rule waiting, for ever.
+async fn burn(client: &Client) {
+    let call = async |n: usize| {
+        loop {
+            _ = client.request(format!("pointsman.rule.greedy{}", n % GREEDY_RULES), r#"{"data": 1}"#.into()).await;
+            tokio::time::sleep(Duration::from_millis(50)).await;
+        }
+    };
+    join_all((0..4 * GREEDY_RULES).map(call)).await;
+}
+
 pub(crate) fn bench(_: &Sandbox) -> Result<()> {
     let [workload, ..] = workloads::all();
     let rules = tempfile::tempdir()?;
     let nats = free_address()?;
     let http = free_address()?;
     std::fs::write(rules.path().join("gate.rego"), workload.rego)?;
+    for n in 0..GREEDY_RULES {
+        std::fs::write(rules.path().join(format!("greedy{n}.js")), format!("let n = {n}; for (;;);"))?;
+    }
     let opa = Opa::new(&workload, None)?;
     let url = format!("nats://{nats}");
     let _nats = Process(
@@ -94,12 +125,11 @@ pub(crate) fn bench(_: &Sandbox) -> Result<()> {
     tokio::runtime::Builder::new_current_thread().enable_all().build()?.block_on(async {
         let mut clients = vec![once_up(async || Server::new(&url).connect().await).await?; IN_FLIGHT];
         let _host = Process(Command::new(std::env::current_exe()?).args(["host", &url]).arg(rules.path()).spawn()?);
-        let ask_host = async |client: &mut pointsman::nats::Client| {
+        let ask_host = async |client: &mut Client| {
             Ok(client.request("pointsman.rule.gate", envelope.clone().into()).await?.payload.to_vec())
         };
-        let ask_floor = async |client: &mut pointsman::nats::Client| {
-            Ok(client.request(FLOOR, envelope.clone().into()).await?.payload.to_vec())
-        };
+        let ask_floor =
+            async |client: &mut Client| Ok(client.request(FLOOR, envelope.clone().into()).await?.payload.to_vec());
         let ask_opa = async |stream: &mut TcpStream| {
             let mut reply = Vec::with_capacity(512);
             stream.write_all(post.as_bytes()).await?;
@@ -123,6 +153,14 @@ pub(crate) fn bench(_: &Sandbox) -> Result<()> {
         report("16 in flight, time for a request: ours over NATS; OPA's server", Target::AtLeast(2.0), [ours, opa]);
         report("16 in flight, time for a request: a fixed reply over NATS; ours", Target::None, [floor, ours]);
         report("16 in flight, p99: ours over NATS; OPA's server", Target::AtLeast(1.0), [our_p99, opa_p99]);
+
+        let idle = probe(&clients[0], &envelope).await?;
+        let greedy = Server::new(&url).connect().await?;
+        let crowded = tokio::select! {
+            p99 = probe(&clients[0], &envelope) => p99?,
+            () = burn(&greedy) => f64::INFINITY,
+        };
+        report("p99 over NATS: on an idle host; beside 64 greedy rules", Target::AtMost(5.0), [idle, crowded]);
         Ok(())
     })
 }

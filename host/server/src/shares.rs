@@ -10,7 +10,6 @@ const HELD_PER_FREE: usize = 7;
 const TURNS_PER_NAME: usize = 16;
 
 pub(crate) struct Shares {
-    room: usize,
     state: Mutex<State>,
     freed: Notify,
 }
@@ -30,7 +29,7 @@ pub(crate) struct Share {
 
 impl Shares {
     pub(crate) fn new(room: usize) -> Arc<Self> {
-        Arc::new(Self { room, state: Mutex::new(State { free: room, held: HashMap::new() }), freed: Notify::new() })
+        Arc::new(Self { state: Mutex::new(State { free: room, held: HashMap::new() }), freed: Notify::new() })
     }
 
     fn lock(&self) -> MutexGuard<'_, State> {
@@ -51,10 +50,6 @@ impl Shares {
         let (held, turns) = state.held.entry(Arc::clone(&name)).or_insert_with(fresh);
         *held += amount;
         Some(Share { shares: Arc::clone(self), name, amount, turns: Arc::clone(turns) })
-    }
-
-    pub(crate) fn taken(&self) -> usize {
-        self.room - self.lock().free
     }
 
     /// Waits until there is room, and returns how much. Only one task may wait.

@@ -21,11 +21,12 @@ use crate::shares::{Share, Shares};
 const MIB: usize = 1 << 20;
 /// A request that is taken counts its payload, and this much more, until it is answered.
 const BYTES_PER_REQUEST: usize = 8 << 10;
-const CALM_BYTES: usize = 64 * BYTES_PER_REQUEST;
 /// Refusals that wait to be sent. Each holds only its reply subject, and counts that and this much more.
 const REFUSED_BYTES: usize = 32 * MIB;
 const BYTES_PER_REFUSAL: usize = 64;
 const TAKEN_IN_ONE_GO: usize = 4_096;
+/// So many of those may be answered on the spot, if their rules are tiny.
+const ANSWERED_IN_ONE_GO: usize = 32;
 /// Each of these has JetStream send up to a message's worth, however small the request.
 const LOOKUPS_AT_ONCE: usize = 64;
 
@@ -97,10 +98,14 @@ async fn take_requests(host: Arc<Shared>, door: Arc<Door>, mut requests: Subscri
     let refused_room = Shares::new(REFUSED_BYTES);
     let (refusals, refused) = mpsc::unbounded_channel();
     host.work.spawn(refuse(Arc::clone(&host), Arc::clone(&door), refused));
-    let take = |request: Message| {
+    let take = |(number, request): (usize, Message)| {
         let name = door.name_in(&request);
         if let Some(room) = door.room.take(name, request.length + BYTES_PER_REQUEST) {
-            host.work.spawn(answer(Arc::clone(&host), Arc::clone(&door), request, room));
+            let is_calm = door.endpoint == Endpoint::Rule && number < ANSWERED_IN_ONE_GO;
+            let mut answer = Box::pin(answer(Arc::clone(&host), Arc::clone(&door), request, room, is_calm));
+            if !is_calm || (&mut answer).now_or_never().is_none() {
+                host.work.spawn(answer);
+            }
         } else if let Some(inbox) = &request.reply {
             match refused_room.take(name, inbox.len() + BYTES_PER_REFUSAL) {
                 Some(room) => _ = refusals.send((inbox.as_str().into(), room)),
@@ -119,7 +124,8 @@ async fn take_requests(host: Arc<Shared>, door: Arc<Door>, mut requests: Subscri
             request = requests.next() => {
                 let Some(request) = request else { return };
                 let waiting = std::iter::from_fn(|| unconstrained(requests.next()).now_or_never().flatten());
-                if std::iter::once(request).chain(waiting).take(TAKEN_IN_ONE_GO).map(take).count() == TAKEN_IN_ONE_GO {
+                let taken = std::iter::once(request).chain(waiting).take(TAKEN_IN_ONE_GO).enumerate().map(take).count();
+                if taken == TAKEN_IN_ONE_GO {
                     tokio::task::yield_now().await;
                 }
             }
@@ -140,7 +146,7 @@ async fn refuse(host: Arc<Shared>, door: Arc<Door>, mut refused: mpsc::Unbounded
     }
 }
 
-async fn answer(host: Arc<Shared>, door: Arc<Door>, request: Message, room: Share) {
+async fn answer(host: Arc<Shared>, door: Arc<Door>, request: Message, room: Share, is_calm: bool) {
     if request.reply.as_ref().is_some_and(|inbox| !host.may_reply_to(inbox)) {
         return;
     }
@@ -152,7 +158,7 @@ async fn answer(host: Arc<Shared>, door: Arc<Door>, request: Message, room: Shar
         Endpoint::Rule | Endpoint::Flow => None,
     };
     let reply = match door.endpoint {
-        Endpoint::Rule => rule(&host, name, &request, door.room.taken() <= CALM_BYTES).await,
+        Endpoint::Rule => rule(&host, name, &request, is_calm).await,
         // Boxed, or each rule's task would be as large as a run's.
         endpoint => Box::pin(about_a_run(&host, endpoint, name, &request)).await.map(Ok),
     };
