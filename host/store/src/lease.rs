@@ -85,13 +85,17 @@ impl<S: Streams> Lease<'_, S> {
         self.pen.write(streams, Holds::Nothing, &[], effort).await?;
         let mut reader = Reader::default();
         reader.add(head.clone());
+        let run = &self.pen.header.run;
+        // A purge that came undone can show only parts of a run that has a later owner, or a run that is over.
         let saved = match reader.saved {
             Some(saved) => Some(saved),
-            None => journal::read(streams, &self.pen, READING).await?,
+            None => {
+                let saved = journal::read(streams, &self.pen, READING).await?;
+                let head = READING.insist(streams, || last_entry(streams, Place::Journal(&run.pid))).await?;
+                head.filter(|head| head.header.write == self.pen.header.write).map(|_| saved).ok_or(Fault::Conflict)?
+            }
         };
-        // A purge that came undone can show a finished run, or only parts of one that has a later owner.
-        let seen = READING.insist(streams, || self.store.look(&self.pen.header.run.pid)).await?;
-        if seen.live_head().is_none_or(|head| head.header.write != self.pen.header.write) {
+        if !run.outlives(READING.insist(streams, || last_entry(streams, Place::Result(&run.pid))).await?.as_ref()) {
             return Err(Fault::Conflict);
         }
         self.journal_bytes =

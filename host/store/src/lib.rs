@@ -27,6 +27,6 @@ pub use entry::Ticket;
 pub use journal::Saved;
 pub use lease::{Lease, Taken};
 pub use reserve::RESERVE_PIECES;
-pub use store::{Standing, Store, Submission};
+pub use store::{Naming, Standing, Store, Submission};
 pub use streams::{Fault, Listing, Message, Place, Sizes, Streams};
 pub use writing::Patience;

@@ -3,6 +3,7 @@
 use crate::entry::{Entry, Holds};
 
 /// What the store holds for a pid. The journal must be read first: a result is written before its journal goes.
+#[derive(Default)]
 pub(crate) struct Seen {
     pub(crate) head: Option<Entry>,
     pub(crate) result: Option<Entry>,

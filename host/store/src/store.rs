@@ -24,10 +24,21 @@ pub struct Submission<'a> {
     pub pid: &'a str,
     /// The id of its flow.
     pub flow: &'a str,
-    /// Whether a pid that is over names a new run, and one that is under way is a conflict. If not, both are repeats.
-    pub reuses_pid: bool,
+    /// What it means if the pid is known.
+    pub naming: Naming,
     /// What the host that takes it is given.
     pub body: &'a [u8],
+}
+
+/// Where a submission's pid comes from.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Naming {
+    /// It was just drawn, so nothing is stored under it.
+    Random,
+    /// The same pid is the same run, until its result expires.
+    Repeatable,
+    /// A pid that is over names a new run, and one that is under way is a conflict.
+    Reusable,
 }
 
 /// How a pid stands.
@@ -62,10 +73,11 @@ impl<S: Streams> Store<S> {
     ///
     /// Without `has_room`, only a repeat is accepted.
     pub async fn submit(&self, submission: Submission<'_>, has_room: bool) -> Result<(), Fault> {
-        let intent = if submission.reuses_pid { Intent::SubmitAnew } else { Intent::Submit };
+        let intent = if submission.naming == Naming::Reusable { Intent::SubmitAnew } else { Intent::Submit };
         let mut stillness = Stillness::default();
-        for _ in 0..MOST_LOOKS {
-            let seen = self.look(submission.pid).await?;
+        for looks in 0..MOST_LOOKS {
+            let is_unknown = looks == 0 && submission.naming == Naming::Random;
+            let seen = if is_unknown { Seen::default() } else { self.look(submission.pid).await? };
             match (seen.life().step(intent), &seen.head) {
                 (Step::Write, _) if !has_room => return Err(Fault::Full),
                 (Step::Write, _) => {
@@ -91,7 +103,7 @@ impl<S: Streams> Store<S> {
         if !reserve::is_whole(&self.0).await? {
             return Err(Fault::Full);
         }
-        let earlier = seen.result.as_ref().filter(|_| submission.reuses_pid);
+        let earlier = seen.result.as_ref().filter(|_| submission.naming == Naming::Reusable);
         let run = Identity {
             pid: submission.pid.to_owned(),
             id: self.0.unique_id(),
@@ -113,7 +125,7 @@ impl<S: Streams> Store<S> {
                 return Err(fault);
             }
         }
-        if submission.reuses_pid {
+        if submission.naming == Naming::Reusable {
             // A whole run of this pid may have come and gone since we looked.
             let result = last_entry(&self.0, Place::Result(submission.pid)).await?;
             if !run.outlives(result.as_ref()) && result.is_some_and(|result| result.header.run.id != run.id) {

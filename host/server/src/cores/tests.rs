@@ -71,20 +71,22 @@ fn a_short_job_starts_at_once_beside_any_number_of_long_ones_which_leave_it_a_co
     let mut machine = Machine::new();
     machine.add("cheap", 1, true);
     machine.advance();
+    machine.add("cheap", 1, true);
+    machine.advance();
     (0..64 * 20).for_each(|n| _ = machine.add(&format!("greedy{}", n % 64), 200, false));
     for step in 0..40_000 {
         if step % 40 == 0 {
             assert!(machine.add("cheap", 1, true));
         }
-        // By now every lane has been tried.
-        if step == 20_000 {
-            assert!(machine.longest_wait.remove("cheap") <= Some(10));
-        }
         machine.advance();
         let running = machine.jobs.iter().filter(|job| !job.3).count();
-        assert!(machine.jobs.len() <= 30 && (step < 20_000 || running <= 1), "{running} at step {step}");
+        assert!(machine.jobs.len() <= 30 && running <= 1, "{running} at step {step}");
     }
     assert_eq!(machine.longest_wait["cheap"], 0);
+
+    machine.add("new", 1, true);
+    (0..2 * STEPS_PER_TICK).for_each(|_| machine.advance());
+    assert_eq!(machine.used["new"], 1);
 }
 
 #[test]
@@ -105,7 +107,7 @@ fn only_requests_are_refused_and_only_in_the_lane_that_is_too_long() {
     assert_eq!((0..100).filter(|_| machine.add("slow", 200, true)).count(), 22);
     assert!(machine.add("slow", 200, false) && machine.add("other", 200, true));
     assert!(machine.turns.overdue(machine.now() + Duration::from_secs(2)).is_empty());
-    assert_eq!(machine.turns.overdue(machine.now() + Duration::from_secs(3)).len(), 23);
+    assert_eq!(machine.turns.overdue(machine.now() + Duration::from_secs(3)).len(), 22);
 }
 
 #[tokio::test]

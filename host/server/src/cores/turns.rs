@@ -11,8 +11,6 @@ use std::time::{Duration, Instant};
 pub(super) const SHORT: Duration = Duration::from_millis(2);
 /// How far a long job's lane may get ahead of one that waits. A lane that was idle starts this far behind.
 const QUANTUM: Duration = Duration::from_millis(50);
-/// A crowd of new lanes, any of which may turn out long, comes after this much work of those known to be short.
-const UNTRIED_BEHIND: Duration = Duration::from_millis(10);
 /// Waking a thread takes longer than less work than this.
 const WORTH_A_THREAD: Duration = Duration::from_micros(200);
 const TINY: Duration = Duration::from_micros(100);
@@ -84,8 +82,9 @@ pub(super) struct Turns<J> {
 }
 
 impl Class {
+    /// A lane that has not been tried may be anything.
     fn is_long(self) -> bool {
-        matches!(self, Self::Middling | Self::Long)
+        self != Self::Short
     }
 
     /// A paused job keeps its thread and its memory. So the dearer the class, the sooner it starts no more.
@@ -158,13 +157,7 @@ impl<J> Turns<J> {
             self.most_lanes = LANES_KEPT.max(2 * self.lanes.len());
         }
         let name: Arc<str> = name.into();
-        let lane = Lane {
-            used: self.fronts[0] + UNTRIED_BEHIND,
-            cost: None,
-            waiting: VecDeque::new(),
-            started: 0,
-            queued_as: None,
-        };
+        let lane = Lane { used: Duration::ZERO, cost: None, waiting: VecDeque::new(), started: 0, queued_as: None };
         self.lanes.insert(Arc::clone(&name), lane);
         name
     }
@@ -190,7 +183,7 @@ impl<J> Turns<J> {
         Some(outcome)
     }
 
-    fn first_of(&self, classes: [Class; 2]) -> Option<(Duration, Arc<str>)> {
+    fn first_of<const N: usize>(&self, classes: [Class; N]) -> Option<(Duration, Arc<str>)> {
         let open = classes.into_iter().filter(|class| self.started.len() < class.most_started(self.cores));
         open.filter_map(|class| self.queues[class as usize].first()).min().cloned()
     }
@@ -200,7 +193,7 @@ impl<J> Turns<J> {
         let paused = self.started.iter().filter(|turn| turn.is_paused);
         let paused =
             paused.filter_map(|turn| Some((self.lanes.get(&turn.lane)?.used, Arc::clone(&turn.lane), Some(turn.id))));
-        let new = self.first_of([Class::Middling, Class::Long]).map(|(used, name)| (used, name, None));
+        let new = self.first_of([Class::Untried, Class::Middling, Class::Long]).map(|(used, name)| (used, name, None));
         paused.chain(new).min_by_key(|(used, ..)| *used)
     }
 
@@ -227,10 +220,10 @@ impl<J> Turns<J> {
     }
 
     fn next_short(&self, now: Instant) -> Option<Arc<str>> {
-        let (_, name) = self.first_of([Class::Short, Class::Untried])?;
+        let (_, name) = self.first_of([Class::Short])?;
         let lane = self.lanes.get(&name)?;
         let jobs = lane.waiting.len().max(self.queues[Class::Short as usize].len());
-        let is_worth_a_thread = lane.cost.is_none_or(|cost| cost * jobs as u32 >= WORTH_A_THREAD);
+        let is_worth_a_thread = lane.cost.is_some_and(|cost| cost * jobs as u32 >= WORTH_A_THREAD);
         let taken = self.started.iter().filter(|turn| turn.has_short_core(now)).count();
         (taken == 0 || taken < self.cores && is_worth_a_thread).then_some(name)
     }
@@ -267,7 +260,8 @@ impl<J> Turns<J> {
         turn.is_long |= turn.used > SHORT;
         let (name, so_far) = (Arc::clone(&turn.lane), turn.used);
         self.change(&name, |lane| {
-            lane.used += time;
+            // A new lane has its head start only to show that it is short.
+            lane.used += if lane.cost.is_none() && so_far > SHORT { time + QUANTUM } else { time };
             lane.cost = lane.cost.max(Some(so_far).filter(|so_far| *so_far > SHORT));
         });
         let used = self.lanes.get(&name).map(|lane| lane.used).unwrap_or_default();
@@ -320,6 +314,8 @@ impl<J> Turns<J> {
         for name in names {
             self.change(&name, |lane| {
                 if lane.waiting.front().is_some_and(is_late) {
+                    // One call gets to show what an untried lane's cost, however many others came first.
+                    lane.waiting[0].may_be_refused &= lane.cost.is_some() || lane.started > 0;
                     let waiting = std::mem::take(&mut lane.waiting).into_iter();
                     let (late, kept): (VecDeque<_>, _) = waiting.partition(|one| one.may_be_refused && is_late(one));
                     lane.waiting = kept;
@@ -333,6 +329,6 @@ impl<J> Turns<J> {
     /// Whether any short job is waiting, and whether any other is.
     pub(super) fn waiting(&self) -> (bool, bool) {
         let [short, untried, middling, long] = self.queues.each_ref().map(|queue| !queue.is_empty());
-        (short || untried, middling || long || !self.started.is_empty())
+        (short, untried || middling || long || !self.started.is_empty())
     }
 }

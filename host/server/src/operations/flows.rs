@@ -5,7 +5,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use pointsman_base::{Error, ErrorKind, json};
-use pointsman_store::{Listing, Streams, Submission};
+use pointsman_store::{Listing, Naming, Streams, Submission};
 use serde_json::{Value, json};
 
 use super::request::{Payload, unknown};
@@ -56,6 +56,7 @@ pub(crate) async fn submit(
     let facts = host.jetstream.facts().await?;
     let bundle = bundle_of(host, id).await?;
     let mut settings = runs::settings(host);
+    let naming = if pid.is_some() { Naming::Repeatable } else { Naming::Random };
     settings.pid = pid.unwrap_or(settings.pid);
     let pid = settings.pid.clone();
     let (library, digest) = (Arc::clone(&host.library), bundle.flows.digest.clone());
@@ -68,7 +69,7 @@ pub(crate) async fn submit(
     // Not in the lane of its runs, whose backlog is what the queue is for.
     let body = host.cores.run(&format!("submit {id}"), write_out).await?;
     bundle.upload(&host.jetstream).await.map_err(error_of)?;
-    durable::accept(host, &facts, Submission { pid: &pid, flow: id, reuses_pid: false, body: &body }).await?;
+    durable::accept(host, &facts, Submission { pid: &pid, flow: id, naming, body: &body }).await?;
     Ok(pid)
 }
 
@@ -85,7 +86,7 @@ pub(crate) async fn submit_for_backend(host: &Arc<Shared>, body: &str) -> Result
     match host.jetstream.facts().await {
         Ok(facts) => {
             let body = Origin { bundle: None, backend: Some(backend) }.submission(&Value::Null, &settings);
-            let submission = Submission { pid: &pid, flow: &flow, reuses_pid: true, body: &body };
+            let submission = Submission { pid: &pid, flow: &flow, naming: Naming::Reusable, body: &body };
             return durable::accept(host, &facts, submission).await.map(|()| pid);
         }
         Err(why) if why.kind != ErrorKind::NoJetStream => return Err(why),

@@ -6,7 +6,7 @@ use std::collections::BTreeMap;
 use std::sync::atomic::{AtomicU32, Ordering};
 use std::sync::{Arc, Mutex, MutexGuard};
 
-use pointsman_store::{Fault, Lease, Standing, Store, Submission, Taken, Ticket};
+use pointsman_store::{Fault, Lease, Naming, Standing, Store, Submission, Taken, Ticket};
 
 use crate::history::Tally;
 use crate::model::{Call, Line, Name};
@@ -48,7 +48,13 @@ impl Actor {
 
     pub(crate) async fn submit(self, pid: String, order: usize, padding: usize) {
         let body = format!("{order}:{}:", ".".repeat(padding));
-        let submission = Submission { pid: &pid, flow: "f", reuses_pid: self.reuses_pids, body: body.as_bytes() };
+        let naming = match self.reuses_pids {
+            true => Naming::Reusable,
+            // Even if it is wrong about that.
+            false if order.is_multiple_of(2) => Naming::Random,
+            false => Naming::Repeatable,
+        };
+        let submission = Submission { pid: &pid, flow: "f", naming, body: body.as_bytes() };
         if self.store.submit(submission, true).await.is_ok() {
             let mut witness = self.witness();
             witness.count("acknowledged");
