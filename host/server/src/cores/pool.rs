@@ -12,8 +12,8 @@ use tokio::sync::oneshot;
 
 use super::turns::{Next, SHORT, TurnId, Turns};
 
-/// A paused job may hold a lock that others wait for, so it gets a tick at least this often.
-const LONGEST_PAUSE: Duration = Duration::from_secs(1);
+/// A runtime that is shutting down has no timers, and waits for the jobs that are paused.
+const LOOK_WHILE_PAUSED_EVERY: Duration = Duration::from_secs(1);
 const LOOK_FOR_OVERDUE_EVERY: Duration = Duration::from_millis(100);
 
 /// One that is refused is dropped.
@@ -178,10 +178,9 @@ impl Cores {
             resumed
         });
         self.dispatch(state, now, false);
-        if resumed.is_some_and(|resumed| resumed.recv_timeout(LONGEST_PAUSE) == Err(mpsc::RecvTimeoutError::Timeout)) {
-            let mut state = self.lock();
-            state.paused.retain(|(paused, _)| *paused != id);
-            state.turns.resume(id, Instant::now());
+        let Some(resumed) = resumed else { return };
+        while resumed.recv_timeout(LOOK_WHILE_PAUSED_EVERY) == Err(mpsc::RecvTimeoutError::Timeout) {
+            self.dispatch(self.lock(), Instant::now(), false);
         }
     }
 }

@@ -215,7 +215,9 @@ impl<J> Turns<J> {
         (taken < allowed).then_some(())?;
         let Some(id) = paused else { return self.start(&name, now) };
         self.fronts[1] = self.fronts[1].max(used);
-        self.resume(id, now);
+        let turn = self.started.iter_mut().find(|turn| turn.id == id)?;
+        turn.is_paused = false;
+        turn.heard_at = now;
         Some(Next::Resume(id))
     }
 
@@ -269,13 +271,6 @@ impl<J> Turns<J> {
         let is_ahead = self.first_long().is_some_and(|(other, ..)| other + QUANTUM < used);
         self.started[at].is_paused = so_far > SHORT && (taken > allowed || taken == allowed && is_ahead);
         self.started[at].is_paused
-    }
-
-    pub(super) fn resume(&mut self, id: TurnId, now: Instant) {
-        if let Some(turn) = self.started.iter_mut().find(|turn| turn.id == id) {
-            turn.is_paused = false;
-            turn.heard_at = now;
-        }
     }
 
     /// A job has used this much more time, and is done.
