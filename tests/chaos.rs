@@ -127,7 +127,10 @@ impl Orders {
         let started = Instant::now();
         let (pids, submitted) = tokio::sync::mpsc::unbounded_channel();
         let submit = stream::iter(0..runs).map(|order| self.submit(order)).buffered(16);
-        let submit = submit.for_each(move |pid| std::future::ready(pids.send(pid).unwrap()));
+        let submit = submit.for_each(move |pid| {
+            pids.send(pid).unwrap();
+            std::future::ready(())
+        });
         let submitted = stream::unfold(submitted, async |mut pids| Some((pids.recv().await?, pids)));
         let results = submitted.map(async |pid| result_of(&self.client, &pid).await).buffered(8).collect();
         let ((), results): ((), Vec<_>) = tokio::join!(submit, results);

@@ -48,7 +48,7 @@ async fn a_rule_that_is_mostly_cheap_gets_all_its_fuel_when_it_needs_it() {
     for n in (1..=500).map(|n| if n % 100 == 0 { 200_000 } else { 1 }) {
         let reply = ask(&client, "rule.r", json!({"data": n})).await;
         assert!(
-            reply["_next_filter"][0] == n.to_string() && (n == 1 || reply["fuel"].as_u64() > Some(1_000_000)),
+            reply["_next_filter"] == json!([n.to_string()]) && (n == 1 || reply["fuel"].as_u64() > Some(1_000_000)),
             "{reply}"
         );
     }

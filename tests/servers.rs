@@ -92,9 +92,9 @@ async fn a_leaf_node_has_durable_runs_on_its_own_jetstream_or_in_its_hubs_domain
 }
 
 #[test]
-fn a_user_who_may_not_ask_a_server_without_jetstream_is_ready() {
+fn a_host_whose_user_may_not_ask_jetstream_is_ready() {
     let user = r#"{user: a, password: a, permissions { publish { deny: "$JS.>" } }}"#;
-    let nats = Nats::with_config(&format!("authorization {{ users: [{user}] }}\nno_auth_user: a"));
+    let nats = Nats::with_config(&format!("{JETSTREAM}\nauthorization {{ users: [{user}] }}\nno_auth_user: a"));
     let scratch = Scratch::new();
     assert_eq!(Host::start(&scratch, &format!("--nats {}", nats.url)).readiness().0, 200);
     assert!(scratch.read("host.log").contains("there is no JetStream"));

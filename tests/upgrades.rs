@@ -3,7 +3,9 @@
 use pointsman_sandbox::{Field, FieldType, Package};
 use serde_json::{Value, json};
 
-use crate::support::{Host, Nats, Scratch, answer, ask, repository, result_of, stored_by_c5d7135};
+use crate::support::{
+    Host, Nats, Scratch, answer, ask, jetstream, nothing_is_left, repository, result_of, stored_by_c5d7135,
+};
 
 #[test]
 fn its_signed_packages_verify_and_answer() {
@@ -80,6 +82,41 @@ async fn its_finished_running_and_queued_runs_all_end_with_their_context() {
     assert_eq!(ask(&client, "rule.gate", question).await["_next_filter"], json!(["review"]));
     assert_eq!(ask(&client, "flow.slow", json!({"total": 900})).await["status"], "completed");
     assert!(scratch.read("host.log").contains("its engine is outdated"));
+}
+
+/// Its store has none of these, so they are made from one of its records.
+#[tokio::test]
+async fn its_finished_but_unarchived_runs_and_those_in_objects_end_too() {
+    let scratch = stored_by_c5d7135();
+    let nats = Nats::with_config(&format!("jetstream {{ store_dir: {:?} }}", scratch.path("store")));
+    let client = nats.client().await;
+    answer(&client, "svc.slow", async |client, message| {
+        client.publish(message.reply.unwrap(), "{}".into()).await.unwrap()
+    })
+    .await;
+    let store = async_nats::jetstream::new(client.clone());
+    let pids: Vec<String> = serde_json::from_str(&scratch.read("runs.json")).unwrap();
+    let runs = store.get_stream("POINTSMAN_RUNS").await.unwrap();
+    let large_result =
+        json!({"pid": pids[5], "status": "completed", "context": {"text": "x".repeat(2_000_000)}, "errors": []});
+    for (pid, bucket) in [(&pids[3], "pointsman-states"), (&pids[5], "pointsman-results")] {
+        let subject = format!("pointsman.store.run.{pid}");
+        let mut record: Value =
+            serde_json::from_slice(&runs.get_last_raw_message_by_subject(&subject).await.unwrap().payload).unwrap();
+        let is_done = bucket == "pointsman-results";
+        let own_stage = record["stage"].take();
+        let stage = if is_done { json!({"done": large_result}) } else { own_stage };
+        store.get_object_store(bucket).await.unwrap().put("large", &mut stage.to_string().as_bytes()).await.unwrap();
+        record["object"] = "large".into();
+        record["is_done"] = is_done.into();
+        store.publish(subject, record.to_string().into()).await.unwrap().await.unwrap();
+    }
+    let _host = Host::start(&scratch, &format!("--nats {} --keep-results 87600h --takeover-after 2s", nats.url));
+    assert_eq!(result_of(&client, &json!(pids[3])).await["context"]["total"], 900);
+    let summary = json!({"pid": pids[5], "status": "completed", "errors": [], "object": {"bucket": "pointsman-results", "name": "large"}});
+    assert_eq!(result_of(&client, &json!(pids[5])).await, summary);
+    nothing_is_left(&client).await;
+    assert_eq!(jetstream(&client, "STREAM.INFO.OBJ_pointsman-states", Value::Null).await["state"]["messages"], 0);
 }
 
 /// What that release wrote for runs that it got wrong.

@@ -22,9 +22,9 @@ pub(crate) fn open(path: &Path) -> Result<BufReader<Box<dyn Read + Send>>> {
     static STDIN_TAKEN: AtomicBool = AtomicBool::new(false);
     if is_standard_stream(path) {
         ensure!(!STDIN_TAKEN.swap(true, Ordering::Relaxed), "only one file can be `-`");
-        return Ok(BufReader::new(Box::new(io::stdin())));
+        return Ok(BufReader::with_capacity(256 << 10, Box::new(io::stdin())));
     }
-    Ok(BufReader::new(Box::new(files::open(path)?)))
+    Ok(BufReader::with_capacity(256 << 10, Box::new(files::open(path)?)))
 }
 
 /// The text without any byte-order mark, or `None` if there is more than `limit` bytes of it.

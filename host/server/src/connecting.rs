@@ -22,6 +22,7 @@ pub(crate) struct Watcher {
     /// A bit for each connection that is down.
     down: AtomicUsize,
     has_dropped: Once,
+    was_forbidden: Once,
 }
 
 impl Watcher {
@@ -36,6 +37,7 @@ impl Watcher {
             is_jetstream_forbidden: Arc::clone(is_jetstream_forbidden),
             down: AtomicUsize::new(0),
             has_dropped: Once::new(),
+            was_forbidden: Once::new(),
         })
     }
 
@@ -43,7 +45,10 @@ impl Watcher {
     pub(crate) async fn connect(self: Arc<Self>, server: &Server) -> Result<(Client, Client), Error> {
         let options = |bit: usize| {
             let watcher = Arc::clone(&self);
-            ConnectOptions::new().event_callback(move |event| std::future::ready(watcher.hear(bit, &event)))
+            ConnectOptions::new().event_callback(move |event| {
+                watcher.hear(bit, &event);
+                std::future::ready(())
+            })
         };
         let front = options(2).subscription_capacity(UNREAD_REQUESTS).client_capacity(UNSENT_REPLIES);
         tokio::try_join!(server.connect_as_host(options(1)), server.connect_as_host(front))
@@ -60,9 +65,8 @@ impl Watcher {
                     .call_once(|| tracing::error!("requests came too fast even to be refused; more are only counted"));
             }
             Event::ServerError(ServerError::Other(why)) if why.to_uppercase().contains("\"$JS.API.INFO\"") => {
-                if self.is_jetstream_forbidden.swap(true, Ordering::Relaxed) {
-                    return;
-                }
+                self.is_jetstream_forbidden.store(true, Ordering::Relaxed);
+                return self.was_forbidden.call_once(|| tracing::info!(%event, "NATS"));
             }
             _ => {}
         }

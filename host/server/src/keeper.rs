@@ -55,10 +55,11 @@ pub(crate) async fn start(host: &Arc<Shared>) {
 impl Keeper {
     async fn look(&mut self) {
         let host = Arc::clone(&self.host);
-        let is_forbidden =
-            || host.is_jetstream_forbidden.load(Ordering::Relaxed) && !host.client.server_info().jetstream;
-        let found = if is_forbidden() { Err(no_jetstream()) } else { self.look_after().await };
-        let found = found.map_err(|why| if is_forbidden() { no_jetstream() } else { why });
+        let found = self.look_after().await;
+        // A host that serves only rules needs no right to JetStream.
+        let is_forbidden = host.is_jetstream_forbidden.swap(false, Ordering::Relaxed);
+        let found = found
+            .map_err(|why| if is_forbidden && host.jetstream.known_facts().is_none() { no_jetstream() } else { why });
         let failure =
             |is_it: fn(&Error) -> bool| found.as_ref().err().filter(|why| is_it(why)).map(ToString::to_string);
         host.alarms.set(Alarm::StoreAway, failure(|why| why.kind == ErrorKind::Unavailable));

@@ -30,7 +30,7 @@ pub(crate) struct Shared {
     /// Those that runs call on, which are apart so that a flow can call this host's own rules.
     pub(crate) connections: Connections,
     pub(crate) jetstream: Arc<JetStream>,
-    /// The server has said that this user may not ask JetStream anything.
+    /// Since the keeper's last look, the server has said that this user may not ask JetStream anything.
     pub(crate) is_jetstream_forbidden: Arc<AtomicBool>,
     pub(crate) library: Arc<Library>,
     pub(crate) cores: Arc<Cores>,

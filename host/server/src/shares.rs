@@ -7,7 +7,7 @@ use tokio::sync::{Notify, Semaphore, SemaphorePermit};
 
 /// A name may hold this many times what it leaves free: seven eighths on its own, and less beside others.
 const HELD_PER_FREE: usize = 7;
-const TURNS_PER_NAME: usize = 16;
+const TURNS_PER_NAME: usize = 64;
 
 pub(crate) struct Shares {
     state: Mutex<State>,
@@ -65,7 +65,7 @@ impl Shares {
 }
 
 impl Share {
-    /// For something that all names queue for, so that none stands in that queue more than a few times.
+    /// For something that all names queue for, so that none stands in that queue more than so many times.
     pub(crate) async fn turn(&self) -> Option<SemaphorePermit<'_>> {
         self.turns.acquire().await.ok()
     }

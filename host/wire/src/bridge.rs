@@ -29,8 +29,9 @@ impl Transport for Connections {
     }
 }
 
-async fn carry_out(call: PeerCall, connections: Connections, run: Box<dyn Conversation>) {
-    let mut bridge = Bridge { connections, run, link: None, job_id: String::new() };
+async fn carry_out(mut call: PeerCall, connections: Connections, run: Box<dyn Conversation>) {
+    let payload = std::mem::take(&mut call.payload);
+    let mut bridge = Bridge { connections, run, payload, link: None, job_id: String::new() };
     let conclusion = match bridge.converse(&call).await {
         Err(Halt::Ended(conclusion)) => conclusion,
         Err(Halt::Failed(failure)) => {
@@ -51,6 +52,8 @@ async fn carry_out(call: PeerCall, connections: Connections, run: Box<dyn Conver
 struct Bridge {
     connections: Connections,
     run: Box<dyn Conversation>,
+    /// Until it is sent.
+    payload: String,
     link: Option<Arc<Link>>,
     job_id: String,
 }
@@ -84,7 +87,8 @@ impl Bridge {
     }
 
     async fn ask(&mut self, link: &Link, call: &PeerCall) -> Result<Response, Halt> {
-        let reply = self.unless_ended(link.request(call)).await?;
+        let payload = std::mem::take(&mut self.payload);
+        let reply = self.unless_ended(link.request(call, payload)).await?;
         self.tell(Input::Reply(text(&reply, &format!("the reply of `{}`", call.subject))?)).await
     }
 
@@ -139,7 +143,7 @@ impl Bridge {
 
     async fn relay(&mut self, link: &Link, call: &PeerCall) -> Result<Message, Halt> {
         self.connections.allow_plugin_action(&call.subject, &call.account)?;
-        self.unless_ended(link.request(call)).await
+        self.unless_ended(link.request(call, call.payload.clone())).await
     }
 
     async fn tell(&mut self, input: Input) -> Result<Response, Halt> {

@@ -27,14 +27,16 @@ impl Link {
         format!("{}.{}", self.inbox_prefix, unique_id())
     }
 
-    pub(crate) async fn request(&self, call: &PeerCall) -> Result<Message, Input> {
+    /// The payload comes apart from its call, so that it is not kept while the reply is awaited.
+    pub(crate) async fn request(&self, call: &PeerCall, payload: String) -> Result<Message, Input> {
+        let bytes = payload.len();
         let mut headers = HeaderMap::new();
         call.headers.iter().for_each(|(name, value)| headers.append(name.as_str(), value.as_str()));
         // An inbox of its own: the shared one remembers for ever each request that got no reply.
         let request = async_nats::Request::new().inbox(self.new_inbox()).timeout(None);
         let request = async {
             connected(&self.client).await;
-            let request = request.headers(headers).payload(call.payload.clone().into());
+            let request = request.headers(headers).payload(payload.into());
             self.client.send_request(call.subject.clone(), request).await
         };
         let (cause, why) = match tokio::time::timeout(call.timeout, request).await {
@@ -44,9 +46,7 @@ impl Link {
             Err(_) => (Cause::Timeout, format!("timeout: no reply in {:?}", call.timeout)),
             Ok(Err(error)) => match error.kind() {
                 RequestErrorKind::NoResponders => (Cause::NoResponder, "no responders".to_owned()),
-                RequestErrorKind::MaxPayloadExceeded => {
-                    (Cause::Refused, self.too_large("the request", call.payload.len()))
-                }
+                RequestErrorKind::MaxPayloadExceeded => (Cause::Refused, self.too_large("the request", bytes)),
                 _ => (Cause::Connection, error.to_string()),
             },
         };

@@ -175,7 +175,7 @@ impl Job<'_> {
                 number += 1;
                 let Some(line) = next_line(&mut lines, number, limits)? else { break };
                 bytes += line.as_ref().map_or(0, String::len);
-                if !line.as_ref().is_ok_and(String::is_empty) {
+                if !line.as_ref().is_ok_and(|line| scope_in(line).is_empty()) {
                     batch.push((number, line));
                 }
             }
@@ -183,7 +183,7 @@ impl Job<'_> {
                 return Ok(Exit::passed_if(all_passed));
             }
             let evaluate = |(number, line): (usize, Result<String, RuleError>)| {
-                line.map_or_else(Evaluation::refused, |scope| self.evaluate_line(number, &scope, limits))
+                line.map_or_else(Evaluation::refused, |scope| self.evaluate_line(number, scope_in(&scope), limits))
             };
             let answers: Vec<_> = match &pool {
                 Some(pool) => pool.install(|| batch.into_par_iter().map(evaluate).collect()),
@@ -195,6 +195,10 @@ impl Job<'_> {
     }
 }
 
+fn scope_in(line: &str) -> &str {
+    line.trim_start_matches('\u{feff}').trim_end()
+}
+
 fn next_line(lines: &mut dyn BufRead, number: usize, limits: &Limits) -> Result<Option<Result<String, RuleError>>> {
     let mut line = Vec::new();
     let most = (limits.input as u64).saturating_add(2);
@@ -204,7 +208,7 @@ fn next_line(lines: &mut dyn BufRead, number: usize, limits: &Limits) -> Result<
         lines.skip_until(b'\n')?;
         return Ok(Some(Err(too_large(&what, limits))));
     }
-    let text = str::from_utf8(&line).map_err(|_| RuleError::new(ErrorKind::Input, format!("{what} is not UTF-8 text")));
-    let text = text.map(|text| text.trim_start_matches('\u{feff}').trim_end().to_owned());
+    let text =
+        String::from_utf8(line).map_err(|_| RuleError::new(ErrorKind::Input, format!("{what} is not UTF-8 text")));
     Ok((read > 0).then_some(text))
 }

@@ -28,7 +28,7 @@ const TAKEN_IN_ONE_GO: usize = 4_096;
 /// So many of those may be answered on the spot, if their rules are tiny.
 const ANSWERED_IN_ONE_GO: usize = 32;
 /// Each of these has JetStream send up to a message's worth, however small the request.
-const LOOKUPS_AT_ONCE: usize = 64;
+const LOOKUPS_AT_ONCE: usize = 128;
 
 #[derive(Clone, Copy, PartialEq)]
 enum Endpoint {

@@ -13,6 +13,7 @@ const NO_STREAM: u64 = 10_059;
 const NAME_IN_USE: u64 = 10_058;
 /// The server is in no cluster, or the account has no tier for that many.
 const NO_REPLICAS: [u64; 2] = [10_074, 10_120];
+const NO_PEERS: u64 = 10_005;
 const FEWEST_BYTES: u64 = 256 << 10;
 
 #[derive(Clone, Copy)]
@@ -134,8 +135,9 @@ impl Layout {
             Err(failure) if failure.code() == NO_STREAM => match self.make(stream, account).await {
                 Err(failure) if failure.code() == NAME_IN_USE => info().await,
                 Err(failure @ Failure::Refusal { .. }) => {
-                    let why = format!("JetStream cannot make `{}`: {failure} ({})", stream.name, Setting::Replicas);
-                    return Err(Error::of(error_of(failure).kind, why));
+                    let is_about_replicas = NO_REPLICAS.contains(&failure.code()) || failure.code() == NO_PEERS;
+                    let hint = if is_about_replicas { format!(" ({})", Setting::Replicas) } else { String::new() };
+                    return Err(error_of(failure).about(format!("cannot make `{}`{hint}", stream.name)));
                 }
                 made => made,
             },

@@ -78,10 +78,10 @@ impl Actor {
             Standing::Unknown => {
                 assert!(!was_acknowledged || self.store.0.model().era > 0, "an acknowledged run is unknown")
             }
-            Standing::Queued(ticket) | Standing::Running(ticket) if stops => {
-                if self.store.note_stop(&ticket).await.is_ok() {
-                    _ = self.carry(&ticket).await;
-                }
+            Standing::Queued(ticket) | Standing::Running(ticket)
+                if stops && self.store.note_stop(&ticket).await.is_ok() =>
+            {
+                _ = self.carry(&ticket).await;
             }
             _ => {}
         }
