@@ -1,7 +1,7 @@
 //! Looks after the store: makes what is missing, keeps the reserve, finds runs without a ticket, and raises the alarms.
 
 use std::sync::Arc;
-use std::sync::atomic::Ordering;
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::{Duration, Instant};
 
 use futures_util::{StreamExt, stream};
@@ -20,6 +20,7 @@ const RESTORE_EVERY: Duration = Duration::from_secs(1);
 const SWEEP_AT_MOST_EVERY: Duration = Duration::from_secs(2);
 /// A sweep lists all runs, so the more there are, the rarer it is.
 const REST_PER_RUN: Duration = Duration::from_millis(1);
+const REST_AFTER_FAILURE: Duration = Duration::from_secs(20);
 const LOOKS_AT_STRAY_TICKETS: u32 = 5;
 const MENDED_AT_ONCE: usize = 16;
 
@@ -121,10 +122,12 @@ async fn sweep(host: Arc<Shared>, has_reserve: bool, has_strays: bool) {
     stream::iter(tickets).for_each_concurrent(MENDED_AT_ONCE, discard).await;
     let orphans = store.orphans().await;
     let rest = REST_PER_RUN.mul_f64(host.jetstream.known_facts().map_or(0, |facts| facts.tickets) as f64);
+    let has_failed = AtomicBool::new(false);
     let mend = async |pid: String| {
         if let Err(Fault::Lasting(why)) = store.mend(&pid).await {
             host.metrics.count_error("store");
             tracing::error!(pid, why, "a stored run cannot be mended");
+            has_failed.store(true, Ordering::Relaxed);
         }
     };
     stream::iter(orphans.unwrap_or_default()).for_each_concurrent(MENDED_AT_ONCE, mend).await;
@@ -132,5 +135,6 @@ async fn sweep(host: Arc<Shared>, has_reserve: bool, has_strays: bool) {
         // Two hosts at once can leave it a piece short.
         _ = store.restore_reserve().await;
     }
-    tokio::time::sleep(rest.max(SWEEP_AT_MOST_EVERY)).await;
+    let least = if has_failed.into_inner() { REST_AFTER_FAILURE } else { SWEEP_AT_MOST_EVERY };
+    tokio::time::sleep(rest.max(least)).await;
 }

@@ -57,9 +57,12 @@ impl<S: Streams> Store<S> {
         Ok(Taken::Spent)
     }
 
-    /// Whether the host that claimed a run under this name has lost it.
+    /// Whether the host that claimed a run under this name has lost it. One that has finished it has not.
     pub async fn has_lost(&self, ticket: &Ticket, owner: &str) -> Result<bool, Fault> {
         let seen = self.look(ticket.pid()).await?;
+        if seen.result.as_ref().is_some_and(|result| result.header.owner == owner) {
+            return Ok(false);
+        }
         // With no journal at all, its holder may yet write one.
         let has_other_owner = seen.head.as_ref().is_some_and(|head| head.header.owner != owner);
         Ok(has_other_owner || !ticket.run.outlives(seen.result.as_ref()))
@@ -196,6 +199,7 @@ impl<S: Streams> Lease<'_, S> {
         let streams = &self.store.0;
         let mut header = Header::new(self.pen.header.run.clone());
         header.holds = Holds::Result;
+        header.owner.clone_from(&self.pen.header.owner);
         header.write = streams.unique_id();
         let bytes = header.encode(result);
         let place = Place::Result(&header.run.pid);

@@ -160,7 +160,9 @@ impl Actor {
             }
             return Err(Fault::Conflict);
         }
-        lease.finish(state.as_bytes(), &patience).await
+        lease.finish(state.as_bytes(), &patience).await?;
+        assert!(self.reuses_pids || self.store.has_lost(ticket, lease.owner()).await != Ok(true));
+        Ok(())
     }
 
     fn end(&self, ticket: &Ticket, outcome: Result<(), Fault>, how: &'static str) -> Result<(), Fault> {
