@@ -1,8 +1,9 @@
 //! What keeps a host from doing all its work. Each is logged when it starts and ends, and shows in `/readyz` and the metrics.
 
 use std::collections::BTreeMap;
-use std::sync::{Mutex, MutexGuard, PoisonError};
+use std::sync::{Mutex, MutexGuard};
 
+use crate::lock::lock;
 use crate::metrics::{GaugesBy, Metrics};
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
@@ -44,7 +45,7 @@ impl Alarms {
     }
 
     fn lock(&self) -> MutexGuard<'_, BTreeMap<Alarm, String>> {
-        self.raised.lock().unwrap_or_else(PoisonError::into_inner)
+        lock(&self.raised)
     }
 
     /// Raises it for this reason, or with `None` ends it.

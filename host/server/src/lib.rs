@@ -17,6 +17,7 @@ mod host;
 mod jetstream;
 mod keeper;
 mod library;
+mod lock;
 mod metrics;
 mod operations;
 mod recording;

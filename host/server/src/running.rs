@@ -2,11 +2,13 @@
 
 use std::collections::HashMap;
 use std::collections::hash_map::Entry;
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::{Arc, Mutex, MutexGuard};
 
 use pointsman_flow::run::Stop;
 use pointsman_runner::Stopper;
 use prometheus_client::metrics::gauge::Gauge;
+
+use crate::lock::lock;
 
 pub(crate) struct Running {
     runs: Mutex<HashMap<String, Listing>>,
@@ -32,7 +34,7 @@ impl Running {
     }
 
     fn lock(&self) -> MutexGuard<'_, HashMap<String, Listing>> {
-        self.runs.lock().unwrap_or_else(PoisonError::into_inner)
+        lock(&self.runs)
     }
 
     /// `None` if the pid is on the list already.

@@ -1,9 +1,11 @@
 //! Room that many names share, of which none can take all.
 
 use std::collections::HashMap;
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::{Arc, Mutex, MutexGuard};
 
 use tokio::sync::{Notify, Semaphore, SemaphorePermit};
+
+use crate::lock::lock;
 
 /// A name may hold this many times what it leaves free: seven eighths on its own, and less beside others.
 const HELD_PER_FREE: usize = 7;
@@ -33,7 +35,7 @@ impl Shares {
     }
 
     fn lock(&self) -> MutexGuard<'_, State> {
-        self.state.lock().unwrap_or_else(PoisonError::into_inner)
+        lock(&self.state)
     }
 
     /// A name that holds nothing may have whatever is free, so the names that hold most are refused first.

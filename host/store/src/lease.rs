@@ -44,7 +44,7 @@ impl<S: Streams> Store<S> {
         };
         match (seen.life().step(Intent::Take), &seen.head) {
             (Step::Claim, Some(head)) if head.header.run.id == ticket.id() => {
-                let mut lease = lease(Pen { header: head.header.clone(), revision: head.revision });
+                let mut lease = lease(Pen::after(head));
                 return lease.claim(head).await.map(|saved| Taken::Held(lease, saved));
             }
             (Step::Claim, _) => return Ok(Taken::Spent),
@@ -72,7 +72,7 @@ impl<S: Streams> Store<S> {
     pub async fn release(&self, ticket: &Ticket, owner: &str) -> Result<(), Fault> {
         let seen = self.look(ticket.pid()).await?;
         let Some(head) = seen.live_head().filter(|head| head.header.owner == owner) else { return Ok(()) };
-        let mut pen = Pen { header: head.header.clone(), revision: head.revision };
+        let mut pen = Pen::after(head);
         pen.header.owner.clear();
         pen.write(&self.0, Holds::Nothing, &[], Effort::once(Need::Finish)).await.map(drop)
     }

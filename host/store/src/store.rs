@@ -152,9 +152,7 @@ impl<S: Streams> Store<S> {
         let Stillness(revision, looks) = *stillness;
         *stillness = Stillness(seen.revision(), if revision == seen.revision() { looks + 1 } else { 0 });
         match &seen.head {
-            Some(head) if stillness.1 >= LOOKS_BEFORE_ABANDONING => {
-                self.abandon(Pen { header: head.header.clone(), revision: head.revision }).await
-            }
+            Some(head) if stillness.1 >= LOOKS_BEFORE_ABANDONING => self.abandon(Pen::after(head)).await,
             _ => {
                 self.0.pause(LOOK_AGAIN_AFTER).await;
                 Ok(())

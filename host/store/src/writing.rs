@@ -88,6 +88,10 @@ pub(crate) struct Pen {
 }
 
 impl Pen {
+    pub(crate) fn after(head: &Entry) -> Self {
+        Self { header: head.header.clone(), revision: head.revision }
+    }
+
     /// Returns the revision of the first piece.
     pub(crate) async fn write(
         &mut self,

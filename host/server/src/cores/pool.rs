@@ -3,7 +3,7 @@
 use std::cell::Cell;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::rc::Rc;
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError, mpsc};
+use std::sync::{Arc, Mutex, MutexGuard, mpsc};
 use std::time::{Duration, Instant};
 
 use pointsman_base::{Error, ErrorKind, pace};
@@ -11,6 +11,7 @@ use tokio::runtime::Handle;
 use tokio::sync::oneshot;
 
 use super::turns::{Next, SHORT, TurnId, Turns};
+use crate::lock::lock;
 
 /// A runtime that is shutting down has no timers, and waits for the jobs that are paused.
 const LOOK_WHILE_PAUSED_EVERY: Duration = Duration::from_secs(1);
@@ -53,7 +54,7 @@ impl Cores {
     }
 
     fn lock(&self) -> MutexGuard<'_, State> {
-        self.state.lock().unwrap_or_else(PoisonError::into_inner)
+        lock(&self.state)
     }
 
     /// For a request, which is refused if its lane has too much waiting.

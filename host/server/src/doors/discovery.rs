@@ -2,7 +2,7 @@
 //!
 //! async-nats has these too, but it answers to any reply subject, and counts only errors that have no body.
 
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::{Arc, Mutex, MutexGuard};
 use std::time::{Duration, SystemTime};
 
 use async_nats::service::{endpoint, error};
@@ -11,6 +11,7 @@ use pointsman_base::{Error, unique_id};
 use serde_json::{Value, json};
 
 use super::status::status_of;
+use crate::lock::lock;
 use crate::shared::Shared;
 
 const NAME: &str = "pointsman";
@@ -31,7 +32,7 @@ impl Counts {
     }
 
     fn lock(&self) -> MutexGuard<'_, endpoint::Stats> {
-        self.0.lock().unwrap_or_else(PoisonError::into_inner)
+        lock(&self.0)
     }
 
     pub(crate) fn add(&self, time: Duration, refusal: Option<&Error>) {

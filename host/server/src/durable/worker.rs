@@ -1,13 +1,14 @@
 //! Takes tickets from the queue, as far as each flow's share of the places allows.
 
 use std::collections::HashMap;
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::{Arc, Mutex, MutexGuard};
 use std::time::Duration;
 
 use pointsman_store::{Fault, Ticket};
 
 use super::carrying::{Fate, carry};
 use crate::jetstream::{Delivery, Verdict};
+use crate::lock::lock;
 use crate::running::Listed;
 use crate::shared::Shared;
 use crate::shares::Shares;
@@ -43,7 +44,7 @@ pub(crate) async fn take_runs(host: Arc<Shared>) {
 
 impl Worker {
     fn held(&self) -> MutexGuard<'_, HashMap<String, Delivery>> {
-        self.held.lock().unwrap_or_else(PoisonError::into_inner)
+        lock(&self.held)
     }
 
     /// False if the queue does not answer.

@@ -1,6 +1,6 @@
 //! A host's way to JetStream: the calls, and what the keeper last found there.
 
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::{Arc, Mutex};
 use std::time::{Duration, Instant};
 
 use pointsman_base::{Error, ErrorKind};
@@ -11,6 +11,7 @@ use super::api::Api;
 use super::layout::{OBJECTS, RESULT_OBJECTS};
 use super::objects::Objects;
 use super::survey::Facts;
+use crate::lock::lock;
 
 /// How long a request waits for a store that was away at the last look.
 const WAIT_FOR_STORE: Duration = Duration::from_secs(2);
@@ -90,13 +91,10 @@ impl JetStream {
 
     /// A run is waiting for room, which neither new runs nor the reserve may take from it.
     pub(crate) fn note_blocked(&self) {
-        *self.last_blocked.lock().unwrap_or_else(PoisonError::into_inner) = Some(Instant::now());
+        *lock(&self.last_blocked) = Some(Instant::now());
     }
 
     pub(crate) fn is_blocked(&self) -> bool {
-        self.last_blocked
-            .lock()
-            .unwrap_or_else(PoisonError::into_inner)
-            .is_some_and(|last| last.elapsed() < BLOCKED_FOR)
+        lock(&self.last_blocked).is_some_and(|last| last.elapsed() < BLOCKED_FOR)
     }
 }

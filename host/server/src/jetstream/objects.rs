@@ -3,7 +3,7 @@
 //! async-nats has these too. It reads through a consumer that lingers, leaves a failed write's chunks and a marker for
 //! each deleted object, and cuts chunks that a small `max_payload` refuses.
 
-use std::sync::{Mutex, MutexGuard, PoisonError};
+use std::sync::{Mutex, MutexGuard};
 use std::time::SystemTime;
 
 use base64::prelude::{BASE64_URL_SAFE, Engine};
@@ -15,6 +15,7 @@ use sha2::{Digest, Sha256};
 
 use super::api::Api;
 use super::layout::Stream;
+use crate::lock::lock;
 
 const LARGEST_CHUNK: usize = 128 << 10;
 
@@ -40,7 +41,7 @@ impl Objects {
     }
 
     fn debris(&self) -> MutexGuard<'_, Vec<String>> {
-        self.debris.lock().unwrap_or_else(PoisonError::into_inner)
+        lock(&self.debris)
     }
 
     fn description_subject(&self, name: &str) -> String {

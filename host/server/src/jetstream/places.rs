@@ -8,6 +8,7 @@ use serde_json::Value;
 
 use super::handle::JetStream;
 use super::layout::{QUEUE, RESULTS, RUNS, STOPS, token};
+use super::survey::era;
 
 const LARGEST_PIECE: usize = 128 << 10;
 /// The reserve then takes an eighth of a limit.
@@ -70,7 +71,7 @@ impl Streams for &JetStream {
 
     async fn era(&self) -> Result<String, Fault> {
         let info = self.api.call(&format!("STREAM.INFO.{}", RUNS.name), Value::Null).await?;
-        Ok(info["created"].as_str().unwrap_or_default().to_owned())
+        Ok(era(&info))
     }
 
     fn known_era(&self) -> String {

@@ -56,7 +56,7 @@ fn number(value: &Value) -> u64 {
     value.as_u64().unwrap_or_default()
 }
 
-fn era(info: &Value) -> String {
+pub(super) fn era(info: &Value) -> String {
     info["created"].as_str().unwrap_or_default().to_owned()
 }
 

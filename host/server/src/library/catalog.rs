@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, HashMap, HashSet};
 use std::num::NonZeroUsize;
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError, Weak};
+use std::sync::{Arc, Mutex, Weak};
 
 use lru::LruCache;
 use pointsman_base::{Error, ErrorKind};
@@ -14,6 +14,7 @@ use tokio::runtime::Handle;
 
 use super::artifact::{Artifact, Bundle};
 use crate::jetstream::{JetStream, error_of};
+use crate::lock::lock;
 
 const LARGEST_OBJECT: usize = 256 << 20;
 
@@ -43,10 +44,6 @@ pub(super) struct Signed {
     pub(super) in_folders: HashSet<String>,
     /// Whether each `name@version` of the registry is signed as that name, once that has been asked.
     pub(super) versions: HashMap<String, bool>,
-}
-
-pub(super) fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
 impl Library {

@@ -4,7 +4,8 @@ use pointsman_base::{Error, ErrorKind};
 use pointsman_sandbox::Rule;
 
 use super::artifact::Artifact;
-use super::catalog::{Library, lock};
+use super::catalog::Library;
+use crate::lock::lock;
 
 impl Library {
     /// A package is served only under the name that was signed, and source only if the operator allows source.

@@ -16,11 +16,12 @@ use tokio::runtime::Handle;
 use tokio_util::sync::CancellationToken;
 
 use super::artifact::{Artifact, Bundle, read_rule};
-use super::catalog::{Catalog, Library, lock};
+use super::catalog::{Catalog, Library};
 use super::folders::{self, Files};
 use super::registry::{self, Entry, Kind};
 use crate::Config;
 use crate::blocking::blocking;
+use crate::lock::lock;
 use crate::metrics::Metrics;
 
 const LOOK_EVERY: Duration = Duration::from_secs(1);

@@ -2,7 +2,9 @@
 
 use std::fs::File;
 use std::io::{self, Read, Seek, SeekFrom, Write};
-use std::sync::{Mutex, MutexGuard, PoisonError};
+use std::sync::{Mutex, MutexGuard};
+
+use crate::lock::lock;
 
 const BLOCK: usize = 64 << 10;
 
@@ -21,7 +23,7 @@ pub(super) struct Spooled {
 }
 
 fn spool() -> MutexGuard<'static, Spool> {
-    SPOOL.lock().unwrap_or_else(PoisonError::into_inner)
+    lock(&SPOOL)
 }
 
 impl Spool {
