@@ -4,15 +4,17 @@ use std::cell::Cell;
 use std::collections::{HashMap, HashSet};
 use std::io::Write;
 use std::process::{Child, Stdio};
+use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
 use std::sync::{Arc, Mutex};
 use std::time::{Duration, Instant};
 
 use async_nats::Client;
+use futures_util::future::join_all;
 use futures_util::{StreamExt, stream};
 use pointsman_flow::{Extrinsic, Logic, Node};
 use serde_json::{Value, json};
 
-use crate::support::{Host, Nats, Scratch, answer, ask, eventually, jetstream, nothing_is_left, result_of};
+use crate::support::{Host, Nats, Scratch, answer, ask, eventually, host_for, jetstream, nothing_is_left, result_of};
 
 fn size(short: usize, full: usize) -> usize {
     if std::env::var_os("CHAOS").is_some() { full } else { short }
@@ -272,6 +274,73 @@ async fn no_request_fails_through_a_hundred_reloads() {
 }
 
 #[cfg(target_os = "linux")]
+#[tokio::test(flavor = "multi_thread")]
+async fn no_request_fails_through_releases_and_rollbacks_on_two_hosts_of_which_one_is_killed() {
+    let (nats, scratch) = (Nats::with_jetstream(), Scratch::new());
+    let start = || host_for(&nats, &scratch, "[tenants.acme]", "");
+    let mut hosts = vec![start(), start()];
+    let acme = hosts[0].tenant("acme");
+    acme.push_js("acme.gate", "1", "'v1'");
+    acme.must("POST registry/acme.gate", json!({"version": "2", "hold": true, "js": "'v2'"}));
+    acme.push_flow("acme.orders", [Node::contract("a", Logic::package("acme.gate")).key("tags")]);
+    let is_done = Arc::new(AtomicBool::new(false));
+    let (client, own_is_done) = (nats.client().await, Arc::clone(&is_done));
+    let load = tokio::spawn(async move {
+        let [answered, repeated] = [AtomicUsize::new(0), AtomicUsize::new(0)];
+        let call = async |subject: &str| {
+            while !own_is_done.load(Ordering::Relaxed) {
+                // What a host had in hand as it was killed gets no reply at all, and any client sends that again.
+                let Ok(reply) =
+                    tokio::time::timeout(Duration::from_secs(5), ask(&client, subject, r#"{"data": 1}"#)).await
+                else {
+                    repeated.fetch_add(1, Ordering::Relaxed);
+                    continue;
+                };
+                let tag = reply["_next_filter"][0].as_str().or(reply["context"]["tags"][0].as_str());
+                let version = reply["_cmd"].is_string().then(|| format!("v{}", reply["version"].as_str().unwrap()));
+                assert!(
+                    tag.is_some_and(|tag| tag.starts_with('v') && version.is_none_or(|version| version == tag)),
+                    "{reply}"
+                );
+                answered.fetch_add(1, Ordering::Relaxed);
+            }
+        };
+        join_all(["rule.acme.gate", "rule.acme.gate", "rule.acme.gate", "flow.acme.orders"].map(call)).await;
+        [answered, repeated].map(AtomicUsize::into_inner)
+    });
+    let (rounds, mut slowest) = (size(4, 50), Duration::ZERO);
+    for round in 0..rounds {
+        if round == rounds / 2 {
+            hosts.pop();
+        } else if round == rounds / 2 + 1 {
+            hosts.push(start());
+        }
+        for (command, tag) in [
+            ("release acme.gate@2 --shadow", "v1"),
+            ("release acme.gate@2 --share 100", "v2"),
+            ("rollback acme.gate", "v1"),
+            ("release acme.gate@2", "v2"),
+            ("rollback acme.gate", "v1"),
+        ] {
+            let started = Instant::now();
+            scratch.run(&format!("{command} --nats {}", nats.url)).expect(0, &[]);
+            let serves = |host: &Host| {
+                let acme = host.tenant("acme");
+                acme.tag("acme.gate") == tag
+                    && acme.must("POST flows/acme.orders", Value::Null)["context"]["tags"][0] == tag
+            };
+            eventually("the hosts agree", async || hosts.iter().all(serves)).await;
+            slowest = slowest.max(started.elapsed());
+        }
+    }
+    is_done.store(true, Ordering::Relaxed);
+    let [answered, repeated] = load.await.unwrap();
+    println!(
+        "{} changes: {answered} requests, none failed, {repeated} died with their host; all agreed within {slowest:.1?}",
+        5 * rounds
+    );
+}
+
 #[tokio::test(flavor = "multi_thread")]
 async fn memory_stays_flat_and_answers_right_among_hostile_calls() {
     let nats = Nats::start();

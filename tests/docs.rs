@@ -27,10 +27,19 @@ fn starter() -> Scratch {
     scratch
 }
 
-/// A comment may give the exit status, or the output if that is a list. Returns how many commands were run.
+/// Whether an output is as a comment shows it, in which `…` stands for any text.
+fn is_like(output: &str, shown: &str) -> bool {
+    let mut parts = shown.split('…');
+    let rest = output.strip_prefix(parts.next().unwrap());
+    let rest = rest.and_then(|rest| parts.try_fold(rest, |rest, part| Some(rest.split_once(part)?.1)));
+    rest.is_some_and(|rest| rest.trim().is_empty() || shown.ends_with('…'))
+}
+
+/// A comment may give the exit status, or the output if that is JSON. Returns how many commands were run.
 fn follow<'a>(scratch: &Scratch, lines: impl Iterator<Item = &'a str>) -> usize {
     let nats = Nats::with_jetstream();
-    let mut hosts = Vec::new();
+    let mut hosts: Vec<Host> = Vec::new();
+    let mut exports = String::new();
     let mut folder = scratch.path("");
     let binaries = Path::new(env!("CARGO_BIN_EXE_pointsman")).parent().unwrap();
     let path = format!("{}:{}", binaries.display(), std::env::var("PATH").unwrap());
@@ -40,18 +49,21 @@ fn follow<'a>(scratch: &Scratch, lines: impl Iterator<Item = &'a str>) -> usize 
         shell.args(["-eo", "pipefail", "-c"]).current_dir(&folder);
         crate::support::forget_nats_settings(&mut shell).env("PATH", &path).env("NATS_URL", &nats.url);
         println!("{line}");
+        let command = &*hosts.last().map_or(command.to_owned(), |host| command.replace("localhost:9001", &host.http));
         match command.split_once(' ').unwrap() {
             _ if NOT_RUN.contains(&command) => {}
+            ("export", _) => exports += &format!("{command}\n"),
             ("cd", name) => folder.push(name),
             ("make", target) => {
                 Output::of(shell.arg(format!("make --dry-run {target}")).current_dir(repository(""))).expect(0, &[]);
             }
             _ if command.contains("pointsman serve") => {
-                hosts.push(Host::of(scratch, shell.arg(format!("exec env {}", command.replace("9001", "0")))));
+                hosts.push(Host::of(scratch, shell.arg(format!("{exports}exec env {}", command.replace("9001", "0")))));
             }
             _ => {
-                let output = Output::of(shell.arg(command)).expect(comment.starts_with("exits with 1").into(), &[]);
-                assert!(!comment.starts_with('[') || output.out.trim() == comment, "{line}: {output:?}");
+                let output = Output::of(shell.arg(format!("{exports}{command}")));
+                let output = output.expect(comment.starts_with("exits with 1").into(), &[]);
+                assert!(!comment.starts_with(['[', '{']) || is_like(&output.out, comment), "{line}: {output:?}");
             }
         }
     };
@@ -66,7 +78,12 @@ fn every_command_in_the_docs_works() {
         if blocks.is_empty() {
             0
         } else {
-            follow(&starter(), blocks.into_iter().flat_map(str::lines).map(str::trim).filter(|line| !line.is_empty()))
+            let scratch = starter();
+            for file in text.split("```").filter_map(|block| block.strip_prefix("toml\n# ")) {
+                let (name, content) = file.split_once('\n').unwrap();
+                scratch.write(name, content);
+            }
+            follow(&scratch, blocks.into_iter().flat_map(str::lines).map(str::trim).filter(|line| !line.is_empty()))
         }
     });
     assert!(commands.sum::<usize>() > 30);
@@ -101,7 +118,7 @@ fn every_flag_and_link_in_the_docs_exists() {
         let words = text.split(|character: char| !character.is_ascii_lowercase() && character != '-');
         words.filter(|word| word.starts_with("--") && !word.starts_with("---")).map(str::to_owned).collect()
     };
-    let known = flags(&(helps(&Scratch::new()).concat() + &NOT_RUN.join(" ") + " --workspace --git --open"));
+    let known = flags(&(helps(&Scratch::new()).concat() + &NOT_RUN.join(" ") + " --workspace --git --open --oauth"));
     for page in pages() {
         let text = std::fs::read_to_string(&page).unwrap();
         flags(&text).iter().for_each(|flag| assert!(known.contains(flag), "{flag} in {page:?}"));

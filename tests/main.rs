@@ -2,8 +2,10 @@
 #![allow(clippy::unwrap_used, clippy::expect_used, clippy::panic, reason = "test helpers")]
 
 mod accounts;
+mod api;
 mod backend;
 mod bounds;
+mod call_records;
 mod canvases;
 mod cases;
 mod chaos;
@@ -16,6 +18,7 @@ mod explain;
 mod fairness;
 mod fields;
 mod full_store;
+mod isolation;
 mod layout;
 mod operators;
 mod other_toolchains;
@@ -24,14 +27,18 @@ mod packages;
 mod permissions;
 mod plugins;
 mod projects;
+mod quotas;
 mod recording_host;
+mod registry;
 mod rego_tests;
+mod releases;
 mod replay;
 mod run;
 mod serve;
 mod servers;
 mod services;
 mod support;
+mod tenants;
 mod test_command;
 mod trust;
 mod upgrades;

@@ -113,12 +113,17 @@ async fn the_registry_keeps_versions_and_serves_only_what_is_trusted() {
     let pinned = Node::contract("pinned", Logic::package("gate@1")).key("pinned").to("local");
     scratch.write_flow([pinned, Node::contract("local", Logic::package("gate.wasm")).key("local")]);
     scratch.run(&format!("push flow.json --nats {}", nats.url)).expect(0, &["main@"]);
-    push("unsigned", "--version 3", "").expect(0, &[]);
-    push("renamed", "--version 4 --name other --sign key", "--name gate").expect(0, &[]);
-    scratch.run(&format!("push gate.js --nats {}", nats.url)).expect(0, &[]);
-    eventually("three refusals", async || host.metric("refused_loads_total") == 3.0).await;
+    // A host that is listening refuses these, and with none they are stored.
+    let push_untrusted = |status: i32, reasons: [&[&str]; 3]| {
+        push("unsigned", "--version 3", "").expect(status, reasons[0]);
+        push("renamed", "--version 4 --name other --sign key", "--name gate").expect(status, reasons[1]);
+        scratch.run(&format!("push gate.js --nats {}", nats.url)).expect(status, reasons[2]);
+    };
+    push_untrusted(2, [&["a host refuses it", "unsigned"], &["signed as `other`"], &["--allow-source"]]);
     drop(host);
-    let _fresh = Host::start(&scratch, &arguments);
+    push_untrusted(0, [&[]; 3]);
+    let fresh = Host::start(&scratch, &arguments);
+    assert_eq!(fresh.metric("refused_loads_total"), 3.0);
     assert_eq!(tags(&client, "gate").await, json!(["two"]));
     assert_eq!(ask(&client, "flow.main", "").await["context"], json!({"pinned": ["one"], "local": ["two"]}));
 }

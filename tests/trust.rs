@@ -54,12 +54,15 @@ async fn unsigned_source_never_takes_a_signed_rules_name() {
     build("beside", "a");
     scratch.write("b/beside.js", "'source'").write("b/filed.js", "'source'").write("b/free.js", "'source'");
     let arguments = format!("--nats {} {TRUST} --allow-source --rules a --rules b", nats.url);
-    let host = Host::start(&scratch, &arguments);
     let client = nats.client().await;
     push("source.js --name pushed --version 2");
     push("source.js --name beside --version 2");
     scratch.write_flow([Node::contract("gate", Logic::package("pushed@2"))]);
     push("flow.json");
+    let host = Host::start(&scratch, &arguments);
+    scratch
+        .run(&format!("push source.js --name pushed --version 3 --nats {}", nats.url))
+        .expect(2, &["a signed rule's name"]);
     push("source.js --name last");
 
     let tag = async |name: &str| -> Value {

@@ -35,4 +35,4 @@ pub use compile::Compiler;
 pub use draw::Drawing;
 pub use error::Error;
 pub use palette::{Entry, FormChecker, Palette};
-pub use rules::{RuleKey, load_inline_rule};
+pub use rules::{RuleKey, load_inline_rule, source_of};

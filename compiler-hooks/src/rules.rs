@@ -19,7 +19,8 @@ impl<'a> RuleKey<'a> {
     }
 }
 
-pub(crate) fn source_of(body: &RuleBody) -> Option<Source> {
+/// The source that a node holds. `None` if it names a package.
+pub fn source_of(body: &RuleBody) -> Option<Source> {
     Some(Source::new(Language::named(&body.lang)?, "logic_rule", &body.logic_rule).result(&body.opa_result))
 }
 

@@ -29,11 +29,17 @@ impl Host {
 
     /// The status and body of a request such as `GET /metrics`.
     pub(crate) fn request(&self, line: &str, token: &str, body: &str) -> (u16, String) {
+        self.request_with(line, token, &[], body)
+    }
+
+    /// Each header is a whole line.
+    pub(crate) fn request_with(&self, line: &str, token: &str, headers: &[&str], body: &str) -> (u16, String) {
+        let headers: String = headers.iter().map(|header| format!("{header}\r\n")).collect();
         let mut stream = std::net::TcpStream::connect(&self.http).unwrap();
         let mut reply = String::new();
         let authorization = if token.is_empty() { String::new() } else { format!("Authorization: Bearer {token}\r\n") };
         // The host may refuse a large body before it has all of it.
-        _ = write!(stream, "{line} HTTP/1.0\r\n{authorization}Content-Length: {}\r\n\r\n{body}", body.len());
+        _ = write!(stream, "{line} HTTP/1.0\r\n{authorization}{headers}Content-Length: {}\r\n\r\n{body}", body.len());
         _ = stream.read_to_string(&mut reply);
         (reply[9..12].parse().unwrap(), reply.split_once("\r\n\r\n").unwrap().1.to_owned())
     }
@@ -51,7 +57,7 @@ impl Host {
     }
 
     pub(crate) fn metric(&self, name: &str) -> f64 {
-        let metrics = self.request("GET /metrics", "", "").1;
+        let metrics = self.request("GET /metrics", &super::admin(), "").1;
         metrics.lines().find_map(|line| line.strip_prefix(&format!("pointsman_{name} "))?.parse().ok()).unwrap_or(0.0)
     }
 }

@@ -2,6 +2,7 @@ mod backend;
 mod durable;
 mod host;
 mod nats;
+mod tenant;
 
 use std::io::{BufRead, BufReader};
 use std::path::{Path, PathBuf};
@@ -13,6 +14,7 @@ pub(crate) use backend::{Backend, admin, token};
 pub(crate) use durable::{change_stream, gated, jetstream, nothing_is_left, once, submit_as, wait_then};
 pub(crate) use host::{Host, ask, result_of};
 pub(crate) use nats::{Nats, answer, listen, next};
+pub(crate) use tenant::{Tenant, host_for};
 
 pub(crate) fn repository(path: &str) -> PathBuf {
     Path::new(env!("CARGO_MANIFEST_DIR")).join("../..").join(path)

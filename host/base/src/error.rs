@@ -55,12 +55,16 @@ pub enum ErrorKind {
     NoJetStream,
     /// Another host has taken the run over.
     Lost,
+    /// It is another tenant's, or the operator's.
+    Forbidden,
+    /// The tenant has used what its operator allows it.
+    Quota,
 }
 
 impl ErrorKind {
     /// Whether the same request may succeed later. A timeout may, as it depends on the machine's load; fuel does not.
     pub fn is_transient(self) -> bool {
-        matches!(self, Self::Timeout | Self::Busy | Self::Unavailable)
+        matches!(self, Self::Timeout | Self::Busy | Self::Unavailable | Self::Quota)
     }
 }
 

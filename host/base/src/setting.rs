@@ -70,6 +70,10 @@ settings! {
     KeepResults = "Config::keep_results",
     ShortenSharedSettings = "Config::shorten_shared_settings",
     Replicas = "Config::replicas",
+    Tenants = "Config::tenants",
+    BodySize = "Config::largest_body",
+    JwtSecret = "Config::jwt_secret",
+    Registry = "FlowFiles::add_rule",
 }
 
 impl Setting {

@@ -5,7 +5,8 @@ use std::io::{self, BufReader, Read, Write};
 use std::path::{Path, PathBuf};
 use std::sync::atomic::{AtomicBool, Ordering};
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context, Result, anyhow, ensure};
+use pointsman::SecretKey;
 use pointsman_base::files;
 pub(crate) use pointsman_base::files::{has_extension, stem};
 use serde::de::DeserializeOwned;
@@ -63,4 +64,14 @@ pub(crate) fn create_all(new: &[(PathBuf, Vec<u8>)]) -> Result<()> {
         let made = path.parent().map_or(Ok(()), std::fs::create_dir_all).and_then(|()| File::create_new(path));
         made.and_then(|mut file| file.write_all(bytes)).with_context(|| format!("cannot write `{}`", path.display()))
     })
+}
+
+/// What is no file, and is not named like one, may be a name in the registry.
+pub(crate) fn name_in_registry(path: &Path) -> Option<&str> {
+    let is_like_a_file = has_extension(path, &["js", "rego", "wasm", "json", "yaml", "yml", "gz"]);
+    path.file_name()?.to_str().filter(|_| !is_like_a_file && !is_standard_stream(path) && !path.exists())
+}
+
+pub(crate) fn read_secret_key(path: &Path) -> Result<SecretKey> {
+    SecretKey::from_pem(&read(path)?).map_err(|why| anyhow!("{}: {why}", name(path)))
 }

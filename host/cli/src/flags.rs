@@ -42,6 +42,10 @@ pub(crate) fn for_setting(setting: Setting) -> Option<&'static str> {
         Setting::KeepResults => "--keep-results",
         Setting::ShortenSharedSettings => "--shorten-shared-settings",
         Setting::Replicas => "--replicas",
+        Setting::Tenants => "--tenants",
+        Setting::BodySize => "--max-body",
+        Setting::JwtSecret => "--jwt-secret",
+        Setting::Registry => "--url",
         _ => return None,
     })
 }

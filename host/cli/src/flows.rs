@@ -8,6 +8,7 @@ use pointsman::canvas::Compiler;
 
 use crate::files;
 use crate::options::PaletteArgs;
+use crate::registry::Names;
 
 #[derive(clap::Args)]
 pub(crate) struct FlowArgs {
@@ -20,16 +21,24 @@ pub(crate) struct FlowArgs {
 }
 
 impl FlowArgs {
-    pub(crate) fn read(&self, palette: &PaletteArgs) -> Result<FlowFiles> {
-        read([&self.main].into_iter().chain(&self.flow).map(PathBuf::as_path), &palette.compiler()?)
+    pub(crate) fn read(&self, palette: &PaletteArgs, names: Option<&Names>) -> Result<FlowFiles> {
+        read([&self.main].into_iter().chain(&self.flow).map(PathBuf::as_path), &palette.compiler()?, names)
     }
 }
 
-/// As the library does, but one of them may be `-`.
-pub(crate) fn read<'a>(paths: impl IntoIterator<Item = &'a Path>, compiler: &Compiler) -> Result<FlowFiles> {
+/// As the library does, but one of them may be `-`, or with `names` a flow's name in the registry.
+pub(crate) fn read<'a>(
+    paths: impl IntoIterator<Item = &'a Path>,
+    compiler: &Compiler,
+    names: Option<&Names>,
+) -> Result<FlowFiles> {
     let mut all = FlowFiles::default();
     for path in paths {
-        all.add(path, &files::name(path), &files::read(path)?, compiler)?;
+        match names.zip(files::name_in_registry(path)) {
+            Some((names, name)) => names.add_flow(&mut all, name, compiler)?,
+            None => all.add(path, &files::name(path), &files::read(path)?, compiler)?,
+        }
     }
+    names.map_or(Ok(()), |names| names.complete(&mut all, compiler))?;
     Ok(all)
 }

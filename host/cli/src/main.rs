@@ -8,6 +8,7 @@ mod flows;
 mod narrate;
 mod options;
 mod records;
+mod registry;
 mod settings;
 mod signals;
 mod terminal;
@@ -48,6 +49,11 @@ enum Command {
     ToTest(commands::to_test::Args),
     Serve(commands::serve::Args),
     Push(commands::push::Args),
+    List(commands::list::Args),
+    Release(commands::release::Args),
+    Rollback(commands::rollback::Args),
+    Remove(commands::remove::Args),
+    Token(commands::token::Args),
     Completions(commands::completions::Args),
     Precompile(commands::precompile::Args),
 }
@@ -75,6 +81,11 @@ fn run() -> anyhow::Result<Exit> {
         Command::ToTest(args) => commands::to_test::main(&args),
         Command::Serve(args) => commands::serve::main(&args),
         Command::Push(args) => commands::push::main(&args),
+        Command::List(args) => commands::list::main(&args),
+        Command::Release(args) => commands::release::main(&args),
+        Command::Rollback(args) => commands::rollback::main(&args),
+        Command::Remove(args) => commands::remove::main(&args),
+        Command::Token(args) => commands::token::main(&args),
         Command::Completions(args) => commands::completions::main(&args, Cli::command()),
         Command::Precompile(args) => commands::precompile::main(&args),
     }

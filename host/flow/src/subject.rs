@@ -8,7 +8,8 @@ use serde::Deserialize;
 /// What every plugin's `subject_prefix` starts with.
 pub const PLUGIN_PREFIX: &str = "inflow.cpu.";
 const RESERVED: [&str; 4] = ["$", "_INBOX", "inflow.", "pointsman."];
-const RULE_PREFIX: &str = "pointsman.rule.";
+/// What the subject of each rule that a host serves starts with.
+pub const RULE_PREFIX: &str = "pointsman.rule.";
 /// A server drops the whole connection on a line of over 4 KiB.
 const LONGEST: usize = 1024;
 
@@ -55,7 +56,7 @@ pub(crate) fn check_extrinsic(subject: &str) -> Result<(), SubjectError> {
     if let Some(name) = subject.split('.').find_map(parameter) {
         return Err(SubjectError(format!("the parameter `{name}` of `{subject}` is not filled in")));
     }
-    subject.strip_prefix(RULE_PREFIX).map_or_else(|| check_unreserved(subject), check_token)
+    subject.strip_prefix(RULE_PREFIX).map_or_else(|| check_unreserved(subject), check_plain)
 }
 
 /// The plugin's id in a `subject_prefix`.

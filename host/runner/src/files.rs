@@ -1,10 +1,12 @@
 //! Flows and canvases from files, with every problem put down to its file.
 
+use std::collections::HashMap;
 use std::path::{Path, PathBuf};
 
-use pointsman_base::{Error, files};
+use pointsman_base::{Error, Setting, files};
 use pointsman_flow::{Flow, Plan, Problem, Problems};
 use pointsman_hooks::{Canvas, Compiler};
+use pointsman_sandbox::hosting::load_stored;
 use pointsman_sandbox::{Package, Rule, Sandbox};
 
 use crate::loaded::{LoadError, LoadedFlow};
@@ -16,6 +18,8 @@ pub struct FlowFiles {
     /// One for each flow.
     origins: Vec<Origin>,
     problems: Vec<Problem>,
+    /// By the name that `wasm` nodes give.
+    rules: HashMap<String, Vec<u8>>,
 }
 
 #[derive(Debug)]
@@ -60,6 +64,13 @@ impl FlowFiles {
         Ok(())
     }
 
+    /// Gives the `wasm` nodes that have this name, which is no path, their rule: a package, or a [`Source`] as JSON.
+    ///
+    /// [`Source`]: pointsman_sandbox::Source
+    pub fn add_rule(&mut self, name: &str, stored: Vec<u8>) {
+        self.rules.insert(name.to_owned(), stored);
+    }
+
     /// The flows, with each canvas compiled. A canvas's node that has a problem is void.
     pub fn flows(&self) -> &[Flow] {
         &self.flows
@@ -92,13 +103,21 @@ impl FlowFiles {
 
     /// Loads the package that a node of this flow names by its path from the flow's file.
     pub fn package(&self, sandbox: &Sandbox, flow: &str, name: &str) -> Result<Rule, Error> {
-        let rule = sandbox.load_package(&self.read_package(sandbox, flow, name)?);
+        let rule = match self.rules.get(name) {
+            Some(stored) => load_stored(sandbox, stored),
+            None => sandbox.load_package(&self.read_package(sandbox, flow, name)?),
+        };
         rule.map_err(|error| Error::from(error).about(format!("`{name}`")))
     }
 
     pub(crate) fn read_package(&self, sandbox: &Sandbox, flow: &str, name: &str) -> Result<Vec<u8>, Error> {
-        if !Package::has_extension(Path::new(name)) {
-            let why = format!("`{name}` is no path of a `.wasm` file, and there is no registry to look it up in");
+        if let Some(stored) = self.rules.get(name) {
+            return Ok(stored.clone());
+        } else if !Package::has_extension(Path::new(name)) {
+            let why = format!(
+                "`{name}` is no path of a `.wasm` file, and there is no registry that has it ({})",
+                Setting::Registry
+            );
             return Err(Error::input(why));
         }
         let flow_file = self.origin(flow).map_or(Path::new(""), |origin| &origin.absolute_path);

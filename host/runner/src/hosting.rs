@@ -7,12 +7,13 @@ use pointsman_base::Error;
 use pointsman_flow::peers::Transport;
 use pointsman_flow::run::saving::{self, Packed};
 use pointsman_flow::run::{Settings, State, Stop};
-use pointsman_flow::{Event, Flow, Node, Plan, Problems, Run};
+use pointsman_flow::{Event, Flow, JsonPath, Node, Plan, Problems, Run};
+use pointsman_sandbox::Limits;
 use serde_json::json;
 
 use crate::live::Driver;
-pub use crate::meter::Meter;
-pub use crate::record::{OpenRecord, RecordChanges, RecordMark};
+pub use crate::meter::{Given, Meter};
+pub use crate::record::{Decided, OpenRecord, RecordChanges, RecordMark};
 use crate::record::{Packages, Record};
 use crate::{LoadedFlow, ReadyRun, Recorder, Stopper};
 
@@ -101,6 +102,22 @@ impl HostedRun {
     pub fn finish(self) -> (Run, Option<Record>) {
         self.driver.ready.into_parts()
     }
+}
+
+/// The same flow, with other limits on its rules.
+pub fn under(mut flow: LoadedFlow, limits: &Arc<Limits>) -> LoadedFlow {
+    flow.limits = Some(Arc::clone(limits));
+    flow
+}
+
+/// Adds a record of each of these direct calls, with these paths blanked. `stored` gives a rule's bytes by its digest.
+pub fn record_calls(
+    recorder: &Recorder,
+    calls: &[Decided],
+    blanked: &[JsonPath],
+    stored: &dyn Fn(&str) -> Result<Vec<u8>, Error>,
+) -> Result<(), Error> {
+    recorder.append_calls(calls, blanked, stored)
 }
 
 /// Goes on from a saved state.

@@ -8,10 +8,10 @@ use pointsman_base::{Error, ErrorKind};
 use pointsman_flow::run::{Answer, Evaluate, Reader};
 use pointsman_flow::{Body, Node, Plan, Problem, Problems, drafts};
 use pointsman_hooks::{RuleKey, load_inline_rule};
-use pointsman_sandbox::{Call, Ceilings, ContextReader, Evaluation, Lookup, Rule, Sandbox};
+use pointsman_sandbox::{Ceilings, ContextReader, Evaluation, Limits, Lookup, Rule, Sandbox};
 
 use crate::fingerprint::fingerprint;
-use crate::meter::Meter;
+use crate::meter::{Given, Meter};
 
 /// A flow that is ready to run any number of times. Cloning it is cheap.
 #[derive(Debug, Clone)]
@@ -19,6 +19,8 @@ pub struct LoadedFlow {
     pub(crate) plan: Arc<Plan>,
     /// By node number.
     rules: Arc<[Option<NodeRule>]>,
+    /// In place of those that its rules were loaded under.
+    pub(crate) limits: Option<Arc<Limits>>,
 }
 
 #[derive(Debug)]
@@ -129,12 +131,12 @@ impl LoadedFlow {
         for (number, node) in rules.iter().enumerate() {
             node.iter().for_each(|node| plan.set_language(number, &node.rule.language()));
         }
-        Ok(Self { plan: Arc::new(plan), rules })
+        Ok(Self { plan: Arc::new(plan), rules, limits: None })
     }
 
     #[cfg(feature = "live")]
     pub(crate) fn without_rules(plan: Plan) -> Self {
-        Self { plan: Arc::new(plan), rules: Arc::new([]) }
+        Self { plan: Arc::new(plan), rules: Arc::new([]), limits: None }
     }
 
     /// Its flows.
@@ -162,17 +164,20 @@ impl LoadedFlow {
         ceilings.memory = work.limits.memory;
         ceilings.timeout_ms = work.limits.timeout_ms;
         let instant = SystemTime::UNIX_EPOCH + Duration::from_nanos(instant);
-        let mut call = Call::new(&work.scope).data(&work.data).instant(instant).seed(work.seed).ceilings(ceilings);
+        let given =
+            Given { scope: &work.scope, data: &work.data, instant, seed: work.seed, wants_tags: work.wants_tags };
+        let mut call = given.call().ceilings(ceilings);
+        if let Some(limits) = &self.limits {
+            call = call.limits(limits);
+        }
         if node.reads_context {
             call = call.context(Arc::new(FlowContext(work.reader, meter.cloned())));
         }
         let started = Instant::now();
-        let Evaluation { outcome, fuel, logs, .. } = match work.wants_tags {
-            true => node.rule.tags(&call).and_then(|tags| Ok(Answer::Tags(tags))),
-            false => node.rule.value(&call).and_then(|value| Ok(Answer::Value(value))),
-        };
+        let evaluation = given.ask(&node.rule, &call);
+        meter.inspect(|meter| meter.evaluated(&node.rule, given, &evaluation, started.elapsed()));
+        let Evaluation { outcome, fuel, logs, .. } = evaluation;
         let error = outcome.as_ref().err().map(|error| error.kind);
-        meter.inspect(|meter| meter.evaluated(fuel, error, started.elapsed()));
         let timed_out_on =
             (error == Some(ErrorKind::Timeout)).then(|| self.question(work.node, &work.scope, &work.data));
         let answer = outcome.unwrap_or_else(|error| Answer::Failed(format!("{}: {error}", error.kind)));

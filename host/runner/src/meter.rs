@@ -1,12 +1,49 @@
-use std::time::Duration;
+use std::time::{Duration, SystemTime};
 
-use pointsman_base::ErrorKind;
+use pointsman_flow::run::Answer;
+use pointsman_sandbox::{Call, Evaluation, Rule};
+
+/// All that a call depends on, besides its rule and its limits.
+#[derive(Debug, Clone, Copy)]
+pub struct Given<'a> {
+    /// JSON.
+    pub scope: &'a str,
+    /// JSON.
+    pub data: &'a str,
+    /// Where the rule's clock stands.
+    pub instant: SystemTime,
+    /// What its random numbers come from.
+    pub seed: u64,
+    /// False if it is asked for its value.
+    pub wants_tags: bool,
+}
+
+impl<'a> Given<'a> {
+    /// With no limits or context of its own yet.
+    pub fn call(&self) -> Call<'a> {
+        Call::new(self.scope).data(self.data).instant(self.instant).seed(self.seed)
+    }
+
+    /// Makes that call.
+    pub fn ask(&self, rule: &Rule, call: &Call) -> Evaluation<Answer> {
+        match self.wants_tags {
+            true => rule.tags(call).and_then(|tags| Ok(Answer::Tags(tags))),
+            false => rule.value(call).and_then(|value| Ok(Answer::Value(value))),
+        }
+    }
+}
 
 /// Is told of every evaluation.
-pub trait Meter: std::fmt::Debug + Send + Sync {
+pub trait Meter: Send + Sync {
     /// A rule has answered, or failed.
-    fn evaluated(&self, fuel: u64, error: Option<ErrorKind>, time: Duration);
+    fn evaluated(&self, _rule: &Rule, _given: Given, _evaluation: &Evaluation<Answer>, _time: Duration) {}
 
     /// A rule called `_get`.
     fn looked_up(&self, _path: &str, _json: &str) {}
+}
+
+impl std::fmt::Debug for dyn Meter {
+    fn fmt(&self, formatter: &mut std::fmt::Formatter) -> std::fmt::Result {
+        formatter.write_str("Meter")
+    }
 }

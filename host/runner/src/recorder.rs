@@ -50,15 +50,44 @@ impl Recorder {
     }
 
     pub(crate) fn keep_rules(&self, ready: &ReadyRun, packages: Packages) -> Result<String, Error> {
-        let setup = Setup::new(ready.plan().flows(), self.limits.clone(), self.engine.clone());
-        self.archive.keep(setup, &ready.flow, packages)
+        let limits = ready.flow.limits.as_deref().unwrap_or(&self.limits);
+        let setup = Setup::new(ready.plan().flows(), limits.clone(), self.engine.clone());
+        self.archive.keep(setup, |node| ready.flow.rule(node), packages)
+    }
+
+    #[cfg(feature = "live")]
+    pub(crate) fn append_calls(
+        &self,
+        calls: &[crate::record::Decided],
+        blanked: &[pointsman_flow::JsonPath],
+        stored: &dyn Fn(&str) -> Result<Vec<u8>, Error>,
+    ) -> Result<(), Error> {
+        let mut setups = std::collections::HashMap::new();
+        let mut records = Vec::new();
+        for call in calls {
+            let key = (call.name, call.rule.digest(), call.given.wants_tags, call.limits);
+            if !setups.contains_key(&key) {
+                let setup = Setup::new(&[call.flow()], Limits::clone(call.limits), self.engine.clone());
+                setups.insert(key, self.archive.keep(setup, |_| Some(&call.rule), &mut |_, digest| stored(digest))?);
+            }
+            // What is nested too deeply to be read was refused, and so decided nothing.
+            records.extend(call.record(setups[&key].clone(), blanked).ok());
+        }
+        self.append_all(&records)
     }
 
     /// Adds one line.
     pub fn append(&self, record: &Record) -> Result<(), Error> {
+        self.append_all(std::slice::from_ref(record))
+    }
+
+    fn append_all(&self, records: &[Record]) -> Result<(), Error> {
         let append = || {
-            let mut line = serde_json::to_vec(record)?;
-            line.push(b'\n');
+            let mut lines = Vec::new();
+            for record in records {
+                serde_json::to_writer(&mut lines, record)?;
+                lines.push(b'\n');
+            }
             let mut file = self.file()?;
             let mut last = [b'\n'];
             file.lock()?;
@@ -67,9 +96,9 @@ impl Recorder {
             }
             // A line that was cut must not take this one with it.
             if last != [b'\n'] {
-                line.insert(0, b'\n');
+                lines.insert(0, b'\n');
             }
-            file.write_all(&line)
+            file.write_all(&lines)
         };
         append().map_err(|why| self.error(ErrorKind::Unavailable, why))
     }

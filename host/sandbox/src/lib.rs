@@ -25,6 +25,7 @@ mod engines;
 mod error;
 mod fork;
 mod guest;
+pub mod hosting;
 mod idle;
 mod image;
 mod limits;

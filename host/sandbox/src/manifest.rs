@@ -13,7 +13,7 @@ const FORMAT: u32 = 1;
 #[non_exhaustive]
 pub struct Manifest {
     format: u32,
-    /// Letters, digits, `_` and `-`, so that it fits in a subject.
+    /// Letters, digits, `_` and `-`, with single dots between, so that it fits in a subject.
     pub name: String,
     /// The author's own version.
     pub version: String,
@@ -60,13 +60,16 @@ impl Manifest {
 
     /// Whether its name, version and fields are well formed.
     pub fn check(&self) -> Result<(), Error> {
-        for (what, text, signs) in [("name", &self.name, "_-"), ("version", &self.version, "_-.+")] {
+        for (what, text, signs) in [("name", &self.name, "_-."), ("version", &self.version, "_-.+")] {
             if !(1..=128).contains(&text.len()) || !text.chars().all(|c| c.is_ascii_alphanumeric() || signs.contains(c))
             {
                 return Err(Error::input(format!(
                     "the {what} `{text}` must be 1 to 128 letters, digits and any of `{signs}`"
                 )));
             }
+        }
+        if self.name.split('.').any(str::is_empty) {
+            return Err(Error::input(format!("the name `{}` has a dot with nothing before or after it", self.name)));
         }
         let mut names = std::collections::HashSet::new();
         match self.fields.iter().find(|field| field.name.is_empty() || !names.insert(&field.name)) {

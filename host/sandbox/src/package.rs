@@ -7,6 +7,7 @@ use wasmparser::{BinaryReader, ComponentImportSectionReader, Parser};
 
 use crate::built_in::{is_built_in, is_earlier};
 use crate::digest::sha256_hex;
+use crate::signing::FOR_PACKAGE;
 use crate::{Error, Manifest, PublicKey, SecretKey, Source, wrapper};
 
 const MANIFEST: &str = "pointsman.manifest";
@@ -119,7 +120,7 @@ impl<'a> Package<'a> {
     /// Who signed it, if anyone. An error if it was changed after that.
     pub fn signer(&self) -> Result<Option<PublicKey>, Error> {
         let verify = |section| {
-            PublicKey::that_signed(section, &Sha256::digest(&self.bytes[..self.signed_end]))
+            PublicKey::that_signed(section, FOR_PACKAGE, &Sha256::digest(&self.bytes[..self.signed_end]))
                 .ok_or_else(|| Error::component("the package's signature does not hold: it was altered after signing"))
         };
         self.signature.map(verify).transpose()
@@ -166,7 +167,7 @@ impl<'a> Package<'a> {
     /// The same package, signed by this key alone.
     pub fn signed(&self, key: &SecretKey) -> Result<Vec<u8>, Error> {
         let mut signed = self.bytes[..self.signed_end].to_vec();
-        let section = key.sign(&Sha256::digest(&signed));
+        let section = key.sign(FOR_PACKAGE, &Sha256::digest(&signed));
         append(&mut signed, SIGNATURE, &section);
         Package::read(&signed)?;
         Ok(signed)

@@ -52,6 +52,10 @@ impl Sandbox {
         Self::with_options(Options { limits, ..self.0.options.clone() })
     }
 
+    pub(crate) fn options(&self) -> &Options {
+        &self.0.options
+    }
+
     /// The limits that it applies.
     pub fn limits(&self) -> &Limits {
         &self.0.limits

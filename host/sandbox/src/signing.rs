@@ -12,14 +12,15 @@ use pointsman_base::files;
 use crate::Error;
 
 const PREFIX: &str = "ed25519:";
-/// Keeps a signature on a package from meaning anything elsewhere.
-const PURPOSE: &[u8] = b"pointsman package 1\0";
+/// These keep a signature on one kind of thing from meaning anything elsewhere.
+pub(crate) const FOR_PACKAGE: &[u8] = b"pointsman package 1\0";
+pub(crate) const FOR_FLOW: &[u8] = b"pointsman flow 1\0";
 const FORMAT: u8 = 1;
 
-/// Signs packages.
+/// Signs packages and flows.
 pub struct SecretKey(SigningKey);
 
-/// Verifies packages. It shows as `ed25519:<base64>`, and parses from that or from PEM.
+/// Verifies packages and flows. It shows as `ed25519:<base64>`, and parses from that or from PEM.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub struct PublicKey(VerifyingKey);
 
@@ -54,8 +55,8 @@ impl SecretKey {
     }
 
     /// A signature section: the format, the public key, then the signature.
-    pub(crate) fn sign(&self, digest: &[u8]) -> Vec<u8> {
-        let signature = self.0.sign(&[PURPOSE, digest].concat());
+    pub(crate) fn sign(&self, purpose: &[u8], digest: &[u8]) -> Vec<u8> {
+        let signature = self.0.sign(&[purpose, digest].concat());
         [&[FORMAT][..], self.public().0.as_bytes(), &signature.to_bytes()].concat()
     }
 }
@@ -76,10 +77,10 @@ impl PublicKey {
     }
 
     /// Who made a signature section, if it holds for the digest.
-    pub(crate) fn that_signed(section: &[u8], digest: &[u8]) -> Option<Self> {
+    pub(crate) fn that_signed(section: &[u8], purpose: &[u8], digest: &[u8]) -> Option<Self> {
         let (key, signature) = section.strip_prefix(&[FORMAT])?.split_first_chunk()?;
         let key = VerifyingKey::from_bytes(key).ok()?;
-        key.verify_strict(&[PURPOSE, digest].concat(), &Signature::from_slice(signature).ok()?).ok()?;
+        key.verify_strict(&[purpose, digest].concat(), &Signature::from_slice(signature).ok()?).ok()?;
         Some(Self(key))
     }
 }

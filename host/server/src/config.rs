@@ -4,8 +4,8 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use pointsman_base::Error;
-use pointsman_flow::Flow;
 use pointsman_flow::run::Settings;
+use pointsman_flow::{Flow, JsonPath};
 use pointsman_hooks::{Compiler, Palette};
 use pointsman_runner::FlowFiles;
 
@@ -28,8 +28,12 @@ pub struct Config {
     pub limits: Settings,
     /// Where to answer HTTP.
     pub http: Option<SocketAddr>,
-    /// The secret of the backend's tokens. Without it, the backend's routes do not exist.
+    /// The secret of the tokens. Without it, neither the API's routes nor the backend's exist.
     pub jwt_secret: Option<String>,
+    /// In bytes, of a call or a context that comes by the API.
+    pub largest_body: usize,
+    /// A watched file that lists the tenants. With one, the first token of a dotted name is its tenant.
+    pub tenants: Option<PathBuf>,
     /// Where events go.
     pub event_subject: String,
     /// How many runs it has under way at once, of the durable ones and of the others each. One flow gets seven eighths.
@@ -48,6 +52,10 @@ pub struct Config {
     pub replicas: Option<usize>,
     /// A file that gets a record of each run. Records hold the runs' data.
     pub record: Option<PathBuf>,
+    /// The percentage of direct rule calls that get a record there too.
+    pub recorded_calls: f64,
+    /// What is left out of the scope and the data in those.
+    pub blanked: Vec<JsonPath>,
 }
 
 impl Default for Config {
@@ -64,6 +72,8 @@ impl Default for Config {
             limits: Settings::default(),
             http: None,
             jwt_secret: None,
+            largest_body: 8 << 20,
+            tenants: None,
             event_subject: "inflow.event.log".to_owned(),
             concurrent_runs: 256,
             loaded_rules: 2_000,
@@ -73,6 +83,8 @@ impl Default for Config {
             jetstream_domain: None,
             replicas: None,
             record: None,
+            recorded_calls: 0.0,
+            blanked: Vec::new(),
         }
     }
 }

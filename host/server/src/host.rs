@@ -1,11 +1,11 @@
 //! Starting a host, and draining it.
 
 use std::net::SocketAddr;
+use std::sync::Arc;
 use std::sync::atomic::AtomicBool;
-use std::sync::{Arc, Once};
 use std::time::Duration;
 
-use pointsman_base::Error;
+use pointsman_base::{Error, Setting};
 use pointsman_flow::subject;
 use pointsman_runner::Recorder;
 use pointsman_sandbox::Sandbox;
@@ -14,16 +14,22 @@ use tokio_util::sync::CancellationToken;
 use tokio_util::task::TaskTracker;
 
 use crate::alarms::Alarms;
+use crate::bus::Bus;
 use crate::connecting::Watcher;
 use crate::cores::Cores;
 use crate::jetstream::{Api, JetStream};
-use crate::library::{Library, Reloader};
+use crate::library::{Library, Reloader, listen_for_questions};
+use crate::metering::Metering;
 use crate::metrics::Metrics;
 use crate::recording::Recording;
+use crate::registry::Registry;
 use crate::running::Running;
-use crate::shared::Shared;
+use crate::shared::{Shared, standalone};
 use crate::shares::Shares;
-use crate::{Config, doors, durable, keeper};
+use crate::tenants::Tenants;
+use crate::{Config, chores, doors, durable, keeper};
+
+const LETTING_GO: Duration = Duration::from_secs(5);
 
 /// A host that is serving.
 pub struct Host {
@@ -39,47 +45,80 @@ impl Host {
         sandbox: Sandbox,
         config: Config,
     ) -> Result<Self, Error> {
-        subject::check_plain(&config.event_subject)?;
-        config.jetstream_domain.iter().try_for_each(|domain| subject::check_token(domain))?;
-        let metrics = Arc::<Metrics>::default();
-        let alarms = Arc::new(Alarms::new(&metrics));
-        let is_jetstream_forbidden = Arc::<AtomicBool>::default();
-        let watcher = Watcher::new(&metrics, &alarms, &is_jetstream_forbidden);
-        let (client, front) = watcher.connect(server).await?;
-        let connections = connections.guarding_own_account();
-        let jetstream = Arc::new(JetStream::new(Api::new(&client, config.jetstream_domain.clone())));
-        let recorder = config.record.as_ref().map(|path| Recorder::open(path, &sandbox)).transpose()?;
-        let library = Arc::new(Library::new(sandbox, Arc::clone(&jetstream), connections.clone(), config.loaded_rules));
-        let shared = Arc::new(Shared {
-            recording: Arc::new(Recording::new(recorder, &library, &metrics)),
-            library,
-            run_places: Shares::new(config.concurrent_runs),
-            config,
-            client,
-            front,
-            connections,
-            jetstream,
-            is_jetstream_forbidden,
-            cores: Cores::new(),
-            running: Running::new(&metrics.running),
-            metrics,
-            alarms,
-            unpacked: Arc::default(),
-            work: TaskTracker::new(),
-            draining: CancellationToken::new(),
-            closing: CancellationToken::new(),
-            refused_reply: Once::new(),
-        });
-        let mut host = Self { shared: Arc::clone(&shared), http: None };
+        let mut host = Self::assemble(Some((server, connections)), sandbox, config).await?;
+        let shared = Arc::clone(&host.shared);
+        let bus = shared.bus()?;
         keeper::start(&shared).await;
-        let reloader = Reloader::new(&shared.library, &shared.metrics, &shared.config);
-        reloader.keep_up_to_date(&shared.client, shared.draining.clone()).await?;
+        Reloader::new(&shared.library, &shared.config).keep_up_to_date(shared.draining.clone()).await?;
+        listen_for_questions(&shared.library, bus, &shared.draining).await?;
         durable::listen_for_stops(&shared).await?;
         doors::serve_nats(&shared).await?;
         host.http = doors::serve_http(&shared).await?;
         shared.work.spawn(durable::take_runs(Arc::clone(&shared)));
-        tokio::join!(round_trip(&shared.client), round_trip(&shared.front));
+        chores::start(&shared);
+        tokio::join!(round_trip(&bus.client), round_trip(&bus.front));
         Ok(host)
+    }
+
+    /// Serves its folders over HTTP, with no NATS. So it has no registry or durable runs, and its flows call nothing.
+    pub async fn start_standalone(sandbox: Sandbox, config: Config) -> Result<Self, Error> {
+        if config.http.is_none() || config.jwt_secret.as_ref().is_none_or(String::is_empty) {
+            let why =
+                format!("a standalone host answers only by HTTP, which needs an address and {}", Setting::JwtSecret);
+            return Err(Error::input(why));
+        }
+        let mut host = Self::assemble(None, sandbox, config).await?;
+        let shared = &host.shared;
+        shared.jetstream.report(Some(standalone()));
+        Reloader::new(&shared.library, &shared.config).keep_up_to_date(shared.draining.clone()).await?;
+        host.http = doors::serve_http(shared).await?;
+        Ok(host)
+    }
+
+    async fn assemble(nats: Option<(&Server, Connections)>, sandbox: Sandbox, config: Config) -> Result<Self, Error> {
+        subject::check_plain(&config.event_subject)?;
+        config.jetstream_domain.iter().try_for_each(|domain| subject::check_token(domain))?;
+        let tenants = Arc::new(Tenants::read(config.tenants.as_deref(), sandbox.limits())?);
+        let metrics = Arc::<Metrics>::default();
+        let alarms = Arc::new(Alarms::new(&metrics));
+        let is_jetstream_forbidden = Arc::<AtomicBool>::default();
+        let bus = match nats {
+            Some((server, connections)) => {
+                let clients = Watcher::new(&metrics, &alarms, &is_jetstream_forbidden).connect(server).await?;
+                Some(Bus::new(clients, connections, &metrics))
+            }
+            None => None,
+        };
+        let api = Api::new(bus.as_ref().map(|bus| &bus.client), config.jetstream_domain.clone());
+        let jetstream = Arc::new(JetStream::new(api));
+        let registry = Arc::new(Registry::new(&jetstream));
+        let (cores, work) = (Cores::new(), TaskTracker::new());
+        let recorder = config.record.as_ref().map(|path| Recorder::open(path, &sandbox)).transpose()?;
+        let connections = bus.as_ref().map(|bus| bus.connections.clone());
+        let library =
+            Library::new(sandbox, config.loaded_rules, (&registry, &tenants), (&cores, &metrics), connections)?;
+        let recording = Arc::new(Recording::new(recorder, &library, &metrics, &config));
+        let shared = Shared {
+            metering: Metering::new(&library, &recording, &metrics, &cores, &work),
+            run_places: Shares::new(config.concurrent_runs),
+            running: Running::new(&metrics.running),
+            recording,
+            library,
+            config,
+            bus,
+            jetstream,
+            is_jetstream_forbidden,
+            tenants,
+            registry,
+            cores,
+            metrics,
+            alarms,
+            unpacked: Arc::default(),
+            work,
+            draining: CancellationToken::new(),
+            closing: CancellationToken::new(),
+        };
+        Ok(Self { shared: Arc::new(shared), http: None })
     }
 
     /// Where it answers HTTP.
@@ -90,14 +129,16 @@ impl Host {
     /// Takes no more work, and finishes what it has. After `patience`, it hands its durable runs back
     /// to the queue and stops the others.
     pub async fn drain(self, patience: Duration) {
-        const LETTING_GO: Duration = Duration::from_secs(5);
-        let Shared { draining, closing, work, client, front, .. } = &*self.shared;
+        let Shared { draining, closing, work, bus, .. } = &*self.shared;
         draining.cancel();
         work.close();
         _ = tokio::time::timeout(patience, work.wait()).await;
         closing.cancel();
         _ = tokio::time::timeout(LETTING_GO, work.wait()).await;
-        tokio::join!(round_trip(client), round_trip(front));
+        if let Some(Bus { client, front, .. }) = bus {
+            _ = tokio::time::timeout(LETTING_GO, chores::add_to_tallies(&self.shared)).await;
+            tokio::join!(round_trip(client), round_trip(front));
+        }
     }
 }
 

@@ -1,13 +1,19 @@
-//! The serving host: rules and flows on NATS subjects, durable runs, and Inflowenger's backend API.
+//! The serving host: rules and flows on NATS and HTTP, tenants, releases, durable runs, and Inflowenger's backend API.
 //!
 //! Hosts keep no state that matters. Queue groups share the load, and JetStream holds the rest.
 //!
-//! A request comes in by one of the `doors`, which calls one of the `operations`. Those find rules and flows in the
-//! `library`, drive `runs` on the `cores`, and hand `durable` ones to the store, which the `keeper` looks after.
+//! A request comes in by one of the `doors`, which calls one of the `operations`. Those see what the `tenants` allow,
+//! find rules and flows in the `library`, drive `runs` on the `cores`, and hand `durable` ones to the store, which the
+//! `keeper` looks after.
+//!
+//! Programs use the crate `pointsman`. What that one does not export from here may change in any release.
 
 mod alarms;
+mod artifacts;
 mod backend;
 mod blocking;
+mod bus;
+mod chores;
 mod config;
 mod connecting;
 mod cores;
@@ -18,15 +24,20 @@ mod jetstream;
 mod keeper;
 mod library;
 mod lock;
+mod metering;
 mod metrics;
 mod operations;
 mod recording;
+pub mod registry;
 mod running;
 mod runs;
 mod shared;
 mod shares;
+mod tenants;
 mod unpacked;
+mod usage;
 
 pub use config::{Config, FlowReader};
+pub use doors::issue_token;
 pub use host::Host;
-pub use library::Publisher;
+pub use registry::Publisher;

@@ -1,19 +1,22 @@
 use std::time::Duration;
 
 use pointsman_base::ErrorKind;
-use pointsman_runner::hosting::Meter;
+use prometheus_client::encoding::text::{encode_eof, encode_registry};
 use prometheus_client::metrics::counter::Counter;
 use prometheus_client::metrics::family::Family;
 use prometheus_client::metrics::gauge::Gauge;
 use prometheus_client::metrics::histogram::{Histogram, exponential_buckets};
 use prometheus_client::registry::{Metric, Registry};
 
+use crate::tenants::Tenant;
+use crate::usage::Usages;
+
 type CountsBy = Family<[(&'static str, String); 1], Counter>;
 pub(crate) type GaugesBy = Family<[(&'static str, &'static str); 1], Gauge>;
 
-#[derive(Debug)]
 pub(crate) struct Metrics {
     registry: Registry,
+    pub(crate) usages: Usages,
     evaluations: Counter,
     fuel: Counter,
     errors: CountsBy,
@@ -63,6 +66,7 @@ impl Default for Metrics {
                 Counter::default(),
             ),
             registry: all,
+            usages: Usages::default(),
         }
     }
 }
@@ -76,19 +80,26 @@ impl Metrics {
         self.errors.get_or_create(&[("kind", kind.to_string())]).clone()
     }
 
+    pub(crate) fn count_refusal(&self, tenant: &Tenant, kind: ErrorKind) {
+        self.count_error(kind);
+        self.usages.count_refusal(tenant, kind);
+    }
+
     pub(crate) fn count_run(&self, status: &str) {
         self.runs.get_or_create(&[("status", status.to_owned())]).inc();
     }
 
-    pub(crate) fn text(&self) -> String {
+    pub(crate) fn text(&self, with_usage: bool) -> String {
         let mut text = String::new();
-        _ = prometheus_client::encoding::text::encode(&mut text, &self.registry);
+        _ = encode_registry(&mut text, &self.registry);
+        if with_usage {
+            _ = encode_registry(&mut text, &self.usages.registry());
+        }
+        _ = encode_eof(&mut text);
         text
     }
-}
 
-impl Meter for Metrics {
-    fn evaluated(&self, fuel: u64, error: Option<ErrorKind>, time: Duration) {
+    pub(crate) fn evaluated(&self, fuel: u64, error: Option<ErrorKind>, time: Duration) {
         self.evaluations.inc();
         self.fuel.inc_by(fuel);
         self.evaluation_seconds.observe(time.as_secs_f64());

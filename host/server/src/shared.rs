@@ -1,40 +1,41 @@
 //! What every task of one host can reach.
 
+use std::sync::Arc;
 use std::sync::atomic::AtomicBool;
-use std::sync::{Arc, Once};
 
-use async_nats::Client;
-use pointsman_base::Setting;
+use pointsman_base::{Error, ErrorKind};
 use pointsman_store::Store;
-use pointsman_wire::Connections;
 use tokio_util::sync::CancellationToken;
 use tokio_util::task::TaskTracker;
 
 use crate::Config;
 use crate::alarms::Alarms;
+use crate::bus::Bus;
 use crate::cores::Cores;
 use crate::jetstream::JetStream;
 use crate::library::Library;
+use crate::metering::Metering;
 use crate::metrics::Metrics;
 use crate::recording::Recording;
+use crate::registry::Registry;
 use crate::running::Running;
 use crate::shares::Shares;
+use crate::tenants::Tenants;
 use crate::unpacked::Unpacked;
 
 pub(crate) struct Shared {
     pub(crate) config: Config,
-    /// For JetStream, backends and events.
-    pub(crate) client: Client,
-    /// For clients' requests, so that a flood of those cannot cost a run its heartbeat.
-    pub(crate) front: Client,
-    /// Those that runs call on, which are apart so that a flow can call this host's own rules.
-    pub(crate) connections: Connections,
+    /// A standalone host has none.
+    pub(crate) bus: Option<Bus>,
     pub(crate) jetstream: Arc<JetStream>,
     /// Since the keeper's last look, the server has said that this user may not ask JetStream anything.
     pub(crate) is_jetstream_forbidden: Arc<AtomicBool>,
+    pub(crate) tenants: Arc<Tenants>,
+    pub(crate) registry: Arc<Registry>,
     pub(crate) library: Arc<Library>,
     pub(crate) cores: Arc<Cores>,
     pub(crate) metrics: Arc<Metrics>,
+    pub(crate) metering: Arc<Metering>,
     pub(crate) alarms: Arc<Alarms>,
     pub(crate) recording: Arc<Recording>,
     pub(crate) running: Arc<Running>,
@@ -47,8 +48,10 @@ pub(crate) struct Shared {
     pub(crate) draining: CancellationToken,
     /// Let go of what is still under way.
     pub(crate) closing: CancellationToken,
-    /// A client that is refused a reply tries again and again, and the log says so once.
-    pub(crate) refused_reply: Once,
+}
+
+pub(crate) fn standalone() -> Error {
+    Error::of(ErrorKind::NoJetStream, "this needs NATS, and the host is standalone")
 }
 
 impl Shared {
@@ -56,19 +59,7 @@ impl Shared {
         Store(&self.jetstream)
     }
 
-    /// Counts a reply subject that is refused.
-    pub(crate) fn may_reply_to(&self, inbox: &str) -> bool {
-        let is_inbox = self.connections.inboxes().includes(inbox);
-        if !is_inbox {
-            self.metrics.count_error("reply");
-            self.refused_reply.call_once(|| {
-                tracing::warn!(
-                    inbox,
-                    "dropped a request whose reply subject is no inbox ({}); more are only counted",
-                    Setting::AllowedReplies
-                );
-            });
-        }
-        is_inbox
+    pub(crate) fn bus(&self) -> Result<&Bus, Error> {
+        self.bus.as_ref().ok_or_else(standalone)
     }
 }

@@ -2,7 +2,8 @@
 
 use std::time::Duration;
 
-use crate::entry::{Follows, Header, Holds, Identity, Ticket};
+use crate::entry::{Entry, Follows, Header, Holds, Identity, Ticket};
+use crate::journal::Reader;
 use crate::life::{Intent, Life, Seen, Step};
 use crate::reserve;
 use crate::streams::{Fault, Place, Streams};
@@ -179,6 +180,17 @@ impl<S: Streams> Store<S> {
             (None, _, Some(result)) => Standing::Over(result.body),
             (None, _, None) => Standing::Unknown,
         })
+    }
+
+    /// A run's last whole state, read without taking the run. `None` if it has no journal.
+    pub async fn peek(&self, pid: &str) -> Result<Option<Vec<u8>>, Fault> {
+        let mut reader = Reader::default();
+        let mut after = 0;
+        while let Some(message) = self.0.next(Place::Journal(pid), after).await? {
+            after = message.revision;
+            reader.add(Entry::decode(message)?);
+        }
+        Ok(reader.saved.map(|saved| saved.whole))
     }
 
     /// Leaves word for whichever host has the run, now or later.

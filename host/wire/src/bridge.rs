@@ -5,13 +5,14 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use async_nats::Message;
-use pointsman_base::Setting;
+use pointsman_base::{Error, Setting};
 use pointsman_flow::peers::{Carrier, Conversation, Order, Transport};
 use pointsman_flow::run::{Cause, Conclusion, Input, JobTerms, PeerCall, Response};
 use pointsman_flow::subject::PLUGIN_PREFIX;
 use serde_json::json;
 
 use crate::Connections;
+use crate::fence::Fence;
 use crate::link::Link;
 
 /// How long a job's conclusion may wait for a connection that is down.
@@ -24,14 +25,35 @@ fn text(message: &Message, what: &str) -> Result<String, Input> {
 
 impl Transport for Connections {
     fn carrier(&self) -> Carrier {
-        let connections = self.clone();
-        Arc::new(move |call, run| Box::pin(carry_out(call, connections.clone(), run)))
+        carrier(self.clone(), None)
     }
 }
 
-async fn carry_out(mut call: PeerCall, connections: Connections, run: Box<dyn Conversation>) {
+/// Connections that make only the calls that a fence lets through.
+pub struct Fenced(pub Connections, pub Arc<dyn Fence>);
+
+impl Transport for Fenced {
+    fn carrier(&self) -> Carrier {
+        carrier(self.0.clone(), Some(Arc::clone(&self.1)))
+    }
+}
+
+fn carrier(connections: Connections, fence: Option<Arc<dyn Fence>>) -> Carrier {
+    Arc::new(move |call, run| Box::pin(carry_out(call, connections.clone(), fence.clone(), run)))
+}
+
+fn refused(why: Error) -> Input {
+    Input::Failed(Cause::Refused, why.message)
+}
+
+async fn carry_out(
+    mut call: PeerCall,
+    connections: Connections,
+    fence: Option<Arc<dyn Fence>>,
+    run: Box<dyn Conversation>,
+) {
     let payload = std::mem::take(&mut call.payload);
-    let mut bridge = Bridge { connections, run, payload, link: None, job_id: String::new() };
+    let mut bridge = Bridge { connections, fence, run, payload, link: None, job_id: String::new() };
     let conclusion = match bridge.converse(&call).await {
         Err(Halt::Ended(conclusion)) => conclusion,
         Err(Halt::Failed(failure)) => {
@@ -51,6 +73,7 @@ async fn carry_out(mut call: PeerCall, connections: Connections, run: Box<dyn Co
 
 struct Bridge {
     connections: Connections,
+    fence: Option<Arc<dyn Fence>>,
     run: Box<dyn Conversation>,
     /// Until it is sent.
     payload: String,
@@ -73,6 +96,7 @@ impl From<Input> for Halt {
 
 impl Bridge {
     async fn converse(&mut self, call: &PeerCall) -> Result<Infallible, Halt> {
+        self.fence.iter().try_for_each(|fence| fence.check_call(call)).map_err(refused)?;
         self.connections.allow_subject(&call.subject)?;
         let connections = self.connections.clone();
         let link = self.unless_ended(connections.link(&call.account)).await?;
@@ -142,6 +166,7 @@ impl Bridge {
     }
 
     async fn relay(&mut self, link: &Link, call: &PeerCall) -> Result<Message, Halt> {
+        self.fence.iter().try_for_each(|fence| fence.check_action(call)).map_err(refused)?;
         self.connections.allow_plugin_action(&call.subject, &call.account)?;
         self.unless_ended(link.request(call, call.payload.clone())).await
     }

@@ -41,10 +41,15 @@ impl Inboxes {
 
     /// From now on, no reply goes to a subject that starts as one of the plan's services does.
     pub fn note_services(&self, plan: &Plan) {
-        let roots = plan.nodes().filter_map(|(_, node)| match node.body() {
-            Body::Extrinsic(call) => Some(root(&call.subject).to_owned()),
+        self.note_subjects(plan.nodes().filter_map(|(_, node)| match node.body() {
+            Body::Extrinsic(call) => Some(call.subject.as_str()),
             _ => None,
-        });
+        }));
+    }
+
+    /// Likewise for these subjects or patterns.
+    pub fn note_subjects<'a>(&self, subjects: impl Iterator<Item = &'a str>) {
+        let roots = subjects.map(|subject| root(subject).to_owned());
         self.service_roots.write().unwrap_or_else(PoisonError::into_inner).extend(roots);
     }
 

@@ -7,6 +7,7 @@ mod bridge;
 mod commands;
 mod connections;
 mod crash;
+mod fence;
 mod inboxes;
 mod link;
 mod peer;
@@ -14,8 +15,10 @@ mod server;
 
 pub use allow_lists::AllowLists;
 pub use async_nats::Client;
+pub use bridge::Fenced;
 pub use connections::Connections;
 pub use crash::crash_reported_by;
+pub use fence::Fence;
 pub use inboxes::Inboxes;
 pub use peer::{Action, Job, Listening, Plugin, Service, declared_tags};
 pub use pointsman_base::Error;

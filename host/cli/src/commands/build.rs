@@ -1,7 +1,7 @@
 use std::path::PathBuf;
 
-use anyhow::{Context, Result, anyhow};
-use pointsman::{Field, Manifest, Package, Sandbox, SecretKey};
+use anyhow::{Context, Result};
+use pointsman::{Field, Manifest, Package, Sandbox};
 use pointsman_sandbox::testing;
 use serde_json::json;
 
@@ -55,10 +55,7 @@ fn field(text: &str) -> Result<Field, String> {
 }
 
 pub(crate) fn main(args: &Args) -> Result<Exit> {
-    let read_key = |path: &PathBuf| {
-        SecretKey::from_pem(&files::read(path)?).map_err(|why| anyhow!("{}: {why}", files::name(path)))
-    };
-    let key = args.sign.as_ref().map(read_key).transpose()?;
+    let key = args.sign.as_deref().map(files::read_secret_key).transpose()?;
     let sandbox = args.sandbox.start()?;
     let mut bytes = match args.rule.read(&sandbox)? {
         RuleFile::Source(source) => sandbox.package(&source, &manifest(args, None)?)?,

@@ -9,11 +9,13 @@ use serde_json::{Value, json};
 use crate::Exit;
 use crate::flows::FlowArgs;
 use crate::options::{PaletteArgs, SandboxArgs, ServerArgs};
+use crate::registry::{Names, WayArgs};
 use crate::terminal::{BAD, DIM, GOOD, PLAIN, WARNING, paint, print, say, show};
 
 /// Find mistakes in a flow without running it
 ///
 /// Errors fail the check, and with --strict warnings do too. With --nats, plugins are asked for their tags.
+/// With --nats or --url, rules and flows that are no files are looked up in the registry.
 #[derive(clap::Args)]
 #[command(after_help = "Example:\n  pointsman check flow.json --strict")]
 pub(crate) struct Args {
@@ -31,13 +33,15 @@ pub(crate) struct Args {
     #[command(flatten)]
     palette: PaletteArgs,
     #[command(flatten)]
+    registry: WayArgs,
+    #[command(flatten)]
     server: ServerArgs,
     #[command(flatten)]
     sandbox: SandboxArgs,
 }
 
 pub(crate) fn main(args: &Args) -> Result<Exit> {
-    let files = args.flows.read(&args.palette)?;
+    let files = args.flows.read(&args.palette, Names::new(&args.registry, &args.server).as_ref())?;
     let sandbox = args.sandbox.start()?;
     let mut checker = Checker::new(files.flows()).starts(args.start.clone());
     if args.server.nats.is_some() {

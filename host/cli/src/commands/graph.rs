@@ -45,7 +45,7 @@ pub(crate) fn main(args: &Args) -> Result<Exit> {
         (_, None | Some("mmd" | "mermaid" | "md" | "txt")) => Format::Mermaid,
         (_, Some(other)) => bail!("`.{other}` is none of `.svg`, `.dot` and `.mmd`; --format names one"),
     };
-    let files = args.flows.read(&args.palette)?;
+    let files = args.flows.read(&args.palette, None)?;
     files.check_compiled()?;
     let drawing = match &args.events {
         Some(path) => Drawing::of_run(files.flows(), &read_events(path)?).with_context(|| files::name(path))?,

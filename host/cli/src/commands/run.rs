@@ -11,12 +11,14 @@ use serde_json::{Map, Value, json};
 use crate::flows::FlowArgs;
 use crate::narrate::Narrator;
 use crate::options::{self, NatsArgs, PaletteArgs, RunLimitArgs, SandboxArgs};
+use crate::registry::{Names, WayArgs};
 use crate::terminal::{print, warn};
 use crate::{Exit, files, signals};
 
 /// Run a flow and print its final context
 ///
 /// NATS is needed only if the run can get to a service or a plugin. Ctrl-C stops the run cleanly.
+/// With --nats or --url, rules and flows that are no files are looked up in the registry.
 #[derive(clap::Args)]
 #[command(
     after_help = "Example:\n  pointsman run flow.json --context context.json --mock mocks.json --events events.jsonl --record runs.jsonl"
@@ -68,13 +70,15 @@ pub(crate) struct Args {
     #[command(flatten)]
     limits: RunLimitArgs,
     #[command(flatten)]
+    registry: WayArgs,
+    #[command(flatten)]
     nats: NatsArgs,
     #[command(flatten)]
     sandbox: SandboxArgs,
 }
 
 pub(crate) fn main(args: &Args) -> Result<Exit> {
-    let flows = args.flows.read(&args.palette)?;
+    let flows = args.flows.read(&args.palette, Names::new(&args.registry, &args.nats.server).as_ref())?;
     let context = args.context.as_deref().map_or(Ok(json!({})), files::read_json)?;
     let mocks: Option<Mocks> = args.mock.as_deref().map(files::read_json).transpose()?;
     let sandbox = args.sandbox.start()?;

@@ -3,15 +3,16 @@ use std::path::PathBuf;
 use std::time::Duration;
 
 use anyhow::{Result, ensure};
+use pointsman::document::JsonPath;
 use pointsman::server::{Config, Host};
 
-use crate::options::{NatsArgs, PaletteArgs, RunLimitArgs, SandboxArgs};
+use crate::options::{self, NatsArgs, PaletteArgs, RunLimitArgs, SandboxArgs};
 use crate::terminal::print;
 use crate::{Exit, commands, signals};
 
 const BACKEND_PORT: u16 = 9001;
 
-/// Serve rules and flows on NATS
+/// Serve rules and flows on NATS and HTTP
 ///
 /// Start as many as you like: they share the load. Every flag can also be a variable, such as
 /// POINTSMAN_MAX_RUNS, or a key in the file of --config. A flag outranks a variable, and that the file.
@@ -30,9 +31,18 @@ pub(crate) struct Args {
     /// Where to answer HTTP; a bare port is on loopback [default: none, or 9001 with a secret]
     #[arg(long, value_name = "ADDR", value_parser = address)]
     http: Option<SocketAddr>,
-    /// The secret of the backend's tokens. Without it, the backend's routes do not exist
+    /// The secret of the tokens. Without it, neither the API's routes nor the backend's exist
     #[arg(long, value_name = "SECRET")]
     jwt_secret: Option<String>,
+    /// A call or a context that comes by the API
+    #[arg(long, value_name = "SIZE", default_value = "8MiB", value_parser = options::size)]
+    max_body: usize,
+    /// A watched TOML file that lists the tenants. The first token of a dotted name is then its tenant
+    #[arg(long, value_name = "FILE")]
+    tenants: Option<PathBuf>,
+    /// Use no NATS, and serve only the folders, over HTTP
+    #[arg(long)]
+    standalone: bool,
     /// What events call this host
     #[arg(long)]
     name: Option<String>,
@@ -42,6 +52,12 @@ pub(crate) struct Args {
     /// Add a record of each run to this file, for `explain` and `replay`. It holds the runs' data
     #[arg(long, value_name = "FILE", value_parser = crate::records::file_to_record_to)]
     record: Option<PathBuf>,
+    /// Record this percentage of direct rule calls there too [default: none, or with no value all]
+    #[arg(long, value_name = "PERCENT", num_args = 0..=1, default_missing_value = "100", value_parser = options::percent)]
+    record_calls: Option<f64>,
+    /// Put `null` at this JSONPath, in the scope and data of each recorded call. May be repeated
+    #[arg(long, value_name = "PATH", value_parser = options::json_path)]
+    blank: Vec<JsonPath>,
     /// Runs at once, of the durable ones and of the others each. One flow gets seven eighths
     #[arg(long, value_name = "N", default_value_t = 256, value_parser = clap::value_parser!(u32).range(1..))]
     max_runs: u32,
@@ -105,7 +121,10 @@ pub(crate) fn main(args: &Args) -> Result<Exit> {
     let config = config(args)?;
     let runtime = tokio::runtime::Builder::new_multi_thread().enable_all().build()?;
     let served = runtime.block_on(async {
-        let host = Host::start(&args.nats.server.server()?, args.nats.connect().await?, sandbox, config).await?;
+        let host = match args.standalone {
+            true => Host::start_standalone(sandbox, config).await?,
+            false => Host::start(&args.nats.server.server()?, args.nats.connect().await?, sandbox, config).await?,
+        };
         let asked_to_end = signals::first()?;
         print(host.http_address().map_or("ready".to_owned(), |address| format!("ready, with HTTP on {address}")))?;
         asked_to_end.await;
@@ -122,6 +141,11 @@ fn config(args: &Args) -> Result<Config> {
     ensure!(
         args.takeover_after >= second && args.keep_results >= second,
         "--takeover-after and --keep-results must be a second or more"
+    );
+    ensure!(args.record_calls.is_none() || args.record.is_some(), "--record-calls needs --record");
+    ensure!(
+        args.blank.is_empty() || args.record_calls.is_some(),
+        "--blank needs --record-calls; runs are recorded whole"
     );
     let mut config = Config::default();
     config.rule_folders = args.rules.clone();
@@ -140,5 +164,9 @@ fn config(args: &Args) -> Result<Config> {
     config.shorten_shared_settings = args.shorten_shared_settings;
     config.jetstream_domain.clone_from(&args.js_domain);
     config.record.clone_from(&args.record);
+    config.recorded_calls = args.record_calls.unwrap_or_default();
+    config.blanked.clone_from(&args.blank);
+    config.tenants.clone_from(&args.tenants);
+    config.largest_body = args.max_body;
     Ok(config)
 }

@@ -2,6 +2,8 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
 use pointsman::record::{Archive, Record};
+use pointsman::{Manifest, Sandbox};
+use pointsman_sandbox::hosting::{is_package, read_source};
 use pointsman_sandbox::testing;
 use serde_json::json;
 
@@ -22,8 +24,8 @@ pub(crate) struct Args {
     /// The test file [default: run-<pid>.test.json]
     #[arg(short, long, value_name = "FILE")]
     output: Option<PathBuf>,
-    /// The flow to test, then, if repeated, those that it calls [default: write the recorded ones beside the test]
-    #[arg(long, value_name = "FILE")]
+    /// The rule or flow to test, then, if repeated, the flows that it calls [default: write the recorded ones beside the test]
+    #[arg(long, visible_alias = "rule", value_name = "FILE")]
     flow: Vec<PathBuf>,
     /// The case's name [default: run <pid>]
     #[arg(long)]
@@ -47,12 +49,14 @@ pub(crate) fn main(args: &Args) -> Result<Exit> {
     );
 
     let archive = Archive::beside(place.file);
+    let sandbox = default_sandbox()?;
     let mut new = NewFiles::new();
     let flows = match args.flow.is_empty() {
-        true => recorded_flows(&archive, &record, &test, &mut new)?,
+        true => recorded(&archive, &record, &test, &sandbox, &mut new)?,
         false => args.flow.iter().map(|flow| path_from(&test, flow)).collect::<Result<_>>()?,
     };
-    let mut file = json!({"version": 1, "flow": flows.first()});
+    let mut file = json!({"version": 1});
+    file[if record.is_call() { "rule" } else { "flow" }] = json!(flows.first());
     if flows.len() > 1 {
         file["flows"] = json!(flows[1..]);
     }
@@ -61,20 +65,31 @@ pub(crate) fn main(args: &Args) -> Result<Exit> {
     files::create_all(&new)?;
     new.iter().for_each(|(path, _)| say(paint(PLAIN, format!("wrote {}", path.display()))));
 
-    let sandbox = default_sandbox()?;
     commands::test::run_one(test, &sandbox, &args.palette.compiler()?)
 }
 
-/// Adds the flows and their packages to `new`, and returns the flows' names.
-fn recorded_flows(archive: &Archive, record: &Record, test: &Path, new: &mut NewFiles) -> Result<Vec<PathBuf>> {
+/// Adds the flows and their packages to `new`, and returns the flows' names, or for a call its package's.
+fn recorded(
+    archive: &Archive,
+    record: &Record,
+    test: &Path,
+    sandbox: &Sandbox,
+    new: &mut NewFiles,
+) -> Result<Vec<PathBuf>> {
     let mut setup = archive.setup(&record.rules)?;
     let stem = files::stem(&test.with_extension(""));
     for (.., body) in setup.rules().filter(|(.., body)| body.names_package()) {
-        let bytes = archive.package(&body.logic_rule)?;
+        let mut bytes = archive.package(&body.logic_rule)?;
+        if !is_package(&bytes) {
+            bytes = sandbox.package(&read_source(&bytes)?, &Manifest::new("recorded", "0.0.0"))?;
+        }
         let short: String = body.logic_rule.trim_start_matches("sha256:").chars().take(12).collect();
         body.logic_rule = format!("{stem}.{short}.wasm");
         let path = test.with_file_name(&body.logic_rule);
         new.extend(new.iter().all(|(other, _)| *other != path).then_some((path, bytes)));
+    }
+    if record.is_call() {
+        return Ok(setup.rules().map(|(.., body)| body.logic_rule.clone().into()).collect());
     }
     let name = |index| if index == 0 { format!("{stem}.flow.json") } else { format!("{stem}.flow-{index}.json") };
     let flows = setup.flows.iter().enumerate().map(|(index, flow)| {

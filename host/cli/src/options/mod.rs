@@ -12,4 +12,4 @@ pub(crate) use palette::PaletteArgs;
 pub(crate) use rule::{RuleArgs, RuleFile, warn_if_outdated};
 pub(crate) use run::RunLimitArgs;
 pub(crate) use sandbox::{SandboxArgs, default_sandbox};
-pub(crate) use values::{pair, size};
+pub(crate) use values::{json_path, pair, percent, size};

@@ -1,5 +1,7 @@
 //! How the values of flags are written.
 
+use pointsman::document::JsonPath;
+
 /// `1000000`, `1_000_000` or `1,000,000`.
 pub(super) fn count(text: &str) -> Result<u64, String> {
     text.replace(['_', ','], "").parse().map_err(|_| format!("`{text}` is no whole number"))
@@ -16,4 +18,15 @@ pub(crate) fn pair(text: &str) -> Result<(String, String), String> {
     text.split_once('=')
         .map(|(name, value)| (name.to_owned(), value.to_owned()))
         .ok_or_else(|| "it must be `NAME=VALUE`".to_owned())
+}
+
+/// `10` or `10%`.
+pub(crate) fn percent(text: &str) -> Result<f64, String> {
+    let number = text.trim_end_matches('%').trim().parse().ok().filter(|number| (0.0..=100.0).contains(number));
+    number.ok_or_else(|| format!("`{text}` is no percentage from 0 to 100"))
+}
+
+/// `$.card.number` or `card.number`.
+pub(crate) fn json_path(text: &str) -> Result<JsonPath, String> {
+    JsonPath::parse(&if text.starts_with('$') { text.to_owned() } else { format!("$.{text}") })
 }

@@ -34,7 +34,7 @@ impl ChangeArgs {
     fn read(&self, path: &Path) -> Result<Replacement> {
         let compiler = self.palette.compiler()?;
         if files::is_standard_stream(path) {
-            return Ok(Replacement::flow(flows::read([path], &compiler)?)?);
+            return Ok(Replacement::flow(flows::read([path], &compiler, None)?)?);
         }
         Ok(Replacement::read(path, &compiler)?)
     }

@@ -10,6 +10,7 @@ use pointsman_base::json;
 use serde_json::Value;
 
 use super::{Place, RecordFiles};
+use crate::options::json_path;
 use crate::terminal::{DIM, paint, say, warn};
 
 const MOST_WARNINGS: usize = 5;
@@ -36,10 +37,9 @@ pub(crate) struct SelectArgs {
 const HEADING: &str = "Which records";
 
 fn condition(text: &str) -> Result<(JsonPath, String), &'static str> {
-    let text = if text.starts_with('$') { text.to_owned() } else { format!("$.{text}") };
     // A filter in the path, and the value, may hold `=` too.
     let mut splits = text.match_indices('=').map(|(at, _)| (&text[..at], &text[at + 1..]));
-    let found = splits.find_map(|(path, value)| Some((JsonPath::parse(path).ok()?, value.to_owned())));
+    let found = splits.find_map(|(path, value)| Some((json_path(path).ok()?, value.to_owned())));
     found.ok_or("it must be like `order.id=A-17`")
 }
 

@@ -42,6 +42,16 @@ impl Location {
         })
     }
 
+    pub(crate) fn find_mut<'a>(&self, root: &'a mut Value) -> Option<&'a mut Value> {
+        self.0.iter().try_fold(root, |value, key| match key {
+            Key::Name(name) => value.as_object_mut()?.get_mut(name),
+            Key::Index(index) => {
+                let items = value.as_array_mut()?;
+                position(*index, items.len()).and_then(|at| items.get_mut(at))
+            }
+        })
+    }
+
     /// About its length as text.
     pub(crate) fn bytes(&self) -> usize {
         self.0.iter().map(|key| if let Key::Name(name) = key { name.len() + 3 } else { 3 }).sum()

@@ -153,6 +153,22 @@ impl JsonPath {
         self.values(root, &Location::default(), &mut budget).unwrap_or_default()
     }
 
+    /// Puts `null` in place of every value that it finds, and returns whether it found any. A search that is too long
+    /// blanks the whole, as it may have missed some.
+    pub fn blank(&self, root: &mut Value) -> bool {
+        let mut budget = Budget::new(crate::caps::Caps::default().matches);
+        let Ok(mut found) = self.locations(root, &mut budget) else {
+            *root = Value::Null;
+            return true;
+        };
+        let has_found = !found.is_empty();
+        let mut location = Location::default();
+        while found.advance(&mut location) {
+            location.find_mut(root).map(Value::take);
+        }
+        has_found
+    }
+
     /// The value that a singular path names.
     pub fn find<'a>(&self, root: &'a Value) -> Option<&'a Value> {
         self.location(&Location::default())?.find(root)

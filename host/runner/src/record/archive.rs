@@ -5,12 +5,11 @@ use std::path::{Path, PathBuf};
 
 use pointsman_base::{Error, ErrorKind, json};
 use pointsman_flow::{Flow, RuleBody};
-use pointsman_sandbox::Limits;
+use pointsman_sandbox::{Limits, Rule};
 use serde::{Deserialize, Serialize};
 use sha2::{Digest, Sha256};
 
 use super::format::FORMAT;
-use crate::loaded::LoadedFlow;
 
 const FOLDER: &str = "pointsman-rules";
 
@@ -66,11 +65,17 @@ impl Archive {
     }
 
     /// Stores a setup and the packages that it lacks, and returns the setup's digest.
-    pub(crate) fn keep(&self, mut setup: Setup, loaded: &LoadedFlow, packages: Packages) -> Result<String, Error> {
+    /// `rule` is given a node's number.
+    pub(crate) fn keep<'a>(
+        &self,
+        mut setup: Setup,
+        rule: impl Fn(usize) -> Option<&'a Rule>,
+        packages: Packages,
+    ) -> Result<String, Error> {
         let nodes = setup.flows.iter_mut().flat_map(|flow| std::iter::repeat(&flow.uuid).zip(&mut flow.nodes));
         for (number, (flow, node)) in nodes.enumerate() {
             let Some(body) = node.rule_mut().filter(|body| body.names_package()) else { continue };
-            let Some(digest) = loaded.rule(number).map(|rule| rule.digest()) else { continue };
+            let Some(digest) = rule(number).map(Rule::digest) else { continue };
             // A record must have the very bytes that run.
             if !self.path(digest, "wasm").is_some_and(|path| path.exists())
                 && self.put(&packages(flow, &body.logic_rule)?, "wasm")? != digest
@@ -130,7 +135,7 @@ impl Archive {
         }
     }
 
-    /// The package that a setup names.
+    /// The package that a setup names. Source that was pushed to a registry is kept in its place, as JSON.
     pub fn package(&self, digest: &str) -> Result<Vec<u8>, Error> {
         self.get(digest, "wasm")
     }

@@ -1,4 +1,4 @@
-//! A record as a case of a flow's test file.
+//! A record as a case of a test file.
 
 use std::collections::HashSet;
 
@@ -7,7 +7,8 @@ use pointsman_flow::peers::crash;
 use pointsman_flow::run::{Input, Settings};
 use serde_json::{Map, Value, json};
 
-use super::format::{Record, What};
+use super::call::NEEDS_BLANKED;
+use super::format::{Kept, Record, What};
 use super::route::Decision;
 
 fn crash_mock(inputs: &[&Input]) -> Option<Value> {
@@ -38,13 +39,19 @@ fn plugin_mock(inputs: &[&Input]) -> Value {
 }
 
 impl Record {
-    /// A case that gives what the run was given, and expects what it did.
+    /// A case that gives what the run was given, and expects what it did. That of a call is for a rule's test file.
     pub fn to_case(&self, name: &str) -> Result<Value, Error> {
         if self.was_stopped_from_outside() {
             return Err(Error::input("the run was stopped from outside, which a test cannot repeat"));
         }
-        let terms = &self.terms;
         let now = humantime::format_rfc3339(self.instant).to_string();
+        let mut case = json!({"name": name, "now": now, "seed": self.seed});
+        match &self.call {
+            Some(call) if call.kept == Kept::TooLittle => return Err(Error::input(NEEDS_BLANKED)),
+            Some(call) => return Ok(self.complete_case(call, case)),
+            None => case["context"] = self.context.clone(),
+        }
+        let terms = &self.terms;
         let visited = |wanted: fn(&Decision) -> bool| {
             let mut seen = HashSet::new();
             let nodes = self.course.route.iter().filter(|decision| wanted(decision)).map(|decision| &decision.node);
@@ -64,7 +71,6 @@ impl Record {
             ("failed", visited(|decision| decision.failed)),
             ("values", values.collect::<Map<_, _>>().into()),
         ];
-        let mut case = json!({"name": name, "now": now, "seed": self.seed, "context": self.context});
         let blanks = [json!(null), json!(false), json!([]), json!({})];
         optional.into_iter().filter(|(_, value)| !blanks.contains(value)).for_each(|(key, value)| case[key] = value);
         Ok(case)

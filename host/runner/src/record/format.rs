@@ -2,7 +2,7 @@
 
 use std::time::{Duration, SystemTime};
 
-use pointsman_base::json;
+use pointsman_base::{ErrorKind, json};
 use pointsman_flow::run::{Caps, Input, Origin, Settings, Status, Stop};
 use pointsman_flow::{Change, Run};
 use serde::de::IgnoredAny;
@@ -39,6 +39,8 @@ pub struct Record {
     pub(crate) timeouts: Vec<Timeout>,
     #[serde(rename = "outcome")]
     pub(crate) course: Course,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub(crate) call: Option<DirectCall>,
 }
 
 /// The settings that a run's course depends on. Headers are not among them, and may hold secrets.
@@ -106,6 +108,34 @@ pub(crate) struct Course {
     pub(crate) changes: Vec<Change>,
 }
 
+/// What the record of a call has beyond that of a run.
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub(crate) struct DirectCall {
+    pub(crate) data: Value,
+    pub(crate) wants_tags: bool,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub(crate) version: Option<String>,
+    /// The tenant that it was counted to.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub(crate) tenant: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub(crate) error: Option<ErrorKind>,
+    pub(crate) kept: Kept,
+}
+
+/// How much of what a call was given its record has.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub(crate) enum Kept {
+    /// So its fuel repeats too.
+    Text,
+    /// The same JSON, spelled another way.
+    Values,
+    /// Some values are blanked, and the answer is the same without them.
+    Enough,
+    TooLittle,
+}
+
 /// Why a line is no record.
 #[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
 pub enum Unreadable {
@@ -115,6 +145,20 @@ pub enum Unreadable {
     /// The cause.
     #[error("it is no record: {0}")]
     Malformed(String),
+}
+
+impl Terms {
+    pub(crate) fn of(settings: &Settings) -> Self {
+        Self {
+            starts: settings.starts.clone(),
+            resume: settings.resume.clone(),
+            timeout_ms: u64::try_from(settings.timeout.as_millis()).unwrap_or(u64::MAX),
+            node_limit: settings.node_limit,
+            stop_on_error: settings.stop_on_error,
+            skip_lone_start: settings.skip_lone_start,
+            caps: settings.caps,
+        }
+    }
 }
 
 impl Course {

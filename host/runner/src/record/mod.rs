@@ -1,9 +1,12 @@
 //! What is kept of a run, and the folder that holds its rules.
 
 mod archive;
+pub(crate) mod call;
 mod case;
 #[cfg(feature = "live")]
 mod changes;
+#[cfg(feature = "live")]
+mod decided;
 pub(crate) mod format;
 mod lines;
 mod open;
@@ -12,6 +15,8 @@ pub(crate) mod route;
 pub use archive::{Archive, Packages, Setup};
 #[cfg(feature = "live")]
 pub use changes::{RecordChanges, RecordMark};
+#[cfg(feature = "live")]
+pub use decided::Decided;
 pub use format::{Record, Unreadable};
 pub use lines::{Line, Lines};
 pub use open::OpenRecord;

@@ -34,16 +34,10 @@ impl OpenRecord {
     /// `rules` is the digest of its setup.
     pub(crate) fn begin(run: &Run, plan: &Plan, rules: String) -> Self {
         let settings = run.settings();
-        let is_own_start = plan.default_start().is_ok_and(|start| settings.starts == [start]);
-        let terms = Terms {
-            starts: if is_own_start { Vec::new() } else { settings.starts.clone() },
-            resume: settings.resume.clone(),
-            timeout_ms: u64::try_from(settings.timeout.as_millis()).unwrap_or(u64::MAX),
-            node_limit: settings.node_limit,
-            stop_on_error: settings.stop_on_error,
-            skip_lone_start: settings.skip_lone_start,
-            caps: settings.caps,
-        };
+        let mut terms = Terms::of(settings);
+        if plan.default_start().is_ok_and(|start| settings.starts == [start]) {
+            terms.starts.clear();
+        }
         let record = Record {
             format: FORMAT,
             pid: settings.pid.clone(),
@@ -57,6 +51,7 @@ impl OpenRecord {
             answers: Vec::new(),
             timeouts: Vec::new(),
             course: Course::default(),
+            call: None,
         };
         let first_context = to_raw_value(run.context()).ok();
         Self { record, first_context, route: Route::default(), moves: 0, calls: HashMap::new(), is_taken_over: false }

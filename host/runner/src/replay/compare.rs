@@ -8,6 +8,7 @@ use pointsman_flow::{Change, JsonPath};
 use serde_json::Value;
 
 use super::playback::Replayed;
+use crate::record::format::Kept;
 use crate::record::{Decision, Record};
 
 /// One cause of a changed route.
@@ -50,9 +51,13 @@ impl Rerouted {
 
 impl std::fmt::Display for Rerouted {
     fn fmt(&self, formatter: &mut std::fmt::Formatter) -> std::fmt::Result {
+        let is_about_tags = matches!(self, Self::Node(Some(old), Some(new)) if old.to.is_empty() && new.to.is_empty());
         let side = |decision: &Option<Decision>| {
             let Some(Decision { tags, to, failed, .. }) = decision else { return "not visited".to_owned() };
             let tags = tags.as_ref().map(|tags| format!("[{}] ", tags.join(", "))).unwrap_or_default();
+            if is_about_tags && (*failed || !tags.is_empty()) {
+                return if *failed { "failed" } else { tags.trim_end() }.to_owned();
+            }
             let to = if to.is_empty() { "no node".to_owned() } else { to.join(", ") };
             format!("{}{tags}to {to}", if *failed { "failed, " } else { "" })
         };
@@ -82,8 +87,17 @@ impl Record {
         let old_by_key: HashMap<_, _> = old_visits.iter().copied().collect();
         let new_by_key: HashMap<_, _> = new_visits.iter().copied().collect();
         let mut comparison = Comparison::default();
+        if self.is_call() && replayed.unanswered.is_some() {
+            return comparison;
+        }
+        // A call has no edges, so its tags are its route.
+        let tags = |decision: &Decision| BTreeSet::from_iter(decision.tags.clone().unwrap_or_default());
+        let differ = |old: &Decision, new: &Decision| {
+            (&old.to, old.failed) != (&new.to, new.failed) || self.is_call() && tags(old) != tags(new)
+        };
+        let compares_fuel = compares_fuel && self.call.as_ref().is_none_or(|call| call.kept == Kept::Text);
         for (key, new) in &new_visits {
-            if let Some(old) = old_by_key.get(key).filter(|old| (&old.to, old.failed) != (&new.to, new.failed)) {
+            if let Some(old) = old_by_key.get(key).filter(|old| differ(old, new)) {
                 comparison.rerouted.insert(Rerouted::Node(Some((*old).clone()), Some((*new).clone())));
             }
         }

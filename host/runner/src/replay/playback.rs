@@ -2,15 +2,17 @@
 
 use std::collections::{BTreeMap, HashMap, VecDeque};
 
-use pointsman_flow::Problems;
-use pointsman_flow::run::{Conclusion, Evaluate, Input, Origin, PeerCall, Response, Stop, Ticket};
+use pointsman_base::ErrorKind;
+use pointsman_flow::run::{Answer, Conclusion, Evaluate, Input, Origin, PeerCall, Response, Stop, Ticket};
+use pointsman_flow::{Level, Problems};
 
 use super::trace::{Trace, Visit};
 use super::values::Detail;
 use crate::fingerprint::{question, told};
 use crate::loaded::{Evaluated, LoadedFlow};
 use crate::outside::{Arrival, Moment, Outside};
-use crate::record::format::{Course, Record, Timeout, What};
+use crate::record::call::NEEDS_BLANKED;
+use crate::record::format::{Course, DirectCall, Kept, Record, Timeout, What};
 use crate::record::route::{Route, name};
 use crate::stepper::Progress;
 
@@ -61,6 +63,7 @@ impl Record {
     pub(super) fn replay(&self, flow: &LoadedFlow, detail: Option<Detail>) -> Result<Replayed, Problems> {
         let mut ready = flow.start(self.context.clone(), self.settings())?;
         let mut playback = Playback::new(self);
+        let mut course_of_call = None;
         let mut route = Route::default();
         if let Some(detail) = detail {
             ready.run.report_changes();
@@ -71,10 +74,16 @@ impl Record {
             if let Some(why) = playback.due_stop(ready.moves) {
                 ready.stop(why);
             }
-            if let Some(work) = ready.evaluation.take() {
+            if let Some(mut work) = ready.evaluation.take() {
                 let ticket = work.ticket;
                 let origin = work.origin.clone();
-                let evaluated = playback.evaluate(flow, work, ready.run.settings().instant);
+                if let Some(call) = &self.call {
+                    (work.data, work.seed) = (call.data.to_string().into(), self.seed);
+                }
+                let mut evaluated = playback.evaluate(flow, work, ready.run.settings().instant);
+                if let Some(call) = &self.call {
+                    course_of_call = Some(playback.end_call(call, &origin, &mut evaluated));
+                }
                 ready.conclude(ticket, origin, evaluated, &mut playback);
                 continue;
             }
@@ -90,8 +99,13 @@ impl Record {
                 Progress::AboutToEvaluate | Progress::Stepped => {}
             }
         }
-        let (visits, events) = playback.trace.map(Trace::finish).unwrap_or_default();
-        let course = Course::of(&ready.run, &self.context, route);
+        let (mut visits, events) = playback.trace.map(Trace::finish).unwrap_or_default();
+        if let Some((visit, course)) = visits.first_mut().zip(course_of_call.as_ref()) {
+            visit.changes.clone_from(&course.changes);
+            // The engine's own words are about edges, which a call does not have.
+            visit.logs.retain(|(level, _)| *level != Level::Warn);
+        }
+        let course = course_of_call.unwrap_or_else(|| Course::of(&ready.run, &self.context, route));
         Ok(Replayed { course, unanswered: playback.unanswered, visits, events })
     }
 }
@@ -123,6 +137,20 @@ impl<'a> Playback<'a> {
 
     fn give_up(&mut self, origin: &Origin, why: String) {
         self.unanswered.get_or_insert(Unanswered { node: name(&self.record.flow, &origin.flow, &origin.node), why });
+    }
+
+    fn end_call(&mut self, call: &DirectCall, origin: &Origin, evaluated: &mut Evaluated) -> Course {
+        if call.kept == Kept::TooLittle {
+            self.give_up(origin, NEEDS_BLANKED.to_owned());
+        } else if call.error == Some(ErrorKind::Timeout) {
+            self.give_up(origin, "the recorded call timed out, which depends on the machine".to_owned());
+        }
+        let course = Course::of_call(&origin.node, &evaluated.answer, evaluated.fuel);
+        // A call's value goes to its caller, and its scope may be no object to write it to.
+        if let Answer::Value(value) = &mut evaluated.answer {
+            *value = None;
+        }
+        course
     }
 
     fn starve(&mut self) {

@@ -7,6 +7,7 @@ use std::sync::{Arc, Mutex, PoisonError};
 use lru::LruCache;
 use pointsman_base::{Error, Setting};
 use pointsman_flow::{Plan, drafts};
+use pointsman_sandbox::hosting::load_stored;
 use pointsman_sandbox::{Package, Sandbox};
 
 use super::compare::Comparison;
@@ -106,7 +107,7 @@ impl Replayer {
         let sandbox = self.sandbox.with_limits(setup.limits)?;
         let flow = LoadedFlow::load(Plan::new(setup.flows)?, &sandbox, &mut |_, name| {
             let bytes = self.replacements.package(&sandbox, name).unwrap_or_else(|| archive.package(name))?;
-            Ok(sandbox.load_package(&bytes)?)
+            Ok(load_stored(&sandbox, &bytes)?)
         })?;
         Ok(RecordedFlow { flow, is_changed, is_same_engine: setup.engine == sandbox.engine_id() })
     }

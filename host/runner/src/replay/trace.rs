@@ -2,13 +2,12 @@
 
 use std::collections::HashMap;
 use std::sync::{Arc, Mutex, PoisonError};
-use std::time::Duration;
 
 use pointsman_base::json;
 use pointsman_flow::peers::crash;
 use pointsman_flow::run::{Evaluate, Input, Origin, PeerCall};
 use pointsman_flow::{Change, Event, EventKind, Level};
-use pointsman_sandbox::{ErrorKind, Rule};
+use pointsman_sandbox::Rule;
 use serde_json::Value;
 
 use super::values::{Detail, Lister, Rows};
@@ -69,8 +68,6 @@ pub struct Edge {
 struct Lookups(Mutex<Vec<(String, Value)>>);
 
 impl Meter for Lookups {
-    fn evaluated(&self, _: u64, _: Option<ErrorKind>, _: Duration) {}
-
     fn looked_up(&self, path: &str, json: &str) {
         let mut lookups = self.0.lock().unwrap_or_else(PoisonError::into_inner);
         if lookups.last().is_none_or(|(last, _)| last != path) {

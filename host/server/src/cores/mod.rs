@@ -1,8 +1,10 @@
-//! Shares the cores among rules and flows, by the time that each has used.
+//! Shares the cores among tenants, and then among their rules and flows, by the time that each has used.
 
+mod lanes;
 mod pool;
 #[cfg(test)]
 mod tests;
 mod turns;
 
-pub(crate) use pool::Cores;
+pub(crate) use pool::{Cores, elsewhere};
+pub(crate) use turns::Whose;

@@ -10,12 +10,17 @@ use pointsman_base::{Error, ErrorKind, pace};
 use tokio::runtime::Handle;
 use tokio::sync::oneshot;
 
-use super::turns::{Next, SHORT, TurnId, Turns};
+use super::lanes::SHORT;
+use super::turns::{Next, TurnId, Turns, Whose};
 use crate::lock::lock;
 
 /// A runtime that is shutting down has no timers, and waits for the jobs that are paused.
 const LOOK_WHILE_PAUSED_EVERY: Duration = Duration::from_secs(1);
 const LOOK_FOR_OVERDUE_EVERY: Duration = Duration::from_millis(100);
+
+thread_local! {
+    static TIME_ELSEWHERE: Cell<Duration> = const { Cell::new(Duration::ZERO) };
+}
 
 /// One that is refused is dropped.
 type Job = Box<dyn FnOnce() + Send>;
@@ -41,8 +46,16 @@ fn thread_time() -> Duration {
     std::time::SystemTime::UNIX_EPOCH.elapsed().unwrap_or_default()
 }
 
+/// Does work that another process does for this thread, and counts its time to the job.
+pub(crate) fn elsewhere<T>(work: impl FnOnce() -> T) -> T {
+    let started = Instant::now();
+    let done = work();
+    TIME_ELSEWHERE.set(TIME_ELSEWHERE.get() + started.elapsed());
+    done
+}
+
 fn lap(last: &Cell<Duration>) -> Duration {
-    let now = thread_time();
+    let now = thread_time() + TIME_ELSEWHERE.get();
     now.saturating_sub(last.replace(now))
 }
 
@@ -60,37 +73,37 @@ impl Cores {
     /// For a request, which is refused if its lane has too much waiting.
     pub(crate) async fn answer<T: Send + 'static>(
         self: &Arc<Self>,
-        lane: &str,
+        whose: Whose<'_>,
         work: impl FnOnce() -> Result<T, Error> + Send + 'static,
     ) -> Result<T, Error> {
-        let outcome = self.add(lane, true, work).await;
+        let outcome = self.add(whose, true, work).await;
         outcome.unwrap_or_else(|_| Err(Error::of(ErrorKind::Busy, "too many calls are waiting for this rule or flow")))
     }
 
     /// Does `work` on this thread, if its lane's jobs cost less than waking another would. It must give up quickly.
-    pub(crate) fn try_here<T>(&self, lane: &str, work: impl FnOnce() -> Option<T>) -> Option<T> {
-        if !self.lock().turns.is_tiny(lane) {
+    pub(crate) fn try_here<T>(&self, whose: Whose<'_>, work: impl FnOnce() -> Option<T>) -> Option<T> {
+        if !self.lock().turns.is_tiny(whose) {
             return None;
         }
         let started = Instant::now();
         let done = pace::endable(move || started.elapsed() > SHORT, || catch_unwind(AssertUnwindSafe(work)));
         let now = Instant::now();
-        self.lock().turns.finish_tiny(lane, now - started, now);
+        self.lock().turns.finish_tiny(whose, now - started, now);
         done.ok().flatten()
     }
 
     /// For work that has been promised.
     pub(crate) async fn run<T: Send + 'static>(
         self: &Arc<Self>,
-        lane: &str,
+        whose: Whose<'_>,
         work: impl FnOnce() -> Result<T, Error> + Send + 'static,
     ) -> Result<T, Error> {
-        self.add(lane, false, work).await.unwrap_or_else(|_| Err(Error::unavailable("the host is shutting down")))
+        self.add(whose, false, work).await.unwrap_or_else(|_| Err(Error::unavailable("the host is shutting down")))
     }
 
     fn add<T: Send + 'static>(
         self: &Arc<Self>,
-        lane: &str,
+        whose: Whose<'_>,
         may_be_refused: bool,
         work: impl FnOnce() -> Result<T, Error> + Send + 'static,
     ) -> oneshot::Receiver<Result<T, Error>> {
@@ -101,7 +114,7 @@ impl Cores {
         let job = move || _ = sender.send(catch_unwind(AssertUnwindSafe(work)).unwrap_or_else(crashed));
         let now = Instant::now();
         let mut state = self.lock();
-        let refused = state.turns.add(lane, Box::new(job), may_be_refused, now);
+        let refused = state.turns.add(whose, Box::new(job), may_be_refused, now);
         self.dispatch(state, now, false);
         drop(refused);
         outcome
@@ -157,7 +170,7 @@ impl Cores {
 
     /// Takes jobs until there is none for this thread, since waking one costs more than a small rule.
     fn work(self: Arc<Self>, first: (TurnId, Job)) {
-        let clock = Rc::new(Cell::new(thread_time()));
+        let clock = Rc::new(Cell::new(thread_time() + TIME_ELSEWHERE.get()));
         let mut next = Some(first);
         while let Some((id, job)) = next {
             let (cores, own_clock) = (Arc::clone(&self), Rc::clone(&clock));

@@ -4,7 +4,7 @@ use std::time::{Duration, Instant};
 use pointsman_base::ErrorKind;
 
 use super::Cores;
-use super::turns::{Next, TurnId, Turns};
+use super::turns::{Next, TurnId, Turns, Whose};
 
 const STEP: Duration = Duration::from_micros(500);
 const STEPS_PER_TICK: u32 = 20;
@@ -34,7 +34,8 @@ impl Machine {
     }
 
     fn add(&mut self, lane: &str, steps: u32, may_be_refused: bool) -> bool {
-        self.turns.add(lane, (lane.to_owned(), steps, self.step), may_be_refused, self.now()).is_ok()
+        let tenant = lane.split_once('.').map_or("", |(tenant, _)| tenant);
+        self.turns.add(Whose(tenant, lane), (lane.to_owned(), steps, self.step), may_be_refused, self.now()).is_ok()
     }
 
     fn advance(&mut self) {
@@ -100,6 +101,35 @@ fn lanes_get_the_same_time_however_long_and_however_many_their_jobs() {
 }
 
 #[test]
+fn tenants_get_the_same_time_however_many_rules_they_have() {
+    for steps in [2, 40, 400] {
+        let mut machine = Machine::new();
+        (0..60_000).for_each(|n| _ = machine.add(&format!("many.{}", n % 1_000), steps, false));
+        (0..60_000).for_each(|_| _ = machine.add("few.only", steps, false));
+        (0..30_000).for_each(|_| machine.advance());
+        let few = machine.used["few.only"];
+        let many = machine.used.values().sum::<u32>() - few;
+        assert!(few.abs_diff(many) < 3_000, "{few} against {many}, with jobs of {steps}");
+    }
+}
+
+#[test]
+fn a_quiet_tenants_jobs_of_any_length_start_soon_beside_a_flood() {
+    for (flood, quiet) in [(2, 1), (2, 300), (60, 1), (60, 300), (400, 1), (400, 60)] {
+        let mut machine = Machine::new();
+        (0..40_000).for_each(|n| _ = machine.add(&format!("flood.{}", n % 1_000), flood, false));
+        for step in 0..20_000 {
+            if step % 1_000 == 500 {
+                assert!(machine.add("quiet.gate", quiet, true));
+            }
+            machine.advance();
+        }
+        assert_eq!(machine.used["quiet.gate"], 20 * quiet);
+        assert!(machine.longest_wait["quiet.gate"] <= 120, "{}, {flood}, {quiet}", machine.longest_wait["quiet.gate"]);
+    }
+}
+
+#[test]
 fn only_requests_are_refused_and_only_in_the_lane_that_is_too_long() {
     let mut machine = Machine::new();
     machine.add("slow", 200, true);
@@ -113,7 +143,7 @@ fn only_requests_are_refused_and_only_in_the_lane_that_is_too_long() {
 #[tokio::test]
 async fn a_crash_is_a_lasting_error_of_that_job_alone() {
     let cores = Cores::new();
-    let crash = cores.run::<()>("flow", || std::panic::resume_unwind(Box::new(()))).await.unwrap_err();
+    let crash = cores.run::<()>(Whose("", "flow"), || std::panic::resume_unwind(Box::new(()))).await.unwrap_err();
     assert!(crash.kind == ErrorKind::Trap && !crash.is_transient() && crash.message.contains("crashed"), "{crash}");
-    assert_eq!(cores.run("flow", || Ok(1)).await, Ok(1));
+    assert_eq!(cores.run(Whose("", "flow"), || Ok(1)).await, Ok(1));
 }

@@ -25,6 +25,11 @@ fn digits(text: &str, count: usize) -> String {
     format!("{:x}", Sha256::digest(text)).chars().take(count).collect()
 }
 
+/// The same for each repeat of a submit, on whichever host it lands and by whichever door.
+pub(super) fn run_id(flow: &str, key: &str) -> String {
+    digits(&format!("{flow}\n{key}"), RUN_DIGITS)
+}
+
 fn account_in(line: &str) -> Option<String> {
     let info: Value = line.strip_prefix(REQUEST_INFO)?.strip_prefix(':')?.parse().ok()?;
     info["acc"].as_str().map(str::to_owned)
@@ -44,17 +49,18 @@ impl<'a> Caller<'a> {
         Self { request, account: account.map(|account| digits(&account, ACCOUNT_DIGITS)) }
     }
 
-    /// The same for each repeat of a submit that has a `Nats-Msg-Id`, on whichever host it lands.
+    /// What follows the tenant in the pid of a submit that has a `Nats-Msg-Id`.
     pub(crate) fn pid_for(&self, flow: &str) -> Option<String> {
-        let message_id = self.request.headers.as_ref()?.get(NATS_MESSAGE_ID)?;
-        let run = digits(&format!("{flow}\n{message_id}"), RUN_DIGITS);
+        let run = run_id(flow, self.request.headers.as_ref()?.get(NATS_MESSAGE_ID)?.as_str());
         Some(self.account.as_ref().map_or(run.clone(), |account| format!("{account}-{run}")))
     }
 
     /// Refuses another account's pid as if there were no such run. The host's own account may name any.
     pub(crate) fn check_may_name(&self, pid: &str) -> Result<(), Error> {
-        let owner =
-            pid.split_once('-').filter(|(account, run)| (account.len(), run.len()) == (ACCOUNT_DIGITS, RUN_DIGITS));
+        let own_part = pid.rsplit('.').next().unwrap_or_default();
+        let owner = own_part
+            .split_once('-')
+            .filter(|(account, run)| (account.len(), run.len()) == (ACCOUNT_DIGITS, RUN_DIGITS));
         match (owner, &self.account) {
             (Some((owner, _)), Some(account)) if owner != account => Err(not_stored(pid)),
             _ => Ok(()),

@@ -59,20 +59,19 @@ impl Counts {
 }
 
 pub(crate) async fn serve(host: &Arc<Shared>, endpoints: Vec<Arc<Counts>>) -> Result<(), Error> {
-    let id = unique_id();
+    let (id, bus) = (unique_id(), host.bus()?.clone());
     let mut subscriptions = Vec::new();
     for verb in ["PING", "INFO", "STATS"] {
         for subject in [format!("$SRV.{verb}"), format!("$SRV.{verb}.{NAME}"), format!("$SRV.{verb}.{NAME}.{id}")] {
-            let requests = host.front.subscribe(subject).await.map_err(Error::unavailable)?;
+            let requests = bus.front.subscribe(subject).await.map_err(Error::unavailable)?;
             subscriptions.push(requests.map(move |request| (verb, request)));
         }
     }
     let mut requests = futures_util::stream::select_all(subscriptions);
     let started = humantime::format_rfc3339(SystemTime::now()).to_string();
-    let host = Arc::clone(host);
     tokio::spawn(host.draining.clone().run_until_cancelled_owned(async move {
         while let Some((verb, request)) = requests.next().await {
-            let Some(inbox) = request.reply.filter(|inbox| host.may_reply_to(inbox)) else { continue };
+            let Some(inbox) = request.reply.filter(|inbox| bus.may_reply_to(inbox)) else { continue };
             let kind = format!("io.nats.micro.v1.{}_response", verb.to_lowercase());
             let mut reply =
                 json!({"type": kind, "name": NAME, "id": id, "version": env!("CARGO_PKG_VERSION"), "metadata": {}});
@@ -83,7 +82,7 @@ pub(crate) async fn serve(host: &Arc<Shared>, endpoints: Vec<Arc<Counts>>) -> Re
                 reply["started"] = started.as_str().into();
                 reply["endpoints"] = endpoints.iter().map(|counts| counts.stats()).collect();
             }
-            _ = host.front.publish(inbox, reply.to_string().into()).await;
+            _ = bus.front.publish(inbox, reply.to_string().into()).await;
         }
     }));
     Ok(())

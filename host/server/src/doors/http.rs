@@ -1,4 +1,4 @@
-//! Health, metrics, and with a secret the backend's three routes.
+//! Health and metrics, and with a secret the API and the backend's three routes.
 
 use std::net::SocketAddr;
 use std::sync::Arc;
@@ -7,15 +7,16 @@ use axum::Router;
 use axum::body::Bytes;
 use axum::extract::rejection::BytesRejection;
 use axum::extract::{Path, Request, State};
-use axum::http::{StatusCode, header};
+use axum::http::{HeaderMap, StatusCode, header};
 use axum::middleware::{self, Next};
 use axum::response::{IntoResponse, Response};
 use axum::routing::{get, post};
 use pointsman_base::{Error, ErrorKind};
 use serde_json::{Value, json};
 
+use super::api;
 use super::status::status_of;
-use super::tokens::Tokens;
+use super::tokens::{Bearer, Tokens};
 use crate::operations;
 use crate::shared::Shared;
 
@@ -23,18 +24,21 @@ type Host = State<Arc<Shared>>;
 
 pub(crate) async fn serve(host: &Arc<Shared>) -> Result<Option<SocketAddr>, Error> {
     let Some(address) = host.config.http else { return Ok(None) };
+    let secret = host.config.jwt_secret.as_ref().filter(|secret| !secret.is_empty());
+    let tokens = secret.map(|secret| Tokens::signed_with(secret).map(Arc::new)).transpose()?;
+    // Where tenants can reach it, who used what is for an admin alone.
+    let guard = tokens.clone().filter(|_| host.tenants.file().is_some());
     let mut routes = Router::new()
         .route("/healthz", get(async || "ok\n"))
         .route("/readyz", get(readiness))
-        .route("/metrics", get(metrics));
-    if let Some(secret) = host.config.jwt_secret.as_ref().filter(|secret| !secret.is_empty()) {
+        .route("/metrics", get(async move |host, headers| metrics(host, guard.as_deref(), &headers)));
+    if let Some(tokens) = tokens {
         let backend = Router::new()
             .route("/engine", post(start))
             .route("/ps/stop/{pid}", post(stop))
             .route("/engine/ps", get(list));
-        routes = routes.merge(
-            backend.route_layer(middleware::from_fn_with_state(Arc::new(Tokens::signed_with(secret)?), authorize)),
-        );
+        let backend = backend.route_layer(middleware::from_fn_with_state(Arc::clone(&tokens), authorize));
+        routes = routes.merge(backend).merge(api::routes(host, tokens)?);
     }
     let listener = tokio::net::TcpListener::bind(address)
         .await
@@ -55,9 +59,7 @@ fn respond(outcome: Result<Value, Error>) -> Response {
 }
 
 async fn authorize(State(tokens): State<Arc<Tokens>>, request: Request, next: Next) -> Response {
-    let given = request.headers().get(header::AUTHORIZATION).and_then(|value| value.to_str().ok()?.split_once(' '));
-    let token = given.filter(|(scheme, _)| scheme.eq_ignore_ascii_case("bearer"));
-    if token.is_some_and(|(_, token)| tokens.is_an_admins(token.trim())) {
+    if tokens.bearer_of(request.headers()) == Some(Bearer::Admin) {
         return next.run(request).await;
     }
     let message = "this needs a bearer token, signed with HS256, that claims `admin` and is valid now";
@@ -72,19 +74,25 @@ async fn readiness(State(host): Host) -> (StatusCode, String) {
     }
 }
 
-async fn metrics(State(host): Host) -> impl IntoResponse {
-    ([(header::CONTENT_TYPE, "application/openmetrics-text; version=1.0.0; charset=utf-8")], host.metrics.text())
+fn metrics(State(host): Host, guard: Option<&Tokens>, headers: &HeaderMap) -> Response {
+    let with_usage = guard.is_none_or(|tokens| tokens.bearer_of(headers) == Some(Bearer::Admin));
+    for tenant in host.tenants.all().iter().filter(|_| with_usage) {
+        host.metrics.usages.set_storage(tenant, host.registry.ledger().held_below(&tenant.prefix).kept);
+    }
+    let kind = [(header::CONTENT_TYPE, "application/openmetrics-text; version=1.0.0; charset=utf-8")];
+    (kind, host.metrics.text(with_usage)).into_response()
 }
 
-async fn start(State(host): Host, body: Result<Bytes, BytesRejection>) -> Response {
+async fn start(State(host): Host, headers: HeaderMap, body: Result<Bytes, BytesRejection>) -> Response {
     let body = body.map_err(|why| Error::of(ErrorKind::Limit, why.body_text()));
-    let accepted = async { operations::submit_for_backend(&host, str::from_utf8(&body?).map_err(Error::input)?).await };
+    let accepted =
+        async { operations::submit_for_backend(&host, str::from_utf8(&body?).map_err(Error::input)?, &headers).await };
     let pid = host.work.track_future(accepted).await.inspect_err(|why| host.metrics.count_error(why.kind));
     respond(pid.map(|pid| json!({"pid": pid})))
 }
 
 async fn stop(State(host): Host, Path(pid): Path<String>) -> Response {
-    respond(operations::stop(&host, &pid).await.map(|()| json!({"pid": pid})))
+    respond(operations::stop(&host, &host.tenants.operator, &pid).await.map(|()| json!({"pid": pid})))
 }
 
 async fn list(State(host): Host) -> Response {

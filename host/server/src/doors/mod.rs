@@ -1,5 +1,6 @@
 //! NATS and HTTP. Each reads a request, says who asks, calls an operation, and writes the answer.
 
+mod api;
 mod caller;
 mod discovery;
 mod http;
@@ -9,3 +10,4 @@ mod tokens;
 
 pub(crate) use http::serve as serve_http;
 pub(crate) use nats::serve as serve_nats;
+pub use tokens::issue_token;

@@ -1,22 +1,28 @@
 //! The host's own subjects, as a NATS micro service.
+//!
+//! A tenant's names and pids all start with its name, so the server's permissions say who may ask for what.
 
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
-use async_nats::{Message, Subject, Subscriber};
+use async_nats::{HeaderName, Message, Subject, Subscriber};
 use futures_util::{FutureExt, StreamExt};
 use pointsman_base::{Error, ErrorKind};
 use pointsman_flow::EXCEPTION;
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 use serde_json::json;
+use serde_json::value::RawValue;
 use tokio::sync::{Semaphore, mpsc};
 use tokio::task::unconstrained;
 
 use super::caller::Caller;
 use super::discovery::{self, Counts, QUEUE_GROUP};
-use crate::operations;
+use crate::bus::Bus;
+use crate::operations::{self, Addressed, Headers, Question, Want};
+use crate::registry::Kind;
 use crate::shared::Shared;
 use crate::shares::{Share, Shares};
+use crate::tenants::Tenant;
 
 const MIB: usize = 1 << 20;
 /// A request that is taken counts its payload, and this much more, until it is answered.
@@ -39,18 +45,49 @@ enum Endpoint {
     Stop,
 }
 
+#[derive(Deserialize)]
+struct Envelope<'a> {
+    /// `null` is a scope like any other.
+    #[serde(borrow)]
+    data: &'a RawValue,
+    #[serde(borrow)]
+    op: Option<&'a RawValue>,
+    want: Option<Want>,
+    logs: Option<bool>,
+}
+
 #[derive(Serialize)]
 struct RuleReply<'a> {
-    #[serde(rename = "_cmd")]
-    command: &'a str,
-    #[serde(rename = "_next_filter")]
-    tags: Vec<String>,
+    #[serde(rename = "_cmd", skip_serializing_if = "Option::is_none")]
+    command: Option<&'a str>,
+    #[serde(rename = "_next_filter", skip_serializing_if = "Option::is_none")]
+    tags: Option<&'a [String]>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    value: Option<&'a RawValue>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    error: Option<&'a Error>,
     fuel: u64,
     digest: &'a str,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    version: Option<&'a str>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    logs: Option<&'a [String]>,
+}
+
+/// Its text, and a rule's own error, which its evaluation has counted.
+type Reply = (String, Option<Error>);
+
+impl Headers for Message {
+    fn value(&self, wanted: &str) -> Option<&str> {
+        let is_it = |name: &HeaderName| AsRef::<str>::as_ref(name).eq_ignore_ascii_case(wanted);
+        let (_, values) = self.headers.as_ref()?.iter().find(|(name, _)| is_it(name))?;
+        Some(values.first()?.as_str())
+    }
 }
 
 /// One subject that the host answers.
 struct Door {
+    bus: Bus,
     endpoint: Endpoint,
     prefix: String,
     counts: Arc<Counts>,
@@ -73,8 +110,10 @@ pub(crate) async fn serve(host: &Arc<Shared>) -> Result<(), Error> {
         let subject = format!("{prefix}>");
         let counts = Counts::new(name, &subject);
         all_counts.push(Arc::clone(&counts));
-        let door = Door { endpoint, prefix, counts, room: Shares::new(room), lookups: Semaphore::new(LOOKUPS_AT_ONCE) };
-        let requests = host.front.queue_subscribe(subject, QUEUE_GROUP.to_owned()).await.map_err(Error::unavailable)?;
+        let (bus, lookups) = (host.bus()?.clone(), Semaphore::new(LOOKUPS_AT_ONCE));
+        let door = Door { bus, endpoint, prefix, counts, room: Shares::new(room), lookups };
+        let requests =
+            door.bus.front.queue_subscribe(subject, QUEUE_GROUP.to_owned()).await.map_err(Error::unavailable)?;
         host.work.spawn(take_requests(Arc::clone(host), Arc::new(door), requests));
     }
     discovery::serve(host, all_counts).await
@@ -99,7 +138,8 @@ async fn take_requests(host: Arc<Shared>, door: Arc<Door>, mut requests: Subscri
     let (refusals, refused) = mpsc::unbounded_channel();
     host.work.spawn(refuse(Arc::clone(&host), Arc::clone(&door), refused));
     let take = |(number, request): (usize, Message)| {
-        let name = door.name_in(&request);
+        let tenant = host.tenants.owner_or_operator(door.name_in(&request));
+        let name = tenant.sharer(door.name_in(&request));
         if let Some(room) = door.room.take(name, request.length + BYTES_PER_REQUEST) {
             let is_calm = door.endpoint == Endpoint::Rule && number < ANSWERED_IN_ONE_GO;
             let mut answer = Box::pin(answer(Arc::clone(&host), Arc::clone(&door), request, room, is_calm));
@@ -108,7 +148,7 @@ async fn take_requests(host: Arc<Shared>, door: Arc<Door>, mut requests: Subscri
             }
         } else if let Some(inbox) = &request.reply {
             match refused_room.take(name, inbox.len() + BYTES_PER_REFUSAL) {
-                Some(room) => _ = refusals.send((inbox.as_str().into(), room)),
+                Some(room) => _ = refusals.send((inbox.as_str().into(), Arc::clone(&tenant), room)),
                 None => host.metrics.count_error("dropped"),
             }
         }
@@ -133,21 +173,24 @@ async fn take_requests(host: Arc<Shared>, door: Arc<Door>, mut requests: Subscri
     }
 }
 
-async fn refuse(host: Arc<Shared>, door: Arc<Door>, mut refused: mpsc::UnboundedReceiver<(Subject, Share)>) {
+async fn refuse(
+    host: Arc<Shared>,
+    door: Arc<Door>,
+    mut refused: mpsc::UnboundedReceiver<(Subject, Arc<Tenant>, Share)>,
+) {
     let why = Error::of(ErrorKind::Busy, "the host has too many requests waiting for this name");
     let text = axum::body::Bytes::from(door.refusal(&why));
-    let count = host.metrics.errors_of(why.kind);
-    while let Some((inbox, _room)) = refused.recv().await {
-        if host.may_reply_to(&inbox) {
-            count.inc();
+    while let Some((inbox, tenant, _room)) = refused.recv().await {
+        if door.bus.may_reply_to(&inbox) {
+            host.metrics.count_refusal(&tenant, why.kind);
             door.counts.add(Duration::ZERO, Some(&why));
-            _ = host.front.publish(inbox, text.clone()).await;
+            _ = door.bus.front.publish(inbox, text.clone()).await;
         }
     }
 }
 
 async fn answer(host: Arc<Shared>, door: Arc<Door>, request: Message, room: Share, is_calm: bool) {
-    if request.reply.as_ref().is_some_and(|inbox| !host.may_reply_to(inbox)) {
+    if request.reply.as_ref().is_some_and(|inbox| !door.bus.may_reply_to(inbox)) {
         return;
     }
     let started = Instant::now();
@@ -160,50 +203,64 @@ async fn answer(host: Arc<Shared>, door: Arc<Door>, request: Message, room: Shar
     let reply = match door.endpoint {
         Endpoint::Rule => rule(&host, name, &request, is_calm).await,
         // Boxed, or each rule's task would be as large as a run's.
-        endpoint => Box::pin(about_a_run(&host, endpoint, name, &request)).await.map(Ok),
+        _ => Box::pin(about_a_run(&host, &door, name, &request)).await.map(|text| (text, None)),
     };
-    let reply = reply.and_then(|reply| match (reply.as_ref().map_or(0, String::len), host.front.max_payload()) {
+    let reply = reply.and_then(|reply| match (reply.0.len(), door.bus.front.max_payload()) {
         (bytes, most) if bytes > most => Err(Error::of(
             ErrorKind::Limit,
             format!("the reply has {bytes} bytes, and the server's `max_payload` is {most}"),
         )),
         _ => Ok(reply),
     });
-    let reply = reply.inspect_err(|why| host.metrics.count_error(why.kind)).flatten();
-    door.counts.add(started.elapsed(), reply.as_ref().err());
+    let (text, failure) = reply.unwrap_or_else(|why| {
+        host.metrics.count_refusal(&host.tenants.owner_or_operator(name), why.kind);
+        (door.refusal(&why), Some(why))
+    });
+    door.counts.add(started.elapsed(), failure.as_ref());
     if let Some(inbox) = request.reply {
-        _ = host.front.publish(inbox, reply.unwrap_or_else(|why| door.refusal(&why)).into()).await;
+        _ = door.bus.front.publish(inbox, text.into()).await;
     }
     host.metrics.queue_depth.dec();
     host.metrics.request_seconds.observe(started.elapsed().as_secs_f64());
 }
 
-async fn about_a_run(host: &Arc<Shared>, endpoint: Endpoint, name: &str, request: &Message) -> Result<String, Error> {
-    if matches!(endpoint, Endpoint::Status | Endpoint::Stop) {
+async fn about_a_run(host: &Arc<Shared>, door: &Door, name: &str, request: &Message) -> Result<String, Error> {
+    if matches!(door.endpoint, Endpoint::Status | Endpoint::Stop) {
         Caller::of(request).check_may_name(name)?;
     }
-    let payload = request.payload.clone();
+    let (operator, payload) = (&host.tenants.operator, request.payload.clone());
+    let addressed = || Addressed::new(host, operator, Kind::Flow, name, request);
     let named = |pid: &str| json!({"pid": pid}).to_string();
-    match endpoint {
+    match door.endpoint {
         Endpoint::Submit => {
-            Ok(named(&operations::submit(host, name, payload, Caller::of(request).pid_for(name)).await?))
+            Ok(named(&operations::submit(host, addressed()?, payload, Caller::of(request).pid_for(name)).await?))
         }
-        Endpoint::Status => operations::status(host, name).await,
-        Endpoint::Stop => operations::stop(host, name).await.map(|()| named(name)),
-        _ => operations::run_flow(host, name, payload).await,
+        Endpoint::Status => operations::status(host, operator, name, door.bus.front.max_payload()).await,
+        Endpoint::Stop => operations::stop(host, operator, name).await.map(|()| named(name)),
+        _ => serde_json::to_string(&operations::run_flow(host, addressed()?, payload).await?).map_err(Error::input),
     }
 }
 
-/// The inner error is the rule's own, which its evaluation has counted.
-async fn rule(
-    host: &Arc<Shared>,
-    name: &str,
-    request: &Message,
-    is_calm: bool,
-) -> Result<Result<String, Error>, Error> {
-    let decided = operations::decide(host, name, request.payload.clone(), is_calm).await?;
-    Ok(decided.tags.and_then(|tags| {
-        let reply = RuleReply { command: "next_tags", tags, fuel: decided.fuel, digest: &decided.digest };
-        serde_json::to_string(&reply).map_err(Error::input)
-    }))
+fn read_envelope(payload: &[u8]) -> Result<Question<'_>, Error> {
+    let Envelope { data, op, want, logs } = Question::parse(payload, r#"{"data", "op"}"#)?;
+    Ok(Question { scope: data, data: op, want: want.unwrap_or_default(), wants_logs: logs.unwrap_or_default() })
+}
+
+async fn rule(host: &Arc<Shared>, name: &str, request: &Message, is_calm: bool) -> Result<Reply, Error> {
+    let addressed = Addressed::new(host, &host.tenants.operator, Kind::Rule, name, request)?;
+    let decided = operations::decide(host, addressed, request.payload.clone(), read_envelope, is_calm).await?;
+    let failure = decided.answer.as_ref().err();
+    let exception = failure.map(|_| [EXCEPTION.to_owned()]);
+    let tags = decided.tags().or(exception.as_ref().map(|tags| &tags[..]));
+    let reply = RuleReply {
+        command: tags.map(|_| "next_tags"),
+        tags,
+        value: decided.value(),
+        error: failure,
+        fuel: decided.fuel,
+        digest: &decided.served.artifact.digest,
+        version: decided.served.version.as_deref(),
+        logs: decided.logs.as_deref(),
+    };
+    Ok((serde_json::to_string(&reply).map_err(Error::input)?, failure.cloned()))
 }

@@ -92,7 +92,9 @@ async fn finish(
         // By now, even loading it may be what kills them.
         Some(_) if lease.takeovers() > MOST_TAKEOVERS + 1 => Err(killed_hosts()),
         Some(saved) => {
-            host.cores.run(ticket.flow(), || Journal::read(saved)).await.map_err(|why| Stop::Internal(why.message))
+            let tenant = host.tenants.owner_or_operator(ticket.pid());
+            let journal = host.cores.run(tenant.lane(ticket.flow()), || Journal::read(saved)).await;
+            journal.map_err(|why| Stop::Internal(why.message))
         }
         None => Err(Stop::Internal("the run was lost with the stream that held it".to_owned())),
     };

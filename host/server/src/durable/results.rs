@@ -55,7 +55,7 @@ pub(super) async fn store(
     let objects = &host.jetstream.large_results;
     lease.insist(&patience, || objects.put(&name, &whole)).await?;
     let mut stored = Stored::<()>::new(Origin::default(), None);
-    if whole.len() > host.client.max_payload() {
+    if whole.len() > host.jetstream.api.max_payload() {
         let outline = json!({"pid": result.pid, "status": result.status, "errors": result.errors});
         stored.summary = Some(summary(outline, &name, room));
     }
@@ -67,8 +67,9 @@ pub(super) async fn store(
     finished
 }
 
-/// As JSON: whether a durable run is queued or running, or else its result.
-pub(crate) async fn status(host: &Shared, pid: &str) -> Result<String, Error> {
+/// As JSON: whether a durable run is queued or running, or else its result. One of more than `largest` bytes has the
+/// name of its object in place of its context.
+pub(crate) async fn status(host: &Shared, pid: &str, largest: usize) -> Result<String, Error> {
     host.jetstream.facts().await?;
     let stored = match host.store().standing(pid).await.map_err(error_of)? {
         Standing::Unknown => return Err(not_stored(pid)),
@@ -80,13 +81,15 @@ pub(crate) async fn status(host: &Shared, pid: &str) -> Result<String, Error> {
     };
     let name = match stored {
         Stored { stage: Some(stage), .. } => return Ok(stage.done.get().to_owned()),
-        Stored { summary: Some(summary), .. } => return Ok(summary.to_string()),
+        Stored { summary: Some(summary), .. } if largest <= host.jetstream.api.max_payload() => {
+            return Ok(summary.to_string());
+        }
         Stored { object, .. } => object.unwrap_or_default(),
     };
     let object =
         host.jetstream.large_results.get(&name, usize::MAX).await.map_err(error_of)?.ok_or_else(|| not_stored(pid))?;
     let Done { done }: Done<&RawValue> = serde_json::from_slice(&object).map_err(Error::input)?;
-    if done.get().len() <= host.client.max_payload() {
+    if done.get().len() <= largest {
         return Ok(done.get().to_owned());
     }
     // Format 1 stored no summary.

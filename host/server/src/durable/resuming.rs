@@ -1,6 +1,7 @@
 //! From what a journal holds to a run that can take its next step.
 
 use std::sync::Arc;
+use std::time::{Duration, Instant};
 
 use pointsman_base::{Error, ErrorKind, json};
 use pointsman_flow::run::{Settings, Stop};
@@ -11,6 +12,9 @@ use crate::jetstream::{Objects, STATE_OBJECTS, error_of};
 use crate::running::Listed;
 use crate::runs::{self, HostLease, Origin, Saver, Setback, Stage, Stored, StoredChanges, Working};
 use crate::shared::Shared;
+use crate::tenants::Tenant;
+
+const WAIT_FOR_TENANT: Duration = Duration::from_secs(5);
 
 /// A journal, read as far as can be without its flow.
 pub(super) struct Journal {
@@ -36,15 +40,15 @@ impl Journal {
     }
 
     /// Blocks.
-    fn resume(&self, host: &Shared, stage: Stage) -> Result<Resumed, Error> {
+    fn resume(&self, host: &Shared, tenant: &Arc<Tenant>, stage: Stage) -> Result<Resumed, Error> {
         let bundle = self.stored.bundle.as_deref().unwrap_or_default();
         match stage {
             Stage::Queued { settings, .. } if self.stored.backend.is_some() => Ok(Resumed::ForBackend(settings)),
             Stage::Queued { context, settings } => {
-                Ok(Resumed::Ready(Working::new(host, runs::begin(host, bundle, context, *settings)?)))
+                Ok(Resumed::Ready(runs::begin(host, tenant, bundle, context, *settings)?))
             }
             Stage::Running { mut state, mut events, mut recording } => {
-                let flow = host.library.flow(bundle)?;
+                let flow = runs::flow_for(host, tenant, bundle)?;
                 for changes in &self.changes {
                     let changes: StoredChanges = parse(changes)?;
                     changes.state.apply_to(&mut state);
@@ -53,13 +57,24 @@ impl Journal {
                     }
                     events = changes.events;
                 }
-                let mut working = Working::new(host, host.recording.go_on(hosting::restore(&flow, *state)?, recording));
+                let ready = host.recording.go_on(hosting::restore(&flow, *state)?, recording);
+                let mut working = Working::new(host, tenant, ready);
                 working.events = events;
                 Ok(Resumed::Ready(working))
             }
             Stage::Done(_) => Err(Error::input("a result stands where a run should")),
         }
     }
+}
+
+/// A tenant's run never goes on without its tenant's terms. This host's file may lag behind another's, so it waits a while.
+async fn tenant_of(host: &Shared, origin: &Origin) -> Result<Arc<Tenant>, Error> {
+    let Some(name) = &origin.tenant else { return Ok(Arc::clone(&host.tenants.operator)) };
+    let started = Instant::now();
+    while host.tenants.named(name).is_err() && started.elapsed() < WAIT_FOR_TENANT {
+        tokio::time::sleep(WAIT_FOR_TENANT / 20).await;
+    }
+    host.tenants.named(name)
 }
 
 pub(super) async fn resume(
@@ -73,25 +88,27 @@ pub(super) async fn resume(
         Some(name) => Objects::new(&host.jetstream.api, STATE_OBJECTS).get(name, usize::MAX).await.map_err(error_of)?,
         None => None,
     };
-    let (own_host, own_journal) = (Arc::clone(host), Arc::clone(journal));
+    let mut origin = journal.stored.origin();
+    let tenant = tenant_of(host, &origin).await?;
+    let (own_host, own_journal, own_tenant) = (Arc::clone(host), Arc::clone(journal), Arc::clone(&tenant));
     let read = move || {
         let stage = own_journal.stored.stage.as_ref().map(|stage| stage.get().as_bytes()).or(object.as_deref());
         let stage = stage.ok_or_else(|| Error::of(ErrorKind::NotFound, "the run's stored state is gone"))?;
-        own_journal.resume(&own_host, parse(stage)?)
+        own_journal.resume(&own_host, &own_tenant, parse(stage)?)
     };
-    let mut origin = Origin { bundle: journal.stored.bundle.clone(), backend: journal.stored.backend.clone() };
-    let mut working = match (host.cores.run(flow, read).await?, &origin.backend) {
+    let mut working = match (host.cores.run(tenant.lane(flow), read).await?, &origin.backend) {
         (Resumed::Ready(working), _) => working,
         (Resumed::ForBackend(settings), Some(backend)) if listed.stop().is_none() => {
-            let deadline = std::time::Instant::now().checked_add(settings.timeout);
-            let (bundle, working) = runs::start_for_backend(host, backend, *settings).await?;
+            let deadline = Instant::now().checked_add(settings.timeout);
+            let (bundle, working) = runs::start_for_backend(host, &tenant, backend, *settings).await?;
             let patience = runs::patience(host, listed, deadline);
             lease.insist(&patience, || bundle.upload(&host.jetstream)).await.map_err(error_of)?;
-            origin.bundle = Some(bundle.flows.digest.clone());
+            origin.bundle = Some(bundle.artifact.digest.clone());
             working
         }
         (Resumed::ForBackend(_), _) => return Err(listed.stop().unwrap_or(Stop::User).into()),
     };
+    working.version.clone_from(&origin.version);
     working.saver = Some(Saver::new(origin));
     Ok(working)
 }

@@ -18,13 +18,14 @@ const WAIT_FOR_HOLDER: Duration = Duration::from_millis(500);
 const WAIT_FOR_RESULT: Duration = Duration::from_secs(1);
 
 pub(crate) async fn listen_for_stops(host: &Arc<Shared>) -> Result<(), Error> {
-    let mut stops = host.client.subscribe(STOP).await.map_err(Error::unavailable)?;
+    let bus = host.bus()?.clone();
+    let mut stops = bus.client.subscribe(STOP).await.map_err(Error::unavailable)?;
     let host = Arc::clone(host);
     tokio::spawn(host.closing.clone().run_until_cancelled_owned(async move {
         while let Some(message) = stops.next().await {
             let was_here = host.running.stop(&String::from_utf8_lossy(&message.payload), Stop::User);
-            if let Some(inbox) = message.reply.filter(|inbox| was_here && host.may_reply_to(inbox)) {
-                _ = host.client.publish(inbox, "".into()).await;
+            if let Some(inbox) = message.reply.filter(|inbox| was_here && bus.may_reply_to(inbox)) {
+                _ = bus.client.publish(inbox, "".into()).await;
             }
         }
     }));
@@ -55,10 +56,11 @@ pub(crate) async fn stop(host: &Arc<Shared>, pid: &str) -> Result<(), Error> {
 }
 
 async fn tell_holder(host: &Shared, pid: &str) -> bool {
-    let ask = async_nats::Request::new().payload(pid.to_owned().into()).inbox(host.connections.new_inbox());
+    let Some(bus) = &host.bus else { return false };
+    let ask = async_nats::Request::new().payload(pid.to_owned().into()).inbox(bus.connections.new_inbox());
     let asked = async {
-        pointsman_wire::connected(&host.client).await;
-        host.client.send_request(STOP, ask).await
+        pointsman_wire::connected(&bus.client).await;
+        bus.client.send_request(STOP, ask).await
     };
     matches!(tokio::time::timeout(WAIT_FOR_HOLDER, asked).await, Ok(Ok(_)))
 }

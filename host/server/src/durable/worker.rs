@@ -1,4 +1,4 @@
-//! Takes tickets from the queue, as far as each flow's share of the places allows.
+//! Takes tickets from the queue, as far as each tenant's or flow's share of the places allows.
 
 use std::collections::HashMap;
 use std::sync::{Arc, Mutex, MutexGuard};
@@ -78,9 +78,10 @@ impl Worker {
             latest.clone_from(delivery);
             return None;
         }
-        let place =
-            self.places.take(ticket.flow(), 1).and_then(|place| Some((place, host.running.list(ticket.pid())?)));
-        let Some((place, listed)) = place else { return Some(self.put_off(delivery)) };
+        let tenant = host.tenants.owner_or_operator(ticket.pid());
+        let place = tenant.take_run_place().ok().zip(self.places.take(tenant.sharer(ticket.flow()), 1));
+        let listed = place.as_ref().and_then(|_| host.running.list(ticket.pid()));
+        let Some(listed) = listed else { return Some(self.put_off(delivery)) };
         self.held().insert(ticket.id().to_owned(), delivery.clone());
         let worker = Arc::clone(self);
         host.work.spawn(async move {
@@ -105,7 +106,10 @@ impl Worker {
         };
         let Some(delivery) = self.held().remove(ticket.id()) else { return };
         let verdict = match fate {
-            Fate::Spent => Verdict::Done,
+            Fate::Spent => {
+                self.host.tenants.owner_or_operator(ticket.pid()).note_unqueued();
+                Verdict::Done
+            }
             Fate::Lost => return,
             Fate::HandedBack => Verdict::ComeBackIn(Duration::ZERO),
             Fate::NotTaken(Fault::Lasting(why)) => {

@@ -26,7 +26,8 @@ pub(super) fn limit(value: &Value) -> Option<u64> {
 
 impl Account {
     pub(super) async fn ask(api: &Api) -> Result<Self, Error> {
-        let is_expected = api.domain.is_some() || api.client.server_info().jetstream;
+        let is_expected =
+            api.domain.is_some() || api.client.as_ref().is_some_and(|client| client.server_info().jetstream);
         match api.call("INFO", Value::Null).await {
             Err(failure) if NOT_ENABLED.contains(&failure.code()) => Err(no_jetstream()),
             Err(Failure::NoResponder) if !is_expected => Err(no_jetstream()),

@@ -36,7 +36,8 @@ pub(crate) enum Failure {
 
 #[derive(Clone)]
 pub(crate) struct Api {
-    pub(super) client: Client,
+    /// `None` on a host that has no NATS.
+    pub(super) client: Option<Client>,
     pub(super) domain: Option<String>,
     is_new: Arc<AtomicBool>,
 }
@@ -71,8 +72,8 @@ pub(crate) fn error_of(fault: impl Into<Fault>) -> Error {
 }
 
 impl Api {
-    pub(crate) fn new(client: &Client, domain: Option<String>) -> Self {
-        Self { client: client.clone(), domain, is_new: Arc::default() }
+    pub(crate) fn new(client: Option<&Client>, domain: Option<String>) -> Self {
+        Self { client: client.cloned(), domain, is_new: Arc::default() }
     }
 
     /// Only a stream's own server can say how old it is, and those before 2.10 do not know this setting.
@@ -86,7 +87,11 @@ impl Api {
 
     /// The most that we put in one message. A read comes back in base64, and must still fit.
     pub(crate) fn largest_message(&self) -> usize {
-        self.client.max_payload() / 2
+        self.max_payload() / 2
+    }
+
+    pub(crate) fn max_payload(&self) -> usize {
+        self.client.as_ref().map_or(0, Client::max_payload)
     }
 
     pub(super) fn subject(&self, call: &str) -> String {
@@ -94,9 +99,10 @@ impl Api {
     }
 
     async fn send(&self, subject: String, request: Request) -> Result<Value, Failure> {
+        let client = self.client.as_ref().ok_or(Failure::NoResponder)?;
         let exchange = async {
-            connected(&self.client).await;
-            self.client.send_request(subject, request.timeout(None)).await
+            connected(client).await;
+            client.send_request(subject, request.timeout(None)).await
         };
         let reply = tokio::time::timeout(PATIENCE, exchange).await;
         let reply = reply.map_err(|_| Failure::Silence(format!("no answer in {PATIENCE:?}")))?;
@@ -157,6 +163,11 @@ impl Api {
         };
         self.call(&format!("STREAM.PURGE.{stream}"), which).await?;
         Ok(())
+    }
+
+    pub(crate) async fn last_revision(&self, stream: &str) -> Result<u64, Fault> {
+        let info = self.call(&format!("STREAM.INFO.{stream}"), Value::Null).await?;
+        Ok(info["state"]["last_seq"].as_u64().unwrap_or_default())
     }
 
     /// Those that match and hold a message.

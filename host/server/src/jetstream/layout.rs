@@ -44,7 +44,7 @@ pub(super) const RUNS: Stream = stream("POINTSMAN_RUNS", "pointsman.store.run.",
 pub(super) const RESULTS: Stream = stream("POINTSMAN_RESULTS", "pointsman.store.result.", 30, Kind::Results);
 pub(super) const STOPS: &str = "pointsman.store.stop.";
 pub(crate) const REGISTRY: Stream = stream("POINTSMAN_REGISTRY", "pointsman.store.registry.", 1, Kind::Registry);
-pub(crate) const OBJECTS: Stream =
+pub(super) const OBJECTS: Stream =
     stream("OBJ_pointsman-objects", "$O.pointsman-objects.", 20, Kind::Objects { expire: false });
 pub(crate) const RESULT_OBJECTS: Stream =
     stream("OBJ_pointsman-results", "$O.pointsman-results.", 10, Kind::Objects { expire: true });

@@ -13,7 +13,7 @@ mod survey;
 pub(crate) use account::no_jetstream;
 pub(crate) use api::{Api, error_of};
 pub(crate) use handle::JetStream;
-pub(crate) use layout::{Layout, OBJECTS, REGISTRY, RESULT_OBJECTS, STATE_OBJECTS, token};
+pub(crate) use layout::{Layout, REGISTRY, RESULT_OBJECTS, STATE_OBJECTS, token};
 pub(crate) use objects::Objects;
 pub(crate) use queue::{Delivery, Verdict};
 pub(crate) use survey::{Facts, Surveyor};

@@ -42,7 +42,7 @@ pub(crate) enum Verdict {
 
 impl JetStream {
     pub(crate) async fn pull(&self, most: usize) -> Option<Pull> {
-        let client = self.api.client.clone();
+        let client = self.api.client.clone()?;
         tokio::time::timeout(PULL_FOR, connected(&client)).await.ok()?;
         let inbox = client.new_inbox();
         let messages = client.subscribe(inbox.clone()).await.ok()?;

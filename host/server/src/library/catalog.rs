@@ -1,166 +1,245 @@
-//! What is served, and what is loaded of it. All but `catalog` and `loaded_rule` may block, so call it off the I/O threads.
+//! What is served under each name.
+//!
+//! A name is resolved when it is first called or warmed, so a host is soon ready however much is pushed. After a change,
+//! calls get what they did until the new version is loaded.
 
-use std::collections::{BTreeMap, HashMap, HashSet};
-use std::num::NonZeroUsize;
-use std::sync::{Arc, Mutex, Weak};
+use std::collections::HashMap;
+use std::sync::{Arc, Mutex};
+use std::time::Instant;
 
-use lru::LruCache;
-use pointsman_base::{Error, ErrorKind};
-use pointsman_flow::{Flow, Plan, drafts};
-use pointsman_runner::LoadedFlow;
-use pointsman_sandbox::{Package, Rule, Sandbox};
+use pointsman_base::{Error, ErrorKind, nearest};
+use pointsman_flow::Flow;
+use pointsman_sandbox::Sandbox;
 use pointsman_wire::Connections;
-use tokio::runtime::Handle;
 
-use super::artifact::{Artifact, Bundle};
-use crate::jetstream::{JetStream, error_of};
+use super::resolver::{Resolver, not_served};
+use super::served::Served;
+use super::shelf::Shelf;
+use super::slot::{Finding, Slot, Variant};
+use super::sources::Sources;
+use crate::cores::Cores;
 use crate::lock::lock;
+use crate::metrics::Metrics;
+use crate::registry::{Kind, Registry, not_stored};
+use crate::tenants::{Tenant, Tenants};
 
-const LARGEST_OBJECT: usize = 256 << 20;
-
-/// What is served, at one moment. A reload replaces it whole.
-#[derive(Default)]
-pub(crate) struct Catalog {
-    pub(crate) rules: HashMap<String, Arc<Artifact>>,
-    pub(crate) flows: HashMap<String, Arc<Bundle>>,
-}
+/// No rule or flow can have these names.
+const LOADING: &str = "loading a name";
+const GUESSING: &str = "guessing a name";
+const MOST_GUESSES: usize = 500;
 
 pub(crate) struct Library {
-    pub(super) sandbox: Sandbox,
-    pub(super) jetstream: Arc<JetStream>,
-    connections: Connections,
-    pub(super) catalog: Mutex<Arc<Catalog>>,
-    /// The digest of each `name@version` in the registry.
-    pub(super) versions: Mutex<BTreeMap<String, String>>,
-    pub(super) signed: Mutex<Signed>,
-    artifacts: Mutex<HashMap<String, Weak<Artifact>>>,
-    rules: Mutex<LruCache<String, Rule>>,
-    flows: Mutex<LruCache<String, LoadedFlow>>,
+    pub(crate) sources: Sources,
+    cores: Arc<Cores>,
+    /// By `Kind`.
+    slots: [Mutex<HashMap<String, Arc<Slot>>>; 2],
 }
 
-#[derive(Default)]
-pub(super) struct Signed {
-    /// The names of the packages in the folders.
-    pub(super) in_folders: HashSet<String>,
-    /// Whether each `name@version` of the registry is signed as that name, once that has been asked.
-    pub(super) versions: HashMap<String, bool>,
+/// What a call asks for.
+#[derive(Clone, Copy)]
+pub(crate) struct Wanted<'a> {
+    pub(crate) kind: Kind,
+    pub(crate) name: &'a str,
+    /// In place of the live one.
+    pub(crate) version: Option<&'a str>,
+    /// Calls with the same one get the same side of a trial.
+    pub(crate) key: Option<&'a str>,
 }
 
 impl Library {
-    pub(crate) fn new(sandbox: Sandbox, jetstream: Arc<JetStream>, connections: Connections, capacity: usize) -> Self {
-        let capacity = NonZeroUsize::new(capacity).unwrap_or(NonZeroUsize::MIN);
-        let rules = LruCache::new(capacity).into();
-        let flows = LruCache::new(capacity).into();
-        Self {
-            sandbox,
-            jetstream,
+    pub(crate) fn new(
+        sandbox: Sandbox,
+        capacity: usize,
+        (registry, tenants): (&Arc<Registry>, &Arc<Tenants>),
+        (cores, metrics): (&Arc<Cores>, &Arc<Metrics>),
+        connections: Option<Connections>,
+    ) -> Result<Arc<Self>, Error> {
+        let sources = Sources {
+            shelf: Shelf::new(sandbox, registry, capacity)?,
+            counts: Mutex::default(),
+            registry: Arc::clone(registry),
+            tenants: Arc::clone(tenants),
             connections,
-            catalog: Mutex::default(),
-            versions: Mutex::default(),
-            signed: Mutex::default(),
-            artifacts: Mutex::default(),
-            rules,
-            flows,
-        }
-    }
-
-    pub(crate) fn catalog(&self) -> Arc<Catalog> {
-        Arc::clone(&lock(&self.catalog))
-    }
-
-    pub(crate) fn loaded_rule(&self, artifact: &Artifact) -> Option<Rule> {
-        lock(&self.rules).get(&artifact.digest).cloned()
-    }
-
-    pub(crate) fn rule(&self, artifact: &Artifact) -> Result<Rule, Error> {
-        if let Some(rule) = self.loaded_rule(artifact) {
-            return Ok(rule);
-        }
-        let rule = artifact.load(&self.sandbox)?;
-        lock(&self.rules).put(artifact.digest.clone(), rule.clone());
-        Ok(rule)
-    }
-
-    /// The flow that a bundle's digest names, with the very rules that it was bundled with.
-    pub(crate) fn flow(&self, digest: &str) -> Result<LoadedFlow, Error> {
-        if let Some(flow) = lock(&self.flows).get(digest) {
-            return Ok(flow.clone());
-        }
-        let plan = Plan::new(self.artifact(digest)?.flows()?).map_err(Error::input)?;
-        let mut package = |_: &str, digest: &str| self.rule(&*self.artifact(digest)?);
-        // Whatever keeps a flow from loading is its own fault, unless it may pass.
-        let flow = LoadedFlow::load(plan, &self.sandbox, &mut package)
-            .map_err(|why| if why.kind.is_transient() { why.into() } else { Error::input(why) })?;
-        for problem in flow.plan().flows().iter().flat_map(drafts::defects) {
-            tracing::warn!(flow = problem.flow, why = %problem, "a node will fail if a run gets to it");
-        }
-        self.connections.inboxes().note_services(flow.plan());
-        lock(&self.flows).put(digest.to_owned(), flow.clone());
-        Ok(flow)
-    }
-
-    pub(crate) fn package(&self, digest: &str) -> Result<Vec<u8>, Error> {
-        self.artifact(digest)?.bytes()
-    }
-
-    /// Pins each package that the flows name, and checks that the whole loads.
-    /// `local` may find a package that is not in the registry, given a flow's id and the name.
-    pub(crate) fn bundle(
-        &self,
-        flows: Vec<Flow>,
-        mut local: impl FnMut(&str, &str) -> Option<Result<Arc<Artifact>, Error>>,
-    ) -> Result<Arc<Bundle>, Error> {
-        let bundle = Bundle::new(
-            flows,
-            |flow, name| local(flow, name).unwrap_or_else(|| self.published(name)),
-            |bytes| self.keep(bytes),
-        )?;
-        self.flow(&bundle.flows.digest).map(|_| Arc::new(bundle))
-    }
-
-    fn published(&self, reference: &str) -> Result<Arc<Artifact>, Error> {
-        if reference.starts_with("sha256:") {
-            return self.artifact(reference);
-        }
-        let Some(digest) = lock(&self.versions).get(reference).cloned() else {
-            return Err(match Package::has_extension(std::path::Path::new(reference)) {
-                true => Error::of(
-                    ErrorKind::Component,
-                    format!("`{reference}`: a flow from the network cannot name a path"),
-                ),
-                false => Error::input(format!("`{reference}` is no `name@version` in the registry")),
-            });
+            metrics: Arc::clone(metrics),
+            filed: Mutex::default(),
+            refused: Mutex::default(),
         };
-        let artifact = self.artifact(&digest)?;
-        let name = reference.split('@').next().unwrap_or_default();
-        self.check_not_shadowing(name, &artifact)?;
-        self.rule_named(name, &artifact).map(|_| artifact)
+        Ok(Arc::new(Self { sources, cores: Arc::clone(cores), slots: Default::default() }))
     }
 
-    pub(super) fn artifact(&self, digest: &str) -> Result<Arc<Artifact>, Error> {
-        if let Some(artifact) = lock(&self.artifacts).get(digest).and_then(Weak::upgrade) {
-            return Ok(artifact);
+    pub(crate) fn shelf(&self) -> &Shelf {
+        &self.sources.shelf
+    }
+
+    /// Only a name that is in a folder or in the registry gets one.
+    fn slot(&self, kind: Kind, name: &str) -> Option<Arc<Slot>> {
+        let slots = &self.slots[kind as usize];
+        let known = lock(slots).get(name).cloned();
+        known.or_else(|| {
+            let exists = self.sources.stamps_of(kind, name) != [None; 2];
+            exists.then(|| Arc::clone(lock(slots).entry(name.to_owned()).or_insert_with(|| Slot::new(name))))
+        })
+    }
+
+    /// What a name was last found to stand for.
+    pub(crate) fn known(&self, kind: Kind, name: &str) -> Option<Arc<Served>> {
+        self.slot(kind, name)?.served()?.ok()
+    }
+
+    /// Why that is not its live version.
+    pub(crate) fn problem(&self, kind: Kind, name: &str) -> Option<String> {
+        let is_filed = self.sources.filed().stamp_of(kind, name).is_some();
+        let outranked = is_filed.then(|| "a file on this host outranks the registry".to_owned());
+        outranked.or_else(|| Some(self.slot(kind, name)?.finding().as_ref()?.problem.as_ref()?.message.clone()))
+    }
+
+    /// The version that answers one call.
+    pub(crate) async fn pick(self: &Arc<Self>, payer: &Arc<Tenant>, wanted: Wanted<'_>) -> Result<Picked, Error> {
+        let Wanted { kind, name, version, key } = wanted;
+        let Some(slot) = self.slot(kind, name) else { return Err(self.unknown(payer, kind, name).await) };
+        if let Some(version) = version {
+            // No slot is made for a version that there is not.
+            let named = self.sources.registry.ledger().named(kind, name).cloned();
+            named.ok_or_else(|| not_stored(&format!("{name}@{version}")))?.stored_as(name, version)?;
+            let pinned = Variant { version: Some(version.to_owned()), chosen: Vec::new() };
+            let served = self.resolve(&slot.variant(&pinned), kind, pinned).await?;
+            return Ok(Picked { served: Arc::clone(&served), among: served });
         }
-        self.jetstream.facts_now()?;
-        let bytes = Handle::current().block_on(self.jetstream.objects.get(digest, LARGEST_OBJECT)).map_err(error_of)?;
-        let artifact = self.keep(bytes.ok_or_else(|| Error::input(format!("`{digest}` is not in the registry")))?)?;
-        if artifact.digest == digest {
-            Ok(artifact)
-        } else {
-            Err(Error::input(format!("the object `{digest}` holds something else")))
+        let among = match slot.served() {
+            Some(Ok(served)) => served,
+            _ => self.resolve(&slot, kind, Variant::default()).await?,
+        };
+        let taken: Vec<_> = among.trials.iter().filter(|trial| trial.takes(key)).collect();
+        let served = match (kind, taken.first()) {
+            (_, None) => Arc::clone(&among),
+            (Kind::Rule, Some(trial)) => Arc::clone(&trial.new),
+            (Kind::Flow, Some(_)) => {
+                let variant =
+                    Variant { version: None, chosen: taken.iter().map(|trial| trial.entry.id.clone()).collect() };
+                self.resolve(&slot.variant(&variant), kind, variant).await?
+            }
+        };
+        Ok(Picked { served, among })
+    }
+
+    /// Bundles the flows that a backend has sent. Blocks.
+    pub(crate) fn bundle(&self, flows: Vec<Flow>) -> Result<Served, Error> {
+        Resolver::new(&self.sources, &[]).backends_flow(flows)
+    }
+
+    /// Returns once a name is served as it now stands.
+    pub(crate) async fn refresh(self: &Arc<Self>, kind: Kind, name: &str) {
+        if let Some(slot) = self.slot(kind, name) {
+            _ = self.resolve(&slot, kind, Variant::default()).await;
         }
     }
 
-    pub(super) fn keep(&self, bytes: Vec<u8>) -> Result<Arc<Artifact>, Error> {
-        let artifact = Artifact::new(bytes)?;
-        let mut artifacts = lock(&self.artifacts);
-        if artifacts.len() == artifacts.capacity() {
-            artifacts.retain(|_, artifact| artifact.strong_count() > 0);
+    /// Looks at them with no lock held, as every call needs that.
+    fn names_where(&self, kinds: &[Kind], is_wanted: impl Fn(&Finding) -> bool) -> Vec<(Kind, String)> {
+        let of = |kind: &Kind| {
+            let slots: Vec<_> = lock(&self.slots[*kind as usize]).values().cloned().collect();
+            let wanted = slots.into_iter().filter(|slot| slot.finding().as_ref().is_some_and(&is_wanted));
+            wanted.map(|slot| (*kind, slot.name.clone())).collect::<Vec<_>>()
+        };
+        kinds.iter().flat_map(of).collect()
+    }
+
+    /// Those that were resolved from something that has changed since. A rule rests on no other name.
+    pub(super) fn stale(&self, kinds: &[Kind]) -> Vec<(Kind, String)> {
+        self.names_where(kinds, |finding| self.sources.has_changed(&finding.read))
+    }
+
+    /// Those for which something failed that may pass.
+    pub(super) fn behind(&self) -> Vec<(Kind, String)> {
+        self.names_where(&Kind::ALL, |finding| finding.is_behind)
+    }
+
+    /// The flows that use a name.
+    pub(super) fn resting_on(&self, kind: Kind, name: &str) -> Vec<(Kind, String)> {
+        self.names_where(&[Kind::Flow], |finding| {
+            finding.read.iter().any(|stamp| stamp.kind == kind && stamp.name == name)
+        })
+    }
+
+    /// What was served under these names is no longer good, not even until something else is.
+    pub(super) fn forget(&self, prefix: &str) {
+        self.slots.iter().for_each(|slots| lock(slots).retain(|name, _| !name.starts_with(prefix)));
+    }
+
+    /// Loading and compiling count as the owner's work.
+    pub(super) async fn load<T: Send + 'static>(
+        self: &Arc<Self>,
+        name: &str,
+        work: impl FnOnce(&Sources) -> Result<T, Error> + Send + 'static,
+    ) -> Result<T, Error> {
+        let owner = self.sources.tenants.owner_or_operator(name);
+        let _turn = owner.loads.acquire().await;
+        let library = Arc::clone(self);
+        self.cores.run(owner.lane(LOADING), move || work(&library.sources)).await
+    }
+
+    /// What a slot stands for, as things now are.
+    async fn resolve(self: &Arc<Self>, slot: &Slot, kind: Kind, variant: Variant) -> Result<Arc<Served>, Error> {
+        let name = &slot.name;
+        let current = || slot.finding().clone().filter(|finding| !self.sources.has_changed(&finding.read));
+        if let Some(finding) = current().filter(|finding| !finding.is_behind) {
+            return finding.served;
         }
-        let known = artifacts.entry(artifact.digest.clone()).or_default();
-        Ok(known.upgrade().unwrap_or_else(|| {
-            *known = Arc::downgrade(&artifact);
-            artifact
-        }))
+        let asked_at = Instant::now();
+        let mut resolved_at = slot.turn.lock().await;
+        loop {
+            // One try serves all who have waited for it.
+            if let Some(finding) = current().filter(|finding| !finding.is_behind || *resolved_at > Some(asked_at)) {
+                return finding.served;
+            }
+            let (own_name, variant, before) = (name.to_owned(), variant.clone(), slot.served().and_then(Result::ok));
+            let finding = self.load(name, move |sources| Ok(find(sources, kind, &own_name, &variant, before))).await?;
+            *slot.finding() = Some(finding);
+            *resolved_at = Some(Instant::now());
+        }
+    }
+
+    /// Looking for a near name is work too. It offers only what the caller could have meant, and so may know of.
+    async fn unknown(self: &Arc<Self>, payer: &Arc<Tenant>, kind: Kind, name: &str) -> Error {
+        let (library, owner, wanted) = (Arc::clone(self), Arc::clone(payer), name.to_owned());
+        let guess = move || {
+            let Sources { registry, tenants, .. } = &library.sources;
+            let mut names: Vec<_> =
+                library.sources.filed().names().map(|(kind, name)| (kind, name.to_owned())).collect();
+            let pushed = registry.ledger().snapshot(&owner.prefix, MOST_GUESSES);
+            names.extend(
+                pushed.into_iter().filter(|(.., named)| named.live().is_some()).map(|(kind, name, _)| (kind, name)),
+            );
+            names.retain(|(other, name)| *other == kind && tenants.owns(&owner, name));
+            Ok(nearest(&wanted, names.iter().map(|(_, name)| name.as_str())))
+        };
+        let hint = self.cores.answer(payer.lane(GUESSING), guess).await.unwrap_or_default();
+        Error::of(ErrorKind::NotFound, format!("{}{hint}", not_served(kind, name)))
+    }
+}
+
+/// What one call gets.
+pub(crate) struct Picked {
+    pub(crate) served: Arc<Served>,
+    /// What it was picked from, with the trials that it counts towards.
+    pub(crate) among: Arc<Served>,
+}
+
+/// Blocks.
+fn find(sources: &Sources, kind: Kind, name: &str, variant: &Variant, before: Option<Arc<Served>>) -> Finding {
+    let mut resolver = Resolver::new(sources, &variant.chosen);
+    let found = match (&variant.version, kind) {
+        (Some(version), _) => resolver.pinned(kind, name, version, false).and_then(|version| resolver.at(&version)),
+        (None, Kind::Rule) => resolver.rule(name, false),
+        (None, Kind::Flow) => resolver.flow(name),
+    };
+    let may_pass = found.as_ref().is_err_and(Error::is_transient);
+    // A flow's file has no older version to fall back on.
+    let keeps_last = may_pass || kind == Kind::Flow && resolver.filed.flows.contains_key(name);
+    Finding {
+        problem: resolver.problem.or_else(|| found.as_ref().err().filter(|_| may_pass).cloned()),
+        served: found.map(Arc::new).or_else(|why| before.filter(|_| keeps_last).ok_or(why)),
+        read: resolver.read.into(),
+        is_behind: may_pass || resolver.is_worth_retrying,
     }
 }

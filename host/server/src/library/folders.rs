@@ -1,92 +1,86 @@
-//! Files that are read again when they change, each with what it last held that was good.
+//! Reading the folders of rules and flows. It blocks.
 
-use std::collections::{BTreeMap, BTreeSet};
-use std::io;
+use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
-use std::time::SystemTime;
+use std::sync::Arc;
 
 use pointsman_base::Error;
+use pointsman_base::files::stem;
+use pointsman_flow::{Flow, subject};
 
-type Stamp = Option<(SystemTime, u64)>;
+use super::files::{self, Files};
+use super::flows::is_path;
+use super::sources::{Filed, Sources};
+use crate::Config;
+use crate::artifacts::{Artifact, named_rules, read_rule};
+use crate::lock::lock;
 
-pub(crate) struct Files<T> {
-    files: BTreeMap<PathBuf, (Stamp, Option<T>)>,
-    /// Those whose last reading failed in a way that may pass.
-    setbacks: BTreeSet<PathBuf>,
+#[derive(Default)]
+pub(super) struct Folders {
+    rules: Files<Arc<Artifact>>,
+    flows: Files<Flow>,
+    packages: Files<Arc<Artifact>>,
 }
 
-fn stamp(path: &Path) -> Stamp {
-    path.metadata().and_then(|about| Ok((about.modified()?, about.len()))).ok()
+/// A rule's file is good if it is trusted, and loads. A package that a flow names by path has no `name` of its own.
+fn read_good_rule(sources: &Sources, path: &Path, name: Option<&str>) -> Result<Arc<Artifact>, Error> {
+    let read = || {
+        name.map_or(Ok(()), subject::check_plain)?;
+        let owner = sources.tenants.owner_of(name.unwrap_or_default())?;
+        let artifact = sources.shelf.keep(Artifact::new(read_rule(&sources.shelf.sandbox, path)?)?);
+        sources.trust_of(&owner).check_rule(name, &artifact)?;
+        sources.shelf.rule(&artifact).map(|_| artifact)
+    };
+    read().inspect_err(|why| sources.log_refusal(&path.display().to_string(), why))
 }
 
-/// The files in these folders that have one of the extensions, but for hidden ones and tests.
-pub(crate) fn list(folders: &[PathBuf], extensions: &[&str]) -> io::Result<Vec<PathBuf>> {
-    let mut paths = Vec::new();
-    for folder in folders {
-        let files =
-            folder.read_dir().map_err(|why| io::Error::other(format!("cannot read `{}`: {why}", folder.display())))?;
-        for file in files {
-            paths.push(file?.path());
+impl Folders {
+    pub(super) fn has_setback(&self) -> bool {
+        self.rules.has_setback() || self.packages.has_setback()
+    }
+
+    /// Has the rules that failed for now read again, or with `all` every rule.
+    pub(super) fn forget(&mut self, all: bool) {
+        self.rules.forget(all);
+        self.packages.forget(all);
+    }
+
+    /// Reads what has changed, and returns whether anything has.
+    pub(super) fn look(&mut self, sources: &Sources, config: &Config) -> Result<bool, Error> {
+        let list = |folders, extensions| files::list(folders, extensions).map_err(Error::input);
+        let rules = list(&config.rule_folders, &["js", "rego", "wasm"])?;
+        let flows = list(&config.flow_folders, &["json"])?;
+        let mut has_changed = self.rules.refresh(&rules, |path| read_good_rule(sources, path, Some(&stem(path))));
+        has_changed |= self.flows.refresh(&flows, |path| {
+            let flow = (config.read_flow)(path).map_err(Error::input);
+            let mut flow = flow.inspect_err(|why| sources.log_refusal(&path.display().to_string(), why))?;
+            if flow.uuid.is_empty() {
+                flow.uuid = stem(path);
+            }
+            Ok(flow)
+        });
+        has_changed |= self.packages.refresh(&self.package_paths(), |path| read_good_rule(sources, path, None));
+        if has_changed {
+            let filed = self.filed(sources.filed().stamp + 1);
+            *lock(&sources.filed) = Arc::new(filed);
         }
-    }
-    paths.retain(|path| {
-        pointsman_base::files::has_extension(path, extensions)
-            && !path.file_name().is_some_and(|name| name.to_string_lossy().starts_with('.'))
-            && !pointsman_sandbox::testing::is_test_file(path)
-    });
-    paths.sort();
-    Ok(paths)
-}
-
-impl<T> Default for Files<T> {
-    fn default() -> Self {
-        Self { files: BTreeMap::new(), setbacks: BTreeSet::new() }
-    }
-}
-
-impl<T> Files<T> {
-    /// Follows exactly these sorted paths. Returns whether anything changed.
-    pub(crate) fn refresh(&mut self, paths: &[PathBuf], mut read: impl FnMut(&Path) -> Result<T, Error>) -> bool {
-        let before = self.files.len();
-        self.files.retain(|path, _| paths.binary_search(path).is_ok());
-        paths.iter().fold(self.files.len() != before, |has_changed, path| self.update(path, &mut read) | has_changed)
+        Ok(has_changed)
     }
 
-    /// Reads one file if it is new or changed, and returns whether it was.
-    pub(crate) fn update(&mut self, path: &Path, read: impl FnOnce(&Path) -> Result<T, Error>) -> bool {
-        let now = stamp(path);
-        if self.files.get(path).is_some_and(|(known, _)| *known == now) {
-            return false;
+    fn package_paths(&self) -> Vec<PathBuf> {
+        let named = self.flows.good().flat_map(|(path, flow)| {
+            named_rules(flow).filter(|name| is_path(name)).map(move |name| path.with_file_name(name))
+        });
+        Vec::from_iter(BTreeSet::from_iter(named))
+    }
+
+    fn filed(&self, stamp: u64) -> Filed {
+        let mut filed = Filed { stamp, ..Filed::default() };
+        for (path, artifact) in self.rules.good() {
+            filed.rules.entry(stem(path)).or_default().push((path.to_owned(), Arc::clone(artifact)));
         }
-        // A file that changed while it was read may have been caught half written.
-        let read = read(path);
-        self.setbacks.extend(read.as_ref().is_err_and(Error::is_transient).then(|| path.to_owned()));
-        let good = read.ok().filter(|_| stamp(path) == now);
-        let last_good = self.files.remove(path).and_then(|(_, last_good)| last_good);
-        self.files.insert(path.to_owned(), (now, good.or(last_good)));
-        true
-    }
-
-    pub(crate) fn has_setback(&self) -> bool {
-        !self.setbacks.is_empty()
-    }
-
-    /// Has those files read again.
-    pub(crate) fn forget_setbacks(&mut self) {
-        for path in std::mem::take(&mut self.setbacks) {
-            self.files.entry(path).and_modify(|(stamp, _)| *stamp = Some((SystemTime::UNIX_EPOCH, u64::MAX)));
-        }
-    }
-
-    pub(crate) fn has_stale(&self) -> bool {
-        self.files.iter().any(|(path, (known, _))| *known != stamp(path))
-    }
-
-    pub(crate) fn get(&self, path: &Path) -> Option<&T> {
-        self.files.get(path)?.1.as_ref()
-    }
-
-    pub(crate) fn good(&self) -> impl Iterator<Item = (&Path, &T)> {
-        self.files.iter().filter_map(|(path, (_, good))| Some((path.as_path(), good.as_ref()?)))
+        filed.flows.extend(self.flows.good().map(|(path, flow)| (flow.uuid.clone(), (path.to_owned(), flow.clone()))));
+        filed.packages.extend(self.packages.good().map(|(path, artifact)| (path.to_owned(), Arc::clone(artifact))));
+        filed
     }
 }

@@ -1,14 +1,22 @@
 //! The rules and flows that a host serves, from its folders and from the registry.
+//!
+//! The `catalog` has a `slot` for each name. A `resolver` works out what the name stands for, from the files and the
+//! registry as they are, by what its owner's `trust` allows, and loads it onto the `shelf`.
 
-mod artifact;
 mod catalog;
+mod files;
+mod flows;
 mod folders;
-mod names;
-mod registry;
 mod reloader;
-mod spool;
+mod resolver;
+mod served;
+mod shelf;
+mod slot;
+mod sources;
+mod trust;
+mod vetting;
 
-pub(crate) use artifact::{Artifact, Bundle};
-pub(crate) use catalog::{Catalog, Library};
-pub use registry::Publisher;
+pub(crate) use catalog::{Library, Picked, Wanted};
 pub(crate) use reloader::Reloader;
+pub(crate) use served::{Served, Trial};
+pub(crate) use vetting::listen_for_questions;

@@ -5,23 +5,17 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use pointsman_base::{Error, ErrorKind, json};
+use pointsman_flow::subject;
 use pointsman_store::{Listing, Naming, Streams, Submission};
 use serde_json::{Value, json};
 
-use super::request::{Payload, unknown};
+use super::request::{Addressed, Headers, Payload, Trace};
 use crate::backend::Backend;
 use crate::durable;
 use crate::jetstream::error_of;
-use crate::library::Bundle;
-use crate::runs::{self, Origin, Working};
+use crate::runs::{self, Origin, RunResult};
 use crate::shared::Shared;
-
-async fn bundle_of(host: &Shared, id: &str) -> Result<Arc<Bundle>, Error> {
-    match host.library.catalog().flows.get(id) {
-        Some(bundle) => Ok(Arc::clone(bundle)),
-        None => Err(unknown(host, id, "flow", |all| all.flows.keys().collect()).await),
-    }
-}
+use crate::tenants::Tenant;
 
 /// Blocks.
 fn read_context(payload: &[u8]) -> Result<Value, Error> {
@@ -32,77 +26,119 @@ fn read_context(payload: &[u8]) -> Result<Value, Error> {
     }
 }
 
-/// Runs a flow in memory, and returns its result as JSON.
-pub(crate) async fn run_flow(host: &Arc<Shared>, id: &str, context: impl Payload) -> Result<String, Error> {
-    let bundle = bundle_of(host, id).await?;
-    let _place = runs::admit(host, id)?;
-    let settings = runs::settings(host);
+/// Runs a flow in memory.
+pub(crate) async fn run_flow(
+    host: &Arc<Shared>,
+    mut request: Addressed,
+    context: impl Payload,
+) -> Result<RunResult, Error> {
+    let flow = request.pick(host).await?.served;
+    let _place = runs::admit(host, &request.tenant, &request.name)?;
+    let settings = request.settings(host);
     let listed = host.running.list(&settings.pid).ok_or_else(|| durable::conflict(&settings.pid))?;
-    let own = Arc::clone(host);
+    let (own, tenant) = (Arc::clone(host), Arc::clone(&request.tenant));
     let start = move || {
-        Ok(Working::new(&own, runs::begin(&own, &bundle.flows.digest, read_context(context.as_ref())?, settings)?))
+        let mut working = runs::begin(&own, &tenant, &flow.artifact.digest, read_context(context.as_ref())?, settings)?;
+        working.version.clone_from(&flow.version);
+        Ok(working)
     };
-    let result = runs::in_memory(host, listed, host.cores.run(id, start).await?, None).await?;
-    serde_json::to_string(&result).map_err(Error::input)
+    runs::in_memory(host, listed, host.cores.run(request.tenant.lane(&request.name), start).await?, None).await
 }
 
-/// Stores a durable run, and returns its pid. A repeat with the same `pid` is the same run.
+/// Stores a durable run, and returns its pid. A repeat with the same `id` is the same run.
 pub(crate) async fn submit(
-    host: &Shared,
-    id: &str,
+    host: &Arc<Shared>,
+    mut request: Addressed,
     context: impl Payload,
-    pid: Option<String>,
+    id: Option<String>,
 ) -> Result<String, Error> {
     let facts = host.jetstream.facts().await?;
-    let bundle = bundle_of(host, id).await?;
-    let mut settings = runs::settings(host);
-    let naming = if pid.is_some() { Naming::Repeatable } else { Naming::Random };
-    settings.pid = pid.unwrap_or(settings.pid);
+    let flow = request.pick(host).await?.served;
+    let mut settings = request.settings(host);
+    let Addressed { tenant, name, .. } = request;
+    let naming = if id.is_some() { Naming::Repeatable } else { Naming::Random };
+    settings.pid = id.map_or(settings.pid, |id| format!("{}{id}", tenant.prefix));
     let pid = settings.pid.clone();
-    let (library, digest) = (Arc::clone(&host.library), bundle.flows.digest.clone());
+    let (own, digest) = (Arc::clone(host), flow.artifact.digest.clone());
+    let origin = Origin { bundle: Some(digest.clone()), version: flow.version.clone(), ..Origin::of(&tenant) };
     let write_out = move || {
         let context = read_context(context.as_ref())?;
-        let body = Origin { bundle: Some(digest.clone()), backend: None }.submission(&context, &settings);
+        let body = origin.submission(&context, &settings);
         // A run that could never start is refused, not accepted and then failed.
-        library.flow(&digest)?.start(context, settings).map(|_| body).map_err(Error::input)
+        own.library.shelf().flow(&digest)?.start(context, settings).map(|_| body).map_err(Error::input)
     };
     // Not in the lane of its runs, whose backlog is what the queue is for.
-    let body = host.cores.run(&format!("submit {id}"), write_out).await?;
-    bundle.upload(&host.jetstream).await.map_err(error_of)?;
-    durable::accept(host, &facts, Submission { pid: &pid, flow: id, naming, body: &body }).await?;
+    let body = host.cores.run(tenant.lane(&format!("submit {name}")), write_out).await?;
+    flow.upload(&host.jetstream).await.map_err(error_of)?;
+    durable::accept(host, &facts, &tenant, Submission { pid: &pid, flow: &name, naming, body: &body }).await?;
     Ok(pid)
 }
 
 /// Accepts a backend's request for a run, and returns its pid. It is durable if there is JetStream.
 ///
 /// The backend is asked nothing before it has its answer: it may be waiting for that with its only thread.
-pub(crate) async fn submit_for_backend(host: &Arc<Shared>, body: &str) -> Result<String, Error> {
-    let (backend, settings) = Backend::read(body, runs::settings(host))?;
-    let pid = settings.pid.clone();
+pub(crate) async fn submit_for_backend(
+    host: &Arc<Shared>,
+    body: &str,
+    headers: &impl Headers,
+) -> Result<String, Error> {
+    host.bus()?;
+    let mut unnamed = runs::settings(host);
+    unnamed.pid.clear();
+    let (backend, mut settings) = Backend::read(body, unnamed)?;
     let flow = backend.flow_id().to_owned();
+    let tenant = host.tenants.owner_of(&flow)?;
+    if settings.pid.is_empty() {
+        settings.pid = tenant.new_pid();
+    } else if !host.tenants.owns(&tenant, &settings.pid) {
+        return Err(Error::input(
+            "`pid` must start with its flow's tenant and a dot, or like the operator's flows have no dot",
+        ));
+    }
+    Trace::of(headers).stamp(&mut settings, &tenant);
+    tenant.check_fuel()?;
+    let pid = settings.pid.clone();
     if host.draining.is_cancelled() {
         return Err(Error::unavailable("the host is draining"));
     }
     match host.jetstream.facts().await {
         Ok(facts) => {
-            let body = Origin { bundle: None, backend: Some(backend) }.submission(&Value::Null, &settings);
+            let body = Origin { backend: Some(backend), ..Origin::of(&tenant) }.submission(&Value::Null, &settings);
             let submission = Submission { pid: &pid, flow: &flow, naming: Naming::Reusable, body: &body };
-            return durable::accept(host, &facts, submission).await.map(|()| pid);
+            return durable::accept(host, &facts, &tenant, submission).await.map(|()| pid);
         }
         Err(why) if why.kind != ErrorKind::NoJetStream => return Err(why),
         Err(_) => {}
     }
     let listed = host.running.list(&pid).ok_or_else(|| durable::conflict(&pid))?;
-    let place = runs::admit(host, &flow)?;
+    let place = runs::admit(host, &tenant, &flow)?;
     let host = Arc::clone(host);
     host.work.clone().spawn(async move {
         let _place = place;
-        match runs::until_set_up(&host, &listed, || runs::start_for_backend(&host, &backend, settings.clone())).await {
+        let start = || runs::start_for_backend(&host, &tenant, &backend, settings.clone());
+        match runs::until_set_up(&host, &listed, start).await {
             Ok((_, working)) => runs::in_memory(&host, listed, working, Some(&backend)).await,
             Err(why) => runs::in_memory(&host, listed, runs::stand_in(&host, &flow, &settings, &why)?, None).await,
         }
     });
     Ok(pid)
+}
+
+/// A run's pid starts with its tenant's name, and to any other tenant there is no such run.
+fn check_may_name(caller: &Tenant, pid: &str) -> Result<(), Error> {
+    subject::check_plain(pid)?;
+    pid.starts_with(&caller.prefix).then_some(()).ok_or_else(|| durable::not_stored(pid))
+}
+
+/// As JSON, of at most `largest` bytes.
+pub(crate) async fn status(host: &Shared, caller: &Tenant, pid: &str, largest: usize) -> Result<String, Error> {
+    check_may_name(caller, pid)?;
+    durable::status(host, pid, largest).await
+}
+
+pub(crate) async fn stop(host: &Arc<Shared>, caller: &Tenant, pid: &str) -> Result<(), Error> {
+    check_may_name(caller, pid)?;
+    durable::stop(host, pid).await
 }
 
 /// The pids of the runs under way. A backend's liveness probe needs an answer, so JetStream gets only a moment to add

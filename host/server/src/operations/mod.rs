@@ -1,10 +1,11 @@
 //! All that a client can ask of a host, whichever door it came by.
 
 mod flows;
+mod registry;
 mod request;
 mod rules;
 
-pub(crate) use flows::{list, run_flow, submit, submit_for_backend};
-pub(crate) use rules::decide;
-
-pub(crate) use crate::durable::{status, stop};
+pub(crate) use flows::{list, run_flow, status, stop, submit, submit_for_backend};
+pub(crate) use registry::{Managed, download, list_names, push, release, remove, rollback};
+pub(crate) use request::{Addressed, Headers};
+pub(crate) use rules::{Decided, Question, Want, decide};

@@ -1,19 +1,106 @@
 //! What requests for rules and for flows have in common.
 
-use pointsman_base::{Error, ErrorKind, nearest};
+use std::sync::Arc;
 
-use crate::library::Catalog;
+use pointsman_base::Error;
+use pointsman_flow::run::Settings;
+use pointsman_flow::subject;
+
+use crate::library::{Picked, Wanted};
+use crate::registry::{Kind, check_version};
+use crate::runs;
 use crate::shared::Shared;
+use crate::tenants::Tenant;
+
+const TENANT: &str = "tenant";
+const TRACE_PARENT: &str = "traceparent";
+const TRACE_STATE: &str = "tracestate";
+const LONGEST_TRACE_HEADER: usize = 512;
 
 /// A request's body, which moves to another thread to be parsed.
 pub(crate) trait Payload: AsRef<[u8]> + Send + 'static {}
 
 impl<T: AsRef<[u8]> + Send + 'static> Payload for T {}
 
-/// Looking for a near name is work too, which all mistaken names pay for together.
-pub(super) async fn unknown(host: &Shared, name: &str, what: &str, known: fn(&Catalog) -> Vec<&String>) -> Error {
-    let (catalog, wanted) = (host.library.catalog(), name.to_owned());
-    let hint =
-        host.cores.answer("", move || Ok(nearest(&wanted, known(&catalog).into_iter().map(String::as_str)))).await;
-    Error::of(ErrorKind::NotFound, format!("no {what} `{name}` is served here{}", hint.unwrap_or_default()))
+/// A request's headers.
+pub(crate) trait Headers {
+    /// The name is in lower case, and matches any.
+    fn value(&self, name: &str) -> Option<&str>;
+}
+
+/// A request for a name that its caller may use, of which only the headers have been read.
+pub(crate) struct Addressed {
+    /// Whose work it is.
+    pub(crate) tenant: Arc<Tenant>,
+    pub(crate) kind: Kind,
+    pub(crate) name: String,
+    version: Option<String>,
+    key: Option<String>,
+    trace: Trace,
+}
+
+/// W3C's trace context, as headers.
+#[derive(Default)]
+pub(super) struct Trace(Vec<(String, String)>);
+
+impl Trace {
+    /// A malformed one is dropped, as W3C asks.
+    pub(super) fn of(headers: &impl Headers) -> Self {
+        let fitting = |name: &str| {
+            let value = headers.value(name).filter(|value| value.len() <= LONGEST_TRACE_HEADER)?;
+            subject::check_header(name, value).ok().map(|()| (name.to_owned(), value.to_owned()))
+        };
+        let parent = fitting(TRACE_PARENT).filter(|(_, value)| is_trace_parent(value));
+        Self(parent.map(|parent| [parent].into_iter().chain(fitting(TRACE_STATE)).collect()).unwrap_or_default())
+    }
+
+    /// Has a run pass it on to every service and plugin, with its tenant's name.
+    pub(super) fn stamp(self, settings: &mut Settings, tenant: &Tenant) {
+        for (name, value) in self.0.into_iter().chain(tenant.name().map(|name| (TENANT.to_owned(), name.to_owned()))) {
+            settings.meta.retain(|other, _| !other.eq_ignore_ascii_case(&name));
+            settings.meta.insert(name, value);
+        }
+    }
+}
+
+fn is_trace_parent(text: &str) -> bool {
+    let is_hex =
+        |part: &str, digits| part.len() == digits && part.bytes().all(|byte| b"0123456789abcdef".contains(&byte));
+    let is_id = |part: &str, digits| is_hex(part, digits) && part.bytes().any(|byte| byte != b'0');
+    let [version, trace, parent, flags, later @ ..] = &text.split('-').collect::<Vec<_>>()[..] else { return false };
+    let has_known_form = *version != "ff" && (later.is_empty() || *version != "00");
+    has_known_form && is_hex(version, 2) && is_id(trace, 32) && is_id(parent, 16) && is_hex(flags, 2)
+}
+
+impl Addressed {
+    /// Refuses what can be refused before the body is read.
+    pub(crate) fn new(
+        host: &Shared,
+        caller: &Arc<Tenant>,
+        kind: Kind,
+        name: &str,
+        headers: &impl Headers,
+    ) -> Result<Self, Error> {
+        subject::check_plain(name)?;
+        let tenant = host.tenants.payer(caller, name)?;
+        let [version, key] = ["pointsman-version", "pointsman-key"].map(|name| headers.value(name).map(str::to_owned));
+        version.as_deref().map_or(Ok(()), check_version)?;
+        tenant.check_fuel()?;
+        let trace = if kind == Kind::Flow { Trace::of(headers) } else { Trace::default() };
+        Ok(Self { tenant, kind, name: name.to_owned(), version, key, trace })
+    }
+
+    pub(super) async fn pick(&self, host: &Shared) -> Result<Picked, Error> {
+        let wanted =
+            Wanted { kind: self.kind, name: &self.name, version: self.version.as_deref(), key: self.key.as_deref() };
+        host.library.pick(&self.tenant, wanted).await
+    }
+
+    /// For a new run.
+    pub(super) fn settings(&mut self, host: &Shared) -> Settings {
+        let mut settings = runs::settings(host);
+        settings.pid = self.tenant.new_pid();
+        std::mem::take(&mut self.trace).stamp(&mut settings, &self.tenant);
+        settings
+    }
 }

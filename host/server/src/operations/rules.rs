@@ -1,91 +1,136 @@
 //! Calling a rule.
 
 use std::sync::Arc;
-use std::time::{Duration, Instant};
+use std::time::{Instant, SystemTime};
 
 use pointsman_base::Error;
-use pointsman_runner::hosting::Meter;
-use pointsman_sandbox::{Call, Ceilings, Evaluation, Rule};
+use pointsman_flow::run::Answer;
+use pointsman_runner::hosting::Given;
+use pointsman_sandbox::{Ceilings, Rule};
 use serde::Deserialize;
 use serde_json::value::RawValue;
+use utoipa::ToSchema;
 
-use super::request::{Payload, unknown};
-use crate::library::Artifact;
+use super::request::{Addressed, Payload};
+use crate::library::{Picked, Served};
 use crate::shared::Shared;
 
 /// For a call that is made on an I/O thread: a few tenths of a millisecond.
 const QUICK_FUEL: u64 = 1_000_000;
 const QUICK_BYTES: usize = 16 << 10;
 
-#[derive(Deserialize)]
-struct Envelope<'a> {
-    /// `null` is a scope like any other.
-    #[serde(borrow)]
-    data: &'a RawValue,
-    #[serde(borrow)]
-    op: Option<&'a RawValue>,
+/// What a rule is asked for.
+#[derive(Clone, Copy, Default, PartialEq, Deserialize, ToSchema)]
+#[serde(rename_all = "lowercase")]
+pub(crate) enum Want {
+    #[default]
+    Tags,
+    Value,
 }
+
+/// What a door makes of a request's body.
+pub(crate) struct Question<'a> {
+    pub(crate) scope: &'a RawValue,
+    pub(crate) data: Option<&'a RawValue>,
+    pub(crate) want: Want,
+    pub(crate) wants_logs: bool,
+}
+
+type Read = for<'a> fn(&'a [u8]) -> Result<Question<'a>, Error>;
 
 /// What a rule made of a request.
 pub(crate) struct Decided {
     /// The error is the rule's own, which the metrics have counted.
-    pub(crate) tags: Result<Vec<String>, Error>,
+    pub(crate) answer: Result<Answer, Error>,
     pub(crate) fuel: u64,
-    pub(crate) digest: String,
+    /// If they were asked for.
+    pub(crate) logs: Option<Vec<String>>,
+    pub(crate) served: Arc<Served>,
 }
 
-impl Decided {
-    fn count(host: &Shared, artifact: &Artifact, evaluation: Evaluation<Vec<String>>, time: Duration) -> Self {
-        let tags = evaluation.outcome.map_err(Error::from);
-        host.metrics.evaluated(evaluation.fuel, tags.as_ref().err().map(|error| error.kind), time);
-        Self { tags, fuel: evaluation.fuel, digest: artifact.digest.clone() }
+impl Question<'_> {
+    /// `shape` says what the door expects, for the error.
+    pub(crate) fn parse<'a, T: Deserialize<'a>>(payload: &'a [u8], shape: &str) -> Result<T, Error> {
+        let malformed = |why: &dyn std::fmt::Display| Error::input(format!("the request is no `{shape}`: {why}"));
+        let payload = payload.strip_prefix("\u{feff}".as_bytes()).unwrap_or(payload);
+        let parsed = serde_json::from_slice(payload).map_err(|why| malformed(&why))?;
+        // serde reads a struct from an array too.
+        if payload.trim_ascii_start().starts_with(b"{") { Ok(parsed) } else { Err(malformed(&"it is no object")) }
     }
 }
 
-fn read_envelope(payload: &[u8]) -> Result<Envelope<'_>, Error> {
-    let malformed =
-        |why: &dyn std::fmt::Display| Error::input(format!("the request is no `{{\"data\", \"op\"}}`: {why}"));
-    let envelope = serde_json::from_slice(payload).map_err(|why| malformed(&why))?;
-    // serde reads a struct from an array too.
-    if payload.trim_ascii_start().starts_with(b"{") { Ok(envelope) } else { Err(malformed(&"it is no object")) }
+impl Decided {
+    pub(crate) fn tags(&self) -> Option<&[String]> {
+        if let Ok(Answer::Tags(tags)) = &self.answer { Some(tags) } else { None }
+    }
+
+    /// `None` too if it is undefined.
+    pub(crate) fn value(&self) -> Option<&RawValue> {
+        let Ok(Answer::Value(value)) = &self.answer else { return None };
+        serde_json::from_str(value.as_ref()?).ok()
+    }
 }
 
 /// `is_calm` says that few requests are waiting, so that a tiny call holds up nobody.
 pub(crate) async fn decide(
     host: &Arc<Shared>,
-    name: &str,
+    request: Addressed,
     payload: impl Payload,
+    read: Read,
     is_calm: bool,
 ) -> Result<Decided, Error> {
-    let catalog = host.library.catalog();
-    let Some(served) = catalog.rules.get(name) else {
-        return Err(unknown(host, name, "rule", |all| all.rules.keys().collect()).await);
+    let picked = request.pick(host).await?;
+    let (tenant, served) = (Arc::clone(&request.tenant), Arc::clone(&picked.served));
+    let lane = tenant.lane(&served.artifact.digest);
+    // A call has no effect, so one that needs more than a little fuel can be made again in full.
+    let quickly = || {
+        let rule = host.library.shelf().loaded_rule(&served.artifact)?;
+        evaluate(host, &request, (&picked, &rule), &read(payload.as_ref()).ok()?, Some(QUICK_FUEL)).ok()
     };
     if is_calm
-        && let Some(decided) = host.cores.try_here(&served.digest, || decide_quickly(host, served, payload.as_ref()))
+        && payload.as_ref().len() <= QUICK_BYTES
+        && let Some(decided) = host.cores.try_here(lane, quickly)
     {
         return Ok(decided);
     }
-    let (own, artifact) = (Arc::clone(host), Arc::clone(served));
+    let own = Arc::clone(host);
     let decide = move || {
-        let envelope = read_envelope(payload.as_ref())?;
-        let (evaluation, time) = evaluate(&own.library.rule(&artifact)?, &envelope, Ceilings::default());
-        Ok(Decided::count(&own, &artifact, evaluation, time))
+        // Those that waited before it may have used what was left.
+        request.tenant.check_fuel()?;
+        let question = read(payload.as_ref())?;
+        evaluate(&own, &request, (&picked, &own.library.shelf().rule(&picked.served.artifact)?), &question, None)
     };
-    host.cores.answer(&served.digest, decide).await
+    host.cores.answer(lane, decide).await
 }
 
-/// `None` unless the rule answers within a little fuel. A call has no effect, so it can then be made again in full.
-fn decide_quickly(host: &Shared, artifact: &Artifact, payload: &[u8]) -> Option<Decided> {
-    let rule = host.library.loaded_rule(artifact).filter(|_| payload.len() <= QUICK_BYTES)?;
+/// With `only_fuel`, a failure is an error of the try, and is not counted.
+fn evaluate(
+    host: &Shared,
+    request: &Addressed,
+    (picked, rule): (&Picked, &Rule),
+    question: &Question,
+    only_fuel: Option<u64>,
+) -> Result<Decided, Error> {
+    let given = Given {
+        scope: question.scope.get(),
+        data: question.data.map_or("{}", RawValue::get),
+        instant: SystemTime::now(),
+        seed: fastrand::u64(..),
+        wants_tags: question.want == Want::Tags,
+    };
     let mut ceilings = Ceilings::default();
-    ceilings.fuel = Some(QUICK_FUEL);
-    let (evaluation, time) = evaluate(&rule, &read_envelope(payload).ok()?, ceilings);
-    evaluation.outcome.is_ok().then(|| Decided::count(host, artifact, evaluation, time))
-}
-
-fn evaluate(rule: &Rule, envelope: &Envelope, ceilings: Ceilings) -> (Evaluation<Vec<String>>, Duration) {
+    ceilings.fuel = only_fuel;
+    let terms = request.tenant.terms();
     let started = Instant::now();
-    let call = Call::new(envelope.data.get()).data(envelope.op.map_or("{}", RawValue::get));
-    (rule.tags(&call.seed(fastrand::u64(..)).ceilings(ceilings)), started.elapsed())
+    let evaluation = given.ask(rule, &given.call().limits(&terms.limits).ceilings(ceilings));
+    if let (Err(why), Some(_)) = (&evaluation.outcome, only_fuel) {
+        return Err(why.clone().into());
+    }
+    host.metering.called((&request.tenant, &request.name), (picked, rule), given, &evaluation, started.elapsed());
+    Ok(Decided {
+        answer: evaluation.outcome.map_err(Error::from),
+        fuel: evaluation.fuel,
+        logs: question.wants_logs.then_some(evaluation.logs),
+        served: Arc::clone(&picked.served),
+    })
 }

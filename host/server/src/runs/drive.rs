@@ -11,27 +11,41 @@ use pointsman_store::{Fault, Lease};
 use serde::Serialize;
 use serde_json::value::{RawValue, to_raw_value};
 use serde_json::{Value, json};
+use utoipa::ToSchema;
 
 use super::saver::Save;
 use super::working::Working;
 use crate::backend::{Backend, Updates};
+use crate::bus::Bus;
 use crate::jetstream::{JetStream, error_of};
+use crate::metering::Account;
 use crate::running::Listed;
 use crate::shared::Shared;
+use crate::tenants::Tenant;
 
 const REST_AFTER: Duration = Duration::from_millis(100);
 /// A run whose peers are slow spends at most a few hundredths of its time on packing and unpacking.
 const WAIT_PER_PACKING: u32 = 100;
+const LOOK_WHILE_IN_DEBT_EVERY: Duration = Duration::from_millis(100);
 
 pub(crate) type HostLease<'a> = Lease<'a, &'a JetStream>;
 
-/// As a client gets it.
-#[derive(Serialize)]
+/// A run that is over.
+#[derive(Serialize, ToSchema)]
 pub(crate) struct RunResult {
     pub(crate) pid: String,
+    /// `completed`, `failed` or `stopped`. Failed nodes alone do not fail a run.
+    #[schema(value_type = String)]
     pub(crate) status: Status,
+    #[schema(value_type = Value)]
     pub(crate) context: Box<RawValue>,
+    /// One for each node that failed, and for the run if it did.
     pub(crate) errors: Vec<Value>,
+    /// Over all its rules.
+    fuel: u64,
+    /// The flow's, if it is from the registry.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    version: Option<String>,
 }
 
 /// A run that is over, of which nobody has been told.
@@ -41,6 +55,11 @@ pub(crate) struct Ended {
     pub(crate) deadline: Option<Instant>,
     events: Vec<Event>,
     record: Option<Record>,
+    account: Arc<Account>,
+}
+
+fn is_wanted(listed: &Listed, deadline: Option<Instant>) -> bool {
+    listed.stop().is_none() && deadline.is_none_or(|deadline| Instant::now() < deadline)
 }
 
 /// A write waits out any outage. It waits for room until its run is stopped, or out of time.
@@ -50,7 +69,7 @@ pub(crate) fn patience(host: &Shared, listed: &Listed, deadline: Option<Instant>
             return true;
         }
         host.jetstream.note_blocked();
-        listed.stop().is_none() && deadline.is_none_or(|deadline| Instant::now() < deadline)
+        is_wanted(listed, deadline)
     }
 }
 
@@ -59,8 +78,17 @@ async fn on_core<T: Send + 'static>(
     mut working: Box<Working>,
     work: impl FnOnce(&mut Working) -> Result<T, Error> + Send + 'static,
 ) -> Result<(Box<Working>, T), Error> {
-    let flow = working.flow.clone();
-    host.cores.run(&flow, move || work(&mut working).map(|done| (working, done))).await
+    let (tenant, flow) = (Arc::clone(&working.tenant), working.flow.clone());
+    host.cores.run(tenant.lane(&flow), move || work(&mut working).map(|done| (working, done))).await
+}
+
+/// A run that is under way is not failed for its tenant's quota. It waits, unless it is stopped or out of time.
+async fn await_fuel(tenant: &Tenant, listed: &Listed, deadline: Option<Instant>) {
+    while let Some(debt) = tenant.fuel_debt()
+        && is_wanted(listed, deadline)
+    {
+        tokio::time::sleep(debt.min(LOOK_WHILE_IN_DEBT_EVERY)).await;
+    }
 }
 
 /// With a lease, nothing leaves this host before the checkpoint that holds it.
@@ -74,7 +102,8 @@ pub(crate) async fn drive(
     listed.stop_through(working.run.stopper());
     let deadline = working.run.time_left().and_then(|left| Instant::now().checked_add(left));
     let patience = patience(host, listed, deadline);
-    let mut updates = backend.map(|backend| Updates::new(backend, &host.client, working.settings.clone()));
+    let backend = backend.zip(host.bus.as_ref());
+    let mut updates = backend.map(|(backend, bus)| Updates::new(backend, &bus.client, working.settings.clone()));
     let mut rest_after = REST_AFTER;
     let last_update = loop {
         if tokio::time::timeout(rest_after, working.run.wait()).await.is_err() {
@@ -83,6 +112,7 @@ pub(crate) async fn drive(
             rest_after = rest_after.max(WAIT_PER_PACKING * packing);
             working.run.wait().await;
         }
+        await_fuel(&working.tenant, listed, deadline).await;
         let wants_checkpoint = lease.as_ref().is_some_and(|lease| lease.wants_checkpoint());
         let update = updates.as_ref().map(Updates::due);
         let mut output;
@@ -107,8 +137,8 @@ pub(crate) async fn drive(
         }
     };
     working.run.wind_down().await;
-    let flow = working.flow.clone();
-    let mut ended = host.cores.run(&flow, move || end(*working, deadline)).await?;
+    let (tenant, flow) = (Arc::clone(&working.tenant), working.flow.clone());
+    let mut ended = host.cores.run(tenant.lane(&flow), move || end(*working, deadline)).await?;
     if let Some((updates, document)) = updates.zip(last_update)
         && let Some(error) = updates.last(document, &mut ended.events).await
     {
@@ -127,12 +157,16 @@ fn end(mut working: Working, deadline: Option<Instant>) -> Result<Ended, Error> 
         status: run.status().unwrap_or(Status::Failed),
         context: to_raw_value(run.context()).map_err(Error::input)?,
         errors: run.errors().to_vec(),
+        fuel: run.fuel(),
+        version: working.version,
     };
-    Ok(Ended { result, deadline, events: working.events, record })
+    Ok(Ended { result, deadline, events: working.events, record, account: working.account })
 }
 
 /// Records the run, and publishes its last events.
-pub(crate) async fn announce(host: &Shared, listed: Listed, Ended { result, events, record, .. }: Ended) -> RunResult {
+pub(crate) async fn announce(host: &Shared, listed: Listed, ended: Ended) -> RunResult {
+    let Ended { result, events, record, account, .. } = ended;
+    account.close(result.version.as_deref(), result.status == Status::Failed || !result.errors.is_empty());
     host.recording.keep(record).await;
     // Whoever hears of the end may use the pid again at once.
     drop(listed);
@@ -163,15 +197,16 @@ pub(crate) async fn in_memory(
 }
 
 async fn publish(host: &Shared, events: Vec<Event>) {
+    let Some(Bus { client, .. }) = &host.bus else { return };
     let mut headers = async_nats::HeaderMap::new();
     headers.insert("rs", host.config.name.as_str());
     for mut event in events {
         let mut text = serde_json::to_string(&event).unwrap_or_default();
         // One that is too large must not leave a gap in `seq`.
-        if text.len() + 1024 > host.client.max_payload() {
+        if text.len() + 1024 > client.max_payload() {
             event.detail = json!({"msg": "the detail is larger than the server's `max_payload`"});
             text = json!(event).to_string();
         }
-        _ = host.client.publish_with_headers(host.config.event_subject.clone(), headers.clone(), text.into()).await;
+        _ = client.publish_with_headers(host.config.event_subject.clone(), headers.clone(), text.into()).await;
     }
 }

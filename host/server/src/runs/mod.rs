@@ -1,13 +1,14 @@
 //! A run on this host: setting it up, its bursts of steps, its events, its backend and its checkpoints.
 
 mod drive;
+mod offline;
 mod saver;
 mod set_up;
 mod stored;
 mod working;
 
-pub(crate) use drive::{Ended, HostLease, announce, drive, in_memory, patience};
+pub(crate) use drive::{Ended, HostLease, RunResult, announce, drive, in_memory, patience};
 pub(crate) use saver::Saver;
-pub(crate) use set_up::{Setback, admit, begin, settings, stand_in, start_for_backend, until_set_up};
+pub(crate) use set_up::{Setback, admit, begin, flow_for, settings, stand_in, start_for_backend, until_set_up};
 pub(crate) use stored::{Origin, Stage, Stored, StoredChanges};
 pub(crate) use working::Working;

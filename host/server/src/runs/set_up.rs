@@ -5,15 +5,16 @@ use std::time::{Duration, Instant};
 
 use pointsman_base::{Error, ErrorKind, Setting};
 use pointsman_flow::run::{Settings, Stop};
-use pointsman_runner::{ReadyRun, fresh_settings, hosting};
+use pointsman_runner::{LoadedFlow, fresh_settings, hosting};
 use serde_json::Value;
 
 use super::working::Working;
 use crate::backend::{Backend, read_context};
-use crate::library::Bundle;
+use crate::library::Served;
 use crate::running::Listed;
 use crate::shared::Shared;
 use crate::shares::Share;
+use crate::tenants::{RunPlace, Tenant};
 
 const FIRST_RETRY_AFTER: Duration = Duration::from_millis(250);
 const RETRY_AT_LEAST_EVERY: Duration = Duration::from_secs(2);
@@ -43,12 +44,14 @@ impl From<Error> for Setback {
 }
 
 /// A place for a run that is not durable.
-pub(crate) fn admit(host: &Shared, flow: &str) -> Result<Share, Error> {
-    host.run_places.take(flow, 1).ok_or_else(|| {
+pub(crate) fn admit(host: &Shared, tenant: &Arc<Tenant>, flow: &str) -> Result<(RunPlace, Share), Error> {
+    let own = tenant.take_run_place()?;
+    let shared = host.run_places.take(tenant.sharer(flow), 1).ok_or_else(|| {
         let why =
             format!("the host has too many runs under way, or too many of this flow ({})", Setting::ConcurrentRuns);
         Error::of(ErrorKind::Busy, why)
-    })
+    });
+    Ok((own, shared?))
 }
 
 /// The operator's limits, for a new run.
@@ -62,27 +65,40 @@ pub(crate) fn settings(host: &Shared) -> Settings {
 }
 
 /// Blocks.
-pub(crate) fn begin(host: &Shared, bundle: &str, context: Value, settings: Settings) -> Result<ReadyRun, Error> {
-    Ok(host.recording.begin(host.library.flow(bundle)?.start(context, settings).map_err(Error::input)?))
+pub(crate) fn flow_for(host: &Shared, tenant: &Tenant, bundle: &str) -> Result<LoadedFlow, Error> {
+    Ok(hosting::under(host.library.shelf().flow(bundle)?, &tenant.terms().limits))
+}
+
+/// Blocks.
+pub(crate) fn begin(
+    host: &Shared,
+    tenant: &Arc<Tenant>,
+    bundle: &str,
+    context: Value,
+    settings: Settings,
+) -> Result<Box<Working>, Error> {
+    let ready = flow_for(host, tenant, bundle)?.start(context, settings).map_err(Error::input)?;
+    Ok(Working::new(host, tenant, host.recording.begin(ready)))
 }
 
 /// Fetches a backend's flows and context, and sets the run up.
 pub(crate) async fn start_for_backend(
     host: &Arc<Shared>,
+    tenant: &Arc<Tenant>,
     backend: &Backend,
     mut settings: Settings,
-) -> Result<(Arc<Bundle>, Box<Working>), Setback> {
-    let flows = backend.fetch_flows(&host.client, &settings).await?;
-    let answer = backend.fetch_context(&host.client, &settings).await?;
-    let own = Arc::clone(host);
+) -> Result<(Served, Box<Working>), Setback> {
+    let client = &host.bus()?.client;
+    let flows = backend.fetch_flows(client, &settings).await?;
+    let answer = backend.fetch_context(client, &settings).await?;
+    let (own, owner) = (Arc::clone(host), Arc::clone(tenant));
     let start = move || {
         let context;
         (context, settings.header) = read_context(&answer)?;
-        let bundle = own.library.bundle(flows, |_, _| None)?;
-        let ready = begin(&own, &bundle.flows.digest, context, settings)?;
-        Ok((bundle, Working::new(&own, ready)))
+        let bundle = own.library.bundle(flows)?;
+        begin(&own, &owner, &bundle.artifact.digest, context, settings).map(|working| (bundle, working))
     };
-    Ok(host.cores.run(backend.flow_id(), start).await?)
+    Ok(host.cores.run(tenant.lane(backend.flow_id()), start).await?)
 }
 
 /// An acknowledged run waits out what may pass, until it is stopped or a run's time is up.
@@ -114,5 +130,9 @@ pub(crate) async fn until_set_up<T, F: Future<Output = Result<T, Setback>>>(
 
 /// For a run that cannot be had, so that it ends with events and a result like any other.
 pub(crate) fn stand_in(host: &Shared, flow: &str, settings: &Settings, why: &Stop) -> Result<Box<Working>, Error> {
-    Ok(Working::new(host, hosting::failed_before_start(flow, settings, why)?))
+    Ok(Working::new(
+        host,
+        &host.tenants.owner_or_operator(&settings.pid),
+        hosting::failed_before_start(flow, settings, why)?,
+    ))
 }

@@ -1,4 +1,4 @@
-//! What a host puts into a run's journal, and into its result. Format 1 had the same members.
+//! What a host puts into a run's journal, and into its result. Format 1 had no `tenant` or `version`.
 
 use pointsman_flow::Event;
 use pointsman_flow::run::saving::Changes;
@@ -9,19 +9,27 @@ use serde_json::Value;
 use serde_json::value::RawValue;
 
 use crate::backend::Backend;
+use crate::tenants::Tenant;
 
-/// Where a run's flows are.
+/// Where a run's flows are, and whose it is.
 #[derive(Clone, Default)]
 pub(crate) struct Origin {
     /// By digest. A backend's run has none until a host has fetched its flows.
     pub(crate) bundle: Option<String>,
     pub(crate) backend: Option<Backend>,
+    pub(crate) tenant: Option<String>,
+    /// The flow's.
+    pub(crate) version: Option<String>,
 }
 
 #[derive(Serialize, Deserialize)]
 pub(crate) struct Stored<S = Box<RawValue>> {
     pub(crate) bundle: Option<String>,
     pub(crate) backend: Option<Backend>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    tenant: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    version: Option<String>,
     pub(crate) stage: Option<S>,
     /// Holds the stage of a large result, or in format 1 of any large run.
     pub(crate) object: Option<String>,
@@ -60,8 +68,13 @@ pub(crate) struct StoredChanges<E = Vec<Event>> {
 }
 
 impl<S: Serialize> Stored<S> {
-    pub(crate) fn new(Origin { bundle, backend }: Origin, stage: Option<S>) -> Self {
-        Self { bundle, backend, stage, object: None, summary: None, is_done: false }
+    pub(crate) fn new(Origin { bundle, backend, tenant, version }: Origin, stage: Option<S>) -> Self {
+        Self { bundle, backend, tenant, version, stage, object: None, summary: None, is_done: false }
+    }
+
+    pub(crate) fn origin(&self) -> Origin {
+        let (tenant, version) = (self.tenant.clone(), self.version.clone());
+        Origin { bundle: self.bundle.clone(), backend: self.backend.clone(), tenant, version }
     }
 
     pub(crate) fn encode(&self) -> Vec<u8> {
@@ -70,6 +83,10 @@ impl<S: Serialize> Stored<S> {
 }
 
 impl Origin {
+    pub(crate) fn of(tenant: &Tenant) -> Self {
+        Self { tenant: tenant.name().map(str::to_owned), ..Self::default() }
+    }
+
     pub(crate) fn submission(self, context: &Value, settings: &Settings) -> Vec<u8> {
         Stored::new(self, Some(BorrowedStage::Queued { context, settings: Box::new(settings.clone()) })).encode()
     }

@@ -71,13 +71,17 @@ impl Account {
             warnings.push("the run was made on another engine, and the fuel shown is this one's".to_owned());
         }
 
+        if record.is_blanked() {
+            warnings.push("some of the call's values were blanked, and show as `null`".to_owned());
+        }
+
         let ending = replayed.events.last().filter(|_| replayed.unanswered.is_none()).map(|finish| {
             let words = [&finish.detail["status"], &finish.detail["error"]].map(Value::as_str);
             words.into_iter().flatten().collect::<Vec<_>>().join(": ")
         });
         let instant = humantime::format_rfc3339_seconds(record.instant);
         Self {
-            title: format!("Run {} of {}", record.pid, record.flow),
+            title: format!("{} {} of {}", if record.is_call() { "Call" } else { "Run" }, record.pid, record.flow),
             summary: format!("{instant}, {}", ending.as_deref().unwrap_or("not replayed to its end")),
             sections,
             warnings,

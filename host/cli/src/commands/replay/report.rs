@@ -65,6 +65,10 @@ pub(super) fn text(tally: &Tally) -> io::Result<()> {
     if counts.other_engine > 0 {
         show(paint(DIM, format!("{} ran on another engine, so their fuel is not compared", counts.other_engine)))?;
     }
+    if counts.blanked > 0 {
+        let note = format!("{} calls have blanked values, for which a rule gets `null`", counts.blanked);
+        show(paint(WARNING, note))?;
+    }
     match counts.cut + counts.unusable {
         0 => Ok(()),
         lost => show(paint(WARNING, format!("{lost} could not be replayed"))),

@@ -21,6 +21,8 @@ pub(super) struct Counts {
     pub(super) fuel_changed: u64,
     /// Their fuel is not compared.
     pub(super) other_engine: u64,
+    /// Direct calls that were replayed with `null` for some values.
+    pub(super) blanked: u64,
     pub(super) cut: u64,
     pub(super) unusable: u64,
 }
@@ -107,6 +109,7 @@ impl<'a> Tally<'a> {
         let Record { flow, pid, .. } = record;
         counts.replayed += 1;
         counts.other_engine += u64::from(!loaded.is_same_engine);
+        counts.blanked += u64::from(record.is_blanked());
         counts.same += u64::from(comparison.is_same() && unanswered.is_none());
         counts.route_changed += u64::from(!comparison.rerouted.is_empty());
         let context = || Detail::Brief.show(Some(&record.context));

@@ -10,12 +10,14 @@ use std::time::Instant;
 use anyhow::{Context, Result};
 use pointsman::canvas::{Compiler, Entry};
 use pointsman::testing::{FlowSuite, RuleSuite, Suite};
-use pointsman::{ErrorKind, FlowFiles, RuleError, Sandbox};
+use pointsman::{ErrorKind, RuleError, Sandbox};
+use pointsman_sandbox::hosting::load_stored;
 use pointsman_sandbox::testing;
 use rayon::prelude::*;
 
-use crate::options::{PaletteArgs, SandboxArgs};
-use crate::{Exit, files};
+use crate::options::{PaletteArgs, SandboxArgs, ServerArgs};
+use crate::registry::{Names, WayArgs};
+use crate::{Exit, files, flows};
 use results::{CaseResult, FileResult};
 
 const SKIPPED_FOLDERS: [&str; 2] = ["target", "node_modules"];
@@ -24,6 +26,7 @@ const SKIPPED_FOLDERS: [&str; 2] = ["target", "node_modules"];
 ///
 /// A test file is named `*.test.yaml` or `*.test.json`. Rego's own tests, in `*_test.rego`, run as under
 /// `opa test`, with all the Rego and data that the paths hold. Finding no test is a failure.
+/// With --nats or --url, rules and flows that are no files are looked up in the registry.
 #[derive(clap::Args)]
 #[command(after_help = "Example:\n  pointsman test --filter 'large order' --junit report.xml")]
 pub(crate) struct Args {
@@ -48,6 +51,10 @@ pub(crate) struct Args {
     #[command(flatten)]
     palette: PaletteArgs,
     #[command(flatten)]
+    registry: WayArgs,
+    #[command(flatten)]
+    server: ServerArgs,
+    #[command(flatten)]
     sandbox: SandboxArgs,
 }
 
@@ -57,9 +64,12 @@ pub(crate) fn main(args: &Args) -> Result<Exit> {
     let pool = rayon::ThreadPoolBuilder::new().num_threads(args.jobs.map_or(0, NonZeroUsize::get).min(256)).build()?;
     let run = || {
         let compiler = args.palette.compiler()?;
+        let names = Names::new(&args.registry, &args.server);
         // Loaded here, as a thread that waits for a compile must not take on other work meanwhile.
-        let mut suites: Vec<_> =
-            discover(&args.paths)?.into_iter().map(|path| (load(&path, &sandbox, &compiler), path)).collect();
+        let mut suites: Vec<_> = discover(&args.paths)?
+            .into_iter()
+            .map(|path| (load(&path, &sandbox, &compiler, names.as_ref()), path))
+            .collect();
         suites.extend(policies::load(&args.paths, args.v0_compatible, &sandbox));
         let results: Vec<_> = pool.install(|| {
             suites.into_par_iter().map(|(suite, path)| run_file(args.filter.as_deref(), path, suite)).collect()
@@ -74,7 +84,7 @@ pub(crate) fn main(args: &Args) -> Result<Exit> {
 
 /// Without coverage, which one case says little about.
 pub(crate) fn run_one(path: PathBuf, sandbox: &Sandbox, compiler: &Compiler) -> Result<Exit> {
-    let suite = load(&path, sandbox, compiler);
+    let suite = load(&path, sandbox, compiler, None);
     report::print(&[FileResult { coverage: Vec::new(), ..run_file(None, path, suite) }])
 }
 
@@ -102,16 +112,27 @@ fn is_skipped(name: &str) -> bool {
     name.starts_with('.') || SKIPPED_FOLDERS.contains(&name)
 }
 
-fn load(path: &Path, sandbox: &Sandbox, compiler: &Compiler) -> Result<Box<dyn Suite>> {
+fn load(path: &Path, sandbox: &Sandbox, compiler: &Compiler, names: Option<&Names>) -> Result<Box<dyn Suite>> {
     if FlowSuite::is_for_flow(path)? {
         let load = |paths: &[PathBuf]| {
-            FlowFiles::read(paths, compiler).and_then(|flows| flows.load(sandbox)).map_err(|why| why.message)
+            let flows =
+                flows::read(paths.iter().map(PathBuf::as_path), compiler, names).map_err(|why| format!("{why:#}"))?;
+            flows.load(sandbox).map_err(|why| why.message)
         };
         return Ok(Box::new(FlowSuite::load(path, load)?));
     }
     let load_entry =
         |path: &Path| Entry::read(path).map_err(|why| RuleError::new(ErrorKind::Input, why.to_string()))?.load(sandbox);
-    Ok(Box::new(RuleSuite::load_with(path, sandbox, |rule| Entry::is_entry_file(rule).then(|| load_entry(rule)))?))
+    let load_named = |(names, name): (&Names, &str)| {
+        let stored = names.rule(name).map_err(|why| RuleError::new(ErrorKind::Input, why.message))?;
+        let rule = load_stored(sandbox, &stored)?;
+        Ok((rule.clone(), rule.possible_tags().unwrap_or_default()))
+    };
+    let special = |rule: &Path| match names.zip(files::name_in_registry(rule)) {
+        Some(named) => Some(load_named(named)),
+        None => Entry::is_entry_file(rule).then(|| load_entry(rule)),
+    };
+    Ok(Box::new(RuleSuite::load_with(path, sandbox, special)?))
 }
 
 fn run_file(filter: Option<&str>, path: PathBuf, suite: Result<Box<dyn Suite>>) -> FileResult {

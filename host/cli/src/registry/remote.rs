@@ -1,0 +1,148 @@
+//! The registry's commands, whichever way they go.
+
+use anyhow::{Context, Result, ensure};
+use pointsman::Error;
+use pointsman_server::registry::{Changed, Kind, Listing, Operator, Pushed, Release, Upload};
+use tokio::runtime::Runtime;
+
+use super::http::{Http, Route};
+use crate::options::ServerArgs;
+use crate::terminal::{PLAIN, paint, print, say};
+
+/// Which registry, besides the flags for NATS.
+#[derive(clap::Args)]
+#[command(next_help_heading = "Registry")]
+pub(crate) struct WayArgs {
+    /// A host's HTTP address, to reach the registry through it in place of NATS
+    #[arg(long, value_name = "URL")]
+    url: Option<String>,
+    /// The token for --url, from `pointsman token`
+    #[arg(long, value_name = "TOKEN", env = "POINTSMAN_BEARER", hide_env_values = true)]
+    bearer: Option<String>,
+    /// JetStream's domain, if it is not that of the server
+    #[arg(long, value_name = "NAME", hide_short_help = true)]
+    js_domain: Option<String>,
+}
+
+#[derive(clap::Args)]
+pub(crate) struct RegistryArgs {
+    #[command(flatten)]
+    way: WayArgs,
+    #[command(flatten)]
+    server: ServerArgs,
+}
+
+#[derive(clap::Args)]
+pub(crate) struct NameArgs {
+    /// Needed only if a rule and a flow have this name
+    #[arg(long, value_name = "rule|flow", value_parser = kind)]
+    pub(crate) kind: Option<Kind>,
+    #[command(flatten)]
+    pub(crate) registry: RegistryArgs,
+}
+
+pub(crate) enum Registry {
+    Nats(Box<Operator>, Runtime),
+    Http(Http),
+}
+
+fn kind(text: &str) -> Result<Kind, &'static str> {
+    serde_json::from_value(text.into()).map_err(|_| "it must be `rule` or `flow`")
+}
+
+impl WayArgs {
+    /// Whether the user has said where a registry is.
+    pub(super) fn is_given(&self, server: &ServerArgs) -> bool {
+        self.url.is_some() || server.nats.is_some()
+    }
+
+    /// `replicas` is for the registry's streams, if they do not exist yet.
+    pub(super) fn open(&self, server: &ServerArgs, replicas: Option<usize>) -> Result<Registry> {
+        if let Some(url) = &self.url {
+            ensure!(
+                replicas.is_none() && self.js_domain.is_none(),
+                "--replicas and --js-domain go with --nats, not --url"
+            );
+            let bearer = self.bearer.as_ref().context("--url needs a token, in --bearer or POINTSMAN_BEARER")?;
+            return Ok(Registry::Http(Http::new(url, bearer)));
+        }
+        let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
+        let client = runtime.block_on(server.server()?.connect())?;
+        Ok(Registry::Nats(Box::new(Operator::new(&client, replicas, self.js_domain.as_deref())?), runtime))
+    }
+}
+
+impl RegistryArgs {
+    pub(crate) fn open(&self, replicas: Option<usize>) -> Result<Registry> {
+        self.way.open(&self.server, replicas)
+    }
+}
+
+fn query(kind: Option<Kind>, version: Option<&str>) -> [(&'static str, Option<String>); 2] {
+    [("kind", kind.map(|kind| kind.to_string())), ("version", version.map(str::to_owned))]
+}
+
+impl Registry {
+    pub(crate) fn push(&self, name: &str, upload: &Upload) -> Result<Pushed, Error> {
+        match self {
+            Self::Nats(operator, runtime) => runtime.block_on(operator.push(name, upload)),
+            Self::Http(http) => http.post(&Route { name: Some(name), ..Route::default() }, Some(upload)),
+        }
+    }
+
+    pub(crate) fn list(&self, name: Option<&str>) -> Result<Listing, Error> {
+        match self {
+            Self::Nats(operator, runtime) => runtime.block_on(operator.list(name)),
+            Self::Http(http) => http.get(&Route { name, ..Route::default() }),
+        }
+    }
+
+    pub(crate) fn release(&self, name: &str, kind: Option<Kind>, release: &Release) -> Result<Changed, Error> {
+        match self {
+            Self::Nats(operator, runtime) => runtime.block_on(operator.release(name, kind, release)),
+            Self::Http(http) => {
+                http.post(&Route { name: Some(name), action: "/release", query: &query(kind, None) }, Some(release))
+            }
+        }
+    }
+
+    pub(crate) fn rollback(&self, name: &str, kind: Option<Kind>) -> Result<Changed, Error> {
+        match self {
+            Self::Nats(operator, runtime) => runtime.block_on(operator.rollback(name, kind)),
+            Self::Http(http) => {
+                http.post(&Route { name: Some(name), action: "/rollback", query: &query(kind, None) }, None::<&()>)
+            }
+        }
+    }
+
+    pub(crate) fn remove(&self, name: &str, kind: Option<Kind>, version: Option<&str>) -> Result<Changed, Error> {
+        match self {
+            Self::Nats(operator, runtime) => runtime.block_on(operator.remove(name, kind, version)),
+            Self::Http(http) => http.delete(&Route { name: Some(name), action: "", query: &query(kind, version) }),
+        }
+    }
+
+    pub(super) fn download(&self, name: &str, kind: Kind, version: Option<&str>) -> Result<Upload, Error> {
+        match self {
+            Self::Nats(operator, runtime) => runtime.block_on(operator.download(name, kind, version)),
+            Self::Http(http) => {
+                http.get(&Route { name: Some(name), action: "/content", query: &query(Some(kind), version) })
+            }
+        }
+    }
+}
+
+/// Prints how a name stands after a change.
+pub(crate) fn tell(Changed { changed, notes, now }: &Changed) -> Result<()> {
+    notes.iter().for_each(|note| say(paint(PLAIN, note)));
+    if !changed {
+        say("it was so already, so nothing has changed");
+    }
+    let name = &now.name;
+    let live = now.live.as_ref().map_or_else(|| format!("no version of {name}"), |version| format!("{name}@{version}"));
+    let trial = now.trial.as_ref().map(|trial| match trial.share {
+        Some(share) => format!(", and {name}@{} has {share}% of the calls", trial.version),
+        None => format!(", and {name}@{} is its shadow", trial.version),
+    });
+    Ok(print(format!("{live} is live{}", trial.unwrap_or_default()))?)
+}

@@ -1,0 +1,125 @@
+//! Bytes that are known by their digest: a package, a rule's source, or flows.
+//!
+//! Its object has that digest for a name. It holds the bytes, or for a package with one of our engines: `THIN`, a line of
+//! JSON that says which engine and where, and the bytes around it.
+
+use std::sync::Arc;
+use std::time::{Duration, Instant};
+
+use pointsman_base::Error;
+use pointsman_sandbox::hosting::{engine_in, is_package};
+use pointsman_store::Fault;
+use serde::{Deserialize, Serialize};
+use tokio::sync::Mutex;
+
+use super::content::{Content, LARGEST_OBJECT, digest_of};
+use super::engines::Engine;
+use crate::blocking::blocking;
+use crate::jetstream::{Objects, error_of};
+
+const THIN: &[u8] = b"\0thin 1\n";
+/// An object that was seen is taken to be there for this long. The collector waits longer.
+const UPLOAD_HOLDS_FOR: Duration = Duration::from_secs(3);
+
+pub(crate) struct Artifact {
+    pub(crate) digest: String,
+    pub(crate) is_package: bool,
+    /// Without any engine.
+    pub(crate) size: u64,
+    content: Content,
+    /// With the place where it belongs.
+    engine: Option<(Arc<Engine>, usize)>,
+    /// When it was last seen in the object store, and in which era of that.
+    uploaded: Mutex<Option<(Instant, String)>>,
+}
+
+#[derive(Serialize, Deserialize)]
+struct Gap {
+    engine: String,
+    at: usize,
+}
+
+fn read_gap(object: &[u8]) -> Option<(Gap, &[u8])> {
+    let rest = object.strip_prefix(THIN)?;
+    let end = rest.iter().position(|byte| *byte == b'\n')?;
+    let (gap, around): (Gap, _) = (serde_json::from_slice(&rest[..end]).ok()?, &rest[end + 1..]);
+    (gap.at <= around.len()).then_some((gap, around))
+}
+
+impl Artifact {
+    /// Blocks.
+    pub(crate) fn new(bytes: Vec<u8>) -> Result<Arc<Self>, Error> {
+        let digest = digest_of(&bytes);
+        let Some(span) = engine_in(&bytes) else { return Self::of(digest, bytes, None) };
+        let engine = Engine::keep(&bytes[span.clone()])?;
+        Self::of(digest, [&bytes[..span.start], &bytes[span.end..]].concat(), Some((engine, span.start)))
+    }
+
+    fn of(digest: String, bytes: Vec<u8>, engine: Option<(Arc<Engine>, usize)>) -> Result<Arc<Self>, Error> {
+        let (is_package, size) = (is_package(&bytes), bytes.len() as u64);
+        Ok(Arc::new(Self {
+            digest,
+            is_package,
+            size,
+            content: Content::new(bytes)?,
+            engine,
+            uploaded: Mutex::default(),
+        }))
+    }
+
+    /// Blocks.
+    pub(crate) fn bytes(&self) -> Result<Vec<u8>, Error> {
+        let around = self.content.read()?;
+        let Some((engine, at)) = &self.engine else { return Ok(around) };
+        Ok([&around[..*at], &engine.content.read()?, &around[*at..]].concat())
+    }
+
+    fn object(&self) -> Result<Vec<u8>, Error> {
+        let around = self.content.read()?;
+        let Some((engine, at)) = &self.engine else { return Ok(around) };
+        let gap = serde_json::to_vec(&Gap { engine: engine.digest.clone(), at: *at }).map_err(Error::input)?;
+        Ok([THIN, &gap, b"\n", &around].concat())
+    }
+
+    /// `None` if the object store does not have it.
+    pub(crate) async fn fetch(objects: &Objects, digest: &str) -> Result<Option<Arc<Self>>, Error> {
+        let Some(object) = objects.get(digest, LARGEST_OBJECT).await.map_err(error_of)? else { return Ok(None) };
+        let artifact = match read_gap(&object) {
+            Some((gap, around)) => {
+                let Some(engine) = Engine::fetch(objects, &gap.engine).await? else { return Ok(None) };
+                let (digest, around) = (digest.to_owned(), around.to_vec());
+                blocking(move || {
+                    let artifact = Self::of(digest, around, Some((engine, gap.at)))?;
+                    Ok((digest_of(&artifact.bytes()?) == artifact.digest).then_some(artifact))
+                })
+                .await?
+            }
+            None => Some(blocking(|| Self::new(object)).await?).filter(|artifact| artifact.digest == digest),
+        };
+        artifact.map(Some).ok_or_else(|| Error::input(format!("the object `{digest}` holds something else")))
+    }
+
+    /// Returns whether the object store lacked it.
+    pub(crate) async fn upload(self: &Arc<Self>, objects: &Objects) -> Result<bool, Fault> {
+        if let Some((engine, _)) = &self.engine {
+            engine.upload(objects).await?;
+        }
+        if objects.has(&self.digest).await? {
+            return Ok(false);
+        }
+        let artifact = Arc::clone(self);
+        let object = blocking(move || artifact.object()).await.map_err(|why| Fault::Away(why.message))?;
+        objects.put(&self.digest, &object).await.map(|()| true)
+    }
+
+    /// The same for each of many runs, with few looks at the store.
+    pub(crate) async fn keep_uploaded(self: &Arc<Self>, objects: &Objects, era: &str) -> Result<(), Fault> {
+        let mut uploaded = self.uploaded.lock().await;
+        if !uploaded.as_ref().is_some_and(|(at, then)| then == era && at.elapsed() < UPLOAD_HOLDS_FOR) {
+            let now = Instant::now();
+            self.upload(objects).await?;
+            *uploaded = Some((now, era.to_owned()));
+        }
+        Ok(())
+    }
+}

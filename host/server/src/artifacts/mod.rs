@@ -1,0 +1,10 @@
+//! Packages, sources and flows as bytes that are known by their digest, on this host and in the object store.
+
+mod artifact;
+mod content;
+mod engines;
+mod files;
+mod spool;
+
+pub(crate) use artifact::Artifact;
+pub(crate) use files::{FlowsFile, named_rules, read_rule, rules_of, source_file};

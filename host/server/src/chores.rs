@@ -1,0 +1,128 @@
+//! What every host does now and then for the registry and its tenants. Any number may do each at once.
+
+use std::collections::{HashMap, HashSet};
+use std::sync::Arc;
+use std::sync::atomic::Ordering;
+use std::time::Duration;
+
+use futures_util::{StreamExt, TryStreamExt, stream};
+use pointsman_base::{Error, ErrorKind};
+use pointsman_store::{Listing, Streams};
+use serde::Deserialize;
+use tokio::time::sleep;
+
+use crate::artifacts::FlowsFile;
+use crate::jetstream::error_of;
+use crate::lock::lock;
+use crate::registry::Tally;
+use crate::shared::Shared;
+use crate::tenants::tenant_in;
+
+const EVERY: Duration = Duration::from_secs(1);
+/// A version is freed only if it was unneeded this long ago too. By then every host has stopped giving it to runs.
+const COLLECT_EVERY: Duration = Duration::from_secs(5);
+/// Both of these read something of every run, so the more there are, the rarer they are.
+const REST_PER_COUNTED_RUN: Duration = Duration::from_micros(200);
+const REST_PER_READ_RUN: Duration = Duration::from_millis(10);
+const AT_ONCE: usize = 16;
+const MOST_TRIES: usize = 3;
+
+pub(crate) fn start(host: &Arc<Shared>) {
+    let own = Arc::clone(host);
+    let chores = async move { tokio::join!(keep_tallies(&own), count_queued(&own), collect(&own)) };
+    tokio::spawn(host.closing.clone().run_until_cancelled_owned(chores));
+}
+
+fn rest(host: &Shared, per_run: Duration) -> Duration {
+    per_run.mul_f64(host.jetstream.known_facts().map_or(0, |facts| facts.tickets) as f64)
+}
+
+async fn keep_tallies(host: &Shared) {
+    loop {
+        sleep(EVERY).await;
+        add_to_tallies(host).await;
+    }
+}
+
+/// Counts that may not have been stored are dropped, so that none is counted twice.
+pub(crate) async fn add_to_tallies(host: &Shared) {
+    if host.jetstream.facts_now().is_err() {
+        return;
+    }
+    let mut due = Vec::new();
+    lock(&host.library.sources.counts).retain(|trial @ (kind, name, id), counts| {
+        let named = host.registry.ledger().named(*kind, name).cloned().unwrap_or_default();
+        let is_on = named.trial().is_some_and(|(current, _)| current.id == *id);
+        let counted = std::mem::take(&mut *lock(counts));
+        due.extend((is_on && counted != Tally::default()).then(|| (trial.clone(), counted, Arc::clone(counts))));
+        is_on
+    });
+    let add = stream::iter(due).for_each_concurrent(AT_ONCE, async |((kind, name, id), counted, counts)| {
+        for _ in 0..MOST_TRIES {
+            if host.registry.add_to_tally(kind, &name, &id, &counted).await != Ok(false) {
+                return;
+            }
+        }
+        lock(&counts).add(&counted);
+    });
+    add.await;
+}
+
+/// A pid says whose a run is, so the tickets' subjects say how many each tenant has.
+async fn count_queued(host: &Shared) {
+    while host.tenants.file().is_some() {
+        sleep(EVERY + rest(host, REST_PER_COUNTED_RUN)).await;
+        let Ok(facts) = host.jetstream.facts_now() else { continue };
+        let tickets = if facts.tickets == 0 { Ok(Vec::new()) } else { (&*host.jetstream).list(Listing::Tickets).await };
+        let Ok(tickets) = tickets else { continue };
+        let mut counts: HashMap<_, u64> = HashMap::new();
+        tickets.iter().for_each(|ticket| *counts.entry(tenant_in(ticket)).or_default() += 1);
+        for tenant in host.tenants.all() {
+            tenant.queued.store(counts.get(&tenant.name()).copied().unwrap_or_default(), Ordering::Relaxed);
+        }
+    }
+}
+
+async fn collect(host: &Shared) {
+    let mut before = HashSet::new();
+    loop {
+        sleep(COLLECT_EVERY).await;
+        if host.jetstream.facts_now().is_err() {
+            continue;
+        }
+        let unneeded = host.registry.unneeded().await.unwrap_or_default();
+        let earlier = std::mem::replace(&mut before, unneeded.iter().map(|version| version.revision).collect());
+        let ripe: Vec<_> = unneeded.into_iter().filter(|version| earlier.contains(&version.revision)).collect();
+        if ripe.is_empty() {
+            continue;
+        }
+        if let Err(why) = async { host.registry.free(&ripe, &needed_by_runs(host).await?).await }.await {
+            tracing::warn!(why = why.message, "removed versions are not freed for now");
+        }
+        sleep(rest(host, REST_PER_READ_RUN)).await;
+    }
+}
+
+/// The digests of the unfinished runs' bundles, and of the rules in those.
+async fn needed_by_runs(host: &Shared) -> Result<HashSet<String>, Error> {
+    #[derive(Deserialize)]
+    struct Outline {
+        bundle: Option<String>,
+    }
+    let store = host.store();
+    let bundle_of = async |pid: String| {
+        let whole = store.peek(&pid).await.map_err(error_of)?;
+        Ok::<_, Error>(whole.and_then(|whole| serde_json::from_slice::<Outline>(&whole).ok()?.bundle))
+    };
+    let pids = store.0.list(Listing::Journals).await.map_err(error_of)?;
+    let bundles: HashSet<_> = stream::iter(pids).map(bundle_of).buffer_unordered(AT_ONCE).try_collect().await?;
+    let mut needed = HashSet::new();
+    for digest in bundles.into_iter().flatten() {
+        match host.registry.artifact(&digest).await {
+            Err(why) if why.kind == ErrorKind::NotFound => {}
+            bundle => needed.extend(FlowsFile::decode(&bundle?.bytes()?)?.named_rules().map(str::to_owned)),
+        }
+        needed.insert(digest);
+    }
+    Ok(needed)
+}

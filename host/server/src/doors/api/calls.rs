@@ -1,0 +1,190 @@
+//! The routes that call rules and run flows.
+
+use std::sync::Arc;
+
+use axum::http::StatusCode;
+use axum::response::Response;
+use pointsman_base::Error;
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+use serde_json::value::RawValue;
+use utoipa::{IntoParams, ToSchema};
+
+use super::door::{Asked, Largest};
+use super::refusal::{Failure, Reply, reply};
+use crate::doors::caller::run_id;
+use crate::operations::{self, Addressed, Decided, Headers, Question, Want};
+use crate::registry::Kind;
+use crate::runs::RunResult;
+
+/// What a rule is asked.
+#[derive(Deserialize, ToSchema)]
+#[serde(deny_unknown_fields)]
+#[schema(example = json!({"scope": {"total": 900}, "data": {"limit": 500}}))]
+struct Call<'a> {
+    /// What the rule decides on.
+    #[serde(borrow)]
+    #[schema(value_type = Value)]
+    scope: &'a RawValue,
+    /// The rule's settings; by default `{}`.
+    #[serde(borrow)]
+    #[schema(value_type = Value, required = false)]
+    data: Option<&'a RawValue>,
+    #[serde(default)]
+    want: Want,
+    /// Whether to send back what the rule logs.
+    #[serde(default)]
+    logs: bool,
+}
+
+/// What a rule answered.
+#[derive(Serialize, ToSchema)]
+struct Decision<'a> {
+    /// If they were wanted.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    #[schema(nullable = false)]
+    tags: Option<&'a [String]>,
+    /// If it was wanted, and is not undefined.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    #[schema(value_type = Value, required = false)]
+    value: Option<&'a RawValue>,
+    fuel: u64,
+    /// The one that answered. A file has none, unless it is a package.
+    version: Option<&'a str>,
+    digest: &'a str,
+    /// If they were asked for.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    #[schema(nullable = false)]
+    logs: Option<&'a [String]>,
+}
+
+/// A run's name.
+#[derive(Serialize, ToSchema)]
+struct Pid {
+    pid: String,
+}
+
+/// A durable run: its `pid` and `status` while it is `queued` or `running`, and then its result.
+#[derive(ToSchema)]
+#[allow(dead_code, reason = "it describes JSON that is stored as text")]
+struct Run {
+    pid: String,
+    status: String,
+    #[schema(required = false)]
+    context: Value,
+    errors: Option<Vec<Value>>,
+    fuel: Option<u64>,
+    version: Option<String>,
+}
+
+#[derive(IntoParams)]
+#[into_params(parameter_in = Header)]
+#[allow(dead_code, reason = "it describes what `Addressed` reads")]
+struct Steering {
+    /// A stored version to answer in place of the live one.
+    #[param(rename = "Pointsman-Version", nullable = false, pattern = r"^[A-Za-z0-9_.+-]{1,128}$")]
+    version: Option<String>,
+    /// Calls with the same key get the same version while one has a share.
+    #[param(rename = "Pointsman-Key", nullable = false)]
+    key: Option<String>,
+}
+
+#[derive(IntoParams)]
+#[into_params(parameter_in = Header)]
+#[allow(dead_code, reason = "it describes what `Addressed` reads")]
+struct Tracing {
+    /// W3C's, which every service and plugin gets too, with any `tracestate`. A malformed one is dropped.
+    #[param(nullable = false)]
+    traceparent: Option<String>,
+}
+
+fn read_call(payload: &[u8]) -> Result<Question<'_>, Error> {
+    let Call { scope, data, want, logs } = Question::parse(payload, r#"{"scope", "data"}"#)?;
+    Ok(Question { scope, data, want, wants_logs: logs })
+}
+
+fn addressed(asked: &Asked, kind: Kind) -> Result<Addressed, Error> {
+    Addressed::new(&asked.host(), &asked.caller, kind, &asked.name, &asked.parts.headers)
+}
+
+fn decision(decided: &Decided) -> Reply {
+    let Decided { fuel, served, .. } = decided;
+    let (version, logs) = (served.version.as_deref(), decided.logs.as_deref());
+    match &decided.answer {
+        Ok(_) => {
+            let (tags, value, digest) = (decided.tags(), decided.value(), &served.artifact.digest);
+            reply(StatusCode::OK, &Decision { tags, value, fuel: *fuel, version, digest, logs })
+        }
+        Err(error) => reply(StatusCode::UNPROCESSABLE_ENTITY, &Failure { error, fuel: Some(*fuel), version, logs }),
+    }
+}
+
+/// Call a rule
+#[utoipa::path(post, path = "/v1/rules/{name}", tag = "calls", params(Steering), request_body = Call,
+    responses((status = 200, description = "The rule's answer", body = Decision)))]
+pub(super) async fn call_rule(asked: Asked) -> Response {
+    let route = async |asked: &mut Asked| {
+        let (host, request) = (asked.host(), addressed(asked, Kind::Rule)?);
+        let body = asked.body(Largest::call(&host)).await?;
+        Ok(decision(&operations::decide(&host, request, body, read_call, true).await?))
+    };
+    asked.answer(route).await
+}
+
+/// Run a flow, and wait for its result
+///
+/// The run is not durable: it dies with its host.
+#[utoipa::path(post, path = "/v1/flows/{id}", tag = "calls", params(Steering, Tracing),
+    request_body(content = Option<Value>, description = "The context; by default `{}`"),
+    responses((status = 200, description = "The run is over", body = RunResult)))]
+pub(super) async fn run_flow(asked: Asked) -> Response {
+    let route = async |asked: &mut Asked| {
+        let (host, request) = (asked.host(), addressed(asked, Kind::Flow)?);
+        let body = asked.body(Largest::call(&host)).await?;
+        let result = asked.to_its_end(async move { operations::run_flow(&host, request, body).await }).await?;
+        Ok(reply(StatusCode::OK, &result))
+    };
+    asked.answer(route).await
+}
+
+/// Submit a durable run
+#[utoipa::path(post, path = "/v1/flows/{id}/runs", tag = "calls",
+    params(Steering, Tracing, ("Idempotency-Key" = Option<String>, Header, nullable = false,
+        description = "Submits to one flow with the same key are one run, until its result expires")),
+    request_body(content = Option<Value>, description = "The context; by default `{}`"),
+    responses((status = 202, description = "JetStream has the run", body = Pid)))]
+pub(super) async fn submit_run(asked: Asked) -> Response {
+    let route = async |asked: &mut Asked| {
+        let (host, request) = (asked.host(), addressed(asked, Kind::Flow)?);
+        let key = asked.parts.headers.value("idempotency-key").filter(|key| !key.is_empty());
+        let id = key.map(|key| run_id(&asked.name, key));
+        let body = asked.body(Largest::call(&host)).await?;
+        let pid = asked.in_turn(async move { operations::submit(&host, request, body, id).await }).await?;
+        Ok(reply(StatusCode::ACCEPTED, &Pid { pid }))
+    };
+    asked.answer(route).await
+}
+
+/// Get a durable run's status, or its result
+#[utoipa::path(get, path = "/v1/runs/{pid}", tag = "calls",
+    responses((status = 200, description = "How the run stands", body = Run)))]
+pub(super) async fn get_run(asked: Asked) -> Response {
+    let route = async |asked: &mut Asked| {
+        let (host, caller, pid) = (asked.host(), Arc::clone(&asked.caller), asked.name.clone());
+        let status = asked.in_turn(async move { operations::status(&host, &caller, &pid, usize::MAX).await }).await?;
+        Ok(Reply(StatusCode::OK, status.into()))
+    };
+    asked.answer(route).await
+}
+
+/// Stop a run, whether it is queued or on any host
+#[utoipa::path(post, path = "/v1/runs/{pid}/stop", tag = "calls",
+    responses((status = 200, description = "The run is stopped", body = Pid)))]
+pub(super) async fn stop_run(asked: Asked) -> Response {
+    let route = async |asked: &mut Asked| {
+        let (host, caller, pid) = (asked.host(), Arc::clone(&asked.caller), asked.name.clone());
+        let pid = asked.in_turn(async move { operations::stop(&host, &caller, &pid).await.map(|()| pid) }).await?;
+        Ok(reply(StatusCode::OK, &Pid { pid }))
+    };
+    asked.answer(route).await
+}

@@ -1,0 +1,242 @@
+//! What every route does first: it checks the token, then the name, then the body's size, and only then reads the body.
+
+use std::sync::Arc;
+use std::time::{Duration, Instant};
+
+use axum::body::{Body, Bytes, HttpBody};
+use axum::extract::{FromRequest, FromRequestParts, Path, Query, Request};
+use axum::http::request::Parts;
+use axum::http::{HeaderMap, StatusCode};
+use axum::response::{IntoResponse, Response};
+use bytesize::ByteSize;
+use futures_util::future::OptionFuture;
+use pointsman_base::{Error, ErrorKind, Setting};
+use serde::Serialize;
+use serde::de::DeserializeOwned;
+use tokio_util::task::task_tracker::TaskTrackerToken;
+
+use super::refusal::{Refusal, Reply, json_text, reply};
+use crate::doors::tokens::{Bearer, Tokens};
+use crate::operations::Headers;
+use crate::shared::Shared;
+use crate::shares::{Share, Shares};
+use crate::tenants::Tenant;
+
+const ROOM: usize = 256 << 20;
+/// A request that is taken counts its body, and this much more, until it is answered.
+const BYTES_PER_REQUEST: usize = 8 << 10;
+const WAIT_FOR_BODY: Duration = Duration::from_secs(60);
+
+pub(super) struct Door {
+    host: Arc<Shared>,
+    tokens: Arc<Tokens>,
+    room: Arc<Shares>,
+}
+
+/// A request whose token is good.
+pub(super) struct Asked {
+    door: Arc<Door>,
+    pub(super) caller: Arc<Tenant>,
+    /// The one in its path, if that has one.
+    pub(super) name: String,
+    pub(super) parts: Parts,
+    body: Body,
+    /// Until it is answered.
+    room: Option<Share>,
+}
+
+/// How large a body may be, and what sets that.
+pub(super) struct Largest(usize, Setting);
+
+impl Door {
+    pub(super) fn new(host: &Arc<Shared>, tokens: Arc<Tokens>) -> Self {
+        let room = Shares::new(ROOM.max(Largest::call(host).0.max(Largest::upload(host).0).saturating_mul(4)));
+        Self { host: Arc::clone(host), tokens, room }
+    }
+
+    fn caller(&self, headers: &HeaderMap) -> Result<Arc<Tenant>, Error> {
+        match self.tokens.bearer_of(headers) {
+            _ if self.host.draining.is_cancelled() => Err(Error::unavailable("the host is draining")),
+            Some(Bearer::Admin) => Ok(Arc::clone(&self.host.tenants.operator)),
+            Some(Bearer::Tenant(name)) => {
+                self.host.tenants.named(&name).map_err(|why| Error::of(ErrorKind::Forbidden, why))
+            }
+            None => Err(Error::of(
+                ErrorKind::Unauthorized,
+                "this needs a bearer token, signed with HS256, that claims `admin` or a `tenant` and is valid now",
+            )),
+        }
+    }
+}
+
+impl Largest {
+    pub(super) fn call(host: &Shared) -> Self {
+        Self(host.config.largest_body, Setting::BodySize)
+    }
+
+    /// The largest package, in base64.
+    pub(super) fn upload(host: &Shared) -> Self {
+        let package = host.tenants.operator.terms().limits.component;
+        Self((package / 2).saturating_mul(3), Setting::ComponentSize)
+    }
+
+    fn passed(&self) -> Error {
+        Error::of(
+            ErrorKind::Limit,
+            format!("the body is larger than the limit of {} ({})", ByteSize(self.0 as u64), self.1),
+        )
+    }
+}
+
+impl Headers for HeaderMap {
+    fn value(&self, name: &str) -> Option<&str> {
+        // What is not text must not read as a header that is not there.
+        self.get(name).map(|value| str::from_utf8(value.as_bytes()).unwrap_or("\u{fffd}"))
+    }
+}
+
+impl FromRequest<Arc<Door>> for Asked {
+    type Rejection = Refusal;
+
+    async fn from_request(request: Request, door: &Arc<Door>) -> Result<Self, Refusal> {
+        let (mut parts, body) = request.into_parts();
+        let refused = |why: &Error| door.host.metrics.count_error(why.kind);
+        let caller = door.caller(&parts.headers).inspect_err(refused)?;
+        let name = <Option<Path<String>> as FromRequestParts<()>>::from_request_parts(&mut parts, &()).await;
+        let name = name.map_err(|why| Error::input(why.body_text())).inspect_err(refused)?;
+        Ok(Self {
+            door: Arc::clone(door),
+            caller,
+            name: name.map(|name| name.0).unwrap_or_default(),
+            parts,
+            body,
+            room: None,
+        })
+    }
+}
+
+impl Asked {
+    pub(super) fn host(&self) -> Arc<Shared> {
+        Arc::clone(&self.door.host)
+    }
+
+    pub(super) fn query<T: DeserializeOwned>(&self) -> Result<T, Error> {
+        Query::try_from_uri(&self.parts.uri).map(|query| query.0).map_err(|why| Error::input(why.body_text()))
+    }
+
+    /// Whose work it is.
+    fn tenant(&self) -> Arc<Tenant> {
+        match self.caller.name() {
+            Some(_) => Arc::clone(&self.caller),
+            None => self.door.host.tenants.owner_or_operator(&self.name),
+        }
+    }
+
+    fn take_room(&mut self, bytes: usize) -> Result<(), Error> {
+        if self.room.is_none() {
+            self.room = self.door.room.take(self.tenant().sharer(&self.name), bytes.saturating_add(BYTES_PER_REQUEST));
+        }
+        let busy = || Error::of(ErrorKind::Busy, "the host has too many requests waiting for this tenant or name");
+        self.room.as_ref().map(drop).ok_or_else(busy)
+    }
+
+    pub(super) async fn body(&mut self, largest: Largest) -> Result<Bytes, Error> {
+        let stated = self.body.size_hint().upper().map(|bytes| usize::try_from(bytes).unwrap_or(usize::MAX));
+        if stated.is_some_and(|bytes| bytes > largest.0) {
+            return Err(largest.passed());
+        }
+        self.take_room(stated.unwrap_or(largest.0))?;
+        let read = axum::body::to_bytes(std::mem::take(&mut self.body), largest.0);
+        match tokio::time::timeout(WAIT_FOR_BODY, read).await {
+            Ok(Ok(body)) => Ok(body),
+            Ok(Err(_)) if stated.is_none() => Err(largest.passed()),
+            _ => Err(Error::input(format!("the body did not all come, in {WAIT_FOR_BODY:?}"))),
+        }
+    }
+
+    /// Does work of which a tenant may have only so much under way. It goes on if the client hangs up.
+    pub(super) async fn in_turn<T: Send + 'static>(
+        &mut self,
+        work: impl Future<Output = Result<T, Error>> + Send + 'static,
+    ) -> Result<T, Error> {
+        self.take_room(0)?;
+        let room = self.room.take();
+        self.to_its_end(async move {
+            let _turn = OptionFuture::from(room.as_ref().map(Share::turn)).await;
+            work.await
+        })
+        .await
+    }
+
+    /// Writes out a reply that may be large, as its tenant's work.
+    pub(super) async fn write_out(&mut self, body: impl Serialize + Send + 'static) -> Result<Reply, Error> {
+        self.door.host.cores.run(self.tenant().lane("writing a reply"), move || Ok(reply(StatusCode::OK, &body))).await
+    }
+
+    /// A large reply holds room until its client has read it, or as much as is left: it is too late to refuse.
+    fn send(&self, Reply(status, text): Reply) -> Response {
+        if text.len() <= BYTES_PER_REQUEST {
+            return json_text(status, text);
+        }
+        let tenant = self.tenant();
+        let mut amounts =
+            std::iter::successors(Some(text.len()), |bytes| (*bytes > BYTES_PER_REQUEST).then_some(bytes / 2));
+        let room = amounts.find_map(|bytes| self.door.room.take(tenant.sharer(&self.name), bytes));
+        json_text(status, Bytes::from_owner(Unsent { text, _room: room }))
+    }
+
+    /// Does work that must not be broken off if the client hangs up.
+    pub(super) async fn to_its_end<T: Send + 'static>(
+        &mut self,
+        work: impl Future<Output = Result<T, Error>> + Send + 'static,
+    ) -> Result<T, Error> {
+        let room = self.room.take();
+        let task = self.door.host.work.spawn(async move { (work.await, room).0 });
+        task.await.map_err(Error::unavailable)?
+    }
+
+    /// Counts the request, and any refusal.
+    pub(super) async fn answer(mut self, route: impl AsyncFnOnce(&mut Self) -> Result<Reply, Error>) -> Response {
+        let host = self.host();
+        let _under_way = UnderWay::new(&host);
+        match route(&mut self).await {
+            Ok(reply) => self.send(reply),
+            Err(why) => {
+                host.metrics.count_refusal(&self.tenant(), why.kind);
+                Refusal(why).into_response()
+            }
+        }
+    }
+}
+
+struct Unsent {
+    text: Vec<u8>,
+    _room: Option<Share>,
+}
+
+impl AsRef<[u8]> for Unsent {
+    fn as_ref(&self) -> &[u8] {
+        &self.text
+    }
+}
+
+/// A request counts until it is answered, or its client hangs up. A drain waits for it.
+struct UnderWay<'a> {
+    host: &'a Shared,
+    since: Instant,
+    _work: TaskTrackerToken,
+}
+
+impl<'a> UnderWay<'a> {
+    fn new(host: &'a Shared) -> Self {
+        host.metrics.queue_depth.inc();
+        Self { host, since: Instant::now(), _work: host.work.token() }
+    }
+}
+
+impl Drop for UnderWay<'_> {
+    fn drop(&mut self) {
+        self.host.metrics.queue_depth.dec();
+        self.host.metrics.request_seconds.observe(self.since.elapsed().as_secs_f64());
+    }
+}

@@ -1,0 +1,10 @@
+//! The HTTP API below `/v1`. Each route is declared once, for the router and for the OpenAPI document.
+
+mod calls;
+mod door;
+mod openapi;
+mod refusal;
+mod registry;
+mod routes;
+
+pub(super) use routes::routes;

@@ -1,0 +1,58 @@
+//! What the OpenAPI document says beyond each route's own declaration: all that `door` and `refusal` do for every route.
+
+use pointsman_base::Error;
+use serde_json::{Value, json};
+use utoipa::OpenApi;
+
+use super::refusal::{Failure, STATUSES};
+
+const NAME: &str = r"^[A-Za-z0-9_-]+(\.[A-Za-z0-9_-]+)*$";
+
+#[derive(OpenApi)]
+#[openapi(
+    info(
+        title = "Pointsman",
+        description = "Call rules, run flows, and push and release both. A tenant's names start with its own and a dot.",
+    ),
+    components(schemas(Failure))
+)]
+struct Outline;
+
+pub(super) fn outline() -> utoipa::openapi::OpenApi {
+    Outline::openapi()
+}
+
+fn path_parameter(name: &str) -> Value {
+    let (description, schema) = match name {
+        "name" => {
+            ("With its tenant's and a dot before it", json!({"type": "string", "pattern": NAME, "maxLength": 128}))
+        }
+        "id" => ("A flow's, with its tenant's name and a dot before it", json!({"type": "string", "pattern": NAME})),
+        _ => ("As a submit gave it", json!({"type": "string", "pattern": NAME})),
+    };
+    json!({"name": name, "in": "path", "required": true, "description": description, "schema": schema})
+}
+
+pub(super) fn complete(described: &utoipa::openapi::OpenApi) -> Result<String, Error> {
+    let mut document = serde_json::to_value(described).map_err(Error::input)?;
+    document["security"] = json!([{"token": []}]);
+    let components = &mut document["components"];
+    components["securitySchemes"]["token"] = json!({"type": "http", "scheme": "bearer", "bearerFormat": "JWT"});
+    let contents = ["js", "rego", "source", "package", "flow"];
+    components["schemas"]["Upload"]["oneOf"] = contents.map(|member| json!({"required": [member]})).into();
+    for (status, description) in STATUSES {
+        let content = json!({"application/json": {"schema": {"$ref": "#/components/schemas/Failure"}}});
+        components["responses"][format!("Refused{status}")] = json!({"description": description, "content": content});
+    }
+    for (path, item) in document["paths"].as_object_mut().into_iter().flatten() {
+        for operation in item.as_object_mut().into_iter().flat_map(|item| item.values_mut()) {
+            for (status, _) in STATUSES {
+                operation["responses"][status.to_string()] =
+                    json!({"$ref": format!("#/components/responses/Refused{status}")});
+            }
+        }
+        let names = path.split('/').filter_map(|part| part.strip_prefix('{')?.strip_suffix('}'));
+        item["parameters"] = names.map(path_parameter).collect();
+    }
+    Ok(format!("{document:#}"))
+}

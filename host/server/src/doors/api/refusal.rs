@@ -1,0 +1,94 @@
+//! Replies, and the status of each kind of error.
+
+use axum::body::Body;
+use axum::http::{HeaderValue, StatusCode, header};
+use axum::response::{IntoResponse, Response};
+use pointsman_base::{Error, ErrorKind};
+use serde::Serialize;
+use utoipa::ToSchema;
+
+/// Every status that a refusal can have, for the OpenAPI document.
+pub(super) const STATUSES: [(u16, &str); 9] = [
+    (400, "The request is malformed (`input`), or needs what this host lacks (`no_jetstream`)"),
+    (401, "The token is missing or not valid"),
+    (403, "The name is another tenant's or the operator's, or the token's tenant is not listed"),
+    (404, "There is no such rule, flow, version or run"),
+    (409, "It does not fit what is stored"),
+    (413, "The body, or what it holds, is too large"),
+    (422, "The rule failed, or this host would not serve what was pushed"),
+    (429, "Too much is waiting (`busy`), or the tenant has used its `quota`"),
+    (503, "JetStream does not answer, or the host is draining"),
+];
+
+/// With its JSON.
+pub(super) struct Reply(pub(super) StatusCode, pub(super) Vec<u8>);
+
+pub(super) struct Refusal(pub(super) Error);
+
+/// A refusal, or a rule's own failure.
+#[derive(Serialize, ToSchema)]
+pub(super) struct Failure<'a> {
+    #[schema(value_type = Cause)]
+    pub(super) error: &'a Error,
+    /// Of a rule that failed.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub(super) fuel: Option<u64>,
+    /// Likewise.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub(super) version: Option<&'a str>,
+    /// Likewise, if they were asked for.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub(super) logs: Option<&'a [String]>,
+}
+
+/// What went wrong.
+#[derive(ToSchema)]
+#[allow(dead_code, reason = "it describes `Error`, whose crate knows nothing of HTTP")]
+struct Cause {
+    /// For a program to match on, such as `quota`, `not_found`, `compile`, `exception` or `fuel`.
+    kind: String,
+    /// For people.
+    message: String,
+}
+
+pub(super) fn json_text(status: StatusCode, text: impl Into<Body>) -> Response {
+    let mut response = Response::new(text.into());
+    *response.status_mut() = status;
+    response.headers_mut().insert(header::CONTENT_TYPE, HeaderValue::from_static("application/json"));
+    response
+}
+
+pub(super) fn reply(status: StatusCode, body: &impl Serialize) -> Reply {
+    Reply(status, serde_json::to_vec(body).unwrap_or_default())
+}
+
+impl From<Error> for Refusal {
+    fn from(why: Error) -> Self {
+        Self(why)
+    }
+}
+
+impl IntoResponse for Refusal {
+    fn into_response(self) -> Response {
+        let status = match self.0.kind {
+            ErrorKind::Input | ErrorKind::NoJetStream => StatusCode::BAD_REQUEST,
+            ErrorKind::Unauthorized => StatusCode::UNAUTHORIZED,
+            ErrorKind::Forbidden => StatusCode::FORBIDDEN,
+            ErrorKind::NotFound => StatusCode::NOT_FOUND,
+            ErrorKind::Conflict => StatusCode::CONFLICT,
+            ErrorKind::Limit => StatusCode::PAYLOAD_TOO_LARGE,
+            ErrorKind::Busy | ErrorKind::Quota => StatusCode::TOO_MANY_REQUESTS,
+            ErrorKind::Unavailable | ErrorKind::Lost => StatusCode::SERVICE_UNAVAILABLE,
+            _ => StatusCode::UNPROCESSABLE_ENTITY,
+        };
+        let Reply(_, text) = reply(status, &Failure { error: &self.0, fuel: None, version: None, logs: None });
+        let mut response = json_text(status, text);
+        let hint = match status {
+            StatusCode::UNAUTHORIZED => Some((header::WWW_AUTHENTICATE, "Bearer")),
+            StatusCode::TOO_MANY_REQUESTS | StatusCode::SERVICE_UNAVAILABLE => Some((header::RETRY_AFTER, "1")),
+            _ => None,
+        };
+        response.headers_mut().extend(hint.map(|(name, value)| (name, HeaderValue::from_static(value))));
+        response
+    }
+}

@@ -1,0 +1,132 @@
+//! The routes of the registry.
+
+use std::sync::Arc;
+
+use axum::http::StatusCode;
+use axum::response::Response;
+use pointsman_base::Error;
+use serde::Deserialize;
+use utoipa::IntoParams;
+
+use super::door::{Asked, Largest};
+use super::refusal::{Reply, reply};
+use crate::operations::{self, Managed, Question};
+use crate::registry::{Changed, Kind, Listing, Pushed, Release, Upload};
+
+#[derive(Deserialize, IntoParams)]
+#[into_params(parameter_in = Query)]
+#[serde(deny_unknown_fields)]
+struct OfKind {
+    /// Needed only if a rule and a flow have this name.
+    #[param(inline, nullable = false)]
+    kind: Option<Kind>,
+}
+
+/// A misspelt `version` must not remove them all.
+#[derive(Deserialize, IntoParams)]
+#[into_params(parameter_in = Query)]
+#[serde(deny_unknown_fields)]
+struct OfVersion {
+    /// Needed only if a rule and a flow have this name.
+    #[param(inline, nullable = false)]
+    kind: Option<Kind>,
+    #[param(nullable = false, pattern = r"^[A-Za-z0-9_.+-]{1,128}$")]
+    version: Option<String>,
+}
+
+fn managed(asked: &Asked, kind: Option<Kind>) -> Result<Managed, Error> {
+    Managed::new(&asked.host(), &asked.caller, asked.name.clone(), kind)
+}
+
+async fn list(asked: &mut Asked, only: Option<Managed>) -> Result<Reply, Error> {
+    let (host, caller) = (asked.host(), Arc::clone(&asked.caller));
+    let listing = asked.in_turn(async move { operations::list_names(&host, &caller, only).await }).await?;
+    asked.write_out(listing).await
+}
+
+/// List your names, or as an admin all
+#[utoipa::path(get, path = "/v1/registry", tag = "registry",
+    responses((status = 200, description = "The names", body = Listing)))]
+pub(super) async fn list_all(asked: Asked) -> Response {
+    asked.answer(async |asked| list(asked, None).await).await
+}
+
+/// List one name's versions, and how its trial is going
+#[utoipa::path(get, path = "/v1/registry/{name}", tag = "registry",
+    responses((status = 200, description = "The rule or the flow of that name, or both", body = Listing)))]
+pub(super) async fn list_one(asked: Asked) -> Response {
+    asked.answer(async |asked| list(asked, Some(managed(asked, None)?)).await).await
+}
+
+/// Push a version
+///
+/// It is live at once, unless it is held. One that this host would not serve is refused, and its version is not spent.
+#[utoipa::path(post, path = "/v1/registry/{name}", tag = "registry", request_body = Upload,
+    responses(
+        (status = 201, description = "It is stored", body = Pushed),
+        (status = 200, description = "It was stored already, and nothing has changed", body = Pushed),
+    ))]
+pub(super) async fn push(asked: Asked) -> Response {
+    let route = async |asked: &mut Asked| {
+        let (host, name) = (asked.host(), managed(asked, None)?);
+        let body = asked.body(Largest::upload(&host)).await?;
+        let pushed = asked.to_its_end(async move { operations::push(&host, name, body).await }).await?;
+        Ok(reply(if pushed.changed { StatusCode::CREATED } else { StatusCode::OK }, &pushed))
+    };
+    asked.answer(route).await
+}
+
+/// Get a version, by default the live one, as it would be pushed
+#[utoipa::path(get, path = "/v1/registry/{name}/content", tag = "registry", params(OfVersion),
+    responses((status = 200, description = "The version", body = Upload)))]
+pub(super) async fn download(asked: Asked) -> Response {
+    let route = async |asked: &mut Asked| {
+        let OfVersion { kind, version } = asked.query()?;
+        let (host, name) = (asked.host(), managed(asked, kind)?);
+        let upload = asked.in_turn(async move { operations::download(&host, name, version.as_deref()).await }).await?;
+        asked.write_out(upload).await
+    };
+    asked.answer(route).await
+}
+
+/// Make a version live, give it a share of the calls, or run it as a shadow
+#[utoipa::path(post, path = "/v1/registry/{name}/release", tag = "registry", params(OfKind), request_body = Release,
+    responses((status = 200, description = "It is released", body = Changed)))]
+pub(super) async fn release(asked: Asked) -> Response {
+    let route = async |asked: &mut Asked| {
+        let (host, name) = (asked.host(), managed(asked, asked.query::<OfKind>()?.kind)?);
+        let body = asked.body(Largest::call(&host)).await?;
+        let release: Release = Question::parse(&body, r#"{"version", "share", "shadow"}"#)?;
+        Ok(reply(
+            StatusCode::OK,
+            &asked.in_turn(async move { operations::release(&host, name, &release).await }).await?,
+        ))
+    };
+    asked.answer(route).await
+}
+
+/// Take back a trial, or with none on, the last release
+#[utoipa::path(post, path = "/v1/registry/{name}/rollback", tag = "registry", params(OfKind),
+    responses((status = 200, description = "It is taken back", body = Changed)))]
+pub(super) async fn rollback(asked: Asked) -> Response {
+    let route = async |asked: &mut Asked| {
+        let (host, name) = (asked.host(), managed(asked, asked.query::<OfKind>()?.kind)?);
+        Ok(reply(StatusCode::OK, &asked.in_turn(async move { operations::rollback(&host, name).await }).await?))
+    };
+    asked.answer(route).await
+}
+
+/// Remove one version, or all
+///
+/// Flows that name it go on using it, and the notes say which.
+#[utoipa::path(delete, path = "/v1/registry/{name}", tag = "registry", params(OfVersion),
+    responses((status = 200, description = "It is no longer served", body = Changed)))]
+pub(super) async fn remove(asked: Asked) -> Response {
+    let route = async |asked: &mut Asked| {
+        let OfVersion { kind, version } = asked.query()?;
+        let (host, name) = (asked.host(), managed(asked, kind)?);
+        let changed = asked.in_turn(async move { operations::remove(&host, name, version.as_deref()).await }).await?;
+        Ok(reply(StatusCode::OK, &changed))
+    };
+    asked.answer(route).await
+}

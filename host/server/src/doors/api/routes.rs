@@ -1,0 +1,40 @@
+use std::sync::Arc;
+
+use axum::Router;
+use axum::body::Bytes;
+use axum::http::StatusCode;
+use axum::routing::{any, get};
+use pointsman_base::{Error, ErrorKind};
+use utoipa_axum::router::OpenApiRouter;
+use utoipa_axum::routes;
+
+use super::door::Door;
+use super::refusal::{Refusal, json_text};
+use super::{calls, openapi, registry};
+use crate::doors::tokens::Tokens;
+use crate::shared::Shared;
+
+pub(in crate::doors) fn routes<S>(host: &Arc<Shared>, tokens: Arc<Tokens>) -> Result<Router<S>, Error> {
+    let (router, described) = OpenApiRouter::with_openapi(openapi::outline())
+        .routes(routes!(calls::call_rule))
+        .routes(routes!(calls::run_flow))
+        .routes(routes!(calls::submit_run))
+        .routes(routes!(calls::get_run))
+        .routes(routes!(calls::stop_run))
+        .routes(routes!(registry::list_all))
+        .routes(routes!(registry::list_one, registry::push, registry::remove))
+        .routes(routes!(registry::download))
+        .routes(routes!(registry::release))
+        .routes(routes!(registry::rollback))
+        .split_for_parts();
+    let document = Bytes::from(openapi::complete(&described)?);
+    let no_route = async || Refusal(Error::of(ErrorKind::NotFound, "there is no such route; see `/v1/openapi.json`"));
+    let no_method = async || {
+        (StatusCode::METHOD_NOT_ALLOWED, Refusal(Error::input("the route has other methods; see `/v1/openapi.json`")))
+    };
+    let router = router
+        .route("/v1/openapi.json", get(async move || json_text(StatusCode::OK, document)))
+        .method_not_allowed_fallback(no_method)
+        .route("/v1/{*rest}", any(no_route));
+    Ok(router.with_state(Arc::new(Door::new(host, tokens))))
+}

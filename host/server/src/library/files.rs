@@ -1,0 +1,85 @@
+//! Files that are read again when they change, each with what it last held that was good.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::io;
+use std::path::{Path, PathBuf};
+use std::time::SystemTime;
+
+use pointsman_base::Error;
+
+type Stamp = Option<(SystemTime, u64)>;
+
+pub(crate) struct Files<T> {
+    files: BTreeMap<PathBuf, (Stamp, Option<T>)>,
+    /// Those whose last reading failed in a way that may pass.
+    setbacks: BTreeSet<PathBuf>,
+}
+
+fn stamp(path: &Path) -> Stamp {
+    path.metadata().and_then(|about| Ok((about.modified()?, about.len()))).ok()
+}
+
+/// The files in these folders that have one of the extensions, but for hidden ones and tests.
+pub(crate) fn list(folders: &[PathBuf], extensions: &[&str]) -> io::Result<Vec<PathBuf>> {
+    let mut paths = Vec::new();
+    for folder in folders {
+        let files =
+            folder.read_dir().map_err(|why| io::Error::other(format!("cannot read `{}`: {why}", folder.display())))?;
+        for file in files {
+            paths.push(file?.path());
+        }
+    }
+    paths.retain(|path| {
+        pointsman_base::files::has_extension(path, extensions)
+            && !path.file_name().is_some_and(|name| name.to_string_lossy().starts_with('.'))
+            && !pointsman_sandbox::testing::is_test_file(path)
+    });
+    paths.sort();
+    Ok(paths)
+}
+
+impl<T> Default for Files<T> {
+    fn default() -> Self {
+        Self { files: BTreeMap::new(), setbacks: BTreeSet::new() }
+    }
+}
+
+impl<T> Files<T> {
+    /// Follows exactly these sorted paths. Returns whether anything changed.
+    pub(crate) fn refresh(&mut self, paths: &[PathBuf], mut read: impl FnMut(&Path) -> Result<T, Error>) -> bool {
+        let before = self.files.len();
+        self.files.retain(|path, _| paths.binary_search(path).is_ok());
+        paths.iter().fold(self.files.len() != before, |has_changed, path| self.update(path, &mut read) | has_changed)
+    }
+
+    /// Reads one file if it is new or changed, and returns whether it was.
+    pub(crate) fn update(&mut self, path: &Path, read: impl FnOnce(&Path) -> Result<T, Error>) -> bool {
+        let now = stamp(path);
+        if self.files.get(path).is_some_and(|(known, _)| *known == now) {
+            return false;
+        }
+        // A file that changed while it was read may have been caught half written.
+        let read = read(path);
+        self.setbacks.extend(read.as_ref().is_err_and(Error::is_transient).then(|| path.to_owned()));
+        let good = read.ok().filter(|_| stamp(path) == now);
+        let last_good = self.files.remove(path).and_then(|(_, last_good)| last_good);
+        self.files.insert(path.to_owned(), (now, good.or(last_good)));
+        true
+    }
+
+    pub(crate) fn has_setback(&self) -> bool {
+        !self.setbacks.is_empty()
+    }
+
+    /// Has those files read again, or with `all` every file.
+    pub(crate) fn forget(&mut self, all: bool) {
+        let setbacks = std::mem::take(&mut self.setbacks);
+        for (_, (stamp, _)) in self.files.iter_mut().filter(|(path, _)| all || setbacks.contains(*path)) {
+            *stamp = Some((SystemTime::UNIX_EPOCH, u64::MAX));
+        }
+    }
+
+    pub(crate) fn good(&self) -> impl Iterator<Item = (&Path, &T)> {
+        self.files.iter().filter_map(|(path, (_, good))| Some((path.as_path(), good.as_ref()?)))
+    }
+}

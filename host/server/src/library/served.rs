@@ -1,0 +1,72 @@
+//! What a name stands for at one moment.
+
+use std::sync::{Arc, Mutex};
+
+use pointsman_store::Fault;
+use sha2::{Digest, Sha256};
+
+use crate::artifacts::Artifact;
+use crate::jetstream::JetStream;
+use crate::lock::lock;
+use crate::registry::{Kind, Tally, TrialEntry};
+
+/// One version of a rule, or of a flow with all that it uses.
+#[derive(Clone)]
+pub(crate) struct Served {
+    /// A file has none, unless its manifest has.
+    pub(crate) version: Option<String>,
+    /// The rule, or the flow's bundle.
+    pub(crate) artifact: Arc<Artifact>,
+    /// The rules that the bundle names.
+    pub(super) rules: Vec<Arc<Artifact>>,
+    /// The flows as they were pushed, held so that they outlive a registry that is lost.
+    pub(super) _documents: Vec<Arc<Artifact>>,
+    /// Its own, and for a flow those of the names that it follows.
+    pub(crate) trials: Vec<Arc<Trial>>,
+}
+
+pub(crate) struct Trial {
+    pub(crate) kind: Kind,
+    pub(crate) name: String,
+    pub(crate) entry: TrialEntry,
+    pub(crate) live: Arc<Served>,
+    pub(crate) new: Arc<Served>,
+    /// What this host has counted, and not yet added to the registry's tally.
+    pub(crate) counts: Arc<Mutex<Tally>>,
+}
+
+impl Served {
+    pub(super) fn rule(version: Option<String>, artifact: Arc<Artifact>) -> Self {
+        Self { version, artifact, rules: Vec::new(), _documents: Vec::new(), trials: Vec::new() }
+    }
+
+    /// Puts a flow where any host finds it, for a durable run.
+    pub(crate) async fn upload(&self, jetstream: &JetStream) -> Result<(), Fault> {
+        let era = jetstream.known_facts().map(|facts| facts.objects_era.clone()).unwrap_or_default();
+        for artifact in self.rules.iter().chain([&self.artifact]) {
+            artifact.keep_uploaded(&jetstream.objects, &era).await?;
+        }
+        Ok(())
+    }
+}
+
+impl Trial {
+    pub(crate) fn is_shadow(&self) -> bool {
+        self.entry.share.is_none()
+    }
+
+    pub(crate) fn count(&self, is_new: bool, has_failed: bool) {
+        let mut counts = lock(&self.counts);
+        if is_new { &mut counts.trial } else { &mut counts.live }.count(has_failed);
+    }
+
+    /// Whether the new version gets a call. A key has one place in a hundred on every host, so a larger share only adds
+    /// keys to those that it had.
+    pub(super) fn takes(&self, key: Option<&str>) -> bool {
+        let place = |key| {
+            let digest = Sha256::digest(format!("{}@{}\n{key}", self.name, self.entry.version));
+            f64::from(u32::from_be_bytes([digest[0], digest[1], digest[2], digest[3]])) / 2_f64.powi(32)
+        };
+        self.entry.share.is_some_and(|share| 100.0 * key.map_or_else(fastrand::f64, place) < share)
+    }
+}

@@ -1,0 +1,82 @@
+//! Who may supply a rule or a flow. A tenant that has keys goes by those, and all others by the host's.
+
+use pointsman_base::{Error, ErrorKind};
+use pointsman_flow::Flow;
+use pointsman_hooks::source_of;
+use pointsman_sandbox::hosting::{is_of_the_palette, options};
+use pointsman_sandbox::{Package, PublicKey, Sandbox};
+
+use crate::artifacts::{Artifact, rules_of};
+
+pub(super) enum Trust<'a> {
+    /// Those of the sandbox that the host was given.
+    Hosts(&'a Sandbox),
+    Tenants(Vec<PublicKey>),
+}
+
+fn refusal(why: impl std::fmt::Display) -> Error {
+    Error::of(ErrorKind::Component, why)
+}
+
+impl Trust<'_> {
+    fn keys(&self) -> &[PublicKey] {
+        match self {
+            Self::Hosts(sandbox) => &options(sandbox).trusted_keys,
+            Self::Tenants(keys) => keys,
+        }
+    }
+
+    /// Whether it has keys, and allows source too.
+    pub(super) fn is_mixed(&self) -> bool {
+        !self.keys().is_empty() && self.check_source().is_ok()
+    }
+
+    fn check_signer(&self, what: &str, signer: Option<PublicKey>) -> Result<(), Error> {
+        match signer {
+            Some(key) if self.keys().contains(&key) => Ok(()),
+            Some(key) => {
+                Err(refusal(format!("the {what} is signed by `{key}`, which is not one of its tenant's `keys`")))
+            }
+            None => Err(refusal(format!("the {what} is unsigned, and its tenant has `keys`"))),
+        }
+    }
+
+    fn check_source(&self) -> Result<(), Error> {
+        match self {
+            Self::Hosts(sandbox) => Ok(sandbox.check_source_allowed()?),
+            Self::Tenants(_) => self.check_signer("rule", None),
+        }
+    }
+
+    /// A package is served only under the name that was signed. Blocks.
+    pub(super) fn check_rule(&self, name: Option<&str>, artifact: &Artifact) -> Result<(), Error> {
+        if !artifact.is_package {
+            return self.check_source();
+        } else if matches!(self, Self::Hosts(_)) && self.keys().is_empty() {
+            return Ok(());
+        }
+        let bytes = artifact.bytes()?;
+        let package = Package::read(&bytes)?;
+        match self {
+            Self::Hosts(_) => package.check_trust(self.keys())?,
+            Self::Tenants(_) => self.check_signer("package", package.signer()?)?,
+        }
+        let signed = package.manifest().map_or("", |manifest| &manifest.name);
+        match name.filter(|name| *name != signed) {
+            Some(name) => Err(refusal(format!("it is signed as `{signed}`, and cannot be served as `{name}`"))),
+            None => Ok(()),
+        }
+    }
+
+    /// Returns whether a trusted key signed it, which vouches for its source and for the packages that it names by digest.
+    pub(super) fn check_flow(&self, flow: &Flow, signer: Option<PublicKey>) -> Result<bool, Error> {
+        let signed = self.check_signer("flow", signer);
+        if signed.is_ok() || matches!(self, Self::Tenants(_)) {
+            return signed.map(|()| true);
+        }
+        let Err(why) = self.check_source() else { return Ok(false) };
+        let unsigned =
+            rules_of(flow).find(|(_, body)| source_of(body).is_some_and(|source| !is_of_the_palette(&source)));
+        unsigned.map_or(Ok(false), |(node, _)| Err(why.about(format!("flow `{}`, node `{node}`", flow.uuid))))
+    }
+}

@@ -1,0 +1,116 @@
+//! Whether this host would serve a version, asked before it is pushed or released.
+
+use std::sync::Arc;
+
+use async_nats::Message;
+use bytesize::ByteSize;
+use futures_util::StreamExt;
+use pointsman_base::{Error, ErrorKind, unique_id};
+use tokio_util::sync::CancellationToken;
+
+use super::catalog::Library;
+use super::resolver::Resolver;
+use super::sources::Sources;
+use crate::bus::Bus;
+use crate::registry::{ASK_HOSTS, ENTRY_BYTES, Question, SAY_EVERY, Said, Version};
+
+impl Library {
+    /// Gives notes for whoever pushes it. Its bytes must be on the shelf, or in the object store.
+    pub(crate) async fn may_push(self: &Arc<Self>, version: &Version) -> Result<Vec<String>, Error> {
+        self.follow_registry().await?;
+        self.check_storage(version)?;
+        self.vet(version, true).await
+    }
+
+    pub(crate) async fn may_release(self: &Arc<Self>, version: &Version) -> Result<Vec<String>, Error> {
+        self.follow_registry().await?;
+        self.vet(version, false).await
+    }
+
+    /// What is removed makes room at once, though it is freed later. There may be one quota's worth of that.
+    fn check_storage(&self, version: &Version) -> Result<(), Error> {
+        let owner = self.sources.tenants.owner_of(&version.name)?;
+        let Some(limit) = owner.terms().storage else { return Ok(()) };
+        let held = self.sources.registry.ledger().held_below(&owner.prefix);
+        let used = held.kept + held.lingering.saturating_sub(limit);
+        let needed = version.bytes + ENTRY_BYTES;
+        let [used_size, limit_size, needed_size] = [used, limit, needed].map(ByteSize);
+        let what = format_args!("has used {used_size} of its {limit_size}, and this needs {needed_size}");
+        if used.saturating_add(needed) <= limit { Ok(()) } else { Err(owner.over_quota(what, "storage")) }
+    }
+
+    async fn vet(self: &Arc<Self>, version: &Version, may_lack: bool) -> Result<Vec<String>, Error> {
+        let own = version.clone();
+        self.load(&version.name, move |sources| vet(sources, &own, may_lack)).await
+    }
+
+    async fn answer(self: &Arc<Self>, question: Option<Question>) -> Result<Vec<String>, Error> {
+        let answer = match question {
+            Some(Question::MayPush(version)) => self.may_push(&version).await,
+            Some(Question::MayRelease(version)) => self.may_release(&version).await,
+            Some(Question::Changed(kind, name)) => self.take_up(kind, &name).await.map(|()| Vec::new()),
+            None => self.follow_registry().await.map(|()| Vec::new()),
+        };
+        // A host that cannot reach the store has no opinion.
+        answer.or_else(|why| match why.kind {
+            ErrorKind::Unavailable | ErrorKind::NoJetStream => Ok(Vec::new()),
+            _ => Err(why),
+        })
+    }
+}
+
+/// Blocks. Flows that lead to each other must be pushed in some order, so one may name what is yet to come.
+fn vet(sources: &Sources, version: &Version, may_lack: bool) -> Result<Vec<String>, Error> {
+    let mut resolver = Resolver::new(sources, &[]);
+    resolver.is_vetting = true;
+    let served = resolver.at(version);
+    let Version { kind, name, .. } = version;
+    let mut notes = Vec::new();
+    if let Some(lacking) = resolver.lacking.first().filter(|_| may_lack || served.is_ok()) {
+        let until = if served.is_ok() { "a node of it fails" } else { "it is not served" };
+        notes.push(format!("{until} until `{lacking}` is pushed"));
+    } else {
+        served.map_err(as_refusal)?;
+    }
+    if resolver.filed.stamp_of(*kind, name).is_some() {
+        notes.push(format!("a host has a file for `{name}`, which outranks the registry there"));
+    }
+    Ok(notes)
+}
+
+/// What is wrong with its content must not read as a fault of the request.
+fn as_refusal(why: Error) -> Error {
+    match why.kind {
+        ErrorKind::Input | ErrorKind::NotFound => Error::of(ErrorKind::Compile, why.message),
+        _ => why,
+    }
+}
+
+pub(crate) async fn listen_for_questions(
+    library: &Arc<Library>,
+    bus: &Bus,
+    draining: &CancellationToken,
+) -> Result<(), Error> {
+    let questions = bus.client.subscribe(ASK_HOSTS).await.map_err(Error::unavailable)?;
+    let (library, bus) = (Arc::clone(library), bus.clone());
+    let hear = move |message| std::future::ready(_ = tokio::spawn(reply(Arc::clone(&library), bus.clone(), message)));
+    tokio::spawn(questions.take_until(draining.clone().cancelled_owned()).for_each(hear));
+    Ok(())
+}
+
+async fn reply(library: Arc<Library>, bus: Bus, message: Message) {
+    let inbox = message.reply.filter(|inbox| bus.may_reply_to(inbox));
+    let by = unique_id();
+    let say = async |verdict| {
+        if let (Some(inbox), Ok(said)) = (&inbox, serde_json::to_vec(&Said { by: by.clone(), verdict })) {
+            _ = bus.client.publish(inbox.clone(), said.into()).await;
+        }
+    };
+    let mut answer = std::pin::pin!(library.answer(serde_json::from_slice(&message.payload).ok()));
+    loop {
+        say(None).await;
+        if let Ok(verdict) = tokio::time::timeout(SAY_EVERY, &mut answer).await {
+            return say(Some(verdict.map_err(|why| (why.kind, why.message)))).await;
+        }
+    }
+}

@@ -1,0 +1,167 @@
+use std::sync::Arc;
+use std::time::{Duration, Instant};
+
+use pointsman_flow::run::Answer;
+use pointsman_runner::hosting::{Decided, Given, Meter};
+use pointsman_sandbox::{Evaluation, Limits, Rule};
+use tokio_util::task::TaskTracker;
+
+use super::batches::Batches;
+use super::kept::KeptCall;
+use super::shadows::{self, Shadowed};
+use crate::cores::Cores;
+use crate::library::{Library, Picked, Served, Trial};
+use crate::lock::lock;
+use crate::metrics::Metrics;
+use crate::recording::Recording;
+use crate::registry::Kind;
+use crate::tenants::Tenant;
+use crate::usage::{Of, Usage};
+
+pub(crate) struct Metering {
+    metrics: Arc<Metrics>,
+    recording: Arc<Recording>,
+    shadows: Arc<Batches<Shadowed>>,
+    records: Arc<Batches<ToRecord>>,
+}
+
+struct ToRecord {
+    name: String,
+    /// Held so that its bytes can be had.
+    served: Arc<Served>,
+    rule: Rule,
+    limits: Arc<Limits>,
+    call: KeptCall,
+}
+
+/// What one run's evaluations are counted to.
+pub(crate) struct Account {
+    metering: Arc<Metering>,
+    tenant: Arc<Tenant>,
+    usage: Arc<Usage>,
+    trials: Vec<Arc<Trial>>,
+}
+
+impl ToRecord {
+    fn decided<'a>(&'a self, tenant: &'a Tenant) -> Decided<'a> {
+        Decided {
+            name: &self.name,
+            version: self.served.version.as_deref(),
+            tenant: tenant.name(),
+            rule: self.rule.clone(),
+            limits: &self.limits,
+            given: self.call.given(),
+            outcome: &self.call.outcome,
+            fuel: self.call.fuel,
+        }
+    }
+}
+
+impl Metering {
+    pub(crate) fn new(
+        library: &Arc<Library>,
+        recording: &Arc<Recording>,
+        metrics: &Arc<Metrics>,
+        cores: &Arc<Cores>,
+        work: &TaskTracker,
+    ) -> Arc<Self> {
+        let (library, own_metrics, own_recording) = (Arc::clone(library), Arc::clone(metrics), Arc::clone(recording));
+        let shadow = move |tenant: &Tenant, batch: &[_]| shadows::run_all(&library, &own_metrics.usages, tenant, batch);
+        let record = move |tenant: &Tenant, batch: &[ToRecord]| {
+            own_recording.keep_calls(&batch.iter().map(|call| call.decided(tenant)).collect::<Vec<_>>());
+        };
+        Arc::new(Self {
+            metrics: Arc::clone(metrics),
+            recording: Arc::clone(recording),
+            shadows: Batches::new("running shadows", cores, work, Box::new(shadow)),
+            records: Batches::new("recording calls", cores, work, Box::new(record)),
+        })
+    }
+
+    /// For a direct call of the rule with this name.
+    pub(crate) fn called(
+        &self,
+        (tenant, name): (&Arc<Tenant>, &str),
+        (Picked { served, among }, rule): (&Picked, &Rule),
+        given: Given,
+        evaluation: &Evaluation<Answer>,
+        time: Duration,
+    ) {
+        self.count(tenant, &self.metrics.usages.of(tenant, Of::Rule, name), evaluation, time);
+        for trial in &among.trials {
+            self.count_towards(trial, Arc::ptr_eq(served, &trial.new), (tenant, false), given, evaluation);
+        }
+        let to_record = || ToRecord {
+            name: name.to_owned(),
+            served: Arc::clone(served),
+            rule: rule.clone(),
+            limits: Arc::clone(&tenant.terms().limits),
+            call: KeptCall::new(given, evaluation),
+        };
+        if self.recording.wants_call() && !self.records.add(tenant, KeptCall::bytes(given, evaluation), to_record) {
+            self.metrics.count_error("record");
+        }
+    }
+
+    /// `known` is what the run's flow stands for here, whose trials it takes part in.
+    pub(crate) fn open_account(
+        self: &Arc<Self>,
+        tenant: &Arc<Tenant>,
+        flow: &str,
+        known: Option<Arc<Served>>,
+    ) -> Arc<Account> {
+        Arc::new(Account {
+            metering: Arc::clone(self),
+            tenant: Arc::clone(tenant),
+            usage: self.metrics.usages.of(tenant, Of::Flow, flow),
+            trials: known.map(|known| known.trials.clone()).unwrap_or_default(),
+        })
+    }
+
+    fn count(&self, tenant: &Tenant, usage: &Usage, evaluation: &Evaluation<Answer>, time: Duration) {
+        let error = evaluation.outcome.as_ref().err().map(|error| error.kind);
+        self.metrics.evaluated(evaluation.fuel, error, time);
+        usage.add(evaluation.fuel, error.is_some(), time);
+        tenant.charge(evaluation.fuel);
+    }
+
+    fn count_towards(
+        &self,
+        trial: &Arc<Trial>,
+        is_new: bool,
+        (tenant, is_in_a_run): (&Arc<Tenant>, bool),
+        given: Given,
+        evaluation: &Evaluation<Answer>,
+    ) {
+        let shadowed = || {
+            let call = KeptCall::new(given, evaluation);
+            Shadowed { trial: Arc::clone(trial), call, is_in_a_run, since: Instant::now() }
+        };
+        trial.count(is_new, evaluation.outcome.is_err());
+        if trial.is_shadow() && !self.shadows.add(tenant, KeptCall::bytes(given, evaluation), shadowed) {
+            lock(&trial.counts).skipped += 1;
+        }
+    }
+}
+
+impl Account {
+    /// Counts a run that is over towards its flow's own trial.
+    pub(crate) fn close(&self, version: Option<&str>, has_failed: bool) {
+        for trial in self.trials.iter().filter(|trial| trial.kind == Kind::Flow) {
+            let side = [&trial.live, &trial.new].iter().position(|side| side.version.as_deref() == version);
+            side.inspect(|side| trial.count(*side == 1, has_failed));
+        }
+    }
+}
+
+impl Meter for Account {
+    fn evaluated(&self, rule: &Rule, given: Given, evaluation: &Evaluation<Answer>, time: Duration) {
+        self.metering.count(&self.tenant, &self.usage, evaluation, time);
+        for trial in self.trials.iter().filter(|trial| trial.kind == Kind::Rule) {
+            let is_live = trial.live.artifact.digest == rule.digest();
+            if is_live || !trial.is_shadow() && trial.new.artifact.digest == rule.digest() {
+                self.metering.count_towards(trial, !is_live, (&self.tenant, true), given, evaluation);
+            }
+        }
+    }
+}

@@ -1,0 +1,118 @@
+//! The registry's commands, for a caller that has no way to JetStream but this host.
+
+use std::sync::Arc;
+
+use pointsman_base::{Error, json};
+use pointsman_flow::subject;
+
+use super::request::Payload;
+use crate::registry::{Changed, Kind, Listing, Pushed, Release, Storage, Upload, tell_hosts};
+use crate::shared::Shared;
+use crate::tenants::Tenant;
+
+/// A name that its caller may read and change.
+pub(crate) struct Managed {
+    name: String,
+    /// Needed only if a rule and a flow have that name.
+    kind: Option<Kind>,
+}
+
+impl Managed {
+    pub(crate) fn new(host: &Shared, caller: &Tenant, name: String, kind: Option<Kind>) -> Result<Self, Error> {
+        subject::check_plain(&name)?;
+        host.tenants.check_may_manage(caller, &name).map(|()| Self { name, kind })
+    }
+}
+
+/// Returns once this host, and any other that is quick, serves the name as it now stands.
+async fn spread(host: &Shared, kind: Kind, name: &str) {
+    let Some(bus) = &host.bus else { return };
+    _ = tokio::join!(
+        tell_hosts(&bus.client, bus.connections.new_inbox(), kind, name),
+        host.library.take_up(kind, name)
+    );
+}
+
+async fn spread_change(host: &Shared, changed: Changed) -> Result<Changed, Error> {
+    spread(host, changed.now.kind, &changed.now.name).await;
+    Ok(changed)
+}
+
+/// `body` is an `Upload`.
+pub(crate) async fn push(
+    host: &Arc<Shared>,
+    Managed { name, .. }: Managed,
+    body: impl Payload,
+) -> Result<Pushed, Error> {
+    let owner = host.tenants.owner_of(&name)?;
+    host.jetstream.facts().await?;
+    let turn = owner.transfers.lock().await;
+    let own = Arc::clone(host);
+    let open = move || {
+        let upload: Upload = json::parse(str::from_utf8(body.as_ref()).map_err(Error::input)?)?;
+        let mut parcel = upload.open(&name)?;
+        // So that it is vetted before anything is stored.
+        parcel.artifacts = parcel.artifacts.into_iter().map(|artifact| own.library.shelf().keep(artifact)).collect();
+        Ok(parcel)
+    };
+    let parcel = host.cores.run(owner.lane("reading an upload"), open).await?;
+    let pushed = host.registry.push(&parcel, host.library.may_push(&parcel.entry)).await?;
+    drop(turn);
+    spread(host, parcel.entry.kind, &pushed.name).await;
+    Ok(pushed)
+}
+
+pub(crate) async fn release(
+    host: &Shared,
+    Managed { name, kind }: Managed,
+    release: &Release,
+) -> Result<Changed, Error> {
+    host.jetstream.facts().await?;
+    let version = host.registry.to_release(&name, kind, release).await?;
+    let notes = host.library.may_release(&version).await?;
+    spread_change(host, host.registry.release(&version, release, notes).await?).await
+}
+
+pub(crate) async fn rollback(host: &Shared, Managed { name, kind }: Managed) -> Result<Changed, Error> {
+    host.jetstream.facts().await?;
+    spread_change(host, host.registry.rollback(&name, kind).await?).await
+}
+
+pub(crate) async fn remove(
+    host: &Shared,
+    Managed { name, kind }: Managed,
+    version: Option<&str>,
+) -> Result<Changed, Error> {
+    host.jetstream.facts().await?;
+    spread_change(host, host.registry.remove(&name, kind, version).await?).await
+}
+
+pub(crate) async fn download(
+    host: &Shared,
+    Managed { name, kind }: Managed,
+    version: Option<&str>,
+) -> Result<Upload, Error> {
+    host.jetstream.facts().await?;
+    let owner = host.tenants.owner_or_operator(&name);
+    let _turn = owner.transfers.lock().await;
+    host.registry.download(&name, kind, version).await
+}
+
+/// All that is the caller's, or one name.
+pub(crate) async fn list_names(
+    host: &Arc<Shared>,
+    caller: &Arc<Tenant>,
+    only: Option<Managed>,
+) -> Result<Listing, Error> {
+    host.jetstream.facts().await?;
+    host.library.follow_registry().await?;
+    let (own, owner) = (Arc::clone(host), Arc::clone(caller));
+    let list = move || {
+        let mut listing = own.registry.list(&owner.prefix, only.as_ref().map(|only| only.name.as_str()))?;
+        listing.names.iter_mut().for_each(|listed| listed.problem = own.library.problem(listed.kind, &listed.name));
+        let storage =
+            |_| Storage { used: own.registry.ledger().held_below(&owner.prefix).kept, limit: owner.terms().storage };
+        Ok(Listing { storage: owner.name().map(storage), ..listing })
+    };
+    host.cores.answer(caller.lane("listing names"), list).await
+}

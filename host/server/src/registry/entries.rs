@@ -1,0 +1,193 @@
+//! What the registry's stream holds. Each subject has one message, which a later one replaces.
+//!
+//! Format 1 had only versions, and pushing one made it live. That still holds for any version that is not held.
+
+use std::collections::BTreeSet;
+
+use pointsman_base::{Error, json};
+use pointsman_flow::{Flow, subject};
+use pointsman_sandbox::Manifest;
+use serde::{Deserialize, Serialize};
+use utoipa::ToSchema;
+
+use super::tally::Tally;
+use crate::artifacts::named_rules;
+use crate::jetstream::{REGISTRY, token};
+
+pub(super) const FORMAT: u32 = 2;
+
+/// A rule and a flow may have the same name.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Deserialize, ToSchema)]
+#[serde(rename_all = "lowercase")]
+pub enum Kind {
+    /// Source, or a package.
+    Rule,
+    /// A flow.
+    Flow,
+}
+
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub(crate) struct Version {
+    pub(super) format: u32,
+    pub(crate) kind: Kind,
+    pub(crate) name: String,
+    pub(crate) version: String,
+    pub(crate) digest: String,
+    /// The stream's number for this entry, which orders it among the others.
+    #[serde(skip)]
+    pub(crate) revision: u64,
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub(crate) is_held: bool,
+    /// What it counts towards its tenant's storage.
+    #[serde(default)]
+    pub(crate) bytes: u64,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub(super) pushed_at: Option<String>,
+    /// Only for listing. Hosts check the signature itself.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub(super) signer: Option<String>,
+    /// A flow's, in base64. A package holds its own.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub(crate) signature: Option<String>,
+    /// A flow's. Format 1 did not say.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub(crate) uses: Option<Uses>,
+    /// The entry stays, so that its name and version never mean anything else.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub(crate) removed: Option<Removed>,
+}
+
+#[derive(Debug, Clone, Default, Serialize, Deserialize)]
+pub(crate) struct Uses {
+    /// The digests of those that were pushed with it.
+    pub(crate) packages: BTreeSet<String>,
+    /// What its `wasm` nodes name.
+    pub(super) rules: BTreeSet<String>,
+    pub(super) flows: BTreeSet<String>,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub(crate) enum Removed {
+    Idle,
+    /// If its name has no other, the flows that follow the name keep this one.
+    WhileLive,
+    /// Its bytes are gone.
+    Freed,
+}
+
+/// What `release` and `rollback` last made of a name.
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub(super) struct ReleaseEntry {
+    pub(super) format: u32,
+    pub(super) release_of: (Kind, String),
+    /// The versions that were live, and last the one that is.
+    pub(super) history: Vec<String>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub(super) trial: Option<TrialEntry>,
+    /// The last revision that its writer had read. Pushes and removals with a later one come after it.
+    pub(super) after: u64,
+    #[serde(skip)]
+    pub(super) revision: u64,
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub(crate) struct TrialEntry {
+    pub(crate) id: String,
+    pub(crate) version: String,
+    /// In percent. `None` is a shadow.
+    pub(crate) share: Option<f64>,
+}
+
+/// How a name's trial is going, summed over all hosts.
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub(super) struct TallyEntry {
+    pub(super) format: u32,
+    pub(super) tally_of: (Kind, String),
+    pub(super) trial: String,
+    pub(super) tally: Tally,
+}
+
+pub(super) enum Entry {
+    Version(Version),
+    Release(ReleaseEntry),
+    Tally(TallyEntry),
+}
+
+/// What a `wasm` node can name, besides a path.
+#[derive(Clone, Copy)]
+pub(crate) enum Reference<'a> {
+    Digest(&'a str),
+    Pinned(&'a str, &'a str),
+    Bare(&'a str),
+}
+
+impl<'a> Reference<'a> {
+    pub(crate) fn of(text: &'a str) -> Self {
+        match text.split_once('@') {
+            _ if text.starts_with("sha256:") => Self::Digest(text),
+            Some((name, version)) => Self::Pinned(name, version),
+            None => Self::Bare(text),
+        }
+    }
+}
+
+impl Kind {
+    pub(crate) const ALL: [Self; 2] = [Self::Rule, Self::Flow];
+}
+
+impl std::fmt::Display for Kind {
+    fn fmt(&self, formatter: &mut std::fmt::Formatter) -> std::fmt::Result {
+        self.serialize(formatter)
+    }
+}
+
+impl Entry {
+    /// `None` for one of a later release, which is passed over.
+    pub(super) fn decode(bytes: &[u8]) -> Option<Self> {
+        let version = || serde_json::from_slice(bytes).ok().map(|entry: Version| (entry.format, Self::Version(entry)));
+        let release =
+            || serde_json::from_slice(bytes).ok().map(|entry: ReleaseEntry| (entry.format, Self::Release(entry)));
+        let tally = || serde_json::from_slice(bytes).ok().map(|entry: TallyEntry| (entry.format, Self::Tally(entry)));
+        let (format, entry) = version().or_else(release).or_else(tally)?;
+        (1..=FORMAT).contains(&format).then_some(entry)
+    }
+}
+
+impl Version {
+    pub(crate) fn reference(&self) -> String {
+        format!("{}@{}", self.name, self.version)
+    }
+
+    pub(super) fn subject(&self) -> String {
+        format!("{}{}.{}", REGISTRY.prefix, self.kind, token(&self.reference()))
+    }
+
+    pub(crate) fn is_freed(&self) -> bool {
+        self.removed == Some(Removed::Freed)
+    }
+}
+
+/// Of a name's release or tally.
+pub(super) fn subject_of(what: &str, kind: Kind, name: &str) -> String {
+    format!("{}{what}.{kind}.{}", REGISTRY.prefix, token(name))
+}
+
+impl Uses {
+    pub(super) fn of(flow: &Flow, packages: BTreeSet<String>) -> Self {
+        let rules = named_rules(flow).filter(|name| !packages.contains(*name)).map(str::to_owned).collect();
+        Self { packages, rules, flows: flow.references().into_iter().map(str::to_owned).collect() }
+    }
+}
+
+/// A flow's id may be anything that fits in a subject.
+pub(super) fn check_name(kind: Kind, name: &str) -> Result<(), Error> {
+    match kind {
+        Kind::Rule => Ok(Manifest::new(&json::excerpt(name), "1").check()?),
+        Kind::Flow => Ok(subject::check_plain(name)?),
+    }
+}
+
+pub(crate) fn check_version(version: &str) -> Result<(), Error> {
+    Ok(Manifest::new("name", &json::excerpt(version)).check()?)
+}

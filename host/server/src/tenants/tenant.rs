@@ -1,0 +1,134 @@
+//! One tenant, and what it is using on this host. The operator is one too, with no name and no quota.
+
+use std::sync::atomic::{AtomicU64, Ordering};
+use std::sync::{Arc, Mutex};
+use std::time::{Duration, Instant};
+
+use pointsman_base::{Error, ErrorKind, unique_id};
+use tokio::sync::Semaphore;
+
+use super::bucket::Bucket;
+use super::terms::{Terms, is_on};
+use crate::cores::Whose;
+use crate::lock::lock;
+
+/// A load may wait for the store or for a compiler, and holds a thread meanwhile.
+const LOADS_AT_ONCE: usize = 2;
+
+pub(crate) struct Tenant {
+    /// Its name and a dot, with which all its names and pids start. The operator's is empty.
+    pub(crate) prefix: String,
+    terms: Mutex<Arc<Terms>>,
+    fuel: Bucket,
+    /// Apart, so that a shadow never costs a live call its answer.
+    shadow_fuel: Bucket,
+    runs: AtomicU64,
+    /// Its unfinished durable runs at the last count, with those that this host has accepted or ended since.
+    pub(crate) queued: AtomicU64,
+    pub(crate) loads: Semaphore,
+    /// Uploads and downloads go one at a time, as each is large, and must see the storage that the last one took.
+    pub(crate) transfers: tokio::sync::Mutex<()>,
+}
+
+/// Counts as one of its tenant's runs until it is dropped.
+pub(crate) struct RunPlace(Arc<Tenant>);
+
+/// The first token of a dotted name.
+pub(crate) fn tenant_in(name: &str) -> Option<&str> {
+    name.split_once('.').map(|(tenant, _)| tenant)
+}
+
+impl Tenant {
+    pub(super) fn new(name: &str, terms: Terms) -> Arc<Self> {
+        Arc::new(Self {
+            prefix: if name.is_empty() { String::new() } else { format!("{name}.") },
+            terms: Mutex::new(Arc::new(terms)),
+            fuel: Bucket::default(),
+            shadow_fuel: Bucket::default(),
+            runs: AtomicU64::new(0),
+            queued: AtomicU64::new(0),
+            loads: Semaphore::new(LOADS_AT_ONCE),
+            transfers: tokio::sync::Mutex::default(),
+        })
+    }
+
+    /// `None` for the operator.
+    pub(crate) fn name(&self) -> Option<&str> {
+        self.prefix.strip_suffix('.')
+    }
+
+    pub(crate) fn terms(&self) -> Arc<Terms> {
+        Arc::clone(&lock(&self.terms))
+    }
+
+    /// Returns those that it had.
+    pub(super) fn set_terms(&self, terms: Terms) -> Arc<Terms> {
+        if terms.fuel_per_second != self.terms().fuel_per_second {
+            self.fuel.forgive();
+            self.shadow_fuel.forgive();
+        }
+        std::mem::replace(&mut lock(&self.terms), Arc::new(terms))
+    }
+
+    pub(crate) fn lane<'a>(&'a self, name: &'a str) -> Whose<'a> {
+        Whose(&self.prefix, name)
+    }
+
+    /// Under which name it shares room with others. All of a tenant's names count as one, so many gain it nothing.
+    pub(crate) fn sharer<'a>(&'a self, name: &'a str) -> &'a str {
+        if self.prefix.is_empty() { name } else { &self.prefix }
+    }
+
+    pub(crate) fn new_pid(&self) -> String {
+        format!("{}{}", self.prefix, unique_id())
+    }
+
+    /// Whether a name is one of the operator's that it may use.
+    pub(crate) fn is_lent(&self, name: &str) -> bool {
+        tenant_in(name).is_none() && is_on(&self.terms().shared, name)
+    }
+
+    pub(crate) fn over_quota(&self, what: std::fmt::Arguments, key: &str) -> Error {
+        Error::of(ErrorKind::Quota, format!("the tenant `{}` {what} (`{key}`)", self.name().unwrap_or_default()))
+    }
+
+    /// How long until it has fuel again. `None` if it has.
+    pub(crate) fn fuel_debt(&self) -> Option<Duration> {
+        self.fuel.debt(self.terms().fuel_per_second?, Instant::now())
+    }
+
+    pub(crate) fn check_fuel(&self) -> Result<(), Error> {
+        self.fuel_debt()
+            .map_or(Ok(()), |_| Err(self.over_quota(format_args!("has used its fuel for now"), "fuel-per-second")))
+    }
+
+    pub(crate) fn charge(&self, fuel: u64) {
+        self.terms().fuel_per_second.inspect(|rate| self.fuel.charge(fuel, *rate, Instant::now()));
+    }
+
+    pub(crate) fn has_shadow_fuel(&self) -> bool {
+        self.terms().fuel_per_second.is_none_or(|rate| self.shadow_fuel.debt(rate, Instant::now()).is_none())
+    }
+
+    pub(crate) fn charge_shadow(&self, fuel: u64) {
+        self.terms().fuel_per_second.inspect(|rate| self.shadow_fuel.charge(fuel, *rate, Instant::now()));
+    }
+
+    pub(crate) fn note_unqueued(&self) {
+        _ = self.queued.fetch_update(Ordering::Relaxed, Ordering::Relaxed, |queued| queued.checked_sub(1));
+    }
+
+    pub(crate) fn take_run_place(self: &Arc<Self>) -> Result<RunPlace, Error> {
+        let most = self.terms().runs.unwrap_or(u64::MAX);
+        match self.runs.fetch_update(Ordering::Relaxed, Ordering::Relaxed, |runs| (runs < most).then_some(runs + 1)) {
+            Ok(_) => Ok(RunPlace(Arc::clone(self))),
+            Err(_) => Err(self.over_quota(format_args!("may have {most} runs under way"), "runs")),
+        }
+    }
+}
+
+impl Drop for RunPlace {
+    fn drop(&mut self) {
+        self.0.runs.fetch_sub(1, Ordering::Relaxed);
+    }
+}

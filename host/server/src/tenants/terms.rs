@@ -1,0 +1,28 @@
+use std::sync::Arc;
+
+use pointsman_flow::subject;
+use pointsman_sandbox::{Limits, PublicKey};
+
+/// What a tenant may do. By default it has no quota, and may call nothing.
+#[derive(Debug, Clone, Default, PartialEq)]
+pub(crate) struct Terms {
+    /// With `None`, the host's own trust holds for it. With no key, nothing of it is served.
+    pub(crate) keys: Option<Vec<PublicKey>>,
+    pub(crate) fuel_per_second: Option<u64>,
+    pub(crate) storage: Option<u64>,
+    /// On each call.
+    pub(crate) limits: Arc<Limits>,
+    /// Under way on this host.
+    pub(crate) runs: Option<u64>,
+    /// Durable runs that are unfinished, on all hosts.
+    pub(crate) queued: Option<u64>,
+    pub(crate) subjects: Vec<String>,
+    pub(crate) accounts: Vec<String>,
+    pub(crate) actions: Vec<String>,
+    /// The operator's names that it may use; `*` is all.
+    pub(crate) shared: Vec<String>,
+}
+
+pub(super) fn is_on(patterns: &[String], subject: &str) -> bool {
+    patterns.iter().any(|pattern| subject::matches(pattern, subject))
+}

@@ -1,0 +1,85 @@
+use jsonwebtoken::Algorithm;
+use serde_json::{Value, json};
+
+use super::{Host, Nats, Output, Scratch, eventually, token};
+
+/// Someone who has a host's address and a token.
+pub(crate) struct Tenant<'a> {
+    host: &'a Host,
+    pub(crate) token: String,
+}
+
+/// Starts a host with the API, for these tenants.
+pub(crate) fn host_for(nats: &Nats, scratch: &Scratch, tenants: &str, arguments: &str) -> Host {
+    scratch.write("tenants.toml", format!("version = 1\n{tenants}"));
+    Host::start(scratch, &format!("--nats {} --jwt-secret SECRET --tenants tenants.toml {arguments}", nats.url))
+}
+
+impl Host {
+    /// The empty name is an admin.
+    pub(crate) fn tenant(&self, name: &str) -> Tenant<'_> {
+        let claims = if name.is_empty() { json!({"admin": true}) } else { json!({"tenant": name}) };
+        Tenant { host: self, token: token(Algorithm::HS256, "SECRET", claims) }
+    }
+}
+
+impl Tenant<'_> {
+    /// The status and body of a request such as `GET registry`, which is below `/v1`. `null` is no body.
+    pub(crate) fn ask_with(&self, line: &str, headers: &[&str], body: Value) -> (u16, Value) {
+        let body = if body.is_null() { String::new() } else { body.to_string() };
+        let (status, text) = self.host.request_with(&line.replacen(' ', " /v1/", 1), &self.token, headers, &body);
+        (status, text.parse().unwrap_or_else(|_| panic!("{line}: {status} {text}")))
+    }
+
+    pub(crate) fn ask(&self, line: &str, body: Value) -> (u16, Value) {
+        self.ask_with(line, &[], body)
+    }
+
+    /// The body of a request that must succeed.
+    #[track_caller]
+    pub(crate) fn must(&self, line: &str, body: Value) -> Value {
+        let (status, body) = self.ask(line, body);
+        assert!(status < 300, "{line}: {status} {body}");
+        body
+    }
+
+    /// The message of a request that must be refused in this way.
+    #[track_caller]
+    pub(crate) fn cannot(&self, line: &str, body: Value, (status, kind): (u16, &str)) -> String {
+        let (given, body) = self.ask(line, body);
+        assert_eq!((given, body["error"]["kind"].as_str()), (status, Some(kind)), "{line}: {body}");
+        body["error"]["message"].as_str().unwrap().to_owned()
+    }
+
+    #[track_caller]
+    pub(crate) fn push_js(&self, name: &str, version: &str, source: &str) -> Value {
+        self.must(&format!("POST registry/{name}"), json!({"version": version, "js": source}))
+    }
+
+    #[track_caller]
+    pub(crate) fn push_flow(&self, id: &str, nodes: impl serde::Serialize) -> Value {
+        self.must(&format!("POST registry/{id}"), json!({"flow": {"nodes": nodes}}))
+    }
+
+    /// A rule's first tag on an empty scope, or the kind of its refusal.
+    pub(crate) fn tag(&self, rule: &str) -> Value {
+        let (status, reply) = self.ask(&format!("POST rules/{rule}"), json!({"scope": {}}));
+        if status == 200 { reply["tags"][0].clone() } else { reply["error"]["kind"].clone() }
+    }
+
+    /// Waits for a submitted run to end.
+    pub(crate) async fn result_of(&self, submitted: &Value) -> Value {
+        let mut status = Value::Null;
+        eventually(&format!("the run {submitted} ends"), async || {
+            status = self.must(&format!("GET runs/{}", submitted["pid"].as_str().unwrap()), Value::Null);
+            status.get("errors").is_some()
+        })
+        .await;
+        status
+    }
+
+    /// Runs a command of the registry through the host.
+    pub(crate) fn run(&self, scratch: &Scratch, arguments: &str) -> Output {
+        scratch.run(&format!("{arguments} --url http://{} --bearer {}", self.host.http, self.token))
+    }
+}
