@@ -7,7 +7,9 @@ mod peers;
 mod rego;
 mod rules;
 mod scaling;
+mod servers;
 mod serving;
+mod tenants;
 mod timing;
 mod workloads;
 
@@ -18,12 +20,13 @@ use pointsman::Sandbox;
 
 type Group = fn(&Sandbox) -> Result<()>;
 
-const GROUPS: [(&str, Group); 7] = [
+const GROUPS: [(&str, Group); 8] = [
     ("rules", rules::bench),
     ("bindings", bindings::bench),
     ("rego", rego::bench),
     ("scaling", scaling::bench),
     ("serving", serving::bench),
+    ("tenants", tenants::bench),
     ("flows", flows::bench),
     ("canvases", canvases::bench),
 ];
@@ -34,6 +37,7 @@ fn main() -> Result<()> {
         // What it starts as processes of their own.
         ["group", name] => group_named(name)?(&Sandbox::new()?),
         ["host", url, rules] => serving::host(Sandbox::new()?, url, rules),
+        ["api", url, tenants] => tenants::host(Sandbox::new()?, url, tenants),
         ["resident", language] => scaling::print_resident(&Sandbox::new()?, language),
         [] => print_table(&GROUPS.map(|group| group.0)),
         chosen => print_table(chosen),

@@ -1,28 +1,24 @@
 //! The Rego threshold rule behind `pointsman.rule.<name>`, against OPA's server, on loopback.
 
-use std::net::{SocketAddr, TcpListener};
-use std::process::{Command, Stdio};
+use std::process::Command;
 use std::time::{Duration, Instant};
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Result, ensure};
 use futures_util::StreamExt;
-use futures_util::future::{join_all, try_join_all};
+use futures_util::future::join_all;
 use pointsman::Sandbox;
 use pointsman::nats::{Client, Connections, Server};
 use pointsman::server::{Config, Host};
-use tokio::io::{AsyncReadExt, AsyncWriteExt};
-use tokio::net::TcpStream;
 
-use crate::peers::{Opa, Process, installed};
+use crate::peers::{Opa, Process};
+use crate::servers::{IN_FLIGHT, ROUNDS, once_up, round, start_nats, start_opa};
 use crate::timing::{Target, report};
 use crate::workloads::{self, DATA, TAG};
 
-const IN_FLIGHT: usize = 16;
 const GREEDY_RULES: usize = 64;
 const PROBES: usize = 1_000;
 const BETWEEN_PROBES: Duration = Duration::from_millis(5);
 const FLOOR: &str = "bench.floor";
-const ROUND: Duration = Duration::from_secs(1);
 
 pub(crate) fn host(sandbox: Sandbox, url: &str, rules: &str) -> Result<()> {
     let server = Server::new(url);
@@ -38,37 +34,6 @@ pub(crate) fn host(sandbox: Sandbox, url: &str, rules: &str) -> Result<()> {
         }
         Ok(())
     })
-}
-
-fn free_address() -> Result<SocketAddr> {
-    Ok(TcpListener::bind("127.0.0.1:0")?.local_addr()?)
-}
-
-async fn once_up<T, E>(mut attempt: impl AsyncFnMut() -> Result<T, E>) -> Result<T> {
-    for _ in 0..600 {
-        if let Ok(up) = attempt().await {
-            return Ok(up);
-        }
-        tokio::time::sleep(Duration::from_millis(50)).await;
-    }
-    anyhow::bail!("a server did not come up")
-}
-
-/// Seconds for each request over all callers, and the 99th percentile of latency.
-async fn round<C>(callers: &mut [C], ask: impl AsyncFn(&mut C) -> Result<Vec<u8>>) -> Result<[f64; 2]> {
-    let started = Instant::now();
-    let call = async |caller: &mut C| {
-        let mut latencies = Vec::new();
-        while started.elapsed() < ROUND {
-            let asked = Instant::now();
-            ensure!(String::from_utf8(ask(caller).await?)?.contains(&format!("[\"{TAG}\"]")), "a wrong answer");
-            latencies.push(asked.elapsed());
-        }
-        Ok(latencies)
-    };
-    let mut latencies = try_join_all(callers.iter_mut().map(call)).await?.concat();
-    latencies.sort();
-    Ok([started.elapsed().as_secs_f64() / latencies.len() as f64, latencies[latencies.len() * 99 / 100].as_secs_f64()])
 }
 
 /// The 99th percentile of a rule that is asked at a steady rate, in seconds.
@@ -99,28 +64,14 @@ async fn burn(client: &Client) {
 pub(crate) fn bench(_: &Sandbox) -> Result<()> {
     let [workload, ..] = workloads::all();
     let rules = tempfile::tempdir()?;
-    let nats = free_address()?;
-    let http = free_address()?;
     std::fs::write(rules.path().join("gate.rego"), workload.rego)?;
     for n in 0..GREEDY_RULES {
         std::fs::write(rules.path().join(format!("greedy{n}.js")), format!("let n = {n}; for (;;);"))?;
     }
     let opa = Opa::new(&workload, None)?;
-    let url = format!("nats://{nats}");
-    let _nats = Process(
-        Command::new(installed("nats-server"))
-            .args(["-a", "127.0.0.1", "-p", &nats.port().to_string()])
-            .stderr(Stdio::null())
-            .spawn()?,
-    );
-    let _opa = Process(
-        opa.command(&format!("run --server --skip-version-check --log-level error --addr {http} policy data.json"))
-            .spawn()?,
-    );
+    let (_nats, url) = start_nats(None)?;
+    let (_opa, post) = start_opa(&opa, &workload)?;
     let envelope = format!(r#"{{"data":{},"op":{DATA}}}"#, workload.scope);
-    let body = format!(r#"{{"input":{}}}"#, workload.scope);
-    let post =
-        format!("POST /v1/data/gate/tags HTTP/1.1\r\nHost: {http}\r\nContent-Length: {}\r\n\r\n{body}", body.len());
 
     tokio::runtime::Builder::new_current_thread().enable_all().build()?.block_on(async {
         let mut clients = vec![once_up(async || Server::new(&url).connect().await).await?; IN_FLIGHT];
@@ -130,21 +81,12 @@ pub(crate) fn bench(_: &Sandbox) -> Result<()> {
         };
         let ask_floor =
             async |client: &mut Client| Ok(client.request(FLOOR, envelope.clone().into()).await?.payload.to_vec());
-        let ask_opa = async |stream: &mut TcpStream| {
-            let mut reply = Vec::with_capacity(512);
-            stream.write_all(post.as_bytes()).await?;
-            while !reply.ends_with(b"}\n") {
-                (stream.read_buf(&mut reply).await? > 0).then_some(()).context("OPA hung up")?;
-            }
-            Ok(reply)
-        };
         once_up(async || ask_floor(&mut clients[0]).await).await?;
-        let mut streams =
-            try_join_all((0..IN_FLIGHT).map(|_| once_up(async || TcpStream::connect(http).await))).await?;
+        let mut streams = post.connect(IN_FLIGHT).await?;
         let mut best = [[f64::INFINITY; 3]; 2];
-        for _ in 0..5 {
+        for _ in 0..ROUNDS {
             let ours = round(&mut clients, ask_host).await?;
-            let opa = round(&mut streams, ask_opa).await?;
+            let opa = round(&mut streams, async |stream| post.send(stream).await).await?;
             for (side, figures) in [ours, opa, round(&mut clients, ask_floor).await?].into_iter().enumerate() {
                 (0..2).for_each(|figure| best[figure][side] = best[figure][side].min(figures[figure]));
             }

@@ -1,0 +1,152 @@
+//! The Rego threshold rule as a tenant's, behind `POST /v1/rules/{name}`, and a host with a large registry.
+
+use std::io::{BufRead, BufReader};
+use std::net::SocketAddr;
+use std::path::Path;
+use std::process::{Command, Stdio};
+use std::time::Instant;
+
+use anyhow::{Context, Result, ensure};
+use futures_util::{StreamExt, TryStreamExt, stream};
+use pointsman::nats::{Connections, Server};
+use pointsman::server::{Config, Host, Publisher};
+use pointsman::{Sandbox, Source};
+use serde_json::json;
+
+use crate::peers::{Opa, Process};
+use crate::servers::{IN_FLIGHT, Post, ROUNDS, once_up, round, start_nats, start_opa};
+use crate::timing::{Target, report};
+use crate::workloads::{self, DATA, TAG};
+
+const SECRET: &str = "for a benchmark";
+/// With a quota, so that its cost is measured too.
+const TENANTS: &str = "version = 1\n[tenants.acme]\nfuel-per-second = 100_000_000_000";
+const RULES: usize = 10_000;
+
+/// Prints its address once it is ready.
+pub(crate) fn host(sandbox: Sandbox, url: &str, tenants: &str) -> Result<()> {
+    let server = Server::new(url);
+    let mut config = Config::default();
+    config.tenants = Some(tenants.into());
+    config.jwt_secret = Some(SECRET.to_owned());
+    config.http = Some("127.0.0.1:0".parse()?);
+    tokio::runtime::Runtime::new()?.block_on(async {
+        let host = Host::start(&server, Connections::open(server.clone()).await?, sandbox, config).await?;
+        println!("{}", host.http_address().context("there is no HTTP")?);
+        std::future::pending().await
+    })
+}
+
+struct Api {
+    _host: Process,
+    address: SocketAddr,
+    authorization: String,
+}
+
+impl Api {
+    fn start(url: &str, tenants: &Path) -> Result<Self> {
+        let mut command = Command::new(std::env::current_exe()?);
+        let mut host = Process(command.args(["api", url]).arg(tenants).stdout(Stdio::piped()).spawn()?);
+        let said = BufReader::new(host.0.stdout.take().context("no pipe")?).lines().next();
+        let token = pointsman_server::issue_token(SECRET, Some("acme"), None)?;
+        let authorization = format!("Authorization: Bearer {token}\r\n");
+        Ok(Self { address: said.context("the host did not start")??.parse()?, _host: host, authorization })
+    }
+
+    fn post(&self, path: &str, body: &str) -> Post {
+        Post::new(self.address, &format!("/v1/{path}"), &self.authorization, body)
+    }
+
+    async fn must(&self, path: &str, body: &str) -> Result<String> {
+        let post = self.post(path, body);
+        let reply = String::from_utf8(post.send(&mut post.connect(1).await?[0]).await?)?;
+        ensure!(reply.starts_with("HTTP/1.1 20"), "{reply}");
+        Ok(reply)
+    }
+}
+
+fn keep_least<const N: usize>(best: &mut [f64; N], figures: [f64; N]) {
+    best.iter_mut().zip(figures).for_each(|(best, figure)| *best = best.min(figure));
+}
+
+async fn against_opa(ours: &Post, opas: &Post) -> Result<()> {
+    let mut best = [[f64::INFINITY; 3]; 2];
+    let mut streams = [ours.connect(IN_FLIGHT).await?, opas.connect(IN_FLIGHT).await?];
+    for _ in 0..ROUNDS {
+        for (side, post) in [ours, opas].into_iter().enumerate() {
+            keep_least(&mut best[side], round(&mut streams[side], async |stream| post.send(stream).await).await?);
+        }
+    }
+    let [[our_time, our_p99, _], [opas_time, opas_p99, _]] = best;
+    report(
+        "16 in flight, time for a request: ours over HTTP; OPA's server",
+        Target::AtLeast(2.5),
+        [our_time, opas_time],
+    );
+    report("16 in flight, p99: ours over HTTP; OPA's server", Target::AtLeast(1.0), [our_p99, opas_p99]);
+    Ok(())
+}
+
+/// One caller, which leaves a core to spare.
+async fn with_a_shadow(api: &Api, call: &Post) -> Result<()> {
+    let mut medians = [f64::INFINITY; 2];
+    let mut streams = call.connect(1).await?;
+    for _ in 0..ROUNDS {
+        let [.., alone] = round(&mut streams, async |stream| call.send(stream).await).await?;
+        api.must("registry/acme.gate/release", r#"{"version": "2", "shadow": true}"#).await?;
+        let [.., shadowed] = round(&mut streams, async |stream| call.send(stream).await).await?;
+        let standing = api.must("registry/acme.gate/release", r#"{"version": "2", "shadow": true}"#).await?;
+        ensure!(standing.contains(r#""skipped":0"#), "the shadow did not keep up: {standing}");
+        api.must("registry/acme.gate/rollback", "").await?;
+        keep_least(&mut medians, [alone, shadowed]);
+    }
+    report("median over HTTP: a rule alone; with a shadow", Target::AtMost(1.1), medians);
+    Ok(())
+}
+
+async fn with_many_rules(url: &str, tenants: &Path) -> Result<()> {
+    let publisher = Publisher::new(&Server::new(url).connect().await?, None);
+    let push = async |n: usize| {
+        let source = Source::javascript(&format!("input.total > {n} ? 'other' : '{TAG}'"));
+        publisher.push_source(&format!("acme.r{n}"), Some("1"), source).await
+    };
+    stream::iter(0..RULES).map(push).buffer_unordered(IN_FLIGHT).try_collect::<Vec<_>>().await?;
+    let mut best = [f64::INFINITY; 2];
+    for _ in 0..ROUNDS {
+        let started = Instant::now();
+        let api = Api::start(url, tenants)?;
+        let ready = started.elapsed().as_secs_f64();
+        ensure!(api.must("rules/acme.r9999", r#"{"scope": {"total": 1}}"#).await?.contains(TAG), "a wrong answer");
+        keep_least(&mut best, [ready, started.elapsed().as_secs_f64()]);
+    }
+    let [ready, answered] = best;
+    let verdict = if ready <= 10.0 { "met" } else { "**missed**" };
+    let name = "10,000 rules in the registry, from a host's start: ready; the last rule has answered";
+    println!("| {name} | {ready:.2}s | {answered:.2}s | | ready within 10 s: {verdict} |");
+    Ok(())
+}
+
+pub(crate) fn bench(_: &Sandbox) -> Result<()> {
+    let [workload, ..] = workloads::all();
+    let folder = tempfile::tempdir()?;
+    let tenants = folder.path().join("tenants.toml");
+    std::fs::write(&tenants, TENANTS)?;
+    let opa = Opa::new(&workload, None)?;
+    let (_nats, url) = start_nats(Some(folder.path()))?;
+    let (_opa, opas) = start_opa(&opa, &workload)?;
+
+    tokio::runtime::Builder::new_current_thread().enable_all().build()?.block_on(async {
+        once_up(async || Server::new(&url).connect().await).await?;
+        let api = Api::start(&url, &tenants)?;
+        for (version, note) in [("1", ""), ("2", "# changed")] {
+            let upload =
+                json!({"version": version, "hold": version == "2", "rego": format!("{}{note}", workload.rego)});
+            api.must("registry/acme.gate", &upload.to_string()).await?;
+        }
+        let call = api.post("rules/acme.gate", &format!(r#"{{"scope":{},"data":{DATA}}}"#, workload.scope));
+        against_opa(&call, &opas).await?;
+        with_a_shadow(&api, &call).await?;
+        drop(api);
+        with_many_rules(&url, &tenants).await
+    })
+}
