@@ -9,7 +9,7 @@ use pointsman_flow::{Extrinsic, Logic, Node, Plugin as PluginNode};
 use pointsman_nats::{Action, Job, Plugin};
 use serde_json::{Value, json};
 
-use crate::support::{Host, Nats, Output, Scratch, answer, ask, fan, host_for, listen, token, venv};
+use crate::support::{Host, Nats, Output, Scratch, answer, ask, eventually, fan, host_for, listen, token, venv};
 
 /// A schema cannot say which scope a rule fails on, or which text is a rule. The rule must outlast the pass.
 const SCHEMATHESIS: &str = r#"
@@ -213,6 +213,7 @@ async fn a_standalone_host_serves_its_folders_with_no_nats() {
         Node::extrinsic("b", Extrinsic::new("svc.x")),
     ];
     scratch.write("flows/acme.orders.json", json!({"nodes": nodes}));
+    scratch.run("build rules/acme.gate.js --version 3 -o rules/acme.built.wasm").expect(0, &[]);
     scratch.run("serve --standalone --http 0").expect(2, &["--jwt-secret"]);
     let server = std::net::TcpListener::bind("127.0.0.1:0").unwrap();
     let arguments = "--standalone --jwt-secret SECRET --tenants tenants.toml --rules rules --flows flows";
@@ -223,8 +224,10 @@ async fn a_standalone_host_serves_its_folders_with_no_nats() {
     for line in ["POST flows/acme.orders/runs", "GET runs/acme.1", "GET registry", "POST registry/acme.gate/rollback"] {
         assert!(acme.cannot(line, Value::Null, (400, "no_jetstream")).contains("standalone"));
     }
+    let pinned = |header| acme.ask_with("POST rules/acme.built", &[header], json!({"scope": 1})).0;
+    assert_eq!(["Pointsman-Version: 3", "Pointsman-Version: 4"].map(pinned), [200, 404]);
     scratch.write("rules/acme.gate.js", "'two'");
-    crate::support::eventually("the flow follows", async || {
+    eventually("the flow follows", async || {
         acme.must("POST flows/acme.orders", Value::Null)["context"]["a"][0] == "two"
     })
     .await;

@@ -57,6 +57,7 @@ async fn a_refused_push_leaves_nothing_and_spends_no_version() {
     assert!(
         admin.cannot("POST registry/gate", json!({"version": "1", "js": "\n'open"}), (422, "compile")).contains(":2:1")
     );
+    admin.cannot("POST registry/gate", json!({"version": "1", "js": "\n"}), (422, "compile"));
     admin.cannot("POST registry/gate", json!({"version": "1", "package": "AGFzbQ=="}), (422, "component"));
     assert_eq!(
         stored_bytes(&client, "OBJ_pointsman-objects").await + stored_bytes(&client, "POINTSMAN_REGISTRY").await,
@@ -148,6 +149,10 @@ async fn run_check_and_test_find_names_in_the_registry() {
         run("check other.json").expect(1, &["`acme.gate@7`", "no registry that has it"]);
     }
     scratch.run("run flow.json").expect(2, &["acme.sub"]);
+    let empty = Nats::with_jetstream();
+    scratch.run(&format!("list --nats {}", empty.url)).expect(0, &["nothing is pushed"]);
+    scratch.run(&format!("check flow.json --nats {}", empty.url)).expect(1, &["acme.sub"]);
+    assert_eq!(jetstream(&empty.client().await, "INFO", Value::Null).await["streams"], 0);
     scratch.run("replay runs.jsonl").expect(0, &["2 replayed: 2 the same"]);
     scratch.run("to-test runs.jsonl -o kept/run.test.json").expect(0, &["1 passed"]);
 }

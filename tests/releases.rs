@@ -3,7 +3,7 @@
 use pointsman_flow::{Logic, Node};
 use serde_json::{Value, json};
 
-use crate::support::{Host, Nats, Output, Scratch, Tenant, ask, eventually, gated, host_for, once, wait_then};
+use crate::support::{Backend, Host, Nats, Scratch, Tenant, ask, eventually, gated, host_for, once, wait_then};
 
 fn trial_of(tenant: &Tenant, name: &str) -> Value {
     tenant.must(&format!("GET registry/{name}"), Value::Null)["names"][0]["trial"].take()
@@ -20,10 +20,11 @@ async fn each_command_does_the_same_over_nats_and_over_http() {
     let (nats, scratch) = (Nats::with_jetstream(), Scratch::new());
     let host = host_for(&nats, &scratch, "[tenants.acme]", "");
     let acme = host.tenant("acme");
-    let over_nats = |arguments: &str| scratch.run(&format!("{arguments} --nats {}", nats.url));
-    let ways: [(&str, &dyn Fn(&str) -> Output); 2] =
-        [("acme.n", &over_nats), ("acme.h", &|arguments| acme.run(&scratch, arguments))];
-    for (name, way) in ways {
+    for (name, is_over_nats) in [("acme.n", true), ("acme.h", false)] {
+        let way = |arguments: &str| match is_over_nats {
+            true => scratch.run(&format!("{arguments} --nats {}", nats.url)),
+            false => acme.run(&scratch, arguments),
+        };
         let run = |arguments: &str, status: i32, said: &str, tag: &str| {
             way(&arguments.replace("NAME", name)).expect(status, &[&said.replace("NAME", name)]);
             assert_eq!(acme.tag(name), tag, "after `{arguments}`");
@@ -218,4 +219,21 @@ async fn a_flow_can_have_a_share_but_no_shadow_and_a_rule_can_have_its_name() {
     );
     let tally = || admin.must("GET registry/orders", Value::Null)["names"][1]["trial"]["tally"].take();
     eventually("the runs are counted", async || tally()["trial"] == json!({"calls": 2, "errors": 2})).await;
+}
+
+#[tokio::test(flavor = "multi_thread")]
+async fn a_backends_flow_takes_part_in_trials() {
+    let (nats, scratch) = (Nats::with_jetstream(), Scratch::new());
+    let gate = Node::contract("gate", Logic::package("gate")).on("old", "old").on("new", "new");
+    let flows = json!({"f": [Node::void("start").to("gate"), gate, Node::void("old"), Node::void("new")]});
+    let mut backend = Backend::start(&nats, &scratch, flows, "").await;
+    let run = |arguments: &str| scratch.run(&format!("{arguments} --nats {}", nats.url)).expect(0, &[]);
+    scratch.write("gate.js", "'old'").write("next.js", "'new'");
+    run("push gate.js");
+    run("push next.js --name gate --version 2 --hold");
+    run("release gate@2 --shadow");
+    assert_eq!(backend.run("f", json!({})).await.entered(), ["gate", "old"]);
+    eventually("the difference is counted", async || run("list").out.contains("1 × [old] → [new]")).await;
+    run("release gate@2 --share 100");
+    assert_eq!(backend.run("f", json!({})).await.entered(), ["gate", "new"]);
 }

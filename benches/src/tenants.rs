@@ -7,6 +7,7 @@ use std::process::{Command, Stdio};
 use std::time::Instant;
 
 use anyhow::{Context, Result, ensure};
+use futures_util::future::try_join_all;
 use futures_util::{StreamExt, TryStreamExt, stream};
 use pointsman::nats::{Connections, Server};
 use pointsman::server::{Config, Host, Publisher};
@@ -20,7 +21,10 @@ use crate::workloads::{self, DATA, TAG};
 
 const SECRET: &str = "for a benchmark";
 /// With a quota, so that its cost is measured too.
-const TENANTS: &str = "version = 1\n[tenants.acme]\nfuel-per-second = 100_000_000_000";
+const TENANTS: &str = "version = 1\n[tenants.acme]\nfuel-per-second = 100_000_000_000\n[tenants.flood]";
+const FLOODING_RULES: usize = 1_000;
+/// Within the usual limit on a process's open files.
+const FLOODING_CALLERS: usize = 800;
 const RULES: usize = 10_000;
 
 /// Prints its address once it is ready.
@@ -40,7 +44,6 @@ pub(crate) fn host(sandbox: Sandbox, url: &str, tenants: &str) -> Result<()> {
 struct Api {
     _host: Process,
     address: SocketAddr,
-    authorization: String,
 }
 
 impl Api {
@@ -48,17 +51,17 @@ impl Api {
         let mut command = Command::new(std::env::current_exe()?);
         let mut host = Process(command.args(["api", url]).arg(tenants).stdout(Stdio::piped()).spawn()?);
         let said = BufReader::new(host.0.stdout.take().context("no pipe")?).lines().next();
-        let token = pointsman_server::issue_token(SECRET, Some("acme"), None)?;
-        let authorization = format!("Authorization: Bearer {token}\r\n");
-        Ok(Self { address: said.context("the host did not start")??.parse()?, _host: host, authorization })
+        Ok(Self { address: said.context("the host did not start")??.parse()?, _host: host })
     }
 
-    fn post(&self, path: &str, body: &str) -> Post {
-        Post::new(self.address, &format!("/v1/{path}"), &self.authorization, body)
+    /// With the token of the tenant whose name is in the path.
+    fn post(&self, path: &str, body: &str) -> Result<Post> {
+        let token = pointsman_server::issue_token(SECRET, path.split(['/', '.']).nth(1), None)?;
+        Ok(Post::new(self.address, &format!("/v1/{path}"), &format!("Authorization: Bearer {token}\r\n"), body))
     }
 
     async fn must(&self, path: &str, body: &str) -> Result<String> {
-        let post = self.post(path, body);
+        let post = self.post(path, body)?;
         let reply = String::from_utf8(post.send(&mut post.connect(1).await?[0]).await?)?;
         ensure!(reply.starts_with("HTTP/1.1 20"), "{reply}");
         Ok(reply)
@@ -104,6 +107,47 @@ async fn with_a_shadow(api: &Api, call: &Post) -> Result<()> {
     Ok(())
 }
 
+/// `round` fails on any refusal.
+async fn beside_a_flood(api: &Api, call: &Post) -> Result<()> {
+    let mut floods = Vec::new();
+    for n in 0..FLOODING_RULES {
+        api.must(&format!("registry/flood.r{n}"), &json!({"js": format!("let n = {n}; for (;;);")}).to_string())
+            .await?;
+        floods.push(api.post(&format!("rules/flood.r{n}"), r#"{"scope": 1}"#)?);
+    }
+    let flood = async |(first, mut stream)| -> Result<()> {
+        for post in floods.iter().cycle().skip(first) {
+            post.send(&mut stream).await?;
+        }
+        Ok(())
+    };
+    let mut quiet = call.connect(1).await?;
+    let mut worst_p99 = async || -> Result<f64> {
+        let mut worst = 0.0;
+        for _ in 0..2 * ROUNDS {
+            worst = round(&mut quiet, async |stream| call.send(stream).await).await?[1].max(worst);
+        }
+        Ok(worst)
+    };
+    let idle = worst_p99().await?;
+    let callers = call
+        .connect(FLOODING_CALLERS)
+        .await?
+        .into_iter()
+        .enumerate()
+        .map(|(n, stream)| (n * FLOODING_RULES / FLOODING_CALLERS, stream));
+    let crowded = tokio::select! {
+        p99 = worst_p99() => p99?,
+        ended = try_join_all(callers.map(flood)) => ended.map(|_| f64::INFINITY)?,
+    };
+    report(
+        "p99 over HTTP, with no refusal: on an idle host; beside a tenant that floods with 1,000 rules",
+        Target::None,
+        [idle, crowded],
+    );
+    Ok(())
+}
+
 async fn with_many_rules(url: &str, tenants: &Path) -> Result<()> {
     let publisher = Publisher::new(&Server::new(url).connect().await?, None);
     let push = async |n: usize| {
@@ -143,9 +187,10 @@ pub(crate) fn bench(_: &Sandbox) -> Result<()> {
                 json!({"version": version, "hold": version == "2", "rego": format!("{}{note}", workload.rego)});
             api.must("registry/acme.gate", &upload.to_string()).await?;
         }
-        let call = api.post("rules/acme.gate", &format!(r#"{{"scope":{},"data":{DATA}}}"#, workload.scope));
+        let call = api.post("rules/acme.gate", &format!(r#"{{"scope":{},"data":{DATA}}}"#, workload.scope))?;
         against_opa(&call, &opas).await?;
         with_a_shadow(&api, &call).await?;
+        beside_a_flood(&api, &call).await?;
         drop(api);
         with_many_rules(&url, &tenants).await
     })

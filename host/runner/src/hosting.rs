@@ -1,5 +1,6 @@
 //! What a serving host needs beyond any other program: to meter runs, save them between steps, and take them over.
 
+use std::collections::HashMap;
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -117,7 +118,15 @@ pub fn record_calls(
     blanked: &[JsonPath],
     stored: &dyn Fn(&str) -> Result<Vec<u8>, Error>,
 ) -> Result<(), Error> {
-    recorder.append_calls(calls, blanked, stored)
+    let mut setups = HashMap::new();
+    let mut records = Vec::new();
+    for call in calls {
+        let setup = setups.entry((call.name, call.rule.digest(), call.given.wants_tags, call.limits));
+        let keep = || recorder.keep_rule(call.flow(), &call.rule, call.limits, &mut |_, digest| stored(digest));
+        // What is nested too deeply to be read was refused, and so decided nothing.
+        records.extend(call.record(setup.or_insert_with(keep).clone()?, blanked).ok());
+    }
+    recorder.append_all(&records)
 }
 
 /// Goes on from a saved state.

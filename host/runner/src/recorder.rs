@@ -55,25 +55,16 @@ impl Recorder {
         self.archive.keep(setup, |node| ready.flow.rule(node), packages)
     }
 
+    /// Stores the rule of a direct call, as the one node of this flow.
     #[cfg(feature = "live")]
-    pub(crate) fn append_calls(
+    pub(crate) fn keep_rule(
         &self,
-        calls: &[crate::record::Decided],
-        blanked: &[pointsman_flow::JsonPath],
-        stored: &dyn Fn(&str) -> Result<Vec<u8>, Error>,
-    ) -> Result<(), Error> {
-        let mut setups = std::collections::HashMap::new();
-        let mut records = Vec::new();
-        for call in calls {
-            let key = (call.name, call.rule.digest(), call.given.wants_tags, call.limits);
-            if !setups.contains_key(&key) {
-                let setup = Setup::new(&[call.flow()], Limits::clone(call.limits), self.engine.clone());
-                setups.insert(key, self.archive.keep(setup, |_| Some(&call.rule), &mut |_, digest| stored(digest))?);
-            }
-            // What is nested too deeply to be read was refused, and so decided nothing.
-            records.extend(call.record(setups[&key].clone(), blanked).ok());
-        }
-        self.append_all(&records)
+        flow: pointsman_flow::Flow,
+        rule: &pointsman_sandbox::Rule,
+        limits: &Limits,
+        packages: Packages,
+    ) -> Result<String, Error> {
+        self.archive.keep(Setup::new(&[flow], limits.clone(), self.engine.clone()), |_| Some(rule), packages)
     }
 
     /// Adds one line.
@@ -81,7 +72,7 @@ impl Recorder {
         self.append_all(std::slice::from_ref(record))
     }
 
-    fn append_all(&self, records: &[Record]) -> Result<(), Error> {
+    pub(crate) fn append_all(&self, records: &[Record]) -> Result<(), Error> {
         let append = || {
             let mut lines = Vec::new();
             for record in records {

@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 use std::sync::{Arc, Mutex, MutexGuard};
 
-use tokio::sync::{Notify, Semaphore, SemaphorePermit};
+use tokio::sync::{Notify, OwnedSemaphorePermit, Semaphore};
 
 use crate::lock::lock;
 
@@ -18,7 +18,14 @@ pub(crate) struct Shares {
 
 struct State {
     free: usize,
-    held: HashMap<Arc<str>, (usize, Arc<Semaphore>)>,
+    held: HashMap<Arc<str>, Holding>,
+}
+
+#[derive(Default)]
+struct Holding {
+    amount: usize,
+    /// Made when the first turn is taken.
+    turns: Option<Arc<Semaphore>>,
 }
 
 /// Gives its room back when it is dropped.
@@ -26,7 +33,6 @@ pub(crate) struct Share {
     shares: Arc<Shares>,
     name: Arc<str>,
     amount: usize,
-    turns: Arc<Semaphore>,
 }
 
 impl Shares {
@@ -43,15 +49,13 @@ impl Shares {
         let mut state = self.lock();
         let left = state.free.checked_sub(amount)?;
         let name = match state.held.get_key_value(name) {
-            Some((_, (held, _))) if held + amount > HELD_PER_FREE.saturating_mul(left) => return None,
+            Some((_, held)) if held.amount + amount > HELD_PER_FREE.saturating_mul(left) => return None,
             Some((name, _)) => Arc::clone(name),
             None => name.into(),
         };
         state.free = left;
-        let fresh = || (0, Arc::new(Semaphore::new(TURNS_PER_NAME)));
-        let (held, turns) = state.held.entry(Arc::clone(&name)).or_insert_with(fresh);
-        *held += amount;
-        Some(Share { shares: Arc::clone(self), name, amount, turns: Arc::clone(turns) })
+        state.held.entry(Arc::clone(&name)).or_default().amount += amount;
+        Some(Share { shares: Arc::clone(self), name, amount })
     }
 
     /// Waits until there is room, and returns how much. Only one task may wait.
@@ -68,8 +72,10 @@ impl Shares {
 
 impl Share {
     /// For something that all names queue for, so that none stands in that queue more than so many times.
-    pub(crate) async fn turn(&self) -> Option<SemaphorePermit<'_>> {
-        self.turns.acquire().await.ok()
+    pub(crate) async fn turn(&self) -> Option<OwnedSemaphorePermit> {
+        let fresh = || Arc::new(Semaphore::new(TURNS_PER_NAME));
+        let turns = Arc::clone(self.shares.lock().held.get_mut(&self.name)?.turns.get_or_insert_with(fresh));
+        turns.acquire_owned().await.ok()
     }
 }
 
@@ -78,7 +84,7 @@ impl Drop for Share {
         let mut state = self.shares.lock();
         state.free += self.amount;
         match state.held.get_mut(&self.name) {
-            Some((held, _)) if *held > self.amount => *held -= self.amount,
+            Some(held) if held.amount > self.amount => held.amount -= self.amount,
             _ => _ = state.held.remove(&self.name),
         }
         self.shares.freed.notify_one();

@@ -104,12 +104,8 @@ impl Http {
         let (head, mut body): (_, Body) = answered.map_err(unreachable)?.into_parts();
         let text = body.with_config().limit(LARGEST_REPLY).read_to_string().map_err(unreachable)?;
         let strange = || {
-            let hint = "a host has these routes only with --jwt-secret";
-            Error::input(format!(
-                "`{host}` answers {}, and not as a host does; {hint}: {}",
-                head.status,
-                json::excerpt(&text)
-            ))
+            let answer = format!("{} {}", head.status, json::excerpt(&text));
+            Error::input(format!("`{host}` answers `{}`, as no host with --jwt-secret does", answer.trim()))
         };
         if head.status.is_success() {
             return serde_json::from_str(&text).map_err(|_| strange());

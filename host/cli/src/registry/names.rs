@@ -11,6 +11,7 @@ use pointsman_server::registry::{Kind, Upload};
 
 use super::remote::{Registry, WayArgs};
 use crate::options::ServerArgs;
+use crate::terminal::warn;
 
 pub(crate) struct Names<'a> {
     way: &'a WayArgs,
@@ -48,16 +49,25 @@ impl<'a> Names<'a> {
         files.add(Path::new(reference), &format!("`{reference}`"), upload.flow().unwrap_or_default(), compiler)
     }
 
-    /// Adds the flows that these lead to, and the rules that any of them names. What the registry lacks too is left for
-    /// whoever loads them to report, at its node.
+    /// What the registry lacks is left for whoever loads the flows to report, at its node. NATS may have been named only
+    /// for services, so that goes for a registry that is not to be had there too.
+    fn unless_absent(&self, why: Error) -> Result<(), Error> {
+        match why.kind {
+            ErrorKind::NotFound | ErrorKind::NoJetStream => {}
+            ErrorKind::Unavailable if self.way.url.is_none() => warn(why.about("the registry cannot be read")),
+            _ => return Err(why),
+        }
+        Ok(())
+    }
+
+    /// Adds the flows that these lead to, and the rules that any of them names.
     pub(crate) fn complete(&self, files: &mut FlowFiles, compiler: &Compiler) -> Result<(), Error> {
-        let is_absent = |why: &Error| matches!(why.kind, ErrorKind::NotFound | ErrorKind::NoJetStream);
         let mut tried: HashSet<_> = files.flows().iter().map(|flow| flow.uuid.clone()).collect();
         let mut next = 0;
         while let Some(flow) = files.flows().get(next) {
             let ids: Vec<_> = flow.references().into_iter().map(str::to_owned).collect();
             for id in ids.into_iter().filter(|id| tried.insert(id.clone())) {
-                self.add_flow(files, &id, compiler).or_else(|why| if is_absent(&why) { Ok(()) } else { Err(why) })?;
+                self.add_flow(files, &id, compiler).or_else(|why| self.unless_absent(why))?;
             }
             next += 1;
         }
@@ -70,8 +80,7 @@ impl<'a> Names<'a> {
         for name in names {
             match self.rule(&name) {
                 Ok(stored) => files.add_rule(&name, stored),
-                Err(why) if is_absent(&why) => {}
-                Err(why) => return Err(why),
+                Err(why) => self.unless_absent(why)?,
             }
         }
         Ok(())

@@ -15,7 +15,7 @@ use crate::terminal::{PLAIN, paint, print, say};
 pub(crate) struct WayArgs {
     /// A host's HTTP address, to reach the registry through it in place of NATS
     #[arg(long, value_name = "URL")]
-    url: Option<String>,
+    pub(super) url: Option<String>,
     /// The token for --url, from `pointsman token`
     #[arg(long, value_name = "TOKEN", env = "POINTSMAN_BEARER", hide_env_values = true)]
     bearer: Option<String>,

@@ -1,29 +1,41 @@
 //! Bearer tokens (RFC 7519).
 
+use std::num::NonZeroUsize;
+use std::ops::Range;
+use std::sync::{Arc, Mutex};
 use std::time::{Duration, SystemTime};
 
 use axum::http::HeaderMap;
 use axum::http::header::AUTHORIZATION;
 use jsonwebtoken::crypto::{CryptoProvider, rust_crypto};
 use jsonwebtoken::{Algorithm, DecodingKey, EncodingKey, Header, Validation};
+use lru::LruCache;
 use pointsman_base::Error;
 use serde::{Deserialize, Deserializer};
 use serde_json::{Value, json};
 
+use crate::lock::lock;
 use crate::tenants::check_name;
 
 /// A token that was just made must work, though its maker's clock is ahead of ours.
 const EARLY_SECONDS: f64 = 60.0;
+const KEPT_TOKENS: NonZeroUsize = NonZeroUsize::new(4_096).unwrap();
+const LONGEST_KEPT: usize = 2_048;
 
 #[derive(Clone, PartialEq)]
 pub(crate) enum Bearer {
     Admin,
-    Tenant(String),
+    Tenant(Arc<str>),
 }
+
+/// With the seconds since 1970 in which it is valid.
+type Verified = (Bearer, Range<f64>);
 
 pub(crate) struct Tokens {
     key: DecodingKey,
     rules: Validation,
+    /// By header. Checking a signature takes almost as long as a small rule.
+    verified: Mutex<LruCache<Vec<u8>, Verified>>,
 }
 
 /// The library checks the algorithm and the signature. It reads no fraction in a time while serde_json keeps numbers
@@ -79,21 +91,28 @@ impl Tokens {
         rules.required_spec_claims.clear();
         rules.validate_exp = false;
         rules.validate_aud = false;
-        Ok(Self { key: DecodingKey::from_secret(secret.as_bytes()).map_err(Error::input)?, rules })
+        let key = DecodingKey::from_secret(secret.as_bytes()).map_err(Error::input)?;
+        Ok(Self { key, rules, verified: Mutex::new(LruCache::new(KEPT_TOKENS)) })
     }
 
     /// `None` unless the request has a token that is valid now, and claims one or the other.
     pub(crate) fn bearer_of(&self, headers: &HeaderMap) -> Option<Bearer> {
-        let (scheme, token) = headers.get(AUTHORIZATION)?.to_str().ok()?.split_once(' ')?;
+        let header = headers.get(AUTHORIZATION)?.as_bytes();
+        let known = lock(&self.verified).get(header).cloned();
+        let (bearer, valid) = known.or_else(|| self.verify(header))?;
+        valid.contains(&since_1970().as_secs_f64()).then_some(bearer)
+    }
+
+    fn verify(&self, header: &[u8]) -> Option<Verified> {
+        let (scheme, token) = str::from_utf8(header).ok()?.split_once(' ')?;
         scheme.eq_ignore_ascii_case("bearer").then_some(())?;
         let Claims { admin, tenant, exp, nbf, .. } =
             jsonwebtoken::decode(token.trim(), &self.key, &self.rules).ok()?.claims;
-        let now = since_1970().as_secs_f64();
-        (exp.is_none_or(|exp| now < exp) && nbf.is_none_or(|nbf| nbf <= now + EARLY_SECONDS)).then_some(())?;
-        match tenant {
-            _ if admin => Some(Bearer::Admin),
-            Value::String(tenant) => Some(Bearer::Tenant(tenant)),
-            _ => None,
+        let bearer = if admin { Bearer::Admin } else { Bearer::Tenant(tenant.as_str()?.into()) };
+        let verified = (bearer, nbf.map_or(f64::MIN, |nbf| nbf - EARLY_SECONDS)..exp.unwrap_or(f64::MAX));
+        if header.len() <= LONGEST_KEPT {
+            lock(&self.verified).put(header.to_vec(), verified.clone());
         }
+        Some(verified)
     }
 }

@@ -9,6 +9,8 @@ use pointsman_runner::hosting;
 use pointsman_store::Saved;
 
 use crate::jetstream::{Objects, STATE_OBJECTS, error_of};
+use crate::metering::Party;
+use crate::registry::Kind;
 use crate::running::Listed;
 use crate::runs::{self, HostLease, Origin, Saver, Setback, Stage, Stored, StoredChanges, Working};
 use crate::shared::Shared;
@@ -40,15 +42,15 @@ impl Journal {
     }
 
     /// Blocks.
-    fn resume(&self, host: &Shared, tenant: &Arc<Tenant>, stage: Stage) -> Result<Resumed, Error> {
+    fn resume(&self, host: &Shared, party: Party, stage: Stage) -> Result<Resumed, Error> {
         let bundle = self.stored.bundle.as_deref().unwrap_or_default();
         match stage {
             Stage::Queued { settings, .. } if self.stored.backend.is_some() => Ok(Resumed::ForBackend(settings)),
             Stage::Queued { context, settings } => {
-                Ok(Resumed::Ready(runs::begin(host, tenant, bundle, context, *settings)?))
+                Ok(Resumed::Ready(runs::begin(host, party, bundle, context, *settings)?))
             }
             Stage::Running { mut state, mut events, mut recording } => {
-                let flow = runs::flow_for(host, tenant, bundle)?;
+                let flow = runs::flow_for(host, &party.tenant, bundle)?;
                 for changes in &self.changes {
                     let changes: StoredChanges = parse(changes)?;
                     changes.state.apply_to(&mut state);
@@ -58,7 +60,7 @@ impl Journal {
                     events = changes.events;
                 }
                 let ready = host.recording.go_on(hosting::restore(&flow, *state)?, recording);
-                let mut working = Working::new(host, tenant, ready);
+                let mut working = Working::new(host, party, ready);
                 working.events = events;
                 Ok(Resumed::Ready(working))
             }
@@ -90,11 +92,14 @@ pub(super) async fn resume(
     };
     let mut origin = journal.stored.origin();
     let tenant = tenant_of(host, &origin).await?;
-    let (own_host, own_journal, own_tenant) = (Arc::clone(host), Arc::clone(journal), Arc::clone(&tenant));
+    let known = host.library.known(Kind::Flow, flow).filter(|_| origin.backend.is_none());
+    let trials = known.map(|known| known.trials.clone()).unwrap_or_default();
+    let party = Party { tenant: Arc::clone(&tenant), version: origin.version.clone(), trials };
+    let (own_host, own_journal) = (Arc::clone(host), Arc::clone(journal));
     let read = move || {
         let stage = own_journal.stored.stage.as_ref().map(|stage| stage.get().as_bytes()).or(object.as_deref());
         let stage = stage.ok_or_else(|| Error::of(ErrorKind::NotFound, "the run's stored state is gone"))?;
-        own_journal.resume(&own_host, &own_tenant, parse(stage)?)
+        own_journal.resume(&own_host, party, parse(stage)?)
     };
     let mut working = match (host.cores.run(tenant.lane(flow), read).await?, &origin.backend) {
         (Resumed::Ready(working), _) => working,
@@ -108,7 +113,6 @@ pub(super) async fn resume(
         }
         (Resumed::ForBackend(_), _) => return Err(listed.stop().unwrap_or(Stop::User).into()),
     };
-    working.version.clone_from(&origin.version);
     working.saver = Some(Saver::new(origin));
     Ok(working)
 }

@@ -128,6 +128,15 @@ impl Layout {
         self.open(OBJECTS, &account).await.map(drop)
     }
 
+    /// For those who only read or change what was pushed, and so have no say in how the streams are made.
+    pub(crate) async fn has_registry(&self) -> Result<bool, Error> {
+        Account::ask(&self.api).await?;
+        match self.api.call(&format!("STREAM.INFO.{}", REGISTRY.name), Value::Null).await {
+            Err(failure) if failure.code() == NO_STREAM => Ok(false),
+            info => info.map(|_| true).map_err(|failure| error_of(failure).about(REGISTRY.name)),
+        }
+    }
+
     /// The stream's info, once it is there.
     pub(super) async fn open(&self, stream: Stream, account: &Account) -> Result<Value, Error> {
         let info = async || self.api.call(&format!("STREAM.INFO.{}", stream.name), Value::Null).await;

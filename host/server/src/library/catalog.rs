@@ -20,7 +20,7 @@ use super::sources::Sources;
 use crate::cores::Cores;
 use crate::lock::lock;
 use crate::metrics::Metrics;
-use crate::registry::{Kind, Registry, not_stored};
+use crate::registry::{Kind, Registry};
 use crate::tenants::{Tenant, Tenants};
 
 /// No rule or flow can have these names.
@@ -93,38 +93,51 @@ impl Library {
         outranked.or_else(|| Some(self.slot(kind, name)?.finding().as_ref()?.problem.as_ref()?.message.clone()))
     }
 
-    /// The version that answers one call.
+    /// The version that answers one call. What is rare is boxed, or each call's future would be as large as that.
     pub(crate) async fn pick(self: &Arc<Self>, payer: &Arc<Tenant>, wanted: Wanted<'_>) -> Result<Picked, Error> {
         let Wanted { kind, name, version, key } = wanted;
-        let Some(slot) = self.slot(kind, name) else { return Err(self.unknown(payer, kind, name).await) };
+        let Some(slot) = self.slot(kind, name) else { return Err(Box::pin(self.unknown(payer, kind, name)).await) };
         if let Some(version) = version {
-            // No slot is made for a version that there is not.
-            let named = self.sources.registry.ledger().named(kind, name).cloned();
-            named.ok_or_else(|| not_stored(&format!("{name}@{version}")))?.stored_as(name, version)?;
-            let pinned = Variant { version: Some(version.to_owned()), chosen: Vec::new() };
-            let served = self.resolve(&slot.variant(&pinned), kind, pinned).await?;
+            let served = Box::pin(self.pinned(&slot, kind, version)).await?;
             return Ok(Picked { served: Arc::clone(&served), among: served });
         }
         let among = match slot.served() {
             Some(Ok(served)) => served,
-            _ => self.resolve(&slot, kind, Variant::default()).await?,
+            _ => Box::pin(self.resolve(&slot, kind, Variant::default())).await?,
         };
-        let taken: Vec<_> = among.trials.iter().filter(|trial| trial.takes(key)).collect();
-        let served = match (kind, taken.first()) {
-            (_, None) => Arc::clone(&among),
+        let chosen = among.chosen(key);
+        let served = match (kind, among.trials.first()) {
+            _ if chosen.is_empty() => Arc::clone(&among),
             (Kind::Rule, Some(trial)) => Arc::clone(&trial.new),
-            (Kind::Flow, Some(_)) => {
-                let variant =
-                    Variant { version: None, chosen: taken.iter().map(|trial| trial.entry.id.clone()).collect() };
-                self.resolve(&slot.variant(&variant), kind, variant).await?
+            _ => {
+                let variant = Variant { version: None, chosen };
+                Box::pin(self.resolve(&slot.variant(&variant), kind, variant)).await?
             }
         };
         Ok(Picked { served, among })
     }
 
-    /// Bundles the flows that a backend has sent. Blocks.
-    pub(crate) fn bundle(&self, flows: Vec<Flow>) -> Result<Served, Error> {
-        Resolver::new(&self.sources, &[]).backends_flow(flows)
+    async fn pinned(self: &Arc<Self>, slot: &Slot, kind: Kind, version: &str) -> Result<Arc<Served>, Error> {
+        let named = self.sources.registry.ledger().named(kind, &slot.name).cloned().unwrap_or_default();
+        // No variant is made for a version that there is not. A package in a folder may be that version.
+        if let Err(why) = named.stored_as(&slot.name, version) {
+            let filed = slot
+                .served()
+                .and_then(Result::ok)
+                .filter(|_| self.sources.filed().stamp_of(kind, &slot.name).is_some());
+            return filed.filter(|filed| filed.version.as_deref() == Some(version)).ok_or(why);
+        }
+        let variant = Variant { version: Some(version.to_owned()), chosen: Vec::new() };
+        self.resolve(&slot.variant(&variant), kind, variant).await
+    }
+
+    /// Bundles the flows that a backend has sent, for one run. Blocks.
+    pub(crate) fn bundle(&self, flows: Vec<Flow>, key: Option<&str>) -> Result<Picked, Error> {
+        let bundle =
+            |chosen: &[String]| Resolver::new(&self.sources, chosen).backends_flow(flows.clone()).map(Arc::new);
+        let among = bundle(&[])?;
+        let chosen = among.chosen(key);
+        Ok(Picked { served: if chosen.is_empty() { Arc::clone(&among) } else { bundle(&chosen)? }, among })
     }
 
     /// Returns once a name is served as it now stands.

@@ -40,6 +40,11 @@ impl Served {
         Self { version, artifact, rules: Vec::new(), _documents: Vec::new(), trials: Vec::new() }
     }
 
+    /// The ids of the trials whose new version gets one call.
+    pub(super) fn chosen(&self, key: Option<&str>) -> Vec<String> {
+        self.trials.iter().filter(|trial| trial.takes(key)).map(|trial| trial.entry.id.clone()).collect()
+    }
+
     /// Puts a flow where any host finds it, for a durable run.
     pub(crate) async fn upload(&self, jetstream: &JetStream) -> Result<(), Fault> {
         let era = jetstream.known_facts().map(|facts| facts.objects_era.clone()).unwrap_or_default();
@@ -62,7 +67,7 @@ impl Trial {
 
     /// Whether the new version gets a call. A key has one place in a hundred on every host, so a larger share only adds
     /// keys to those that it had.
-    pub(super) fn takes(&self, key: Option<&str>) -> bool {
+    fn takes(&self, key: Option<&str>) -> bool {
         let place = |key| {
             let digest = Sha256::digest(format!("{}@{}\n{key}", self.name, self.entry.version));
             f64::from(u32::from_be_bytes([digest[0], digest[1], digest[2], digest[3]])) / 2_f64.powi(32)

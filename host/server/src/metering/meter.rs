@@ -34,12 +34,26 @@ struct ToRecord {
     call: KeptCall,
 }
 
+/// Whose a run is, and which trials it takes part in.
+#[derive(Clone)]
+pub(crate) struct Party {
+    pub(crate) tenant: Arc<Tenant>,
+    /// Its flow's.
+    pub(crate) version: Option<String>,
+    pub(crate) trials: Vec<Arc<Trial>>,
+}
+
 /// What one run's evaluations are counted to.
 pub(crate) struct Account {
     metering: Arc<Metering>,
-    tenant: Arc<Tenant>,
+    pub(crate) party: Party,
     usage: Arc<Usage>,
-    trials: Vec<Arc<Trial>>,
+}
+
+impl Party {
+    pub(crate) fn new(tenant: &Arc<Tenant>, Picked { served, among }: &Picked) -> Self {
+        Self { tenant: Arc::clone(tenant), version: served.version.clone(), trials: among.trials.clone() }
+    }
 }
 
 impl ToRecord {
@@ -103,19 +117,9 @@ impl Metering {
         }
     }
 
-    /// `known` is what the run's flow stands for here, whose trials it takes part in.
-    pub(crate) fn open_account(
-        self: &Arc<Self>,
-        tenant: &Arc<Tenant>,
-        flow: &str,
-        known: Option<Arc<Served>>,
-    ) -> Arc<Account> {
-        Arc::new(Account {
-            metering: Arc::clone(self),
-            tenant: Arc::clone(tenant),
-            usage: self.metrics.usages.of(tenant, Of::Flow, flow),
-            trials: known.map(|known| known.trials.clone()).unwrap_or_default(),
-        })
+    pub(crate) fn open_account(self: &Arc<Self>, party: Party, flow: &str) -> Arc<Account> {
+        let usage = self.metrics.usages.of(&party.tenant, Of::Flow, flow);
+        Arc::new(Account { metering: Arc::clone(self), party, usage })
     }
 
     fn count(&self, tenant: &Tenant, usage: &Usage, evaluation: &Evaluation<Answer>, time: Duration) {
@@ -146,9 +150,9 @@ impl Metering {
 
 impl Account {
     /// Counts a run that is over towards its flow's own trial.
-    pub(crate) fn close(&self, version: Option<&str>, has_failed: bool) {
-        for trial in self.trials.iter().filter(|trial| trial.kind == Kind::Flow) {
-            let side = [&trial.live, &trial.new].iter().position(|side| side.version.as_deref() == version);
+    pub(crate) fn close(&self, has_failed: bool) {
+        for trial in self.party.trials.iter().filter(|trial| trial.kind == Kind::Flow) {
+            let side = [&trial.live, &trial.new].iter().position(|side| side.version == self.party.version);
             side.inspect(|side| trial.count(*side == 1, has_failed));
         }
     }
@@ -156,11 +160,11 @@ impl Account {
 
 impl Meter for Account {
     fn evaluated(&self, rule: &Rule, given: Given, evaluation: &Evaluation<Answer>, time: Duration) {
-        self.metering.count(&self.tenant, &self.usage, evaluation, time);
-        for trial in self.trials.iter().filter(|trial| trial.kind == Kind::Rule) {
+        self.metering.count(&self.party.tenant, &self.usage, evaluation, time);
+        for trial in self.party.trials.iter().filter(|trial| trial.kind == Kind::Rule) {
             let is_live = trial.live.artifact.digest == rule.digest();
             if is_live || !trial.is_shadow() && trial.new.artifact.digest == rule.digest() {
-                self.metering.count_towards(trial, !is_live, (&self.tenant, true), given, evaluation);
+                self.metering.count_towards(trial, !is_live, (&self.party.tenant, true), given, evaluation);
             }
         }
     }

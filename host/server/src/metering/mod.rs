@@ -5,4 +5,4 @@ mod kept;
 mod meter;
 mod shadows;
 
-pub(crate) use meter::{Account, Metering};
+pub(crate) use meter::{Account, Metering, Party};

@@ -13,6 +13,7 @@ use super::request::{Addressed, Headers, Payload, Trace};
 use crate::backend::Backend;
 use crate::durable;
 use crate::jetstream::error_of;
+use crate::metering::Party;
 use crate::runs::{self, Origin, RunResult};
 use crate::shared::Shared;
 use crate::tenants::Tenant;
@@ -32,16 +33,13 @@ pub(crate) async fn run_flow(
     mut request: Addressed,
     context: impl Payload,
 ) -> Result<RunResult, Error> {
-    let flow = request.pick(host).await?.served;
+    let flow = request.pick(host).await?;
     let _place = runs::admit(host, &request.tenant, &request.name)?;
     let settings = request.settings(host);
     let listed = host.running.list(&settings.pid).ok_or_else(|| durable::conflict(&settings.pid))?;
-    let (own, tenant) = (Arc::clone(host), Arc::clone(&request.tenant));
-    let start = move || {
-        let mut working = runs::begin(&own, &tenant, &flow.artifact.digest, read_context(context.as_ref())?, settings)?;
-        working.version.clone_from(&flow.version);
-        Ok(working)
-    };
+    let (own, party) = (Arc::clone(host), Party::new(&request.tenant, &flow));
+    let start =
+        move || runs::begin(&own, party, &flow.served.artifact.digest, read_context(context.as_ref())?, settings);
     runs::in_memory(host, listed, host.cores.run(request.tenant.lane(&request.name), start).await?, None).await
 }
 

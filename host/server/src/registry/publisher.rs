@@ -13,6 +13,7 @@ use super::changes::{Changed, Pushed, Release};
 use super::entries::{Kind, Version};
 use super::handle::Registry;
 use super::hosts::{Question, ask_hosts, tell_hosts};
+use super::ledger::not_stored;
 use super::listing::Listing;
 use super::parcel::Parcel;
 use super::upload::Upload;
@@ -38,8 +39,8 @@ impl Operator {
         Self { client: client.clone(), layout: Layout { api, replicas, keep_results: Duration::ZERO }, registry }
     }
 
-    async fn open(&self) -> Result<&Registry, Error> {
-        self.layout.open_registry().await.map(|()| &self.registry)
+    async fn open(&self, name: &str) -> Result<&Registry, Error> {
+        self.layout.has_registry().await?.then_some(&self.registry).ok_or_else(|| not_stored(name))
     }
 
     async fn ask(&self, question: Question) -> Result<Vec<String>, Error> {
@@ -57,7 +58,8 @@ impl Operator {
     }
 
     async fn push_parcel(&self, parcel: Parcel) -> Result<Pushed, Error> {
-        let registry = self.open().await?;
+        self.layout.open_registry().await?;
+        let registry = &self.registry;
         let vet = async {
             // Hosts read it from there.
             let added = registry.upload(&parcel).await?;
@@ -74,30 +76,32 @@ impl Operator {
 
     /// Makes a version live, or puts it on trial, unless a host that is listening refuses it.
     pub async fn release(&self, name: &str, kind: Option<Kind>, release: &Release) -> Result<Changed, Error> {
-        let version = self.open().await?.to_release(name, kind, release).await?;
+        let version = self.open(name).await?.to_release(name, kind, release).await?;
         let notes = self.ask(Question::MayRelease(Version::clone(&version))).await?;
         Ok(self.tell(self.registry.release(&version, release, notes).await?).await)
     }
 
     /// Takes back a trial, or with none on, the last release.
     pub async fn rollback(&self, name: &str, kind: Option<Kind>) -> Result<Changed, Error> {
-        Ok(self.tell(self.open().await?.rollback(name, kind).await?).await)
+        Ok(self.tell(self.open(name).await?.rollback(name, kind).await?).await)
     }
 
     /// One version, or all.
     pub async fn remove(&self, name: &str, kind: Option<Kind>, version: Option<&str>) -> Result<Changed, Error> {
-        Ok(self.tell(self.open().await?.remove(name, kind, version).await?).await)
+        Ok(self.tell(self.open(name).await?.remove(name, kind, version).await?).await)
     }
 
     /// One name, or all.
     pub async fn list(&self, name: Option<&str>) -> Result<Listing, Error> {
-        self.open().await?.catch_up().await?;
+        if self.layout.has_registry().await? {
+            self.registry.catch_up().await?;
+        }
         self.registry.list("", name)
     }
 
     /// A stored version, by default the live one.
     pub async fn download(&self, name: &str, kind: Kind, version: Option<&str>) -> Result<Upload, Error> {
-        self.open().await?.download(name, Some(kind), version).await
+        self.open(name).await?.download(name, Some(kind), version).await
     }
 }
 

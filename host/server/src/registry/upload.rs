@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::path::Path;
 
 use base64::prelude::{BASE64_STANDARD, Engine};
-use pointsman_base::{Error, json};
+use pointsman_base::{Error, ErrorKind, json};
 use pointsman_flow::{Flow, Node};
 use pointsman_hooks::{Canvas, Compiler, Palette};
 use pointsman_sandbox::hosting::{is_package, read_source, sign_flow};
@@ -123,6 +123,10 @@ impl Upload {
     /// Its rule, as a package or as source in JSON.
     pub fn rule(&self) -> Result<Vec<u8>, Error> {
         match (&self.js, &self.rego, &self.source, &self.package, &self.flow) {
+            // It would compile, go live, and fail every call.
+            (Some(text), ..) | (_, Some(text), ..) if text.trim().is_empty() => {
+                Err(Error::of(ErrorKind::Compile, "the rule is empty"))
+            }
             (Some(text), None, None, None, None) => source_file(Source::javascript(text)),
             (None, Some(text), None, None, None) => source_file(Source::rego(text)),
             (None, None, Some(source), None, None) => source_file(source.clone()),

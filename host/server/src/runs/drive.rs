@@ -78,7 +78,7 @@ async fn on_core<T: Send + 'static>(
     mut working: Box<Working>,
     work: impl FnOnce(&mut Working) -> Result<T, Error> + Send + 'static,
 ) -> Result<(Box<Working>, T), Error> {
-    let (tenant, flow) = (Arc::clone(&working.tenant), working.flow.clone());
+    let (tenant, flow) = (Arc::clone(&working.account.party.tenant), working.flow.clone());
     host.cores.run(tenant.lane(&flow), move || work(&mut working).map(|done| (working, done))).await
 }
 
@@ -112,7 +112,7 @@ pub(crate) async fn drive(
             rest_after = rest_after.max(WAIT_PER_PACKING * packing);
             working.run.wait().await;
         }
-        await_fuel(&working.tenant, listed, deadline).await;
+        await_fuel(&working.account.party.tenant, listed, deadline).await;
         let wants_checkpoint = lease.as_ref().is_some_and(|lease| lease.wants_checkpoint());
         let update = updates.as_ref().map(Updates::due);
         let mut output;
@@ -137,7 +137,7 @@ pub(crate) async fn drive(
         }
     };
     working.run.wind_down().await;
-    let (tenant, flow) = (Arc::clone(&working.tenant), working.flow.clone());
+    let (tenant, flow) = (Arc::clone(&working.account.party.tenant), working.flow.clone());
     let mut ended = host.cores.run(tenant.lane(&flow), move || end(*working, deadline)).await?;
     if let Some((updates, document)) = updates.zip(last_update)
         && let Some(error) = updates.last(document, &mut ended.events).await
@@ -158,7 +158,7 @@ fn end(mut working: Working, deadline: Option<Instant>) -> Result<Ended, Error> 
         context: to_raw_value(run.context()).map_err(Error::input)?,
         errors: run.errors().to_vec(),
         fuel: run.fuel(),
-        version: working.version,
+        version: working.account.party.version.clone(),
     };
     Ok(Ended { result, deadline, events: working.events, record, account: working.account })
 }
@@ -166,7 +166,7 @@ fn end(mut working: Working, deadline: Option<Instant>) -> Result<Ended, Error> 
 /// Records the run, and publishes its last events.
 pub(crate) async fn announce(host: &Shared, listed: Listed, ended: Ended) -> RunResult {
     let Ended { result, events, record, account, .. } = ended;
-    account.close(result.version.as_deref(), result.status == Status::Failed || !result.errors.is_empty());
+    account.close(result.status == Status::Failed || !result.errors.is_empty());
     host.recording.keep(record).await;
     // Whoever hears of the end may use the pid again at once.
     drop(listed);

@@ -11,6 +11,7 @@ use serde_json::Value;
 use super::working::Working;
 use crate::backend::{Backend, read_context};
 use crate::library::Served;
+use crate::metering::Party;
 use crate::running::Listed;
 use crate::shared::Shared;
 use crate::shares::Share;
@@ -72,13 +73,13 @@ pub(crate) fn flow_for(host: &Shared, tenant: &Tenant, bundle: &str) -> Result<L
 /// Blocks.
 pub(crate) fn begin(
     host: &Shared,
-    tenant: &Arc<Tenant>,
+    party: Party,
     bundle: &str,
     context: Value,
     settings: Settings,
 ) -> Result<Box<Working>, Error> {
-    let ready = flow_for(host, tenant, bundle)?.start(context, settings).map_err(Error::input)?;
-    Ok(Working::new(host, tenant, host.recording.begin(ready)))
+    let ready = flow_for(host, &party.tenant, bundle)?.start(context, settings).map_err(Error::input)?;
+    Ok(Working::new(host, party, host.recording.begin(ready)))
 }
 
 /// Fetches a backend's flows and context, and sets the run up.
@@ -87,7 +88,7 @@ pub(crate) async fn start_for_backend(
     tenant: &Arc<Tenant>,
     backend: &Backend,
     mut settings: Settings,
-) -> Result<(Served, Box<Working>), Setback> {
+) -> Result<(Arc<Served>, Box<Working>), Setback> {
     let client = &host.bus()?.client;
     let flows = backend.fetch_flows(client, &settings).await?;
     let answer = backend.fetch_context(client, &settings).await?;
@@ -95,8 +96,9 @@ pub(crate) async fn start_for_backend(
     let start = move || {
         let context;
         (context, settings.header) = read_context(&answer)?;
-        let bundle = own.library.bundle(flows)?;
-        begin(&own, &owner, &bundle.artifact.digest, context, settings).map(|working| (bundle, working))
+        let bundle = own.library.bundle(flows, settings.meta.get("Pointsman-Key").map(String::as_str))?;
+        let working = begin(&own, Party::new(&owner, &bundle), &bundle.served.artifact.digest, context, settings)?;
+        Ok((bundle.served, working))
     };
     Ok(host.cores.run(tenant.lane(backend.flow_id()), start).await?)
 }
@@ -130,9 +132,6 @@ pub(crate) async fn until_set_up<T, F: Future<Output = Result<T, Setback>>>(
 
 /// For a run that cannot be had, so that it ends with events and a result like any other.
 pub(crate) fn stand_in(host: &Shared, flow: &str, settings: &Settings, why: &Stop) -> Result<Box<Working>, Error> {
-    Ok(Working::new(
-        host,
-        &host.tenants.owner_or_operator(&settings.pid),
-        hosting::failed_before_start(flow, settings, why)?,
-    ))
+    let party = Party { tenant: host.tenants.owner_or_operator(&settings.pid), version: None, trials: Vec::new() };
+    Ok(Working::new(host, party, hosting::failed_before_start(flow, settings, why)?))
 }

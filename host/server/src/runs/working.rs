@@ -14,10 +14,8 @@ use pointsman_wire::Fenced;
 use super::offline::Offline;
 use super::saver::{Save, Saver};
 use crate::backend::{Due, document};
-use crate::metering::Account;
-use crate::registry::Kind;
+use crate::metering::{Account, Party};
 use crate::shared::Shared;
-use crate::tenants::Tenant;
 use crate::unpacked::Part;
 
 /// A run that had to unpack its context goes on for this many times as long, if it has work.
@@ -30,10 +28,7 @@ pub(crate) struct Working {
     /// Those that are not published yet.
     pub(crate) events: Vec<Event>,
     pub(crate) saver: Option<Saver>,
-    pub(super) tenant: Arc<Tenant>,
     pub(super) account: Arc<Account>,
-    /// Its flow's.
-    pub(crate) version: Option<String>,
     part: Part,
 }
 
@@ -48,28 +43,19 @@ pub(super) struct Output {
 }
 
 impl Working {
-    pub(crate) fn new(host: &Shared, tenant: &Arc<Tenant>, ready: ReadyRun) -> Box<Self> {
+    pub(crate) fn new(host: &Shared, party: Party, ready: ReadyRun) -> Box<Self> {
         let flow = ready.plan().id().to_owned();
         let settings = ready.settings().clone();
-        let account = host.metering.open_account(tenant, &flow, host.library.known(Kind::Flow, &flow));
+        let account = host.metering.open_account(party, &flow);
+        let tenant = &account.party.tenant;
         let transport: Box<dyn Transport> = match (&host.bus, tenant.name()) {
             (None, _) => Box::new(Offline),
             (Some(bus), None) => Box::new(bus.connections.clone()),
             (Some(bus), Some(_)) => Box::new(Fenced(bus.connections.clone(), Arc::clone(tenant) as _)),
         };
         let run = HostedRun::new(ready, &transport, Arc::clone(&account) as _);
-        let (tenant, part) = (Arc::clone(tenant), Part::of(&host.unpacked));
-        let mut working = Box::new(Self {
-            run,
-            flow,
-            settings,
-            events: Vec::new(),
-            saver: None,
-            tenant,
-            account,
-            version: None,
-            part,
-        });
+        let part = Part::of(&host.unpacked);
+        let mut working = Box::new(Self { run, flow, settings, events: Vec::new(), saver: None, account, part });
         working.leave_core();
         working
     }

@@ -141,7 +141,7 @@ pub(super) async fn run_flow(asked: Asked) -> Response {
     let route = async |asked: &mut Asked| {
         let (host, request) = (asked.host(), addressed(asked, Kind::Flow)?);
         let body = asked.body(Largest::call(&host)).await?;
-        let result = asked.to_its_end(async move { operations::run_flow(&host, request, body).await }).await?;
+        let result = asked.see_through(async move { operations::run_flow(&host, request, body).await }).await?;
         Ok(reply(StatusCode::OK, &result))
     };
     asked.answer(route).await

@@ -90,8 +90,9 @@ impl Largest {
 
 impl Headers for HeaderMap {
     fn value(&self, name: &str) -> Option<&str> {
+        let (_, value) = self.iter().find(|(other, _)| other.as_str() == name)?;
         // What is not text must not read as a header that is not there.
-        self.get(name).map(|value| str::from_utf8(value.as_bytes()).unwrap_or("\u{fffd}"))
+        Some(str::from_utf8(value.as_bytes()).unwrap_or("\u{fffd}"))
     }
 }
 
@@ -161,7 +162,7 @@ impl Asked {
     ) -> Result<T, Error> {
         self.take_room(0)?;
         let room = self.room.take();
-        self.to_its_end(async move {
+        self.see_through(async move {
             let _turn = OptionFuture::from(room.as_ref().map(Share::turn)).await;
             work.await
         })
@@ -186,7 +187,7 @@ impl Asked {
     }
 
     /// Does work that must not be broken off if the client hangs up.
-    pub(super) async fn to_its_end<T: Send + 'static>(
+    pub(super) async fn see_through<T: Send + 'static>(
         &mut self,
         work: impl Future<Output = Result<T, Error>> + Send + 'static,
     ) -> Result<T, Error> {

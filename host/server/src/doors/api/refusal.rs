@@ -7,6 +7,8 @@ use pointsman_base::{Error, ErrorKind};
 use serde::Serialize;
 use utoipa::ToSchema;
 
+const USUAL_BYTES: usize = 256;
+
 /// Every status that a refusal can have, for the OpenAPI document.
 pub(super) const STATUSES: [(u16, &str); 9] = [
     (400, "The request is malformed (`input`), or needs what this host lacks (`no_jetstream`)"),
@@ -59,7 +61,9 @@ pub(super) fn json_text(status: StatusCode, text: impl Into<Body>) -> Response {
 }
 
 pub(super) fn reply(status: StatusCode, body: &impl Serialize) -> Reply {
-    Reply(status, serde_json::to_vec(body).unwrap_or_default())
+    let mut text = Vec::with_capacity(USUAL_BYTES);
+    _ = serde_json::to_writer(&mut text, body);
+    Reply(status, text)
 }
 
 impl From<Error> for Refusal {

@@ -70,7 +70,7 @@ pub(super) async fn push(asked: Asked) -> Response {
     let route = async |asked: &mut Asked| {
         let (host, name) = (asked.host(), managed(asked, None)?);
         let body = asked.body(Largest::upload(&host)).await?;
-        let pushed = asked.to_its_end(async move { operations::push(&host, name, body).await }).await?;
+        let pushed = asked.see_through(async move { operations::push(&host, name, body).await }).await?;
         Ok(reply(if pushed.changed { StatusCode::CREATED } else { StatusCode::OK }, &pushed))
     };
     asked.answer(route).await
