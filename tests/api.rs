@@ -66,6 +66,14 @@ async fn both_doors_give_the_same_tags_values_logs_and_failures() {
     };
     let (status, submitted) = submit("a");
     assert!(status == 202 && submit("a").1 == submitted && submit("b").1 != submitted);
+    // Some clients send a header in Latin-1.
+    let in_latin_1 = [0xe8, 0xe9].map(|letter: u8| {
+        let mut stream = std::net::TcpStream::connect(&host.http).unwrap();
+        write!(stream, "POST /v1/flows/orders/runs HTTP/1.0\r\nAuthorization: Bearer {}\r\n", admin.token).unwrap();
+        stream.write_all(&[b"Idempotency-Key: caf", &[letter][..], b"\r\n\r\n"].concat()).unwrap();
+        std::io::read_to_string(stream).unwrap().split_once(r#"{"pid""#).unwrap().1.to_owned()
+    });
+    assert_ne!(in_latin_1[0], in_latin_1[1]);
     assert_eq!(admin.result_of(&submitted).await["context"]["large"], large);
 }
 

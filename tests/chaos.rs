@@ -291,7 +291,7 @@ async fn no_request_fails_through_releases_and_rollbacks_on_two_hosts_of_which_o
             while !own_is_done.load(Ordering::Relaxed) {
                 // What a host had in hand as it was killed gets no reply at all, and any client sends that again.
                 let Ok(reply) =
-                    tokio::time::timeout(Duration::from_secs(5), ask(&client, subject, r#"{"data": 1}"#)).await
+                    tokio::time::timeout(Duration::from_secs(1), ask(&client, subject, r#"{"data": 1}"#)).await
                 else {
                     repeated.fetch_add(1, Ordering::Relaxed);
                     continue;
@@ -335,6 +335,7 @@ async fn no_request_fails_through_releases_and_rollbacks_on_two_hosts_of_which_o
     }
     is_done.store(true, Ordering::Relaxed);
     let [answered, repeated] = load.await.unwrap();
+    assert!(answered > repeated, "{answered} answered, and {repeated} not");
     println!(
         "{} changes: {answered} requests, none failed, {repeated} died with their host; all agreed within {slowest:.1?}",
         5 * rounds

@@ -21,13 +21,13 @@ pub(crate) struct Caller<'a> {
     account: Option<String>,
 }
 
-fn digits(text: &str, count: usize) -> String {
+fn digits(text: impl AsRef<[u8]>, count: usize) -> String {
     format!("{:x}", Sha256::digest(text)).chars().take(count).collect()
 }
 
 /// The same for each repeat of a submit, on whichever host it lands and by whichever door.
-pub(super) fn run_id(flow: &str, key: &str) -> String {
-    digits(&format!("{flow}\n{key}"), RUN_DIGITS)
+pub(super) fn run_id(flow: &str, key: &[u8]) -> String {
+    digits([flow.as_bytes(), b"\n", key].concat(), RUN_DIGITS)
 }
 
 fn account_in(line: &str) -> Option<String> {
@@ -51,7 +51,7 @@ impl<'a> Caller<'a> {
 
     /// What follows the tenant in the pid of a submit that has a `Nats-Msg-Id`.
     pub(crate) fn pid_for(&self, flow: &str) -> Option<String> {
-        let run = run_id(flow, self.request.headers.as_ref()?.get(NATS_MESSAGE_ID)?.as_str());
+        let run = run_id(flow, self.request.headers.as_ref()?.get(NATS_MESSAGE_ID)?.as_str().as_bytes());
         Some(self.account.as_ref().map_or(run.clone(), |account| format!("{account}-{run}")))
     }
 

@@ -78,10 +78,10 @@ struct RuleReply<'a> {
 type Reply = (String, Option<Error>);
 
 impl Headers for Message {
-    fn value(&self, wanted: &str) -> Option<&str> {
+    fn value(&self, wanted: &str) -> Option<&[u8]> {
         let is_it = |name: &HeaderName| AsRef::<str>::as_ref(name).eq_ignore_ascii_case(wanted);
         let (_, values) = self.headers.as_ref()?.iter().find(|(name, _)| is_it(name))?;
-        Some(values.first()?.as_str())
+        Some(values.first()?.as_str().as_bytes())
     }
 }
 

@@ -43,7 +43,7 @@ pub(crate) struct Wanted<'a> {
     /// In place of the live one.
     pub(crate) version: Option<&'a str>,
     /// Calls with the same one get the same side of a trial.
-    pub(crate) key: Option<&'a str>,
+    pub(crate) key: Option<&'a [u8]>,
 }
 
 impl Library {
@@ -132,7 +132,7 @@ impl Library {
     }
 
     /// Bundles the flows that a backend has sent, for one run. Blocks.
-    pub(crate) fn bundle(&self, flows: Vec<Flow>, key: Option<&str>) -> Result<Picked, Error> {
+    pub(crate) fn bundle(&self, flows: Vec<Flow>, key: Option<&[u8]>) -> Result<Picked, Error> {
         let bundle =
             |chosen: &[String]| Resolver::new(&self.sources, chosen).backends_flow(flows.clone()).map(Arc::new);
         let among = bundle(&[])?;

@@ -41,7 +41,7 @@ impl Served {
     }
 
     /// The ids of the trials whose new version gets one call.
-    pub(super) fn chosen(&self, key: Option<&str>) -> Vec<String> {
+    pub(super) fn chosen(&self, key: Option<&[u8]>) -> Vec<String> {
         self.trials.iter().filter(|trial| trial.takes(key)).map(|trial| trial.entry.id.clone()).collect()
     }
 
@@ -67,9 +67,10 @@ impl Trial {
 
     /// Whether the new version gets a call. A key has one place in a hundred on every host, so a larger share only adds
     /// keys to those that it had.
-    fn takes(&self, key: Option<&str>) -> bool {
-        let place = |key| {
-            let digest = Sha256::digest(format!("{}@{}\n{key}", self.name, self.entry.version));
+    fn takes(&self, key: Option<&[u8]>) -> bool {
+        let place = |key: &[u8]| {
+            let digest =
+                Sha256::new_with_prefix(format!("{}@{}\n", self.name, self.entry.version)).chain_update(key).finalize();
             f64::from(u32::from_be_bytes([digest[0], digest[1], digest[2], digest[3]])) / 2_f64.powi(32)
         };
         self.entry.share.is_some_and(|share| 100.0 * key.map_or_else(fastrand::f64, place) < share)

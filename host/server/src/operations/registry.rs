@@ -24,7 +24,7 @@ impl Managed {
     }
 }
 
-/// Returns once this host, and any other that is quick, serves the name as it now stands.
+/// Returns once this host, and any other that is not slow, serves the name as it now stands.
 async fn spread(host: &Shared, kind: Kind, name: &str) {
     let Some(bus) = &host.bus else { return };
     _ = tokio::join!(

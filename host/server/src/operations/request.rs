@@ -24,8 +24,8 @@ impl<T: AsRef<[u8]> + Send + 'static> Payload for T {}
 
 /// A request's headers.
 pub(crate) trait Headers {
-    /// The name is in lower case, and matches any.
-    fn value(&self, name: &str) -> Option<&str>;
+    /// The name is in lower case, and matches any. HTTP's values need not be UTF-8.
+    fn value(&self, name: &str) -> Option<&[u8]>;
 }
 
 /// A request for a name that its caller may use, of which only the headers have been read.
@@ -35,7 +35,7 @@ pub(crate) struct Addressed {
     pub(crate) kind: Kind,
     pub(crate) name: String,
     version: Option<String>,
-    key: Option<String>,
+    key: Option<Vec<u8>>,
     trace: Trace,
 }
 
@@ -47,7 +47,8 @@ impl Trace {
     /// A malformed one is dropped, as W3C asks.
     pub(super) fn of(headers: &impl Headers) -> Self {
         let fitting = |name: &str| {
-            let value = headers.value(name).filter(|value| value.len() <= LONGEST_TRACE_HEADER)?;
+            let value =
+                str::from_utf8(headers.value(name)?).ok().filter(|value| value.len() <= LONGEST_TRACE_HEADER)?;
             subject::check_header(name, value).ok().map(|()| (name.to_owned(), value.to_owned()))
         };
         let parent = fitting(TRACE_PARENT).filter(|(_, value)| is_trace_parent(value));
@@ -83,7 +84,8 @@ impl Addressed {
     ) -> Result<Self, Error> {
         subject::check_plain(name)?;
         let tenant = host.tenants.payer(caller, name)?;
-        let [version, key] = ["pointsman-version", "pointsman-key"].map(|name| headers.value(name).map(str::to_owned));
+        let version = headers.value("pointsman-version").map(|version| String::from_utf8_lossy(version).into_owned());
+        let key = headers.value("pointsman-key").map(<[u8]>::to_vec);
         version.as_deref().map_or(Ok(()), check_version)?;
         tenant.check_fuel()?;
         let trace = if kind == Kind::Flow { Trace::of(headers) } else { Trace::default() };

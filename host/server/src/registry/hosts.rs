@@ -19,7 +19,7 @@ pub(crate) const ASK_HOSTS: &str = "pointsman.hosts.reload";
 pub(crate) const SAY_EVERY: Duration = Duration::from_secs(1);
 const SILENT_AFTER: Duration = Duration::from_secs(3);
 /// A host that takes longer to load a change serves what it had until then.
-const WAIT_FOR_CHANGE: Duration = Duration::from_secs(1);
+const WAIT_FOR_CHANGE: Duration = Duration::from_secs(5);
 
 #[derive(Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
@@ -65,7 +65,7 @@ pub(super) async fn ask_hosts(client: &Client, inbox: String, question: &Questio
     Ok(notes)
 }
 
-/// Returns once they serve the name as it now stands, or after a moment.
+/// Returns once they serve the name as it now stands, or after some seconds.
 pub(crate) async fn tell_hosts(client: &Client, inbox: String, kind: Kind, name: &str) {
     _ = timeout(WAIT_FOR_CHANGE, ask_hosts(client, inbox, &Question::Changed(kind, name.to_owned()))).await;
 }

@@ -96,7 +96,7 @@ pub(crate) async fn start_for_backend(
     let start = move || {
         let context;
         (context, settings.header) = read_context(&answer)?;
-        let bundle = own.library.bundle(flows, settings.meta.get("Pointsman-Key").map(String::as_str))?;
+        let bundle = own.library.bundle(flows, settings.meta.get("Pointsman-Key").map(String::as_bytes))?;
         let working = begin(&own, Party::new(&owner, &bundle), &bundle.served.artifact.digest, context, settings)?;
         Ok((bundle.served, working))
     };

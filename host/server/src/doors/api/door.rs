@@ -89,10 +89,8 @@ impl Largest {
 }
 
 impl Headers for HeaderMap {
-    fn value(&self, name: &str) -> Option<&str> {
-        let (_, value) = self.iter().find(|(other, _)| other.as_str() == name)?;
-        // What is not text must not read as a header that is not there.
-        Some(str::from_utf8(value.as_bytes()).unwrap_or("\u{fffd}"))
+    fn value(&self, name: &str) -> Option<&[u8]> {
+        self.iter().find(|(other, _)| other.as_str() == name).map(|(_, value)| value.as_bytes())
     }
 }
 
