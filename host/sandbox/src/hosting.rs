@@ -5,6 +5,7 @@ use std::ops::Range;
 use sha2::{Digest, Sha256};
 
 use crate::built_in::{is_built_in, is_earlier};
+pub use crate::digest::{digest_of, short_digest};
 use crate::signing::FOR_FLOW;
 use crate::{Error, Options, Package, PublicKey, Rule, Sandbox, SecretKey, Source, wrapper};
 

@@ -6,7 +6,7 @@ use wasm_encoder::{ComponentSection, CustomSection};
 use wasmparser::{BinaryReader, ComponentImportSectionReader, Parser};
 
 use crate::built_in::{is_built_in, is_earlier};
-use crate::digest::sha256_hex;
+use crate::digest::digest_of;
 use crate::signing::FOR_PACKAGE;
 use crate::{Error, Manifest, PublicKey, SecretKey, Source, wrapper};
 
@@ -104,7 +104,7 @@ impl<'a> Package<'a> {
 
     /// `sha256:<hex>` of the whole file.
     pub fn digest(&self) -> String {
-        format!("sha256:{}", sha256_hex(self.bytes))
+        digest_of(self.bytes)
     }
 
     /// Its manifest, if packaging gave it one.

@@ -6,7 +6,7 @@ use std::sync::{Arc, OnceLock};
 use pointsman_base::Setting;
 
 use crate::compiler::Compiler;
-use crate::digest::sha256_hex;
+use crate::digest::{digest_of, sha256_hex};
 use crate::engines::Engines;
 use crate::limits::check_size;
 use crate::rule::{Code, Loaded};
@@ -115,7 +115,7 @@ impl Sandbox {
             Some(built_in) => self.compile(&built_in)?,
             None => self.check_source_allowed().and_then(|()| self.compile(source))?,
         };
-        let digest = format!("sha256:{}", sha256_hex(source.to_json()?.as_bytes()));
+        let digest = digest_of(source.to_json()?.as_bytes());
         Ok(self.rule(code, digest, None))
     }
 

@@ -33,10 +33,6 @@ pub(crate) fn start(host: &Arc<Shared>) {
     tokio::spawn(host.closing.clone().run_until_cancelled_owned(chores));
 }
 
-fn rest(host: &Shared, per_run: Duration) -> Duration {
-    per_run.mul_f64(host.jetstream.known_facts().map_or(0, |facts| facts.tickets) as f64)
-}
-
 async fn keep_tallies(host: &Shared) {
     loop {
         sleep(EVERY).await;
@@ -71,7 +67,7 @@ pub(crate) async fn add_to_tallies(host: &Shared) {
 /// A pid says whose a run is, so the tickets' subjects say how many each tenant has.
 async fn count_queued(host: &Shared) {
     while host.tenants.file().is_some() {
-        sleep(EVERY + rest(host, REST_PER_COUNTED_RUN)).await;
+        sleep(EVERY + host.jetstream.for_each_run(REST_PER_COUNTED_RUN)).await;
         let Ok(facts) = host.jetstream.facts_now() else { continue };
         let tickets = if facts.tickets == 0 { Ok(Vec::new()) } else { (&*host.jetstream).list(Listing::Tickets).await };
         let Ok(tickets) = tickets else { continue };
@@ -99,7 +95,7 @@ async fn collect(host: &Shared) {
         if let Err(why) = async { host.registry.free(&ripe, &needed_by_runs(host).await?).await }.await {
             tracing::warn!(why = why.message, "removed versions are not freed for now");
         }
-        sleep(rest(host, REST_PER_READ_RUN)).await;
+        sleep(host.jetstream.for_each_run(REST_PER_READ_RUN)).await;
     }
 }
 

@@ -121,7 +121,7 @@ async fn sweep(host: Arc<Shared>, has_reserve: bool, has_strays: bool) {
     let discard = async |(pid, id): (String, String)| _ = store.discard_if_spent(&pid, &id).await;
     stream::iter(tickets).for_each_concurrent(MENDED_AT_ONCE, discard).await;
     let orphans = store.orphans().await;
-    let rest = REST_PER_RUN.mul_f64(host.jetstream.known_facts().map_or(0, |facts| facts.tickets) as f64);
+    let rest = host.jetstream.for_each_run(REST_PER_RUN);
     let has_failed = AtomicBool::new(false);
     let mend = async |pid: String| {
         if let Err(Fault::Lasting(why)) = store.mend(&pid).await {

@@ -3,7 +3,7 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result, ensure};
 use pointsman::record::{Archive, Record};
 use pointsman::{Manifest, Sandbox};
-use pointsman_sandbox::hosting::{is_package, read_source};
+use pointsman_sandbox::hosting::{is_package, read_source, short_digest};
 use pointsman_sandbox::testing;
 use serde_json::json;
 
@@ -83,8 +83,7 @@ fn recorded(
         if !is_package(&bytes) {
             bytes = sandbox.package(&read_source(&bytes)?, &Manifest::new("recorded", "0.0.0"))?;
         }
-        let short: String = body.logic_rule.trim_start_matches("sha256:").chars().take(12).collect();
-        body.logic_rule = format!("{stem}.{short}.wasm");
+        body.logic_rule = format!("{stem}.{}.wasm", short_digest(&body.logic_rule));
         let path = test.with_file_name(&body.logic_rule);
         new.extend(new.iter().all(|(other, _)| *other != path).then_some((path, bytes)));
     }

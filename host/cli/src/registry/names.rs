@@ -5,9 +5,8 @@ use std::collections::HashSet;
 use std::path::Path;
 
 use pointsman::canvas::Compiler;
-use pointsman::document::Body;
 use pointsman::{Error, ErrorKind, FlowFiles, Package};
-use pointsman_server::registry::{Kind, Upload};
+use pointsman_server::registry::{Kind, Upload, named_rules};
 
 use super::remote::{Registry, WayArgs};
 use crate::options::ServerArgs;
@@ -71,12 +70,9 @@ impl<'a> Names<'a> {
             }
             next += 1;
         }
-        let names = files.flows().iter().flat_map(|flow| &flow.nodes).filter_map(|node| match node.body() {
-            Body::Rule(body) if body.names_package() => Some(body.logic_rule.clone()),
-            _ => None,
-        });
-        let names: HashSet<_> =
-            names.filter(|name| !name.starts_with("sha256:") && !Package::has_extension(Path::new(name))).collect();
+        let names = files.flows().iter().flat_map(named_rules);
+        let names = names.filter(|name| !name.starts_with("sha256:") && !Package::has_extension(Path::new(name)));
+        let names: HashSet<_> = names.map(str::to_owned).collect();
         for name in names {
             match self.rule(&name) {
                 Ok(stored) => files.add_rule(&name, stored),

@@ -5,9 +5,9 @@ use std::path::{Path, PathBuf};
 
 use pointsman_base::{Error, ErrorKind, json};
 use pointsman_flow::{Flow, RuleBody};
+use pointsman_sandbox::hosting::digest_of;
 use pointsman_sandbox::{Limits, Rule};
 use serde::{Deserialize, Serialize};
-use sha2::{Digest, Sha256};
 
 use super::format::FORMAT;
 
@@ -46,10 +46,6 @@ impl Setup {
 /// Flows and packages, by digest.
 #[derive(Debug, Clone)]
 pub struct Archive(PathBuf);
-
-fn digest_of(bytes: &[u8]) -> String {
-    format!("sha256:{:x}", Sha256::digest(bytes))
-}
 
 impl Archive {
     /// The one that belongs to this file of records.

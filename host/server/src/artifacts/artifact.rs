@@ -7,12 +7,12 @@ use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use pointsman_base::Error;
-use pointsman_sandbox::hosting::{engine_in, is_package};
+use pointsman_sandbox::hosting::{digest_of, engine_in, is_package};
 use pointsman_store::Fault;
 use serde::{Deserialize, Serialize};
 use tokio::sync::Mutex;
 
-use super::content::{Content, LARGEST_OBJECT, digest_of};
+use super::content::{Content, LARGEST_OBJECT};
 use super::engines::Engine;
 use crate::blocking::blocking;
 use crate::jetstream::{Objects, error_of};

@@ -1,5 +1,4 @@
 use pointsman_base::Error;
-use sha2::{Digest, Sha256};
 
 use super::spool::Spooled;
 
@@ -10,10 +9,6 @@ pub(super) const LARGEST_OBJECT: usize = 256 << 20;
 pub(super) enum Content {
     Memory(Vec<u8>),
     Spooled(Spooled),
-}
-
-pub(super) fn digest_of(bytes: &[u8]) -> String {
-    format!("sha256:{:x}", Sha256::digest(bytes))
 }
 
 fn no_spool(why: std::io::Error) -> Error {

@@ -5,9 +5,10 @@
 use std::sync::{Arc, Mutex};
 
 use pointsman_base::Error;
+use pointsman_sandbox::hosting::digest_of;
 use pointsman_store::Fault;
 
-use super::content::{Content, LARGEST_OBJECT, digest_of};
+use super::content::{Content, LARGEST_OBJECT};
 use crate::blocking::blocking;
 use crate::jetstream::{Objects, error_of};
 use crate::lock::lock;

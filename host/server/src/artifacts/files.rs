@@ -53,7 +53,7 @@ pub(crate) fn rules_of(flow: &Flow) -> impl Iterator<Item = (&str, &RuleBody)> {
 }
 
 /// What its `wasm` nodes name.
-pub(crate) fn named_rules(flow: &Flow) -> impl Iterator<Item = &str> {
+pub fn named_rules(flow: &Flow) -> impl Iterator<Item = &str> {
     rules_of(flow).filter(|(_, body)| body.names_package()).map(|(_, body)| body.logic_rule.as_str())
 }
 

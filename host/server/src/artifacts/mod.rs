@@ -7,4 +7,5 @@ mod files;
 mod spool;
 
 pub(crate) use artifact::Artifact;
-pub(crate) use files::{FlowsFile, named_rules, read_rule, rules_of, source_file};
+pub use files::named_rules;
+pub(crate) use files::{FlowsFile, read_rule, rules_of, source_file};

@@ -93,9 +93,8 @@ impl Worker {
 
     /// The queue has one order for all flows, so the only way to the tickets behind this one is past it.
     fn put_off(&self, delivery: &Delivery) -> Verdict {
-        let backlog = self.host.jetstream.known_facts().map_or(0, |facts| facts.tickets);
-        let longest =
-            (PUT_OFF_FOR * delivery.count().min(MOST_PUT_OFFS)).max(PUT_OFF_PER_TICKET.mul_f64(backlog as f64));
+        let longest = (PUT_OFF_FOR * delivery.count().min(MOST_PUT_OFFS))
+            .max(self.host.jetstream.for_each_run(PUT_OFF_PER_TICKET));
         Verdict::ComeBackIn(longest.mul_f64(fastrand::f64()))
     }
 

@@ -55,6 +55,11 @@ impl JetStream {
         self.findings.borrow().0.clone()
     }
 
+    /// So long for each unfinished run, for work that grows with their number.
+    pub(crate) fn for_each_run(&self, time: Duration) -> Duration {
+        time.mul_f64(self.known_facts().map_or(0, |facts| facts.tickets) as f64)
+    }
+
     /// Fails if the last look did.
     pub(crate) fn facts_now(&self) -> Result<Arc<Facts>, Error> {
         match &*self.findings.borrow() {

@@ -9,7 +9,7 @@ use utoipa::ToSchema;
 
 use super::entries::{Entry, FORMAT, Kind, ReleaseEntry, Removed, TrialEntry, Version, check_version, subject_of};
 use super::handle::Registry;
-use super::ledger::Named;
+use super::ledger::{Named, Standing};
 use super::listing::Listed;
 use super::parcel::Parcel;
 use crate::jetstream::error_of;
@@ -59,20 +59,12 @@ pub struct Changed {
     pub now: Listed,
 }
 
-/// A name's history, and its trial.
-type Standing = (Vec<String>, Option<TrialEntry>);
-
 fn conflict(why: impl std::fmt::Display) -> Error {
     Error::of(ErrorKind::Conflict, why)
 }
 
 fn contended(name: &str) -> Error {
     Error::of(ErrorKind::Busy, format!("others keep changing `{name}`"))
-}
-
-fn standing_of(named: &Named) -> Standing {
-    let history = named.history().iter().map(|version| version.version.clone()).collect();
-    (history, named.trial().map(|(trial, _)| trial.clone()))
 }
 
 impl Release {
@@ -176,14 +168,13 @@ impl Registry {
         release: &Release,
         notes: Vec<String>,
     ) -> Result<Changed, Error> {
-        let decide =
-            |named: &Named| release.apply(named.stored_as(&version.name, &version.version)?, standing_of(named));
+        let decide = |named: &Named| release.apply(named.stored_as(&version.name, &version.version)?, named.standing());
         Ok(Changed { notes, ..self.change(&version.name, Some(version.kind), decide).await? })
     }
 
     /// Takes back a trial, or with none on, the last release.
     pub(crate) async fn rollback(&self, name: &str, kind: Option<Kind>) -> Result<Changed, Error> {
-        let decide = |named: &Named| match standing_of(named) {
+        let decide = |named: &Named| match named.standing() {
             (history, Some(_)) => Ok((history, None)),
             (history, None) if history.len() > 1 => Ok((history[..history.len() - 1].to_vec(), None)),
             _ => Err(conflict(format!("`{name}` has no trial, and no earlier version that was live"))),
@@ -204,7 +195,7 @@ impl Registry {
                 (ledger.seen, ledger.find(name, kind)?)
             };
             let standing = decide(&named)?;
-            if standing == standing_of(&named) {
+            if standing == named.standing() {
                 return self.report(kind, name, false).await;
             }
             let (mut history, trial) = standing;

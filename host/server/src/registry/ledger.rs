@@ -33,6 +33,9 @@ pub(crate) struct Named {
     pub(crate) stamp: u64,
 }
 
+/// A name's history, and its trial, as a release's entry has them.
+pub(super) type Standing = (Vec<String>, Option<TrialEntry>);
+
 /// What some names take of the store.
 #[derive(Clone, Copy, Default)]
 pub(crate) struct Held {
@@ -92,6 +95,11 @@ impl Named {
     /// What a flow gets for the bare name once every version of that is removed.
     pub(crate) fn last_live(&self) -> Option<&Arc<Version>> {
         self.versions().filter(|version| version.removed == Some(Removed::WhileLive)).max_by_key(|last| last.revision)
+    }
+
+    pub(super) fn standing(&self) -> Standing {
+        let history = self.history().iter().map(|version| version.version.clone()).collect();
+        (history, self.trial().map(|(trial, _)| trial.clone()))
     }
 
     /// It ends as soon as another version is live, or its own is removed.
@@ -174,8 +182,7 @@ impl Ledger {
         (self.era, self.seen) = (era.to_owned(), 0);
         for (kind, names) in Kind::ALL.into_iter().zip(&mut self.names) {
             for (name, named) in names {
-                let history = named.history().iter().map(|version| version.version.clone()).collect();
-                let trial = named.trial().map(|(trial, _)| trial.clone());
+                let (history, trial) = named.standing();
                 let named = Arc::make_mut(named);
                 let release_of = (kind, name.clone());
                 named.release =

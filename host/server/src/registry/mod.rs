@@ -24,3 +24,5 @@ pub use listing::{Listed, ListedTrial, ListedVersion, Listing, Storage};
 pub use publisher::{Operator, Publisher};
 pub use tally::{Arm, Difference, Tally};
 pub use upload::Upload;
+
+pub use crate::artifacts::named_rules;

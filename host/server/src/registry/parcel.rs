@@ -6,7 +6,7 @@ use std::time::SystemTime;
 use base64::prelude::{BASE64_STANDARD, Engine};
 use pointsman_base::{Error, ErrorKind};
 use pointsman_sandbox::Package;
-use pointsman_sandbox::hosting::flows_signer;
+use pointsman_sandbox::hosting::{flows_signer, short_digest};
 
 use super::entries::{FORMAT, Kind, Uses, Version, check_name, check_version};
 use crate::artifacts::{Artifact, FlowsFile};
@@ -20,8 +20,7 @@ pub(crate) struct Parcel {
 impl Parcel {
     /// With no version, that is made from the digest.
     fn new(kind: Kind, name: &str, version: Option<&str>, artifact: Arc<Artifact>) -> Result<Self, Error> {
-        let from_digest = || artifact.digest.trim_start_matches("sha256:").chars().take(12).collect();
-        let version: String = version.map_or_else(from_digest, str::to_owned);
+        let version = version.map_or_else(|| short_digest(&artifact.digest), str::to_owned);
         check_name(kind, name).and_then(|()| check_version(&version))?;
         let entry = Version {
             format: FORMAT,
