@@ -50,6 +50,10 @@ async fn a_refused_push_leaves_nothing_and_spends_no_version() {
     let (nats, scratch) = (Nats::with_jetstream(), Scratch::new());
     let host = Host::start(&scratch, &format!("--nats {} --jwt-secret SECRET --max-source 100", nats.url));
     let (admin, client) = (host.tenant(""), nats.client().await);
+    scratch
+        .write("rules/open.js", "'open")
+        .run(&format!("push rules/open.js --nats {}", nats.url))
+        .expect(1, &["rules/open.js:1"]);
     scratch.write("gate.js", format!("'long' // {}", "x".repeat(200)));
     scratch
         .run(&format!("push gate.js --version 1 --nats {}", nats.url))

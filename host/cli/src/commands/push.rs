@@ -3,6 +3,7 @@ use std::path::PathBuf;
 use anyhow::{Result, ensure};
 use pointsman::document::Plan;
 use pointsman::{FlowFiles, Manifest, Package, Problems, Sandbox, SecretKey};
+use pointsman_sandbox::hosting::{digest_of, short_digest};
 use pointsman_server::registry::Upload;
 
 use crate::options::{PaletteArgs, RuleArgs, RuleFile, SandboxArgs};
@@ -58,24 +59,25 @@ pub(crate) fn main(args: &Args) -> Result<Exit> {
 
 fn rule(args: &Args, sandbox: &Sandbox, key: Option<&SecretKey>) -> Result<(String, Upload)> {
     let file = args.rule.read(sandbox)?;
-    let rule = match &file {
-        RuleFile::Source(source) => sandbox.load(&source.clone().without_folders())?,
-        RuleFile::Package(bytes) => args.rule.load_package(sandbox, bytes)?,
+    let (rule, unsigned) = match &file {
+        RuleFile::Source(source) => (sandbox.load(source)?, Upload::of_source(source.clone())),
+        RuleFile::Package(bytes) => (args.rule.load_package(sandbox, bytes)?, Upload::of_package(bytes)),
     };
     let name = args.name.clone().or_else(|| Some(rule.manifest()?.name.clone())).unwrap_or_else(|| args.rule.stem());
+    let Some(key) = key else { return Ok((name, unsigned)) };
+
+    let mut manifest = match rule.manifest() {
+        Some(own) => own.clone(),
+        None => Manifest::new(&name, &short_digest(&digest_of(&unsigned.rule()?))),
+    };
     // A host serves a package only under the name that was signed.
-    let from_digest: String = rule.digest().trim_start_matches("sha256:").chars().take(12).collect();
-    let mut manifest = rule.manifest().cloned().unwrap_or_else(|| Manifest::new(&name, &from_digest));
     manifest.name.clone_from(&name);
     manifest.version = args.version.clone().unwrap_or(manifest.version);
-    let signed = |bytes: Vec<u8>, key| Package::read(&bytes)?.signed(key).map(|bytes| Upload::of_package(&bytes));
-    let upload = match (file, key) {
-        (RuleFile::Source(source), None) => Upload::of_source(source),
-        (RuleFile::Package(bytes), None) => Upload::of_package(&bytes),
-        (RuleFile::Source(source), Some(key)) => signed(sandbox.package(&source, &manifest)?, key)?,
-        (RuleFile::Package(bytes), Some(key)) => signed(Package::read(&bytes)?.with_manifest(&manifest)?, key)?,
+    let package = match file {
+        RuleFile::Source(source) => sandbox.package(&source, &manifest)?,
+        RuleFile::Package(bytes) => Package::read(&bytes)?.with_manifest(&manifest)?,
     };
-    Ok((name, upload))
+    Ok((name, Upload::of_package(&Package::read(&package)?.signed(key)?)))
 }
 
 fn flow(args: &Args, sandbox: &Sandbox, key: Option<&SecretKey>) -> Result<(String, Upload)> {
