@@ -72,7 +72,7 @@ impl Run {
     }
 
     /// Takes a JSON list of answers, and goes on until the run must wait. Gives a JSON object with the new `questions`,
-    /// `logs` and `events`, and at the end the `result`.
+    /// `logs` and `events`, and at the end the `result`. With `wake_ms`, call it again by then, answers or none.
     pub fn advance(&mut self, answers: &str) -> Result<String, Failure> {
         let mut local = self.local.take().ok_or_else(|| Failure::input("the run is over"))?;
         for answer in serde_json::from_str::<Vec<Answer>>(answers).map_err(Failure::input)? {
@@ -82,7 +82,7 @@ impl Run {
         }
         let mut logs = Vec::new();
         let mut events = Vec::new();
-        let asked = local.advance(|event| {
+        let asked = local.advance_now(|event| {
             logs.extend(self.note(&event));
             events.extend(self.wants_events.then_some(event));
         });
@@ -96,13 +96,14 @@ impl Run {
                 .push(json!({"id": id, "service": question.service, "wait_ms": wait_ms, "request": question.request}));
             self.open.insert(id, question.id);
         }
+        let wake_ms = local.wakes_in().map(|time| time.as_secs_f64() * 1000.0);
         let result = if local.is_over() {
             self.finish(local)
         } else {
             self.local = Some(local);
             Value::Null
         };
-        Ok(json!({"questions": questions, "logs": logs, "events": events, "result": result}).to_string())
+        Ok(json!({"questions": questions, "logs": logs, "events": events, "wake_ms": wake_ms, "result": result}).to_string())
     }
 
     /// Returns the line, if the event is a rule's log or a warning.

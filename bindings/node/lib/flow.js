@@ -39,14 +39,13 @@ class Flow {
     const { run, functions, started } = this.#start(context, options, false);
     unwrap(started);
     let news = this.#hear(run.advance("[]", false), options);
-    // Questions are added while it is gone through.
     const questions = news.questions;
-    for (const question of questions) {
-      if (news.result) break;
-      news = this.#hear(
-        run.advance(JSON.stringify([answerNow(functions[question.service], question)]), false),
-        options,
-      );
+    let asked = 0;
+    while (!news.result) {
+      const question = asked < questions.length ? questions[asked++] : undefined;
+      if (!question) Atomics.wait(new Int32Array(new SharedArrayBuffer(4)), 0, 0, news.wake_ms ?? 0);
+      const answers = question ? [answerNow(functions[question.service], question)] : [];
+      news = this.#hear(run.advance(JSON.stringify(answers), false), options);
       for (const later of news.questions) questions.push(later);
     }
     return news.result;
@@ -61,7 +60,7 @@ class Flow {
       let news = this.#hear(await run.advance("[]", true), options);
       while (!news.result) {
         for (const question of news.questions) pending.ask(functions[question.service], question);
-        news = this.#hear(await run.advance(JSON.stringify(await pending.next()), true), options);
+        news = this.#hear(await run.advance(JSON.stringify(await pending.next(news.wake_ms)), true), options);
       }
       return news.result;
     } finally {
@@ -87,7 +86,7 @@ class Flow {
    * Passes logs and events on. The result is null until the run is over.
    * @param {string} reply
    * @param {RunOptions} options
-   * @returns {{ questions: Question[], result: Run }}
+   * @returns {{ questions: Question[], wake_ms: number | null, result: Run }}
    */
   #hear(reply, { onEvent }) {
     const news = unwrap(reply);

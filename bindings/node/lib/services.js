@@ -95,12 +95,15 @@ class PendingAnswers {
       .then((said) => this.#settle({ id, took_ms: performance.now() - started, ...said }));
   }
 
-  /** Waits for at least one. @returns {Promise<Answer[]>} */
-  async next() {
+  /** Waits for at least one, or until a wait of the run's is due. @param {number | null} wakeMs @returns {Promise<Answer[]>} */
+  async next(wakeMs) {
     if (this.#ready.length === 0) {
+      let timer;
       await new Promise((resolve) => {
         this.#wake = () => resolve(undefined);
+        if (wakeMs !== null) timer = setTimeout(this.#wake, Math.min(wakeMs, LONGEST_TIMER_MS));
       });
+      clearTimeout(timer);
     }
     return this.#ready.splice(0);
   }

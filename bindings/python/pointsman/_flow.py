@@ -1,6 +1,7 @@
 from __future__ import annotations
 
 import json
+import time
 import os
 from collections import deque
 from collections.abc import Callable, Iterable, Mapping
@@ -126,8 +127,12 @@ class Flow:
             if news["result"] is not None:
                 return Run(**news["result"])
             waiting.extend(news["questions"])
-            question = waiting.popleft()
-            answers = [answer(functions[question["service"]], question)]
+            if waiting:
+                question = waiting.popleft()
+                answers = [answer(functions[question["service"]], question)]
+            else:
+                time.sleep(news["wake_ms"] / 1000)
+                answers = []
 
 
 def _tell(listener: Callable[[Any], object] | None, items: list[Any]) -> None:

@@ -6,6 +6,7 @@ mod forms;
 mod nodes;
 mod report;
 mod tags;
+mod waits;
 
 use std::collections::{HashMap, HashSet};
 
@@ -56,6 +57,7 @@ impl<'a> Checker<'a> {
         forms::check_operators(&mut report, sandbox);
         tags::check(&mut report, &tag_sets);
         nodes::check(&mut report);
+        waits::check(&mut report);
         let starts = self.start_nodes(&mut report);
         nodes::check_reach(&mut report, &starts);
         branches::check(&mut report, &tag_sets, &starts);

@@ -4,6 +4,7 @@ use std::collections::{BTreeSet, HashMap, HashSet};
 use std::rc::Rc;
 
 use pointsman_base::{Setting, json, nearest};
+use pointsman_flow::wait::{Outline, TIMEOUT};
 use pointsman_flow::{Body, EXCEPTION, Node, NodeType, RuleBody};
 use pointsman_sandbox::{Rule, Sandbox, TagSet};
 
@@ -100,6 +101,10 @@ pub(super) fn check(report: &mut Report, tag_sets: &TagSets) {
         }
         let why_unknown = match graph.node(decider).kind {
             NodeType::Contract => "neither its source nor a manifest shows all its tags",
+            NodeType::Extrinsic if let Some(wait) = Outline::of(graph.node(decider)) => match wait.signal {
+                Some(_) => "a signal may name any tags",
+                None => continue,
+            },
             NodeType::Extrinsic => "a service does not declare its tags",
             NodeType::Plugin => &format!("its plugin's tags are not known ({} asks for them)", Setting::PluginTags),
             _ => continue,
@@ -123,7 +128,9 @@ fn check_edges(report: &mut Report, number: usize, possible: &BTreeSet<&str>) {
     let edges: Vec<_> = report.graph.node(number).next.iter().filter(|edge| edge.is_active()).collect();
     let drawn: BTreeSet<&str> = edges.iter().flat_map(|edge| &edge.tags).map(String::as_str).collect();
     if edges.iter().all(|edge| !edge.tags.is_empty()) {
-        for tag in possible.difference(&drawn) {
+        // A deadline does not end its branch, but fails its node, and has a check of its own.
+        let is_wait = Outline::of(report.graph.node(report.graph.decider(number))).is_some();
+        for tag in possible.difference(&drawn).filter(|tag| !is_wait || **tag != TIMEOUT) {
             let message = format!("it can give `{tag}`, and no edge or else takes that, so the branch would end here");
             report.add(Severity::Warning, "tag-without-edge", number, message);
         }

@@ -5,7 +5,10 @@ mod text;
 
 use std::collections::HashMap;
 
-use pointsman_flow::{Body, Event, EventKind, Flow, NodeType};
+use pointsman_flow::spans::duration_text;
+use pointsman_flow::wait::Outline;
+use pointsman_flow::{Body, Event, EventKind, Flow, Node, NodeType, Retry};
+use serde_json::Value;
 
 use crate::Error;
 use crate::graph::Graph;
@@ -65,6 +68,11 @@ struct Course {
     nodes: HashMap<usize, Look>,
     /// By the node that routed, the target and the edge's tags.
     taken: HashMap<(usize, Option<usize>, String), usize>,
+    /// Milliseconds, over all its waits that ended.
+    waited: HashMap<usize, u64>,
+    retries: HashMap<usize, u64>,
+    /// How many of its waits have not ended.
+    waiting: HashMap<usize, i64>,
 }
 
 impl Course {
@@ -82,6 +90,7 @@ impl Course {
             match event.kind {
                 EventKind::Exit if event.detail["status"] == "error" => *look = Look::Failed,
                 EventKind::Enter | EventKind::Select if *look == Look::Grey => *look = Look::Lit,
+                EventKind::Log => course.note_log(node, &event.detail),
                 _ => {}
             }
             for edge in event.detail["taken"].as_array().into_iter().flatten() {
@@ -95,9 +104,40 @@ impl Course {
         }
         if course.nodes.is_empty() { Err(Error::new("no event is about a node of this flow")) } else { Ok(course) }
     }
+
+    fn note_log(&mut self, node: usize, detail: &Value) {
+        match detail["category"].as_str() {
+            Some("wait") => *self.waiting.entry(node).or_default() += 1,
+            Some("wait.end") => {
+                *self.waiting.entry(node).or_default() -= 1;
+                let waited = self.waited.entry(node).or_default();
+                *waited = waited.saturating_add(detail["waitedMs"].as_u64().unwrap_or_default());
+            }
+            Some("retry.attempt") => *self.retries.entry(node).or_default() += 1,
+            _ => {}
+        }
+    }
+
+    /// What became of a node's waits or attempts.
+    fn remark(&self, node: usize) -> Option<String> {
+        if self.nodes.get(&node) == Some(&Look::Lit) && self.waiting.get(&node).is_some_and(|open| *open > 0) {
+            return Some("still waiting".to_owned());
+        }
+        let waited = self.waited.get(&node).map(|time| format!("waited {}", duration_text(*time)));
+        waited.or_else(|| self.retries.get(&node).map(|retries| format!("{} attempts", retries + 1)))
+    }
 }
 
-fn caption(node: &pointsman_flow::Node) -> String {
+/// What a node is, with what it waits for or how often it is tried. `remark` is what a run made of that.
+fn full_caption(node: &Node, remark: Option<String>) -> String {
+    let (kind, terms) = match (Outline::of(node), Retry::of(node)) {
+        (Some(wait), _) => (format!("waits {}", wait.describe().replace('`', "")), None),
+        (_, retry) => (caption(node), retry.ok().flatten().map(|retry| format!("up to {} attempts", retry.attempts))),
+    };
+    remark.or(terms).map_or(kind.clone(), |more| format!("{kind}; {more}"))
+}
+
+fn caption(node: &Node) -> String {
     let palette = node.meta.get("palette").and_then(|palette| palette["type"].as_str());
     palette.map(str::to_owned).unwrap_or_else(|| match node.body() {
         Body::Rule(rule) => {
@@ -127,9 +167,9 @@ impl Drawing {
     }
 
     fn new(graph: &Graph, course: Option<&Course>) -> Self {
-        let shape = |(number, (_, node)): (usize, &(_, &pointsman_flow::Node))| Shape {
+        let shape = |(number, (_, node)): (usize, &(_, &Node))| Shape {
             title: node.label().to_owned(),
-            caption: caption(node),
+            caption: full_caption(node, course.and_then(|course| course.remark(number))),
             is_rounded: node.kind == NodeType::Void,
             look: course.map_or(Look::Plain, |course| course.nodes.get(&number).copied().unwrap_or(Look::Grey)),
         };

@@ -18,12 +18,15 @@ pub use mistakes::FormChecker;
 
 use crate::{Error, primitives};
 
+/// Built-in types that give way to a folder's, as palettes had their own before there were these.
+const REPLACEABLE: [&str; 2] = ["approval", "delay"];
+
 /// Entries by their type.
 #[derive(Debug, Clone, Default)]
 pub struct Palette(BTreeMap<String, Entry>);
 
 impl Palette {
-    /// The operators, `switch`, `decision_table` and `policy_gate`.
+    /// The operators, `switch`, `decision_table`, `policy_gate`, `delay` and `approval`.
     pub fn built_in() -> Result<Self, Error> {
         let read = |path: &Path| {
             let text = FILES.get_file(path).and_then(|file| file.contents_utf8());
@@ -60,7 +63,8 @@ impl Palette {
 
     /// An entry never replaces another: canvases that use the type would quietly change their meaning.
     fn add(&mut self, entry: Entry) -> Result<(), Error> {
-        if self.0.contains_key(entry.kind()) || primitives::TYPES.contains(&entry.kind()) {
+        let gives_way = |old: &Entry| REPLACEABLE.contains(&old.kind()) && FILES.contains(old.path());
+        if self.0.get(entry.kind()).is_some_and(|old| !gives_way(old)) || primitives::TYPES.contains(&entry.kind()) {
             return Err(Error::new(format!("`{}`: the type `{}` is taken", entry.path().display(), entry.kind())));
         }
         self.0.insert(entry.kind().to_owned(), entry);

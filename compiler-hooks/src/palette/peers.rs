@@ -2,7 +2,7 @@
 
 use pointsman_base::{Setting, json};
 use pointsman_flow::subject::{ServiceRegistry, Topic};
-use pointsman_flow::{Account, Extrinsic, Node, Plugin};
+use pointsman_flow::{Account, Extrinsic, Node, Plugin, wait};
 use serde_json::{Map, Value};
 
 use crate::Error;
@@ -30,8 +30,11 @@ pub(super) fn service_node(
     values: Map<String, Value>,
     services: &ServiceRegistry,
 ) -> Result<Node, Error> {
-    let topic = services.topic(name).map_err(|why| Error::new(format!("{why} ({})", Setting::ServiceNames)))?;
-    let mut call = Extrinsic::new(&fill(topic, &values)?);
+    let subject = match services.topic(name) {
+        _ if name == wait::SUBJECT => name.to_owned(),
+        topic => fill(topic.map_err(|why| Error::new(format!("{why} ({})", Setting::ServiceNames)))?, &values)?,
+    };
+    let mut call = Extrinsic::new(&subject);
     call.op = values;
     Ok(Node::extrinsic(id, call))
 }

@@ -55,6 +55,7 @@ settings! {
     ContextSize = "Caps::context_bytes",
     ContextDepth = "Caps::context_depth",
     Matches = "Caps::matches",
+    LongestWait = "Caps::wait_ms",
     OtherFlows = "FlowFiles::read",
     ServiceNames = "Compiler::services",
     PluginTags = "Checker::plugin_tags",

@@ -27,6 +27,7 @@ pub(crate) fn for_setting(setting: Setting) -> Option<&'static str> {
         Setting::ContextSize => "--max-context",
         Setting::ContextDepth => "--max-depth",
         Setting::Matches => "--max-matches",
+        Setting::LongestWait => "--max-wait",
         Setting::OtherFlows => "--flow",
         Setting::ServiceNames => "--services",
         Setting::PluginTags => "--nats",

@@ -4,6 +4,7 @@ use std::collections::HashMap;
 
 use pointsman::document::{Node, NodeType, Plan};
 use pointsman::{Event, EventKind, Level};
+use pointsman_flow::wait::Outline;
 use serde_json::Value;
 
 use crate::terminal::{BAD, BOLD, DIM, GOOD, PLAIN, WARNING, paint, say};
@@ -30,6 +31,7 @@ pub(crate) fn kind_of(node: &Node) -> &'static str {
         (NodeType::Contract, Some("wasm")) => "packaged rule",
         (NodeType::Contract, _) => "Rego policy",
         (NodeType::Code, _) => "code",
+        (NodeType::Extrinsic, _) if Outline::of(node).is_some() => "wait",
         (NodeType::Extrinsic, _) => "service",
         (NodeType::Plugin, _) => "plugin",
         (NodeType::Goto, _) => "goto",

@@ -2,7 +2,8 @@
 
 use serde_json::Map;
 
-use crate::{Flow, Node, Problem};
+use crate::wait::Outline;
+use crate::{Flow, Node, NodeType, Problem};
 
 /// In a node's `meta`: why it was set aside.
 const BROKEN: &str = "pointsman.broken";
@@ -23,7 +24,8 @@ pub fn defects(flow: &Flow) -> impl Iterator<Item = Problem> {
 pub fn set_aside(node: &mut Node, why: &str) {
     let why = defect(node).unwrap_or(why).to_owned();
     *node = Node {
-        kind: node.kind,
+        // A broken service is a step that a flow goes on without, and a wait is none.
+        kind: if Outline::of(node).is_some() { NodeType::Void } else { node.kind },
         title: std::mem::take(&mut node.title),
         meta: Map::from_iter([(BROKEN.to_owned(), why.into())]),
         next: std::mem::take(&mut node.next),

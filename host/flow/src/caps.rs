@@ -1,5 +1,7 @@
 use serde::{Deserialize, Serialize};
 
+const LONGEST_YEAR_MS: u64 = 366 * 24 * 3_600_000;
+
 /// Past any of these, a run fails.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(default)]
@@ -15,10 +17,12 @@ pub struct Caps {
     pub context_depth: usize,
     /// For one JSONPath.
     pub matches: usize,
+    /// One wait, in milliseconds. Past this one, only the node fails.
+    pub wait_ms: u64,
 }
 
 impl Default for Caps {
     fn default() -> Self {
-        Self { passes: 100_000, fuel: 10_000_000_000, context_bytes: 64 << 20, context_depth: 128, matches: 1_000_000 }
+        Self { passes: 100_000, fuel: 10_000_000_000, context_bytes: 64 << 20, context_depth: 128, matches: 1_000_000, wait_ms: LONGEST_YEAR_MS }
     }
 }

@@ -8,6 +8,7 @@ use sha2::{Digest, Sha256};
 
 use crate::context::Author;
 use crate::planner::{self, Jump, Numbers, Planned, Planner};
+use crate::wait::Outline;
 use crate::{Flow, Node, Problem, Problems, drafts};
 
 /// A flow and those that it calls. Every edge in it has a target, and every path parses.
@@ -76,6 +77,11 @@ impl Plan {
     /// Every node of every flow, with its flow's id. A node's place in this order is its number.
     pub fn nodes(&self) -> impl Iterator<Item = (&str, &Node)> {
         self.flows.iter().flat_map(|flow| flow.nodes.iter().map(|node| (flow.uuid.as_str(), node)))
+    }
+
+    /// Whether any of its nodes waits for a signal.
+    pub fn awaits_signals(&self) -> bool {
+        self.nodes().any(|(_, node)| Outline::of(node).is_some_and(|wait| wait.signal.is_some()))
     }
 
     /// The one node of the first flow that no edge enters, or the start node of the canvas that it came from.

@@ -9,7 +9,7 @@ use serde_json::Value;
 use crate::context::Author;
 use crate::template::Template;
 use crate::validate::{self, Meta};
-use crate::{Body, Flow, JsonPath, Problem, RuleLimits, broken};
+use crate::{Body, Flow, JsonPath, Problem, Retry, RuleLimits, broken};
 
 /// For each flow by id, its nodes' numbers by id. Nodes are numbered through all the flows.
 pub(crate) type Numbers = HashMap<String, HashMap<String, usize>>;
@@ -29,6 +29,7 @@ pub(crate) struct Planned {
     pub(crate) limits: RuleLimits,
     pub(crate) must_route: bool,
     pub(crate) continues_on_error: bool,
+    pub(crate) retry: Option<Retry>,
     pub(crate) author: Author,
 }
 
@@ -160,6 +161,7 @@ impl<'a> Planner<'a> {
         });
         let scope = scope.map_err(|why| problems.push(("bad-path", why))).ok();
         let op = op.map_err(|why| problems.push(("bad-path", why.message))).ok();
+        let retry = Retry::of(node).map_err(|complaint| problems.push(complaint)).unwrap_or_default();
         let meta =
             Meta::read(&node.meta).map_err(|why| problems.push(("bad-node", format!("in `meta`, {why}")))).ok()?;
         let lower = |own: Option<u64>, flows: Option<u64>| own.into_iter().chain(flows).min();
@@ -180,6 +182,7 @@ impl<'a> Planner<'a> {
             },
             must_route: meta.must_route,
             continues_on_error: meta.continue_on_error,
+            retry,
             author: match node.body() {
                 Body::Rule(rule) => Author::writing(&rule.lang),
                 _ => Author::Peer,

@@ -4,7 +4,7 @@ use pointsman_base::json::{self, JsonError, typed_or_text};
 use serde::Deserialize;
 use serde_json::{Map, Value};
 
-use crate::{Body, Node, NodeType, RuleLimits, subject};
+use crate::{Body, Node, NodeType, RuleLimits, subject, wait};
 
 const LANGUAGES: [&str; 4] = ["js", "opa", "rego", "wasm"];
 
@@ -44,6 +44,7 @@ pub(crate) fn body(node: &Node) -> Vec<(&'static str, String)> {
                 .then(|| ("bad-node", format!("`lang` is `{}`, but must be `js`, `opa`, `rego` or `wasm`", rule.lang))),
             rule.logic_rule.trim().is_empty().then(|| ("bad-node", "`logic_rule` is empty".to_owned())),
         ],
+        Body::Extrinsic(call) if call.subject == wait::SUBJECT => vec![wait::problem(&call.op)],
         Body::Extrinsic(call) => {
             vec![
                 bad_subject(subject::check_extrinsic(&call.subject)),

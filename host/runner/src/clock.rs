@@ -24,7 +24,7 @@ fn since_1970() -> Duration {
 }
 
 /// In Unix milliseconds.
-pub(crate) fn now() -> u64 {
+pub fn now() -> u64 {
     u64::try_from(since_1970().as_millis()).unwrap_or_default()
 }
 
@@ -38,6 +38,6 @@ pub(crate) fn time_until(deadline: Option<Instant>) -> Option<Duration> {
 
 /// When the run's time is up, unless that is too far off to say.
 pub(crate) fn deadline_of(run: &Run) -> Option<Instant> {
-    let spent = Duration::from_millis(now().saturating_sub(run.started_at()));
+    let spent = Duration::from_millis(run.time_spent(now()));
     Instant::now().checked_add(run.settings().timeout.saturating_sub(spent))
 }

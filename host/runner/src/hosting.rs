@@ -7,16 +7,25 @@ use std::time::Duration;
 use pointsman_base::Error;
 use pointsman_flow::peers::Transport;
 use pointsman_flow::run::saving::{self, Packed};
-use pointsman_flow::run::{Settings, State, Stop};
+use pointsman_flow::run::{Clock, Origin, Settings, State, Stop, Wait};
 use pointsman_flow::{Event, Flow, JsonPath, Node, Plan, Problems, Run};
 use pointsman_sandbox::Limits;
 use serde_json::json;
 
+pub use crate::clock::now;
 use crate::live::Driver;
+pub use crate::mailbox::Mailbox;
 pub use crate::meter::{Given, Meter};
 pub use crate::record::{Decided, OpenRecord, RecordChanges, RecordMark};
 use crate::record::{Packages, Record};
+pub use crate::waits::Letter;
+use crate::waits::Waits;
 use crate::{LoadedFlow, ReadyRun, Recorder, Stopper};
+
+/// A run stays on its host for a wait that ends sooner than this, as leaving and coming back would take as long.
+const SHORT_WAIT: Duration = Duration::from_millis(50);
+/// Likewise for the pause before a retry, which a caller is more likely to be waiting for.
+const SHORT_PAUSE: Duration = Duration::from_secs(1);
 
 /// A live run whose host chooses the thread for each burst of steps, and can save it between them.
 pub struct HostedRun {
@@ -28,6 +37,8 @@ impl HostedRun {
     /// It takes no step yet.
     pub fn new(mut ready: ReadyRun, transport: &impl Transport, meter: Arc<dyn Meter>) -> Self {
         ready.meter = Some(meter);
+        // Its instant is that of its submit, however long it was queued.
+        ready.run.set_clock(Clock::Ahead(0));
         Self { driver: Driver::with_peers(ready, transport), packed: None }
     }
 
@@ -89,12 +100,34 @@ impl HostedRun {
         self.driver.is_idle
     }
 
+    /// Where its signals come in. `None` if it waits for none.
+    pub fn mailbox(&self) -> Option<Mailbox> {
+        self.driver.ready.plan().awaits_signals().then(|| self.driver.world.mailbox.clone())
+    }
+
+    /// Whether its stored signals must be fetched before the next burst.
+    pub fn needs_mail(&self) -> bool {
+        let world = &self.driver.world;
+        let state = world.mailbox.lock();
+        let overdue = world.waits.as_ref().and_then(Waits::overdue);
+        state.is_stale || overdue.is_some_and(|(_, wait)| state.mail.may_lack_signal_for(wait))
+    }
+
+    /// Its waits, if it has nothing else and none is about to end. It can then leave its host.
+    pub fn long_waits(&self) -> Option<Vec<(Origin, Wait)>> {
+        let waits = self.driver.world.waits.as_ref().filter(|waits| !waits.open.is_empty())?;
+        let is_long = |(origin, wait): &(Origin, Wait)| {
+            waits.time_left_of(wait) > if origin.is_pause { SHORT_PAUSE } else { SHORT_WAIT }
+        };
+        (self.driver.only_waits() && waits.open.values().all(is_long)).then(|| waits.open.values().cloned().collect())
+    }
+
     /// Whether it has ended, and given all its events.
     pub fn is_over(&self) -> bool {
         self.driver.is_over()
     }
 
-    /// Returns once the plugins of a run that is over have been told.
+    /// Returns once the plugins of the jobs that are over have been told.
     pub async fn wind_down(&mut self) {
         self.driver.wind_down().await;
     }
@@ -129,9 +162,11 @@ pub fn record_calls(
     recorder.append_all(&records)
 }
 
-/// Goes on from a saved state.
-pub fn restore(flow: &LoadedFlow, state: State) -> Result<ReadyRun, Problems> {
-    Run::restore(Arc::clone(&flow.plan), state).map(|run| flow.ready(run))
+/// Goes on from a saved state. If the run left its last host to wait, that was at `asleep_since`.
+pub fn restore(flow: &LoadedFlow, state: State, asleep_since: Option<u64>) -> Result<ReadyRun, Problems> {
+    let mut run = Run::restore(Arc::clone(&flow.plan), state)?;
+    run.note_slept(asleep_since.map_or(0, |since| now().saturating_sub(since)));
+    Ok(flow.ready(run))
 }
 
 /// Goes on with the record that was saved with a restored run.

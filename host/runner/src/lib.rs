@@ -15,15 +15,19 @@ pub mod hosting;
 mod live;
 mod loaded;
 mod local;
+#[cfg(feature = "live")]
+mod mailbox;
 mod meter;
 mod mock;
 mod mock_player;
+mod mock_waits;
 mod outside;
 mod record;
 mod recorder;
 mod replay;
 mod stepper;
 mod testing;
+mod waits;
 
 pub use clock::fresh_settings;
 pub use files::FlowFiles;

@@ -1,24 +1,26 @@
 //! A run in real time. Its steps, and so its rules, run on tokio's blocking threads, in short bursts.
 
 use std::collections::HashMap;
-use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::{Arc, Mutex};
 use std::task::{Context, Poll};
 use std::time::{Duration, Instant};
 
 use pointsman_base::pace;
-use pointsman_flow::peers::{Carrier, Conversation, Order, Transport};
+use pointsman_flow::peers::{Carrier, Conversation, Listener, Listening, Order, Transport};
 use pointsman_flow::run::{Conclusion, Input, PeerCall, Response, Stop, Ticket};
 use pointsman_flow::{Event, Run};
 use tokio::sync::mpsc::{UnboundedReceiver, UnboundedSender, unbounded_channel};
 use tokio::task::JoinHandle;
 
 use crate::clock::{deadline_of, has_passed, time_until};
+use crate::mailbox::Mailbox;
 use crate::mock::Mocks;
 use crate::mock_player::MockPlayer;
 use crate::outside::{Arrival, Moment, Outside};
 use crate::record::Record;
 use crate::stepper::{Progress, ReadyRun};
+use crate::waits::Waits;
 
 /// A burst ends after about this long, so that events are seen as they happen.
 const BURST: Duration = Duration::from_millis(20);
@@ -28,6 +30,9 @@ pub struct LiveRun {
     /// Away on a blocking thread during a burst.
     driver: Option<Box<Driver>>,
     stopper: Stopper,
+    /// For its signals, until its first step. The mutex only keeps the run `Sync`.
+    listener: Option<Mutex<Listener>>,
+    listening: Option<Listening>,
 }
 
 /// Stops a run from anywhere.
@@ -40,19 +45,22 @@ pub struct Stopper {
 
 enum Peers {
     Real(Carrier),
-    Mocked(MockPlayer),
+    Mocked(Box<MockPlayer>),
 }
 
 /// A run and its world, whichever thread has them.
 pub(crate) struct Driver {
     pub(crate) ready: ReadyRun,
-    world: World,
+    pub(crate) world: World,
     stopper: Stopper,
     pub(crate) is_idle: bool,
 }
 
-struct World {
+pub(crate) struct World {
     peers: Peers,
+    /// `None` if mocks end them.
+    pub(crate) waits: Option<Waits>,
+    pub(crate) mailbox: Mailbox,
     /// Each call sends one input at a time and waits for the response, so this is bounded.
     arrivals: UnboundedReceiver<Arrival>,
     awaited: Option<Arrival>,
@@ -63,14 +71,19 @@ struct World {
 }
 
 impl ReadyRun {
-    /// Runs it against real services and plugins.
+    /// Runs it against real services and plugins, and takes the signals that are sent to it.
     pub fn live(self, connections: &impl Transport) -> LiveRun {
-        LiveRun::new(Driver::with_peers(self, connections))
+        let (pid, awaits_signals) = (self.settings().pid.clone(), self.plan().awaits_signals());
+        let driver = Driver::with_peers(self, connections);
+        let mailbox = driver.world.mailbox.clone();
+        let listener = connections.listener(&pid, Arc::new(move |signal| mailbox.post(signal)));
+        LiveRun { listener: listener.filter(|_| awaits_signals).map(Mutex::new), ..LiveRun::new(driver) }
     }
 
     /// Like [`ReadyRun::with_mocks`], but off this thread, within the run's timeout, and open to a stop.
-    pub fn live_with_mocks(self, mocks: &Mocks) -> LiveRun {
-        LiveRun::new(Driver::new(self, Peers::Mocked(MockPlayer::new(mocks))))
+    pub fn live_with_mocks(mut self, mocks: &Mocks) -> LiveRun {
+        let waits = self.real_waits(mocks);
+        LiveRun::new(Driver::new(self, Peers::Mocked(Box::new(MockPlayer::new(mocks))), waits))
     }
 }
 
@@ -101,7 +114,7 @@ impl Stopper {
 
 impl LiveRun {
     fn new(driver: Box<Driver>) -> Self {
-        Self { stopper: driver.stopper(), driver: Some(driver) }
+        Self { stopper: driver.stopper(), driver: Some(driver), listener: None, listening: None }
     }
 
     /// A handle to stop it with.
@@ -114,7 +127,13 @@ impl LiveRun {
     /// If this future is dropped before it completes, the run is abandoned.
     pub async fn advance(&mut self) -> Option<Vec<Event>> {
         let mut driver = self.driver.take()?;
+        if let Some(Ok(listener)) = self.listener.take().map(Mutex::into_inner) {
+            self.listening = Some(listener.await);
+        }
         if driver.is_over() {
+            if let Some(listening) = self.listening.take() {
+                listening.await;
+            }
             driver.wind_down().await;
             self.driver = Some(driver);
             return None;
@@ -140,11 +159,13 @@ impl LiveRun {
 }
 
 impl Driver {
-    fn new(ready: ReadyRun, peers: Peers) -> Box<Self> {
+    fn new(ready: ReadyRun, peers: Peers, waits: Option<Waits>) -> Box<Self> {
         let (sender, arrivals) = unbounded_channel();
         let deadline = deadline_of(&ready.run);
         let world = World {
             peers,
+            waits,
+            mailbox: Mailbox::new(&ready.settings().pid),
             arrivals,
             awaited: None,
             deadline,
@@ -157,7 +178,8 @@ impl Driver {
     }
 
     pub(crate) fn with_peers(ready: ReadyRun, transport: &impl Transport) -> Box<Self> {
-        Self::new(ready, Peers::Real(transport.carrier()))
+        let waits = Waits::of(&ready.run);
+        Self::new(ready, Peers::Real(transport.carrier()), Some(waits))
     }
 
     pub(crate) fn stopper(&self) -> Stopper {
@@ -170,6 +192,11 @@ impl Driver {
 
     pub(crate) fn is_about_to_call(&self) -> bool {
         !self.world.unsent.is_empty()
+    }
+
+    /// Whether it has nothing to do, and no request or job under way.
+    pub(crate) fn only_waits(&self) -> bool {
+        self.is_idle && self.ready.run.status().is_none() && self.world.unsent.is_empty() && self.world.calls.is_empty()
     }
 
     pub(crate) fn is_over(&self) -> bool {
@@ -210,6 +237,7 @@ impl Driver {
                 Progress::Idle => self.is_idle = true,
             }
         }
+        self.world.mailbox.lock().is_closed = self.ready.run.status().is_some();
         events
     }
 }
@@ -228,15 +256,22 @@ impl World {
     }
 
     async fn wait(&mut self) {
-        self.awaited = match self.deadline {
-            Some(deadline) => tokio::time::timeout_at(deadline.into(), self.arrivals.recv()).await.ok().flatten(),
-            None => self.arrivals.recv().await,
+        let ends = [time_until(self.deadline), self.waits.as_ref().and_then(Waits::time_left)];
+        self.awaited = tokio::select! {
+            biased;
+            arrival = self.arrivals.recv() => arrival,
+            () = self.mailbox.news() => None,
+            () = tokio::time::sleep(ends.into_iter().flatten().min().unwrap_or(Duration::MAX)) => None,
         };
     }
 }
 
 impl Outside for World {
     fn begin(&mut self, call: PeerCall) {
+        if let Some((waits, wait)) = self.waits.as_mut().zip(call.wait.as_ref()) {
+            waits.open.insert(call.ticket, (call.origin, wait.clone()));
+            return;
+        }
         match &mut self.peers {
             Peers::Real(_) => self.unsent.push(call),
             Peers::Mocked(player) => player.begin(call),
@@ -244,6 +279,7 @@ impl Outside for World {
     }
 
     fn end(&mut self, ticket: Ticket, conclusion: Conclusion) {
+        self.waits.iter_mut().for_each(|waits| _ = waits.open.remove(&ticket));
         match self.calls.remove(&ticket) {
             Some((orders, task)) => {
                 _ = orders.send(Order::End(conclusion));
@@ -265,9 +301,13 @@ impl Outside for World {
         if has_passed(self.deadline) {
             return Some(Arrival::Stop(Stop::Timeout));
         }
-        self.awaited.take().or_else(|| self.arrivals.try_recv().ok()).or_else(|| match &mut self.peers {
+        let arrival = self.awaited.take().or_else(|| self.arrivals.try_recv().ok()).or_else(|| match &mut self.peers {
             Peers::Mocked(player) => player.poll(moment),
             Peers::Real(_) => None,
+        });
+        arrival.or_else(|| {
+            let waits = self.waits.as_mut().filter(|waits| !waits.open.is_empty())?;
+            waits.poll(&mut self.mailbox.lock().mail).map(|(ticket, input)| Arrival::Input(ticket, input))
         })
     }
 }

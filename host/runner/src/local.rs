@@ -1,11 +1,11 @@
 //! A run whose services are the application's own functions. Its caller drives it, on any thread, with no runtime.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::time::{Duration, Instant};
 
 use pointsman_base::{Error, nearest, pace};
 use pointsman_flow::peers::{Reply, Request, crash};
-use pointsman_flow::run::{Cause, Conclusion, Input, PeerCall, Response, Stop, Ticket};
+use pointsman_flow::run::{Cause, Conclusion, Input, PeerCall, Response, Stop, Ticket, Wait};
 use pointsman_flow::subject::{self, Topic};
 use pointsman_flow::{Event, Run};
 
@@ -15,6 +15,7 @@ use crate::mock_player::MockPlayer;
 use crate::outside::{Arrival, Moment, Outside};
 use crate::record::Record;
 use crate::stepper::{Progress, ReadyRun};
+use crate::waits::{Mail, Waits};
 
 /// A run that hands each request for a service to its caller. [`Flow::run`](crate::Flow::run) is a loop over this;
 /// use it directly to answer several requests at once, or from async code.
@@ -55,23 +56,49 @@ struct World {
     /// It queues the functions' answers too, so that all are heard in one order.
     mocks: MockPlayer,
     questions: BTreeMap<Ticket, Question>,
+    /// Those that its caller has, or is about to get.
+    unanswered: BTreeSet<Ticket>,
+    /// `None` if the mocks end them.
+    waits: Option<Waits>,
     deadline: Option<Instant>,
 }
 
 impl ReadyRun {
     /// Runs it in this process. The caller answers the services on these topics, and the mocks all else.
-    pub fn in_process(self, topics: Vec<Topic>, mocks: &Mocks) -> LocalRun {
-        let deadline = deadline_of(&self.run);
-        LocalRun {
-            ready: self,
-            world: World { topics, mocks: MockPlayer::new(mocks), questions: BTreeMap::new(), deadline },
-        }
+    pub fn in_process(mut self, topics: Vec<Topic>, mocks: &Mocks) -> LocalRun {
+        let world = World {
+            topics,
+            mocks: MockPlayer::new(mocks),
+            questions: BTreeMap::new(),
+            unanswered: BTreeSet::new(),
+            waits: self.real_waits(mocks),
+            deadline: deadline_of(&self.run),
+        };
+        LocalRun { ready: self, world }
     }
 }
 
 impl LocalRun {
-    /// Takes steps until the run is over or can only wait, and returns the requests that it has newly made.
+    /// Takes steps until the run is over or needs an answer, and returns the requests that it has newly made. It sleeps
+    /// while the run has only waits.
     pub fn advance(&mut self, mut on_event: impl FnMut(Event)) -> Vec<Question> {
+        loop {
+            let questions = self.advance_now(&mut on_event);
+            match self.wakes_in() {
+                Some(time) if self.world.unanswered.is_empty() => std::thread::sleep(time),
+                _ => return questions,
+            }
+        }
+    }
+
+    /// If it has a wait, how long until it must be advanced although no answer has come.
+    pub fn wakes_in(&self) -> Option<Duration> {
+        let time = self.world.waits.as_ref()?.time_left()?;
+        Some(self.time_left().map_or(time, |left| left.min(time)))
+    }
+
+    /// Like `advance`, but it never sleeps. Call it again by [`LocalRun::wakes_in`].
+    pub fn advance_now(&mut self, mut on_event: impl FnMut(Event)) -> Vec<Question> {
         let deadline = self.world.deadline;
         let take_steps = || {
             loop {
@@ -96,6 +123,7 @@ impl LocalRun {
             Ok(reply) => Input::Reply(reply.into_text()),
             Err(why) => crash::input(&subject, &why.message),
         };
+        self.world.unanswered.remove(&ticket);
         self.world.mocks.queue(ticket, input);
     }
 
@@ -129,9 +157,21 @@ impl World {
         match Request::read(&self.topics[service], &subject, headers.into_iter().collect(), &payload) {
             Ok(request) => {
                 let id = QuestionId { ticket, subject, timeout };
+                self.unanswered.insert(ticket);
                 self.questions.insert(ticket, Question { id, service, request });
             }
             Err(why) => self.mocks.queue(ticket, Input::Failed(Cause::Refused, why.message)),
+        }
+    }
+
+    fn wait(&mut self, call: PeerCall, wait: Wait) {
+        match (&mut self.waits, &wait.signal) {
+            (None, _) => self.mocks.begin(call),
+            (_, Some(name)) if !wait.has_deadline => {
+                let why = format!("no mock plays the signal `{name}`, and none can reach a run that has no NATS");
+                self.mocks.queue(call.ticket, Input::Failed(Cause::NoResponder, why));
+            }
+            (Some(waits), _) => _ = waits.open.insert(call.ticket, (call.origin, wait)),
         }
     }
 
@@ -148,6 +188,9 @@ impl World {
 
 impl Outside for World {
     fn begin(&mut self, call: PeerCall) {
+        if let Some(wait) = call.wait.clone() {
+            return self.wait(call, wait);
+        }
         match self.service_for(&call.subject).filter(|_| call.job.is_none()) {
             Some(service) => self.ask(service, call),
             None if self.mocks.answers(&call) => self.mocks.begin(call),
@@ -158,6 +201,8 @@ impl Outside for World {
     fn end(&mut self, ticket: Ticket, _: Conclusion) {
         // A run that ends in the very steps that made a request must not have it carried out.
         self.questions.remove(&ticket);
+        self.unanswered.remove(&ticket);
+        self.waits.iter_mut().for_each(|waits| _ = waits.open.remove(&ticket));
     }
 
     fn respond(&mut self, ticket: Ticket, response: Response) {
@@ -168,6 +213,12 @@ impl Outside for World {
         if has_passed(self.deadline) {
             return Some(Arrival::Stop(Stop::Timeout));
         }
-        self.mocks.poll(moment)
+        // A mocked clock jumps only once the functions have answered.
+        if self.waits.is_none() && self.unanswered.is_empty() {
+            return self.mocks.poll(moment);
+        }
+        let answer = moment.idle.then(|| self.mocks.take_answer()).flatten();
+        let next = answer.or_else(|| self.waits.as_mut()?.poll(&mut Mail::default()));
+        next.map(|(ticket, input)| Arrival::Input(ticket, input))
     }
 }

@@ -6,13 +6,17 @@ use std::path::Path;
 use pointsman_base::{Error, files, json, nearest};
 use pointsman_flow::peers::Reply;
 use pointsman_flow::run::Input;
+use pointsman_flow::spans::{read_duration, read_instant};
+use pointsman_flow::wait;
 use serde::Deserialize;
 use serde_json::{Map, Value, json};
 
 const FORMAT: u64 = 1;
 const ANSWER_KEYS: [&str; 7] = ["json", "text", "tags", "stop", "error", "crash", "silent"];
 
-/// Answers for a flow's services and plugins, by subject, so that it runs with no NATS.
+/// Answers for a flow's services, plugins and waits, by subject, so that it runs with no NATS and never sleeps.
+///
+/// The default is no mocks at all, and then waits take real time.
 #[derive(Debug, Clone, Default, Deserialize)]
 #[serde(try_from = "Value")]
 pub struct Mocks {
@@ -20,11 +24,16 @@ pub struct Mocks {
     pub(crate) services: BTreeMap<String, Vec<ServiceMock>>,
     /// Each job gets the next list of commands, and the last repeats.
     pub(crate) plugins: BTreeMap<String, Vec<JobMock>>,
+    /// The instants at which waits end, in turn, in Unix milliseconds.
+    pub(crate) clock: Vec<u64>,
+    pub(crate) skips_time: bool,
 }
 
 #[derive(Debug, Clone)]
 pub(crate) enum ServiceMock {
     Reply(String),
+    /// A signal that comes so many milliseconds into its wait.
+    Later(u64, String),
     Crash(String),
     Silence,
 }
@@ -99,6 +108,19 @@ fn service_reply(given: &Value) -> Result<ServiceMock, Error> {
     }
 }
 
+/// The same, but for a wait, whose deadline is what gives `_timeout`.
+fn signal(given: &Value) -> Result<ServiceMock, Error> {
+    let mut answer = given.clone();
+    let after = answer.as_object_mut().and_then(|members| json::take_member(members, "after"));
+    let after = after.as_ref().map(read_duration).transpose().map_err(|why| why.about("`after`"))?;
+    match (service_reply(&answer)?, after) {
+        (_, None) if answer == json!({"tags": [wait::TIMEOUT]}) => Ok(ServiceMock::Silence),
+        (ServiceMock::Reply(body), Some(after)) => Ok(ServiceMock::Later(after, body)),
+        (_, Some(_)) => Err(Error::input("`after` says when a signal comes, so it goes with no `silent` or `crash`")),
+        (mock, None) => Ok(mock),
+    }
+}
+
 fn job_commands(given: &Value) -> Result<JobMock, Error> {
     let command = |name: &str, payload: &Value| {
         Input::Command(name.to_owned(), payload.as_str().map_or_else(|| payload.to_string(), str::to_owned))
@@ -131,15 +153,19 @@ fn jobs(given: &Value) -> Result<Vec<JobMock>, Error> {
     jobs.iter().map(job_commands).collect()
 }
 
+fn one_or_many(given: &Value) -> &[Value] {
+    given.as_array().map_or(std::slice::from_ref(given), Vec::as_slice)
+}
+
 fn section<T>(
     file: &Value,
     name: &str,
-    read: impl Fn(&Value) -> Result<T, Error>,
+    read: impl Fn(&str, &Value) -> Result<T, Error>,
 ) -> Result<BTreeMap<String, T>, Error> {
     let members: Option<Map<_, _>> =
         json::from_value(&file[name]).map_err(|error| Error::input(error).about(format!("`{name}`")))?;
     let entry = |(subject, given): (String, Value)| {
-        Ok((subject.clone(), read(&given).map_err(|why| why.about(format!("`{name}`, `{subject}`")))?))
+        Ok((subject.clone(), read(&subject, &given).map_err(|why| why.about(format!("`{name}`, `{subject}`")))?))
     };
     members.into_iter().flatten().map(entry).collect()
 }
@@ -161,14 +187,21 @@ impl Mocks {
     fn from_json(file: &Value) -> Result<Self, Error> {
         let members =
             file.as_object().ok_or_else(|| Error::input("mocks are an object with `services` and `plugins`"))?;
-        check_keys(members, &["version", "services", "plugins"])?;
+        check_keys(members, &["version", "services", "plugins", "clock"])?;
         if !matches!(json::typed_or_text(&file["version"]), Ok(None | Some(FORMAT))) {
             return Err(Error::input(format!("version {} needs a newer Pointsman", file["version"])));
         }
-        let replies = |given: &Value| {
-            given.as_array().map_or(std::slice::from_ref(given), Vec::as_slice).iter().map(service_reply).collect()
+        let replies = |subject: &str, given: &Value| {
+            let read = if subject.starts_with(wait::SUBJECT) { signal } else { service_reply };
+            one_or_many(given).iter().map(read).collect()
         };
-        Ok(Self { services: section(file, "services", replies)?, plugins: section(file, "plugins", jobs)? })
+        let instants = file.get("clock").filter(|clock| !clock.is_null()).map(one_or_many).unwrap_or_default();
+        Ok(Self {
+            services: section(file, "services", replies)?,
+            plugins: section(file, "plugins", |_, given| jobs(given))?,
+            clock: instants.iter().map(read_instant).collect::<Result<_, _>>().map_err(|why| why.about("`clock`"))?,
+            skips_time: true,
+        })
     }
 
     /// Reads the mock file at this path.
@@ -180,5 +213,8 @@ impl Mocks {
     pub(crate) fn extend(&mut self, other: &Self) {
         self.services.extend(other.services.clone());
         self.plugins.extend(other.plugins.clone());
+        if !other.clock.is_empty() {
+            self.clock.clone_from(&other.clock);
+        }
     }
 }

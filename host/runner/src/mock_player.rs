@@ -4,13 +4,15 @@ use std::collections::{BTreeMap, HashMap, VecDeque};
 
 use pointsman_base::nearest;
 use pointsman_flow::peers::crash;
-use pointsman_flow::run::{Cause, Conclusion, Input, PeerCall, Response, Ticket};
-use pointsman_flow::{Event, Run, subject};
+use pointsman_flow::run::{Cause, Clock, Conclusion, Input, PeerCall, Response, Ticket, Wait};
+use pointsman_flow::{Event, Run, subject, wait};
 use serde_json::json;
 
 use crate::mock::{JobMock, Mocks, ServiceMock};
+use crate::mock_waits::{MockWaits, Played};
 use crate::outside::{Arrival, Moment, Outside};
 use crate::stepper::{Progress, ReadyRun};
+use crate::waits::Waits;
 
 fn find<'a, T>(answers: &'a BTreeMap<String, T>, subject: &str) -> Result<(&'a String, &'a T), Input> {
     let found = answers
@@ -42,6 +44,7 @@ pub(crate) struct MockPlayer {
     plugin_turns: HashMap<String, usize>,
     inputs: VecDeque<(Ticket, Input)>,
     jobs: usize,
+    waits: MockWaits,
 }
 
 impl MockPlayer {
@@ -57,6 +60,11 @@ impl MockPlayer {
         }
     }
 
+    /// The next answer that is no wait's end.
+    pub(crate) fn take_answer(&mut self) -> Option<(Ticket, Input)> {
+        self.inputs.pop_front()
+    }
+
     /// Has the run hear this after the answers that are waiting.
     pub(crate) fn queue(&mut self, ticket: Ticket, input: Input) {
         self.inputs.push_back((ticket, input));
@@ -64,11 +72,30 @@ impl MockPlayer {
 
     fn reply(&mut self, subject: &str) -> Result<String, Input> {
         match next(&self.mocks.services, &mut self.service_turns, subject)? {
-            Some(ServiceMock::Reply(reply)) => Ok(reply.clone()),
+            Some(ServiceMock::Reply(reply) | ServiceMock::Later(_, reply)) => Ok(reply.clone()),
             Some(ServiceMock::Crash(why)) => Err(crash::input(subject, why)),
             Some(ServiceMock::Silence) | None => {
                 Err(Input::Failed(Cause::Timeout, format!("the mock for `{subject}` is silent")))
             }
+        }
+    }
+
+    /// With `None`, the deadline comes first.
+    fn signal(&mut self, wait: &Wait) -> Result<Option<Played>, Input> {
+        let Some(name) = &wait.signal else { return Ok(None) };
+        if let Some(late) = self.waits.take_late(name) {
+            return Ok(Some(late));
+        }
+        let own = format!("{}.{name}", wait::SUBJECT);
+        let is_for_any = find(&self.mocks.services, &own).is_err() && self.mocks.services.contains_key(wait::SUBJECT);
+        let subject = if is_for_any { wait::SUBJECT } else { &own };
+        let played = |after: u64, body: &String| Played { body: body.clone(), sent: wait.began.saturating_add(after) };
+        match next(&self.mocks.services, &mut self.service_turns, subject) {
+            Ok(Some(ServiceMock::Reply(body))) => Ok(Some(played(0, body))),
+            Ok(Some(ServiceMock::Later(after, body))) => Ok(Some(played(*after, body))),
+            Ok(Some(ServiceMock::Crash(why))) => Err(crash::input(subject, why)),
+            Err(unanswered) if !wait.has_deadline => Err(unanswered),
+            Ok(Some(ServiceMock::Silence) | None) | Err(_) => Ok(None),
         }
     }
 
@@ -87,6 +114,12 @@ impl MockPlayer {
 
 impl Outside for MockPlayer {
     fn begin(&mut self, call: PeerCall) {
+        if let Some(wait) = call.wait {
+            return match self.signal(&wait) {
+                Ok(signal) => self.waits.begin(call.ticket, wait, signal),
+                Err(failure) => self.queue(call.ticket, failure),
+            };
+        }
         let inputs = match call.job {
             None => self.reply(&call.subject).map(|reply| vec![Input::Reply(reply)]),
             Some(_) => self.job(&call.subject),
@@ -106,14 +139,25 @@ impl Outside for MockPlayer {
     }
 
     fn poll(&mut self, moment: Moment) -> Option<Arrival> {
-        self.inputs.pop_front_if(|_| moment.idle).map(|(ticket, input)| Arrival::Input(ticket, input))
+        let next = moment.idle.then(|| self.take_answer().or_else(|| self.waits.end_next(&self.mocks.clock)))?;
+        next.map(|(ticket, input)| Arrival::Input(ticket, input))
     }
 }
 
 impl ReadyRun {
-    /// Runs it to its end on this thread. Mocks answer at once, in the order that they are asked.
+    /// `None` if these mocks end its waits.
+    pub(crate) fn real_waits(&mut self, mocks: &Mocks) -> Option<Waits> {
+        if mocks.skips_time {
+            self.run.set_clock(Clock::Still);
+        }
+        (!mocks.skips_time).then(|| Waits::of(&self.run))
+    }
+
+    /// Runs it to its end on this thread. Mocks answer at once, in the order that they are asked, and its
+    /// clock jumps to the end of each wait.
     pub fn with_mocks(mut self, mocks: &Mocks, mut on_event: impl FnMut(Event)) -> Run {
         let mut player = MockPlayer::new(mocks);
+        self.run.set_clock(Clock::Still);
         loop {
             match self.step(&mut player) {
                 Progress::Event(event) => on_event(event),

@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use pointsman_base::pace;
 use pointsman_flow::run::{Answer, Evaluate, Origin, Settings, Step, Stop, Ticket, saving};
+use pointsman_flow::wait::Outline;
 use pointsman_flow::{Event, EventKind, NodeType, Plan, Problems, Run};
 use serde_json::Value;
 
@@ -47,7 +48,7 @@ impl LoadedFlow {
 impl ReadyRun {
     /// Whether it could get to a service or a plugin.
     pub fn needs_nats(&self) -> bool {
-        self.run.reachable().any(|node| matches!(node.kind, NodeType::Extrinsic | NodeType::Plugin))
+        self.run.reachable().any(|node| matches!(node.kind, NodeType::Extrinsic | NodeType::Plugin) && Outline::of(node).is_none())
     }
 
     /// Its flows.

@@ -7,6 +7,7 @@ use std::time::SystemTime;
 
 use pointsman_base::{Error, json};
 use pointsman_flow::run::{Settings, Status};
+use pointsman_flow::spans::{NANOSECONDS_PER_MS, duration_text, read_duration};
 use pointsman_flow::{Event, EventKind, JsonPath, Level};
 use pointsman_sandbox::parse_instant;
 use pointsman_sandbox::testing::{self, Suite, Verdict};
@@ -51,6 +52,7 @@ struct Case {
     values: Option<BTreeMap<String, Value>>,
     #[serde(default, deserialize_with = "testing::whole_number")]
     max_fuel: Option<u64>,
+    waited: Option<Value>,
 }
 
 struct Prepared {
@@ -58,6 +60,8 @@ struct Prepared {
     settings: Settings,
     mocks: Mocks,
     values: Vec<(JsonPath, Value)>,
+    /// In milliseconds.
+    waited: Option<u64>,
 }
 
 /// A flow's test file.
@@ -120,8 +124,9 @@ impl File {
             }
         };
         let values: Vec<_> = case.values.take().into_iter().flatten().map(path).collect::<Result<_, _>>()?;
-        if case.visited.is_none() && case.failed.is_none() && case.status.is_none() && values.is_empty() {
-            return Err(Error::input("it must expect something: `visited`, `values`, `failed` or `status`"));
+        let waited = case.waited.as_ref().map(read_duration).transpose().map_err(|why| why.about("`waited`"))?;
+        if case.visited.is_none() && case.failed.is_none() && case.status.is_none() && values.is_empty() && waited.is_none() {
+            return Err(Error::input("it must expect something: `visited`, `values`, `failed`, `status` or `waited`"));
         }
         let mut settings = fresh_settings();
         settings.starts = case.start.take().unwrap_or_default();
@@ -136,7 +141,7 @@ impl File {
         }
         let mut mocks = self.mocks.clone().unwrap_or_default();
         case.mocks.iter().for_each(|own| mocks.extend(own));
-        Ok(Prepared { case, settings, mocks, values })
+        Ok(Prepared { case, settings, mocks, values, waited })
     }
 }
 
@@ -146,7 +151,7 @@ impl Suite for FlowSuite {
     }
 
     fn run(&self, case: usize) -> Verdict {
-        let Prepared { case, settings, mocks, values } = &self.cases[case];
+        let Prepared { case, settings, mocks, values, waited } = &self.cases[case];
         let mut verdict = Verdict::default();
         let ready = match self.flow.start(case.context.clone().unwrap_or_else(|| json!({})), settings.clone()) {
             Ok(ready) => ready,
@@ -178,6 +183,11 @@ impl Suite for FlowSuite {
         }
         for (path, expected) in values {
             verdict.compare(&path.to_string(), Some(expected), path.find(run.context()));
+        }
+        if let Some(expected) = waited {
+            let [began, ended] = [settings, run.settings()].map(|settings| settings.instant / NANOSECONDS_PER_MS);
+            let [expected, found] = [*expected, ended - began].map(|span| json!(duration_text(span)));
+            verdict.compare("waited", Some(&expected), Some(&found));
         }
         verdict.spend(run.fuel(), case.max_fuel);
         verdict

@@ -13,10 +13,11 @@ pub(crate) enum Alarm {
     StoreRefuses,
     StoreFull,
     QueueFull,
+    TimersFull,
 }
 
 impl Alarm {
-    const ALL: [Self; 5] = [Self::NatsAway, Self::StoreAway, Self::StoreRefuses, Self::StoreFull, Self::QueueFull];
+    const ALL: [Self; 6] = [Self::NatsAway, Self::StoreAway, Self::StoreRefuses, Self::StoreFull, Self::QueueFull, Self::TimersFull];
 
     fn name(self) -> &'static str {
         match self {
@@ -25,6 +26,7 @@ impl Alarm {
             Self::StoreRefuses => "store_refuses",
             Self::StoreFull => "store_full",
             Self::QueueFull => "queue_full",
+            Self::TimersFull => "timers_full",
         }
     }
 

@@ -7,7 +7,7 @@ use std::time::Duration;
 
 use futures_util::{StreamExt, TryStreamExt, stream};
 use pointsman_base::{Error, ErrorKind};
-use pointsman_store::{Listing, Streams};
+use pointsman_store::{Listing, Sleeper, Streams};
 use serde::Deserialize;
 use tokio::time::sleep;
 
@@ -15,6 +15,7 @@ use crate::artifacts::FlowsFile;
 use crate::jetstream::error_of;
 use crate::lock::lock;
 use crate::registry::Tally;
+use crate::runs::group_of;
 use crate::shared::Shared;
 use crate::tenants::tenant_in;
 
@@ -24,6 +25,9 @@ const COLLECT_EVERY: Duration = Duration::from_secs(5);
 /// Both of these read something of every run, so the more there are, the rarer they are.
 const REST_PER_COUNTED_RUN: Duration = Duration::from_micros(200);
 const REST_PER_READ_RUN: Duration = Duration::from_millis(10);
+/// Of a waiting run they read at most a name.
+const REST_PER_COUNTED_TIMER: Duration = Duration::from_micros(50);
+const REST_PER_LISTED_TIMER: Duration = Duration::from_millis(5);
 const AT_ONCE: usize = 16;
 const MOST_TRIES: usize = 3;
 
@@ -64,17 +68,28 @@ pub(crate) async fn add_to_tallies(host: &Shared) {
     add.await;
 }
 
-/// A pid says whose a run is, so the tickets' subjects say how many each tenant has.
+/// A pid says whose a run is, so the subjects of tickets and timers say how many each tenant has.
 async fn count_queued(host: &Shared) {
+    let mut waiting = HashMap::new();
     while host.tenants.file().is_some() {
-        sleep(EVERY + host.jetstream.for_each_run(REST_PER_COUNTED_RUN)).await;
+        let rest = host.jetstream.for_each_run(REST_PER_COUNTED_RUN);
+        sleep(EVERY + rest + host.jetstream.for_each_waiting_run(REST_PER_COUNTED_TIMER)).await;
         let Ok(facts) = host.jetstream.facts_now() else { continue };
         let tickets = if facts.tickets == 0 { Ok(Vec::new()) } else { (&*host.jetstream).list(Listing::Tickets).await };
         let Ok(tickets) = tickets else { continue };
         let mut counts: HashMap<_, u64> = HashMap::new();
         tickets.iter().for_each(|ticket| *counts.entry(tenant_in(ticket)).or_default() += 1);
         for tenant in host.tenants.all() {
-            tenant.queued.store(counts.get(&tenant.name()).copied().unwrap_or_default(), Ordering::Relaxed);
+            let Some(name) = tenant.name() else { continue };
+            // The server must look at every timer for this, so it is asked only where the answer may matter.
+            let is_at_quota = tenant.terms().queued.is_some_and(|most| tenant.queued.load(Ordering::Relaxed) >= most);
+            if (tenant.has_submitted.swap(false, Ordering::Relaxed) || is_at_quota)
+                && let Ok(count) = host.jetstream.waiting_runs_of(name).await
+            {
+                waiting.insert(name.to_owned(), count);
+            }
+            let count = [counts.get(&Some(name)), waiting.get(name)].into_iter().flatten().sum();
+            tenant.queued.store(count, Ordering::Relaxed);
         }
     }
 }
@@ -95,7 +110,8 @@ async fn collect(host: &Shared) {
         if let Err(why) = async { host.registry.free(&ripe, &needed_by_runs(host).await?).await }.await {
             tracing::warn!(why = why.message, "removed versions are not freed for now");
         }
-        sleep(host.jetstream.for_each_run(REST_PER_READ_RUN)).await;
+        let rest = host.jetstream.for_each_run(REST_PER_READ_RUN);
+        sleep(rest + host.jetstream.for_each_waiting_run(REST_PER_LISTED_TIMER)).await;
     }
 }
 
@@ -110,8 +126,20 @@ async fn needed_by_runs(host: &Shared) -> Result<HashSet<String>, Error> {
         let whole = store.peek(&pid).await.map_err(error_of)?;
         Ok::<_, Error>(whole.and_then(|whole| serde_json::from_slice::<Outline>(&whole).ok()?.bundle))
     };
-    let pids = store.0.list(Listing::Journals).await.map_err(error_of)?;
-    let bundles: HashSet<_> = stream::iter(pids).map(bundle_of).buffer_unordered(AT_ONCE).try_collect().await?;
+    let mut pids = store.0.list(Listing::Journals).await.map_err(error_of)?;
+    let sleepers = store.sleepers().await.map_err(error_of)?;
+    let asleep: HashSet<_> = sleepers.iter().map(Sleeper::pid).collect();
+    pids.retain(|pid| !asleep.contains(pid.as_str()));
+    let mut bundles: HashSet<_> = stream::iter(pids).map(&bundle_of).buffer_unordered(AT_ONCE).try_collect().await?;
+    // One journal is read for all the waiting runs that have the same bundle.
+    let mut known_groups = HashSet::new();
+    for sleeper in &sleepers {
+        if !known_groups.contains(sleeper.group()) {
+            let bundle = bundle_of(sleeper.pid().to_owned()).await?;
+            known_groups.extend(bundle.as_deref().map(|bundle| group_of(bundle).to_owned()));
+            bundles.insert(bundle);
+        }
+    }
     let mut needed = HashSet::new();
     for digest in bundles.into_iter().flatten() {
         match host.registry.artifact(&digest).await {

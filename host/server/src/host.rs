@@ -52,9 +52,11 @@ impl Host {
         Reloader::new(&shared.library, &shared.config).keep_up_to_date(shared.draining.clone()).await?;
         listen_for_questions(&shared.library, bus, &shared.draining).await?;
         durable::listen_for_stops(&shared).await?;
+        durable::listen_for_nudges(&shared).await?;
         doors::serve_nats(&shared).await?;
         host.http = doors::serve_http(&shared).await?;
         shared.work.spawn(durable::take_runs(Arc::clone(&shared)));
+        shared.work.spawn(durable::keep_time(Arc::clone(&shared)));
         chores::start(&shared);
         tokio::join!(round_trip(&bus.client), round_trip(&bus.front));
         Ok(host)
@@ -114,6 +116,7 @@ impl Host {
             metrics,
             alarms,
             unpacked: Arc::default(),
+            listing_runs: tokio::sync::Mutex::default(),
             work,
             draining: CancellationToken::new(),
             closing: CancellationToken::new(),

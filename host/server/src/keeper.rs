@@ -6,11 +6,11 @@ use std::time::{Duration, Instant};
 
 use futures_util::{StreamExt, stream};
 use pointsman_base::{Error, ErrorKind};
-use pointsman_store::{Fault, RESERVE_PIECES};
+use pointsman_store::{Fault, LooseEnd, RESERVE_PIECES};
 use tokio::task::JoinHandle;
 
 use crate::alarms::Alarm;
-use crate::jetstream::{Surveyor, error_of, no_jetstream};
+use crate::jetstream::{Facts, Surveyor, error_of, no_jetstream};
 use crate::shared::Shared;
 
 const LOOK_EVERY: Duration = Duration::from_secs(1);
@@ -20,6 +20,9 @@ const RESTORE_EVERY: Duration = Duration::from_secs(1);
 const SWEEP_AT_MOST_EVERY: Duration = Duration::from_secs(2);
 /// A sweep lists all runs, so the more there are, the rarer it is.
 const REST_PER_RUN: Duration = Duration::from_millis(1);
+const REST_PER_WAITING_RUN: Duration = Duration::from_micros(100);
+/// A busy store looks uneven most of the time. With many waiting runs, that alone is a cause for a sweep only this often.
+const DOUBT_PER_WAITING_RUN: Duration = Duration::from_millis(20);
 const REST_AFTER_FAILURE: Duration = Duration::from_secs(20);
 const LOOKS_AT_STRAY_TICKETS: u32 = 5;
 const MENDED_AT_ONCE: usize = 16;
@@ -32,12 +35,15 @@ struct Keeper {
     stray_looks: u32,
     /// It ends when the next may begin.
     sweep: Option<JoinHandle<()>>,
+    /// When the last began, and the queue's era then.
+    swept: (Instant, String),
 }
 
 /// Returns after its first look, and goes on until the host closes.
 pub(crate) async fn start(host: &Arc<Shared>) {
     let surveyor = Surveyor::new(&host.jetstream.api, &host.config);
-    let mut keeper = Keeper { host: Arc::clone(host), surveyor, last_restore: None, stray_looks: 0, sweep: None };
+    let swept = (Instant::now(), String::new());
+    let mut keeper = Keeper { host: Arc::clone(host), surveyor, last_restore: None, stray_looks: 0, sweep: None, swept };
     keeper.look().await;
     if host.jetstream.facts_now().is_err_and(|why| why.kind == ErrorKind::NoJetStream) {
         tracing::warn!(
@@ -71,6 +77,7 @@ impl Keeper {
     async fn look_after(&mut self) -> Result<(), Error> {
         let host = Arc::clone(&self.host);
         let facts = Arc::new(self.surveyor.look().await?);
+        let is_quiet = host.jetstream.known_facts().is_some_and(|before| before == facts);
         // The reserve's size comes from these.
         host.jetstream.learn(&facts);
         let has_reserve = self.keep_reserve().await.map_err(|fault| error_of(fault).about("the reserve"))?;
@@ -79,19 +86,33 @@ impl Keeper {
         host.alarms.set(Alarm::StoreFull, crowded.or(drained));
         host.alarms
             .set(Alarm::QueueFull, facts.is_queue_full.then(|| format!("{} runs are unfinished", facts.tickets)));
+        host.alarms.set(Alarm::TimersFull, facts.has_too_many_timers.then(|| format!("{} runs are waiting", facts.timers)));
+        let unfinished = facts.tickets + facts.timers;
+        host.metrics.asleep.set(facts.timers.cast_signed());
         host.metrics.submitted_waiting.set(facts.untaken_tickets.cast_signed());
-        host.metrics.submitted_unfinished.set(facts.tickets.cast_signed());
+        host.metrics.submitted_unfinished.set(unfinished.cast_signed());
 
-        let is_even = has_reserve && facts.journals == facts.tickets + RESERVE_PIECES as u64;
+        let is_even = has_reserve && facts.journals == unfinished + RESERVE_PIECES as u64 && facts.signalled <= unfinished;
         self.stray_looks = if facts.has_stray_tickets { self.stray_looks + 1 } else { 0 };
         let has_strays = self.stray_looks >= LOOKS_AT_STRAY_TICKETS;
-        if (has_strays || !is_even) && self.sweep.as_ref().is_none_or(JoinHandle::is_finished) {
+        let is_needed = has_strays || !is_even && (is_quiet || self.has_cause_to_doubt(&facts));
+        if is_needed && self.sweep.as_ref().is_none_or(JoinHandle::is_finished) {
+            host.jetstream.has_had_faults.store(false, Ordering::Relaxed);
+            self.swept = (Instant::now(), facts.queue_era.clone());
             let sweep =
                 host.closing.clone().run_until_cancelled_owned(sweep(Arc::clone(&host), has_reserve, has_strays));
             self.sweep = Some(tokio::spawn(async { _ = sweep.await }));
         }
         _ = tokio::join!(host.jetstream.objects.clear_debris(), host.jetstream.large_results.clear_debris());
         Ok(())
+    }
+
+    fn has_cause_to_doubt(&self, facts: &Facts) -> bool {
+        let (jetstream, (last, queue_era)) = (&self.host.jetstream, &self.swept);
+        let has_lost_queue = *queue_era != facts.queue_era;
+        has_lost_queue
+            || jetstream.has_had_faults.load(Ordering::Relaxed)
+            || last.elapsed() >= jetstream.for_each_waiting_run(DOUBT_PER_WAITING_RUN)
     }
 
     /// Whether it is whole.
@@ -120,17 +141,17 @@ async fn sweep(host: Arc<Shared>, has_reserve: bool, has_strays: bool) {
     let tickets = if has_strays { store.tickets().await.unwrap_or_default() } else { Vec::new() };
     let discard = async |(pid, id): (String, String)| _ = store.discard_if_spent(&pid, &id).await;
     stream::iter(tickets).for_each_concurrent(MENDED_AT_ONCE, discard).await;
-    let orphans = store.orphans().await;
-    let rest = host.jetstream.for_each_run(REST_PER_RUN);
+    let loose_ends = store.loose_ends().await;
+    let rest = host.jetstream.for_each_run(REST_PER_RUN) + host.jetstream.for_each_waiting_run(REST_PER_WAITING_RUN);
     let has_failed = AtomicBool::new(false);
-    let mend = async |pid: String| {
-        if let Err(Fault::Lasting(why)) = store.mend(&pid).await {
+    let mend = async |end: LooseEnd| {
+        if let Err(Fault::Lasting(why)) = store.tie_up(&end).await {
             host.metrics.count_error("store");
-            tracing::error!(pid, why, "a stored run cannot be mended");
+            tracing::error!(pid = end.pid(), why, "a stored run cannot be mended");
             has_failed.store(true, Ordering::Relaxed);
         }
     };
-    stream::iter(orphans.unwrap_or_default()).for_each_concurrent(MENDED_AT_ONCE, mend).await;
+    stream::iter(loose_ends.unwrap_or_default()).for_each_concurrent(MENDED_AT_ONCE, mend).await;
     if has_reserve && !host.jetstream.is_blocked() {
         // Two hosts at once can leave it a piece short.
         _ = store.restore_reserve().await;

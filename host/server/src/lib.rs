@@ -39,5 +39,7 @@ mod usage;
 
 pub use config::{Config, FlowReader};
 pub use doors::issue_token;
+pub use durable::{ListedRun, RunPage, RunQuery, RunStatus, list_stored_runs};
 pub use host::Host;
 pub use registry::Publisher;
+pub use runs::Awaited;

@@ -27,6 +27,7 @@ pub(crate) struct Metrics {
     pub(crate) running: Gauge,
     pub(crate) submitted_waiting: Gauge,
     pub(crate) submitted_unfinished: Gauge,
+    pub(crate) asleep: Gauge,
     pub(crate) alarms: GaugesBy,
     pub(crate) takeovers: Counter,
     pub(crate) refused_loads: Counter,
@@ -57,6 +58,7 @@ impl Default for Metrics {
                 Gauge::default(),
             ),
             submitted_unfinished: add(&mut all, "submitted_unfinished", "Durable runs, on all hosts", Gauge::default()),
+            asleep: add(&mut all, "runs_asleep", "Durable runs that only wait, on no host", Gauge::default()),
             alarms: add(&mut all, "alarm", "1 while it is raised", GaugesBy::default()),
             takeovers: add(&mut all, "takeovers", "Durable runs taken over from a silent host", Counter::default()),
             refused_loads: add(

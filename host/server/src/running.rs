@@ -6,6 +6,7 @@ use std::sync::{Arc, Mutex, MutexGuard};
 
 use pointsman_flow::run::Stop;
 use pointsman_runner::Stopper;
+use pointsman_runner::hosting::Mailbox;
 use prometheus_client::metrics::gauge::Gauge;
 
 use crate::lock::lock;
@@ -20,6 +21,8 @@ struct Listing {
     /// `None` while the run is being set up.
     stopper: Option<Stopper>,
     stop: Option<Stop>,
+    /// If it waits for signals, and whether those are stored.
+    mailbox: Option<(Mailbox, bool)>,
 }
 
 /// Takes its run off the list when it is dropped.
@@ -50,6 +53,18 @@ impl Running {
         self.lock().keys().cloned().collect()
     }
 
+    /// Of a run that is here, and not durable.
+    pub(crate) fn mailbox_in_memory(&self, pid: &str) -> Option<Mailbox> {
+        self.lock().get(pid)?.mailbox.clone().and_then(|(mailbox, is_durable)| (!is_durable).then_some(mailbox))
+    }
+
+    /// Has a durable run look for new signals, if it is here.
+    pub(crate) fn nudge(&self, pid: &str) {
+        if let Some((mailbox, true)) = self.lock().get(pid).and_then(|listing| listing.mailbox.as_ref()) {
+            mailbox.nudge();
+        }
+    }
+
     /// False if the pid is not here.
     pub(crate) fn stop(&self, pid: &str, why: Stop) -> bool {
         let mut runs = self.lock();
@@ -70,6 +85,12 @@ impl Listed {
         if let Some(listing) = self.running.lock().get_mut(&self.pid) {
             listing.stop.iter().for_each(|why| stopper.stop(why.clone()));
             listing.stopper = Some(stopper);
+        }
+    }
+
+    pub(crate) fn signal_through(&self, mailbox: &Mailbox, is_durable: bool) {
+        if let Some(listing) = self.running.lock().get_mut(&self.pid) {
+            listing.mailbox = Some((mailbox.clone(), is_durable));
         }
     }
 

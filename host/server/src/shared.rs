@@ -42,6 +42,7 @@ pub(crate) struct Shared {
     /// For the runs that are not durable.
     pub(crate) run_places: Arc<Shares>,
     pub(crate) unpacked: Arc<Unpacked>,
+    pub(crate) listing_runs: tokio::sync::Mutex<()>,
     /// What a drain waits for.
     pub(crate) work: TaskTracker,
     /// Take no more work.

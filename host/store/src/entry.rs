@@ -36,6 +36,8 @@ pub(crate) enum Holds {
     Changes,
     /// Only a new owner, or none.
     Nothing,
+    /// The run has left its host to wait. The body is for those who ask how it stands.
+    Nap,
     /// The submission before it will never be whole.
     Abandoned,
     Result,
@@ -55,6 +57,49 @@ pub(crate) struct Header {
     /// What is too large for a message is cut into pieces, and counts only with its last.
     pub(crate) piece: usize,
     pub(crate) pieces: usize,
+    /// How often the run has left its host to wait. Only a ticket with the same count can take it.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub(crate) naps: u64,
+    /// The last of those, until the next checkpoint.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub(crate) nap: Option<Nap>,
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub(crate) mail: Mail,
+}
+
+/// Times are Unix milliseconds.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub(crate) struct Nap {
+    pub(crate) since: u64,
+    pub(crate) until: u64,
+    /// Whether a signal ends it.
+    pub(crate) listens: bool,
+    pub(crate) group: String,
+    /// No entry before this revision is needed, so that reading need not search all other runs' journals.
+    pub(crate) start: u64,
+}
+
+/// How far a run has got with its signals.
+#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub(crate) struct Mail {
+    /// Drawn by its first signal, and again if they were all lost, as revisions may then start over.
+    pub(crate) chain: String,
+    /// The revision of the last that it has read.
+    pub(crate) read: u64,
+    /// The revisions of those that it has read, and not taken.
+    pub(crate) kept: Vec<u64>,
+    pub(crate) taken: u64,
+}
+
+/// Names one stored signal.
+#[derive(Debug, Default, Serialize, Deserialize)]
+pub(crate) struct Stamp {
+    pub(crate) chain: String,
+    pub(crate) revision: u64,
+}
+
+fn is_default<T: Default + PartialEq>(value: &T) -> bool {
+    *value == T::default()
 }
 
 #[derive(Debug, Clone)]
@@ -103,10 +148,33 @@ impl Identity {
     }
 }
 
+impl Mail {
+    /// How many it has read.
+    pub(crate) fn count(&self) -> u64 {
+        self.taken + self.kept.len() as u64
+    }
+
+    fn has_read(&self, signal: &Stamp) -> bool {
+        signal.chain == self.chain && signal.revision <= self.read
+    }
+
+    pub(crate) fn has_taken(&self, signal: &Stamp) -> bool {
+        self.has_read(signal) && !self.kept.contains(&signal.revision)
+    }
+}
+
 impl Header {
     pub(crate) fn new(run: Identity) -> Self {
-        let (owner, write) = Default::default();
-        Self { format: FORMAT, run, owner, takeovers: 0, write, holds: Holds::Nothing, piece: 0, pieces: 1 }
+        let (owner, write, naps, nap, mail) = Default::default();
+        Self { format: FORMAT, run, owner, takeovers: 0, write, holds: Holds::Nothing, piece: 0, pieces: 1, naps, nap, mail }
+    }
+
+    pub(crate) fn is_waiting(&self) -> bool {
+        self.holds == Holds::Nap && self.is_last_piece()
+    }
+
+    pub(crate) fn wakes_for(&self, signal: &Stamp) -> bool {
+        self.nap.as_ref().is_some_and(|nap| nap.listens) && !self.mail.has_read(signal)
     }
 
     pub(crate) fn is_last_piece(&self) -> bool {
@@ -156,11 +224,35 @@ pub struct Ticket {
     pub(crate) run: Identity,
     /// No later than the one in which its journal was begun.
     pub(crate) era: String,
+    #[serde(default, skip_serializing_if = "is_default")]
+    naps: u64,
+    /// Of its timer.
+    #[serde(default, skip_serializing_if = "is_default")]
+    due: u64,
+    /// Likewise.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub(crate) group: String,
 }
 
 impl Ticket {
-    pub(crate) fn new(run: Identity, era: String) -> Self {
-        Self { format: FORMAT, run, era }
+    /// The one that can take a run whose journal ends with this header.
+    pub(crate) fn of(header: &Header, era: String) -> Self {
+        let (due, group) = header.nap.as_ref().map(|nap| (nap.until, nap.group.clone())).unwrap_or_default();
+        Self { format: FORMAT, run: header.run.clone(), era, naps: header.naps, due, group }
+    }
+
+    pub(crate) fn is_for(&self, header: &Header) -> bool {
+        self.run.id == header.run.id && self.naps == header.naps
+    }
+
+    /// Tells apart all tickets. A run gets another each time that it has waited.
+    pub fn name(&self) -> String {
+        if self.naps == 0 { self.run.id.clone() } else { format!("{}-{}", self.run.id, self.naps) }
+    }
+
+    /// As a timer: when to ring it, in Unix milliseconds.
+    pub fn due(&self) -> u64 {
+        self.due
     }
 
     /// A message of the queue. If it is no ticket of this format, the error has the pid that format 1 named.

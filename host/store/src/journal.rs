@@ -2,7 +2,7 @@
 
 use crate::entry::{Entry, Holds};
 use crate::streams::{Fault, Place, Streams};
-use crate::writing::{Effort, Pen};
+use crate::writing::Effort;
 
 /// A run as it was last saved.
 #[derive(Debug, Clone, PartialEq, Eq)]
@@ -40,22 +40,22 @@ impl Reader {
     }
 }
 
-/// All before the pen's own last entry. `None` if the start is gone.
-pub(crate) async fn read(streams: &impl Streams, pen: &Pen, effort: Effort<'_>) -> Result<Option<Saved>, Fault> {
-    let run = &pen.header.run;
+/// All up to the entry that was the last before our claim. `None` if the start is gone.
+pub(crate) async fn read(streams: &impl Streams, head: &Entry, effort: Effort<'_>) -> Result<Option<Saved>, Fault> {
+    let run = &head.header.run;
     let mut reader = Reader::default();
-    let mut after = 0;
+    let mut after = head.header.nap.as_ref().map_or(0, |nap| nap.start.saturating_sub(1));
     loop {
         let message = effort.insist(streams, || streams.next(Place::Journal(&run.pid), after)).await?;
-        // Our own entry is gone only if the run has a later owner, or a result.
-        let message = message.filter(|message| message.revision <= pen.revision).ok_or(Fault::Conflict)?;
-        if message.revision == pen.revision {
-            return Ok(reader.saved);
-        }
+        // That entry is gone only if the run has a later owner, or a result.
+        let message = message.filter(|message| message.revision <= head.revision).ok_or(Fault::Conflict)?;
         after = message.revision;
         let entry = Entry::decode(message)?;
         if entry.header.run.id == run.id {
             reader.add(entry);
+        }
+        if after == head.revision {
+            return Ok(reader.saved);
         }
     }
 }

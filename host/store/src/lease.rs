@@ -1,6 +1,6 @@
 //! One host's hold on one run, from its claim to its result.
 
-use crate::entry::{Entry, Header, Holds, Ticket};
+use crate::entry::{Entry, Header, Holds, Mail, Ticket};
 use crate::journal::{self, Reader, Saved};
 use crate::life::{Intent, Seen, Step};
 use crate::store::Store;
@@ -17,9 +17,9 @@ pub enum Taken<'a, S> {
 
 /// Each method fails with `Fault::Conflict` once another host has the run, or it has a result.
 pub struct Lease<'a, S> {
-    store: &'a Store<S>,
-    pen: Pen,
-    era: String,
+    pub(crate) store: &'a Store<S>,
+    pub(crate) pen: Pen,
+    pub(crate) era: String,
     /// The revision of the result that ours replaces.
     earlier_result: u64,
     was_held: bool,
@@ -27,10 +27,15 @@ pub struct Lease<'a, S> {
     weights: Option<(usize, usize)>,
     /// Bytes that a checkpoint would make needless.
     journal_bytes: usize,
+    /// No later than the revision at which the last checkpoint begins.
+    pub(crate) start: u64,
+    /// As the next save will have it.
+    pub(crate) mail: Mail,
+    pub(crate) has_given_kept: bool,
 }
 
 /// Reading waits out any outage.
-const READING: Effort = Effort { need: Need::NewWork, patience: &|_| true };
+pub(crate) const READING: Effort = Effort { need: Need::NewWork, patience: &|_| true };
 
 impl<S: Streams> Store<S> {
     /// Claims a ticket's run, from whoever has it. After an error, the ticket must come round again.
@@ -40,12 +45,18 @@ impl<S: Streams> Store<S> {
         let earlier_result = seen.result.as_ref().map_or(0, |result| result.revision);
         let lease = |pen: Pen| {
             let was_held = !pen.header.owner.is_empty();
-            Box::new(Lease { store: self, pen, era, earlier_result, was_held, weights: None, journal_bytes: 0 })
+            let (start, mail) = (pen.header.nap.as_ref().map_or(0, |nap| nap.start), pen.header.mail.clone());
+            let (weights, journal_bytes, has_given_kept) = Default::default();
+            Box::new(Lease { store: self, pen, era, earlier_result, was_held, weights, journal_bytes, start, mail, has_given_kept })
         };
         match (seen.life().step(Intent::Take), &seen.head) {
-            (Step::Claim, Some(head)) if head.header.run.id == ticket.id() => {
+            (Step::Claim, Some(head)) if ticket.is_for(&head.header) => {
                 let mut lease = lease(Pen::after(head));
                 return lease.claim(head).await.map(|saved| Taken::Held(lease, saved));
+            }
+            // Its host may have died as the run left it, with the timer still to be set.
+            (Step::Claim, Some(head)) if head.header.run.id == ticket.id() => {
+                return self.hand_on(&head.header, ticket.era.clone()).await.map(|()| Taken::Spent);
             }
             (Step::Claim, _) => return Ok(Taken::Spent),
             (Step::Clear, _) => self.0.purge(Place::Journal(ticket.pid()), Some(seen.revision())).await?,
@@ -93,7 +104,7 @@ impl<S: Streams> Lease<'_, S> {
         let saved = match reader.saved {
             Some(saved) => Some(saved),
             None => {
-                let saved = journal::read(streams, &self.pen, READING).await?;
+                let saved = journal::read(streams, head, READING).await?;
                 let head = READING.insist(streams, || last_entry(streams, Place::Journal(&run.pid))).await?;
                 head.filter(|head| head.header.write == self.pen.header.write).map(|_| saved).ok_or(Fault::Conflict)?
             }
@@ -132,15 +143,23 @@ impl<S: Streams> Lease<'_, S> {
         self.weights.is_none_or(|(whole, since)| since > whole.max(self.store.0.sizes().slack))
     }
 
+    fn header_to_save(&self) -> Header {
+        let mut header = self.pen.header.clone();
+        (header.nap, header.mail) = (None, self.mail.clone());
+        header
+    }
+
     /// Saves all of the run's state.
     pub async fn checkpoint(&mut self, state: &[u8], patience: Patience<'_>) -> Result<(), Fault> {
         let streams = &self.store.0;
         let first = loop {
-            match self.pen.write(streams, Holds::Checkpoint, state, Effort { need: Need::GoOn, patience }).await {
+            let header = self.header_to_save();
+            match self.pen.write_as(streams, header, Holds::Checkpoint, state, Effort { need: Need::GoOn, patience }).await {
                 Err(Fault::Conflict) => self.start_over().await?,
                 outcome => break outcome?,
             }
         };
+        self.start = first;
         let purge = || streams.purge(Place::Journal(&self.pen.header.run.pid), Some(first - 1));
         if self.journal_bytes > streams.sizes().slack && purge().await.is_ok() {
             self.journal_bytes = 0;
@@ -153,7 +172,8 @@ impl<S: Streams> Lease<'_, S> {
     /// Saves what has changed since the last save. False if the journal is lost, and a checkpoint is needed instead.
     pub async fn add_changes(&mut self, changes: &[u8], patience: Patience<'_>) -> Result<bool, Fault> {
         let Some((whole, since)) = self.weights.take() else { return Ok(false) };
-        match self.pen.write(&self.store.0, Holds::Changes, changes, Effort { need: Need::GoOn, patience }).await {
+        let header = self.header_to_save();
+        match self.pen.write_as(&self.store.0, header, Holds::Changes, changes, Effort { need: Need::GoOn, patience }).await {
             Err(Fault::Conflict) => return self.start_over().await.map(|()| false),
             outcome => outcome?,
         };
@@ -172,6 +192,7 @@ impl<S: Streams> Lease<'_, S> {
         }
         self.era = era;
         self.pen.revision = 0;
+        self.pen.header.nap = None;
         self.journal_bytes = 0;
         Ok(())
     }
@@ -192,6 +213,7 @@ impl<S: Streams> Lease<'_, S> {
 
     /// The same, for a short result that says why the real one cannot be stored. It may use the last of the room.
     pub async fn give_up(&mut self, result: &[u8]) -> Result<(), Fault> {
+        self.mail = self.pen.header.mail.clone();
         self.write_result(result, Effort { need: Need::LastWord, patience: &|fault| *fault != Fault::Full }).await
     }
 
@@ -200,6 +222,7 @@ impl<S: Streams> Lease<'_, S> {
         let mut header = Header::new(self.pen.header.run.clone());
         header.holds = Holds::Result;
         header.owner.clone_from(&self.pen.header.owner);
+        header.mail = self.mail.clone();
         header.write = streams.unique_id();
         let bytes = header.encode(result);
         let place = Place::Result(&header.run.pid);
@@ -219,6 +242,9 @@ impl<S: Streams> Lease<'_, S> {
         if self.pen.revision > 0 {
             // If this fails, `mend` does it.
             _ = streams.purge(Place::Journal(&header.run.pid), Some(self.pen.revision)).await;
+        }
+        if header.mail.read > 0 {
+            _ = streams.purge(Place::Signals(&header.run.pid, &header.run.id), None).await;
         }
         Ok(())
     }

@@ -9,6 +9,8 @@
 //! - The ticket waits in a queue, and comes round again when its host falls silent. It holds nothing that the journal
 //!   does not, so a lost one is made anew.
 //!
+//! A run that only waits has a *timer* in place of its ticket, and any run may have *signals*.
+//!
 //! `life` has the states, and the table of what to do in each. The other files carry those steps out.
 //!
 //! It serves Pointsman's other crates, and may change in any release.
@@ -19,14 +21,19 @@ mod lease;
 mod life;
 mod mending;
 mod reserve;
+mod signals;
 mod store;
 mod streams;
+mod waiting;
 mod writing;
 
 pub use entry::Ticket;
 pub use journal::Saved;
 pub use lease::{Lease, Taken};
+pub use mending::LooseEnd;
 pub use reserve::RESERVE_PIECES;
+pub use signals::{Sending, Sent};
 pub use store::{Naming, Standing, Store, Submission};
 pub use streams::{Fault, Listing, Message, Place, Sizes, Streams};
+pub use waiting::{Sleep, Sleeper};
 pub use writing::Patience;

@@ -20,6 +20,8 @@ pub(crate) enum Life {
     Queued,
     /// A host has claimed it, and its ticket comes round again if that host falls silent.
     Held,
+    /// Its timer owns it, or the ticket that has come of that.
+    Waiting,
     /// It has its result, and a journal that was not purged, or has come back. Whoever sees it may clear that away.
     Leftover,
     Over,
@@ -32,7 +34,7 @@ pub(crate) enum Intent {
     /// A pid that is over may name a new run.
     SubmitAnew,
     Take,
-    /// Its journal was seen to have no ticket.
+    /// It may have neither a ticket nor a timer.
     Mend,
 }
 
@@ -41,6 +43,7 @@ pub(crate) enum Step {
     Nothing,
     Write,
     Refuse,
+    /// Give it its ticket, or its timer if it is waiting.
     Enqueue,
     Claim,
     /// Once it has stood still for a while.
@@ -57,6 +60,7 @@ impl Seen {
             _ if !header.run.outlives(self.result.as_ref()) => Life::Leftover,
             Holds::Abandoned => Life::Abandoned,
             Holds::Submission if !header.is_last_piece() => Life::Arriving,
+            _ if header.is_waiting() => Life::Waiting,
             _ if header.owner.is_empty() => Life::Queued,
             _ => Life::Held,
         }
@@ -64,7 +68,11 @@ impl Seen {
 
     /// The head of a run that is under way.
     pub(crate) fn live_head(&self) -> Option<&Entry> {
-        self.head.as_ref().filter(|_| matches!(self.life(), Life::Queued | Life::Held))
+        self.head.as_ref().filter(|_| matches!(self.life(), Life::Queued | Life::Held | Life::Waiting))
+    }
+
+    pub(crate) fn waiting_head(&self) -> Option<&Entry> {
+        self.head.as_ref().filter(|_| self.life() == Life::Waiting)
     }
 
     pub(crate) fn revision(&self) -> u64 {
@@ -78,12 +86,12 @@ impl Life {
         match (self, intent) {
             (Self::Unknown | Self::Abandoned, Submit | SubmitAnew) => Step::Write,
             (Self::Arriving, Submit | SubmitAnew | Mend) => Step::Abandon,
-            (Self::Queued, Submit) | (Self::Queued | Self::Held, Mend) => Step::Enqueue,
-            (Self::Queued | Self::Held, SubmitAnew) => Step::Refuse,
-            (Self::Queued | Self::Held, Take) => Step::Claim,
+            (Self::Queued, Submit) | (Self::Queued | Self::Held | Self::Waiting, Mend) => Step::Enqueue,
+            (Self::Queued | Self::Held | Self::Waiting, SubmitAnew) => Step::Refuse,
+            (Self::Queued | Self::Held | Self::Waiting, Take) => Step::Claim,
             (Self::Leftover | Self::Over, SubmitAnew) => Step::Write,
             (Self::Leftover | Self::Abandoned, Take | Mend) => Step::Clear,
-            (Self::Held | Self::Leftover | Self::Over, Submit) => Step::Nothing,
+            (Self::Held | Self::Waiting | Self::Leftover | Self::Over, Submit) => Step::Nothing,
             (Self::Unknown | Self::Over, Take | Mend) | (Self::Arriving, Take) => Step::Nothing,
         }
     }

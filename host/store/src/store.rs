@@ -7,7 +7,7 @@ use crate::journal::Reader;
 use crate::life::{Intent, Life, Seen, Step};
 use crate::reserve;
 use crate::streams::{Fault, Place, Streams};
-use crate::writing::{Effort, Need, Pen, last_entry};
+use crate::writing::{Effort, Need, Pen, UNDECIDED_WAITS, last_entry, undecided};
 
 const LOOK_AGAIN_AFTER: Duration = Duration::from_millis(50);
 /// How often a submission that is arriving must be seen to stand still, before it is given up.
@@ -51,8 +51,20 @@ pub enum Standing {
     Queued(Ticket),
     /// A host has it, or had it and fell silent.
     Running(Ticket),
+    /// No host has it or needs to, with the status that it left.
+    Waiting(Ticket, Vec<u8>),
     /// With its result.
-    Over(Vec<u8>),
+    Over(Ticket, Vec<u8>),
+}
+
+impl Standing {
+    /// Says which run it is, if there is one.
+    pub fn ticket(&self) -> Option<&Ticket> {
+        match self {
+            Self::Unknown => None,
+            Self::Queued(ticket) | Self::Running(ticket) | Self::Waiting(ticket, _) | Self::Over(ticket, _) => Some(ticket),
+        }
+    }
 }
 
 /// Counts the looks at which a journal has not moved.
@@ -90,7 +102,7 @@ impl<S: Streams> Store<S> {
                 (Step::Refuse, _) => return Err(Fault::Conflict),
                 (Step::Enqueue, Some(head)) => {
                     // If this fails, `mend` does it.
-                    _ = self.enqueue(&head.header.run, self.0.known_era(), Need::NewWork).await;
+                    _ = self.enqueue(&Ticket::of(&head.header, self.0.known_era()), Need::NewWork).await;
                     return Ok(());
                 }
                 _ => return Ok(()),
@@ -120,7 +132,7 @@ impl<S: Streams> Store<S> {
                 if fault == Fault::Full {
                     _ = reserve::release(&self.0, 1).await;
                 }
-                if pen.header.piece > 0 {
+                if pen.revision != seen.revision() {
                     _ = self.abandon(pen).await;
                 }
                 return Err(fault);
@@ -134,19 +146,24 @@ impl<S: Streams> Store<S> {
             }
         }
         // If this fails, `mend` does it.
-        _ = self.enqueue(&run, era, Need::NewWork).await;
+        _ = self.enqueue(&Ticket::of(&pen.header, era), Need::NewWork).await;
         Ok(true)
     }
 
-    pub(crate) async fn enqueue(&self, run: &Identity, era: String, need: Need) -> Result<(), Fault> {
-        self.write_once(Place::Ticket(&run.pid, &run.id), &Ticket::new(run.clone(), era).encode(), need).await
+    pub(crate) async fn enqueue(&self, ticket: &Ticket, need: Need) -> Result<(), Fault> {
+        self.write_once(Place::Ticket(ticket.pid(), &ticket.name()), &ticket.encode(), need).await
     }
 
-    async fn write_once(&self, place: Place<'_>, bytes: &[u8], need: Need) -> Result<(), Fault> {
-        match Effort::once(need).insist(&self.0, || self.0.append(place, 0, bytes)).await {
-            Ok(_) | Err(Fault::Conflict) => Ok(()),
-            Err(fault) => Err(fault),
+    pub(crate) async fn write_once(&self, place: Place<'_>, bytes: &[u8], need: Need) -> Result<(), Fault> {
+        for wait in UNDECIDED_WAITS {
+            match Effort::once(need).insist(&self.0, || self.0.append(place, 0, bytes)).await {
+                Err(Fault::Conflict) if self.0.last(place).await?.is_none() => {}
+                Ok(_) | Err(Fault::Conflict) => return Ok(()),
+                Err(fault) => return Err(fault),
+            }
+            self.0.pause(Duration::from_millis(wait)).await;
         }
+        Err(undecided())
     }
 
     pub(crate) async fn abandon_if_still(&self, seen: &Seen, stillness: &mut Stillness) -> Result<(), Fault> {
@@ -173,12 +190,17 @@ impl<S: Streams> Store<S> {
     /// How a pid stands now. A result, once given, is given until it expires or the pid is used again.
     pub async fn standing(&self, pid: &str) -> Result<Standing, Fault> {
         let seen = self.look(pid).await?;
-        let ticket = seen.live_head().map(|head| Ticket::new(head.header.run.clone(), self.0.known_era()));
-        Ok(match (ticket, seen.life(), seen.result) {
-            (Some(ticket), Life::Queued, _) => Standing::Queued(ticket),
-            (Some(ticket), ..) => Standing::Running(ticket),
-            (None, _, Some(result)) => Standing::Over(result.body),
-            (None, _, None) => Standing::Unknown,
+        let ticket_of = |entry: &Entry| Ticket::of(&entry.header, self.0.known_era());
+        let Some(head) = seen.live_head() else {
+            return Ok(seen.result.map_or(Standing::Unknown, |result| Standing::Over(ticket_of(&result), result.body)));
+        };
+        let ticket = ticket_of(head);
+        Ok(match seen.life() {
+            Life::Held => Standing::Running(ticket),
+            Life::Waiting if self.0.last(Place::Ticket(pid, &ticket.name())).await?.is_none() => {
+                Standing::Waiting(ticket, head.body.clone())
+            }
+            _ => Standing::Queued(ticket),
         })
     }
 

@@ -9,8 +9,14 @@ pub enum Place<'a> {
     Journal(&'a str),
     /// By pid. It keeps only its last message, and that expires.
     Result(&'a str),
-    /// By pid and run id. The queue removes it once a host has acknowledged it.
+    /// By pid and the ticket's name. The queue removes it once a host has acknowledged it.
     Ticket(&'a str, &'a str),
+    /// Likewise, and by a group. It holds a ticket that is not due yet.
+    Timer(&'a str, &'a str, &'a str),
+    /// By pid and run id.
+    Signals(&'a str, &'a str),
+    /// By run id and a signal's key: that signal is stored. It expires as a result does.
+    Receipt(&'a str, &'a str),
     /// By run id: someone has asked for the run to stop. It expires as a result does.
     Stop(&'a str),
     /// A piece of the room that is kept for finishing runs.
@@ -22,8 +28,14 @@ pub enum Place<'a> {
 pub enum Listing {
     /// Gives pids.
     Journals,
-    /// Gives each ticket's pid and run id, with a space between.
+    /// Gives the parts of each one's place, with spaces between.
     Tickets,
+    /// Likewise.
+    Timers,
+    /// Likewise.
+    Signals,
+    /// Gives pids.
+    Results,
     /// Gives the pieces' numbers.
     Reserve,
 }

@@ -8,7 +8,7 @@ use crate::streams::{Fault, Place, Streams};
 
 pub(crate) const RETRY_AFTER: Duration = Duration::from_millis(250);
 /// Milliseconds. A cluster refuses a write while another to the same place is undecided, and that one may yet fail.
-const UNDECIDED_WAITS: [u64; 5] = [2, 10, 50, 250, 1_000];
+pub(crate) const UNDECIDED_WAITS: [u64; 5] = [2, 10, 50, 250, 1_000];
 /// The last pieces of the reserve are only for saying that a run could not be finished.
 const REACH_TO_FINISH: usize = RESERVE_PIECES - 2;
 const FIRST_REACH_TO_GO_ON: usize = RESERVE_PIECES / 4;
@@ -76,6 +76,10 @@ impl Effort<'_> {
     }
 }
 
+pub(crate) fn undecided() -> Fault {
+    Fault::Away("an earlier write is still undecided".to_owned())
+}
+
 pub(crate) async fn last_entry(streams: &impl Streams, place: Place<'_>) -> Result<Option<Entry>, Fault> {
     streams.last(place).await?.map(Entry::decode).transpose()
 }
@@ -100,22 +104,34 @@ impl Pen {
         body: &[u8],
         effort: Effort<'_>,
     ) -> Result<u64, Fault> {
+        self.write_as(streams, self.header.clone(), holds, body, effort).await
+    }
+
+    /// The same, for an entry that changes what headers say. As it counts only with its last piece, so does that.
+    pub(crate) async fn write_as(
+        &mut self,
+        streams: &impl Streams,
+        changed: Header,
+        holds: Holds,
+        body: &[u8],
+        effort: Effort<'_>,
+    ) -> Result<u64, Fault> {
         let mut pieces: Vec<_> = body.chunks(streams.sizes().piece.max(1)).collect();
         pieces.resize(pieces.len().max(1), &[]);
-        self.header.holds = holds;
-        self.header.pieces = pieces.len();
         let mut first = 0;
-        for (number, piece) in pieces.into_iter().enumerate() {
-            self.header.piece = number;
-            self.header.write = streams.unique_id();
-            let bytes = self.header.encode(piece);
-            self.revision = effort.insist(streams, || self.append(streams, &bytes)).await?;
+        for (number, piece) in pieces.iter().enumerate() {
+            let mut header = if number + 1 == pieces.len() { changed.clone() } else { self.header.clone() };
+            (header.holds, header.piece, header.pieces) = (holds, number, pieces.len());
+            header.write = streams.unique_id();
+            let bytes = header.encode(piece);
+            self.revision = effort.insist(streams, || self.append(streams, &header.write, &bytes)).await?;
+            self.header = header;
             first = if number == 0 { self.revision } else { first };
         }
         Ok(first)
     }
 
-    async fn append(&self, streams: &impl Streams, bytes: &[u8]) -> Result<u64, Fault> {
+    async fn append(&self, streams: &impl Streams, write: &str, bytes: &[u8]) -> Result<u64, Fault> {
         let journal = Place::Journal(&self.header.run.pid);
         for wait in UNDECIDED_WAITS {
             match streams.append(journal, self.revision, bytes).await {
@@ -124,11 +140,11 @@ impl Pen {
             }
             match last_entry(streams, journal).await? {
                 // What is in the way is an earlier try of this very write.
-                Some(head) if head.header.write == self.header.write => return Ok(head.revision),
+                Some(head) if head.header.write == write => return Ok(head.revision),
                 head if head.as_ref().map_or(0, |head| head.revision) != self.revision => return Err(Fault::Conflict),
                 _ => streams.pause(Duration::from_millis(wait)).await,
             }
         }
-        Err(Fault::Away("an earlier write is still undecided".to_owned()))
+        Err(undecided())
     }
 }

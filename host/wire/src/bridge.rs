@@ -6,7 +6,7 @@ use std::time::Duration;
 
 use async_nats::Message;
 use pointsman_base::{Error, Setting};
-use pointsman_flow::peers::{Carrier, Conversation, Order, Transport};
+use pointsman_flow::peers::{Carrier, Conversation, Listener, Order, Postbox, Transport};
 use pointsman_flow::run::{Cause, Conclusion, Input, JobTerms, PeerCall, Response};
 use pointsman_flow::subject::PLUGIN_PREFIX;
 use serde_json::json;
@@ -14,6 +14,7 @@ use serde_json::json;
 use crate::Connections;
 use crate::fence::Fence;
 use crate::link::Link;
+use crate::signals::{FORWARDED, SIGNAL, listen};
 
 /// How long a job's conclusion may wait for a connection that is down.
 const FAREWELL: Duration = Duration::from_secs(2);
@@ -26,6 +27,11 @@ fn text(message: &Message, what: &str) -> Result<String, Input> {
 impl Transport for Connections {
     fn carrier(&self) -> Carrier {
         carrier(self.clone(), None)
+    }
+
+    fn listener(&self, pid: &str, postbox: Postbox) -> Option<Listener> {
+        // There may be no host to forward them.
+        Some(listen(self, &[SIGNAL, FORWARDED], pid, postbox))
     }
 }
 

@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, HashMap};
 use std::sync::{Arc, Mutex, PoisonError};
 
-use async_nats::{ConnectOptions, ServerAddr};
+use async_nats::{Client, ConnectOptions, ServerAddr};
 use base64::prelude::{BASE64_STANDARD, Engine};
 use pointsman_base::{Error, Setting};
 use pointsman_flow::Account;
@@ -111,6 +111,10 @@ impl Connections {
     /// An inbox that any host will answer to.
     pub fn new_inbox(&self) -> String {
         self.shared.own.new_inbox()
+    }
+
+    pub(crate) fn own_client(&self) -> &Client {
+        &self.shared.own.client
     }
 
     pub(crate) fn allow_subject(&self, subject: &str) -> Result<(), Input> {

@@ -12,6 +12,7 @@ mod inboxes;
 mod link;
 mod peer;
 mod server;
+pub mod signals;
 
 pub use allow_lists::AllowLists;
 pub use async_nats::Client;

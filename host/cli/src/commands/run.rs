@@ -12,12 +12,12 @@ use crate::flows::FlowArgs;
 use crate::narrate::Narrator;
 use crate::options::{self, NatsArgs, PaletteArgs, RunLimitArgs, SandboxArgs};
 use crate::registry::{Names, WayArgs};
-use crate::terminal::{print, warn};
+use crate::terminal::{DIM, paint, print, say, warn};
 use crate::{Exit, files, signals};
 
 /// Run a flow and print its final context
 ///
-/// NATS is needed only if the run can get to a service or a plugin. Ctrl-C stops the run cleanly.
+/// NATS is needed only if the run can get to a service or a plugin, or is to hear signals. Ctrl-C stops the run cleanly.
 /// With --nats or --url, rules and flows that are no files are looked up in the registry.
 #[derive(clap::Args)]
 #[command(
@@ -32,7 +32,7 @@ pub(crate) struct Args {
     /// A start node. May be repeated [default: the one node that no edge enters]
     #[arg(long, value_name = "ID")]
     start: Vec<String>,
-    /// Canned answers for services and plugins, in place of NATS
+    /// Canned answers for services, plugins and waits, in place of NATS and of sleeping
     #[arg(long, value_name = "FILE")]
     mock: Option<PathBuf>,
     /// Write the event stream, as JSON Lines
@@ -131,8 +131,15 @@ async fn drive(
     ready: ReadyRun,
     mocks: Option<Mocks>,
 ) -> Result<((Run, Option<Record>), std::io::Result<()>)> {
+    let awaits_signals = plan.awaits_signals() && mocks.is_none();
+    let uses_nats = ready.needs_nats() || awaits_signals && args.nats.server.nats.is_some();
+    if awaits_signals && !uses_nats {
+        warn("no signal can reach this run; give it --nats, or play them with --mock");
+    } else if awaits_signals && !args.quiet {
+        say(paint(DIM, format!("to signal this run: pointsman signal {} NAME", ready.settings().pid)));
+    }
     let mut live = match mocks {
-        None if ready.needs_nats() => ready.live(&args.nats.connect().await?),
+        None if uses_nats => ready.live(&args.nats.connect().await?),
         mocks => ready.live_with_mocks(&mocks.unwrap_or_default()),
     };
     let asked_to_end = signals::first()?;

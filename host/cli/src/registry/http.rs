@@ -1,4 +1,4 @@
-//! A client of a host's `/v1/registry`.
+//! A client of a host's `/v1`.
 
 use std::sync::Arc;
 use std::time::Duration;
@@ -24,9 +24,12 @@ pub(crate) struct Http {
     bearer: String,
 }
 
-/// Below `/v1/registry`.
+/// By default, `/v1/registry`.
 #[derive(Default)]
 pub(super) struct Route<'a> {
+    pub(super) is_of_runs: bool,
+    /// Its `Idempotency-Key`.
+    pub(super) key: Option<&'a str>,
     pub(super) name: Option<&'a str>,
     pub(super) action: &'a str,
     pub(super) query: &'a [(&'a str, Option<String>)],
@@ -43,13 +46,21 @@ struct Cause {
     message: String,
 }
 
+pub(super) fn escaped(text: &str) -> impl std::fmt::Display {
+    utf8_percent_encode(text, NON_ALPHANUMERIC)
+}
+
 impl Route<'_> {
+    pub(super) fn runs() -> Self {
+        Self { is_of_runs: true, ..Self::default() }
+    }
+
     fn text(&self) -> String {
-        let escaped = |text| utf8_percent_encode(text, NON_ALPHANUMERIC);
+        let top = if self.is_of_runs { "runs" } else { "registry" };
         let name = self.name.map(|name| format!("/{}", escaped(name))).unwrap_or_default();
         let pairs = self.query.iter().filter_map(|(key, value)| Some(format!("{key}={}", escaped(value.as_ref()?))));
         let query = pairs.collect::<Vec<_>>().join("&");
-        format!("/v1/registry{name}{}{}{query}", self.action, if query.is_empty() { "" } else { "?" })
+        format!("/v1/{top}{name}{}{}{query}", self.action, if query.is_empty() { "" } else { "?" })
     }
 }
 
@@ -88,11 +99,16 @@ impl Http {
         self.send(Method::POST, route, body.map_or(Ok(Vec::new()), serde_json::to_vec).map_err(Error::input)?)
     }
 
+    pub(super) fn post_text<T: DeserializeOwned>(&self, route: &Route, body: &str) -> Result<T, Error> {
+        self.send(Method::POST, route, body.into())
+    }
+
     fn send<T: DeserializeOwned>(&self, method: Method, route: &Route, body: Vec<u8>) -> Result<T, Error> {
         let host = url_without_credentials(&self.url);
         let unreachable = |why: ureq::Error| Error::unavailable(format!("cannot reach the host at `{host}`: {why}"));
         let request = Request::builder().method(method).uri(format!("{}{}", self.url, route.text()));
         let request = request.header("Authorization", format!("Bearer {}", self.bearer));
+        let request = route.key.into_iter().fold(request, |request, key| request.header("Idempotency-Key", key));
         let answered = if body.is_empty() {
             request.body(()).map(|request| self.agent.run(request))
         } else {

@@ -1,8 +1,9 @@
-//! The registry, by NATS as its operator, or through a host's HTTP API.
+//! The registry and the runs, by NATS as their operator, or through a host's HTTP API.
 
 mod http;
 mod names;
 mod remote;
+mod runs;
 
 pub(crate) use names::Names;
 pub(crate) use remote::{NameArgs, RegistryArgs, WayArgs, tell};

@@ -2,6 +2,7 @@
 
 use anyhow::{Context, Result, ensure};
 use pointsman::Error;
+use pointsman::nats::Client;
 use pointsman_server::registry::{Changed, Kind, Listing, Operator, Pushed, Release, Upload};
 use tokio::runtime::Runtime;
 
@@ -13,7 +14,7 @@ use crate::terminal::{PLAIN, paint, print, say};
 #[derive(clap::Args)]
 #[command(next_help_heading = "Registry")]
 pub(crate) struct WayArgs {
-    /// A host's HTTP address, to reach the registry through it in place of NATS
+    /// A host's HTTP address, to go through it in place of NATS
     #[arg(long, value_name = "URL")]
     pub(super) url: Option<String>,
     /// The token for --url, from `pointsman token`
@@ -21,15 +22,15 @@ pub(crate) struct WayArgs {
     bearer: Option<String>,
     /// JetStream's domain, if it is not that of the server
     #[arg(long, value_name = "NAME", hide_short_help = true)]
-    js_domain: Option<String>,
+    pub(super) js_domain: Option<String>,
 }
 
 #[derive(clap::Args)]
 pub(crate) struct RegistryArgs {
     #[command(flatten)]
-    way: WayArgs,
+    pub(super) way: WayArgs,
     #[command(flatten)]
-    server: ServerArgs,
+    pub(super) server: ServerArgs,
 }
 
 #[derive(clap::Args)]
@@ -50,24 +51,31 @@ fn kind(text: &str) -> Result<Kind, &'static str> {
     serde_json::from_value(text.into()).map_err(|_| "it must be `rule` or `flow`")
 }
 
+pub(super) fn connect(server: &ServerArgs) -> Result<(Client, Runtime)> {
+    let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
+    Ok((runtime.block_on(server.server()?.connect())?, runtime))
+}
+
 impl WayArgs {
     /// Whether the user has said where a registry is.
     pub(super) fn is_given(&self, server: &ServerArgs) -> bool {
         self.url.is_some() || server.nats.is_some()
     }
 
+    /// `None` if the way is NATS.
+    pub(super) fn http(&self, replicas: Option<usize>) -> Result<Option<Http>> {
+        let Some(url) = &self.url else { return Ok(None) };
+        ensure!(replicas.is_none() && self.js_domain.is_none(), "--replicas and --js-domain go with --nats, not --url");
+        let bearer = self.bearer.as_ref().context("--url needs a token, in --bearer or POINTSMAN_BEARER")?;
+        Ok(Some(Http::new(url, bearer)))
+    }
+
     /// `replicas` is for the registry's streams, if they do not exist yet.
     pub(super) fn open(&self, server: &ServerArgs, replicas: Option<usize>) -> Result<Registry> {
-        if let Some(url) = &self.url {
-            ensure!(
-                replicas.is_none() && self.js_domain.is_none(),
-                "--replicas and --js-domain go with --nats, not --url"
-            );
-            let bearer = self.bearer.as_ref().context("--url needs a token, in --bearer or POINTSMAN_BEARER")?;
-            return Ok(Registry::Http(Http::new(url, bearer)));
+        if let Some(http) = self.http(replicas)? {
+            return Ok(Registry::Http(http));
         }
-        let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
-        let client = runtime.block_on(server.server()?.connect())?;
+        let (client, runtime) = connect(server)?;
         Ok(Registry::Nats(Box::new(Operator::new(&client, replicas, self.js_domain.as_deref())?), runtime))
     }
 }
@@ -101,7 +109,7 @@ impl Registry {
         match self {
             Self::Nats(operator, runtime) => runtime.block_on(operator.release(name, kind, release)),
             Self::Http(http) => {
-                http.post(&Route { name: Some(name), action: "/release", query: &query(kind, None) }, Some(release))
+                http.post(&Route { name: Some(name), action: "/release", query: &query(kind, None), ..Route::default() }, Some(release))
             }
         }
     }
@@ -110,7 +118,7 @@ impl Registry {
         match self {
             Self::Nats(operator, runtime) => runtime.block_on(operator.rollback(name, kind)),
             Self::Http(http) => {
-                http.post(&Route { name: Some(name), action: "/rollback", query: &query(kind, None) }, None::<&()>)
+                http.post(&Route { name: Some(name), action: "/rollback", query: &query(kind, None), ..Route::default() }, None::<&()>)
             }
         }
     }
@@ -118,7 +126,7 @@ impl Registry {
     pub(crate) fn remove(&self, name: &str, kind: Option<Kind>, version: Option<&str>) -> Result<Changed, Error> {
         match self {
             Self::Nats(operator, runtime) => runtime.block_on(operator.remove(name, kind, version)),
-            Self::Http(http) => http.delete(&Route { name: Some(name), action: "", query: &query(kind, version) }),
+            Self::Http(http) => http.delete(&Route { name: Some(name), query: &query(kind, version), ..Route::default() }),
         }
     }
 
@@ -126,7 +134,7 @@ impl Registry {
         match self {
             Self::Nats(operator, runtime) => runtime.block_on(operator.download(name, kind, version)),
             Self::Http(http) => {
-                http.get(&Route { name: Some(name), action: "/content", query: &query(Some(kind), version) })
+                http.get(&Route { name: Some(name), action: "/content", query: &query(Some(kind), version), ..Route::default() })
             }
         }
     }

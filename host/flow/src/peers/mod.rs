@@ -3,8 +3,10 @@
 pub mod crash;
 mod reply;
 mod request;
+mod signal;
 mod transport;
 
 pub use reply::Reply;
 pub use request::Request;
-pub use transport::{Carrier, Conversation, Order, Transport};
+pub use signal::{MOST_KEPT_SIGNALS, Signal};
+pub use transport::{Carrier, Conversation, Listener, Listening, Order, Postbox, Transport};

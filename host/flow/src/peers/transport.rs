@@ -5,13 +5,30 @@ use std::pin::Pin;
 use std::sync::Arc;
 use std::task::{Context, Poll};
 
+use pointsman_base::Error;
+
+use super::signal::Signal;
 use crate::run::{Conclusion, Input, PeerCall, Response};
 
 /// A way to reach services and plugins, such as a set of NATS connections.
 pub trait Transport {
     /// A handle that a run can keep.
     fn carrier(&self) -> Carrier;
+
+    /// What passes on the signals that are sent to a run, if any can come this way.
+    fn listener(&self, _pid: &str, _postbox: Postbox) -> Option<Listener> {
+        None
+    }
 }
+
+/// Takes a signal for one run, or refuses it.
+pub type Postbox = Arc<dyn Fn(Signal) -> Result<(), Error> + Send + Sync>;
+
+/// Ends once it is listening.
+pub type Listener = Pin<Box<dyn Future<Output = Listening> + Send>>;
+
+/// Drop it to stop listening, or await it to see the last answers off too.
+pub type Listening = Pin<Box<dyn Future<Output = ()> + Send + Sync>>;
 
 /// Carries one call out. Its future ends once the run has ended the call and the peer has been told.
 pub type Carrier =
@@ -38,5 +55,9 @@ pub enum Order {
 impl<Pointer: Deref<Target: Transport>> Transport for Pointer {
     fn carrier(&self) -> Carrier {
         (**self).carrier()
+    }
+
+    fn listener(&self, pid: &str, postbox: Postbox) -> Option<Listener> {
+        (**self).listener(pid, postbox)
     }
 }

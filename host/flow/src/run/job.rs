@@ -109,14 +109,18 @@ impl Run {
                 };
                 (conclusion, Failure::of_call(*cause, why))
             }
-            (Input::Reply(_), Some(_)) | (Input::Command(..), None) => {
+            (Input::Reply(_), Some(_)) | (Input::Command(..), None) | (Input::Woke(_), _) => {
                 self.state.active.insert(ticket, visit);
                 return Response::None;
             }
         };
         self.conclude(ticket, &visit, conclusion);
-        self.fail(visit, Vec::new(), &failure);
-        Response::Reply(json!({"error": failure.message}).to_string())
+        let response = Response::Reply(json!({"error": failure.message}).to_string());
+        match input {
+            Input::Failed(cause, _) if cause.may_pass() => self.retry_or_fail(ticket, visit, failure),
+            _ => self.fail(visit, Vec::new(), &failure),
+        }
+        response
     }
 
     fn accept(&mut self, ticket: Ticket, visit: Visit, id: String) -> Response {
@@ -150,9 +154,14 @@ impl Run {
             }
             Ok(Effect::ReportedError(why)) => {
                 self.conclude(ticket, &visit, Conclusion::Failure);
+                let is_retried = self.retries_errors(&visit, &ending_of(&visit));
                 let tags = visit.job.take().and_then(|job| job.tags).unwrap_or_default();
-                let message = format!("the plugin reported an error: {why}");
-                self.fail(visit, tags, &Failure::node(Code::Failed, message));
+                let failure = Failure::node(Code::Failed, format!("the plugin reported an error: {why}"));
+                if is_retried {
+                    self.retry_or_fail(ticket, visit, failure);
+                } else {
+                    self.fail(visit, tags, &failure);
+                }
             }
             Ok(Effect::StopRun) => {
                 self.conclude(ticket, &visit, Conclusion::StopCommand);
@@ -228,14 +237,17 @@ impl Run {
             self.log_as(visit.spot.node, Level::Info, detail);
             return Ok(Effect::Respond(Response::Reply(ACK.to_owned())));
         }
+        let ending = ending_of(visit);
+        let is_retried = self.retries_errors(visit, &ending);
         let error = match report.error.take() {
             // Older SDKs report an error as a member of the details.
             Value::Null => {
-                json::error_in(&report.details).filter(|_| self.would_misroute_an_error(visit.spot, &ending_of(visit)))
+                json::error_in(&report.details).filter(|_| is_retried || self.would_misroute_an_error(visit.spot, &ending))
             }
             error => Some(error["message"].as_str().map_or_else(|| error.to_string(), str::to_owned)),
         };
-        if !report.details.is_null() {
+        let is_tried_again = error.is_some() && is_retried && self.has_attempts_left(visit);
+        if !report.details.is_null() && !is_tried_again {
             self.commit(visit, report)?;
         }
         Ok(error.map_or(Effect::Done, Effect::ReportedError))

@@ -4,7 +4,7 @@ use std::collections::VecDeque;
 use std::sync::Arc;
 
 use super::state::State;
-use super::work::{Conclusion, Ticket};
+use super::work::{Clock, Conclusion, Ticket};
 use crate::Plan;
 
 /// One run of a plan: a state machine that does no I/O and reads no clock.
@@ -13,6 +13,7 @@ pub struct Run {
     pub(super) plan: Arc<Plan>,
     pub(super) state: State,
     pub(super) now: u64,
+    pub(super) clock: Clock,
     /// Rules run one at a time, in the order that they were queued.
     pub(super) evaluating: Option<Ticket>,
     pub(super) ended_calls: VecDeque<(Ticket, Conclusion)>,

@@ -1,7 +1,7 @@
 //! The scheduler, for those who write a driver.
 //!
 //! Call [`Run::next`] until it gives nothing, do the work that it handed out, and feed back each
-//! outcome. Every call takes the time, in Unix milliseconds, only to stamp events with.
+//! outcome. Every call takes the time, in Unix milliseconds, to stamp events with and to begin waits at.
 
 mod charges;
 mod goto;
@@ -12,11 +12,13 @@ mod machine;
 mod passes;
 mod reply;
 mod resume;
+mod retries;
 pub mod saving;
 mod settings;
 mod starts;
 mod state;
 mod visits;
+mod waits;
 mod work;
 
 use std::collections::{BTreeMap, VecDeque};
@@ -31,12 +33,13 @@ pub use state::State;
 /// The first name of [`PeerCall`].
 pub use work::PeerCall as Call;
 pub use work::{
-    Answer, Cause, Conclusion, Evaluate, Input, JobTerms, Origin, PeerCall, ReadError, Reader, Response, Status, Step,
-    Stop, Ticket,
+    Answer, Cause, Clock, Conclusion, Evaluate, Input, JobTerms, Origin, PeerCall, ReadError, Reader, Response, Status, Step,
+    Stop, Ticket, Wait, Woke,
 };
 
 pub use crate::caps::Caps;
 use crate::context::Context;
+use crate::spans::NANOSECONDS_PER_MS;
 use crate::{Body, EventKind, Level, Node, Plan, Problem, Problems, subject};
 use ledger::{Code, Failure};
 use state::Frame;
@@ -68,9 +71,12 @@ impl Run {
             errors: Vec::new(),
             counts: state::Counts::default(),
             started_at: now,
+            slept: 0,
             status: None,
         };
         let mut run = Self::of(plan, state);
+        // Its waits go on from its instant, which need not be the present.
+        run.clock = Clock::Ahead((run.state.settings.instant / NANOSECONDS_PER_MS).wrapping_sub(now).cast_signed());
         run.start()?;
         Ok(run)
     }
@@ -79,6 +85,7 @@ impl Run {
         Self {
             plan,
             now: state.started_at,
+            clock: Clock::Ahead(0),
             state,
             evaluating: None,
             ended_calls: VecDeque::new(),
@@ -153,9 +160,10 @@ impl Run {
     pub fn feed(&mut self, ticket: Ticket, input: &Input, now: u64) -> Response {
         self.now = now;
         let plan = Arc::clone(&self.plan);
-        match self.state.active.get(&ticket).map(|visit| plan.node(visit.spot.node).body()) {
-            Some(Body::Extrinsic(call)) => self.hear_service(ticket, call, input),
-            Some(Body::Plugin(job)) => return self.hear_plugin(ticket, job, input),
+        match self.state.active.get(&ticket).map(|visit| (plan.node(visit.spot.node).body(), visit.wait.is_some())) {
+            Some((_, true)) => self.hear_wait(ticket, input),
+            Some((Body::Extrinsic(call), _)) => self.hear_service(ticket, call, input),
+            Some((Body::Plugin(job), _)) => return self.hear_plugin(ticket, job, input),
             _ => {}
         }
         Response::None
@@ -189,7 +197,7 @@ impl Run {
         &self.state.context.root
     }
 
-    /// Its settings, with the start nodes filled in.
+    /// Its settings, with the start nodes filled in, and the instant at the end of its last wait.
     pub fn settings(&self) -> &Settings {
         &self.state.settings
     }

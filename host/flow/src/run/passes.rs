@@ -12,6 +12,7 @@ use super::state::{Spot, State, Visit};
 use super::{Answer, Conclusion, Evaluate, Origin, PeerCall, Reader, Run, Status, Step, Ticket};
 use crate::context::{Author, Fault};
 use crate::routing::{self, Ending};
+use crate::wait::{Outline, TIMEOUT};
 use crate::{Account, Body, EXCEPTION, EventKind, Level, NodeType};
 
 impl Run {
@@ -33,6 +34,7 @@ impl Run {
         let visit = self.state.active.get(&ticket)?;
         let number = visit.spot.node;
         let (call, proto) = match plan.node(number).body() {
+            _ if visit.wait.is_some() || Outline::of(plan.node(number)).is_some() => return self.wait(ticket),
             Body::Extrinsic(body) => (self.request(ticket, body)?, "extrinsic"),
             Body::Plugin(body) => (Ok(self.handshake(ticket, visit, body)), "inflow-v1"),
             _ => {
@@ -62,25 +64,46 @@ impl Run {
         }
     }
 
+    fn wait(&mut self, ticket: Ticket) -> Option<Step> {
+        let mut visit = self.state.active.remove(&ticket)?;
+        match self.wait_call(ticket, &mut visit) {
+            Ok(call) => {
+                self.state.active.insert(ticket, visit);
+                Some(Step::Call(call))
+            }
+            Err(fault) => {
+                self.fault(visit, fault);
+                None
+            }
+        }
+    }
+
     fn origin(&self, visit: &Visit) -> Origin {
         let flow = self.plan.flow_of(visit.spot.node).uuid.clone();
         let node = self.plan.node(visit.spot.node).uuid.clone();
-        Origin { flow, node, attempt: visit.attempt, pass: visit.pass }
+        let retries = visit.tries.map_or(0, |tries| tries.failed);
+        let is_pause = retries > 0 && visit.wait.is_some();
+        Origin { flow, node, attempt: visit.attempt, pass: visit.pass, retries, is_pause }
+    }
+
+    /// From the pass's name, not its number, so that a change elsewhere in the flow leaves it alone.
+    pub(super) fn seed_of(&self, visit: &Visit, purpose: &str) -> u64 {
+        let Origin { flow, node, attempt, pass, .. } = self.origin(visit);
+        let name = format!("{}\0{flow}\0{node}\0{attempt}\0{pass}{purpose}", self.state.settings.seed);
+        Sha256::digest(name).iter().take(8).fold(0, |seed, byte| seed << 8 | u64::from(*byte))
     }
 
     fn evaluation(&self, ticket: Ticket, visit: &Visit) -> Evaluate {
         let node = visit.spot.node;
         let origin = self.origin(visit);
         let settings = &self.state.settings;
-        // From the pass's name, not its number, so that a change elsewhere in the flow leaves it alone.
-        let name = format!("{}\0{}\0{}\0{}\0{}", settings.seed, origin.flow, origin.node, origin.attempt, origin.pass);
         Evaluate {
             ticket,
             node,
             wants_tags: self.plan.node(node).kind == NodeType::Contract,
             scope: self.state.context.json_at(&visit.location),
             data: Arc::clone(&self.plan.nodes[node].data),
-            seed: Sha256::digest(name).iter().take(8).fold(0, |seed, byte| seed << 8 | u64::from(*byte)),
+            seed: self.seed_of(visit, ""),
             limits: self.plan.nodes[node].limits,
             reader: Reader {
                 root: Arc::clone(&self.state.context.root),
@@ -102,13 +125,14 @@ impl Run {
     ) -> PeerCall {
         let settings = &self.state.settings;
         let mut headers = settings.headers(self.plan.id());
+        let first = visit.tries.map_or(ticket, |tries| tries.first);
         // A resumed run may have the pid of the parked one, but never its start time.
-        let key = format!("{}-{}-{}-{part}", settings.pid, self.state.started_at, ticket.0);
+        let key = format!("{}-{}-{}-{part}", settings.pid, self.state.started_at, first.0);
         headers.push(("Idempotency-Key".to_owned(), key));
         let subject = subject.to_owned();
         let timeout = settings.request_timeout;
         let account = account.clone();
-        PeerCall { ticket, origin: self.origin(visit), subject, payload, headers, timeout, account, job: None }
+        PeerCall { ticket, origin: self.origin(visit), subject, payload, headers, timeout, account, job: None, wait: None }
     }
 
     /// `{data, op, node}`, with `data` and `op` already JSON.
@@ -209,6 +233,10 @@ impl Run {
         }
         match (visit.earlier_failure.clone().map(|why| Failure::node(Code::Failed, why)), ending) {
             (Some(failure), Ending::NoTags) => self.leave_failed(&visit, Vec::new(), &failure),
+            // Not by its `_timeout` edges.
+            (None, Ending::NoTags) if self.awaits_signal(visit.spot) => {
+                self.leave(&visit, &Ending::Tags(Vec::new()), None);
+            }
             (None, Ending::NoTags) if self.is_peer_decider(visit.spot) => {
                 let msg = "the node has tagged edges, but its answer names no tags, so every branch fires; `must_route` makes this an error";
                 self.emit(EventKind::Log, Level::Warn, node, json!({"msg": msg}));
@@ -220,14 +248,25 @@ impl Run {
 
     pub(super) fn next_pass(&mut self, mut visit: Visit) {
         if visit.later_locations.advance(&mut visit.location) {
-            self.begin_pass(Visit { pass: visit.pass + 1, request: None, job: None, ..visit });
+            self.begin_pass(Visit { pass: visit.pass + 1, request: None, tries: None, job: None, ..visit });
         }
     }
 
     /// Why an answer would take edges that its decider did not choose.
     fn unroutable(&self, visit: &Visit, ending: &Ending) -> Option<&'static str> {
         let must_route = || self.returning_through(visit.spot).any(|spot| self.plan.nodes[spot.node].must_route);
+        let is_signalled = self.awaits_signal(visit.spot);
         match ending {
+            Ending::NoTags if is_signalled => {
+                let edges = &self.plan.node(self.routed_by(visit.spot).node).next;
+                let has_choices = edges.iter().flat_map(|edge| &edge.tags).any(|tag| tag != EXCEPTION && tag != TIMEOUT);
+                has_choices.then_some("the node has tagged edges, but its signal names no tags")
+            }
+            Ending::Tags(tags)
+                if is_signalled && tags.iter().any(|tag| tag == TIMEOUT) && self.would_take_else(visit.spot, ending) =>
+            {
+                Some("its signal names `_timeout`, and it has no such edge")
+            }
             Ending::NoTags if self.is_peer_decider(visit.spot) && must_route() => {
                 Some("the node must route (`must_route`), but its answer names no tags")
             }
@@ -238,6 +277,10 @@ impl Run {
             }
             _ => None,
         }
+    }
+
+    pub(super) fn awaits_signal(&self, spot: Spot) -> bool {
+        Outline::of(self.plan.node(spot.node)).is_some_and(|wait| wait.signal.is_some())
     }
 
     fn would_take_else(&self, spot: Spot, ending: &Ending) -> bool {

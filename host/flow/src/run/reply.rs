@@ -4,7 +4,7 @@ use pointsman_base::json::{self, excerpt};
 use serde_json::Value;
 
 use super::ledger::{Code, Failure};
-use super::state::Spot;
+use super::state::{Spot, Visit};
 use super::{Conclusion, Input, Run, Ticket};
 use crate::context::Author;
 use crate::routing::Ending;
@@ -43,33 +43,63 @@ fn read(text: &str) -> Reply {
     Reply { output: Some(members.into()), ending, complaint: error.map(|error| format!("an error: {error}")) }
 }
 
+impl Reply {
+    /// A reply that would lose digits must not pass for text.
+    fn of(sender: &str, text: &str) -> Result<Self, Failure> {
+        match json::check_exact(text) {
+            Err(why) if text.trim_start().starts_with(['{', '[']) => {
+                Err(Failure::node(Code::Failed, format!("in the reply of {sender}, {why}")))
+            }
+            _ => Ok(read(text)),
+        }
+    }
+
+    fn failure(&self, sender: &str) -> Option<Failure> {
+        Some(Failure::node(Code::Failed, format!("{sender} answered with {}", self.complaint.as_ref()?)))
+    }
+}
+
 impl Run {
     pub(super) fn hear_service(&mut self, ticket: Ticket, call: &Extrinsic, input: &Input) {
+        let sender = format!("`{}`", call.subject);
         let heard = match input {
-            // A reply that would lose digits must not pass for text.
-            Input::Reply(text) => match json::check_exact(text) {
-                Err(why) if text.trim_start().starts_with(['{', '[']) => {
-                    Err(Failure::node(Code::Failed, format!("in the reply of `{}`, {why}", call.subject)))
-                }
-                _ => Ok(read(text)),
-            },
-            Input::Failed(cause, why) => Err(Failure::of_call(*cause, why)),
-            Input::Command(..) => return,
+            Input::Reply(text) => Reply::of(&sender, text).map_err(|failure| (failure, false)),
+            Input::Failed(cause, why) => Err((Failure::of_call(*cause, why), cause.may_pass())),
+            Input::Command(..) | Input::Woke(_) => return,
         };
         let Some(visit) = self.state.active.remove(&ticket) else { return };
         self.ended_calls.push_back((ticket, Conclusion::Done));
         let reply = match heard {
             Ok(reply) => reply,
+            Err((failure, true)) => return self.retry_or_fail(ticket, visit, failure),
+            Err((failure, false)) => return self.fail(visit, Vec::new(), &failure),
+        };
+        // Text that is not JSON is an error only where it would misroute.
+        let is_retried = reply.output.as_ref().is_some_and(Value::is_object) && self.retries_errors(&visit, &reply.ending);
+        let has_failed = is_retried || self.would_misroute_an_error(visit.spot, &reply.ending);
+        let Some(failure) = reply.failure(&sender).filter(|_| has_failed) else { return self.obey_reply(visit, reply) };
+        if !self.has_attempts_left(&visit) {
+            _ = self.write_output(&visit, reply.output, Author::Peer);
+        }
+        self.retry_or_fail(ticket, visit, failure);
+    }
+
+    pub(super) fn take_signal(&mut self, visit: Visit, name: &str, body: &str) {
+        let sender = format!("the signal `{name}`");
+        let reply = match Reply::of(&sender, body) {
+            Ok(reply) => reply,
             Err(failure) => return self.fail(visit, Vec::new(), &failure),
         };
-        let complaint = reply.complaint.filter(|_| self.would_misroute_an_error(visit.spot, &reply.ending));
-        match (complaint, self.write_output(&visit, reply.output, Author::Peer)) {
-            (Some(complaint), _) => {
-                let message = format!("`{}` answered with {complaint}", call.subject);
-                self.fail(visit, Vec::new(), &Failure::node(Code::Failed, message));
-            }
-            (None, Err(fault)) => self.fault(visit, fault),
-            (None, Ok(())) => self.end_pass(visit, &reply.ending),
+        let has_failed = self.would_misroute_an_error(visit.spot, &reply.ending);
+        let Some(failure) = reply.failure(&sender).filter(|_| has_failed) else { return self.obey_reply(visit, reply) };
+        _ = self.write_output(&visit, reply.output, Author::Peer);
+        self.fail(visit, Vec::new(), &failure);
+    }
+
+    fn obey_reply(&mut self, visit: Visit, reply: Reply) {
+        match self.write_output(&visit, reply.output, Author::Peer) {
+            Ok(()) => self.end_pass(visit, &reply.ending),
+            Err(fault) => self.fault(visit, fault),
         }
     }
 
@@ -78,13 +108,13 @@ impl Run {
         match ending {
             Ending::NoTags => self.is_peer_decider(spot),
             Ending::Tags(tags) if tags.is_empty() => self.is_peer_decider(spot),
-            Ending::Tags(tags) => *tags == [EXCEPTION] && !self.has_exception_edge(spot),
+            Ending::Tags(tags) => *tags == [EXCEPTION] && !self.has_edge(spot, EXCEPTION),
             Ending::Stop | Ending::Failed { .. } => false,
         }
     }
 
-    fn has_exception_edge(&self, spot: Spot) -> bool {
+    pub(super) fn has_edge(&self, spot: Spot, wanted: &str) -> bool {
         let routed = self.plan.node(self.routed_by(spot).node);
-        routed.next.iter().any(|edge| edge.is_active() && edge.tags.iter().any(|tag| tag == EXCEPTION))
+        routed.next.iter().any(|edge| edge.is_active() && edge.tags.iter().any(|tag| tag == wanted))
     }
 }

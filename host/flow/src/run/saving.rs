@@ -32,6 +32,8 @@ pub struct Changes {
     /// A visit that was saved before comes without the lines of its locations.
     begun: Vec<(Ticket, Visit)>,
     errors: Vec<Value>,
+    #[serde(default)]
+    instant: u64,
     // The rest is as large as the flow, whatever the data.
     frames: Vec<Frame>,
     queue: VecDeque<Spot>,
@@ -77,6 +79,7 @@ impl Mark {
             ended: before.passes.keys().filter(|ticket| !self.passes.contains_key(ticket)).copied().collect(),
             begun: state.active.iter().filter(is_new).map(copy).collect(),
             errors: state.errors.iter().skip(before.errors).cloned().collect(),
+            instant: state.settings.instant,
             frames: state.frames.clone(),
             queue: state.queue.clone(),
             events: state.events.clone(),
@@ -103,6 +106,7 @@ impl Changes {
         state.active.extend(self.begun);
         state.errors.extend(self.errors);
         state.context.bytes = self.context_bytes;
+        state.settings.instant = state.settings.instant.max(self.instant);
         state.frames = self.frames;
         state.queue = self.queue;
         state.events = self.events;

@@ -33,7 +33,7 @@ pub struct Settings {
     pub stop_on_error: bool,
     /// Skips a lone start node of any type, as upstream's HTTP route does, unless it has tagged edges.
     pub skip_lone_start: bool,
-    /// Where every rule's clock stands, in nanoseconds since 1970.
+    /// Where every rule's clock stands, in nanoseconds since 1970. Only the end of a wait moves it.
     pub instant: u64,
     /// What every rule's randomness comes from.
     pub seed: u64,

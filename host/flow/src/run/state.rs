@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, BTreeSet, VecDeque};
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
-use super::{Settings, Status, Ticket};
+use super::{Settings, Status, Ticket, Wait};
 use crate::Event;
 use crate::context::Context;
 use crate::path::{Location, Locations};
@@ -30,6 +30,9 @@ pub struct State {
     pub(super) errors: Vec<Value>,
     pub(super) counts: Counts,
     pub(super) started_at: u64,
+    /// Milliseconds that it has waited on no host.
+    #[serde(default)]
+    pub(super) slept: u64,
     pub(super) status: Option<Status>,
 }
 
@@ -90,9 +93,22 @@ pub(super) struct Visit {
     pub(super) earlier_failure: Option<String>,
     /// The request as it was first sent, so that a retry is the same to the byte.
     pub(super) request: Option<String>,
+    /// What the pass waits for. With `tries`, that is its next attempt.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub(super) wait: Option<Wait>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub(super) tries: Option<Tries>,
     /// A job does not outlive its host: after a restore it starts again.
     #[serde(skip)]
     pub(super) job: Option<Job>,
+}
+
+/// Of a pass that has failed, and is repeated.
+#[derive(Debug, Clone, Copy, Serialize, Deserialize)]
+pub(super) struct Tries {
+    /// Every attempt has this one's `Idempotency-Key`.
+    pub(super) first: Ticket,
+    pub(super) failed: u32,
 }
 
 #[derive(Debug, Clone, Default)]

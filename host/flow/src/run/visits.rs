@@ -11,6 +11,7 @@ use super::state::{Spot, Visit};
 use super::{Conclusion, Run, Status};
 use crate::path::{Location, Locations};
 use crate::routing::{self, Ending};
+use crate::wait::Outline;
 use crate::{Body, EventKind, Level, NodeType, drafts};
 
 const SAMPLED_LOCATIONS: usize = 10;
@@ -54,6 +55,8 @@ impl Run {
             later_locations: Locations::default(),
             earlier_failure: None,
             request: None,
+            wait: None,
+            tries: None,
             job: None,
         };
         if let Some(why) = drafts::defect(node) {
@@ -105,8 +108,10 @@ impl Run {
 
     pub(super) fn leave_failed(&mut self, visit: &Visit, tags: Vec<String>, failure: &Failure) {
         // A void node or a GoTo fails only if it is broken, and may then have been meant as a gate.
-        let kind = self.plan.node(visit.spot.node).kind;
-        let is_step = matches!(kind, NodeType::Code | NodeType::Extrinsic | NodeType::Plugin);
+        let node = self.plan.node(visit.spot.node);
+        // Nor may a flow go on as if a wait had ended.
+        let is_step =
+            matches!(node.kind, NodeType::Code | NodeType::Extrinsic | NodeType::Plugin) && Outline::of(node).is_none();
         self.leave(visit, &Ending::Failed { tags, is_step }, Some(failure));
     }
 

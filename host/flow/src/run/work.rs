@@ -42,6 +42,16 @@ pub struct Origin {
     pub attempt: u64,
     /// Which location of its scope, from 0.
     pub pass: usize,
+    /// How often the pass has failed before.
+    #[serde(default, skip_serializing_if = "is_zero")]
+    pub retries: u32,
+    /// Whether this is the pause after the last of those failures.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub is_pause: bool,
+}
+
+fn is_zero(count: &u32) -> bool {
+    *count == 0
 }
 
 /// A rule to evaluate.
@@ -129,7 +139,7 @@ pub enum Answer {
     Failed(String),
 }
 
-/// A NATS request: an extrinsic's, a job's handshake, or one made for a plugin.
+/// A NATS request: an extrinsic's, a job's handshake, or one made for a plugin. Or else a wait.
 #[derive(Debug, Clone)]
 #[non_exhaustive]
 pub struct PeerCall {
@@ -149,6 +159,56 @@ pub struct PeerCall {
     pub account: Account,
     /// Present if it starts a job.
     pub job: Option<JobTerms>,
+    /// Present if nothing is sent, and the driver itself answers with [`Input::Woke`].
+    pub wait: Option<Wait>,
+}
+
+/// What a run's waits go by.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Clock {
+    /// The time that each call is given, and so many milliseconds more.
+    Ahead(i64),
+    /// The run's instant, so that time passes only in waits.
+    Still,
+}
+
+/// What a pass waits for. Times are Unix milliseconds on the run's [`Clock`].
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct Wait {
+    /// A signal of this name ends it, if it is sent by `until`.
+    pub signal: Option<String>,
+    /// When it began.
+    pub began: u64,
+    /// When it ends at the latest.
+    pub until: u64,
+    /// False if `until` is only the limit on any wait.
+    pub has_deadline: bool,
+}
+
+/// How a wait ended. Records store these.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct Woke {
+    /// Where the run's instant moves to, in Unix milliseconds.
+    pub at: u64,
+    /// Milliseconds from its beginning to its signal or its deadline.
+    pub after: u64,
+    /// The signal's body, unless the deadline came first.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub signal: Option<String>,
+}
+
+impl Wait {
+    /// Its end by the deadline, for a run that hears of it `now`.
+    pub fn expire(&self, now: u64) -> Input {
+        Input::Woke(Woke { at: now, after: self.until.saturating_sub(self.began), signal: None })
+    }
+
+    /// Its end by a signal that was sent at that time.
+    pub fn answer(&self, body: String, sent: u64, now: u64) -> Input {
+        Input::Woke(Woke { at: now, after: sent.saturating_sub(self.began), signal: Some(body) })
+    }
 }
 
 /// What a driver needs to follow a job.
@@ -172,6 +232,8 @@ pub enum Input {
     Command(String, String),
     /// The call cannot go on.
     Failed(Cause, String),
+    /// The wait is over.
+    Woke(Woke),
 }
 
 /// Why a call cannot go on.

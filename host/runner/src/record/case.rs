@@ -4,7 +4,9 @@ use std::collections::HashSet;
 
 use pointsman_base::{Error, json};
 use pointsman_flow::peers::crash;
-use pointsman_flow::run::{Input, Settings};
+use pointsman_flow::run::{Input, Settings, Woke};
+use pointsman_flow::spans::{duration_text, instant_text};
+use pointsman_flow::wait;
 use serde_json::{Map, Value, json};
 
 use super::call::NEEDS_BLANKED;
@@ -16,7 +18,18 @@ fn crash_mock(inputs: &[&Input]) -> Option<Value> {
 }
 
 fn service_mock(inputs: &[&Input]) -> Value {
-    let Some(Input::Reply(text)) = inputs.first() else { return json!({"silent": true}) };
+    match inputs.first() {
+        Some(Input::Reply(text)) => reply_mock(text),
+        Some(Input::Woke(Woke { signal: Some(body), after, .. })) => {
+            let mut mock = reply_mock(body);
+            mock["after"] = duration_text(*after).into();
+            mock
+        }
+        _ => json!({"silent": true}),
+    }
+}
+
+fn reply_mock(text: &str) -> Value {
     let Ok(mut reply) = json::parse::<Value>(text) else { return json!({"text": text}) };
     let tags = json::from_value::<Vec<String>>(&reply["_next_filter"]).ok().filter(|_| reply["_cmd"] == "next_tags");
     let (Some(tags), Some(members)) = (tags, reply.as_object_mut()) else { return json!({"json": reply}) };
@@ -78,20 +91,29 @@ impl Record {
 
     fn mocks(&self) -> Value {
         let mut inputs = vec![Vec::new(); self.calls.len()];
+        let mut clock = Vec::new();
         for heard in &self.answers {
             if let What::Answer { call, input, .. } = &heard.what {
                 // After a takeover, a job began again.
                 if self.calls[*call].is_job && matches!(input, Input::Reply(_)) {
                     inputs[*call].clear();
                 }
+                if let Input::Woke(woke) = input {
+                    clock.push(instant_text(woke.at));
+                }
                 inputs[*call].push(input);
             }
         }
-        let mut mocks = json!({});
+        let mut mocks = if clock.is_empty() { json!({}) } else { json!({"clock": clock}) };
         for (call, inputs) in self.calls.iter().zip(inputs) {
+            let subject = match &call.signal {
+                Some(name) => format!("{}.{name}", call.subject),
+                None if call.subject == wait::SUBJECT => continue,
+                None => call.subject.clone(),
+            };
             let (list, mock) = match call.is_job {
-                true => (&mut mocks["plugins"][&call.subject]["jobs"], plugin_mock(&inputs)),
-                false => (&mut mocks["services"][&call.subject], service_mock(&inputs)),
+                true => (&mut mocks["plugins"][subject]["jobs"], plugin_mock(&inputs)),
+                false => (&mut mocks["services"][subject], service_mock(&inputs)),
             };
             let mock = crash_mock(&inputs).unwrap_or(mock);
             match list {

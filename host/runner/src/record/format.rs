@@ -64,6 +64,9 @@ pub(crate) struct Asked {
     pub(crate) subject: String,
     pub(crate) is_job: bool,
     pub(crate) question: String,
+    /// The one that a wait was for.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub(crate) signal: Option<String>,
 }
 
 #[derive(Debug, Clone, Serialize, Deserialize)]

@@ -81,7 +81,8 @@ impl OpenRecord {
         self.calls.entry(call.ticket).or_insert_with(|| {
             let origin = call.origin.clone();
             let subject = call.subject.clone();
-            self.record.calls.push(Asked { origin, subject, is_job: call.job.is_some(), question: question(call) });
+            let signal = call.wait.as_ref().and_then(|wait| wait.signal.clone());
+            self.record.calls.push(Asked { origin, subject, is_job: call.job.is_some(), question: question(call), signal });
             self.record.calls.len() - 1
         });
     }

@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, HashMap, VecDeque};
 
 use pointsman_base::ErrorKind;
-use pointsman_flow::run::{Answer, Conclusion, Evaluate, Input, Origin, PeerCall, Response, Stop, Ticket};
+use pointsman_flow::run::{Answer, Clock, Conclusion, Evaluate, Input, Origin, PeerCall, Response, Stop, Ticket};
 use pointsman_flow::{Level, Problems};
 
 use super::trace::{Trace, Visit};
@@ -62,6 +62,7 @@ impl Record {
     /// Runs it again on this thread. The flow may differ from the one that it was made with.
     pub(super) fn replay(&self, flow: &LoadedFlow, detail: Option<Detail>) -> Result<Replayed, Problems> {
         let mut ready = flow.start(self.context.clone(), self.settings())?;
+        ready.run.set_clock(Clock::Still);
         let mut playback = Playback::new(self);
         let mut course_of_call = None;
         let mut route = Route::default();

@@ -6,6 +6,8 @@ use std::sync::{Arc, Mutex, PoisonError};
 use pointsman_base::json;
 use pointsman_flow::peers::crash;
 use pointsman_flow::run::{Evaluate, Input, Origin, PeerCall};
+use pointsman_flow::spans::{duration_text, instant_text};
+use pointsman_flow::wait::Outline;
 use pointsman_flow::{Change, Event, EventKind, Level};
 use pointsman_sandbox::Rule;
 use serde_json::Value;
@@ -15,6 +17,9 @@ use crate::fingerprint::asked_parts;
 use crate::loaded::{Evaluated, LoadedFlow};
 use crate::meter::Meter;
 use crate::record::route::{text, texts};
+
+/// Categories of log event.
+const TOLD_BY_PASSES: [&str; 4] = ["progress", "wait", "wait.end", "retry.attempt"];
 
 /// One visit of a node.
 #[derive(Debug, Default)]
@@ -36,7 +41,7 @@ pub struct Visit {
     pub error: Option<String>,
 }
 
-/// One evaluation, request or job.
+/// One evaluation, request, job or wait.
 #[derive(Debug, Default)]
 #[non_exhaustive]
 pub struct Pass {
@@ -50,6 +55,12 @@ pub struct Pass {
     pub fuel: Option<u64>,
     /// What came from outside.
     pub answers: Vec<String>,
+    /// Which attempt it is, from 1, if its pass was repeated.
+    pub attempt: Option<u32>,
+    /// Of a wait, or of the pause after an attempt: how long it took, and when it ended.
+    pub waited: Option<String>,
+    /// Whether it is a wait, and then `place` says what for.
+    pub is_wait: bool,
 }
 
 /// An edge that a visit chose, or did not.
@@ -98,6 +109,11 @@ fn texts_in<'a>(value: &'a Value, found: &mut Vec<&'a str>) {
         Value::Object(members) => members.values().for_each(|member| texts_in(member, found)),
         _ => {}
     }
+}
+
+fn terms_of(wait: &PeerCall) -> String {
+    let request: Value = json::parse(&wait.payload).unwrap_or_default();
+    request["op"].as_object().map(|op| Outline::of_op(op).describe()).unwrap_or_default()
 }
 
 impl Trace {
@@ -171,25 +187,47 @@ impl Trace {
     }
 
     pub(crate) fn asked(&mut self, call: &PeerCall) {
-        let mut given = Lister::new(self.detail);
-        for (name, part) in asked_parts(call) {
-            let is_empty = |part: &Value| name != "data" && part.as_object().is_some_and(|members| members.is_empty());
-            part.iter().filter(|part| !is_empty(part)).for_each(|part| given.all(name, part));
+        let Origin { retries, is_pause, .. } = call.origin;
+        if is_pause {
+            if let Some(failed) = self.visit(&call.origin).and_then(|visit| visit.passes.last_mut()) {
+                failed.attempt = Some(retries);
+            }
+            return;
         }
-        let pass = Pass { place: call.subject.clone(), given: given.finish(), ..Pass::default() };
+        let place = call.subject.clone();
+        let pass = match call.wait {
+            Some(_) => Pass { place: terms_of(call), is_wait: true, ..Pass::default() },
+            // It asks what the first did.
+            None if retries > 0 => Pass { place, attempt: Some(retries + 1), ..Pass::default() },
+            None => Pass { place, given: self.rows_of(call), ..Pass::default() },
+        };
         if let Some(visit) = self.visit(&call.origin) {
             visit.passes.push(pass);
         }
     }
 
+    fn rows_of(&self, call: &PeerCall) -> Rows {
+        let mut given = Lister::new(self.detail);
+        for (name, part) in asked_parts(call) {
+            let is_empty = |part: &Value| name != "data" && part.as_object().is_some_and(|members| members.is_empty());
+            part.iter().filter(|part| !is_empty(part)).for_each(|part| given.all(name, part));
+        }
+        given.finish()
+    }
+
     pub(crate) fn heard(&mut self, origin: &Origin, input: &Input) {
-        let answer = self.detail.fit(match input {
-            Input::Reply(reply) => reply.clone(),
-            Input::Command(name, payload) => format!("{name} {payload}"),
-            _ => crash::words_in(input).map_or_else(|| "nothing".to_owned(), |why| format!("an error: {why}")),
-        });
+        let answer = match input {
+            Input::Reply(reply) => Some(reply.clone()),
+            Input::Command(name, payload) => Some(format!("{name} {payload}")),
+            Input::Woke(woke) => woke.signal.clone(),
+            _ => Some(crash::words_in(input).map_or_else(|| "nothing".to_owned(), |why| format!("an error: {why}"))),
+        };
+        let answer = answer.map(|answer| self.detail.fit(answer));
         if let Some(pass) = self.visit(origin).and_then(|visit| visit.passes.last_mut()) {
-            pass.answers.push(answer);
+            pass.answers.extend(answer);
+            if let Input::Woke(woke) = input {
+                pass.waited = Some(format!("{}, until {}", duration_text(woke.after), instant_text(woke.at)));
+            }
         }
     }
 
@@ -227,8 +265,9 @@ impl Trace {
             EventKind::Log if detail["category"] == "context" => {
                 visit.changes.extend(json::from_value::<Vec<Change>>(&detail["changes"]).unwrap_or_default());
             }
-            // The exit tells the error, and the answers tell the progress.
-            EventKind::Log if matches!(event.level, Level::Info | Level::Warn) && detail["category"] != "progress" => {
+            EventKind::Log if TOLD_BY_PASSES.contains(&text(&detail["category"])) => {}
+            // The exit tells the error.
+            EventKind::Log if matches!(event.level, Level::Info | Level::Warn) => {
                 visit.logs.push((event.level, text(&detail["msg"]).to_owned()));
             }
             _ => {}

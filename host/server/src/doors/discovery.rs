@@ -8,6 +8,7 @@ use std::time::{Duration, SystemTime};
 use async_nats::service::{endpoint, error};
 use futures_util::StreamExt;
 use pointsman_base::{Error, unique_id};
+use pointsman_wire::signals::QUEUE_GROUP;
 use serde_json::{Value, json};
 
 use super::status::status_of;
@@ -15,8 +16,6 @@ use crate::lock::lock;
 use crate::shared::Shared;
 
 const NAME: &str = "pointsman";
-/// The default of every NATS micro library, and so of earlier hosts.
-pub(crate) const QUEUE_GROUP: &str = "q";
 
 /// What one endpoint has answered.
 pub(crate) struct Counts(Mutex<endpoint::Stats>);

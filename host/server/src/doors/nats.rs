@@ -9,6 +9,7 @@ use async_nats::{HeaderName, Message, Subject, Subscriber};
 use futures_util::{FutureExt, StreamExt};
 use pointsman_base::{Error, ErrorKind};
 use pointsman_flow::EXCEPTION;
+use pointsman_wire::signals::{self, QUEUE_GROUP};
 use serde::{Deserialize, Serialize};
 use serde_json::json;
 use serde_json::value::RawValue;
@@ -16,8 +17,9 @@ use tokio::sync::{Semaphore, mpsc};
 use tokio::task::unconstrained;
 
 use super::caller::Caller;
-use super::discovery::{self, Counts, QUEUE_GROUP};
+use super::discovery::{self, Counts};
 use crate::bus::Bus;
+use crate::durable::not_stored;
 use crate::operations::{self, Addressed, Headers, Question, Want};
 use crate::registry::Kind;
 use crate::shared::Shared;
@@ -43,6 +45,7 @@ enum Endpoint {
     Submit,
     Status,
     Stop,
+    Signal,
 }
 
 #[derive(Deserialize)]
@@ -103,6 +106,7 @@ pub(crate) async fn serve(host: &Arc<Shared>) -> Result<(), Error> {
         ("submit", Endpoint::Submit, 64 * MIB),
         ("status", Endpoint::Status, 8 * MIB),
         ("stop", Endpoint::Stop, 8 * MIB),
+        ("signal", Endpoint::Signal, 16 * MIB),
     ];
     let mut all_counts = Vec::new();
     for (name, endpoint, room) in endpoints {
@@ -121,7 +125,9 @@ pub(crate) async fn serve(host: &Arc<Shared>) -> Result<(), Error> {
 
 impl Door {
     fn name_in<'a>(&self, request: &'a Message) -> &'a str {
-        request.subject.get(self.prefix.len()..).unwrap_or_default()
+        let rest = request.subject.get(self.prefix.len()..).unwrap_or_default();
+        // After the pid comes the signal's name.
+        if self.endpoint == Endpoint::Signal { rest.rsplit_once('.').unwrap_or_default().0 } else { rest }
     }
 
     fn refusal(&self, why: &Error) -> String {
@@ -197,7 +203,7 @@ async fn answer(host: Arc<Shared>, door: Arc<Door>, request: Message, room: Shar
     let name = door.name_in(&request);
     host.metrics.queue_depth.inc();
     let _lookup = match door.endpoint {
-        Endpoint::Status | Endpoint::Submit | Endpoint::Stop => Some((room.turn().await, door.lookups.acquire().await)),
+        Endpoint::Status | Endpoint::Submit | Endpoint::Stop | Endpoint::Signal => Some((room.turn().await, door.lookups.acquire().await)),
         Endpoint::Rule | Endpoint::Flow => None,
     };
     let reply = match door.endpoint {
@@ -225,7 +231,7 @@ async fn answer(host: Arc<Shared>, door: Arc<Door>, request: Message, room: Shar
 }
 
 async fn about_a_run(host: &Arc<Shared>, door: &Door, name: &str, request: &Message) -> Result<String, Error> {
-    if matches!(door.endpoint, Endpoint::Status | Endpoint::Stop) {
+    if matches!(door.endpoint, Endpoint::Status | Endpoint::Stop | Endpoint::Signal) {
         Caller::of(request).check_may_name(name)?;
     }
     let (operator, payload) = (&host.tenants.operator, request.payload.clone());
@@ -237,6 +243,10 @@ async fn about_a_run(host: &Arc<Shared>, door: &Door, name: &str, request: &Mess
         }
         Endpoint::Status => operations::status(host, operator, name, door.bus.front.max_payload()).await,
         Endpoint::Stop => operations::stop(host, operator, name).await.map(|()| named(name)),
+        Endpoint::Signal if name.is_empty() => Err(Error::input("a signal's subject is `pointsman.signal.<pid>.<name>`")),
+        // A backend may give a run such a pid, and the tenant of that name has the right to this subject.
+        Endpoint::Signal if host.tenants.named(name).is_ok() => Err(not_stored(name)),
+        Endpoint::Signal => operations::signal(host, operator, name, signals::read(request)?).await.map(|()| named(name)),
         _ => serde_json::to_string(&operations::run_flow(host, addressed()?, payload).await?).map_err(Error::input),
     }
 }

@@ -1,16 +1,16 @@
-//! Sees one ticket's run to its end.
+//! Sees one ticket's run to its end, or until it only waits.
 
 use std::sync::Arc;
 
 use pointsman_base::{Error, ErrorKind};
 use pointsman_flow::run::{Settings, Stop};
-use pointsman_store::{Fault, Saved, Taken, Ticket};
+use pointsman_store::{Fault, Saved, Sleep, Taken, Ticket};
 
 use super::results;
 use super::resuming::{Journal, resume};
 use crate::jetstream::{Objects, STATE_OBJECTS, error_of};
 use crate::running::Listed;
-use crate::runs::{self, Ended, HostLease};
+use crate::runs::{self, Driven, Ended, HostLease};
 use crate::shared::Shared;
 
 /// Hosts that fell silent on one run, with no node finishing between, before it is failed.
@@ -19,6 +19,8 @@ const MOST_TAKEOVERS: u32 = 5;
 /// What became of a ticket on this host.
 pub(super) enum Fate {
     Spent,
+    /// It is spent, and its run has a timer.
+    Asleep,
     /// Another host has its run, and answers for it.
     Lost,
     HandedBack,
@@ -43,7 +45,8 @@ pub(super) async fn carry(host: &Arc<Shared>, ticket: &Ticket, listed: Listed) -
         }
     };
     match finished {
-        Ok(Some(ended)) => _ = runs::announce(host, listed, ended).await,
+        Ok(Some(Driven::Ended(ended))) => _ = runs::announce(host, listed, *ended).await,
+        Ok(Some(Driven::Waits(sleep))) => return put_to_sleep(host, ticket, listed, &mut lease, sleep).await,
         Ok(None) => {}
         Err(Fault::Conflict) => {
             tracing::warn!(pid = ticket.pid(), "another host has taken a run from this one");
@@ -57,7 +60,20 @@ pub(super) async fn carry(host: &Arc<Shared>, ticket: &Ticket, listed: Listed) -
     Fate::Spent
 }
 
-/// Passes on a stop that did not reach this host. Returns only when another host has taken the run.
+async fn put_to_sleep(host: &Shared, ticket: &Ticket, listed: Listed, lease: &mut HostLease<'_>, sleep: Sleep) -> Fate {
+    let store = host.store();
+    let owner = lease.owner().to_owned();
+    // Its next ticket may come to this host at once. A stop that came meanwhile is in the store.
+    drop(listed);
+    match host.closing.run_until_cancelled(lease.leave(sleep)).await {
+        Some(Ok(())) => Fate::Asleep,
+        Some(Err(Fault::Conflict)) => Fate::Lost,
+        Some(Err(fault)) => Fate::NotTaken(store.release(ticket, &owner).await.err().unwrap_or(fault)),
+        None => store.release(ticket, &owner).await.map_or_else(Fate::NotTaken, |()| Fate::HandedBack),
+    }
+}
+
+/// Passes on a stop or a signal that did not reach this host. Returns only when another host has taken the run.
 async fn keep_watch(host: &Shared, ticket: &Ticket, owner: &str) {
     let store = host.store();
     loop {
@@ -67,6 +83,7 @@ async fn keep_watch(host: &Shared, ticket: &Ticket, owner: &str) {
         } else if store.is_stopped(ticket).await == Ok(true) {
             host.running.stop(ticket.pid(), Stop::User);
         }
+        host.running.nudge(ticket.pid());
     }
 }
 
@@ -74,14 +91,14 @@ fn killed_hosts() -> Stop {
     Stop::Internal(format!("more than {MOST_TAKEOVERS} hosts in a row fell silent while they had this run"))
 }
 
-/// Returns once the run has its result, with what is yet to be told of it.
+/// Returns once the run has its result, with what is yet to be told of it, or once it can leave.
 async fn finish(
     host: &Arc<Shared>,
     ticket: &Ticket,
     listed: &Listed,
     lease: &mut HostLease<'_>,
     saved: Option<Saved>,
-) -> Result<Option<Ended>, Fault> {
+) -> Result<Option<Driven>, Fault> {
     let store = host.store();
     if lease.takeovers() > MOST_TAKEOVERS {
         host.running.stop(ticket.pid(), killed_hosts());
@@ -107,9 +124,9 @@ async fn finish(
         Err(why) => Err(Unfinished::Ends(why)),
     };
     let ended = match ended {
-        Ok(ended) => ended,
+        Ok(driven) => driven,
         Err(Unfinished::Lost) => return Err(Fault::Conflict),
-        Err(Unfinished::Ends(why)) => give_up(host, ticket, listed, lease, &why).await?,
+        Err(Unfinished::Ends(why)) => Driven::Ended(Box::new(give_up(host, ticket, listed, lease, &why).await?)),
     };
     if let Some(name) = first_format_object {
         _ = Objects::new(&host.jetstream.api, STATE_OBJECTS).remove(&name).await;
@@ -129,7 +146,7 @@ async fn run_to_result(
     listed: &Listed,
     lease: &mut HostLease<'_>,
     journal: Arc<Journal>,
-) -> Result<Ended, Unfinished> {
+) -> Result<Driven, Unfinished> {
     let backend = journal.stored.backend.clone();
     let working = runs::until_set_up(host, listed, || resume(host, listed, lease, ticket.flow(), &journal)).await;
     drop(journal);
@@ -143,9 +160,11 @@ async fn run_to_result(
         tracing::error!(pid = ticket.pid(), why = why.message, "a run cannot be kept, and ends without its context");
         Unfinished::Ends(Stop::Internal(format!("the run cannot be kept: {why}")))
     };
-    let ended = runs::drive(host, listed, working, backend.as_ref(), Some(lease)).await.map_err(unfinished)?;
-    results::store(host, listed, lease, &ended).await.map_err(|fault| unfinished(error_of(fault)))?;
-    Ok(ended)
+    let driven = runs::drive(host, listed, working, backend.as_ref(), Some(lease)).await.map_err(unfinished)?;
+    if let Driven::Ended(ended) = &driven {
+        results::store(host, listed, lease, ended).await.map_err(|fault| unfinished(error_of(fault)))?;
+    }
+    Ok(driven)
 }
 
 /// Its backend's context is left as it is.
@@ -159,7 +178,7 @@ async fn give_up(
     let mut settings = Settings::default();
     ticket.pid().clone_into(&mut settings.pid);
     let ended =
-        async { runs::drive(host, listed, runs::stand_in(host, ticket.flow(), &settings, why)?, None, None).await };
+        async { runs::drive(host, listed, runs::stand_in(host, ticket.flow(), &settings, why)?, None, None).await?.ended() };
     let ended = ended.await.map_err(|why| Fault::Away(why.message))?;
     lease.give_up(&results::inline(&ended)).await.map(|()| ended)
 }

@@ -2,12 +2,19 @@
 
 mod accepting;
 mod carrying;
+mod listing;
 mod results;
 mod resuming;
+mod signalling;
 mod stopping;
+mod timers;
 mod worker;
 
 pub(crate) use accepting::{accept, conflict};
+pub(crate) use listing::list_runs;
+pub use listing::{ListedRun, RunPage, RunQuery, RunStatus, list_stored_runs};
 pub(crate) use results::{not_stored, status};
+pub(crate) use signalling::{listen_for_nudges, signal};
 pub(crate) use stopping::{listen_for_stops, stop};
+pub(crate) use timers::keep_time;
 pub(crate) use worker::take_runs;

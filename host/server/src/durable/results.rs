@@ -6,9 +6,9 @@ use serde::{Deserialize, Serialize};
 use serde_json::value::RawValue;
 use serde_json::{Value, json};
 
-use crate::jetstream::{RESULT_OBJECTS, error_of};
+use crate::jetstream::{JetStream, RESULT_OBJECTS, error_of};
 use crate::running::Listed;
-use crate::runs::{Ended, HostLease, Origin, Stored, patience};
+use crate::runs::{Awaited, Ended, HostLease, Origin, Stored, patience};
 use crate::shared::Shared;
 
 /// A stage that is `Done`, which is also what a large result's object holds.
@@ -67,34 +67,41 @@ pub(super) async fn store(
     finished
 }
 
-/// As JSON: whether a durable run is queued or running, or else its result. One of more than `largest` bytes has the
+/// As JSON: whether a durable run is queued, running or waiting, or else its result. One of more than `largest` bytes has the
 /// name of its object in place of its context.
 pub(crate) async fn status(host: &Shared, pid: &str, largest: usize) -> Result<String, Error> {
     host.jetstream.facts().await?;
-    let stored = match host.store().standing(pid).await.map_err(error_of)? {
+    let status = match host.store().standing(pid).await.map_err(error_of)? {
         Standing::Unknown => return Err(not_stored(pid)),
-        Standing::Queued(_) => return Ok(json!({"pid": pid, "status": "queued"}).to_string()),
-        Standing::Running(_) => return Ok(json!({"pid": pid, "status": "running"}).to_string()),
-        Standing::Over(stored) => {
-            serde_json::from_slice::<Stored<Done<Box<RawValue>>>>(&stored).map_err(Error::input)?
-        }
+        Standing::Queued(_) => json!({"pid": pid, "status": "queued"}),
+        Standing::Running(_) => json!({"pid": pid, "status": "running"}),
+        Standing::Waiting(_, waits) => json!({"pid": pid, "status": "waiting", "waits": read_waits(&waits)?}),
+        Standing::Over(_, stored) => return read_result(&host.jetstream, pid, &stored, largest).await,
     };
-    let name = match stored {
+    Ok(status.to_string())
+}
+
+pub(super) fn read_waits(stored: &[u8]) -> Result<Vec<Awaited>, Error> {
+    serde_json::from_slice(stored).map_err(Error::input)
+}
+
+pub(super) async fn read_result(jetstream: &JetStream, pid: &str, stored: &[u8], largest: usize) -> Result<String, Error> {
+    let name = match serde_json::from_slice::<Stored<Done<Box<RawValue>>>>(stored).map_err(Error::input)? {
         Stored { stage: Some(stage), .. } => return Ok(stage.done.get().to_owned()),
-        Stored { summary: Some(summary), .. } if largest <= host.jetstream.api.max_payload() => {
+        Stored { summary: Some(summary), .. } if largest <= jetstream.api.max_payload() => {
             return Ok(summary.to_string());
         }
         Stored { object, .. } => object.unwrap_or_default(),
     };
     let object =
-        host.jetstream.large_results.get(&name, usize::MAX).await.map_err(error_of)?.ok_or_else(|| not_stored(pid))?;
+        jetstream.large_results.get(&name, usize::MAX).await.map_err(error_of)?.ok_or_else(|| not_stored(pid))?;
     let Done { done }: Done<&RawValue> = serde_json::from_slice(&object).map_err(Error::input)?;
     if done.get().len() <= largest {
         return Ok(done.get().to_owned());
     }
     // Format 1 stored no summary.
     let outline: Outline = json::parse(done.get())?;
-    Ok(summary(json!(outline), &name, host.jetstream.api.largest_message()).to_string())
+    Ok(summary(json!(outline), &name, jetstream.api.largest_message()).to_string())
 }
 
 #[derive(Serialize, Deserialize)]

@@ -42,7 +42,7 @@ impl Journal {
     }
 
     /// Blocks.
-    fn resume(&self, host: &Shared, party: Party, stage: Stage) -> Result<Resumed, Error> {
+    fn resume(&self, host: &Shared, party: Party, stage: Stage, asleep_since: Option<u64>) -> Result<Resumed, Error> {
         let bundle = self.stored.bundle.as_deref().unwrap_or_default();
         match stage {
             Stage::Queued { settings, .. } if self.stored.backend.is_some() => Ok(Resumed::ForBackend(settings)),
@@ -59,7 +59,7 @@ impl Journal {
                     }
                     events = changes.events;
                 }
-                let ready = host.recording.go_on(hosting::restore(&flow, *state)?, recording);
+                let ready = host.recording.go_on(hosting::restore(&flow, *state, asleep_since)?, recording);
                 let mut working = Working::new(host, party, ready);
                 working.events = events;
                 Ok(Resumed::Ready(working))
@@ -95,11 +95,11 @@ pub(super) async fn resume(
     let known = host.library.known(Kind::Flow, flow).filter(|_| origin.backend.is_none());
     let trials = known.map(|known| known.trials.clone()).unwrap_or_default();
     let party = Party { tenant: Arc::clone(&tenant), version: origin.version.clone(), trials };
-    let (own_host, own_journal) = (Arc::clone(host), Arc::clone(journal));
+    let (own_host, own_journal, asleep_since) = (Arc::clone(host), Arc::clone(journal), lease.asleep_since());
     let read = move || {
         let stage = own_journal.stored.stage.as_ref().map(|stage| stage.get().as_bytes()).or(object.as_deref());
         let stage = stage.ok_or_else(|| Error::of(ErrorKind::NotFound, "the run's stored state is gone"))?;
-        own_journal.resume(&own_host, party, parse(stage)?)
+        own_journal.resume(&own_host, party, parse(stage)?, asleep_since)
     };
     let mut working = match (host.cores.run(tenant.lane(flow), read).await?, &origin.backend) {
         (Resumed::Ready(working), _) => working,

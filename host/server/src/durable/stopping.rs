@@ -15,6 +15,7 @@ use crate::shared::Shared;
 /// Every host hears this, and the one that has the run answers.
 const STOP: &str = "pointsman.hosts.stop";
 const WAIT_FOR_HOLDER: Duration = Duration::from_millis(500);
+const LOOK_AGAIN_AFTER: Duration = Duration::from_millis(10);
 const WAIT_FOR_RESULT: Duration = Duration::from_secs(1);
 
 pub(crate) async fn listen_for_stops(host: &Arc<Shared>) -> Result<(), Error> {
@@ -40,19 +41,33 @@ pub(crate) async fn stop(host: &Arc<Shared>, pid: &str) -> Result<(), Error> {
         Err(why) => Err(why),
     };
     let (ticket, is_queued) = match standing {
-        Ok(Standing::Queued(ticket)) => (ticket, true),
+        Ok(Standing::Queued(ticket) | Standing::Waiting(ticket, _)) => (ticket, true),
         Ok(Standing::Running(ticket)) => (ticket, false),
         _ if is_here || tell_holder(host, pid).await => return Ok(()),
         Ok(_) => return Err(Error::of(ErrorKind::NotFound, format!("no run `{pid}` is under way"))),
         Err(why) => return Err(why),
     };
     let noted = host.store().note_stop(&ticket).await;
-    if is_here || !is_queued && tell_holder(host, pid).await {
+    // It may have left its host since we looked.
+    let woken = if noted.is_ok() { host.store().wake_if_waiting(pid).await.map_err(error_of)? } else { None };
+    if woken.is_none() && (is_here || !is_queued && tell_holder(host, pid).await) {
         return Ok(());
     }
     noted.map_err(error_of)?;
-    end_now(host, ticket).await;
+    if woken.is_none() || !is_taken_soon(host, pid).await {
+        end_now(host, woken.unwrap_or(ticket)).await;
+    }
     Ok(())
+}
+
+/// Whether a run that was just queued ends in a moment. Taking it now would race the host that has its ticket.
+async fn is_taken_soon(host: &Shared, pid: &str) -> bool {
+    let ended = async {
+        while !matches!(host.store().standing(pid).await, Ok(Standing::Over(..))) {
+            tokio::time::sleep(LOOK_AGAIN_AFTER).await;
+        }
+    };
+    tokio::time::timeout(WAIT_FOR_HOLDER, ended).await.is_ok()
 }
 
 async fn tell_holder(host: &Shared, pid: &str) -> bool {

@@ -7,7 +7,7 @@ use std::time::Duration;
 use pointsman_store::{Fault, Ticket};
 
 use super::carrying::{Fate, carry};
-use crate::jetstream::{Delivery, Verdict};
+use crate::jetstream::{Delivery, HOSTS, Verdict};
 use crate::lock::lock;
 use crate::running::Listed;
 use crate::shared::Shared;
@@ -49,7 +49,7 @@ impl Worker {
 
     /// False if the queue does not answer.
     async fn pull(self: &Arc<Self>, most: usize) -> bool {
-        let Some(mut pull) = self.host.jetstream.pull(most).await else { return false };
+        let Some(mut pull) = self.host.jetstream.pull(HOSTS, most).await else { return false };
         while let Some(delivery) = pull.next().await {
             if let Some(verdict) = self.receive(&delivery).await {
                 delivery.answer(verdict).await;
@@ -74,7 +74,7 @@ impl Worker {
             }
             Err(None) => return Some(Verdict::ComeBackIn(LEAVE_FOR)),
         };
-        if let Some(latest) = self.held().get_mut(ticket.id()) {
+        if let Some(latest) = self.held().get_mut(&ticket.name()) {
             latest.clone_from(delivery);
             return None;
         }
@@ -82,7 +82,7 @@ impl Worker {
         let place = tenant.take_run_place().ok().zip(self.places.take(tenant.sharer(ticket.flow()), 1));
         let listed = place.as_ref().and_then(|_| host.running.list(ticket.pid()));
         let Some(listed) = listed else { return Some(self.put_off(delivery)) };
-        self.held().insert(ticket.id().to_owned(), delivery.clone());
+        self.held().insert(ticket.name(), delivery.clone());
         let worker = Arc::clone(self);
         host.work.spawn(async move {
             worker.hold(&ticket, listed).await;
@@ -103,12 +103,13 @@ impl Worker {
             fate = Box::pin(carry(&self.host, ticket, listed)) => fate,
             fate = self.beat(ticket) => fate,
         };
-        let Some(delivery) = self.held().remove(ticket.id()) else { return };
+        let Some(delivery) = self.held().remove(&ticket.name()) else { return };
         let verdict = match fate {
             Fate::Spent => {
                 self.host.tenants.owner_or_operator(ticket.pid()).note_unqueued();
                 Verdict::Done
             }
+            Fate::Asleep => Verdict::Done,
             Fate::Lost => return,
             Fate::HandedBack => Verdict::ComeBackIn(Duration::ZERO),
             Fate::NotTaken(Fault::Lasting(why)) => {
@@ -130,7 +131,7 @@ impl Worker {
     async fn beat(&self, ticket: &Ticket) -> Fate {
         loop {
             self.host.jetstream.next_beat().await;
-            let Some(delivery) = self.held().get(ticket.id()).cloned() else { return Fate::Lost };
+            let Some(delivery) = self.held().get(&ticket.name()).cloned() else { return Fate::Lost };
             delivery.answer(Verdict::StillWorking).await;
         }
     }

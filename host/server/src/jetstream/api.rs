@@ -3,15 +3,20 @@
 //! async-nats has a client for these too. It cannot read a 2.9 server's limits, hides the codes that tell a conflict
 //! from an outage, and keeps a request that timed out to send it on reconnecting.
 
+use std::borrow::Cow;
+use std::collections::BTreeMap;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Duration;
 
 use async_nats::{Client, HeaderMap, Request, RequestErrorKind};
+use axum::body::Bytes;
 use base64::prelude::{BASE64_STANDARD, Engine};
 use pointsman_base::{Error, ErrorKind};
 use pointsman_store::{Fault, Message};
 use pointsman_wire::connected;
+use serde::Deserialize;
+use serde::de::IgnoredAny;
 use serde_json::{Value, json};
 
 const PATIENCE: Duration = Duration::from_secs(3);
@@ -21,6 +26,8 @@ const WRONG_LAST_SEQUENCE: [u64; 2] = [10_071, 10_164];
 /// The account's limit, the server's, and either as a stream is made.
 pub(super) const NO_ROOM: [u64; 3] = [10_002, 10_023, 10_047];
 const NOT_STORED: u64 = 10_077;
+/// Someone else was first.
+const NOT_DELETED: [u64; 2] = [10_043, 10_057];
 
 #[derive(Debug, thiserror::Error)]
 pub(crate) enum Failure {
@@ -43,6 +50,14 @@ pub(crate) struct Api {
 }
 
 impl Failure {
+    fn of(error: &Value) -> Self {
+        Self::Refusal {
+            status: error["code"].as_u64().unwrap_or_default(),
+            code: error["err_code"].as_u64().unwrap_or_default(),
+            description: error["description"].as_str().unwrap_or_default().to_owned(),
+        }
+    }
+
     pub(super) fn code(&self) -> u64 {
         if let Self::Refusal { code, .. } = self { *code } else { 0 }
     }
@@ -98,7 +113,7 @@ impl Api {
         self.domain.as_ref().map_or_else(|| format!("$JS.API.{call}"), |domain| format!("$JS.{domain}.API.{call}"))
     }
 
-    async fn send(&self, subject: String, request: Request) -> Result<Value, Failure> {
+    async fn exchange(&self, subject: String, request: Request) -> Result<Bytes, Failure> {
         let client = self.client.as_ref().ok_or(Failure::NoResponder)?;
         let exchange = async {
             connected(client).await;
@@ -111,13 +126,13 @@ impl Api {
             RequestErrorKind::MaxPayloadExceeded => Failure::TooLarge,
             _ => Failure::Silence(error.to_string()),
         })?;
-        let reply: Value = serde_json::from_slice(&reply.payload).map_err(|why| Failure::Silence(why.to_string()))?;
-        let Some(error) = reply.get("error") else { return Ok(reply) };
-        Err(Failure::Refusal {
-            status: error["code"].as_u64().unwrap_or_default(),
-            code: error["err_code"].as_u64().unwrap_or_default(),
-            description: error["description"].as_str().unwrap_or_default().to_owned(),
-        })
+        Ok(reply.payload)
+    }
+
+    async fn send(&self, subject: String, request: Request) -> Result<Value, Failure> {
+        let reply = self.exchange(subject, request).await?;
+        let reply: Value = serde_json::from_slice(&reply).map_err(|why| Failure::Silence(why.to_string()))?;
+        reply.get("error").map(Failure::of).map_or(Ok(reply), Err)
     }
 
     /// `null` is a request with no body.
@@ -165,23 +180,77 @@ impl Api {
         Ok(())
     }
 
+    pub(super) async fn delete(&self, stream: &str, revision: u64) -> Result<(), Fault> {
+        match self.call(&format!("STREAM.MSG.DELETE.{stream}"), json!({"seq": revision, "no_erase": true})).await {
+            Err(failure) if !NOT_DELETED.contains(&failure.code()) => Err(failure.into()),
+            _ => Ok(()),
+        }
+    }
+
+    pub(super) async fn delete_last(&self, stream: &str, subject: &str) -> Result<(), Fault> {
+        let Some(last) = self.last(stream, subject).await? else { return Ok(()) };
+        self.delete(stream, last.revision).await
+    }
+
     pub(crate) async fn last_revision(&self, stream: &str) -> Result<u64, Fault> {
         let info = self.call(&format!("STREAM.INFO.{stream}"), Value::Null).await?;
         Ok(info["state"]["last_seq"].as_u64().unwrap_or_default())
     }
 
-    /// Those that match and hold a message.
-    pub(super) async fn subjects(&self, stream: &str, pattern: &str) -> Result<Vec<String>, Fault> {
-        let mut subjects = Vec::new();
+    /// What `name` makes of each subject that matches and holds a message.
+    pub(super) async fn subjects(
+        &self,
+        stream: &str,
+        pattern: &str,
+        name: impl Fn(&str) -> Option<String>,
+    ) -> Result<Vec<String>, Fault> {
+        let mut names = Vec::new();
+        let mut offset = 0;
         loop {
-            let which = json!({"subjects_filter": pattern, "offset": subjects.len()});
-            let info = self.call(&format!("STREAM.INFO.{stream}"), which).await?;
-            let Some(page) = info["state"]["subjects"].as_object().filter(|page| !page.is_empty()) else { break };
-            subjects.extend(page.keys().cloned());
-            if info["total"].as_u64().is_none_or(|total| subjects.len() as u64 >= total) {
-                break;
+            let reply = self.ask_for_subjects(stream, pattern, offset).await?;
+            let page = Subjects::read(&reply)?;
+            names.extend(page.state.subjects.keys().filter_map(|Name(subject)| name(subject)));
+            offset += page.state.subjects.len() as u64;
+            if page.state.subjects.is_empty() || offset >= page.total {
+                return Ok(names);
             }
         }
-        Ok(subjects)
+    }
+
+    pub(super) async fn count_subjects(&self, stream: &str, pattern: &str) -> Result<u64, Fault> {
+        let beyond_all = i32::MAX.unsigned_abs().into();
+        Ok(Subjects::read(&self.ask_for_subjects(stream, pattern, beyond_all).await?)?.total)
+    }
+
+    async fn ask_for_subjects(&self, stream: &str, pattern: &str, offset: u64) -> Result<Bytes, Failure> {
+        let which = json!({"subjects_filter": pattern, "offset": offset}).to_string();
+        self.exchange(self.subject(&format!("STREAM.INFO.{stream}")), Request::new().payload(which.into())).await
+    }
+}
+
+/// A stream's info, read in place: as a `Value`, that of 100,000 runs would take five times its size.
+#[derive(Deserialize, Default)]
+#[serde(default)]
+struct Subjects<'a> {
+    #[serde(borrow)]
+    state: SubjectsState<'a>,
+    total: u64,
+    error: Value,
+}
+
+#[derive(Deserialize, Default)]
+#[serde(default)]
+struct SubjectsState<'a> {
+    #[serde(borrow)]
+    subjects: BTreeMap<Name<'a>, IgnoredAny>,
+}
+
+#[derive(Deserialize, PartialEq, Eq, PartialOrd, Ord)]
+struct Name<'a>(#[serde(borrow)] Cow<'a, str>);
+
+impl<'a> Subjects<'a> {
+    fn read(reply: &'a [u8]) -> Result<Self, Failure> {
+        let page: Self = serde_json::from_slice(reply).map_err(|why| Failure::Silence(why.to_string()))?;
+        if page.error.is_null() { Ok(page) } else { Err(Failure::of(&page.error)) }
     }
 }

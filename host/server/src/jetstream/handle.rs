@@ -1,5 +1,6 @@
 //! A host's way to JetStream: the calls, and what the keeper last found there.
 
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, Mutex};
 use std::time::{Duration, Instant};
 
@@ -26,6 +27,8 @@ pub(crate) struct JetStream {
     findings: watch::Sender<(Option<Arc<Facts>>, Option<Error>)>,
     /// Asks the keeper to look now.
     pub(crate) trouble: Notify,
+    /// Since the last sweep began.
+    pub(crate) has_had_faults: AtomicBool,
     last_blocked: Mutex<Option<Instant>>,
 }
 
@@ -37,6 +40,7 @@ impl JetStream {
             api,
             findings: watch::Sender::default(),
             trouble: Notify::new(),
+            has_had_faults: AtomicBool::default(),
             last_blocked: Mutex::default(),
         }
     }
@@ -55,9 +59,14 @@ impl JetStream {
         self.findings.borrow().0.clone()
     }
 
-    /// So long for each unfinished run, for work that grows with their number.
+    /// So long for each run that is queued or under way, for work that grows with their number.
     pub(crate) fn for_each_run(&self, time: Duration) -> Duration {
         time.mul_f64(self.known_facts().map_or(0, |facts| facts.tickets) as f64)
+    }
+
+    /// Likewise for each run that waits.
+    pub(crate) fn for_each_waiting_run(&self, time: Duration) -> Duration {
+        time.mul_f64(self.known_facts().map_or(0, |facts| facts.timers) as f64)
     }
 
     /// Fails if the last look did.
@@ -89,6 +98,7 @@ impl JetStream {
     /// Has the keeper look into a call that failed.
     pub(super) fn watched<T>(&self, outcome: Result<T, Fault>) -> Result<T, Fault> {
         if matches!(outcome, Err(Fault::Away(_) | Fault::Full)) {
+            self.has_had_faults.store(true, Ordering::Relaxed);
             self.trouble.notify_one();
         }
         outcome

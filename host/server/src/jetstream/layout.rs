@@ -29,6 +29,8 @@ pub(crate) struct Stream {
 #[derive(Clone, Copy, PartialEq)]
 enum Kind {
     Queue,
+    Timers,
+    /// And signals, which are chained in the same way.
     Journals,
     Results,
     Registry,
@@ -42,6 +44,9 @@ const fn stream(name: &'static str, prefix: &'static str, percent: u64, kind: Ki
 pub(super) const QUEUE: Stream = stream("POINTSMAN_QUEUE", "pointsman.store.queue.", 4, Kind::Queue);
 pub(super) const RUNS: Stream = stream("POINTSMAN_RUNS", "pointsman.store.run.", 25, Kind::Journals);
 pub(super) const RESULTS: Stream = stream("POINTSMAN_RESULTS", "pointsman.store.result.", 30, Kind::Results);
+pub(super) const TIMERS: Stream = stream("POINTSMAN_TIMERS", "pointsman.store.timer.", 3, Kind::Timers);
+pub(super) const SIGNALS: Stream = stream("POINTSMAN_SIGNALS", "pointsman.store.signal.", 2, Kind::Journals);
+pub(super) const RECEIPTS: &str = "pointsman.store.receipt.";
 pub(super) const STOPS: &str = "pointsman.store.stop.";
 pub(crate) const REGISTRY: Stream = stream("POINTSMAN_REGISTRY", "pointsman.store.registry.", 1, Kind::Registry);
 pub(super) const OBJECTS: Stream =
@@ -78,9 +83,9 @@ impl Stream {
         match self.kind {
             // Format 1 has all its tickets on one subject.
             Kind::Queue => json!({"discard": "new", "subjects": [self.prefix.trim_end_matches('.'), all]}),
-            Kind::Journals => json!({"discard": "new", "subjects": [all], "max_msgs_per_subject": -1}),
+            Kind::Timers | Kind::Journals => json!({"discard": "new", "subjects": [all], "max_msgs_per_subject": -1}),
             Kind::Results => {
-                json!({"discard": "new", "subjects": [all, format!("{STOPS}>")], "max_msgs_per_subject": 1})
+                json!({"discard": "new", "subjects": [all, format!("{STOPS}>"), format!("{RECEIPTS}>")], "max_msgs_per_subject": 1})
             }
             Kind::Registry => json!({"discard": "new", "subjects": [all], "max_msgs_per_subject": 1}),
             Kind::Objects { .. } => {
@@ -94,14 +99,14 @@ impl Stream {
         config["name"] = self.name.into();
         config["storage"] = "file".into();
         config["max_age"] = if self.expires() { nanoseconds(keep_results) } else { 0 }.into();
-        config["retention"] = if self.kind == Kind::Queue { "workqueue" } else { "limits" }.into();
+        config["retention"] = if matches!(self.kind, Kind::Queue | Kind::Timers) { "workqueue" } else { "limits" }.into();
         match self.kind {
             Kind::Objects { .. } => {
                 config["allow_rollup_hdrs"] = true.into();
                 config["allow_direct"] = true.into();
             }
             // So that no revision of a lost stream means anything in the next. Servers before 2.10 ignore it.
-            Kind::Queue | Kind::Journals => {
+            Kind::Queue | Kind::Timers | Kind::Journals => {
                 config["first_seq"] = (nanoseconds(SystemTime::UNIX_EPOCH.elapsed().unwrap_or_default()) / 1_000).into()
             }
             Kind::Results | Kind::Registry => {}

@@ -2,6 +2,7 @@
 
 mod account;
 mod api;
+mod consumers;
 mod handle;
 mod layout;
 mod objects;
@@ -12,6 +13,7 @@ mod survey;
 
 pub(crate) use account::no_jetstream;
 pub(crate) use api::{Api, error_of};
+pub(crate) use consumers::{CLOCKS, HOSTS, TIMER_COMES_BACK_AFTER};
 pub(crate) use handle::JetStream;
 pub(crate) use layout::{Layout, REGISTRY, RESULT_OBJECTS, STATE_OBJECTS, token};
 pub(crate) use objects::Objects;

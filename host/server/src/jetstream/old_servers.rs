@@ -5,12 +5,8 @@
 //!   subject, though the earlier ones are there.
 
 use pointsman_store::{Fault, Message};
-use serde_json::json;
 
 use super::api::Api;
-
-/// Someone else was first.
-const NOT_DELETED: [u64; 2] = [10_043, 10_057];
 
 impl Api {
     /// Removes a subject's messages up to this revision, or all.
@@ -20,10 +16,7 @@ impl Api {
         }
         // Oldest first, so that the last stays until all before it are gone.
         for revision in self.walk(stream, subject, through.unwrap_or(u64::MAX)).await?.0 {
-            match self.call(&format!("STREAM.MSG.DELETE.{stream}"), json!({"seq": revision, "no_erase": true})).await {
-                Err(failure) if !NOT_DELETED.contains(&failure.code()) => return Err(failure.into()),
-                _ => {}
-            }
+            self.delete(stream, revision).await?;
         }
         Ok(())
     }

@@ -7,8 +7,9 @@ use pointsman_store::{Fault, Listing, Message, Place, Sizes, Streams};
 use serde_json::Value;
 
 use super::handle::JetStream;
-use super::layout::{QUEUE, RESULTS, RUNS, STOPS, token};
+use super::layout::{QUEUE, RECEIPTS, RESULTS, RUNS, SIGNALS, STOPS, TIMERS, token};
 use super::survey::era;
+use crate::tenants::tenant_in;
 
 const LARGEST_PIECE: usize = 128 << 10;
 /// The reserve then takes an eighth of a limit.
@@ -17,13 +18,29 @@ const SLACK: usize = 32 << 10;
 /// A pid is one token, so no run's subject is like these.
 const RESERVE: &str = "reserve.";
 
+/// Stands for the tenant in the subject of one of the operator's timers. No token is like it.
+const NO_TENANT: &str = "~";
+
 fn address(place: Place<'_>) -> (&'static str, String) {
     match place {
         Place::Journal(pid) => (RUNS.name, format!("{}{}", RUNS.prefix, token(pid))),
         Place::Reserve(number) => (RUNS.name, format!("{}{RESERVE}{number}", RUNS.prefix)),
         Place::Ticket(pid, id) => (QUEUE.name, format!("{}{}.{}", QUEUE.prefix, token(pid), token(id))),
+        Place::Timer(pid, name, group) => {
+            let tenant = tenant_in(pid).filter(|name| !name.is_empty()).map_or(NO_TENANT.to_owned(), token);
+            (TIMERS.name, format!("{}{tenant}.{}.{}.{}", TIMERS.prefix, token(pid), token(name), token(group)))
+        }
+        Place::Signals(pid, id) => (SIGNALS.name, format!("{}{}.{}", SIGNALS.prefix, token(pid), token(id))),
+        Place::Receipt(id, key) => (RESULTS.name, format!("{RECEIPTS}{}.{}", token(id), token(key))),
         Place::Result(pid) => (RESULTS.name, format!("{}{}", RESULTS.prefix, token(pid))),
         Place::Stop(id) => (RESULTS.name, format!("{STOPS}{}", token(id))),
+    }
+}
+
+impl JetStream {
+    /// The server counts them, and sends no names.
+    pub(crate) async fn waiting_runs_of(&self, tenant: &str) -> Result<u64, Fault> {
+        self.api.count_subjects(TIMERS.name, &format!("{}{}.>", TIMERS.prefix, token(tenant))).await
     }
 }
 
@@ -31,7 +48,7 @@ impl Streams for &JetStream {
     async fn last(&self, place: Place<'_>) -> Result<Option<Message>, Fault> {
         let (stream, subject) = address(place);
         self.watched(match place {
-            Place::Journal(_) => self.api.last_of_many(stream, &subject).await,
+            Place::Journal(_) | Place::Signals(..) => self.api.last_of_many(stream, &subject).await,
             _ => self.api.last(stream, &subject).await,
         })
     }
@@ -44,7 +61,7 @@ impl Streams for &JetStream {
     async fn append(&self, place: Place<'_>, after: u64, bytes: &[u8]) -> Result<u64, Fault> {
         let (stream, subject) = address(place);
         match place {
-            Place::Journal(_) => self.watched(self.api.append_to_many(stream, &subject, after, bytes).await),
+            Place::Journal(_) | Place::Signals(..) => self.watched(self.api.append_to_many(stream, &subject, after, bytes).await),
             // The keeper itself writes these.
             Place::Reserve(_) => self.api.append(subject, Some(after), bytes).await,
             _ => self.watched(self.api.append(subject, Some(after), bytes).await),
@@ -53,7 +70,11 @@ impl Streams for &JetStream {
 
     async fn purge(&self, place: Place<'_>, through: Option<u64>) -> Result<(), Fault> {
         let (stream, subject) = address(place);
-        self.watched(self.api.remove(stream, &subject, through).await)
+        self.watched(match place {
+            // A purge has the server go through all the consumer's pending timers.
+            Place::Timer(..) => self.api.delete_last(stream, &subject).await,
+            _ => self.api.remove(stream, &subject, through).await,
+        })
     }
 
     async fn list(&self, listing: Listing) -> Result<Vec<String>, Fault> {
@@ -61,12 +82,16 @@ impl Streams for &JetStream {
             Listing::Journals => (RUNS.name, RUNS.prefix.to_owned(), "*"),
             Listing::Reserve => (RUNS.name, format!("{}{RESERVE}", RUNS.prefix), "*"),
             Listing::Tickets => (QUEUE.name, QUEUE.prefix.to_owned(), "*.*"),
+            Listing::Timers => (TIMERS.name, TIMERS.prefix.to_owned(), ">"),
+            Listing::Signals => (SIGNALS.name, SIGNALS.prefix.to_owned(), ">"),
+            Listing::Results => (RESULTS.name, RESULTS.prefix.to_owned(), "*"),
         };
-        let name = |subject: &String| {
-            let tokens = subject.strip_prefix(&prefix)?.replace('.', " ");
+        let name = |subject: &str| {
+            let rest = subject.strip_prefix(&prefix)?;
+            let tokens = if listing == Listing::Timers { rest.split_once('.')?.1 } else { rest }.replace('.', " ");
             Some(percent_encoding::percent_decode_str(&tokens).decode_utf8_lossy().into_owned())
         };
-        Ok(self.api.subjects(stream, &format!("{prefix}{rest}")).await?.iter().filter_map(name).collect())
+        self.api.subjects(stream, &format!("{prefix}{rest}"), name).await
     }
 
     async fn era(&self) -> Result<String, Fault> {

@@ -1,4 +1,4 @@
-//! Asking the queue for tickets, and answering for each.
+//! Asking for tickets or timers, and answering for each.
 
 use std::time::Duration;
 
@@ -8,9 +8,9 @@ use pointsman_wire::connected;
 use serde_json::json;
 use tokio::time::Instant;
 
+use super::consumers::Consumer;
 use super::handle::JetStream;
 use super::layout::{QUEUE, nanoseconds};
-use super::survey::CONSUMER;
 
 const PULL_FOR: Duration = Duration::from_millis(500);
 /// A server says when a pull is over, unless it has died.
@@ -41,12 +41,12 @@ pub(crate) enum Verdict {
 }
 
 impl JetStream {
-    pub(crate) async fn pull(&self, most: usize) -> Option<Pull> {
+    pub(crate) async fn pull(&self, consumer: Consumer, most: usize) -> Option<Pull> {
         let client = self.api.client.clone()?;
         tokio::time::timeout(PULL_FOR, connected(&client)).await.ok()?;
         let inbox = client.new_inbox();
         let messages = client.subscribe(inbox.clone()).await.ok()?;
-        let subject = self.api.subject(&format!("CONSUMER.MSG.NEXT.{}.{CONSUMER}", QUEUE.name));
+        let subject = self.api.subject(&consumer.call("MSG.NEXT"));
         let request = json!({"batch": most, "expires": nanoseconds(PULL_FOR)}).to_string();
         client.publish_with_reply(subject, inbox, request.into()).await.ok()?;
         Some(Pull { client, messages, left: most, deadline: Instant::now() + PULL_FOR + GRACE, has_failed: false })

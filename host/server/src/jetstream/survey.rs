@@ -1,23 +1,18 @@
 //! One look at all that we keep in JetStream, which mends whatever is missing.
 
 use std::collections::HashMap;
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 use pointsman_base::{Error, ErrorKind, Setting};
-use serde_json::{Value, json};
+use serde_json::Value;
 
 use super::account::{Account, limit};
 use super::api::{Api, Failure, error_of};
+use super::consumers::{CLOCKS, HOSTS, Stuck, TIMER_COMES_BACK_AFTER, has_strays, number};
 use super::layout::{
-    Layout, MOST_QUEUED_RUNS, OBJECTS, QUEUE, REGISTRY, RESULT_OBJECTS, RESULTS, RUNS, Stream, nanoseconds,
+    Layout, OBJECTS, QUEUE, REGISTRY, RESULT_OBJECTS, RESULTS, RUNS, SIGNALS, Stream, TIMERS, nanoseconds,
 };
 use crate::Config;
-
-pub(super) const CONSUMER: &str = "hosts";
-const NO_CONSUMER: u64 = 10_014;
-const TOO_MANY_PENDING: u64 = 10_121;
-/// Long enough for a sweep to have cleared away the tickets that are spent.
-const STUCK_FOR: Duration = Duration::from_secs(20);
 
 /// How the store stood at the last look.
 #[derive(Debug, Clone, PartialEq)]
@@ -26,6 +21,7 @@ pub(crate) struct Facts {
     pub(crate) journals_era: String,
     pub(crate) registry_era: String,
     pub(crate) objects_era: String,
+    pub(crate) queue_era: String,
     /// The consumer's, which all hosts go by.
     pub(crate) takeover_after: Duration,
     pub(crate) tickets: u64,
@@ -33,8 +29,16 @@ pub(crate) struct Facts {
     /// Whether the queue has more than its consumer will ever deliver. Under load this is wrong now and then.
     pub(crate) has_stray_tickets: bool,
     pub(crate) is_queue_full: bool,
+    /// One for each run that waits.
+    pub(crate) timers: u64,
+    /// Further timers would not be given out.
+    pub(crate) has_too_many_timers: bool,
+    /// The runs that have signals.
+    pub(crate) signalled: u64,
     /// The reserve's pieces count too.
     pub(crate) journals: u64,
+    /// Of all journals.
+    pub(crate) last_revision: u64,
     /// The least of the limits on journals that we can know.
     pub(super) journal_room: Option<u64>,
     /// A stream that is near a limit of its own.
@@ -48,12 +52,8 @@ pub(crate) struct Surveyor {
     account: Option<Account>,
     /// When each stream, and the consumer, was made. This host has had its say on the settings of those.
     known: HashMap<&'static str, String>,
-    /// Since when there have been stray tickets, with the consumer at this count of deliveries.
-    stuck: Option<(Instant, u64)>,
-}
-
-fn number(value: &Value) -> u64 {
-    value.as_u64().unwrap_or_default()
+    stuck_queue: Stuck,
+    stuck_timers: Stuck,
 }
 
 pub(super) fn era(info: &Value) -> String {
@@ -74,7 +74,8 @@ impl Surveyor {
             may_shorten: config.shorten_shared_settings,
             account: None,
             known: HashMap::new(),
-            stuck: None,
+            stuck_queue: Stuck::default(),
+            stuck_timers: Stuck::default(),
         }
     }
 
@@ -94,6 +95,10 @@ impl Surveyor {
         let runs = self.open(RUNS, &account).await?;
         let queue = self.open(QUEUE, &account).await?;
         let consumer = self.open_consumer().await.map_err(|failure| error_of(failure).about("the queue's consumer"))?;
+        let timers = self.open(TIMERS, &account).await?;
+        let clocks = CLOCKS.open(&self.layout.api, TIMER_COMES_BACK_AFTER).await;
+        let clocks = clocks.map_err(|failure| error_of(failure).about("the timers' consumer"))?;
+        let signals = self.open(SIGNALS, &account).await?;
 
         let tickets = number(&queue["state"]["messages"]);
         let journal_limits =
@@ -101,25 +106,32 @@ impl Surveyor {
         let fullness = [
             (RUNS, is_crowded(&runs, 0)),
             (QUEUE, is_crowded(&queue, 0)),
+            (TIMERS, is_crowded(&timers, 0)),
             (
                 RESULTS,
                 is_crowded(&results, number(&runs["state"]["bytes"]).min(number(&results["config"]["max_bytes"]) / 2)),
             ),
             (RESULT_OBJECTS, is_crowded(&large_results, 0)),
         ];
-        let has_stray_tickets = tickets > number(&consumer["num_pending"]) + number(&consumer["num_ack_pending"]);
-        self.replace_if_stuck(&consumer, has_stray_tickets).await;
+        let waiting = number(&timers["state"]["messages"]);
+        HOSTS.replace_if_stuck(&self.layout.api, &mut self.stuck_queue, &queue, &consumer).await;
+        CLOCKS.replace_if_stuck(&self.layout.api, &mut self.stuck_timers, &timers, &clocks).await;
         self.account = Some(account);
         Ok(Facts {
             journals_era: era(&runs),
             registry_era: era(&registry),
             objects_era: era(&objects),
+            queue_era: era(&queue),
             takeover_after: Duration::from_nanos(number(&consumer["config"]["ack_wait"])),
             tickets,
             untaken_tickets: number(&consumer["num_pending"]),
-            has_stray_tickets,
+            has_stray_tickets: has_strays(&queue, &consumer),
             is_queue_full: limit(&queue["config"]["max_msgs"]).is_some_and(|most| tickets >= most),
+            timers: waiting,
+            has_too_many_timers: limit(&clocks["config"]["max_ack_pending"]).is_some_and(|most| waiting >= most),
+            signalled: number(&signals["state"]["num_subjects"]),
             journals: number(&runs["state"]["num_subjects"]),
+            last_revision: number(&runs["state"]["last_seq"]),
             journal_room: journal_limits.into_iter().flatten().min(),
             crowded: fullness.into_iter().find_map(|(stream, is_crowded)| is_crowded.then_some(stream.name)),
         })
@@ -147,65 +159,20 @@ impl Surveyor {
     }
 
     async fn open_consumer(&mut self) -> Result<Value, Failure> {
-        let info = match self.layout.api.call(&format!("CONSUMER.INFO.{}.{CONSUMER}", QUEUE.name), Value::Null).await {
-            Err(failure) if failure.code() == NO_CONSUMER => self.make_consumer().await?,
-            info => info?,
-        };
+        let info = HOSTS.open(&self.layout.api, self.takeover_after).await?;
         let stored = limit(&info["config"]["ack_wait"]);
         let wait =
-            self.is_new(CONSUMER, &info).then(|| self.to_set(Setting::TakeoverAfter, stored, self.takeover_after));
+            self.is_new(HOSTS.name, &info).then(|| self.to_set(Setting::TakeoverAfter, stored, self.takeover_after));
         let info = match wait.flatten() {
             Some(wait) => {
                 let mut config = info["config"].clone();
                 config["ack_wait"] = wait.into();
-                self.set_consumer(&config).await?
+                HOSTS.set(&self.layout.api, &config).await?
             }
             None => info,
         };
-        self.know(CONSUMER, &info);
+        self.know(HOSTS.name, &info);
         Ok(info)
-    }
-
-    /// After a power cut, a consumer can be ahead of its stream, and pass new tickets over. A new one delivers all again.
-    async fn replace_if_stuck(&mut self, consumer: &Value, has_stray_tickets: bool) {
-        let deliveries = number(&consumer["delivered"]["consumer_seq"]);
-        let since =
-            self.stuck.filter(|(_, before)| *before == deliveries).map_or_else(Instant::now, |(since, _)| since);
-        self.stuck = has_stray_tickets.then_some((since, deliveries));
-        if self.stuck.take_if(|_| since.elapsed() > STUCK_FOR).is_some() {
-            tracing::warn!("the queue's consumer leaves tickets undelivered, and is made anew");
-            _ = self.layout.api.call(&format!("CONSUMER.DELETE.{}.{CONSUMER}", QUEUE.name), Value::Null).await;
-        }
-    }
-
-    async fn make_consumer(&self) -> Result<Value, Failure> {
-        let mut config = json!({
-            "durable_name": CONSUMER,
-            "deliver_policy": "all",
-            "ack_policy": "explicit",
-            "ack_wait": nanoseconds(self.takeover_after),
-            "max_ack_pending": MOST_QUEUED_RUNS,
-        });
-        loop {
-            let made = self.set_consumer(&config).await;
-            // The server may have a limit, and the account another. Only the refusal names the server's.
-            let allowed: Option<u64> = match &made {
-                Err(Failure::Refusal { code: TOO_MANY_PENDING, description, .. }) => {
-                    description.rsplit(' ').next().and_then(|last| last.parse().ok())
-                }
-                _ => None,
-            };
-            let Some(allowed) = allowed.filter(|allowed| *allowed < number(&config["max_ack_pending"])) else {
-                return made;
-            };
-            tracing::warn!(allowed, "`max_ack_pending` bounds the durable runs that all hosts can have at once");
-            config["max_ack_pending"] = allowed.into();
-        }
-    }
-
-    async fn set_consumer(&self, config: &Value) -> Result<Value, Failure> {
-        let call = format!("CONSUMER.DURABLE.CREATE.{}.{CONSUMER}", QUEUE.name);
-        self.layout.api.call(&call, json!({"stream_name": QUEUE.name, "config": config})).await
     }
 
     fn is_new(&self, name: &str, info: &Value) -> bool {
@@ -214,7 +181,7 @@ impl Surveyor {
 
     fn know(&mut self, name: &'static str, info: &Value) {
         // A server may give a consumer another date when it restarts, and losing one loses nothing.
-        if self.known.insert(name, era(info)).is_some_and(|before| before != era(info)) && name != CONSUMER {
+        if self.known.insert(name, era(info)).is_some_and(|before| before != era(info)) && name != HOSTS.name {
             tracing::error!(stream = name, "a stream was lost with all that it held, and has been made anew");
         }
     }

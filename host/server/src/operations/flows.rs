@@ -5,13 +5,14 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use pointsman_base::{Error, ErrorKind, json};
+use pointsman_flow::peers::Signal;
 use pointsman_flow::subject;
 use pointsman_store::{Listing, Naming, Streams, Submission};
 use serde_json::{Value, json};
 
 use super::request::{Addressed, Headers, Payload, Trace};
 use crate::backend::Backend;
-use crate::durable;
+use crate::durable::{self, RunPage, RunQuery};
 use crate::jetstream::error_of;
 use crate::metering::Party;
 use crate::runs::{self, Origin, RunResult};
@@ -137,6 +138,18 @@ pub(crate) async fn status(host: &Shared, caller: &Tenant, pid: &str, largest: u
 pub(crate) async fn stop(host: &Arc<Shared>, caller: &Tenant, pid: &str) -> Result<(), Error> {
     check_may_name(caller, pid)?;
     durable::stop(host, pid).await
+}
+
+pub(crate) async fn signal(host: &Shared, caller: &Tenant, pid: &str, signal: Signal) -> Result<(), Error> {
+    check_may_name(caller, pid)?;
+    durable::signal(host, pid, signal).await
+}
+
+pub(crate) async fn list_runs(host: &Shared, caller: &Tenant, query: &RunQuery) -> Result<RunPage, Error> {
+    host.jetstream.facts().await?;
+    // It holds the names of all runs for a moment.
+    let _turns = (caller.listings.lock().await, host.listing_runs.lock().await);
+    durable::list_runs(&host.jetstream, &caller.prefix, query).await
 }
 
 /// The pids of the runs under way. A backend's liveness probe needs an answer, so JetStream gets only a moment to add

@@ -5,7 +5,7 @@ mod registry;
 mod request;
 mod rules;
 
-pub(crate) use flows::{list, run_flow, status, stop, submit, submit_for_backend};
+pub(crate) use flows::{list, list_runs, run_flow, signal, status, stop, submit, submit_for_backend};
 pub(crate) use registry::{Managed, download, list_names, push, release, remove, rollback};
 pub(crate) use request::{Addressed, Headers};
 pub(crate) use rules::{Decided, Question, Want, decide};

@@ -3,17 +3,21 @@
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
+use futures_util::future::OptionFuture;
 use pointsman_base::Error;
 use pointsman_flow::Event;
 use pointsman_flow::run::{Status, Stop};
 use pointsman_runner::Record;
-use pointsman_store::{Fault, Lease};
+use pointsman_runner::hosting::Mailbox;
+use pointsman_store::{Fault, Lease, Sleep, Streams};
+use pointsman_wire::signals::{FORWARDED, listen};
 use serde::Serialize;
 use serde_json::value::{RawValue, to_raw_value};
 use serde_json::{Value, json};
 use utoipa::ToSchema;
 
 use super::saver::Save;
+use super::waiting::read_letter;
 use super::working::Working;
 use crate::backend::{Backend, Updates};
 use crate::bus::Bus;
@@ -46,6 +50,24 @@ pub(crate) struct RunResult {
     /// The flow's, if it is from the registry.
     #[serde(skip_serializing_if = "Option::is_none")]
     version: Option<String>,
+    /// The names of the signals that it got, and that ended no wait.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    unused_signals: Vec<String>,
+}
+
+/// How a run's stay on this host ends.
+pub(crate) enum Driven {
+    Ended(Box<Ended>),
+    /// Only with a lease.
+    Waits(Sleep),
+}
+
+impl Driven {
+    /// For a run that had no lease.
+    pub(crate) fn ended(self) -> Result<Ended, Error> {
+        let Self::Ended(ended) = self else { return Err(Error::unavailable("a run that is not durable left its host")) };
+        Ok(*ended)
+    }
 }
 
 /// A run that is over, of which nobody has been told.
@@ -91,6 +113,10 @@ async fn await_fuel(tenant: &Tenant, listed: &Listed, deadline: Option<Instant>)
     }
 }
 
+async fn fetch_mail(lease: &mut HostLease<'_>, mailbox: &Mailbox) -> Result<(), Error> {
+    mailbox.fetch(async { lease.signals().await?.into_iter().map(read_letter).collect() }).await.map_err(error_of)
+}
+
 /// With a lease, nothing leaves this host before the checkpoint that holds it.
 pub(crate) async fn drive(
     host: &Shared,
@@ -98,8 +124,13 @@ pub(crate) async fn drive(
     mut working: Box<Working>,
     backend: Option<&Backend>,
     mut lease: Option<&mut HostLease<'_>>,
-) -> Result<Ended, Error> {
+) -> Result<Driven, Error> {
     listed.stop_through(working.run.stopper());
+    let mailbox = working.run.mailbox();
+    if let Some(mailbox) = &mailbox {
+        listed.signal_through(mailbox, lease.is_some());
+        host.running.nudge(listed.pid());
+    }
     let deadline = working.run.time_left().and_then(|left| Instant::now().checked_add(left));
     let patience = patience(host, listed, deadline);
     let backend = backend.zip(host.bus.as_ref());
@@ -113,11 +144,15 @@ pub(crate) async fn drive(
             working.run.wait().await;
         }
         await_fuel(&working.account.party.tenant, listed, deadline).await;
+        if let Some((lease, mailbox)) = lease.as_mut().zip(mailbox.as_ref()).filter(|_| working.run.needs_mail()) {
+            fetch_mail(lease, mailbox).await?;
+        }
         let wants_checkpoint = lease.as_ref().is_some_and(|lease| lease.wants_checkpoint());
         let update = updates.as_ref().map(Updates::due);
         let mut output;
         (working, output) = on_core(host, working, move |working| working.burst(wants_checkpoint, update)).await?;
         while let Some((lease, save)) = lease.as_mut().zip(output.save.take()) {
+            lease.note_taken(&mailbox.as_ref().map(Mailbox::taken).unwrap_or_default());
             if output.has_progressed {
                 lease.note_progress();
             }
@@ -135,7 +170,15 @@ pub(crate) async fn drive(
         } else if let Some((updates, document)) = updates.as_mut().zip(output.update) {
             updates.progress(document).await;
         }
+        if let Some(sleep) = working.sleep(host.store().0.sizes().piece).filter(|_| listed.stop().is_none()) {
+            working.run.wind_down().await;
+            return Ok(Driven::Waits(sleep));
+        }
     };
+    if let Some((lease, mailbox)) = lease.zip(mailbox.as_ref()) {
+        lease.note_taken(&mailbox.taken());
+        fetch_mail(lease, mailbox).await?;
+    }
     working.run.wind_down().await;
     let (tenant, flow) = (Arc::clone(&working.account.party.tenant), working.flow.clone());
     let mut ended = host.cores.run(tenant.lane(&flow), move || end(*working, deadline)).await?;
@@ -145,12 +188,13 @@ pub(crate) async fn drive(
         ended.result.status = Status::Failed;
         ended.result.errors.push(error);
     }
-    Ok(ended)
+    Ok(Driven::Ended(Box::new(ended)))
 }
 
 /// Blocks.
 fn end(mut working: Working, deadline: Option<Instant>) -> Result<Ended, Error> {
     working.run.unpack()?;
+    let unused_signals = working.run.mailbox().map(|mailbox| mailbox.untaken()).unwrap_or_default();
     let (run, record) = working.run.finish();
     let result = RunResult {
         pid: working.settings.pid,
@@ -159,6 +203,7 @@ fn end(mut working: Working, deadline: Option<Instant>) -> Result<Ended, Error> 
         errors: run.errors().to_vec(),
         fuel: run.fuel(),
         version: working.account.party.version.clone(),
+        unused_signals,
     };
     Ok(Ended { result, deadline, events: working.events, record, account: working.account })
 }
@@ -183,7 +228,11 @@ pub(crate) async fn in_memory(
     working: Box<Working>,
     backend: Option<&Backend>,
 ) -> Result<RunResult, Error> {
-    let ended = {
+    let listener = host.bus.as_ref().zip(working.run.mailbox()).map(|(bus, mailbox)| {
+        listen(&bus.connections, &[FORWARDED], listed.pid(), Arc::new(move |signal| mailbox.post(signal)))
+    });
+    let _listening = OptionFuture::from(listener).await;
+    let driven = {
         let mut driven = std::pin::pin!(drive(host, &listed, working, backend, None));
         match host.closing.run_until_cancelled(&mut driven).await {
             Some(ended) => ended?,
@@ -193,7 +242,7 @@ pub(crate) async fn in_memory(
             }
         }
     };
-    Ok(announce(host, listed, ended).await)
+    Ok(announce(host, listed, driven.ended()?).await)
 }
 
 async fn publish(host: &Shared, events: Vec<Event>) {

@@ -5,10 +5,13 @@ mod offline;
 mod saver;
 mod set_up;
 mod stored;
+mod waiting;
 mod working;
 
-pub(crate) use drive::{Ended, HostLease, RunResult, announce, drive, in_memory, patience};
+pub(crate) use drive::{Driven, Ended, HostLease, RunResult, announce, drive, in_memory, patience};
 pub(crate) use saver::Saver;
 pub(crate) use set_up::{Setback, admit, begin, flow_for, settings, stand_in, start_for_backend, until_set_up};
 pub(crate) use stored::{Origin, Stage, Stored, StoredChanges};
+pub use waiting::Awaited;
+pub(crate) use waiting::{group_of, write_letter};
 pub(crate) use working::Working;

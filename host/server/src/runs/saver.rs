@@ -21,6 +21,10 @@ impl Saver {
         Self { origin, marks: None }
     }
 
+    pub(super) fn bundle(&self) -> &str {
+        self.origin.bundle.as_deref().unwrap_or_default()
+    }
+
     /// The run must have its context.
     pub(super) fn save(&mut self, run: &mut HostedRun, events: &[Event], wants_whole: bool) -> Save {
         let (run, recording) = run.parts();

@@ -9,10 +9,12 @@ use pointsman_flow::run::{Settings, Stop};
 use pointsman_flow::{Event, EventKind};
 use pointsman_runner::ReadyRun;
 use pointsman_runner::hosting::HostedRun;
+use pointsman_store::Sleep;
 use pointsman_wire::Fenced;
 
 use super::offline::Offline;
 use super::saver::{Save, Saver};
+use super::waiting::sleep_for;
 use crate::backend::{Due, document};
 use crate::metering::{Account, Party};
 use crate::shared::Shared;
@@ -89,6 +91,11 @@ impl Working {
         }
         self.leave_core();
         Ok(output)
+    }
+
+    /// If it is durable and only waits, so that it can leave this host. All that it has done is saved by then.
+    pub(super) fn sleep(&self, status_room: usize) -> Option<Sleep> {
+        Some(sleep_for(&self.run.long_waits()?, &self.flow, self.saver.as_ref()?.bundle(), status_room))
     }
 
     fn save(&mut self, wants_whole: bool) -> Option<Save> {

@@ -1,6 +1,6 @@
 //! One tenant, and what it is using on this host. The operator is one too, with no name and no quota.
 
-use std::sync::atomic::{AtomicU64, Ordering};
+use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
 use std::sync::{Arc, Mutex};
 use std::time::{Duration, Instant};
 
@@ -25,9 +25,13 @@ pub(crate) struct Tenant {
     runs: AtomicU64,
     /// Its unfinished durable runs at the last count, with those that this host has accepted or ended since.
     pub(crate) queued: AtomicU64,
+    /// Here, since that count.
+    pub(crate) has_submitted: AtomicBool,
     pub(crate) loads: Semaphore,
     /// Uploads and downloads go one at a time, as each is large, and must see the storage that the last one took.
     pub(crate) transfers: tokio::sync::Mutex<()>,
+    /// So that it stands only once in the line of those who list runs.
+    pub(crate) listings: tokio::sync::Mutex<()>,
 }
 
 /// Counts as one of its tenant's runs until it is dropped.
@@ -47,8 +51,10 @@ impl Tenant {
             shadow_fuel: Bucket::default(),
             runs: AtomicU64::new(0),
             queued: AtomicU64::new(0),
+            has_submitted: AtomicBool::new(false),
             loads: Semaphore::new(LOADS_AT_ONCE),
             transfers: tokio::sync::Mutex::default(),
+            listings: tokio::sync::Mutex::default(),
         })
     }
 

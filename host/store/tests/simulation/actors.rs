@@ -1,6 +1,7 @@
 //! What clients and hosts do with the store, and what they must find.
 //!
-//! A run's state is its order's number, some padding, and a letter for each step that it has taken.
+//! A run's state is its order's number, some padding, and a letter for each step that it has taken. A step that
+//! waits has the number of the signal that ended it, in brackets.
 
 use std::collections::BTreeMap;
 use std::sync::atomic::{AtomicU32, Ordering};
@@ -10,6 +11,7 @@ use pointsman_store::{Fault, Lease, Naming, Standing, Store, Submission, Taken, 
 
 use crate::history::Tally;
 use crate::model::{Call, Line, Name};
+use crate::signals::{Signals, Waiter};
 
 pub(crate) const STEPS: &str = "abcdef";
 pub(crate) const ENDINGS: [&str; 3] = ["stopped", "given up", "lost"];
@@ -26,6 +28,7 @@ pub(crate) struct Witness {
     results: BTreeMap<String, Vec<u8>>,
     /// Each run's order, by its id.
     pub(crate) orders: BTreeMap<String, usize>,
+    pub(crate) signals: Signals,
     pub(crate) tally: Tally,
 }
 
@@ -35,6 +38,10 @@ pub(crate) struct Actor {
     pub(crate) reuses_pids: bool,
 }
 
+pub(crate) fn letters_of(state: &str) -> String {
+    state.chars().filter(char::is_ascii_lowercase).collect()
+}
+
 impl Witness {
     pub(crate) fn count(&mut self, what: &'static str) {
         *self.tally.entry(what).or_default() += 1;
@@ -42,7 +49,7 @@ impl Witness {
 }
 
 impl Actor {
-    fn witness(&self) -> MutexGuard<'_, Witness> {
+    pub(crate) fn witness(&self) -> MutexGuard<'_, Witness> {
         self.witness.lock().unwrap()
     }
 
@@ -70,7 +77,7 @@ impl Actor {
         let was_acknowledged = self.witness().acknowledged.values().any(|other| *other == pid);
         let Ok(standing) = self.store.standing(&pid).await else { return };
         match standing {
-            Standing::Over(result) => {
+            Standing::Over(_, result) => {
                 assert!(told.is_none_or(|told| told == result), "a result changed");
                 self.witness().results.insert(pid, result);
             }
@@ -78,10 +85,14 @@ impl Actor {
             Standing::Unknown => {
                 assert!(!was_acknowledged || self.store.0.model().era > 0, "an acknowledged run is unknown")
             }
-            Standing::Queued(ticket) | Standing::Running(ticket)
+            Standing::Queued(ticket) | Standing::Running(ticket) | Standing::Waiting(ticket, _)
                 if stops && self.store.note_stop(&ticket).await.is_ok() =>
             {
-                _ = self.carry(&ticket).await;
+                let Ok(woken) = self.store.wake_if_waiting(&pid).await else { return };
+                self.witness().signals.stopped.insert(ticket.id().to_owned());
+                if self.store.0.task.is_multiple_of(2) {
+                    _ = self.carry(&woken.unwrap_or(ticket)).await;
+                }
             }
             _ => {}
         }
@@ -91,14 +102,16 @@ impl Actor {
         for (pid, id) in self.store.tickets().await.unwrap_or_default() {
             _ = self.store.discard_if_spent(&pid, &id).await;
         }
-        for pid in self.store.orphans().await.unwrap_or_default() {
-            _ = self.store.mend(&pid).await;
+        for end in self.store.loose_ends().await.unwrap_or_default() {
+            _ = self.store.tie_up(&end).await;
         }
         _ = self.store.restore_reserve().await;
     }
 
     pub(crate) async fn work(self, name: Name, revision: u64, ticket: Vec<u8>) {
-        if self.carry(&Ticket::decode(&ticket).unwrap()).await.is_ok() {
+        let ticket = Ticket::decode(&ticket).unwrap();
+        let done = if let Name::Timer(..) = name { self.store.ring(&ticket).await } else { self.carry(&ticket).await };
+        if done.is_ok() {
             _ = self.store.0.call(Call::Purge(name, revision)).await;
         }
     }
@@ -113,7 +126,8 @@ impl Actor {
         let Some(saved) = saved else { return self.end(ticket, lease.give_up(b"lost").await, "lost") };
         let state = String::from_utf8([saved.whole, saved.changes.concat()].concat()).unwrap();
         let [order, _, steps] = state.split(':').collect::<Vec<_>>()[..] else { panic!("a torn state: {state}") };
-        assert!(STEPS.starts_with(steps), "steps are missing or repeated: {state}");
+        let steps = letters_of(steps);
+        assert!(STEPS.starts_with(&steps), "steps are missing or repeated: {state}");
         assert!(steps.len() >= saved_before || era > 0, "{saved_before} steps were saved, but it has {state}");
         self.witness().orders.insert(ticket.id().to_owned(), order.parse().unwrap());
 
@@ -123,22 +137,26 @@ impl Actor {
         let taken = steps.len();
         match self.take_steps(ticket, &mut lease, state, taken).await {
             Err(Fault::Full) => self.end(ticket, lease.give_up(b"given up").await, "given up"),
-            outcome => self.end(ticket, outcome, "completed"),
+            Ok(false) => Ok(()),
+            outcome => self.end(ticket, outcome.map(drop), "completed"),
         }
     }
 
+    /// False if it has left to wait.
     async fn take_steps(
         &self,
         ticket: &Ticket,
         lease: &mut Lease<'_, Line>,
         mut state: String,
         taken: usize,
-    ) -> Result<(), Fault> {
+    ) -> Result<bool, Fault> {
         let waits = AtomicU32::new(0);
         let patience = |fault: &Fault| *fault != Fault::Full || waits.fetch_add(1, Ordering::Relaxed) < 30;
+        let mut waiter = Waiter::new(self, ticket, lease);
         for step in taken..STEPS.len() {
-            let letter = &STEPS[step..=step];
-            state.push_str(letter);
+            let Some(ending) = waiter.before(step, lease, &state).await? else { return Ok(false) };
+            let letter = format!("{ending}{}", &STEPS[step..=step]);
+            state.push_str(&letter);
             if lease.wants_checkpoint() {
                 lease.checkpoint(state.as_bytes(), &patience).await?;
             } else if !lease.add_changes(letter.as_bytes(), &patience).await? {
@@ -162,7 +180,7 @@ impl Actor {
         }
         lease.finish(state.as_bytes(), &patience).await?;
         assert!(self.reuses_pids || self.store.has_lost(ticket, lease.owner()).await != Ok(true));
-        Ok(())
+        Ok(true)
     }
 
     fn end(&self, ticket: &Ticket, outcome: Result<(), Fault>, how: &'static str) -> Result<(), Fault> {

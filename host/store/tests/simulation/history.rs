@@ -9,7 +9,7 @@ use fastrand::Rng;
 use pointsman_store::{Fault, RESERVE_PIECES, Store};
 use serde_json::Value;
 
-use crate::actors::{Actor, ENDINGS, STEPS, Witness};
+use crate::actors::{Actor, ENDINGS, STEPS, Witness, letters_of};
 use crate::model::{Call, Line, Model, Name};
 
 pub(crate) type Tally = BTreeMap<&'static str, u64>;
@@ -65,7 +65,7 @@ pub(crate) fn play(seed: u64) -> Tally {
     history.model().room = [RESERVE_BYTES + 1_700, RESERVE_BYTES + 5_000, ROOMY][history.random.usize(..3)];
     history.start(Actor::mend);
     history.settle();
-    for _ in 0..history.random.usize(50..1_000) {
+    for _ in 0..history.random.usize(50..1_500) {
         history.stir();
     }
     history.calm_down();
@@ -102,9 +102,12 @@ impl History {
         newest.or_else(|| self.random.choice(self.tasks.keys()).copied())
     }
 
+    /// With the timers that may ring.
     fn tickets(&self) -> Vec<(Name, u64, Vec<u8>)> {
+        let is_time_moving = !self.witness.lock().unwrap().signals.is_time_still;
+        let is_due = |name: &Name| matches!(name, Name::Ticket(..)) || is_time_moving && matches!(name, Name::Timer(..));
         let mut tickets = Vec::new();
-        for (name, place) in self.model().places.iter().filter(|(name, _)| matches!(name, Name::Ticket(..))) {
+        for (name, place) in self.model().places.iter().filter(|(name, _)| is_due(name)) {
             tickets.extend(place.iter().map(|(revision, bytes)| (name.clone(), *revision, bytes.clone())));
         }
         tickets.retain(|(_, revision, _)| !self.undeliverable.contains(revision));
@@ -130,7 +133,12 @@ impl History {
                 self.start(|actor| actor.ask(pid, stops));
             }
             9 => self.start(Actor::mend),
-            10..30 if self.random.u32(..self.odds) == 0 => self.mishap(),
+            10..12 => {
+                // Few, so that some are repeats.
+                let number = self.random.usize(..6);
+                self.start(|actor| actor.signal(pid, number));
+            }
+            12..32 if self.random.u32(..self.odds) == 0 => self.mishap(),
             _ => self.answer_one(true),
         }
     }
@@ -163,11 +171,16 @@ impl History {
                 }
             }
             15 => {
-                model.places.retain(|name, _| !matches!(name, Name::Ticket(..)));
+                let loses_timers = self.random.bool();
+                model.places.retain(|name, _| match name {
+                    Name::Timer(..) => !loses_timers,
+                    Name::Ticket(..) => loses_timers,
+                    _ => true,
+                });
                 if model.era > 0 {
                     self.beyond_help.extend(self.witness.lock().unwrap().acknowledged.values().cloned());
                 }
-                self.count("tickets lost");
+                self.count(if loses_timers { "timers lost" } else { "tickets lost" });
             }
             16 if !self.reuses_pids => self.lose_journals(&mut model),
             17 => model.room = [model.used(), model.used() + 2_000][self.random.usize(..2)],
@@ -177,7 +190,7 @@ impl History {
 
     fn lose_journals(&mut self, model: &mut Model) {
         let has_ticket =
-            |pid: &String| model.places.keys().any(|name| matches!(name, Name::Ticket(own, _) if own == pid));
+            |pid: &String| model.places.keys().any(|name| matches!(name, Name::Ticket(own, _) | Name::Timer(own, ..) if own == pid));
         let journals =
             model.places.keys().filter_map(|name| if let Name::Journal(pid) = name { Some(pid) } else { None });
         self.beyond_help.extend(journals.filter(|pid| !has_ticket(pid)).cloned());
@@ -210,7 +223,7 @@ impl History {
                 self.model().carry_out(&call)
             }
             // As a cluster answers while another write to the place is undecided.
-            (Some(4), Call::Append(Name::Journal(_) | Name::Result(_), ..)) => Err(Fault::Conflict),
+            (Some(4), Call::Append(name, ..)) if !matches!(name, Name::Reserve(_)) => Err(Fault::Conflict),
             _ => self.model().carry_out(&call),
         };
         if matches!(reply, Err(Fault::Full)) {
@@ -236,7 +249,12 @@ impl History {
         for call in std::mem::take(&mut self.in_transit) {
             _ = self.model().carry_out(&call);
         }
-        for round in 0..10 {
+        for round in 0..24 {
+            // Until then, only a signal or a stop can wake a run.
+            if round == 9 {
+                self.judge_sleepers();
+            }
+            self.witness.lock().unwrap().signals.is_time_still = round < 9;
             let mut model = self.model();
             model.known_era = model.era;
             // By now old results have expired, or an operator has come.
@@ -258,7 +276,17 @@ impl History {
     }
 
     fn debris(&self) -> Vec<Name> {
-        self.model().places.keys().filter(|name| matches!(name, Name::Journal(_) | Name::Ticket(..))).cloned().collect()
+        self.model().places.keys().filter(|name| !matches!(name, Name::Result(_) | Name::Stop(_) | Name::Receipt(..) | Name::Reserve(_))).cloned().collect()
+    }
+
+    fn judge_sleepers(&mut self) {
+        // A ticket that is lost beside a timer that should have gone is found only when that rings.
+        if !self.reuses_pids && self.model().era == 0 && !self.witness.lock().unwrap().tally.contains_key("tickets lost") {
+            for pid in 0..3 {
+                self.start(|actor| actor.check_may_sleep(format!("p{pid}")));
+            }
+            self.settle();
+        }
     }
 
     fn judge(&self) {
@@ -269,7 +297,10 @@ impl History {
         for (pid, stored) in &model.results {
             let (header, result) = str::from_utf8(stored).unwrap().split_once('\n').unwrap();
             let id = header.parse::<Value>().unwrap()["run"]["id"].as_str().unwrap().to_owned();
-            assert!(result.ends_with(STEPS) || ENDINGS.contains(&result), "a wrong result: {result}");
+            if !self.reuses_pids && model.era == 0 {
+                witness.signals.judge(pid, result);
+            }
+            assert!(letters_of(result) == STEPS || ENDINGS.contains(&result), "a wrong result: {result}");
             let may_be_lost = model.era > 0 || self.unmarked.contains(pid);
             assert!(result != "lost" || may_be_lost, "a run was lost, though its stream was not");
             orders.extend(witness.orders.get(&id).copied());

@@ -1,14 +1,16 @@
 //! The store under every fault that JetStream has been seen to have, and some more, on a clock of our own.
 //!
-//! Each seed is one history: clients submit, repeat, ask and stop, while hosts take, save, finish and mend. Calls are
+//! Each seed is one history: clients submit, repeat, ask, signal and stop, while hosts take, save, leave, ring and mend. Calls are
 //! carried out in any order. Writes fail, land late or land twice; purges come undone; the store fills; tickets and
 //! streams are lost; and any task may die between two calls. Then the faults end, and every run must have ended once.
+//! No signal may be taken twice, be passed over, or leave its run asleep.
 //! `SEEDS=100000` runs that many histories.
 #![allow(clippy::unwrap_used, clippy::panic, reason = "test helpers")]
 
 mod actors;
 mod history;
 mod model;
+mod signals;
 
 use history::Tally;
 
@@ -39,6 +41,14 @@ fn no_run_is_lost_stuck_or_finished_twice() {
         "journals rewritten",
         "pids used again",
         "stopped",
+        "naps",
+        "deadlines",
+        "signals taken",
+        "signals kept past a deadline",
+        "signals repeated",
+        "signals too late",
+        "signals too many",
+        "timers lost",
     ] {
         assert!(total.contains_key(what), "the simulation never had {what}");
     }

@@ -12,6 +12,9 @@ pub(crate) enum Name {
     Journal(String),
     Result(String),
     Ticket(String, String),
+    Timer(String, String, String),
+    Signals(String, String),
+    Receipt(String, String),
     Stop(String),
     Reserve(usize),
 }
@@ -77,6 +80,8 @@ impl Model {
                 reply.names.extend(self.places.keys().filter_map(|name| match (listing, name) {
                     (Listing::Journals, Name::Journal(pid)) => Some(pid.clone()),
                     (Listing::Tickets, Name::Ticket(pid, id)) => Some(format!("{pid} {id}")),
+                    (Listing::Timers, Name::Timer(pid, name, group)) => Some(format!("{pid} {name} {group}")),
+                    (Listing::Signals, Name::Signals(pid, id)) => Some(format!("{pid} {id}")),
                     (Listing::Reserve, Name::Reserve(number)) => Some(number.to_string()),
                     _ => None,
                 }));
@@ -115,6 +120,9 @@ fn name(place: Place) -> Name {
         Place::Journal(pid) => Name::Journal(pid.into()),
         Place::Result(pid) => Name::Result(pid.into()),
         Place::Ticket(pid, id) => Name::Ticket(pid.into(), id.into()),
+        Place::Timer(pid, name, group) => Name::Timer(pid.into(), name.into(), group.into()),
+        Place::Signals(pid, id) => Name::Signals(pid.into(), id.into()),
+        Place::Receipt(id, key) => Name::Receipt(id.into(), key.into()),
         Place::Stop(id) => Name::Stop(id.into()),
         Place::Reserve(number) => Name::Reserve(number),
     }

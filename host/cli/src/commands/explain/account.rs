@@ -2,7 +2,7 @@
 
 use pointsman::Level;
 use pointsman::document::Node;
-use pointsman::record::{Comparison, Detail, Record, RecordedFlow, Replayed, Rows, Visit};
+use pointsman::record::{Comparison, Detail, Pass, Record, RecordedFlow, Replayed, Rows, Visit};
 use serde_json::Value;
 
 use crate::narrate::kind_of;
@@ -129,14 +129,20 @@ impl Section {
     fn add_passes(&mut self, visit: &Visit, detail: Detail) {
         let left_out = if detail == Detail::Full { 0 } else { visit.passes.len().saturating_sub(FIRST_PASSES + 1) };
         for (index, pass) in visit.passes.iter().enumerate() {
-            let label = if pass.fuel.is_some() { "scope" } else { "asked" };
+            let label = match pass {
+                Pass { is_wait: true, .. } => "waits",
+                Pass { fuel: Some(_), .. } => "scope",
+                _ => "asked",
+            };
             if (FIRST_PASSES..FIRST_PASSES + left_out).contains(&index) {
                 self.say_left_out(label, if index == FIRST_PASSES { left_out } else { 0 });
                 continue;
             }
-            self.say(label, Tone::Plain, &pass.place);
+            let attempt = pass.attempt.map(|attempt| format!(", attempt {attempt}")).unwrap_or_default();
+            self.say(label, Tone::Plain, format!("{}{attempt}", pass.place));
             [&pass.given, &pass.extra].into_iter().for_each(|rows| self.add_rows(rows));
             pass.answers.iter().for_each(|answer| self.say("answer", Tone::Plain, answer));
+            pass.waited.iter().for_each(|waited| self.say("waited", Tone::Plain, waited));
             pass.fuel.iter().for_each(|fuel| self.say("fuel", Tone::Plain, fuel));
         }
     }

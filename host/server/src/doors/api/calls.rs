@@ -5,6 +5,7 @@ use std::sync::Arc;
 use axum::http::StatusCode;
 use axum::response::Response;
 use pointsman_base::Error;
+use pointsman_flow::peers::Signal;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 use serde_json::value::RawValue;
@@ -13,9 +14,10 @@ use utoipa::{IntoParams, ToSchema};
 use super::door::{Asked, Largest};
 use super::refusal::{Failure, Reply, reply};
 use crate::doors::caller::run_id;
+use crate::durable::{RunPage, RunQuery};
 use crate::operations::{self, Addressed, Decided, Headers, Question, Want};
 use crate::registry::Kind;
-use crate::runs::RunResult;
+use crate::runs::{Awaited, RunResult};
 
 /// What a rule is asked.
 #[derive(Deserialize, ToSchema)]
@@ -64,17 +66,19 @@ struct Pid {
     pid: String,
 }
 
-/// A durable run: its `pid` and `status` while it is `queued` or `running`, and then its result.
+/// A durable run: its `pid` and `status` while it is `queued`, `running` or `waiting`, and then its result.
 #[derive(ToSchema)]
 #[allow(dead_code, reason = "it describes JSON that is stored as text")]
 struct Run {
     pid: String,
     status: String,
+    waits: Option<Vec<Awaited>>,
     #[schema(required = false)]
     context: Value,
     errors: Option<Vec<Value>>,
     fuel: Option<u64>,
     version: Option<String>,
+    unused_signals: Option<Vec<String>>,
 }
 
 #[derive(IntoParams)]
@@ -177,7 +181,7 @@ pub(super) async fn get_run(asked: Asked) -> Response {
     asked.answer(route).await
 }
 
-/// Stop a run, whether it is queued or on any host
+/// Stop a run, whether it is queued, waiting or on any host
 #[utoipa::path(post, path = "/v1/runs/{pid}/stop", tag = "calls",
     responses((status = 200, description = "The run is stopped", body = Pid)))]
 pub(super) async fn stop_run(asked: Asked) -> Response {
@@ -185,6 +189,39 @@ pub(super) async fn stop_run(asked: Asked) -> Response {
         let (host, caller, pid) = (asked.host(), Arc::clone(&asked.caller), asked.name.clone());
         let pid = asked.in_turn(async move { operations::stop(&host, &caller, &pid).await.map(|()| pid) }).await?;
         Ok(reply(StatusCode::OK, &Pid { pid }))
+    };
+    asked.answer(route).await
+}
+
+/// Send a run a signal
+///
+/// It ends one wait of that name, now or later. The body is read as a service's reply.
+#[utoipa::path(post, path = "/v1/runs/{pid}/signals/{name}", tag = "calls",
+    params(("Idempotency-Key" = Option<String>, Header, nullable = false,
+        description = "Signals to one run with the same name and key are one")),
+    request_body(content = Option<Value>, example = json!({"_cmd": "next_tags", "_next_filter": ["approve"], "by": "ops"})),
+    responses((status = 200, description = "The run has the signal", body = Pid)))]
+pub(super) async fn signal_run(asked: Asked) -> Response {
+    let route = async |asked: &mut Asked| {
+        let (host, caller, pid) = (asked.host(), Arc::clone(&asked.caller), asked.name.clone());
+        let key = ["idempotency-key", "nats-msg-id"].into_iter().find_map(|name| asked.parts.headers.value(name));
+        let id = key.map(|key| String::from_utf8(key.to_vec()).unwrap_or_else(|_| key.escape_ascii().to_string()));
+        let body = asked.body(Largest::call(&host)).await?;
+        let signal = Signal::new(&asked.second_name, &body, id)?;
+        let pid = asked.in_turn(async move { operations::signal(&host, &caller, &pid, signal).await.map(|()| pid) }).await?;
+        Ok(reply(StatusCode::OK, &Pid { pid }))
+    };
+    asked.answer(route).await
+}
+
+/// List your durable runs, or as an admin all
+#[utoipa::path(get, path = "/v1/runs", tag = "calls", params(RunQuery),
+    responses((status = 200, description = "A page of runs", body = RunPage)))]
+pub(super) async fn list_runs(asked: Asked) -> Response {
+    let route = async |asked: &mut Asked| {
+        let (host, caller, query) = (asked.host(), Arc::clone(&asked.caller), asked.query::<RunQuery>()?);
+        let page = asked.in_turn(async move { operations::list_runs(&host, &caller, &query).await }).await?;
+        asked.write_out(page).await
     };
     asked.answer(route).await
 }

@@ -39,6 +39,8 @@ pub(super) struct Asked {
     pub(super) caller: Arc<Tenant>,
     /// The one in its path, if that has one.
     pub(super) name: String,
+    /// The one after that.
+    pub(super) second_name: String,
     pub(super) parts: Parts,
     body: Body,
     /// Until it is answered.
@@ -101,12 +103,14 @@ impl FromRequest<Arc<Door>> for Asked {
         let (mut parts, body) = request.into_parts();
         let refused = |why: &Error| door.host.metrics.count_error(why.kind);
         let caller = door.caller(&parts.headers).inspect_err(refused)?;
-        let name = <Option<Path<String>> as FromRequestParts<()>>::from_request_parts(&mut parts, &()).await;
-        let name = name.map_err(|why| Error::input(why.body_text())).inspect_err(refused)?;
+        let names = <Option<Path<Vec<String>>> as FromRequestParts<()>>::from_request_parts(&mut parts, &()).await;
+        let names = names.map_err(|why| Error::input(why.body_text())).inspect_err(refused)?;
+        let mut names = names.into_iter().flat_map(|names| names.0);
         Ok(Self {
             door: Arc::clone(door),
             caller,
-            name: name.map(|name| name.0).unwrap_or_default(),
+            name: names.next().unwrap_or_default(),
+            second_name: names.next().unwrap_or_default(),
             parts,
             body,
             room: None,

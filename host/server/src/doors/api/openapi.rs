@@ -22,8 +22,11 @@ pub(super) fn outline() -> utoipa::openapi::OpenApi {
     Outline::openapi()
 }
 
-fn path_parameter(name: &str) -> Value {
+fn path_parameter(path: &str, name: &str) -> Value {
     let (description, schema) = match name {
+        "name" if path.contains("/signals/") => {
+            ("As in the wait's `op.signal`", json!({"type": "string", "pattern": "^[A-Za-z0-9_-]+$", "maxLength": 128}))
+        }
         "name" => {
             ("With its tenant's and a dot before it", json!({"type": "string", "pattern": NAME, "maxLength": 128}))
         }
@@ -52,7 +55,7 @@ pub(super) fn complete(described: &utoipa::openapi::OpenApi) -> Result<String, E
             }
         }
         let names = path.split('/').filter_map(|part| part.strip_prefix('{')?.strip_suffix('}'));
-        item["parameters"] = names.map(path_parameter).collect();
+        item["parameters"] = names.map(|name| path_parameter(path, name)).collect();
     }
     Ok(format!("{document:#}"))
 }

@@ -21,6 +21,8 @@ pub(in crate::doors) fn routes<S>(host: &Arc<Shared>, tokens: Arc<Tokens>) -> Re
         .routes(routes!(calls::submit_run))
         .routes(routes!(calls::get_run))
         .routes(routes!(calls::stop_run))
+        .routes(routes!(calls::signal_run))
+        .routes(routes!(calls::list_runs))
         .routes(routes!(registry::list_all))
         .routes(routes!(registry::list_one, registry::push, registry::remove))
         .routes(routes!(registry::download))

@@ -1,0 +1,43 @@
+//! The commands that are about runs, whichever way they go.
+
+use std::time::Duration;
+
+use anyhow::{Result, ensure};
+use pointsman_flow::peers::Signal;
+use pointsman_server::{RunPage, RunQuery, list_stored_runs};
+use pointsman_wire::signals::{SIGNAL, send};
+use serde::de::IgnoredAny;
+use serde_json::json;
+
+use super::http::{Route, escaped};
+use super::remote::{RegistryArgs, connect};
+
+const ANSWER_WITHIN: Duration = Duration::from_secs(30);
+
+impl RegistryArgs {
+    pub(crate) fn signal(&self, pid: &str, signal: &Signal) -> Result<()> {
+        if let Some(http) = self.way.http(None)? {
+            let action = format!("/signals/{}", escaped(&signal.name));
+            let route = Route { key: signal.id.as_deref(), name: Some(pid), action: &action, ..Route::runs() };
+            return Ok(http.post_text::<IgnoredAny>(&route, &signal.body).map(drop)?);
+        }
+        let (client, runtime) = connect(&self.server)?;
+        let is_taken = runtime.block_on(send((&client, client.new_inbox()), SIGNAL, pid, signal, ANSWER_WITHIN))?;
+        ensure!(is_taken, "no host is listening on this NATS server, and no run `{pid}` either");
+        Ok(())
+    }
+
+    pub(crate) fn runs(&self, query: &RunQuery) -> Result<RunPage> {
+        let Some(http) = self.way.http(None)? else {
+            let (client, runtime) = connect(&self.server)?;
+            return Ok(runtime.block_on(list_stored_runs(&client, self.way.js_domain.as_deref(), query))?);
+        };
+        let pairs = [
+            ("flow", query.flow.clone()),
+            ("status", json!(query.status).as_str().map(str::to_owned)),
+            ("after", query.after.clone()),
+            ("limit", query.limit.map(|limit| limit.to_string())),
+        ];
+        Ok(http.get(&Route { query: &pairs, ..Route::runs() })?)
+    }
+}

@@ -1,0 +1,58 @@
+//! Lengths of time and instants, as flows write them and as a run counts them: in milliseconds.
+
+use std::time::{Duration, SystemTime};
+
+use pointsman_base::Error;
+use pointsman_base::json::excerpt;
+use serde_json::Value;
+use time::OffsetDateTime;
+use time::format_description::well_known::Rfc3339;
+
+/// A run's instant is in nanoseconds.
+pub const NANOSECONDS_PER_MS: u64 = 1_000_000;
+/// In the year 2554, where a rule's clock ends.
+pub(crate) const LAST_INSTANT: u64 = u64::MAX / NANOSECONDS_PER_MS;
+
+/// Rounded up, so that nothing ends early.
+pub fn milliseconds(span: Duration) -> u64 {
+    u64::try_from(span.as_nanos().div_ceil(NANOSECONDS_PER_MS.into())).unwrap_or(u64::MAX)
+}
+
+fn quoted(value: &Value) -> String {
+    excerpt(value.as_str().unwrap_or(&value.to_string()))
+}
+
+/// Reads text such as `48h`. A bare number is refused, as its unit would be a guess.
+pub fn read_duration(value: &Value) -> Result<u64, Error> {
+    let span = value.as_str().and_then(|text| humantime::parse_duration(text.trim()).ok());
+    let refusal = || Error::input(format!("`{}` is no duration, such as `90s`, `48h` or `1d 12h`", quoted(value)));
+    span.map(milliseconds).ok_or_else(refusal)
+}
+
+/// Reads RFC 3339. All before 1970 is 0.
+pub fn read_instant(value: &Value) -> Result<u64, Error> {
+    let instant = value.as_str().and_then(|text| OffsetDateTime::parse(text.trim(), &Rfc3339).ok());
+    let refusal = || Error::input(format!("`{}` is no instant, such as `2030-01-02T03:04:05Z`", quoted(value)));
+    let instant = SystemTime::from(instant.ok_or_else(refusal)?);
+    Ok(instant.duration_since(SystemTime::UNIX_EPOCH).map_or(0, milliseconds))
+}
+
+/// As `read_duration` reads it, in no unit above days.
+pub fn duration_text(milliseconds: u64) -> String {
+    const DAY: u64 = 24 * 3_600_000;
+    let rest = humantime::format_duration(Duration::from_millis(milliseconds % DAY));
+    match (milliseconds / DAY, milliseconds % DAY) {
+        (0, _) => rest.to_string(),
+        (days, 0) => format!("{days}d"),
+        (days, _) => format!("{days}d {rest}"),
+    }
+}
+
+/// RFC 3339, in UTC.
+pub fn instant_text(milliseconds: u64) -> String {
+    let instant = SystemTime::UNIX_EPOCH + Duration::from_millis(milliseconds.min(LAST_INSTANT));
+    match milliseconds % 1_000 {
+        0 => humantime::format_rfc3339_seconds(instant).to_string(),
+        _ => humantime::format_rfc3339_millis(instant).to_string(),
+    }
+}

@@ -1,0 +1,144 @@
+//! Listing durable runs, a page at a time.
+
+use std::collections::BTreeSet;
+use std::time::{Duration, Instant};
+
+use async_nats::Client;
+use futures_util::{StreamExt, TryStreamExt, stream};
+use pointsman_base::{Error, ErrorKind};
+use pointsman_flow::subject;
+use pointsman_store::{Fault, Listing, Standing, Store, Streams};
+use serde::{Deserialize, Serialize};
+use utoipa::{IntoParams, ToSchema};
+
+use super::results::{read_result, read_waits};
+use crate::jetstream::{Api, JetStream, Layout, error_of};
+use crate::runs::Awaited;
+
+const USUAL_RUNS: usize = 100;
+const MOST_RUNS: usize = 10_000;
+const READ_AT_ONCE: usize = 16;
+/// A search for rare runs among many then gives what it has, and where to go on.
+const SEARCH_FOR: Duration = Duration::from_secs(2);
+
+/// How a durable run stands.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, ToSchema)]
+#[serde(rename_all = "lowercase")]
+pub enum RunStatus {
+    /// For a host to take it.
+    Queued,
+    /// A host has it.
+    Running,
+    /// For a signal or a time, on no host.
+    Waiting,
+    /// Nothing was left to do.
+    Completed,
+    /// It went past a limit.
+    Failed,
+    /// It was stopped, or timed out.
+    Stopped,
+}
+
+/// Which runs to list.
+#[derive(Debug, Default, Deserialize, IntoParams)]
+#[into_params(parameter_in = Query)]
+#[serde(deny_unknown_fields)]
+pub struct RunQuery {
+    /// Only those of the flow with this id.
+    #[param(nullable = false)]
+    pub flow: Option<String>,
+    /// Only those that stand so.
+    #[param(inline, nullable = false)]
+    pub status: Option<RunStatus>,
+    /// The `next` of the page before.
+    #[param(nullable = false)]
+    pub after: Option<String>,
+    /// At most so many; by default 100. More than 10,000 counts as that.
+    #[param(nullable = false, minimum = 1, maximum = 4_294_967_295_u32, value_type = Option<u64>)]
+    pub limit: Option<std::num::NonZeroU32>,
+}
+
+/// Durable runs, in the order of their pids.
+#[derive(Debug, Default, Serialize, Deserialize, ToSchema)]
+pub struct RunPage {
+    /// There may be fewer than were asked for, and still a next page.
+    pub runs: Vec<ListedRun>,
+    /// If there may be more, the `after` for those.
+    pub next: Option<String>,
+}
+
+/// One durable run.
+#[derive(Debug, Serialize, Deserialize, ToSchema)]
+pub struct ListedRun {
+    /// Its name.
+    pub pid: String,
+    /// Its flow's id.
+    pub flow: String,
+    /// How it stands.
+    pub status: RunStatus,
+    /// If it is waiting.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub waits: Vec<Awaited>,
+}
+
+/// For whoever has JetStream's own subjects, and so needs no host. `domain` is JetStream's.
+pub async fn list_stored_runs(client: &Client, domain: Option<&str>, query: &RunQuery) -> Result<RunPage, Error> {
+    domain.map_or(Ok(()), subject::check_token)?;
+    let api = Api::new(Some(client), domain.map(str::to_owned));
+    if !(Layout { api: api.clone(), replicas: None, keep_results: Duration::ZERO }).has_registry().await? {
+        return Ok(RunPage::default());
+    }
+    list_runs(&JetStream::new(api), "", query).await
+}
+
+/// Of the pids that start with `prefix`.
+pub(crate) async fn list_runs(jetstream: &JetStream, prefix: &str, query: &RunQuery) -> Result<RunPage, Error> {
+    let is_wanted = |pid: &String| pid.starts_with(prefix) && Some(pid) > query.after.as_ref();
+    let mut pids = candidates(&Store(jetstream), query.status).await.map_err(error_of)?;
+    pids.retain(is_wanted);
+    let last = pids.last().cloned();
+    let most = query.limit.map_or(USUAL_RUNS, |limit| MOST_RUNS.min(limit.get() as usize));
+    let started = Instant::now();
+    let read = async |pid: String| read(jetstream, &pid, query).await.map(|run| (pid, run));
+    let mut runs = stream::iter(pids).map(read).buffered(READ_AT_ONCE).boxed();
+    let mut page = RunPage::default();
+    while let Some((pid, run)) = runs.try_next().await? {
+        page.runs.extend(run.filter(|run| query.status.is_none_or(|status| status == run.status)));
+        if page.runs.len() == most || started.elapsed() > SEARCH_FOR {
+            page.next = Some(pid).filter(|pid| Some(pid) != last.as_ref());
+            break;
+        }
+    }
+    Ok(page)
+}
+
+/// By the names in the store alone.
+async fn candidates(store: &Store<&JetStream>, status: Option<RunStatus>) -> Result<BTreeSet<String>, Fault> {
+    Ok(match status {
+        Some(RunStatus::Waiting) => store.sleepers().await?.iter().map(|sleeper| sleeper.pid().to_owned()).collect(),
+        Some(RunStatus::Queued | RunStatus::Running) => store.tickets().await?.into_iter().map(|(pid, _)| pid).collect(),
+        Some(_) => store.0.list(Listing::Results).await?.into_iter().collect(),
+        None => store.0.list(Listing::Journals).await?.into_iter().chain(store.0.list(Listing::Results).await?).collect(),
+    })
+}
+
+/// `None` if it has gone, or is of another flow.
+async fn read(jetstream: &JetStream, pid: &str, query: &RunQuery) -> Result<Option<ListedRun>, Error> {
+    #[derive(Deserialize)]
+    struct Outline {
+        status: RunStatus,
+    }
+    let standing = Store(jetstream).standing(pid).await.map_err(error_of)?;
+    let flow = standing.ticket().map(|ticket| ticket.flow().to_owned());
+    let Some(flow) = flow.filter(|flow| query.flow.as_ref().is_none_or(|wanted| wanted == flow)) else { return Ok(None) };
+    let (status, waits) = match standing {
+        Standing::Running(_) => (RunStatus::Running, Vec::new()),
+        Standing::Waiting(_, waits) => (RunStatus::Waiting, read_waits(&waits)?),
+        Standing::Over(_, stored) => match read_result(jetstream, pid, &stored, 0).await {
+            Err(why) if why.kind == ErrorKind::NotFound => return Ok(None),
+            result => (serde_json::from_str::<Outline>(&result?).map_err(Error::input)?.status, Vec::new()),
+        },
+        Standing::Queued(_) | Standing::Unknown => (RunStatus::Queued, Vec::new()),
+    };
+    Ok(Some(ListedRun { pid: pid.to_owned(), flow, status, waits }))
+}
