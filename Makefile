@@ -5,7 +5,8 @@ POINTSMAN := $(TARGET)/debug/pointsman
 # The Rego compiler knows nothing of WebAssembly, so its own tests need no wasm toolchain.
 REGO_LANG := --manifest-path guest-rules/Cargo.toml -p rego-lang --locked
 # Those that depend on how JetStream behaves.
-STORE_TESTS := chaos::runs durable:: full_store:: outages:: registry::what_ releases:: servers:: upgrades::its_finished
+STORE_TESTS := chaos::runs durable:: full_store:: outages:: registry::what_ releases:: servers:: signals:: \
+  upgrades::its_finished waiting_runs::
 PYTHON := tests benches/peers bindings/python
 
 .PHONY: demo test test-bindings test-servers simulation build bindings lint lint-guests audit guests check-engines check-install bench chaos \

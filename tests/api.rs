@@ -268,7 +268,7 @@ async fn schemathesis_finds_no_failure_and_no_mismatch() {
             "--header",
             &format!("Authorization: Bearer {}", host.tenant(caller).token),
         ]);
-        let output = Output::of(&mut command).expect(0, &["Tested: 12"]);
+        let output = Output::of(&mut command).expect(0, &["Tested: 14"]);
         println!("{}", output.out);
     }
 }

@@ -9,13 +9,16 @@ fn every_built_in_entry_has_a_test_file_that_passes() {
     let scratch = Scratch::with_copy_of("compiler-hooks/palette");
     let report = scratch.run("test").expect(0, &[" passed, 0 failed"]).out;
     let palette = scratch.run("palette --json").json();
-    assert_eq!(palette.as_array().unwrap().len(), 21);
-    for entry in palette.as_array().unwrap() {
+    assert_eq!(palette.as_array().unwrap().len(), 23);
+    // These have no rule.
+    for entry in
+        palette.as_array().unwrap().iter().filter(|entry| entry["type"] != "delay" && entry["type"] != "approval")
+    {
         assert!(report.contains(&format!("{}.test.yaml", entry["type"].as_str().unwrap())), "{entry}");
     }
     assert!(!report.contains("no case reached"), "{report}");
     assert_eq!(
-        palette[0]["schema"]["properties"]["hit"],
+        palette[1]["schema"]["properties"]["hit"],
         json!({"type": "string", "title": "Hit policy", "default": "first", "enum": ["first", "all"]})
     );
 }

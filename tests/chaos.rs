@@ -14,11 +14,9 @@ use futures_util::{StreamExt, stream};
 use pointsman_flow::{Extrinsic, Logic, Node};
 use serde_json::{Value, json};
 
-use crate::support::{Host, Nats, Scratch, answer, ask, eventually, host_for, jetstream, nothing_is_left, result_of};
-
-fn size(short: usize, full: usize) -> usize {
-    if std::env::var_os("CHAOS").is_some() { full } else { short }
-}
+use crate::support::{
+    Host, Nats, Scratch, answer, ask, eventually, host_for, jetstream, nothing_is_left, result_of, size,
+};
 
 fn resident_mebibytes(process: &Child) -> usize {
     let pages = std::fs::read_to_string(format!("/proc/{}/statm", process.id())).unwrap();

@@ -253,7 +253,7 @@ async fn the_hosts_own_errors_are_counted_where_nats_tools_look() {
         let own = stats.endpoints.iter().find(|endpoint| endpoint.name == name).unwrap();
         (own.requests, own.errors, own.last_error.as_ref().map(|error| error.status.as_str()))
     };
-    assert_eq!(info.endpoints.len(), 5);
+    assert_eq!(info.endpoints.len(), 6);
     assert_eq!(
         ["rule", "flow", "stop"].map(counts),
         [(3, 2, Some("not_found")), (1, 1, Some("not_found")), (0, 0, None)]

@@ -89,6 +89,7 @@ async fn try_every_route(acme: &Tenant<'_>, bolts: &Bolts) {
     for (path, item) in document["paths"].as_object().unwrap() {
         let Some((before, rest)) = path.trim_start_matches("/v1/").split_once('{') else { continue };
         let (parameter, after) = rest.split_once('}').unwrap();
+        let after = after.replace("{name}", "decision");
         let names = match parameter {
             "pid" => vec![&*bolts.finished, &bolts.waiting],
             _ => vec!["bolt.gate", "bolt.orders", "private", "internal"],
@@ -109,7 +110,10 @@ async fn try_every_route(acme: &Tenant<'_>, bolts: &Bolts) {
         }
         tried += 1;
     }
-    assert_eq!(tried + 1, document["paths"].as_object().unwrap().len());
+    assert_eq!(tried + 2, document["paths"].as_object().unwrap().len());
+    for query in ["", "?flow=bolt.slow", "?status=running", "?status=completed&after=acme.z"] {
+        assert!(!acme.must(&format!("GET runs{query}"), Value::Null).to_string().contains("bolt"));
+    }
     for name in [
         "acme.x%2F..%2Fbolt.gate",
         "acme..bolt.gate",
@@ -168,7 +172,8 @@ async fn try_every_subject(client: &Client, operator: &Client, bolts: &Bolts) {
     let endpoints = info["endpoints"].as_array().unwrap().iter().map(|endpoint| endpoint["subject"].as_str().unwrap());
     let names = ["bolt.gate", "bolt.orders", "private", &bolts.finished, &bolts.waiting];
     let mut subjects: Vec<_> = endpoints.flat_map(|subject| names.map(|name| subject.replace('>', name))).collect();
-    assert_eq!(subjects.len(), 25);
+    assert_eq!(subjects.len(), 30);
+    subjects.extend(["signal", "hosts.signal"].map(|verb| format!("pointsman.{verb}.{}.s", bolts.waiting)));
     let others = [
         "svc.bolt.slow",
         "pointsman.hosts.stop",

@@ -11,6 +11,7 @@ mod servers;
 mod serving;
 mod tenants;
 mod timing;
+mod waits;
 mod workloads;
 
 use std::process::Command;
@@ -20,13 +21,14 @@ use pointsman::Sandbox;
 
 type Group = fn(&Sandbox) -> Result<()>;
 
-const GROUPS: [(&str, Group); 8] = [
+const GROUPS: [(&str, Group); 9] = [
     ("rules", rules::bench),
     ("bindings", bindings::bench),
     ("rego", rego::bench),
     ("scaling", scaling::bench),
     ("serving", serving::bench),
     ("tenants", tenants::bench),
+    ("waits", waits::bench),
     ("flows", flows::bench),
     ("canvases", canvases::bench),
 ];
@@ -38,6 +40,7 @@ fn main() -> Result<()> {
         ["group", name] => group_named(name)?(&Sandbox::new()?),
         ["host", url, rules] => serving::host(Sandbox::new()?, url, rules),
         ["api", url, tenants] => tenants::host(Sandbox::new()?, url, tenants),
+        ["waiting", url, folder] => waits::host(Sandbox::new()?, url, folder),
         ["resident", language] => scaling::print_resident(&Sandbox::new()?, language),
         [] => print_table(&GROUPS.map(|group| group.0)),
         chosen => print_table(chosen),

@@ -23,10 +23,11 @@ pub(crate) struct Post {
     text: String,
 }
 
-/// With its URL. It has JetStream if it is given a folder.
+/// With its URL. It has JetStream if it is given a folder. `$NATS_SERVER` may name another build.
 pub(crate) fn start_nats(store: Option<&Path>) -> Result<(Process, String)> {
     let address = free_address()?;
-    let mut command = Command::new(installed("nats-server"));
+    let mut command =
+        Command::new(std::env::var_os("NATS_SERVER").map_or_else(|| installed("nats-server"), Into::into));
     command.args(["-a", "127.0.0.1", "-p", &address.port().to_string()]).stderr(Stdio::null());
     store.inspect(|store| _ = command.args(["-js", "-sd"]).arg(store));
     Ok((Process(command.spawn()?), format!("nats://{address}")))

@@ -59,13 +59,16 @@ pub(crate) async fn change_stream(client: &Client, name: &str, settings: Value) 
     assert!(updated["config"].is_object(), "{updated}");
 }
 
-/// Waits until no run has a journal or a ticket.
+/// Waits until no run has a journal, a ticket, a timer or signals.
 pub(crate) async fn nothing_is_left(client: &Client) {
     eventually("no run is left in the store", async || {
         let journals =
             jetstream(client, "STREAM.INFO.POINTSMAN_RUNS", json!({"subjects_filter": "pointsman.store.run.*"})).await;
-        let queue = jetstream(client, "STREAM.INFO.POINTSMAN_QUEUE", Value::Null).await;
-        journals["state"].is_object() && journals["state"]["subjects"].is_null() && queue["state"]["messages"] == 0
+        let is_empty = async |name: &str| {
+            jetstream(client, &format!("STREAM.INFO.POINTSMAN_{name}"), Value::Null).await["state"]["messages"] == 0
+        };
+        let has_no_journal = journals["state"].is_object() && journals["state"]["subjects"].is_null();
+        has_no_journal && is_empty("QUEUE").await && is_empty("TIMERS").await && is_empty("SIGNALS").await
     })
     .await;
 }

@@ -3,6 +3,7 @@ mod durable;
 mod host;
 mod nats;
 mod tenant;
+mod waits;
 
 use std::io::{BufRead, BufReader};
 use std::path::{Path, PathBuf};
@@ -15,6 +16,7 @@ pub(crate) use durable::{change_stream, gated, jetstream, nothing_is_left, once,
 pub(crate) use host::{Host, ask, result_of};
 pub(crate) use nats::{Nats, answer, listen, next};
 pub(crate) use tenant::{Tenant, host_for};
+pub(crate) use waits::{retried, route, signal, stamp, status_of, unix_milliseconds, wait, waits_of};
 
 pub(crate) fn repository(path: &str) -> PathBuf {
     Path::new(env!("CARGO_MANIFEST_DIR")).join("../..").join(path)
@@ -235,4 +237,9 @@ pub(crate) async fn eventually(what: &str, mut has_happened: impl AsyncFnMut() -
         tokio::time::sleep(std::time::Duration::from_millis(20)).await;
     }
     panic!("never happened: {what}");
+}
+
+/// Of a trial, in `make test` and in `make chaos`.
+pub(crate) fn size(short: usize, full: usize) -> usize {
+    if std::env::var_os("CHAOS").is_some() { full } else { short }
 }

@@ -103,7 +103,8 @@ impl Run {
             self.local = Some(local);
             Value::Null
         };
-        Ok(json!({"questions": questions, "logs": logs, "events": events, "wake_ms": wake_ms, "result": result}).to_string())
+        Ok(json!({"questions": questions, "logs": logs, "events": events, "wake_ms": wake_ms, "result": result})
+            .to_string())
     }
 
     /// Returns the line, if the event is a rule's log or a warning.

@@ -98,3 +98,15 @@ test("a flow that cannot run says why", async (context) => {
   assert.throws(() => flow.run({}, { start: "gat" }), { message: /did you mean `gate`/ });
   await assert.rejects(flow.runAsync({}, { stopOnErrors: true }), { message: /unknown field `stopOnErrors`/ });
 });
+
+test("waits and retries take real time, now or later", async (context) => {
+  const wait = ask("wait", { extrinsic: { subject: "pointsman.wait", op: { for: "50ms" } }, next: [{ nodeId: "a" }] });
+  const path = starter(context).writeFlow(wait, ask("a", { meta: { retry: { attempts: 3, delay: "5ms" } } }));
+  for (const method of /** @type {const} */ (["run", "runAsync"])) {
+    let calls = 0;
+    const flow = Flow.load(path, { services: { "svc.a": () => (++calls < 3 ? Reply.error("not yet") : calls) } });
+    const started = Date.now();
+    const run = await flow[method]();
+    assert.deepEqual([run.ok, run.context, Date.now() - started >= 50], [true, { a: 3 }, true]);
+  }
+});

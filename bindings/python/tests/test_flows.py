@@ -140,3 +140,12 @@ def test_the_command_replays_what_was_recorded(starter, monkeypatch):
         flow.run(LARGE, services={"svc.risk": lambda _: 1 / 0})
     assert json.loads(starter("replay runs.jsonl --json"))["counts"]["same"] == 2
     assert not Path("packages/runs.jsonl").exists()
+
+
+def test_waits_and_retries_take_real_time(starter):
+    wait = ask("wait", extrinsic={"subject": "pointsman.wait", "op": {"for": "50ms"}}, next=[{"nodeId": "a"}])
+    Path("own.json").write_text(json.dumps({"nodes": [wait, ask("a", meta={"retry": {"attempts": 3, "delay": "5ms"}})]}))
+    replies = iter([Reply.error("not yet"), Reply.error("not yet"), 3])
+    started = time.monotonic()
+    run = Flow.load("own.json", services={"svc.a": lambda _: next(replies)}).run()
+    assert (run.ok, run.context, time.monotonic() - started >= 0.05) == (True, {"a": 3}, True)

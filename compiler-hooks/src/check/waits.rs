@@ -16,7 +16,8 @@ pub(super) fn check(report: &mut Report) {
     let ends: HashSet<_> = (0..graph.nodes.len()).filter_map(|node| graph.call(node)[1]).collect();
     for (number, (_, node)) in graph.nodes.iter().enumerate() {
         if node.meta.get("retry").is_some_and(|retry| !retry.is_null()) && matches!(Retry::of(node), Ok(None)) {
-            let message = "`meta.retry` does nothing: it is for a service or a plugin, and reads like `{\"attempts\": 5}`";
+            let message =
+                "`meta.retry` does nothing: it is for a service or a plugin, and reads like `{\"attempts\": 5}`";
             report.add(Severity::Warning, "retry-ignored", number, message.to_owned());
         }
         // What ends a GoTo routes the GoTo's edges.

@@ -23,6 +23,13 @@ pub struct Caps {
 
 impl Default for Caps {
     fn default() -> Self {
-        Self { passes: 100_000, fuel: 10_000_000_000, context_bytes: 64 << 20, context_depth: 128, matches: 1_000_000, wait_ms: LONGEST_YEAR_MS }
+        Self {
+            passes: 100_000,
+            fuel: 10_000_000_000,
+            context_bytes: 64 << 20,
+            context_depth: 128,
+            matches: 1_000_000,
+            wait_ms: LONGEST_YEAR_MS,
+        }
     }
 }

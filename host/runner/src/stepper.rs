@@ -48,7 +48,9 @@ impl LoadedFlow {
 impl ReadyRun {
     /// Whether it could get to a service or a plugin.
     pub fn needs_nats(&self) -> bool {
-        self.run.reachable().any(|node| matches!(node.kind, NodeType::Extrinsic | NodeType::Plugin) && Outline::of(node).is_none())
+        self.run
+            .reachable()
+            .any(|node| matches!(node.kind, NodeType::Extrinsic | NodeType::Plugin) && Outline::of(node).is_none())
     }
 
     /// Its flows.

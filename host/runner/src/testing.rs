@@ -125,7 +125,12 @@ impl File {
         };
         let values: Vec<_> = case.values.take().into_iter().flatten().map(path).collect::<Result<_, _>>()?;
         let waited = case.waited.as_ref().map(read_duration).transpose().map_err(|why| why.about("`waited`"))?;
-        if case.visited.is_none() && case.failed.is_none() && case.status.is_none() && values.is_empty() && waited.is_none() {
+        if case.visited.is_none()
+            && case.failed.is_none()
+            && case.status.is_none()
+            && values.is_empty()
+            && waited.is_none()
+        {
             return Err(Error::input("it must expect something: `visited`, `values`, `failed`, `status` or `waited`"));
         }
         let mut settings = fresh_settings();

@@ -74,7 +74,8 @@ impl Waits {
         let sent = |letter: &Letter| letter.sent.saturating_add_signed(self.lead);
         let taker = |(place, letter): (usize, &Letter)| {
             let is_first = overdue.is_none_or(|(_, wait)| sent(letter) <= wait.until);
-            let takes = |wait: &Wait| is_first && wait.signal.as_ref() == Some(&letter.name) && sent(letter) <= wait.until;
+            let takes =
+                |wait: &Wait| is_first && wait.signal.as_ref() == Some(&letter.name) && sent(letter) <= wait.until;
             self.open.iter().find(|(_, (_, wait))| takes(wait)).map(|(ticket, (_, wait))| (place, *ticket, wait))
         };
         let (ticket, input) = match mail.kept.iter().enumerate().find_map(taker) {

@@ -17,7 +17,8 @@ pub(crate) enum Alarm {
 }
 
 impl Alarm {
-    const ALL: [Self; 6] = [Self::NatsAway, Self::StoreAway, Self::StoreRefuses, Self::StoreFull, Self::QueueFull, Self::TimersFull];
+    const ALL: [Self; 6] =
+        [Self::NatsAway, Self::StoreAway, Self::StoreRefuses, Self::StoreFull, Self::QueueFull, Self::TimersFull];
 
     fn name(self) -> &'static str {
         match self {

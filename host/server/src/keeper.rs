@@ -43,7 +43,8 @@ struct Keeper {
 pub(crate) async fn start(host: &Arc<Shared>) {
     let surveyor = Surveyor::new(&host.jetstream.api, &host.config);
     let swept = (Instant::now(), String::new());
-    let mut keeper = Keeper { host: Arc::clone(host), surveyor, last_restore: None, stray_looks: 0, sweep: None, swept };
+    let mut keeper =
+        Keeper { host: Arc::clone(host), surveyor, last_restore: None, stray_looks: 0, sweep: None, swept };
     keeper.look().await;
     if host.jetstream.facts_now().is_err_and(|why| why.kind == ErrorKind::NoJetStream) {
         tracing::warn!(
@@ -86,13 +87,15 @@ impl Keeper {
         host.alarms.set(Alarm::StoreFull, crowded.or(drained));
         host.alarms
             .set(Alarm::QueueFull, facts.is_queue_full.then(|| format!("{} runs are unfinished", facts.tickets)));
-        host.alarms.set(Alarm::TimersFull, facts.has_too_many_timers.then(|| format!("{} runs are waiting", facts.timers)));
+        host.alarms
+            .set(Alarm::TimersFull, facts.has_too_many_timers.then(|| format!("{} runs are waiting", facts.timers)));
         let unfinished = facts.tickets + facts.timers;
         host.metrics.asleep.set(facts.timers.cast_signed());
         host.metrics.submitted_waiting.set(facts.untaken_tickets.cast_signed());
         host.metrics.submitted_unfinished.set(unfinished.cast_signed());
 
-        let is_even = has_reserve && facts.journals == unfinished + RESERVE_PIECES as u64 && facts.signalled <= unfinished;
+        let is_even =
+            has_reserve && facts.journals == unfinished + RESERVE_PIECES as u64 && facts.signalled <= unfinished;
         self.stray_looks = if facts.has_stray_tickets { self.stray_looks + 1 } else { 0 };
         let has_strays = self.stray_looks >= LOOKS_AT_STRAY_TICKETS;
         let is_needed = has_strays || !is_even && (is_quiet || self.has_cause_to_doubt(&facts));

@@ -166,7 +166,19 @@ impl Mail {
 impl Header {
     pub(crate) fn new(run: Identity) -> Self {
         let (owner, write, naps, nap, mail) = Default::default();
-        Self { format: FORMAT, run, owner, takeovers: 0, write, holds: Holds::Nothing, piece: 0, pieces: 1, naps, nap, mail }
+        Self {
+            format: FORMAT,
+            run,
+            owner,
+            takeovers: 0,
+            write,
+            holds: Holds::Nothing,
+            piece: 0,
+            pieces: 1,
+            naps,
+            nap,
+            mail,
+        }
     }
 
     pub(crate) fn is_waiting(&self) -> bool {

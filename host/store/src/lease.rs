@@ -47,7 +47,18 @@ impl<S: Streams> Store<S> {
             let was_held = !pen.header.owner.is_empty();
             let (start, mail) = (pen.header.nap.as_ref().map_or(0, |nap| nap.start), pen.header.mail.clone());
             let (weights, journal_bytes, has_given_kept) = Default::default();
-            Box::new(Lease { store: self, pen, era, earlier_result, was_held, weights, journal_bytes, start, mail, has_given_kept })
+            Box::new(Lease {
+                store: self,
+                pen,
+                era,
+                earlier_result,
+                was_held,
+                weights,
+                journal_bytes,
+                start,
+                mail,
+                has_given_kept,
+            })
         };
         match (seen.life().step(Intent::Take), &seen.head) {
             (Step::Claim, Some(head)) if ticket.is_for(&head.header) => {
@@ -154,7 +165,11 @@ impl<S: Streams> Lease<'_, S> {
         let streams = &self.store.0;
         let first = loop {
             let header = self.header_to_save();
-            match self.pen.write_as(streams, header, Holds::Checkpoint, state, Effort { need: Need::GoOn, patience }).await {
+            match self
+                .pen
+                .write_as(streams, header, Holds::Checkpoint, state, Effort { need: Need::GoOn, patience })
+                .await
+            {
                 Err(Fault::Conflict) => self.start_over().await?,
                 outcome => break outcome?,
             }
@@ -173,7 +188,11 @@ impl<S: Streams> Lease<'_, S> {
     pub async fn add_changes(&mut self, changes: &[u8], patience: Patience<'_>) -> Result<bool, Fault> {
         let Some((whole, since)) = self.weights.take() else { return Ok(false) };
         let header = self.header_to_save();
-        match self.pen.write_as(&self.store.0, header, Holds::Changes, changes, Effort { need: Need::GoOn, patience }).await {
+        match self
+            .pen
+            .write_as(&self.store.0, header, Holds::Changes, changes, Effort { need: Need::GoOn, patience })
+            .await
+        {
             Err(Fault::Conflict) => return self.start_over().await.map(|()| false),
             outcome => outcome?,
         };

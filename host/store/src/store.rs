@@ -62,7 +62,9 @@ impl Standing {
     pub fn ticket(&self) -> Option<&Ticket> {
         match self {
             Self::Unknown => None,
-            Self::Queued(ticket) | Self::Running(ticket) | Self::Waiting(ticket, _) | Self::Over(ticket, _) => Some(ticket),
+            Self::Queued(ticket) | Self::Running(ticket) | Self::Waiting(ticket, _) | Self::Over(ticket, _) => {
+                Some(ticket)
+            }
         }
     }
 }

@@ -108,34 +108,41 @@ impl Registry {
     pub(crate) fn release(&self, name: &str, kind: Option<Kind>, release: &Release) -> Result<Changed, Error> {
         match self {
             Self::Nats(operator, runtime) => runtime.block_on(operator.release(name, kind, release)),
-            Self::Http(http) => {
-                http.post(&Route { name: Some(name), action: "/release", query: &query(kind, None), ..Route::default() }, Some(release))
-            }
+            Self::Http(http) => http.post(
+                &Route { name: Some(name), action: "/release", query: &query(kind, None), ..Route::default() },
+                Some(release),
+            ),
         }
     }
 
     pub(crate) fn rollback(&self, name: &str, kind: Option<Kind>) -> Result<Changed, Error> {
         match self {
             Self::Nats(operator, runtime) => runtime.block_on(operator.rollback(name, kind)),
-            Self::Http(http) => {
-                http.post(&Route { name: Some(name), action: "/rollback", query: &query(kind, None), ..Route::default() }, None::<&()>)
-            }
+            Self::Http(http) => http.post(
+                &Route { name: Some(name), action: "/rollback", query: &query(kind, None), ..Route::default() },
+                None::<&()>,
+            ),
         }
     }
 
     pub(crate) fn remove(&self, name: &str, kind: Option<Kind>, version: Option<&str>) -> Result<Changed, Error> {
         match self {
             Self::Nats(operator, runtime) => runtime.block_on(operator.remove(name, kind, version)),
-            Self::Http(http) => http.delete(&Route { name: Some(name), query: &query(kind, version), ..Route::default() }),
+            Self::Http(http) => {
+                http.delete(&Route { name: Some(name), query: &query(kind, version), ..Route::default() })
+            }
         }
     }
 
     pub(super) fn download(&self, name: &str, kind: Kind, version: Option<&str>) -> Result<Upload, Error> {
         match self {
             Self::Nats(operator, runtime) => runtime.block_on(operator.download(name, kind, version)),
-            Self::Http(http) => {
-                http.get(&Route { name: Some(name), action: "/content", query: &query(Some(kind), version), ..Route::default() })
-            }
+            Self::Http(http) => http.get(&Route {
+                name: Some(name),
+                action: "/content",
+                query: &query(Some(kind), version),
+                ..Route::default()
+            }),
         }
     }
 }

@@ -33,8 +33,8 @@ pub use state::State;
 /// The first name of [`PeerCall`].
 pub use work::PeerCall as Call;
 pub use work::{
-    Answer, Cause, Clock, Conclusion, Evaluate, Input, JobTerms, Origin, PeerCall, ReadError, Reader, Response, Status, Step,
-    Stop, Ticket, Wait, Woke,
+    Answer, Cause, Clock, Conclusion, Evaluate, Input, JobTerms, Origin, PeerCall, ReadError, Reader, Response, Status,
+    Step, Stop, Ticket, Wait, Woke,
 };
 
 pub use crate::caps::Caps;

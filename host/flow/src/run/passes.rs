@@ -132,7 +132,17 @@ impl Run {
         let subject = subject.to_owned();
         let timeout = settings.request_timeout;
         let account = account.clone();
-        PeerCall { ticket, origin: self.origin(visit), subject, payload, headers, timeout, account, job: None, wait: None }
+        PeerCall {
+            ticket,
+            origin: self.origin(visit),
+            subject,
+            payload,
+            headers,
+            timeout,
+            account,
+            job: None,
+            wait: None,
+        }
     }
 
     /// `{data, op, node}`, with `data` and `op` already JSON.
@@ -259,11 +269,14 @@ impl Run {
         match ending {
             Ending::NoTags if is_signalled => {
                 let edges = &self.plan.node(self.routed_by(visit.spot).node).next;
-                let has_choices = edges.iter().flat_map(|edge| &edge.tags).any(|tag| tag != EXCEPTION && tag != TIMEOUT);
+                let has_choices =
+                    edges.iter().flat_map(|edge| &edge.tags).any(|tag| tag != EXCEPTION && tag != TIMEOUT);
                 has_choices.then_some("the node has tagged edges, but its signal names no tags")
             }
             Ending::Tags(tags)
-                if is_signalled && tags.iter().any(|tag| tag == TIMEOUT) && self.would_take_else(visit.spot, ending) =>
+                if is_signalled
+                    && tags.iter().any(|tag| tag == TIMEOUT)
+                    && self.would_take_else(visit.spot, ending) =>
             {
                 Some("its signal names `_timeout`, and it has no such edge")
             }

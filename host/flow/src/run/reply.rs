@@ -75,7 +75,8 @@ impl Run {
             Err((failure, false)) => return self.fail(visit, Vec::new(), &failure),
         };
         // Text that is not JSON is an error only where it would misroute.
-        let is_retried = reply.output.as_ref().is_some_and(Value::is_object) && self.retries_errors(&visit, &reply.ending);
+        let is_retried =
+            reply.output.as_ref().is_some_and(Value::is_object) && self.retries_errors(&visit, &reply.ending);
         let has_failed = is_retried || self.would_misroute_an_error(visit.spot, &reply.ending);
         let Some(failure) = reply.failure(&sender).filter(|_| has_failed) else { return self.obey_reply(visit, reply) };
         if !self.has_attempts_left(&visit) {

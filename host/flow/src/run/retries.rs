@@ -52,7 +52,8 @@ impl Run {
         let chance = self.seed_of(&visit, &format!("\0pause {failed}"));
         let pause = retry.pause(failed, chance).min(self.state.settings.caps.wait_ms);
         let cause = failure.message;
-        let msg = format!("attempt {failed} of {attempts} failed, and the next is in {}: {cause}", duration_text(pause));
+        let msg =
+            format!("attempt {failed} of {attempts} failed, and the next is in {}: {cause}", duration_text(pause));
         let detail = json!({"msg": msg, "category": "retry", "attempt": failed, "attempts": attempts, "delayMs": pause, "cause": cause});
         self.emit(EventKind::Log, Level::Warn, Some(visit.spot.node), detail);
         let wait = Some(self.new_wait(None, Some(Deadline::After(pause))));

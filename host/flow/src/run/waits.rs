@@ -3,10 +3,10 @@
 use pointsman_base::Setting;
 use serde_json::{Value, json};
 
+use super::Run;
 use super::ledger::{Code, Failure};
 use super::state::{State, Visit};
 use super::work::{Clock, Conclusion, Input, PeerCall, Ticket, Wait, Woke};
-use super::Run;
 use crate::context::Fault;
 use crate::routing::Ending;
 use crate::spans::{LAST_INSTANT, NANOSECONDS_PER_MS, duration_text, instant_text};
@@ -84,7 +84,8 @@ impl Run {
         }
         let wait = self.new_wait(signal, deadline);
         let until = wait.has_deadline.then(|| instant_text(wait.until));
-        let detail = json!({"msg": format!("waits {terms}"), "category": "wait", "signal": wait.signal, "until": until});
+        let detail =
+            json!({"msg": format!("waits {terms}"), "category": "wait", "signal": wait.signal, "until": until});
         self.emit(EventKind::Log, Level::Info, Some(visit.spot.node), detail);
         visit.request = Some(format!(r#"{{"op":{text}}}"#));
         visit.wait = Some(wait);

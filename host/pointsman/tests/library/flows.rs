@@ -123,3 +123,26 @@ fn a_flow_that_does_not_load_says_what_kind_of_fault_and_in_which_file() {
         assert!(error.kind == kind && error.message.contains(said) && !error.is_transient(), "{error:?}");
     }
 }
+
+#[test]
+fn waits_and_retries_take_real_time_unless_there_are_mocks() {
+    let wait = |span: &str| Node::extrinsic("wait", Extrinsic::new("pointsman.wait").op("for", span)).to("call");
+    let mut call = Node::extrinsic("call", Extrinsic::new("svc.a")).key("calls");
+    call.meta.insert("retry".to_owned(), json!({"attempts": 3, "delay": "5ms"}));
+    let flaky = |flow: Flow| {
+        let calls = AtomicUsize::new(0);
+        let answer = move |_| match calls.fetch_add(1, Ordering::Relaxed) {
+            0 | 1 => Reply::error("not yet"),
+            earlier => Reply::value(json!(earlier + 1)),
+        };
+        flow.service("svc.a", answer).unwrap()
+    };
+    let started = std::time::Instant::now();
+    let run = flaky(Folder::new().flow([wait("100ms"), call.clone()])).run(json!({})).unwrap();
+    assert!(run.context()["calls"] == 3 && started.elapsed() >= Duration::from_millis(100));
+    let mocked = Folder::new().flow([wait("300d"), call]).mocks(Mocks::parse("{}").unwrap());
+    assert_eq!(flaky(mocked).run(json!({})).unwrap().context()["calls"], 3);
+
+    let deaf = Folder::new().flow([Node::extrinsic("wait", Extrinsic::new("pointsman.wait").op("signal", "s"))]);
+    assert!(deaf.run(json!({})).unwrap().errors()[0]["msg"].as_str().unwrap().contains("none can reach"));
+}

@@ -82,7 +82,13 @@ impl OpenRecord {
             let origin = call.origin.clone();
             let subject = call.subject.clone();
             let signal = call.wait.as_ref().and_then(|wait| wait.signal.clone());
-            self.record.calls.push(Asked { origin, subject, is_job: call.job.is_some(), question: question(call), signal });
+            self.record.calls.push(Asked {
+                origin,
+                subject,
+                is_job: call.job.is_some(),
+                question: question(call),
+                signal,
+            });
             self.record.calls.len() - 1
         });
     }

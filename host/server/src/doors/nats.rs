@@ -203,7 +203,9 @@ async fn answer(host: Arc<Shared>, door: Arc<Door>, request: Message, room: Shar
     let name = door.name_in(&request);
     host.metrics.queue_depth.inc();
     let _lookup = match door.endpoint {
-        Endpoint::Status | Endpoint::Submit | Endpoint::Stop | Endpoint::Signal => Some((room.turn().await, door.lookups.acquire().await)),
+        Endpoint::Status | Endpoint::Submit | Endpoint::Stop | Endpoint::Signal => {
+            Some((room.turn().await, door.lookups.acquire().await))
+        }
         Endpoint::Rule | Endpoint::Flow => None,
     };
     let reply = match door.endpoint {
@@ -243,10 +245,14 @@ async fn about_a_run(host: &Arc<Shared>, door: &Door, name: &str, request: &Mess
         }
         Endpoint::Status => operations::status(host, operator, name, door.bus.front.max_payload()).await,
         Endpoint::Stop => operations::stop(host, operator, name).await.map(|()| named(name)),
-        Endpoint::Signal if name.is_empty() => Err(Error::input("a signal's subject is `pointsman.signal.<pid>.<name>`")),
+        Endpoint::Signal if name.is_empty() => {
+            Err(Error::input("a signal's subject is `pointsman.signal.<pid>.<name>`"))
+        }
         // A backend may give a run such a pid, and the tenant of that name has the right to this subject.
         Endpoint::Signal if host.tenants.named(name).is_ok() => Err(not_stored(name)),
-        Endpoint::Signal => operations::signal(host, operator, name, signals::read(request)?).await.map(|()| named(name)),
+        Endpoint::Signal => {
+            operations::signal(host, operator, name, signals::read(request)?).await.map(|()| named(name))
+        }
         _ => serde_json::to_string(&operations::run_flow(host, addressed()?, payload).await?).map_err(Error::input),
     }
 }

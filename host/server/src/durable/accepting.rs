@@ -21,7 +21,8 @@ pub(crate) async fn accept(
     tenant.has_submitted.store(true, Ordering::Relaxed);
     let queued = tenant.queued.fetch_add(1, Ordering::Relaxed);
     let passed_quota = tenant.terms().queued.filter(|most| queued >= *most);
-    let has_room = !facts.is_queue_full && !facts.has_too_many_timers && facts.crowded.is_none() && passed_quota.is_none();
+    let has_room =
+        !facts.is_queue_full && !facts.has_too_many_timers && facts.crowded.is_none() && passed_quota.is_none();
     let stored = host.store().submit(submission, has_room).await;
     stored.inspect_err(|_| tenant.note_unqueued()).map_err(|fault| match (fault, passed_quota) {
         (Fault::Conflict, _) => conflict(submission.pid),

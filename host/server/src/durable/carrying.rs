@@ -177,8 +177,9 @@ async fn give_up(
 ) -> Result<Ended, Fault> {
     let mut settings = Settings::default();
     ticket.pid().clone_into(&mut settings.pid);
-    let ended =
-        async { runs::drive(host, listed, runs::stand_in(host, ticket.flow(), &settings, why)?, None, None).await?.ended() };
+    let ended = async {
+        runs::drive(host, listed, runs::stand_in(host, ticket.flow(), &settings, why)?, None, None).await?.ended()
+    };
     let ended = ended.await.map_err(|why| Fault::Away(why.message))?;
     lease.give_up(&results::inline(&ended)).await.map(|()| ended)
 }

@@ -116,9 +116,13 @@ pub(crate) async fn list_runs(jetstream: &JetStream, prefix: &str, query: &RunQu
 async fn candidates(store: &Store<&JetStream>, status: Option<RunStatus>) -> Result<BTreeSet<String>, Fault> {
     Ok(match status {
         Some(RunStatus::Waiting) => store.sleepers().await?.iter().map(|sleeper| sleeper.pid().to_owned()).collect(),
-        Some(RunStatus::Queued | RunStatus::Running) => store.tickets().await?.into_iter().map(|(pid, _)| pid).collect(),
+        Some(RunStatus::Queued | RunStatus::Running) => {
+            store.tickets().await?.into_iter().map(|(pid, _)| pid).collect()
+        }
         Some(_) => store.0.list(Listing::Results).await?.into_iter().collect(),
-        None => store.0.list(Listing::Journals).await?.into_iter().chain(store.0.list(Listing::Results).await?).collect(),
+        None => {
+            store.0.list(Listing::Journals).await?.into_iter().chain(store.0.list(Listing::Results).await?).collect()
+        }
     })
 }
 
@@ -130,7 +134,9 @@ async fn read(jetstream: &JetStream, pid: &str, query: &RunQuery) -> Result<Opti
     }
     let standing = Store(jetstream).standing(pid).await.map_err(error_of)?;
     let flow = standing.ticket().map(|ticket| ticket.flow().to_owned());
-    let Some(flow) = flow.filter(|flow| query.flow.as_ref().is_none_or(|wanted| wanted == flow)) else { return Ok(None) };
+    let Some(flow) = flow.filter(|flow| query.flow.as_ref().is_none_or(|wanted| wanted == flow)) else {
+        return Ok(None);
+    };
     let (status, waits) = match standing {
         Standing::Running(_) => (RunStatus::Running, Vec::new()),
         Standing::Waiting(_, waits) => (RunStatus::Waiting, read_waits(&waits)?),

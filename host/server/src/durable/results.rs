@@ -85,7 +85,12 @@ pub(super) fn read_waits(stored: &[u8]) -> Result<Vec<Awaited>, Error> {
     serde_json::from_slice(stored).map_err(Error::input)
 }
 
-pub(super) async fn read_result(jetstream: &JetStream, pid: &str, stored: &[u8], largest: usize) -> Result<String, Error> {
+pub(super) async fn read_result(
+    jetstream: &JetStream,
+    pid: &str,
+    stored: &[u8],
+    largest: usize,
+) -> Result<String, Error> {
     let name = match serde_json::from_slice::<Stored<Done<Box<RawValue>>>>(stored).map_err(Error::input)? {
         Stored { stage: Some(stage), .. } => return Ok(stage.done.get().to_owned()),
         Stored { summary: Some(summary), .. } if largest <= jetstream.api.max_payload() => {

@@ -84,7 +84,11 @@ impl Consumer {
                 return made;
             };
             let stream = self.stream.name;
-            tracing::warn!(allowed, stream, "`max_ack_pending` bounds the durable runs that all hosts can have at once");
+            tracing::warn!(
+                allowed,
+                stream,
+                "`max_ack_pending` bounds the durable runs that all hosts can have at once"
+            );
             config["max_ack_pending"] = allowed.into();
         }
     }

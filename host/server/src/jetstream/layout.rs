@@ -34,7 +34,9 @@ enum Kind {
     Journals,
     Results,
     Registry,
-    Objects { expire: bool },
+    Objects {
+        expire: bool,
+    },
 }
 
 const fn stream(name: &'static str, prefix: &'static str, percent: u64, kind: Kind) -> Stream {
@@ -99,7 +101,8 @@ impl Stream {
         config["name"] = self.name.into();
         config["storage"] = "file".into();
         config["max_age"] = if self.expires() { nanoseconds(keep_results) } else { 0 }.into();
-        config["retention"] = if matches!(self.kind, Kind::Queue | Kind::Timers) { "workqueue" } else { "limits" }.into();
+        config["retention"] =
+            if matches!(self.kind, Kind::Queue | Kind::Timers) { "workqueue" } else { "limits" }.into();
         match self.kind {
             Kind::Objects { .. } => {
                 config["allow_rollup_hdrs"] = true.into();

@@ -61,7 +61,9 @@ impl Streams for &JetStream {
     async fn append(&self, place: Place<'_>, after: u64, bytes: &[u8]) -> Result<u64, Fault> {
         let (stream, subject) = address(place);
         match place {
-            Place::Journal(_) | Place::Signals(..) => self.watched(self.api.append_to_many(stream, &subject, after, bytes).await),
+            Place::Journal(_) | Place::Signals(..) => {
+                self.watched(self.api.append_to_many(stream, &subject, after, bytes).await)
+            }
             // The keeper itself writes these.
             Place::Reserve(_) => self.api.append(subject, Some(after), bytes).await,
             _ => self.watched(self.api.append(subject, Some(after), bytes).await),

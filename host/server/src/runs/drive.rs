@@ -65,7 +65,9 @@ pub(crate) enum Driven {
 impl Driven {
     /// For a run that had no lease.
     pub(crate) fn ended(self) -> Result<Ended, Error> {
-        let Self::Ended(ended) = self else { return Err(Error::unavailable("a run that is not durable left its host")) };
+        let Self::Ended(ended) = self else {
+            return Err(Error::unavailable("a run that is not durable left its host"));
+        };
         Ok(*ended)
     }
 }

@@ -105,7 +105,8 @@ impl History {
     /// With the timers that may ring.
     fn tickets(&self) -> Vec<(Name, u64, Vec<u8>)> {
         let is_time_moving = !self.witness.lock().unwrap().signals.is_time_still;
-        let is_due = |name: &Name| matches!(name, Name::Ticket(..)) || is_time_moving && matches!(name, Name::Timer(..));
+        let is_due =
+            |name: &Name| matches!(name, Name::Ticket(..)) || is_time_moving && matches!(name, Name::Timer(..));
         let mut tickets = Vec::new();
         for (name, place) in self.model().places.iter().filter(|(name, _)| is_due(name)) {
             tickets.extend(place.iter().map(|(revision, bytes)| (name.clone(), *revision, bytes.clone())));
@@ -189,8 +190,15 @@ impl History {
     }
 
     fn lose_journals(&mut self, model: &mut Model) {
-        let has_ticket =
-            |pid: &String| model.places.keys().any(|name| matches!(name, Name::Ticket(own, _) | Name::Timer(own, ..) if own == pid));
+        // A timer may be on its way out, for a ticket that has been lost since.
+        let counts_timers = !self.witness.lock().unwrap().tally.contains_key("tickets lost");
+        let has_ticket = |pid: &String| {
+            model.places.keys().any(|name| match name {
+                Name::Ticket(own, _) => own == pid,
+                Name::Timer(own, ..) => counts_timers && own == pid,
+                _ => false,
+            })
+        };
         let journals =
             model.places.keys().filter_map(|name| if let Name::Journal(pid) = name { Some(pid) } else { None });
         self.beyond_help.extend(journals.filter(|pid| !has_ticket(pid)).cloned());
@@ -276,12 +284,20 @@ impl History {
     }
 
     fn debris(&self) -> Vec<Name> {
-        self.model().places.keys().filter(|name| !matches!(name, Name::Result(_) | Name::Stop(_) | Name::Receipt(..) | Name::Reserve(_))).cloned().collect()
+        self.model()
+            .places
+            .keys()
+            .filter(|name| !matches!(name, Name::Result(_) | Name::Stop(_) | Name::Receipt(..) | Name::Reserve(_)))
+            .cloned()
+            .collect()
     }
 
     fn judge_sleepers(&mut self) {
         // A ticket that is lost beside a timer that should have gone is found only when that rings.
-        if !self.reuses_pids && self.model().era == 0 && !self.witness.lock().unwrap().tally.contains_key("tickets lost") {
+        if !self.reuses_pids
+            && self.model().era == 0
+            && !self.witness.lock().unwrap().tally.contains_key("tickets lost")
+        {
             for pid in 0..3 {
                 self.start(|actor| actor.check_may_sleep(format!("p{pid}")));
             }

@@ -63,7 +63,8 @@ impl Actor {
         let Standing::Waiting(ticket, status) = self.store.standing(&pid).await.unwrap() else { return };
         let taken = taken_in(str::from_utf8(&status).unwrap());
         let signals = &self.witness().signals;
-        let unheard: Vec<_> = signals.acknowledged.get(&pid).into_iter().flatten().filter(|n| !taken.contains(n)).collect();
+        let unheard: Vec<_> =
+            signals.acknowledged.get(&pid).into_iter().flatten().filter(|n| !taken.contains(n)).collect();
         assert!(unheard.is_empty(), "{pid} sleeps through the signals {unheard:?}");
         assert!(!signals.stopped.contains(ticket.id()), "{pid} sleeps through a stop");
     }
@@ -89,7 +90,12 @@ impl<'a> Waiter<'a> {
     }
 
     /// What to add to the state before this step. `None` if the run has left its host.
-    pub(crate) async fn before(&mut self, step: usize, lease: &mut Lease<'_, Line>, state: &str) -> Result<Option<String>, Fault> {
+    pub(crate) async fn before(
+        &mut self,
+        step: usize,
+        lease: &mut Lease<'_, Line>,
+        state: &str,
+    ) -> Result<Option<String>, Fault> {
         if !STEPS_THAT_WAIT.contains(&step) {
             return Ok(Some(String::new()));
         }

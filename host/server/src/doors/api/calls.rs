@@ -208,7 +208,8 @@ pub(super) async fn signal_run(asked: Asked) -> Response {
         let id = key.map(|key| String::from_utf8(key.to_vec()).unwrap_or_else(|_| key.escape_ascii().to_string()));
         let body = asked.body(Largest::call(&host)).await?;
         let signal = Signal::new(&asked.second_name, &body, id)?;
-        let pid = asked.in_turn(async move { operations::signal(&host, &caller, &pid, signal).await.map(|()| pid) }).await?;
+        let pid =
+            asked.in_turn(async move { operations::signal(&host, &caller, &pid, signal).await.map(|()| pid) }).await?;
         Ok(reply(StatusCode::OK, &Pid { pid }))
     };
     asked.answer(route).await
