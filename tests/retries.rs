@@ -10,7 +10,7 @@ use serde_json::{Value, json};
 use crate::support::{Events, Host, Nats, Scratch, answer, ask, result_of, retried, stamp, waits_of};
 
 fn service(retry: Value) -> Node {
-    retried(Node::extrinsic("call", Extrinsic::new("svc.a").timeout(Duration::from_millis(300))).key("out"), retry)
+    retried(Node::extrinsic("call", Extrinsic::new("svc.a").timeout(Duration::from_secs(1))).key("out"), retry)
 }
 
 fn with_ends(call: Node) -> [Node; 3] {
@@ -138,9 +138,9 @@ async fn a_long_pause_leaves_its_host_and_another_goes_on_with_the_same_key() {
     let scratch = Scratch::new();
     let client = nats.client().await;
     let requests = flaky(&client).await;
-    scratch.write_flow(with_ends(service(json!({"attempts": 9, "delay": "2s", "factor": 1}))));
+    scratch.write_flow(with_ends(service(json!({"attempts": 9, "delay": "2500ms", "factor": 1}))));
     let start =
-        || Host::start(&scratch, &format!("--nats {} --flows . --takeover-after 2s --run-timeout 4s", nats.url));
+        || Host::start(&scratch, &format!("--nats {} --flows . --takeover-after 2s --run-timeout 6s", nats.url));
     let first = start();
     let pid = ask(&client, "submit.main", "{}").await["pid"].clone();
     let waits = waits_of(&client, &pid).await;

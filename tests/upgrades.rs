@@ -1,10 +1,13 @@
 //! What a release stored opens whole today.
 
+use std::process::Command;
+
 use pointsman_sandbox::{Field, FieldType, Package};
 use serde_json::{Value, json};
 
 use crate::support::{
-    Host, Nats, Scratch, answer, ask, jetstream, nothing_is_left, repository, result_of, stored_by_c5d7135,
+    Host, Nats, Output, Scratch, answer, ask, jetstream, nothing_is_left, repository, result_of, route, signal,
+    stored_by_c5d7135, waits_of,
 };
 
 #[test]
@@ -172,4 +175,28 @@ fn a_run_that_it_parked_inside_a_goto_resumes() {
         .write("mocks.json", "{}")
         .run("run outer.json --flow inner.json --resume parked.json --start verdict --mock mocks.json");
     resumed.expect(0, &["where it was parked", "→ done"]);
+}
+
+/// The store has one run of `examples/approval`, which waits at `approval` and keeps a signal `other` with the id `1`.
+#[tokio::test]
+async fn a_run_that_waited_in_the_first_format_of_timers_and_signals_goes_on() {
+    let scratch = Scratch::new();
+    let archive = repository("tests/stored/waiting-run.tar.xz");
+    Output::of(Command::new("tar").arg("-xJf").arg(archive).current_dir(scratch.path(""))).expect(0, &[]);
+    let nats = Nats::with_config(&format!("jetstream {{ store_dir: {:?} }}", scratch.path("store")));
+    let client = nats.client().await;
+    answer(&client, "svc.payroll", async |client, message| {
+        client.publish(message.reply.unwrap(), "1".into()).await.unwrap();
+    })
+    .await;
+    let _host = Host::start(&scratch, &format!("--nats {} --keep-results 87600h --record runs.jsonl", nats.url));
+    let pid = json!(scratch.read("pid").trim());
+    assert_eq!(waits_of(&client, &pid).await[0]["node"], "approval");
+    signal(&client, &pid, "other", "", "1").await;
+    signal(&client, &pid, "decision", &route("approve", json!({})), "").await;
+    let result = result_of(&client, &pid).await;
+    let found = json!([result["status"], result["context"]["payment"], result["unused_signals"]]);
+    assert_eq!(found, json!(["completed", 1, ["other"]]), "{result}");
+    nothing_is_left(&client).await;
+    scratch.run("replay runs.jsonl").expect(0, &[]);
 }

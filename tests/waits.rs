@@ -155,6 +155,8 @@ async fn run_hears_signals_with_a_host_or_without_and_its_record_repeats_them() 
 
     assert_eq!(scratch.run("replay runs.jsonl --json").expect(0, &[]).json()["counts"]["same"], 5);
     scratch.run("explain runs.jsonl").expect(0, &["(wait)", "for `decision`, at most 1h", "waited   20ms, until 20"]);
+    scratch.run("explain runs.jsonl -o run.html").expect(0, &[]);
+    assert!(scratch.read("run.html").contains("; waited 20ms"));
     scratch.run("to-test runs.jsonl -o flow.test.yaml").expect(0, &[]);
     scratch.run("test").expect(0, &["passed"]);
     scratch.run("graph flow.json --events events.jsonl").expect(0, &["waits for 20ms", "waited 20ms"]);

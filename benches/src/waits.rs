@@ -12,8 +12,9 @@ use pointsman::{Sandbox, Value, json};
 use tokio::time::sleep;
 
 use crate::peers::Process;
-use crate::servers::{IN_FLIGHT, once_up, start_nats};
+use crate::servers::{IN_FLIGHT, ROUNDS, once_up, round, start_nats};
 use crate::timing::{Target, report};
+use crate::workloads::TAG;
 
 const WAITING_RUNS: usize = 100_000;
 const PROBES: usize = 500;
@@ -35,7 +36,7 @@ pub(crate) fn host(sandbox: Sandbox, url: &str, folder: &str) -> Result<()> {
 
 fn write_files(folder: &Path) -> Result<()> {
     ["rules", "flows"].into_iter().try_for_each(|name| std::fs::create_dir(folder.join(name)))?;
-    std::fs::write(folder.join("rules/gate.js"), "input.total > 500 ? 'review' : 'ship'")?;
+    std::fs::write(folder.join("rules/gate.js"), format!("input.total > 500 ? '{TAG}' : 'other'"))?;
     let next = json!({"uuid": "next", "type": "extrinsicNodeType", "extrinsic": {"subject": NEXT}});
     let wait = |op: Value, tags: &[&str]| {
         let call = json!({"subject": "pointsman.wait", "op": op});
@@ -85,25 +86,39 @@ async fn probe(mut attempt: impl AsyncFnMut(usize) -> Result<()>) -> Result<[f64
     Ok([50, 99].map(|rank| times[PROBES * rank / 100].as_secs_f64()))
 }
 
-/// The medians of a rule's call, and of a durable run from its submit to its first request.
+/// Seconds for each call of a rule, and for each durable run that does not wait, in the fastest round of each.
 async fn other_calls(client: &Client) -> Result<[f64; 2]> {
-    let mut requests = client.subscribe(NEXT).await?;
-    let scope = json!({"data": {"total": 900}});
-    let [rule, _] = probe(async |_| ask(client, "pointsman.rule.gate".into(), &scope).await.map(drop)).await?;
-    let run = async |_| {
-        submit(client, "plain", &json!({})).await?;
-        next_node(client, &mut requests).await.map(drop)
+    let call = async |client: &mut Client| {
+        Ok(client.request("pointsman.rule.gate", r#"{"data": {"total": 900}}"#.into()).await?.payload.to_vec())
     };
-    Ok([rule, probe(run).await?[0]])
+    let mut requests = client.subscribe(NEXT).await?;
+    let mut fastest = [f64::INFINITY; 2];
+    for _ in 0..ROUNDS {
+        let [call, ..] = round(&mut vec![client.clone(); IN_FLIGHT], call).await?;
+        let started = Instant::now();
+        let context = json!({});
+        let submits = stream::iter(0..PROBES).map(|_| submit(client, "plain", &context)).buffered(IN_FLIGHT);
+        let answer = async {
+            for _ in 0..PROBES {
+                next_node(client, &mut requests).await?;
+            }
+            Ok(())
+        };
+        tokio::try_join!(submits.try_collect::<Vec<_>>(), answer)?;
+        until_no_run_is_queued(client).await?;
+        fastest = [fastest[0].min(call), fastest[1].min(started.elapsed().as_secs_f64() / PROBES as f64)];
+    }
+    Ok(fastest)
 }
 
-async fn until_waiting(client: &Client, runs: usize) -> Result<()> {
-    let state_of = async |stream| ask(client, format!("$JS.API.STREAM.INFO.POINTSMAN_{stream}"), &json!({})).await;
-    while state_of("QUEUE").await?["state"]["messages"] != 0 {
-        sleep(Duration::from_millis(200)).await;
+async fn messages_in(client: &Client, stream: &str) -> Result<Value> {
+    Ok(ask(client, format!("$JS.API.STREAM.INFO.POINTSMAN_{stream}"), &json!({})).await?["state"]["messages"].take())
+}
+
+async fn until_no_run_is_queued(client: &Client) -> Result<()> {
+    while messages_in(client, "QUEUE").await? != 0 {
+        sleep(BETWEEN_PROBES).await;
     }
-    let timers = state_of("TIMERS").await?["state"]["messages"].take();
-    ensure!(timers == runs, "{timers} runs are waiting, and not {runs}");
     Ok(())
 }
 
@@ -163,15 +178,18 @@ pub(crate) fn bench(_: &Sandbox) -> Result<()> {
         once_up(async || ask(&client, "pointsman.rule.gate".into(), &json!({"data": {}})).await).await?;
         let alone = other_calls(&client).await?;
         let before = megabytes(&host, "VmRSS")?;
+        // The peak so far was that of loading the engines.
+        std::fs::write(format!("/proc/{}/clear_refs", host.0.id()), "5")?;
 
         let submits = stream::iter(0..WAITING_RUNS).map(|_| submit(&client, "approval", &context));
         let pids: Vec<_> = submits.buffered(IN_FLIGHT).try_collect().await?;
-        until_waiting(&client, WAITING_RUNS).await?;
+        until_no_run_is_queued(&client).await?;
+        ensure!(messages_in(&client, "TIMERS").await? == WAITING_RUNS, "not all runs are waiting");
         sleep(TIMER).await;
         let beside = other_calls(&client).await?;
-        report("a rule's call, median: no run waits; 100,000 do", Target::None, [alone[0], beside[0]]);
+        report("16 in flight, time for a rule's call: no run waits; 100,000 do", Target::None, [alone[0], beside[0]]);
         report(
-            "from a submit to its first request, median: no run waits; 100,000 do",
+            "time for a durable run that calls a service: no run waits; 100,000 do",
             Target::None,
             [alone[1], beside[1]],
         );
@@ -200,9 +218,14 @@ pub(crate) fn bench(_: &Sandbox) -> Result<()> {
             "never early, and within 1 s",
             is_on_time,
         );
-        let after = megabytes(&host, "VmRSS")?;
+        let after = megabytes(&host, "VmHWM")?;
         let resident = [before, after].map(|size| format!("{size:.0} MB"));
-        row("the host, resident: no run waits; after all that", resident, "under 50 MB more", after - before < 50.0);
+        row(
+            "the host, resident: no run waits; at most, through all that",
+            resident,
+            "under 50 MB more",
+            after - before < 50.0,
+        );
         Ok(())
     })
 }

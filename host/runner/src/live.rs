@@ -132,7 +132,7 @@ impl LiveRun {
         }
         if driver.is_over() {
             if let Some(listening) = self.listening.take() {
-                listening.await;
+                listening.close.await;
             }
             driver.wind_down().await;
             self.driver = Some(driver);

@@ -1,8 +1,7 @@
 //! What every host does now and then for the registry and its tenants. Any number may do each at once.
 
-use std::collections::{HashMap, HashSet};
+use std::collections::HashSet;
 use std::sync::Arc;
-use std::sync::atomic::Ordering;
 use std::time::Duration;
 
 use futures_util::{StreamExt, TryStreamExt, stream};
@@ -12,28 +11,25 @@ use serde::Deserialize;
 use tokio::time::sleep;
 
 use crate::artifacts::FlowsFile;
+use crate::census::count_runs;
 use crate::jetstream::error_of;
 use crate::lock::lock;
 use crate::registry::Tally;
 use crate::runs::group_of;
 use crate::shared::Shared;
-use crate::tenants::tenant_in;
 
 const EVERY: Duration = Duration::from_secs(1);
 /// A version is freed only if it was unneeded this long ago too. By then every host has stopped giving it to runs.
 const COLLECT_EVERY: Duration = Duration::from_secs(5);
-/// Both of these read something of every run, so the more there are, the rarer they are.
-const REST_PER_COUNTED_RUN: Duration = Duration::from_micros(200);
+/// Freeing reads every run that is queued or under way, and the name of each that waits. The more, the rarer it is.
 const REST_PER_READ_RUN: Duration = Duration::from_millis(10);
-/// Of a waiting run they read at most a name.
-const REST_PER_COUNTED_TIMER: Duration = Duration::from_micros(50);
 const REST_PER_LISTED_TIMER: Duration = Duration::from_millis(5);
 const AT_ONCE: usize = 16;
 const MOST_TRIES: usize = 3;
 
 pub(crate) fn start(host: &Arc<Shared>) {
     let own = Arc::clone(host);
-    let chores = async move { tokio::join!(keep_tallies(&own), count_queued(&own), collect(&own)) };
+    let chores = async move { tokio::join!(keep_tallies(&own), count_runs(&own), collect(&own)) };
     tokio::spawn(host.closing.clone().run_until_cancelled_owned(chores));
 }
 
@@ -66,32 +62,6 @@ pub(crate) async fn add_to_tallies(host: &Shared) {
         lock(&counts).add(&counted);
     });
     add.await;
-}
-
-/// A pid says whose a run is, so the subjects of tickets and timers say how many each tenant has.
-async fn count_queued(host: &Shared) {
-    let mut waiting = HashMap::new();
-    while host.tenants.file().is_some() {
-        let rest = host.jetstream.for_each_run(REST_PER_COUNTED_RUN);
-        sleep(EVERY + rest + host.jetstream.for_each_waiting_run(REST_PER_COUNTED_TIMER)).await;
-        let Ok(facts) = host.jetstream.facts_now() else { continue };
-        let tickets = if facts.tickets == 0 { Ok(Vec::new()) } else { (&*host.jetstream).list(Listing::Tickets).await };
-        let Ok(tickets) = tickets else { continue };
-        let mut counts: HashMap<_, u64> = HashMap::new();
-        tickets.iter().for_each(|ticket| *counts.entry(tenant_in(ticket)).or_default() += 1);
-        for tenant in host.tenants.all() {
-            let Some(name) = tenant.name() else { continue };
-            // The server must look at every timer for this, so it is asked only where the answer may matter.
-            let is_at_quota = tenant.terms().queued.is_some_and(|most| tenant.queued.load(Ordering::Relaxed) >= most);
-            if (tenant.has_submitted.swap(false, Ordering::Relaxed) || is_at_quota)
-                && let Ok(count) = host.jetstream.waiting_runs_of(name).await
-            {
-                waiting.insert(name.to_owned(), count);
-            }
-            let count = [counts.get(&Some(name)), waiting.get(name)].into_iter().flatten().sum();
-            tenant.queued.store(count, Ordering::Relaxed);
-        }
-    }
 }
 
 async fn collect(host: &Shared) {

@@ -13,6 +13,7 @@ mod artifacts;
 mod backend;
 mod blocking;
 mod bus;
+mod census;
 mod chores;
 mod config;
 mod connecting;

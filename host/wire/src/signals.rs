@@ -6,7 +6,7 @@ use async_nats::header::NATS_MESSAGE_ID;
 use async_nats::{Client, HeaderMap, Message, Request, RequestErrorKind};
 use futures_util::StreamExt;
 use pointsman_base::{Error, ErrorKind};
-use pointsman_flow::peers::{Listener, Postbox, Signal};
+use pointsman_flow::peers::{Listener, Listening, Postbox, Signal};
 use pointsman_flow::subject;
 use serde::Deserialize;
 use serde_json::json;
@@ -89,10 +89,11 @@ pub fn listen(connections: &Connections, prefixes: &'static [&str], pid: &str, p
             }
             round_trip(&client).await;
         });
-        Box::pin(async move {
+        let close = Box::pin(async move {
             drop(guard);
             _ = task.await;
-        }) as _
+        });
+        Listening { close }
     })
 }
 

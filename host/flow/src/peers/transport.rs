@@ -27,8 +27,11 @@ pub type Postbox = Arc<dyn Fn(Signal) -> Result<(), Error> + Send + Sync>;
 /// Ends once it is listening.
 pub type Listener = Pin<Box<dyn Future<Output = Listening> + Send>>;
 
-/// Drop it to stop listening, or await it to see the last answers off too.
-pub type Listening = Pin<Box<dyn Future<Output = ()> + Send + Sync>>;
+/// Drop it to stop listening.
+pub struct Listening {
+    /// Stops listening too, and sees the last answers off.
+    pub close: Pin<Box<dyn Future<Output = ()> + Send + Sync>>,
+}
 
 /// Carries one call out. Its future ends once the run has ended the call and the peer has been told.
 pub type Carrier =

@@ -267,6 +267,9 @@ impl Run {
         let must_route = || self.returning_through(visit.spot).any(|spot| self.plan.nodes[spot.node].must_route);
         let is_signalled = self.awaits_signal(visit.spot);
         match ending {
+            Ending::NoTags if self.is_peer_decider(visit.spot) && must_route() => {
+                Some("the node must route (`must_route`), but its answer names no tags")
+            }
             Ending::NoTags if is_signalled => {
                 let edges = &self.plan.node(self.routed_by(visit.spot).node).next;
                 let has_choices =
@@ -279,9 +282,6 @@ impl Run {
                     && self.would_take_else(visit.spot, ending) =>
             {
                 Some("its signal names `_timeout`, and it has no such edge")
-            }
-            Ending::NoTags if self.is_peer_decider(visit.spot) && must_route() => {
-                Some("the node must route (`must_route`), but its answer names no tags")
             }
             Ending::Tags(tags)
                 if tags.iter().any(|tag| tag == EXCEPTION) && self.would_take_else(visit.spot, ending) =>

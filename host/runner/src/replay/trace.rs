@@ -19,7 +19,7 @@ use crate::meter::Meter;
 use crate::record::route::{text, texts};
 
 /// Categories of log event.
-const TOLD_BY_PASSES: [&str; 4] = ["progress", "wait", "wait.end", "retry.attempt"];
+const OF_WAITS: [&str; 3] = ["wait", "wait.end", "retry.attempt"];
 
 /// One visit of a node.
 #[derive(Debug, Default)]
@@ -235,7 +235,8 @@ impl Trace {
         if let Some(node) = self.number(&event.flow, &event.node) {
             self.note(node, &event);
         }
-        if event.kind != EventKind::Log {
+        // A drawing tells of waits and attempts too.
+        if event.kind != EventKind::Log || OF_WAITS.contains(&text(&event.detail["category"])) {
             self.events.push(event);
         }
     }
@@ -265,7 +266,8 @@ impl Trace {
             EventKind::Log if detail["category"] == "context" => {
                 visit.changes.extend(json::from_value::<Vec<Change>>(&detail["changes"]).unwrap_or_default());
             }
-            EventKind::Log if TOLD_BY_PASSES.contains(&text(&detail["category"])) => {}
+            // The passes tell these.
+            EventKind::Log if detail["category"] == "progress" || OF_WAITS.contains(&text(&detail["category"])) => {}
             // The exit tells the error.
             EventKind::Log if matches!(event.level, Level::Info | Level::Warn) => {
                 visit.logs.push((event.level, text(&detail["msg"]).to_owned()));

@@ -6,6 +6,7 @@
 use std::sync::Arc;
 use std::time::Duration;
 
+use futures_util::future::join_all;
 use pointsman_runner::hosting::now;
 use pointsman_store::Ticket;
 use tokio::sync::{OwnedSemaphorePermit, Semaphore, mpsc};
@@ -18,6 +19,8 @@ const EARLY_BY: Duration = Duration::from_millis(TIMER_COMES_BACK_AFTER.as_milli
 /// One that is only this much earlier is not worth another round.
 const SLACK: Duration = Duration::from_millis(500);
 const ANSWER_EVERY: Duration = Duration::from_millis(200);
+/// Two pulls overlap. A 2.9 server that finds only one that has just expired gives its timer out a whole round late.
+const PULLS: [Duration; 2] = [Duration::from_millis(500), Duration::from_millis(317)];
 const MOST_HELD: usize = 4_096;
 const BATCH: usize = 256;
 const RUNG_AT_ONCE: usize = 32;
@@ -40,21 +43,28 @@ fn time_until(due: u64) -> Duration {
 
 pub(crate) async fn keep_time(host: Arc<Shared>) {
     let (answers, to_send) = mpsc::unbounded_channel();
-    tokio::join!(take_timers(&host, answers), answer_in_bursts(&host, to_send));
-}
-
-async fn take_timers(host: &Arc<Shared>, answers: mpsc::UnboundedSender<Answered>) {
     let room = Arc::new(Semaphore::new(MOST_HELD));
     let ringing = Arc::new(Semaphore::new(RUNG_AT_ONCE));
+    let pulls = PULLS.map(|lasts| take_timers(&host, lasts, (&room, &ringing), answers.clone()));
+    drop(answers);
+    tokio::join!(join_all(pulls), answer_in_bursts(&host, to_send));
+}
+
+async fn take_timers(
+    host: &Arc<Shared>,
+    lasts: Duration,
+    (room, ringing): (&Arc<Semaphore>, &Arc<Semaphore>),
+    answers: mpsc::UnboundedSender<Answered>,
+) {
     while !host.draining.is_cancelled() {
         let may_pull = host.jetstream.facts_now().is_ok() && room.available_permits() >= BATCH;
-        let Some(mut pull) = (if may_pull { host.jetstream.pull(CLOCKS, BATCH).await } else { None }) else {
+        let Some(mut pull) = (if may_pull { host.jetstream.pull(CLOCKS, BATCH, lasts).await } else { None }) else {
             sleep(IDLE_FOR).await;
             continue;
         };
         while let Some(delivery) = pull.next().await {
-            let Ok(place) = Arc::clone(&room).acquire_owned().await else { return };
-            let (host, ringing, answers) = (Arc::clone(host), Arc::clone(&ringing), answers.clone());
+            let Ok(place) = Arc::clone(room).acquire_owned().await else { return };
+            let (host, ringing, answers) = (Arc::clone(host), Arc::clone(ringing), answers.clone());
             tokio::spawn(async move {
                 let answer = host.draining.run_until_cancelled(hold(&host, &delivery, &ringing)).await;
                 _ = answers.send((delivery, answer.unwrap_or(Answer::Now(Verdict::ComeBackIn(Duration::ZERO))), place));

@@ -14,6 +14,7 @@ use crate::shared::Shared;
 use crate::shares::Shares;
 
 const BATCH: usize = 16;
+const PULL_FOR: Duration = Duration::from_millis(500);
 const IDLE_FOR: Duration = Duration::from_millis(200);
 /// A ticket whose flow has no place comes back within this, times how often it has come, up to 20.
 const PUT_OFF_FOR: Duration = Duration::from_millis(100);
@@ -49,7 +50,7 @@ impl Worker {
 
     /// False if the queue does not answer.
     async fn pull(self: &Arc<Self>, most: usize) -> bool {
-        let Some(mut pull) = self.host.jetstream.pull(HOSTS, most).await else { return false };
+        let Some(mut pull) = self.host.jetstream.pull(HOSTS, most, PULL_FOR).await else { return false };
         while let Some(delivery) = pull.next().await {
             if let Some(verdict) = self.receive(&delivery).await {
                 delivery.answer(verdict).await;

@@ -12,7 +12,6 @@ use super::consumers::Consumer;
 use super::handle::JetStream;
 use super::layout::{QUEUE, nanoseconds};
 
-const PULL_FOR: Duration = Duration::from_millis(500);
 /// A server says when a pull is over, unless it has died.
 const GRACE: Duration = Duration::from_secs(2);
 const PULL_IS_OVER: u16 = 408;
@@ -41,15 +40,15 @@ pub(crate) enum Verdict {
 }
 
 impl JetStream {
-    pub(crate) async fn pull(&self, consumer: Consumer, most: usize) -> Option<Pull> {
+    pub(crate) async fn pull(&self, consumer: Consumer, most: usize, lasts: Duration) -> Option<Pull> {
         let client = self.api.client.clone()?;
-        tokio::time::timeout(PULL_FOR, connected(&client)).await.ok()?;
+        tokio::time::timeout(lasts, connected(&client)).await.ok()?;
         let inbox = client.new_inbox();
         let messages = client.subscribe(inbox.clone()).await.ok()?;
         let subject = self.api.subject(&consumer.call("MSG.NEXT"));
-        let request = json!({"batch": most, "expires": nanoseconds(PULL_FOR)}).to_string();
+        let request = json!({"batch": most, "expires": nanoseconds(lasts)}).to_string();
         client.publish_with_reply(subject, inbox, request.into()).await.ok()?;
-        Some(Pull { client, messages, left: most, deadline: Instant::now() + PULL_FOR + GRACE, has_failed: false })
+        Some(Pull { client, messages, left: most, deadline: Instant::now() + lasts + GRACE, has_failed: false })
     }
 }
 

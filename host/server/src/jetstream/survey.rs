@@ -26,6 +26,8 @@ pub(crate) struct Facts {
     pub(crate) takeover_after: Duration,
     pub(crate) tickets: u64,
     pub(crate) untaken_tickets: u64,
+    /// It grows by one with each ticket.
+    pub(crate) last_ticket: u64,
     /// Whether the queue has more than its consumer will ever deliver. Under load this is wrong now and then.
     pub(crate) has_stray_tickets: bool,
     pub(crate) is_queue_full: bool,
@@ -125,6 +127,7 @@ impl Surveyor {
             takeover_after: Duration::from_nanos(number(&consumer["config"]["ack_wait"])),
             tickets,
             untaken_tickets: number(&consumer["num_pending"]),
+            last_ticket: number(&queue["state"]["last_seq"]),
             has_stray_tickets: has_strays(&queue, &consumer),
             is_queue_full: limit(&queue["config"]["max_msgs"]).is_some_and(|most| tickets >= most),
             timers: waiting,
