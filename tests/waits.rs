@@ -67,6 +67,9 @@ async fn only_what_was_chosen_fires() {
         let entered: Vec<_> = events.entered().into_iter().filter(|node| *node != "w").collect();
         assert_eq!((entered, !events.failed().is_empty()), (Vec::from_iter(taken), has_failed), "{drawn:?} {answer}");
     }
+    let (output, _) =
+        mocked(scratch.write_flow(edges(&["yes"])), json!({"pointsman.wait": {"tags": ["yse"]}}), "").await;
+    output.expect(0, &["warning: the signal `s` names [yse], which no edge takes"]);
 }
 
 #[tokio::test]

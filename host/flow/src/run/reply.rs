@@ -1,14 +1,14 @@
 //! The reply table: what a service's answer writes, and how it routes.
 
 use pointsman_base::json::{self, excerpt};
-use serde_json::Value;
+use serde_json::{Value, json};
 
 use super::ledger::{Code, Failure};
 use super::state::{Spot, Visit};
 use super::{Conclusion, Input, Run, Ticket};
 use crate::context::Author;
-use crate::routing::Ending;
-use crate::{EXCEPTION, Extrinsic};
+use crate::routing::{self, Ending};
+use crate::{EXCEPTION, EventKind, Extrinsic, Level};
 
 struct Reply {
     output: Option<Value>,
@@ -91,6 +91,16 @@ impl Run {
             Ok(reply) => reply,
             Err(failure) => return self.fail(visit, Vec::new(), &failure),
         };
+        let routed = self.plan.node(self.routed_by(visit.spot).node);
+        // People type these tags.
+        if let Ending::Tags(tags) = &reply.ending
+            && !routed.next.is_empty()
+            && !routing::select(routed, &reply.ending).contains(&true)
+        {
+            let msg =
+                format!("{sender} names [{}], which no edge takes, so the branch ends here", excerpt(&tags.join(", ")));
+            self.emit(EventKind::Log, Level::Warn, Some(visit.spot.node), json!({"msg": msg}));
+        }
         let has_failed = self.would_misroute_an_error(visit.spot, &reply.ending);
         let Some(failure) = reply.failure(&sender).filter(|_| has_failed) else { return self.obey_reply(visit, reply) };
         _ = self.write_output(&visit, reply.output, Author::Peer);

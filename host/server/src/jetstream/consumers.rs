@@ -24,7 +24,7 @@ pub(crate) const HOSTS: Consumer = Consumer { stream: QUEUE, name: "hosts", most
 /// Gives out timers. One that a host hands back with a delay stays pending until it is due.
 pub(crate) const CLOCKS: Consumer = Consumer { stream: TIMERS, name: "clocks", most_pending: 1_000_000 };
 /// How long a host may keep a timer without an answer.
-pub(crate) const TIMER_COMES_BACK_AFTER: Duration = Duration::from_secs(3);
+pub(crate) const TIMER_COMES_BACK_AFTER: Duration = Duration::from_secs(2);
 
 /// Since when a consumer has left messages undelivered, at this count of deliveries.
 #[derive(Default)]
