@@ -7,12 +7,12 @@ use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
-use crate::entry::{Identity, Mail, Stamp, Ticket};
+use crate::entry::{Header, Identity, Mail, Stamp, Ticket};
 use crate::lease::{Lease, READING};
 use crate::life::Life;
 use crate::store::Store;
 use crate::streams::{Fault, Message, Place, Streams};
-use crate::writing::Need;
+use crate::writing::{Need, last_entry};
 
 const FORMAT: u32 = 1;
 /// Of writers that race, one wins each round.
@@ -165,37 +165,51 @@ impl<S: Streams> Store<S> {
 impl<S: Streams> Lease<'_, S> {
     /// The signals that the run has not taken, and that this lease has not given before, oldest first.
     pub async fn signals(&mut self) -> Result<Vec<Message>, Fault> {
-        let (streams, run) = (&self.store.0, &self.pen.header.run);
-        let Some(last) = READING.insist(streams, || last_signal(streams, run)).await? else { return Ok(Vec::new()) };
+        let streams = &self.store.0;
+        let last = READING.insist(streams, || last_signal(streams, &self.pen.header.run)).await?;
+        let Some(last) = last else { return Ok(Vec::new()) };
         if last.heading.chain != self.mail.chain {
             self.mail = Mail { chain: last.heading.chain.clone(), ..Mail::default() };
         }
-        let after = async |revision| {
-            let next = READING.insist(streams, || streams.next(Place::Signals(&run.pid, &run.id), revision)).await?;
-            next.map(StoredSignal::decode).transpose()
-        };
         let mut found = Vec::new();
         if !std::mem::replace(&mut self.has_given_kept, true) {
-            for revision in &self.mail.kept {
-                let kept = after(revision - 1).await?.map(|kept| kept.message);
-                // Only a later owner of the run removes one.
-                found.push(kept.filter(|kept| kept.revision == *revision).ok_or(Fault::Conflict)?);
+            for revision in self.mail.kept.clone() {
+                match self.signal_after(revision - 1).await?.filter(|kept| kept.message.revision == revision) {
+                    Some(kept) => found.push(kept.message),
+                    None => {
+                        self.check_still_held().await?;
+                        self.note_taken(&[revision]);
+                    }
+                }
             }
         }
         while self.mail.count() < last.heading.number {
-            let next = match self.mail.count() + 1 == last.heading.number {
-                true => Some(last.message.clone()),
-                false => {
-                    let next = after(self.mail.read).await?;
-                    next.filter(|next| next.heading.number == self.mail.count() + 1).map(|next| next.message)
-                }
-            };
-            let next = next.ok_or(Fault::Conflict)?;
-            self.mail.read = next.revision;
-            self.mail.kept.push(next.revision);
-            found.push(next);
+            let is_last = self.mail.count() + 1 == last.heading.number;
+            let earlier = if is_last { None } else { self.signal_after(self.mail.read).await? };
+            let next = earlier.as_ref().filter(|next| next.heading.chain == last.heading.chain).unwrap_or(&last);
+            let missing = next.heading.number.saturating_sub(self.mail.count() + 1);
+            if missing > 0 {
+                self.check_still_held().await?;
+                self.mail.taken += missing;
+            }
+            self.mail.read = next.message.revision;
+            self.mail.kept.push(next.message.revision);
+            found.push(next.message.clone());
         }
         Ok(found)
+    }
+
+    async fn signal_after(&self, revision: u64) -> Result<Option<StoredSignal>, Fault> {
+        let (streams, Identity { pid, id, .. }) = (&self.store.0, &self.pen.header.run);
+        let next = READING.insist(streams, || streams.next(Place::Signals(pid, id), revision)).await?;
+        next.map(StoredSignal::decode).transpose()
+    }
+
+    /// For when a signal is missing. Either a later owner has taken it, or one whose journal was lost since.
+    async fn check_still_held(&self) -> Result<(), Fault> {
+        let (streams, Header { run, write, .. }) = (&self.store.0, &self.pen.header);
+        let head = READING.insist(streams, || last_entry(streams, Place::Journal(&run.pid))).await?;
+        head.filter(|head| head.header.write == *write).map(drop).ok_or(Fault::Conflict)
     }
 
     /// The next save, or the result, has what came of the signals with these revisions.

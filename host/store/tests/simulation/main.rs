@@ -14,6 +14,14 @@ mod signals;
 
 use history::Tally;
 
+/// In each, a run is written again from before it took some signals, after its journal was lost.
+#[test]
+fn a_run_whose_signals_are_gone_goes_on() {
+    for seed in [30_519, 61_766] {
+        assert!(history::play(seed).contains_key("journals lost"));
+    }
+}
+
 #[test]
 fn no_run_is_lost_stuck_or_finished_twice() {
     let seeds: u64 = std::env::var("SEEDS").map_or(2_000, |seeds| seeds.parse().unwrap());
