@@ -36,6 +36,8 @@ struct History {
     unmarked: BTreeSet<String>,
     /// The revisions of tickets that have come back, and that the queue takes to be acknowledged still.
     undeliverable: BTreeSet<u64>,
+    /// The revisions of all that has come back. Such a ticket was spent, and may be on its way out again.
+    returned: BTreeSet<u64>,
 }
 
 impl Drop for History {
@@ -44,6 +46,10 @@ impl Drop for History {
             eprintln!("in the history of seed {}", self.seed);
         }
     }
+}
+
+fn run_id_in(entry: &str) -> String {
+    entry.lines().next().unwrap().parse::<Value>().unwrap()["run"]["id"].as_str().unwrap().to_owned()
 }
 
 pub(crate) fn play(seed: u64) -> Tally {
@@ -61,6 +67,7 @@ pub(crate) fn play(seed: u64) -> Tally {
         beyond_help: BTreeSet::new(),
         unmarked: BTreeSet::new(),
         undeliverable: BTreeSet::new(),
+        returned: BTreeSet::new(),
     };
     history.model().room = [RESERVE_BYTES + 1_700, RESERVE_BYTES + 5_000, ROOMY][history.random.usize(..3)];
     history.start(Actor::mend);
@@ -162,6 +169,7 @@ impl History {
                 for (name, revision, bytes) in std::mem::take(&mut model.purged) {
                     if !matches!(name, Name::Reserve(_)) && self.random.bool() {
                         self.undeliverable.extend(self.random.bool().then_some(revision));
+                        self.returned.insert(revision);
                         model.places.entry(name).or_default().insert(revision, bytes);
                         self.count("purges undone");
                     } else if let (Name::Journal(pid), true) =
@@ -192,16 +200,18 @@ impl History {
     fn lose_journals(&mut self, model: &mut Model) {
         // A timer may be on its way out, for a ticket that has been lost since.
         let counts_timers = !self.witness.lock().unwrap().tally.contains_key("tickets lost");
-        let has_ticket = |pid: &String| {
-            model.places.keys().any(|name| match name {
-                Name::Ticket(own, _) => own == pid,
-                Name::Timer(own, ..) => counts_timers && own == pid,
+        for (name, entries) in &model.places {
+            let (Name::Journal(pid), Some(head)) = (name, entries.values().last()) else { continue };
+            let id = run_id_in(str::from_utf8(head).unwrap());
+            let is_own = |own: &String, name: &String| own == pid && name.split('-').next() == Some(&id);
+            let has_ticket = model.places.iter().any(|(name, stored)| match name {
+                _ if stored.keys().all(|revision| self.returned.contains(revision)) => false,
+                Name::Ticket(own, name) => is_own(own, name),
+                Name::Timer(own, name, _) => counts_timers && is_own(own, name),
                 _ => false,
-            })
-        };
-        let journals =
-            model.places.keys().filter_map(|name| if let Name::Journal(pid) = name { Some(pid) } else { None });
-        self.beyond_help.extend(journals.filter(|pid| !has_ticket(pid)).cloned());
+            });
+            self.beyond_help.extend((!has_ticket).then(|| pid.clone()));
+        }
         model.places.retain(|name, _| !matches!(name, Name::Journal(_) | Name::Reserve(_)));
         model.purged.retain(|(name, ..)| !matches!(name, Name::Journal(_)));
         model.era += 1;
@@ -312,7 +322,7 @@ impl History {
         let mut orders = BTreeSet::new();
         for (pid, stored) in &model.results {
             let (header, result) = str::from_utf8(stored).unwrap().split_once('\n').unwrap();
-            let id = header.parse::<Value>().unwrap()["run"]["id"].as_str().unwrap().to_owned();
+            let id = run_id_in(header);
             if !self.reuses_pids && model.era == 0 {
                 witness.signals.judge(pid, result);
             }
