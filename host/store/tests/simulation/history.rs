@@ -198,15 +198,17 @@ impl History {
     }
 
     fn lose_journals(&mut self, model: &mut Model) {
-        // A timer may be on its way out, for a ticket that has been lost since.
-        let counts_timers = !self.witness.lock().unwrap().tally.contains_key("tickets lost");
+        // A timer may be on its way out, for a ticket that has been lost since, and the other way round.
+        let has_had = |what| self.witness.lock().unwrap().tally.contains_key(what);
+        let (counts_timers, has_lost_timers) = (!has_had("tickets lost"), has_had("timers lost"));
         for (name, entries) in &model.places {
             let (Name::Journal(pid), Some(head)) = (name, entries.values().last()) else { continue };
             let id = run_id_in(str::from_utf8(head).unwrap());
+            let counts_tickets = !(has_lost_timers && String::from_utf8_lossy(head).contains("naps"));
             let is_own = |own: &String, name: &String| own == pid && name.split('-').next() == Some(&id);
             let has_ticket = model.places.iter().any(|(name, stored)| match name {
                 _ if stored.keys().all(|revision| self.returned.contains(revision)) => false,
-                Name::Ticket(own, name) => is_own(own, name),
+                Name::Ticket(own, name) => counts_tickets && is_own(own, name),
                 Name::Timer(own, name, _) => counts_timers && is_own(own, name),
                 _ => false,
             });
