@@ -253,12 +253,14 @@ async fn schemathesis_finds_no_failure_and_no_mismatch() {
     let examples = if std::env::var_os("CHAOS").is_some() { "300" } else { "10" };
     // Most names that it makes up are of nothing, so a second pass has names that exist.
     let known = "[parameters]\n'path.name' = 'acme.gate'\n'path.id' = 'acme.orders'\n'path.pid' = 'PID'";
+    let signal =
+        "[[operations]]\ninclude-path = '/v1/runs/{pid}/signals/{name}'\nparameters = { 'path.name' = 'decision' }";
     for (caller, parameters) in [("", ""), ("acme", known)] {
         let acme = host.tenant("acme");
         acme.push_js("acme.gate", "0.9.0", "console.log(input); input?.fail ? nothing : 'ok'");
         acme.push_flow("acme.orders", [Node::contract("a", Logic::package("acme.gate"))]);
         let run = acme.result_of(&acme.must("POST flows/acme.orders/runs", Value::Null)).await;
-        let config = format!("{}\n{SCHEMATHESIS}", parameters.replace("PID", run["pid"].as_str().unwrap()));
+        let config = format!("{}\n{SCHEMATHESIS}\n{signal}", parameters.replace("PID", run["pid"].as_str().unwrap()));
         let mut command = venv("schemathesis");
         command.current_dir(scratch.write("schemathesis.toml", config).path(""));
         command.args(["run", &format!("http://{}/v1/openapi.json", host.http), "--checks", "all", "--seed", "1"]);
