@@ -144,7 +144,9 @@ def test_the_command_replays_what_was_recorded(starter, monkeypatch):
 
 def test_waits_and_retries_take_real_time(starter):
     wait = ask("wait", extrinsic={"subject": "pointsman.wait", "op": {"for": "50ms"}}, next=[{"nodeId": "a"}])
-    Path("own.json").write_text(json.dumps({"nodes": [wait, ask("a", meta={"retry": {"attempts": 3, "delay": "5ms"}})]}))
+    Path("own.json").write_text(
+        json.dumps({"nodes": [wait, ask("a", meta={"retry": {"attempts": 3, "delay": "5ms"}})]})
+    )
     replies = iter([Reply.error("not yet"), Reply.error("not yet"), 3])
     started = time.monotonic()
     run = Flow.load("own.json", services={"svc.a": lambda _: next(replies)}).run()
