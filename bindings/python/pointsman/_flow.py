@@ -1,8 +1,8 @@
 from __future__ import annotations
 
 import json
-import time
 import os
+import time
 from collections import deque
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field
