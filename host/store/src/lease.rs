@@ -116,8 +116,8 @@ impl<S: Streams> Lease<'_, S> {
             Some(saved) => Some(saved),
             None => {
                 let saved = journal::read(streams, head, READING).await?;
-                let head = READING.insist(streams, || last_entry(streams, Place::Journal(&run.pid))).await?;
-                head.filter(|head| head.header.write == self.pen.header.write).map(|_| saved).ok_or(Fault::Conflict)?
+                self.check_still_held().await?;
+                saved
             }
         };
         if !run.outlives(READING.insist(streams, || last_entry(streams, Place::Result(&run.pid))).await?.as_ref()) {
@@ -126,6 +126,13 @@ impl<S: Streams> Lease<'_, S> {
         self.journal_bytes =
             saved.iter().flat_map(|saved| saved.changes.iter().chain([&saved.whole])).map(Vec::len).sum();
         Ok(saved)
+    }
+
+    /// Fails unless the journal ends with our last entry.
+    pub(crate) async fn check_still_held(&self) -> Result<(), Fault> {
+        let (streams, Header { run, write, .. }) = (&self.store.0, &self.pen.header);
+        let head = READING.insist(streams, || last_entry(streams, Place::Journal(&run.pid))).await?;
+        head.filter(|head| head.header.write == *write).map(drop).ok_or(Fault::Conflict)
     }
 
     /// The name under which the run was claimed.

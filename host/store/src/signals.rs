@@ -7,12 +7,12 @@ use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
-use crate::entry::{Header, Identity, Mail, Stamp, Ticket};
+use crate::entry::{Identity, Mail, Stamp, Ticket};
 use crate::lease::{Lease, READING};
 use crate::life::Life;
 use crate::store::Store;
 use crate::streams::{Fault, Message, Place, Streams};
-use crate::writing::{Need, last_entry};
+use crate::writing::Need;
 
 const FORMAT: u32 = 1;
 /// Of writers that race, one wins each round.
@@ -164,6 +164,8 @@ impl<S: Streams> Store<S> {
 
 impl<S: Streams> Lease<'_, S> {
     /// The signals that the run has not taken, and that this lease has not given before, oldest first.
+    ///
+    /// One that is missing was taken by a later owner, or by one whose journal was lost since.
     pub async fn signals(&mut self) -> Result<Vec<Message>, Fault> {
         let streams = &self.store.0;
         let last = READING.insist(streams, || last_signal(streams, &self.pen.header.run)).await?;
@@ -203,13 +205,6 @@ impl<S: Streams> Lease<'_, S> {
         let (streams, Identity { pid, id, .. }) = (&self.store.0, &self.pen.header.run);
         let next = READING.insist(streams, || streams.next(Place::Signals(pid, id), revision)).await?;
         next.map(StoredSignal::decode).transpose()
-    }
-
-    /// For when a signal is missing. Either a later owner has taken it, or one whose journal was lost since.
-    async fn check_still_held(&self) -> Result<(), Fault> {
-        let (streams, Header { run, write, .. }) = (&self.store.0, &self.pen.header);
-        let head = READING.insist(streams, || last_entry(streams, Place::Journal(&run.pid))).await?;
-        head.filter(|head| head.header.write == *write).map(drop).ok_or(Fault::Conflict)
     }
 
     /// The next save, or the result, has what came of the signals with these revisions.

@@ -78,7 +78,7 @@ impl Run {
         }
     }
 
-    fn origin(&self, visit: &Visit) -> Origin {
+    pub(super) fn origin(&self, visit: &Visit) -> Origin {
         let flow = self.plan.flow_of(visit.spot.node).uuid.clone();
         let node = self.plan.node(visit.spot.node).uuid.clone();
         let retries = visit.tries.map_or(0, |tries| tries.failed);
@@ -87,8 +87,8 @@ impl Run {
     }
 
     /// From the pass's name, not its number, so that a change elsewhere in the flow leaves it alone.
-    pub(super) fn seed_of(&self, visit: &Visit, purpose: &str) -> u64 {
-        let Origin { flow, node, attempt, pass, .. } = self.origin(visit);
+    pub(super) fn seed_of(&self, origin: &Origin, purpose: &str) -> u64 {
+        let Origin { flow, node, attempt, pass, .. } = origin;
         let name = format!("{}\0{flow}\0{node}\0{attempt}\0{pass}{purpose}", self.state.settings.seed);
         Sha256::digest(name).iter().take(8).fold(0, |seed, byte| seed << 8 | u64::from(*byte))
     }
@@ -103,7 +103,7 @@ impl Run {
             wants_tags: self.plan.node(node).kind == NodeType::Contract,
             scope: self.state.context.json_at(&visit.location),
             data: Arc::clone(&self.plan.nodes[node].data),
-            seed: self.seed_of(visit, ""),
+            seed: self.seed_of(&origin, ""),
             limits: self.plan.nodes[node].limits,
             reader: Reader {
                 root: Arc::clone(&self.state.context.root),
@@ -171,11 +171,16 @@ impl Run {
         }))
     }
 
-    fn render(&mut self, visit: &Visit) -> Result<String, Fault> {
-        let op = self.searching(|run, budget| {
+    /// The node's `op` as JSON, with its placeholders filled in.
+    pub(super) fn render_op(&mut self, visit: &Visit) -> Result<String, Fault> {
+        self.searching(|run, budget| {
             let State { context, settings, .. } = &run.state;
             run.plan.nodes[visit.spot.node].op.render(&context.root, &visit.location, &settings.caps, budget)
-        })?;
+        })
+    }
+
+    fn render(&mut self, visit: &Visit) -> Result<String, Fault> {
+        let op = self.render_op(visit)?;
         let payload = self.envelope(visit, &self.state.context.json_at(&visit.location), &op);
         self.charge_for_request(&payload).map(|()| payload)
     }

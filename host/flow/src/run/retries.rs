@@ -49,7 +49,7 @@ impl Run {
             return self.fail(visit, Vec::new(), &failure);
         }
         visit.tries = Some(Tries { first: visit.tries.map_or(ticket, |tries| tries.first), failed });
-        let chance = self.seed_of(&visit, &format!("\0pause {failed}"));
+        let chance = self.seed_of(&self.origin(&visit), &format!("\0pause {failed}"));
         let pause = retry.pause(failed, chance).min(self.state.settings.caps.wait_ms);
         let cause = failure.message;
         let msg =

@@ -5,7 +5,7 @@ use serde_json::{Value, json};
 
 use super::Run;
 use super::ledger::{Code, Failure};
-use super::state::{State, Visit};
+use super::state::Visit;
 use super::work::{Clock, Conclusion, Input, PeerCall, Ticket, Wait, Woke};
 use crate::context::Fault;
 use crate::routing::Ending;
@@ -63,10 +63,7 @@ impl Run {
     }
 
     fn begin_wait(&mut self, visit: &mut Visit) -> Result<(), Fault> {
-        let text = self.searching(|run, budget| {
-            let State { context, settings, .. } = &run.state;
-            run.plan.nodes[visit.spot.node].op.render(&context.root, &visit.location, &settings.caps, budget)
-        })?;
+        let text = self.render_op(visit)?;
         let op: Value = serde_json::from_str(&text).unwrap_or_default();
         let written = Outline::of(self.plan.node(visit.spot.node));
         let outline = written.ok_or_else(|| Fault::Node("the node is no wait".to_owned()))?.filled(&op);
