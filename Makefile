@@ -16,7 +16,7 @@ demo:
 	cargo build --bin pointsman --example demo-peers --locked
 	@scripts/demo
 
-test: build $(VENV)/installed
+test: build $(VENV)/installed $(NODE_TOOLS)/installed
 	server=$$(scripts/find-nats-server) && browser=$$(scripts/find-chromium) && \
 	  PATH="$$(dirname "$$server"):$$PATH" CHROMIUM="$$browser" cargo test --locked
 # On its own, the library has the features that an embedder gets, and so serde_json's defaults.

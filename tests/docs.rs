@@ -5,8 +5,9 @@ use std::process::Command;
 
 use crate::support::{Host, Nats, Output, Scratch, repository};
 
-/// A release build or a wasm toolchain is needed: `make check-install` and `make guests` stand for these.
-const NOT_RUN: [&str; 3] = [
+/// These need a registry, a release build or a wasm toolchain. `make test`, `check-install` and `guests` stand for them.
+const NOT_RUN: [&str; 4] = [
+    "npm install zod big.js",
     "cargo install --locked --path host/cli",
     "rustup target add wasm32-wasip2",
     "cargo build --release --target wasm32-wasip2",
@@ -19,7 +20,7 @@ fn pages() -> Vec<PathBuf> {
 }
 
 fn starter() -> Scratch {
-    let scratch = Scratch::new();
+    let scratch = Scratch::new().with_npm_packages();
     scratch.run("init").expect(0, &[]);
     std::os::unix::fs::symlink(repository("examples"), scratch.path("examples")).unwrap();
     let built = scratch.write("target/wasm32-wasip2/release/.keep", "").path("target/wasm32-wasip2/release");
@@ -79,7 +80,9 @@ fn every_command_in_the_docs_works() {
             0
         } else {
             let scratch = starter();
-            for file in text.split("```").filter_map(|block| block.strip_prefix("toml\n# ")) {
+            let named =
+                |block| ["toml\n# ", "yaml\n# ", "ts\n// "].iter().find_map(|start| str::strip_prefix(block, start));
+            for file in text.split("```").filter_map(named) {
                 let (name, content) = file.split_once('\n').unwrap();
                 scratch.write(name, content);
             }

@@ -3,23 +3,9 @@
 use pointsman_flow::{Logic, Node};
 use serde_json::{Value, json};
 
-use crate::support::{Host, Nats, Output, Scratch, ask, stored_by_c5d7135, venv};
+use crate::support::{Host, Nats, Scratch, ask, in_stock_wasmtime, stored_by_c5d7135};
 
 const GATE: &str = "input.total > data.limit ? 'review' : 'ship'";
-const STOCK_WASMTIME: &str = r#"
-import sys
-from wasmtime import Engine, Store
-from wasmtime.component import Component, Linker
-
-engine = Engine()
-component = Component.from_file(engine, sys.argv[1])
-for data in sys.argv[2:]:
-    store = Store(engine)
-    try:
-        print(*Linker(engine).instantiate(store, component).get_func(store, "evaluate")(store, '{"total": 900}', data))
-    except Exception:
-        print("input")
-"#;
 
 /// The data of a call with an order of 900, and its tag or the kind of its error. `limit` is 500 by default.
 fn calls() -> [(Value, &'static str); 9] {
@@ -93,9 +79,11 @@ async fn fields_apply_under_every_command_and_in_a_stock_wasmtime() {
                 .run("check flow.json")
                 .expect(is_refused.into(), if is_refused { &["error[bad-field]"] } else { &[] });
         }
-        let mut python = venv("python");
-        python.args(["-c", STOCK_WASMTIME]).arg(scratch.path(&package)).args(calls().map(|(data, _)| data.to_string()));
-        assert_eq!(Output::of(&mut python).out.lines().collect::<Vec<_>>(), calls().map(|(_, wanted)| wanted));
+        let stock = in_stock_wasmtime(
+            &scratch.path(&package),
+            &calls().map(|(data, _)| (scratch.read("order.json"), data.to_string())),
+        );
+        assert_eq!(stock, calls().map(|(_, wanted)| wanted.replace("input", "trap")));
     }
 }
 

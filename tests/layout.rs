@@ -6,7 +6,7 @@ use std::process::Command;
 
 use crate::support::{Output, repository};
 
-const LIBRARIES: [&str; 12] = [
+const LIBRARIES: [&str; 14] = [
     "compiler-hooks",
     "host/base",
     "host/fields",
@@ -16,6 +16,8 @@ const LIBRARIES: [&str; 12] = [
     "host/runner",
     "host/sandbox",
     "host/server",
+    "host/shape",
+    "host/source",
     "host/store",
     "host/wire",
     "host/yaml",

@@ -1,15 +1,14 @@
 // @ts-check
-// Times one round of a peer for each line of standard input, and prints the seconds for one call.
+// The engines that we are compared with.
 
-import { deepStrictEqual } from "node:assert";
 import { readFileSync } from "node:fs";
-import { createInterface } from "node:readline";
 import { ZenEngine } from "@gorules/zen-engine";
 import opa from "@open-policy-agent/opa-wasm";
 import { Rule } from "pointsman";
 import { getQuickJS } from "quickjs-emscripten";
+import { timeRounds } from "./rounds.js";
 
-/** @typedef {{peer: string, source: string, scope: string, data: string, tags: string[], nodes: number, roundMs: number}} Job */
+/** @typedef {import("./rounds.js").Job} Job */
 
 const quickjs = await getQuickJS();
 
@@ -82,17 +81,4 @@ function opaTags(policy, { scope }) {
   return policy.evaluate(new TextEncoder().encode(scope).buffer)[0].result;
 }
 
-let current = { line: "", call: /** @type {() => unknown} */ (() => {}) };
-for await (const line of createInterface({ input: process.stdin })) {
-  /** @type {Job} */
-  const job = JSON.parse(line);
-  if (current.line !== line) current = { line, call: peers[job.peer](job) };
-  deepStrictEqual(await current.call(), job.tags, `${job.peer} gives a wrong answer`);
-  const started = performance.now();
-  let calls = 0;
-  for (; performance.now() - started < job.roundMs; calls++) {
-    const answer = current.call();
-    if (answer instanceof Promise) await answer;
-  }
-  console.log((performance.now() - started) / 1000 / calls);
-}
+await timeRounds((job) => peers[job.peer](job));

@@ -3,6 +3,7 @@
 mod bindings;
 mod canvases;
 mod flows;
+mod modules;
 mod peers;
 mod rego;
 mod rules;
@@ -21,8 +22,9 @@ use pointsman::Sandbox;
 
 type Group = fn(&Sandbox) -> Result<()>;
 
-const GROUPS: [(&str, Group); 9] = [
+const GROUPS: [(&str, Group); 10] = [
     ("rules", rules::bench),
+    ("modules", modules::bench),
     ("bindings", bindings::bench),
     ("rego", rego::bench),
     ("scaling", scaling::bench),

@@ -32,6 +32,10 @@ impl Script {
         Self::start(Command::new("node").arg(installed("peers.js")))
     }
 
+    pub(crate) fn node_without_jit() -> Result<Self> {
+        Self::start(Command::new("node").args(["--jitless", "--no-expose-wasm"]).arg(installed("module.js")))
+    }
+
     pub(crate) fn python() -> Result<Self> {
         Self::start(Command::new(installed("venv/bin/python")).arg(installed("peers.py")))
     }

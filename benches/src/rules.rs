@@ -14,6 +14,7 @@ pub(crate) fn bench(sandbox: &Sandbox) -> Result<()> {
     for (index, workload) in workloads::all().iter().enumerate() {
         let target = |target| if index == 0 { target } else { Target::None };
         let Workload { name, scope, javascript, .. } = workload;
+        let is_lines = name.ends_with("order lines");
         let rule = sandbox.load(&Source::javascript(javascript))?;
 
         rquickjs::Context::full(&rquickjs::Runtime::new()?)?.with(|context| {
@@ -26,7 +27,10 @@ pub(crate) fn bench(sandbox: &Sandbox) -> Result<()> {
             compare(&row, target(Target::AtMost(9.0)), &mut native, &mut || workload.call(&rule))
         })?;
         for (peer, target) in [
-            ("quickjs-emscripten, fresh context", target(Target::AtLeast(12.0))),
+            (
+                "quickjs-emscripten, fresh context",
+                if is_lines { Target::AtLeast(1.5) } else { target(Target::AtLeast(12.0)) },
+            ),
             ("ZEN, function nodes", Target::None),
         ] {
             let mut ours = || round(&mut || workload.call(&rule));

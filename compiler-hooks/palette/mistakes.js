@@ -1,5 +1,8 @@
 // Follows conditions.js. Lists each part of a form that throws whenever a run gets to it; the scope is the node's type.
 const mistakes = [];
+// The keys of each field that it reads, for a schema to be held against.
+const paths = new Map();
+const note = (field) => paths.has(field) || paths.set(field, keysOf(field));
 
 // Returns what `attempt` does, unless that throws.
 function at(place, attempt) {
@@ -16,17 +19,17 @@ function eachOf(place, owner, name, check) {
 }
 
 function condition(place, test) {
-  const isSound = at(place, () => [isGroup(operatorOf(test)) || read(test.field), operatorOf(test)(test)]);
+  const isSound = at(place, () => [isGroup(operatorOf(test)) || note(test.field), operatorOf(test)(test)]);
   if (isSound && isGroup(operatorOf(test))) eachOf(place, test, "conditions", condition);
 }
 
 function gateRule(place, rule) {
   const fields = at(place, () => Object.keys(need((v) => (isRecord(v) ? v : undefined), "an object of fields", "the rule", rule)));
-  fields?.forEach((field) => at(place, () => read(field)));
+  fields?.forEach((field) => at(place, () => note(field)));
 }
 
 if (scope === "switch") {
-  at("", () => [read(form.field), isAsText(form)]);
+  at("", () => [note(form.field), isAsText(form)]);
   eachOf("", form, "cases", (place, each) => at(place, () => [given(each), text("tag", each.tag)]));
 } else if (scope === "decision_table") {
   eachOf("", form, "rows", (place, row) => {
@@ -39,4 +42,4 @@ if (scope === "switch") {
 } else {
   condition("", { ...form, op: scope });
 }
-mistakes;
+({ mistakes, fields: [...paths.values()] });

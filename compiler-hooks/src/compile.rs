@@ -129,6 +129,7 @@ impl Compiler {
 
         let mut flow = Flow::new(&canvas.id);
         flow.info.extend((!canvas.title.is_empty()).then(|| ("title".to_owned(), canvas.title.as_str().into())));
+        flow.info.extend(canvas.info.get("context_schema").map(|schema| ("context_schema".to_owned(), schema.clone())));
         if let [start] = canvas.nodes.iter().filter(|node| node.kind == primitives::START).collect::<Vec<_>>()[..] {
             flow.info.insert("startNode".to_owned(), start.id.as_str().into());
         }

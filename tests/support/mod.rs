@@ -46,6 +46,14 @@ pub(crate) fn venv(program: &str) -> Command {
     command
 }
 
+/// What a stock wasmtime gets from a package for each scope and data: its tags, or `trap`.
+pub(crate) fn in_stock_wasmtime(package: &Path, calls: &[(String, String)]) -> Vec<String> {
+    let mut python = venv("python");
+    python.arg(repository("tests/peers/stock_wasmtime.py")).arg(package);
+    python.args(calls.iter().flat_map(|(scope, data)| [scope, data]));
+    Output::of(&mut python).expect(0, &[]).out.lines().map(str::to_owned).collect()
+}
+
 pub(crate) fn forget_nats_settings(command: &mut Command) -> &mut Command {
     std::env::vars()
         .filter(|(name, _)| name.starts_with("NATS_"))
@@ -108,6 +116,14 @@ impl Scratch {
             std::fs::copy(file.path(), scratch.0.path().join(file.file_name())).unwrap();
         }
         scratch
+    }
+
+    /// With the npm packages that `make test` installs.
+    pub(crate) fn with_npm_packages(self) -> Self {
+        let packages = repository(".tools/node/node_modules");
+        assert!(packages.join("zod").exists(), "{} lacks zod: run the tests with `make test`", packages.display());
+        std::os::unix::fs::symlink(packages, self.path("node_modules")).unwrap();
+        self
     }
 
     pub(crate) fn path(&self, name: &str) -> PathBuf {

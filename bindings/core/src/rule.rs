@@ -8,7 +8,7 @@ use crate::options::{self, GivenLimits, SandboxOptions};
 
 /// Where a rule comes from.
 pub enum Origin<'a> {
-    /// A `.js`, `.rego` or `.wasm` file, or a Rego folder or bundle.
+    /// A `.js`, `.ts`, `.rego` or `.wasm` file, or a Rego folder or bundle.
     File(&'a Path),
     /// The name of its language, and its source.
     Source(&'a str, &'a str),

@@ -5,13 +5,14 @@ mod dominators;
 mod forms;
 mod nodes;
 mod report;
+mod scopes;
 mod tags;
 mod waits;
 
 use std::collections::{HashMap, HashSet};
 
 use pointsman_flow::{Body, Flow, Plan, Problem, drafts};
-use pointsman_sandbox::{Rule, Sandbox};
+use pointsman_sandbox::{Error, Rule, Sandbox, Schema};
 
 use crate::graph::Graph;
 use report::Report;
@@ -23,12 +24,13 @@ pub struct Checker<'a> {
     flows: &'a [Flow],
     starts: Vec<String>,
     plugin_tags: HashMap<(String, String), Vec<String>>,
+    schemas: scopes::Schemas,
 }
 
 impl<'a> Checker<'a> {
     /// The first flow is the one that runs.
     pub fn new(flows: &'a [Flow]) -> Self {
-        Self { flows, starts: Vec::new(), plugin_tags: HashMap::new() }
+        Self { flows, starts: Vec::new(), plugin_tags: HashMap::new(), schemas: HashMap::new() }
     }
 
     /// Where runs start. By default, at the first node that no edge enters.
@@ -39,6 +41,12 @@ impl<'a> Checker<'a> {
     /// The tags that a plugin declares for an action.
     pub fn plugin_tags(mut self, subject_prefix: &str, action: &str, tags: Vec<String>) -> Self {
         self.plugin_tags.insert((subject_prefix.to_owned(), action.to_owned()), tags);
+        self
+    }
+
+    /// The schema of a flow's context, or why it cannot be read, in place of the flow's `info.context_schema`.
+    pub fn context_schema(mut self, flow: &str, schema: Result<Schema, Error>) -> Self {
+        self.schemas.insert(flow.to_owned(), schema);
         self
     }
 
@@ -53,7 +61,9 @@ impl<'a> Checker<'a> {
         let graph = Graph::new(&flows);
         let problems = Plan::problems(&flows).into_iter();
         let mut report = Report { graph: &graph, findings: problems.map(Finding::from).collect() };
-        let tag_sets = tags::tag_sets(&mut report, sandbox, package, &self.plugin_tags);
+        let (tag_sets, rules) = tags::tag_sets(&mut report, sandbox, package, &self.plugin_tags);
+        let mut scopes = scopes::Scopes::new(&mut report, &flows, sandbox, &self.schemas);
+        (0..graph.nodes.len()).for_each(|number| scopes.check(&mut report, number, rules.get(&number)));
         forms::check_operators(&mut report, sandbox);
         tags::check(&mut report, &tag_sets);
         nodes::check(&mut report);

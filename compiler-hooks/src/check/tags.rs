@@ -34,13 +34,13 @@ fn palette_tag_sets(node: &Node) -> Option<Rc<[TagSet]>> {
     })
 }
 
-/// Compiles each distinct rule once, and reports those that do not compile.
+/// Compiles each distinct rule once, and reports those that do not compile. Also gives the rule of each node.
 pub(super) fn tag_sets(
     report: &mut Report,
     sandbox: &Sandbox,
     package: &mut dyn FnMut(&str, &str) -> Result<Rule, String>,
     plugin_tags: &HashMap<(String, String), Vec<String>>,
-) -> TagSets {
+) -> (TagSets, HashMap<usize, Rule>) {
     let mut load = |flow: &str, kind: NodeType, body: &RuleBody| -> Result<Option<Known>, String> {
         let rule = match load_inline_rule(sandbox, kind, body) {
             Some(loaded) => loaded.map_err(|why| why.to_string())?,
@@ -51,6 +51,7 @@ pub(super) fn tag_sets(
     };
     let mut rules = HashMap::new();
     let mut all = Vec::new();
+    let mut by_node = HashMap::new();
     for (number, (flow, node)) in report.graph.nodes.iter().enumerate() {
         all.push(match node.body() {
             Body::Rule(body) => match rules
@@ -59,6 +60,7 @@ pub(super) fn tag_sets(
             {
                 Ok(known) => {
                     known.iter().for_each(|known| forms::check_fields(report, number, &known.rule, body));
+                    by_node.extend(known.as_ref().map(|known| (number, known.rule.clone())));
                     let tag_sets = known.as_ref().and_then(best_known).or_else(|| palette_tag_sets(node));
                     tag_sets.filter(|_| node.kind == NodeType::Contract)
                 }
@@ -74,7 +76,7 @@ pub(super) fn tag_sets(
             _ => palette_tag_sets(node),
         });
     }
-    all
+    (all, by_node)
 }
 
 /// A manifest says which tags there are; the source, where it agrees, says which come together.

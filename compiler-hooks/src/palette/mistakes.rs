@@ -4,6 +4,7 @@ use pointsman_base::json;
 use pointsman_flow::Node;
 use pointsman_palette::MISTAKES;
 use pointsman_sandbox::{Call, Error, ErrorKind, Rule, Sandbox, Source};
+use serde::Deserialize;
 use serde_json::Value;
 
 use crate::rules::source_of;
@@ -14,6 +15,12 @@ pub struct FormChecker<'a> {
     judge: Option<Result<Rule, Error>>,
 }
 
+#[derive(Default, Deserialize)]
+struct Judgement {
+    mistakes: Vec<String>,
+    fields: Vec<Vec<String>>,
+}
+
 impl<'a> FormChecker<'a> {
     /// A checker that runs in this sandbox.
     pub fn new(sandbox: &'a Sandbox) -> Self {
@@ -22,8 +29,17 @@ impl<'a> FormChecker<'a> {
 
     /// A message for each mistake; none for a node that is not of the built-in palette.
     pub fn mistakes(&mut self, node: &Node) -> Result<Vec<String>, Error> {
-        let Some(body) = &node.contract else { return Ok(Vec::new()) };
-        let Some(kind) = source_of(body).and_then(|source| source.operator()) else { return Ok(Vec::new()) };
+        Ok(self.judge(node)?.mistakes)
+    }
+
+    /// The names in the path of each field that its form reads.
+    pub(crate) fn fields(&mut self, node: &Node) -> Result<Vec<Vec<String>>, Error> {
+        Ok(self.judge(node)?.fields)
+    }
+
+    fn judge(&mut self, node: &Node) -> Result<Judgement, Error> {
+        let Some(body) = &node.contract else { return Ok(Judgement::default()) };
+        let Some(kind) = source_of(body).and_then(|source| source.operator()) else { return Ok(Judgement::default()) };
         let judge = self.judge.get_or_insert_with(|| self.sandbox.load(&Source::javascript(MISTAKES))).clone()?;
         let scope = Value::from(kind).to_string();
         let form = Value::from(body.data()).to_string();

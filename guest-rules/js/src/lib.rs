@@ -1,6 +1,13 @@
-//! The JavaScript engine: a rule is a sloppy-mode script whose last expression is its result.
+//! The JavaScript engine. A rule is a sloppy-mode script whose last expression is its result, or a module that exports
+//! a function.
 
+mod cold;
+mod decode;
 mod exact;
+mod function;
+mod helpers;
+mod locale;
+mod modules;
 mod outcomes;
 mod quickjs;
 mod reads;
@@ -9,11 +16,14 @@ mod script;
 use std::cell::RefCell;
 use std::rc::Rc;
 
-use guest_runtime::{Answer, Failure, FailureKind, Language, Outcome, Program, Want, not_tags};
-use javy::quickjs::promise::PromiseState;
-use javy::quickjs::{Ctx, Function, Object, Persistent, Value};
+use guest_runtime::{Answer, Failure, FailureKind, Language, Line, Module, Outcome, Program, Want, not_tags};
+use javy::quickjs::{Ctx, Persistent, Value};
 use javy::{Config, Runtime};
+use pointsman_source::Linked;
 
+use helpers::Helpers;
+use modules::Modules;
+use quickjs::SCRIPT_NAME;
 use script::Script;
 
 /// Cycles are collected only past this: most calls end, and are wiped, long before.
@@ -21,11 +31,15 @@ const COLLECT_AFTER_BYTES: usize = 16 << 20;
 
 struct JavaScript {
     runtime: Runtime,
-    helpers: Persistent<Object<'static>>,
+    helpers: Helpers,
     /// Scope and data as they came.
     inputs: Rc<RefCell<[String; 2]>>,
-    script: Script,
-    compiled: Option<Persistent<Value<'static>>>,
+    rule: Option<Rule>,
+}
+
+enum Rule {
+    Script(Script, Persistent<Value<'static>>),
+    Modules(Modules),
 }
 
 #[unsafe(no_mangle)]
@@ -37,45 +51,42 @@ fn start() -> Option<JavaScript> {
     let mut config = Config::default();
     config.text_encoding(true).gc_threshold(COLLECT_AFTER_BYTES);
     let runtime = Runtime::new(config).ok()?;
+    modules::install_loader(runtime.context().runtime());
     let inputs: Rc<RefCell<[String; 2]>> = Rc::default();
     let kept = Rc::clone(&inputs);
     let with_long_numbers_quoted = move |which: usize| exact::quote_long_numbers(kept.borrow().get(which)?);
     let helpers = runtime.context().with(|ctx| {
         let helpers = quickjs::run_prelude(&ctx, include_str!("prelude.js"), with_long_numbers_quoted).ok()?;
-        Some(Persistent::save(&ctx, helpers))
+        locale::install(&ctx).ok()?;
+        Some(Helpers(Persistent::save(&ctx, helpers)))
     })?;
-    Some(JavaScript { runtime, helpers, inputs, script: Script::default(), compiled: None })
+    Some(JavaScript { runtime, helpers, inputs, rule: None })
 }
 
 impl Language for JavaScript {
     fn compile(&mut self, program: Program) -> Result<(), Failure> {
-        let Ok([module]) = <[_; 1]>::try_from(program.modules) else {
-            return Err(Failure::new(FailureKind::Compile, "a JavaScript rule is one file"));
-        };
-        self.script = Script::new(module.source);
-        self.runtime.context().clone().with(|ctx| {
-            let compiled = match quickjs::compile(&ctx, &self.script.text()) {
-                Some(compiled) => compiled,
-                // Only a script that QuickJS refuses as it stands pays for a second parser.
-                None => {
-                    ctx.catch();
-                    self.script.allow_top_level_return()?;
-                    quickjs::compile(&ctx, &self.script.text())
-                        .ok_or_else(|| self.caught(&ctx, FailureKind::Compile))?
-                }
+        let rule = self.runtime.context().with(|ctx| {
+            if program.modules.first().is_some_and(|first| first.linked.is_some()) {
+                return Modules::load(&ctx, &self.helpers, program.modules, program.coverage).map(Rule::Modules);
+            }
+            let Ok([only]) = <[_; 1]>::try_from(program.modules) else {
+                return Err(Failure::new(FailureKind::Compile, "a script is one file"));
             };
-            self.compiled = Some(Persistent::save(&ctx, compiled));
-            Ok(())
-        })
+            self.compile_text(&ctx, only)
+        })?;
+        self.rule = Some(rule);
+        Ok(())
     }
 
     fn evaluate(&mut self, scope: String, data: String, want: Want) -> Result<Answer, Failure> {
         self.runtime.context().with(|ctx| {
-            let value = self.run(&ctx, scope, data);
-            let value = value.ok_or_else(|| self.caught(&ctx, FailureKind::Exception))?;
+            let value = self.run(&ctx, scope, data).ok_or_else(|| self.caught(&ctx))?;
             let value = self.settle(&ctx, value)?;
             if value.is_undefined() {
-                let message = "the rule has no result: end it with an expression, or `return` one";
+                let message = match self.rule {
+                    Some(Rule::Modules(_)) => "the rule has no result: its function must `return` one",
+                    _ => "the rule has no result: end it with an expression, or `return` one",
+                };
                 return Err(Failure::new(FailureKind::Result, message));
             }
             match want {
@@ -86,32 +97,65 @@ impl Language for JavaScript {
     }
 
     fn reads(&mut self) -> Option<Vec<Vec<String>>> {
-        self.runtime.context().with(|ctx| {
-            let globals = ctx.globals();
-            reads::of(self.script.source(), |name| globals.contains_key(name).unwrap_or(true))
+        self.runtime.context().with(|ctx| match self.rule.as_ref()? {
+            Rule::Script(script, _) => {
+                reads::of(script.source(), |name| ctx.globals().contains_key(name).unwrap_or(true))
+            }
+            Rule::Modules(modules) => modules.reads(&ctx),
         })
     }
 
     fn outcomes(&mut self) -> Option<Vec<Outcome>> {
-        outcomes::of(self.script.source())
+        match self.rule.as_ref()? {
+            Rule::Script(script, _) => outcomes::of(script.source()),
+            Rule::Modules(modules) => modules.outcomes(),
+        }
+    }
+
+    fn coverage(&self) -> Vec<Line> {
+        if let Some(Rule::Modules(modules)) = &self.rule { modules.coverage() } else { Vec::new() }
     }
 }
 
 impl JavaScript {
+    /// Text that came with no file is a script, unless only a module could be written so.
+    fn compile_text(&self, ctx: &Ctx<'_>, module: Module) -> Result<Rule, Failure> {
+        let mut script = Script::new(module.source, Vec::new());
+        if let Some(compiled) = quickjs::compile(ctx, SCRIPT_NAME, &script.text()) {
+            return Ok(Rule::Script(script, Persistent::save(ctx, compiled)));
+        }
+        // Only what QuickJS refuses as it stands pays for a second parser.
+        ctx.catch();
+        if script.is_a_module()? {
+            let module = Module { source: script.into_source(), linked: Some(Linked::default()), ..module };
+            return Modules::load(ctx, &self.helpers, vec![module], false).map(Rule::Modules);
+        }
+        script.allow_top_level_return()?;
+        let Some(compiled) = quickjs::compile(ctx, SCRIPT_NAME, &script.text()) else {
+            return Err(script.failure(FailureKind::Compile, self.helpers.catch(ctx)));
+        };
+        Ok(Rule::Script(script, Persistent::save(ctx, compiled)))
+    }
+
     /// `None` leaves an exception pending.
     fn run<'js>(&self, ctx: &Ctx<'js>, mut scope: String, mut data: String) -> Option<Value<'js>> {
-        let globals = ctx.globals();
-        globals.set("input", quickjs::parse_json(ctx, &mut scope)?).ok()?;
-        globals.set("data", quickjs::parse_json(ctx, &mut data)?).ok()?;
+        let arguments = (decode::json(ctx, &mut scope)?, decode::json(ctx, &mut data)?);
         self.inputs.replace([scope, data]);
-        quickjs::run(ctx, &self.compiled.clone()?.restore(ctx).ok()?)
+        match self.rule.as_ref()? {
+            Rule::Script(_, compiled) => {
+                let globals = ctx.globals();
+                globals.set("input", arguments.0).ok()?;
+                globals.set("data", arguments.1).ok()?;
+                quickjs::run(ctx, &compiled.clone().restore(ctx).ok()?)
+            }
+            Rule::Modules(modules) => modules.function(ctx).ok()?.call(arguments).ok(),
+        }
     }
 
     fn settle<'js>(&self, ctx: &Ctx<'js>, value: Value<'js>) -> Result<Value<'js>, Failure> {
         let Some(promise) = value.as_promise() else { return Ok(value) };
-        while promise.state() == PromiseState::Pending && ctx.execute_pending_job() {}
-        match promise.result() {
-            Some(settled) => settled.map_err(|_| self.caught(ctx, FailureKind::Exception)),
+        match quickjs::settle(ctx, promise) {
+            Some(settled) => settled.map_err(|_| self.caught(ctx)),
             None => Err(Failure::new(FailureKind::Result, "the rule's promise never settles")),
         }
     }
@@ -126,37 +170,26 @@ impl JavaScript {
             (_, Some(boolean)) => Some(vec![boolean.to_string()]),
             _ => tag(&value).map(|tag| vec![tag]),
         };
-        tags.ok_or_else(|| not_tags(&self.describe(ctx, "show", value)))
+        tags.ok_or_else(|| not_tags(&self.helpers.describe(ctx, "show", value)))
     }
 
     fn json<'js>(&self, ctx: &Ctx<'js>, value: Value<'js>) -> Result<String, Failure> {
-        let cause = match self.call(ctx, "toJson", value.clone()) {
+        let cause = match self.helpers.call(ctx, "toJson", value.clone()) {
             Ok(Some(json)) => return Ok(json),
-            Ok(None) => format!("it is `{}`", self.describe(ctx, "show", value)),
-            Err(_) => self.describe(ctx, "text", ctx.catch()),
+            Ok(None) => format!("it is `{}`", self.helpers.describe(ctx, "show", value)),
+            Err(_) => self.helpers.catch(ctx).message,
         };
         let cause = cause.trim_start_matches("TypeError: ");
         Err(Failure::new(FailureKind::Result, format!("the result is not JSON: {cause}")))
     }
 
     /// Takes the pending exception.
-    fn caught(&self, ctx: &Ctx<'_>, kind: FailureKind) -> Failure {
-        let thrown = ctx.catch();
-        let stack = thrown.as_object().and_then(|error| error.get::<_, String>("stack").ok());
-        let message = self.describe(ctx, "text", thrown);
-        let place = match stack.and_then(|stack| quickjs::innermost_position(&stack)) {
-            Some((line, column)) => Some(self.script.place(line, column)),
-            None => self.script.place_of_throw(&message),
-        };
-        Failure::new(kind, message).at(place)
-    }
-
-    fn describe<'js>(&self, ctx: &Ctx<'js>, helper: &str, value: Value<'js>) -> String {
-        let described = self.call(ctx, helper, value).ok().flatten();
-        described.unwrap_or_else(|| "[value that cannot be shown]".to_owned())
-    }
-
-    fn call<'js>(&self, ctx: &Ctx<'js>, helper: &str, value: Value<'js>) -> javy::quickjs::Result<Option<String>> {
-        self.helpers.clone().restore(ctx)?.get::<_, Function>(helper)?.call((value,))
+    fn caught(&self, ctx: &Ctx<'_>) -> Failure {
+        let thrown = self.helpers.catch(ctx);
+        match &self.rule {
+            Some(Rule::Script(script, _)) => script.failure(FailureKind::Exception, thrown),
+            Some(Rule::Modules(modules)) => modules.failure(FailureKind::Exception, &thrown),
+            None => Failure::new(FailureKind::Exception, thrown.message),
+        }
     }
 }

@@ -12,6 +12,8 @@ use oxc_ast::ast::{
 };
 use oxc_ast_visit::Visit;
 
+use crate::function::{Body, RuleFunction};
+
 /// Through any of these, a variable can change without being named.
 const ESCAPES: [&str; 7] = ["eval", "globalThis", "Function", "constructor", "prototype", "__proto__", "Reflect"];
 
@@ -31,12 +33,31 @@ pub fn of(source: &str) -> Option<Vec<Outcome>> {
         reader.add(&[&directive.expression.value]);
     }
     survey.returned.iter().try_for_each(|value| reader.value(value))?;
-    // A variable is understood only if every mention of it was.
-    let understood = reader.reads.iter().all(|(name, (_, places))| {
-        let variable = &survey.variables[name];
-        !survey.escapes && variable.mentions == variable.known_mentions + places.len()
-    });
-    understood.then_some(reader.outcomes)
+    reader.finish()
+}
+
+/// The same for a module's function.
+pub fn of_function(function: &RuleFunction) -> Option<Vec<Outcome>> {
+    let mut survey = Survey::default();
+    survey.visit_formal_parameters(function.parameters);
+    let statements = match function.body {
+        Body::Statements(statements) => statements,
+        Body::Value(value) => {
+            survey.returned.push(value);
+            survey.visit_expression(value);
+            &[]
+        }
+    };
+    statements.iter().for_each(|statement| survey.visit_statement(statement));
+    let mut reader = Reader { survey: &survey, outcomes: Vec::new(), reads: BTreeMap::new() };
+    survey.returned.iter().try_for_each(|value| reader.value(value))?;
+    // Any other name may be the module's, which code that we have not read can change.
+    let declares = |statement: &Statement, name: &str| {
+        matches!(statement, Statement::VariableDeclaration(declaration)
+            if declaration.declarations.iter().any(|own| own.id.get_identifier_name().is_some_and(|own| own == name)))
+    };
+    let are_local = reader.reads.keys().all(|name| statements.iter().any(|statement| declares(statement, name)));
+    reader.finish().filter(|_| are_local)
 }
 
 #[derive(Default)]
@@ -150,6 +171,15 @@ struct Reader<'s, 'a> {
 }
 
 impl<'a> Reader<'_, 'a> {
+    /// A variable is understood only if every mention of it was.
+    fn finish(self) -> Option<Vec<Outcome>> {
+        let understood = self.reads.iter().all(|(name, (_, places))| {
+            let variable = &self.survey.variables[name];
+            !self.survey.escapes && variable.mentions == variable.known_mentions + places.len()
+        });
+        understood.then_some(self.outcomes)
+    }
+
     /// Reads the statements that can give a list of statements its value. True if one surely does.
     fn completion(&mut self, statements: &[Statement<'a>]) -> Option<bool> {
         for statement in statements.iter().rev() {

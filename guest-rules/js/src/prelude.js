@@ -30,9 +30,10 @@
   console.assert = (holds, ...values) => (holds ? undefined : write("assertion failed:", ...values));
   globalThis._log = write;
   globalThis._get = (path) => parse(lookup(String(path)));
+  let given = globalThis;
   globalThis._exact = () => {
     const [scope, settings] = [quoted(0), quoted(1)];
-    return { input: scope ? parse(scope) : globalThis.input, data: settings ? parse(settings) : globalThis.data };
+    return { input: scope ? parse(scope) : given.input, data: settings ? parse(settings) : given.data };
   };
   Math.random = random;
 
@@ -49,5 +50,15 @@
     return json?.includes("null") ? stringify(value, refuseNonFinite) : json;
   }
 
-  return { show, text, toJson };
+  const sourceOf = Function.prototype.call.bind(Function.prototype.toString);
+
+  // A module has no globals for its scope and data.
+  function withExact(rule) {
+    return (input, data) => {
+      given = { input, data };
+      return rule(input, data);
+    };
+  }
+
+  return { show, text, toJson, sourceOf, withExact };
 });

@@ -2,10 +2,11 @@
 
 use std::ffi::CStr;
 
-use javy::quickjs::{Ctx, Exception, Function, Object, Result, Value, qjs};
+use javy::quickjs::promise::PromiseState;
+use javy::quickjs::{Ctx, Exception, Function, Object, Promise, Result, Value, qjs};
 
 /// What stack traces call the user's script.
-const SCRIPT_NAME: &CStr = c"<rule>";
+pub const SCRIPT_NAME: &CStr = c"<rule>";
 
 pub fn run_prelude<'js>(
     ctx: &Ctx<'js>,
@@ -21,7 +22,7 @@ pub fn run_prelude<'js>(
 }
 
 /// Compiles a sloppy-mode script without running it. `None` leaves an exception pending.
-pub fn compile<'js>(ctx: &Ctx<'js>, source: &str) -> Option<Value<'js>> {
+pub fn compile<'js>(ctx: &Ctx<'js>, name: &CStr, source: &str) -> Option<Value<'js>> {
     let terminated = [source.as_bytes(), b"\0"].concat();
     let flags = qjs::JS_EVAL_TYPE_GLOBAL | qjs::JS_EVAL_FLAG_COMPILE_ONLY;
     // SAFETY: the context is live, the text has the zero after its end that QuickJS asks for, and the
@@ -29,8 +30,7 @@ pub fn compile<'js>(ctx: &Ctx<'js>, source: &str) -> Option<Value<'js>> {
     unsafe {
         let text = terminated.as_ptr().cast();
         let length = source.len() as _;
-        let name = SCRIPT_NAME.as_ptr();
-        own(ctx, qjs::JS_Eval(ctx.as_raw().as_ptr(), text, length, name, flags as i32))
+        own(ctx, qjs::JS_Eval(ctx.as_raw().as_ptr(), text, length, name.as_ptr(), flags as i32))
     }
 }
 
@@ -54,16 +54,48 @@ pub fn run<'js>(ctx: &Ctx<'js>, compiled: &Value<'js>) -> Option<Value<'js>> {
     unsafe { own(ctx, qjs::JS_EvalFunction(context, qjs::JS_DupValue(context, compiled.as_raw()))) }
 }
 
+/// Runs jobs until the promise is settled. `None` if they run out first.
+pub fn settle<'js>(ctx: &Ctx<'js>, promise: &Promise<'js>) -> Option<Result<Value<'js>>> {
+    while promise.state() == PromiseState::Pending && ctx.execute_pending_job() {}
+    promise.result()
+}
+
+/// From now on, nothing can be added to `Object.prototype`.
+pub fn close_object_prototype(ctx: &Ctx<'_>) -> Result<()> {
+    if let Some(prototype) = Object::new(ctx.clone())?.get_prototype() {
+        // SAFETY: both are live, and it only borrows the object.
+        unsafe { qjs::JS_PreventExtensions(ctx.as_raw().as_ptr(), prototype.as_raw()) };
+    }
+    Ok(())
+}
+
 /// # Safety
 /// The caller holds a reference to `value` in this context, and gives it up.
-unsafe fn own<'js>(ctx: &Ctx<'js>, value: qjs::JSValue) -> Option<Value<'js>> {
+pub unsafe fn own<'js>(ctx: &Ctx<'js>, value: qjs::JSValue) -> Option<Value<'js>> {
     // SAFETY: as the caller promised.
     unsafe { (!qjs::JS_IsException(value)).then(|| Value::from_raw(ctx.clone(), value)) }
 }
 
-/// The line, and the column in bytes, of a stack trace's first frame in the user's script.
-pub fn innermost_position(stack: &str) -> Option<(usize, usize)> {
-    let (_, after) = stack.split_once(SCRIPT_NAME.to_str().ok()?)?;
-    let mut numbers = after.strip_prefix(':')?.split([':', ')', '\n']).map(str::parse);
-    Some((numbers.next()?.ok()?, numbers.next().and_then(|column| column.ok()).unwrap_or(1)))
+/// One call in a stack trace.
+pub struct Frame<'a> {
+    /// Empty at a file's top level.
+    pub function: &'a str,
+    /// With its angle brackets.
+    pub file: &'a str,
+    pub line: usize,
+    /// In bytes.
+    pub column: usize,
+}
+
+/// Those in files with a name in angle brackets, innermost first.
+pub fn frames(stack: &str) -> impl Iterator<Item = Frame<'_>> {
+    stack.lines().filter_map(|frame| {
+        let call = frame.trim_start().strip_prefix("at ")?;
+        let (named, position) = call.split_at(call.rfind(">:")? + 1);
+        let (function, file) = named.split_at(named.rfind('<')?);
+        let mut numbers = position[1..].split([':', ')']).map(str::parse);
+        let line = numbers.next()?.ok()?;
+        let column = numbers.next().and_then(|column| column.ok()).unwrap_or(1);
+        Some(Frame { function: function.trim_end_matches(" ("), file, line, column })
+    })
 }

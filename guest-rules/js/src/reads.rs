@@ -11,13 +11,14 @@ use oxc_ast_visit::{Visit, walk};
 
 /// From these, only `REFLECTIVE_PROPERTIES` lead to the global object or to a maker of functions.
 /// A test of the sandbox walks the engine's own objects to show that.
-const SAFE_GLOBALS: [&str; 30] = [
+const SAFE_GLOBALS: [&str; 31] = [
     "Array",
     "BigInt",
     "Boolean",
     "Date",
     "Error",
     "Infinity",
+    "Intl",
     "JSON",
     "Map",
     "Math",
@@ -51,9 +52,8 @@ const REFLECTIVE_PROPERTIES: [&str; 6] =
 pub fn of(source: &str, is_global: impl Fn(&str) -> bool) -> Option<Vec<Vec<String>>> {
     let allocator = Allocator::default();
     let parsed = crate::script::parse(&allocator, source);
-    // Two parsers need not agree on where an HTML comment is one.
-    let is_unambiguous = parsed.diagnostics.is_empty() && !source.contains("<!--") && !source.contains("-->");
-    let mut reads = Reads { paths: Vec::new(), is_proven: is_unambiguous, is_global: &is_global };
+    let mut reads =
+        Reads { paths: Vec::new(), is_proven: crate::script::is_unambiguous(&parsed), is_global: &is_global };
     reads.visit_program(&parsed.program);
     reads.is_proven.then_some(reads.paths)
 }
@@ -142,7 +142,7 @@ fn is_known(syntax: AstType) -> bool {
 }
 
 /// U+FFFD is how the parser spells half a surrogate pair, so such a name may be another than it seems.
-fn is_safe(property: &str) -> bool {
+pub fn is_safe(property: &str) -> bool {
     !property.starts_with("__") && !REFLECTIVE_PROPERTIES.contains(&property) && !property.contains('\u{fffd}')
 }
 
@@ -160,11 +160,11 @@ fn property<'a>(member: &MemberExpression<'a>) -> Option<&'a str> {
 }
 
 /// `["a", "b"]` for `input.a["b"]`.
-fn path(member: &MemberExpression) -> Option<Vec<String>> {
+pub fn path(member: &MemberExpression, input: &str) -> Option<Vec<String>> {
     let name = property(member)?;
     let mut path = match member.object().get_member_expr() {
-        Some(parent) => path(parent)?,
-        None => member.object().is_specific_id("input").then(Vec::new)?,
+        Some(parent) => path(parent, input)?,
+        None => member.object().is_specific_id(input).then(Vec::new)?,
     };
     path.push(name.to_owned());
     Some(path)
@@ -181,7 +181,7 @@ impl Reads<'_> {
 
     /// A method gets the object that it was found on as `this`, so it can read all of that.
     fn call(&mut self, callee: &Expression) {
-        if let Some(mut path) = callee.get_member_expr().and_then(path) {
+        if let Some(mut path) = callee.get_member_expr().and_then(|member| path(member, "input")) {
             path.pop();
             self.paths.push(path);
         }
@@ -209,7 +209,7 @@ impl<'a> Visit<'a> for Reads<'_> {
     }
 
     fn visit_member_expression(&mut self, member: &MemberExpression<'a>) {
-        if let Some(path) = path(member) {
+        if let Some(path) = path(member, "input") {
             return self.paths.push(path);
         }
         let name = property(member);

@@ -2,9 +2,11 @@
 
 use std::collections::BTreeMap;
 
+use pointsman_source::Mentions;
+
 use crate::builtins;
 use crate::compile::entry::{self, Outcome};
-use crate::compile::{Compiled, Sources, Test, compile};
+use crate::compile::{Compiled, Sources, Test, compile, mentions};
 use crate::error::{Problem, Result};
 use crate::machine::{Machine, Memory, Watch};
 use crate::value::{self, Node, TRUE, Value, array, boolean, json, record, string};
@@ -95,6 +97,11 @@ impl Policy {
 
     pub fn reads(&self) -> Vec<Vec<String>> {
         entry::reads(&self.compiled.program, &self.compiled.used)
+    }
+
+    /// `sources` are those that it was compiled from.
+    pub fn mentions(&self, sources: &Sources) -> Option<Mentions> {
+        mentions(sources, &self.compiled).ok()
     }
 
     pub fn outcomes(&self) -> Option<Vec<Outcome>> {

@@ -1,12 +1,13 @@
 //! The Rego engine: `rego-lang` behind the component's exports.
 
 use guest_runtime::{Answer, Failure, FailureKind, Language, Line, Outcome, Program, Want, not_tags, place_at};
+use pointsman_source::Mentions;
 use rego_lang::{Goal, Module, Policy, Sources, UnusableData, Value, json};
 
 #[derive(Default)]
 struct Rego {
     policy: Option<Policy>,
-    modules: Vec<Module>,
+    sources: Option<Sources>,
     task: Task,
 }
 
@@ -30,7 +31,8 @@ extern "C" fn initialize() {
 impl Rego {
     fn failure(&self, kind: FailureKind, error: &rego_lang::Error) -> Failure {
         let place = error.place.and_then(|place| {
-            Some(place_at(place.module, self.modules.get(place.module as usize)?.source, place.offset as usize))
+            let module = self.sources.as_ref()?.modules.get(place.module as usize)?;
+            Some(place_at(place.module, module.source, place.offset as usize))
         });
         Failure::new(kind, error.to_string()).at(place)
     }
@@ -49,7 +51,7 @@ impl Rego {
 impl Language for Rego {
     fn compile(&mut self, program: Program) -> Result<(), Failure> {
         let modules = program.modules.into_iter();
-        self.modules = modules.map(|module| Module { source: module.source.leak(), is_v0: module.v0 }).collect();
+        let modules = modules.map(|module| Module { source: module.source.leak(), is_v0: module.v0 }).collect();
         let is_project = program.project.is_some();
         let project = program.project.unwrap_or_default();
         let data = project.data.map_or(Ok(rego_lang::EMPTY_OBJECT), |data| json::read(data.leak()));
@@ -58,7 +60,7 @@ impl Language for Rego {
             .into_iter()
             .map(|file| UnusableData { path: file.path.into_iter().map(rego_lang::string).collect(), why: file.why });
         let sources = Sources {
-            modules: self.modules.clone(),
+            modules,
             data: data.map_err(|why| Failure::new(FailureKind::Compile, format!("the data is malformed: {why}")))?,
             unusable_data: unusable.collect(),
             goal: if program.tests {
@@ -70,7 +72,8 @@ impl Language for Rego {
             is_strict: program.strict,
         };
         self.task = if program.tests { Task::ListTests } else { Task::Decide };
-        self.policy = Some(Policy::compile(&sources).map_err(|error| self.failure(FailureKind::Compile, &error))?);
+        let compiled = Policy::compile(self.sources.insert(sources));
+        self.policy = Some(compiled.map_err(|error| self.failure(FailureKind::Compile, &error))?);
         Ok(())
     }
 
@@ -88,6 +91,10 @@ impl Language for Rego {
 
     fn reads(&mut self) -> Option<Vec<Vec<String>>> {
         self.policy.as_ref().filter(|_| self.task == Task::Decide).map(Policy::reads)
+    }
+
+    fn mentions(&mut self) -> Option<Mentions> {
+        self.policy.as_ref()?.mentions(self.sources.as_ref()?)
     }
 
     fn outcomes(&mut self) -> Option<Vec<Outcome>> {

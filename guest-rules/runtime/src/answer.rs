@@ -22,11 +22,6 @@ pub fn not_tags(shown: &str) -> Failure {
 
 /// The line and column of a byte offset.
 pub fn place_at(module: u32, source: &str, offset: usize) -> Place {
-    let before = &source[..source.floor_char_boundary(offset)];
-    let line_start = before.rfind('\n').map_or(0, |newline| newline + 1);
-    Place {
-        module,
-        line: before.matches('\n').count() as u32 + 1,
-        column: before[line_start..].chars().count() as u32 + 1,
-    }
+    let (line, column) = pointsman_source::line_and_column(source, offset);
+    Place { module, line, column }
 }

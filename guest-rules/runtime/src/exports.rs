@@ -4,6 +4,7 @@ use std::borrow::Cow;
 use std::cell::RefCell;
 
 use pointsman_fields::Field;
+use pointsman_shape::Shape;
 
 use crate::bindings::exports::pointsman::rule::details::{self, Report, Request};
 use crate::bindings::exports::pointsman::rule::image;
@@ -16,6 +17,7 @@ struct Engine {
     compiled: bool,
     declared_tags: Option<Vec<String>>,
     fields: Vec<Field>,
+    scope: Option<Shape>,
 }
 
 static ENGINE: SingleThreaded<RefCell<Option<Engine>>> = SingleThreaded(RefCell::new(None));
@@ -27,7 +29,7 @@ pub fn install<L: Language + 'static>(start: impl FnOnce() -> L) {
     world::set(Some((0, 0)));
     let language = Box::new(start());
     world::set(None);
-    ENGINE.replace(Some(Engine { language, compiled: false, declared_tags: None, fields: Vec::new() }));
+    ENGINE.replace(Some(Engine { language, compiled: false, declared_tags: None, fields: Vec::new(), scope: None }));
     heap::forget_free_blocks();
     heap::skip_to_next_page();
 }
@@ -46,6 +48,7 @@ impl Engine {
                 .map_err(|error| Failure::new(FailureKind::Compile, error.to_string()))?;
             self.declared_tags = program.tags.take();
             self.fields = std::mem::take(&mut program.fields);
+            self.scope = program.scope.take();
             self.language.compile(program)?;
             self.compiled = true;
             // A call then writes only above the image, and not all over it.
@@ -56,6 +59,9 @@ impl Engine {
 
     fn evaluate(&mut self, scope: String, data: String, want: Want) -> Result<Answer, Failure> {
         self.compile()?;
+        if let Some(Err(why)) = self.scope.as_ref().map(|shape| shape.check(&scope)) {
+            return Err(Failure::new(FailureKind::Exception, why.to_string()));
+        }
         let data = match pointsman_fields::apply(&self.fields, &data) {
             Ok(Cow::Borrowed(_)) => data,
             Ok(Cow::Owned(filled)) => filled,
@@ -108,6 +114,13 @@ impl image::Guest for Exports {
         with_engine(|engine| {
             engine.compile().ok()?;
             engine.language.reads()
+        })
+    }
+
+    fn mentions() -> Option<String> {
+        with_engine(|engine| {
+            engine.compile().ok()?;
+            serde_json::to_string(&engine.language.mentions()?).ok()
         })
     }
 

@@ -14,13 +14,15 @@ mod bindings {
 }
 
 use pointsman_fields::Field;
+use pointsman_shape::Shape;
+use pointsman_source::{Linked, Mentions};
 use serde::Deserialize;
 
 pub use answer::{not_tags, place_at};
 pub use bindings::exports::pointsman::rule::details::{Answer, Failure, FailureKind, Line, Place, Want};
 pub use bindings::pointsman::rule::host::lookup;
 pub use exports::install;
-pub use world::{log, now, random};
+pub use world::{log, now, random, while_loading};
 
 /// A rule's source and options. Packages store this, so fields may only be added.
 #[derive(Deserialize)]
@@ -38,6 +40,11 @@ pub struct Program {
     /// Whether it is to run the modules' own tests, in place of giving a result.
     #[serde(default)]
     pub tests: bool,
+    /// What each scope must fit, for a host that does not check that.
+    pub scope: Option<Shape>,
+    /// Whether JavaScript's modules are to note the lines that they reach.
+    #[serde(default)]
+    pub coverage: bool,
 }
 
 #[derive(Default, Deserialize)]
@@ -57,10 +64,14 @@ pub struct UnusableData {
 
 #[derive(Deserialize)]
 pub struct Module {
+    #[serde(default)]
+    pub name: String,
     pub source: String,
     /// Whether it is in Rego's older syntax.
     #[serde(default)]
     pub v0: bool,
+    /// For JavaScript whose imports have been followed.
+    pub linked: Option<Linked>,
 }
 
 /// Tags that one result can hold, and whether it then holds all of them.
@@ -75,6 +86,11 @@ pub trait Language {
     fn outcomes(&mut self) -> Option<Vec<Outcome>>;
 
     fn reads(&mut self) -> Option<Vec<Vec<String>>>;
+
+    /// JavaScript's are found by the reader, so that no package has to hold the code for it.
+    fn mentions(&mut self) -> Option<Mentions> {
+        None
+    }
 
     fn start_coverage(&mut self) {}
 

@@ -4,6 +4,7 @@
 //! finished. Every other WASI import becomes a trap.
 
 use std::cell::RefCell;
+use std::rc::Rc;
 use std::slice;
 
 use crate::bindings::pointsman::rule::host;
@@ -14,8 +15,12 @@ const SUCCESS: i32 = 0;
 const BAD_DESCRIPTOR: i32 = 8;
 const REAL_TIME_CLOCK: u32 = 0;
 
+/// Is told what was read.
+type TooEarly = Rc<dyn Fn(&'static str)>;
+
 struct World {
     given: Option<(u64, fastrand::Rng)>,
+    too_early: Option<TooEarly>,
     unfinished_line: Vec<u8>,
     declined_logs: Vec<String>,
     declined_bytes: usize,
@@ -23,6 +28,7 @@ struct World {
 
 static WORLD: SingleThreaded<RefCell<World>> = SingleThreaded(RefCell::new(World {
     given: None,
+    too_early: None,
     unfinished_line: Vec::new(),
     declined_logs: Vec::new(),
     declined_bytes: 0,
@@ -32,8 +38,22 @@ pub(crate) fn set(instant_and_seed: Option<(u64, u64)>) {
     WORLD.borrow_mut().given = instant_and_seed.map(|(instant, seed)| (instant, fastrand::Rng::with_seed(seed)));
 }
 
+/// Runs what all calls will start from. Should that read the clock or a random number, it gets a worthless one, and
+/// `too_early` is told, so that the rule can be refused.
+pub fn while_loading<T>(too_early: impl Fn(&'static str) + 'static, load: impl FnOnce() -> T) -> T {
+    WORLD.borrow_mut().too_early = Some(Rc::new(too_early));
+    let loaded = load();
+    WORLD.borrow_mut().too_early = None;
+    loaded
+}
+
 /// Traps if nothing was given: a clock that says 1970 makes date rules quietly wrong.
-fn with_given<T>(read: impl FnOnce(u64, &mut fastrand::Rng) -> T) -> T {
+fn with_given<T>(what: &'static str, read: impl FnOnce(u64, &mut fastrand::Rng) -> T) -> T {
+    let too_early = WORLD.borrow().too_early.clone();
+    if let Some(too_early) = too_early {
+        too_early(what);
+        return read(0, &mut fastrand::Rng::with_seed(0));
+    }
     match &mut WORLD.borrow_mut().given {
         Some((instant, generator)) => read(*instant, generator),
         None => std::process::abort(),
@@ -42,12 +62,12 @@ fn with_given<T>(read: impl FnOnce(u64, &mut fastrand::Rng) -> T) -> T {
 
 /// Nanoseconds since 1970.
 pub fn now() -> u64 {
-    with_given(|instant, _| instant)
+    with_given("the clock", |instant, _| instant)
 }
 
 /// A number from 0 up to, but not including, 1.
 pub fn random() -> f64 {
-    with_given(|_, generator| (generator.u64(..) >> 11) as f64 / (1u64 << 53) as f64)
+    with_given("a random number", |_, generator| (generator.u64(..) >> 11) as f64 / (1u64 << 53) as f64)
 }
 
 pub fn log(line: &str) {
@@ -76,7 +96,7 @@ extern "C" fn wasi_clock_time_get(clock: u32, _precision: u64, time: &mut u64) -
 unsafe extern "C" fn wasi_random_get(buffer: *mut u8, length: usize) -> i32 {
     // SAFETY: WASI's caller lends `length` writable bytes.
     let buffer = unsafe { slice::from_raw_parts_mut(buffer, length) };
-    with_given(|_, generator| generator.fill(buffer));
+    with_given("a random number", |_, generator| generator.fill(buffer));
     SUCCESS
 }
 

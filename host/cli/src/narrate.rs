@@ -28,6 +28,7 @@ fn list(tags: &Value) -> String {
 pub(crate) fn kind_of(node: &Node) -> &'static str {
     match (node.kind, node.contract.as_ref().map(|body| body.lang.as_str())) {
         (NodeType::Contract, Some("js")) => "JavaScript contract",
+        (NodeType::Contract, Some("wasm")) if names_a_source(node) => "rule",
         (NodeType::Contract, Some("wasm")) => "packaged rule",
         (NodeType::Contract, _) => "Rego policy",
         (NodeType::Code, _) => "code",
@@ -37,6 +38,10 @@ pub(crate) fn kind_of(node: &Node) -> &'static str {
         (NodeType::Goto, _) => "goto",
         _ => "",
     }
+}
+
+fn names_a_source(node: &Node) -> bool {
+    node.contract.as_ref().is_some_and(|body| pointsman::Language::of_path(body.logic_rule.as_ref()).is_some())
 }
 
 impl Narrator {

@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use pointsman_base::{Error, Setting, files};
 use pointsman_flow::{Flow, Plan, Problem, Problems};
 use pointsman_hooks::{Canvas, Compiler};
-use pointsman_sandbox::hosting::load_stored;
+use pointsman_sandbox::hosting::{load_stored, names_a_file, stored_source};
 use pointsman_sandbox::{Package, Rule, Sandbox};
 
 use crate::loaded::{LoadError, LoadedFlow};
@@ -101,27 +101,39 @@ impl FlowFiles {
         loaded.map_err(|error| self.explain(error))
     }
 
-    /// Loads the package that a node of this flow names by its path from the flow's file.
+    /// Loads the package, or the source, that a node of this flow names by its path from the flow's file.
     pub fn package(&self, sandbox: &Sandbox, flow: &str, name: &str) -> Result<Rule, Error> {
-        let rule = match self.rules.get(name) {
-            Some(stored) => load_stored(sandbox, stored),
-            None => sandbox.load_package(&self.read_package(sandbox, flow, name)?),
-        };
+        let stored = self.read_package(sandbox, flow, name)?;
+        let is_package = Package::has_extension(Path::new(name)) && !self.rules.contains_key(name);
+        let rule = if is_package { sandbox.load_package(&stored) } else { load_stored(sandbox, &stored) };
         rule.map_err(|error| Error::from(error).about(format!("`{name}`")))
     }
 
     pub(crate) fn read_package(&self, sandbox: &Sandbox, flow: &str, name: &str) -> Result<Vec<u8>, Error> {
         if let Some(stored) = self.rules.get(name) {
             return Ok(stored.clone());
-        } else if !Package::has_extension(Path::new(name)) {
+        } else if !self.names_a_file(flow, name) {
             let why = format!(
-                "`{name}` is no path of a `.wasm` file, and there is no registry that has it ({})",
+                "`{name}` is no path of a `.wasm` file or of a rule's source, and there is no registry that has it ({})",
                 Setting::Registry
             );
             return Err(Error::input(why));
         }
-        let flow_file = self.origin(flow).map_or(Path::new(""), |origin| &origin.absolute_path);
-        Ok(sandbox.read_package(&flow_file.with_file_name(name))?)
+        let path = self.file_of(flow).with_file_name(name);
+        Ok(if Package::has_extension(&path) {
+            sandbox.read_package(&path)?
+        } else {
+            stored_source(sandbox.read_source(&[path])?)?
+        })
+    }
+
+    /// Whether a `wasm` node of this flow names a file, and not a rule in a registry.
+    pub fn names_a_file(&self, flow: &str, name: &str) -> bool {
+        names_a_file(name, self.file_of(flow))
+    }
+
+    fn file_of(&self, flow: &str) -> &Path {
+        self.origin(flow).map_or(Path::new(""), |origin| &origin.absolute_path)
     }
 
     /// A problem, after the name of its file.

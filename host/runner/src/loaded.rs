@@ -101,7 +101,7 @@ impl LoadedFlow {
             let loaded = known.entry(RuleKey::new(flow, node.kind, body)).or_insert_with(|| {
                 match load_inline_rule(sandbox, node.kind, body) {
                     Some(inline) => inline.map_err(|error| Unloaded {
-                        is_mistake: error.kind == ErrorKind::Compile,
+                        is_mistake: matches!(error.kind, ErrorKind::Compile | ErrorKind::Exception),
                         error: error.into(),
                     }),
                     None => package(flow, &body.logic_rule)

@@ -76,9 +76,9 @@ impl FlowSuite {
     /// Whether a test file is a flow's: it names one, or lies beside one and beside no rule.
     pub fn is_for_flow(path: &Path) -> Result<bool, Error> {
         let outline: BTreeMap<String, serde::de::IgnoredAny> = testing::read(path).map_err(Error::input)?;
-        let is_beside = |extensions| !testing::subject_of(path, extensions).is_empty();
+        let is_beside = |extensions: &[&str]| !testing::subject_of(path, extensions).is_empty();
         Ok(outline.contains_key("flow")
-            || !outline.contains_key("rule") && is_beside(&["json"]) && !is_beside(&["js", "rego", "wasm"]))
+            || !outline.contains_key("rule") && is_beside(&["json"]) && !is_beside(&testing::RULE_EXTENSIONS))
     }
 
     /// Reads a test file. `load` is given the path of its flow, then of those that the flow calls.

@@ -4,6 +4,8 @@ use wasmtime::component::{Component, ComponentExportIndex, TypedFunc};
 
 use crate::{Error, ErrorKind, Source};
 pub(crate) use generated::exports::pointsman::rule::details::{Answer, Failure, FailureKind, Report, Request, Want};
+pub(crate) use of_the_reader::exports::pointsman::rule::reading::Failure as ReadingFailure;
+pub(crate) use of_the_reader::pointsman::rule::files::Entry;
 
 /// Only its types are used. Functions are looked up one by one, as an earlier release's engine lacks some.
 #[allow(unsafe_code, unreachable_pub, reason = "wasmtime's own generated code")]
@@ -14,6 +16,14 @@ mod generated {
     });
 }
 
+/// As `generated`.
+#[allow(unsafe_code, unreachable_pub, reason = "wasmtime's own generated code")]
+mod of_the_reader {
+    wasmtime::component::bindgen!("reader");
+}
+
+pub(crate) const FILES: &str = "pointsman:rule/files@0.1.0";
+pub(crate) const READING: &str = "pointsman:rule/reading@0.1.0";
 pub(crate) const HOST: &str = "pointsman:rule/host@0.1.0";
 pub(crate) const DETAILS: &str = "pointsman:rule/details@0.1.0";
 pub(crate) const IMAGE: &str = "pointsman:rule/image@0.1.0";

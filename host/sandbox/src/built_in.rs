@@ -26,6 +26,10 @@ pub(crate) fn component(language: Language) -> Result<&'static [u8], Error> {
     unpacked.as_deref().ok_or_else(|| Error::component("the built-in engine is damaged"))
 }
 
+pub(crate) fn reader() -> Result<Vec<u8>, Error> {
+    zstd::decode_all(pointsman_engines::READER).map_err(|_| Error::component("the built-in reader is damaged"))
+}
+
 pub(crate) fn is_built_in(engine: &[u8], language: Language) -> bool {
     component(language).is_ok_and(|built_in| built_in == engine)
 }

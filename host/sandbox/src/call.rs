@@ -125,7 +125,7 @@ pub struct Evaluation<T> {
     pub coverage: Vec<CoveredLine>,
 }
 
-/// A line of Rego that holds an expression.
+/// A line that holds an expression or a statement.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct CoveredLine {

@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use pointsman_source::Mentions;
 use wasmtime::component::{Component, ComponentExportIndex, Instance, Linker, WasmList};
 use wasmtime::{Store, StoreContextMut};
 
@@ -26,6 +27,7 @@ pub(crate) struct Engine {
     reads: Option<ComponentExportIndex>,
     compile: ComponentExportIndex,
     outcomes: Option<ComponentExportIndex>,
+    mentions: Option<ComponentExportIndex>,
     state: ComponentExportIndex,
     restore: ComponentExportIndex,
     pristine: Vec<u8>,
@@ -37,6 +39,8 @@ pub(crate) struct Engine {
 pub(crate) struct Compiled {
     image: Box<[u8]>,
     pub(crate) projection: Projection,
+    /// What its top level logged.
+    pub(crate) logs: Vec<String>,
     residence: Residence,
 }
 
@@ -60,6 +64,7 @@ impl Engine {
             run: export(abi::DETAILS, "run")?,
             compile: export(abi::IMAGE, "compile")?,
             outcomes: abi::export(component, abi::IMAGE, "outcomes"),
+            mentions: abi::export(component, abi::IMAGE, "mentions"),
             state: export(abi::IMAGE, "state")?,
             restore: export(abi::IMAGE, "restore")?,
             reads: abi::export(component, abi::IMAGE, "reads").filter(|_| runtime.fast_paths),
@@ -79,6 +84,9 @@ impl Engine {
             compile.call(&mut *store, ())?.0.map_err(|failure| failure.into_error(Some(source)))?;
             let image = image::difference(&self.pristine, self.state(store, instance)?);
             let image = image.ok_or_else(|| Error::component("the package's engine gave a malformed state"))?;
+            if source.may_be_a_module() {
+                limits.check_image(source, image.len())?;
+            }
             let reads = self
                 .reads
                 .and_then(|reads| instance.get_typed_func::<(), (Option<Vec<Vec<String>>>,)>(&mut *store, reads).ok());
@@ -88,6 +96,7 @@ impl Engine {
             Ok(Compiled {
                 image,
                 projection: paths.map_or_else(Projection::whole, Projection::of),
+                logs: store.data_mut().log.take_lines(),
                 residence: Residence::new(),
             })
         });
@@ -106,6 +115,14 @@ impl Engine {
             Ok(read.call(store, ())?.0)
         });
         Some(outcomes.ok()??.into_iter().map(|(tags, come_together)| TagSet::new(tags, come_together)).collect())
+    }
+
+    pub(crate) fn mentions(&self, source: &Source, limits: &Limits) -> Result<Option<Mentions>, Error> {
+        let Some(export) = self.mentions else { return Ok(None) };
+        let json = self.with_source(source, limits, |store, instance| {
+            Ok(instance.get_typed_func::<(), (Option<String>,)>(&mut *store, export)?.call(store, ())?.0)
+        })?;
+        Ok(json.and_then(|json| serde_json::from_str(&json).ok()))
     }
 
     pub(crate) fn evaluate(
@@ -204,7 +221,9 @@ impl Engine {
         work: impl FnOnce(&mut Store<Guest>, &Instance) -> wasmtime::Result<T>,
     ) -> Result<T, Error> {
         let mut guest = Guest::new(limits.compile_budget(Some(source)));
-        guest.program = source.to_json()?;
+        // The host checks each scope before the engine is called, and once is enough.
+        let unchecked = source.scope.as_ref().map(|_| source.clone().with_scope(None));
+        guest.program = unchecked.as_ref().unwrap_or(source).to_json()?;
         self.linked.run(guest, work).outcome
     }
 

@@ -6,6 +6,7 @@ use std::sync::{Arc, Mutex, MutexGuard, PoisonError, Weak};
 use crate::compiler::Compiler;
 use crate::digest::sha256_hex;
 use crate::engine::Engine;
+use crate::reader::Reader;
 use crate::runtime::Runtime;
 use crate::{Error, Language, built_in};
 
@@ -13,6 +14,7 @@ pub(crate) struct Engines {
     pub(crate) runtime: Arc<Runtime>,
     /// By language. A failure is not kept, as it may pass.
     built_in: [Mutex<Option<Arc<Engine>>>; 2],
+    reader: Mutex<Option<Arc<Reader>>>,
     /// Those that came in packages from other releases, by digest, for as long as a rule uses them.
     others: Mutex<HashMap<String, Weak<Engine>>>,
 }
@@ -32,7 +34,12 @@ impl Engines {
             return Ok(engines);
         }
         let runtime = Arc::new(Runtime::start(stack, fast_paths)?);
-        let engines = Arc::new(Self { runtime, built_in: Default::default(), others: Mutex::default() });
+        let engines = Arc::new(Self {
+            runtime,
+            built_in: Default::default(),
+            reader: Mutex::default(),
+            others: Mutex::default(),
+        });
         in_use.push(Arc::downgrade(&engines));
         Ok(engines)
     }
@@ -46,6 +53,16 @@ impl Engines {
         let digest = format!("{language}-{}", sha256_hex(built_in::compressed(language)));
         let component = compiler.compile(what, &digest, || built_in::component(language))?;
         Ok(Arc::clone(loaded.insert(Arc::new(Engine::new(&self.runtime, &component, true)?))))
+    }
+
+    pub(crate) fn reader(&self, compiler: &Compiler) -> Result<Arc<Reader>, Error> {
+        let mut loaded = lock(&self.reader);
+        if let Some(reader) = &*loaded {
+            return Ok(Arc::clone(reader));
+        }
+        let digest = format!("reader-{}", sha256_hex(pointsman_engines::READER));
+        let component = compiler.compile("the reader of modules", &digest, built_in::reader)?;
+        Ok(Arc::clone(loaded.insert(Arc::new(Reader::new(&self.runtime, &component)?))))
     }
 
     pub(crate) fn other(&self, bytes: &[u8], compiler: &Compiler) -> Result<Arc<Engine>, Error> {

@@ -6,6 +6,7 @@ use pointsman_base::{Setting, pace};
 use wasmtime::component::{Instance, InstancePre};
 use wasmtime::{ResourceLimiter, Store, StoreContextMut, Trap, UpdateDeadline};
 
+use crate::disk::Disk;
 use crate::limits::Budget;
 use crate::runtime::{self, Runtime};
 use crate::{ContextReader, Error, ErrorKind, Evaluation, abi, slots};
@@ -22,6 +23,8 @@ pub(crate) struct Guest {
     pub(crate) log: Log,
     pub(crate) program: String,
     pub(crate) context: Option<Arc<dyn ContextReader>>,
+    /// Only the reader ever has one.
+    pub(crate) disk: Option<Box<Disk>>,
     pub(crate) instant: u64,
     pub(crate) random: fastrand::Rng,
     /// The tick at which its time is up.
@@ -39,7 +42,17 @@ impl Guest {
     pub(crate) fn new(budget: Budget) -> Self {
         let log = Log { lines: Vec::new(), unfinished: Vec::new(), limit: budget.log_bytes, used: 0 };
         let random = fastrand::Rng::with_seed(0);
-        Self { budget, memory: 0, log, program: String::new(), context: None, instant: 0, random, deadline: 0 }
+        Self {
+            budget,
+            memory: 0,
+            log,
+            program: String::new(),
+            context: None,
+            disk: None,
+            instant: 0,
+            random,
+            deadline: 0,
+        }
     }
 }
 
@@ -70,7 +83,7 @@ impl Log {
         self.line(&String::from_utf8_lossy(&line));
     }
 
-    fn take_lines(&mut self) -> Vec<String> {
+    pub(crate) fn take_lines(&mut self) -> Vec<String> {
         if !self.unfinished.is_empty() {
             self.finish_line();
         }

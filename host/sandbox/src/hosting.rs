@@ -1,13 +1,19 @@
 //! What a host with a registry needs beyond any other program. It may change in any release.
 
+use std::collections::HashSet;
 use std::ops::Range;
+use std::path::Path;
 
+pub use pointsman_source::Step;
 use sha2::{Digest, Sha256};
 
 use crate::built_in::{is_built_in, is_earlier};
 pub use crate::digest::{digest_of, short_digest};
+pub use crate::disk::noting_files;
+pub use crate::schema::lack_at;
 use crate::signing::FOR_FLOW;
-use crate::{Error, Options, Package, PublicKey, Rule, Sandbox, SecretKey, Source, wrapper};
+pub use crate::source::may_be_a_module;
+use crate::{Error, Language, Options, Package, PublicKey, Rule, Sandbox, Schema, SecretKey, Source, schema, wrapper};
 
 /// Those that a sandbox was made with.
 pub fn options(sandbox: &Sandbox) -> &Options {
@@ -22,6 +28,40 @@ pub fn is_package(stored: &[u8]) -> bool {
 /// The source of a stored rule that is no package.
 pub fn read_source(stored: &[u8]) -> Result<Source, Error> {
     serde_json::from_slice(stored).map_err(|why| Error::input(format!("it is no package, and no rule's source: {why}")))
+}
+
+/// A rule's source as a registry or a record stores it.
+pub fn stored_source(source: Source) -> Result<Vec<u8>, Error> {
+    source.without_folders().to_json().map(String::into_bytes)
+}
+
+/// Like [`Sandbox::read_source`], but it follows no import.
+pub fn read_lone_source(sandbox: &Sandbox, path: &Path) -> Result<Source, Error> {
+    sandbox.link(sandbox.read_files(&[path])?, None)
+}
+
+/// Follows the imports of a source that is no file, as if it were the one at `path`.
+pub fn link(sandbox: &Sandbox, source: Source, path: &Path) -> Result<Source, Error> {
+    sandbox.link(source, Some(path))
+}
+
+/// Whether a `wasm` node's name is that of a file, in the flow at this path. A name in a registry may end like a source
+/// file's, so it is one only if that file is there.
+pub fn names_a_file(name: &str, flow: &Path) -> bool {
+    let path = Path::new(name);
+    Package::has_extension(path) || Language::of_path(path).is_some() && flow.with_file_name(name).is_file()
+}
+
+/// An error for each place where a rule reads what a context's schema lacks. `within` leads from the context to the
+/// scope, and `written` are members that the flow adds.
+pub fn unknown_members(
+    sandbox: &Sandbox,
+    source: &Source,
+    schema: &Schema,
+    within: &[Step],
+    written: &HashSet<&str>,
+) -> Result<Vec<Error>, Error> {
+    Ok(schema::unknown_members(schema, within, written, source, &sandbox.mentions(source)?))
 }
 
 /// Loads a rule as a registry or a record stores it.

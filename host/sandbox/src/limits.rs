@@ -29,7 +29,7 @@ pub struct Limits {
     pub depth: usize,
     /// All of a rule's source, or each module of a project.
     pub source: usize,
-    /// All the modules and data files of a Rego folder or bundle.
+    /// All the modules and data files of a Rego folder or bundle, or a JavaScript module with all that it imports.
     pub project: usize,
     /// A `.wasm` file.
     pub component: usize,
@@ -160,11 +160,20 @@ impl Limits {
 
     /// Compiling is not charged to the rule's calls, so a tight limit on them does not stop it.
     pub(crate) fn compile_budget(&self, source: Option<&Source>) -> Budget {
-        // As much as a call gets for an input of this size. Rego does work at load that a short source can ask for.
-        let bytes = source.map_or(0, |source| match source.language() {
+        // Rego and a module's top level do work at load that a short source can ask for.
+        self.roomy_budget(source.map_or(0, |source| match source.language() {
+            Language::JavaScript if source.is_linked() => MIB + 2 * source.size(),
             Language::JavaScript => 16 * source.size(),
             Language::Rego => MIB + 4 * source.size(),
-        });
+        }))
+    }
+
+    pub(crate) fn reading_budget(&self, bytes: usize) -> Budget {
+        self.roomy_budget(bytes.saturating_add(4 * bytes.min(MIB)).min(u32::MAX as usize))
+    }
+
+    /// As much as a call gets for an input of this size, or what the operator allows a call if that is more.
+    fn roomy_budget(&self, bytes: usize) -> Budget {
         let roomy = Self::default().budget(bytes);
         let own = self.budget(0);
         let larger = |left: Allowance, right: Allowance| Allowance::of(left.amount.max(right.amount));
@@ -176,15 +185,23 @@ impl Limits {
         }
     }
 
+    /// What a module's top level leaves is held for as long as the rule is, so a short text must not leave much.
+    pub(crate) fn check_image(&self, source: &Source, bytes: usize) -> Result<(), Error> {
+        let least = if source.is_linked() { 16 * MIB } else { MIB };
+        let limit = (least + 24 * source.size()).max(self.memory.unwrap_or(0));
+        let sized = check_size("what the rule's top level leaves in memory", bytes, limit, Setting::Memory);
+        sized.map_err(|error| Error { kind: ErrorKind::Memory, ..error })
+    }
+
     pub(crate) fn check_source(&self, source: &Source) -> Result<(), Error> {
-        if source.project.is_none() {
+        if source.project.is_none() && !source.is_linked() {
             return check_size("the source", source.size(), self.source, Setting::SourceSize);
         }
         check_size("the project", source.size(), self.project, Setting::ProjectSize)?;
         self.check_depth("the project's data", source.data())?;
-        source
-            .modules()
-            .try_for_each(|(name, text)| check_size(&format!("`{name}`"), text.len(), self.source, Setting::SourceSize))
+        source.modules.iter().try_for_each(|module| {
+            check_size(&format!("`{}`", module.name), module.written().len(), self.source, Setting::SourceSize)
+        })
     }
 
     /// Whether a `.wasm` file is small enough.

@@ -51,6 +51,6 @@ impl Source {
 
     fn lone_text(&self) -> Option<&str> {
         let ([module], None, None) = (&self.modules[..], &self.project, &self.result) else { return None };
-        Some(&module.source)
+        (!self.is_linked()).then_some(&module.source)
     }
 }

@@ -3,6 +3,8 @@
 
 use std::collections::BTreeMap;
 
+use pointsman_shape::Shape;
+
 use crate::skim;
 
 /// Below this, a value is kept whole. The paths come from an engine, which a package may have brought.
@@ -36,6 +38,13 @@ impl Projection {
             }
             _ => self.0 = None,
         }
+    }
+
+    /// Whether it keeps all that a shape looks at.
+    pub(crate) fn covers(&self, shape: &Shape) -> bool {
+        let Some(kept) = &self.0 else { return true };
+        shape.others.is_none()
+            && shape.members.iter().all(|(name, member)| kept.get(name).is_some_and(|own| own.covers(member)))
     }
 
     pub(crate) fn paths(&self) -> Vec<Vec<String>> {

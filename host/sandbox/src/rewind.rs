@@ -19,6 +19,8 @@ const WASM_PAGE: usize = 64 << 10;
 pub(crate) const STATE_AT: usize = 1 << 20;
 /// Pages stay the instance's own once written, so past this a new instance is cheaper again.
 const MOST_PAGES: usize = 96;
+/// The most that a rule with instances of its own adds to that.
+const MOST_SPARE_PAGES: usize = 512;
 /// So that one large call does not slow the small ones after it for ever.
 const MOST_CALLS: u32 = 10_000;
 
@@ -48,6 +50,8 @@ struct Settled {
     state: Box<[u8]>,
     overlay: Overlay,
     first_page: usize,
+    /// How many more pages it may keep as its own.
+    spare_pages: usize,
 }
 
 fn is_own(entry: &[u8; 8]) -> bool {
@@ -96,7 +100,8 @@ impl Rewinder {
         let Ok(overlay) = (unsafe { Overlay::new(self.base + start, bytes.saturating_sub(start), image) }) else {
             return false;
         };
-        self.settled = Some(Settled { state, overlay, first_page: start / PAGE });
+        let spare_pages = (image.len() / PAGE).min(MOST_SPARE_PAGES);
+        self.settled = Some(Settled { state, overlay, first_page: start / PAGE, spare_pages });
         self.entries.resize(bytes / PAGE, [0; 8]);
         self.trusts_faults = forbid_huge_pages(self.base, bytes);
         self.faults_before_scan = None;
@@ -145,14 +150,16 @@ impl Rewinder {
             self.faults_before_scan = faults;
         }
         self.calls += 1;
+        // Counting references writes all over a module's image, and copying a page back is far cheaper than a fault.
+        let most_pages = MOST_PAGES + self.settled.as_ref().map_or(0, |settled| settled.spare_pages);
         // A new instance of a large rule costs far more than the page faults that this leads to.
-        if let Some(settled) = self.settled.as_mut().filter(|_| self.own_pages.len() > MOST_PAGES)
+        if let Some(settled) = self.settled.as_mut().filter(|_| self.own_pages.len() > most_pages)
             && settled.overlay.forget_writes()
         {
             self.own_pages.retain(|page| *page < settled.first_page);
             self.faults_before_scan = None;
         }
-        if self.own_pages.len() > MOST_PAGES || self.calls > MOST_CALLS {
+        if self.own_pages.len() > most_pages || self.calls > MOST_CALLS {
             return false;
         }
         let settled = self.settled.take();

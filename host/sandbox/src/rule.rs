@@ -93,6 +93,12 @@ impl Code {
         let Self::Shared { compiled, .. } = self else { return None };
         (scope.len() <= limits.input).then(|| compiled.projection.apply(scope, limits.depth)).flatten()
     }
+
+    fn check_scope(&self, whole: &str, projected: Option<&str>) -> Result<(), Error> {
+        let Self::Shared { compiled, source: Source { scope: Some(shape), .. }, .. } = self else { return Ok(()) };
+        let json = projected.filter(|_| compiled.projection.covers(shape)).unwrap_or(whole);
+        shape.check(json).map_err(|why| Error::input(why.to_string()))
+    }
 }
 
 impl Loaded {
@@ -158,6 +164,11 @@ impl Rule {
     pub fn reads(&self) -> Option<Vec<Vec<String>>> {
         let Code::Shared { compiled, .. } = &self.0.code else { return None };
         Some(compiled.projection.paths()).filter(|paths| paths.iter().all(|path| !path.is_empty()))
+    }
+
+    /// What a module's top level logged as it was loaded, with a warning if a package read the clock or a random number.
+    pub fn load_logs(&self) -> &[String] {
+        if let Code::Shared { compiled, .. } = &self.0.code { &compiled.logs } else { &[] }
     }
 
     /// `sha256:<hex>` of the package, or of the source and its options.
@@ -232,6 +243,7 @@ impl Rule {
         // Projecting reads all of the text, and so checks it.
         let projected = self.0.code.project(call.scope, limits);
         projected.as_ref().map_or_else(|| limits.check_input("the scope", call.scope), |_| Ok(()))?;
+        self.0.code.check_scope(call.scope, projected.as_deref())?;
         limits.check_input("the data", call.data)?;
         let packaged_data = self.source().map_or(0, |source| source.data().len());
         let mut budget = limits.budget(call.scope.len() + call.data.len() + packaged_data);

@@ -1,17 +1,17 @@
-use std::fs::File;
-use std::io::Read;
+use std::collections::HashSet;
 use std::path::Path;
 use std::sync::{Arc, OnceLock};
 
 use pointsman_base::Setting;
+use pointsman_source::Mentions;
 
 use crate::compiler::Compiler;
 use crate::digest::{digest_of, sha256_hex};
 use crate::engines::Engines;
-use crate::limits::check_size;
 use crate::rule::{Code, Loaded};
 use crate::{
-    Error, ErrorKind, Language, Limits, Manifest, Options, Package, Rule, Source, built_in, package, project, wrapper,
+    Error, ErrorKind, Language, Limits, Manifest, Options, Package, Rule, Schema, Source, built_in, disk, package,
+    project, schema, wrapper,
 };
 
 /// Loads and packages rules. Making or cloning one is cheap, as those of a process share their engines.
@@ -26,7 +26,7 @@ struct Setup {
 }
 
 impl Rule {
-    /// Loads a `.js`, `.rego` or `.wasm` file, or a Rego folder or bundle, with the default [`Options`].
+    /// Loads a `.js`, `.ts`, `.rego` or `.wasm` file, or a Rego folder or bundle, with the default [`Options`].
     pub fn load(path: impl AsRef<Path>) -> Result<Self, Error> {
         Sandbox::new()?.load_file(path)
     }
@@ -119,6 +119,14 @@ impl Sandbox {
         Ok(self.rule(code, digest, None))
     }
 
+    /// A loaded rule's modules again, made to note the lines that they reach.
+    pub(crate) fn load_for_coverage(&self, rule: &Rule) -> Result<Rule, Error> {
+        let mut source = rule.source().cloned().ok_or_else(|| Error::input("the rule has no source"))?;
+        source.coverage = true;
+        source.fields.extend(rule.manifest().into_iter().flat_map(|manifest| manifest.fields.clone()));
+        Ok(self.rule(self.compile(&source)?, rule.digest().to_owned(), None))
+    }
+
     /// Loads a `.wasm` rule, whatever made it.
     pub fn load_package(&self, bytes: &[u8]) -> Result<Rule, Error> {
         self.limits().check_component(bytes)?;
@@ -143,7 +151,7 @@ impl Sandbox {
         Ok(self.rule(code, package.digest(), Some(&package)))
     }
 
-    /// Loads a `.js`, `.rego` or `.wasm` file, or a Rego folder or bundle.
+    /// Loads a `.js`, `.ts`, `.rego` or `.wasm` file, or a Rego folder or bundle.
     pub fn load_file(&self, path: impl AsRef<Path>) -> Result<Rule, Error> {
         let path = path.as_ref();
         if Package::has_extension(path) {
@@ -154,14 +162,62 @@ impl Sandbox {
 
     /// Reads a `.wasm` file, up to the limit on its size.
     pub fn read_package(&self, path: &Path) -> Result<Vec<u8>, Error> {
-        read(path, self.limits().component, Setting::ComponentSize)
+        disk::read(path, self.limits().component, Setting::ComponentSize)
     }
 
-    /// Reads one `.js` file, or any Rego modules, folders and bundles (`.tar.gz`), up to the limit on their size.
+    /// Reads one JavaScript or TypeScript file with all that it imports, or any Rego modules, folders and bundles
+    /// (`.tar.gz`), up to the limit on their size.
+    ///
+    /// An import can name any source or JSON file on this machine. Give source that you do not trust as text, with
+    /// [`Source::new`], or as a package.
     pub fn read_source(&self, paths: &[impl AsRef<Path>]) -> Result<Source, Error> {
         let paths: Vec<_> = paths.iter().map(AsRef::as_ref).collect();
-        if project::is_project(&paths) {
-            return project::read(&paths, self.limits());
+        self.link(self.read_files(&paths)?, paths.first().copied())
+    }
+
+    /// The same rule, for scopes that fit a schema. Fails if the rule reads a member that the schema lacks.
+    ///
+    /// Each call is then refused with [`ErrorKind::Input`] unless the members that the rule reads fit the schema.
+    pub fn with_schema(&self, source: Source, schema: &Schema) -> Result<Source, Error> {
+        let mentions = self.mentions(&source)?;
+        let mut errors = schema::unknown_members(schema, &[], &HashSet::new(), &source, &mentions).into_iter();
+        if let Some(mut first) = errors.next() {
+            errors.for_each(|other| first.message += &format!("\n{other}"));
+            return Err(first);
+        }
+        Ok(source.with_scope(Some(schema::shape_of(schema, &mentions)?)))
+    }
+
+    /// A module's imports are followed from `path`. With none, they are refused, and no file is read.
+    pub(crate) fn link(&self, source: Source, path: Option<&Path>) -> Result<Source, Error> {
+        let Some(first) = source.modules.first().filter(|_| source.may_be_a_module() && !source.is_linked()) else {
+            return Ok(source);
+        };
+        self.limits().check_source(&source)?;
+        let path = path.map(|path| path.canonicalize().or_else(|_| std::path::absolute(path))).transpose();
+        let path = path.map_err(|why| Error::input(format!("cannot read `{}`: {why}", first.name)))?;
+        let modules = self.0.engines.reader(&self.0.compiler)?.link(first, path.as_deref(), self.limits())?;
+        Ok(modules.map_or(source, Source::of_linked))
+    }
+
+    pub(crate) fn mentions(&self, source: &Source) -> Result<Mentions, Error> {
+        // A mistake in the source is the better message.
+        self.compile(source)?;
+        let mentions = match source.language() {
+            Language::Rego => {
+                self.0.engines.built_in(Language::Rego, &self.0.compiler)?.mentions(source, self.limits())
+            }
+            Language::JavaScript => {
+                let source = self.link(source.clone(), None)?;
+                self.0.engines.reader(&self.0.compiler)?.mentions(&source, self.limits())
+            }
+        };
+        mentions?.ok_or_else(|| Error::new(ErrorKind::Compile, "what the rule reads cannot be worked out"))
+    }
+
+    pub(crate) fn read_files(&self, paths: &[&Path]) -> Result<Source, Error> {
+        if project::is_project(paths) {
+            return project::read(paths, self.limits());
         }
         let mut source: Option<Source> = None;
         for path in paths {
@@ -172,14 +228,19 @@ impl Sandbox {
                 path.metadata().map_err(|error| Error::input(format!("cannot read `{name}`: {error}")))?;
             }
             let language = language.ok_or_else(|| {
-                Error::input(format!("`{name}` is not a `.js`, `.rego` or `.wasm` file, a folder or a `.tar.gz`"))
+                Error::input(format!(
+                    "`{name}` is not a `.js`, `.ts`, `.rego` or `.wasm` file, a folder or a `.tar.gz`"
+                ))
             })?;
-            let text = String::from_utf8(read(path, self.limits().source, Setting::SourceSize)?);
-            let text = text.map_err(|error| Error::input(format!("`{name}` is not UTF-8 text: {error}")))?;
+            let text = disk::read_text(path, self.limits().source, Setting::SourceSize)?;
             source = Some(match source {
                 None => Source::new(language, &name, &text),
                 Some(first) if [first.language(), language] == [Language::Rego; 2] => first.module(&name, &text),
-                Some(_) => return Err(Error::input(format!("`{name}` is one file too many: only Rego has modules"))),
+                Some(_) => {
+                    return Err(Error::input(format!(
+                        "`{name}` is one file too many: JavaScript imports what it needs"
+                    )));
+                }
             });
         }
         source.ok_or_else(|| Error::input("a rule needs a file"))
@@ -225,13 +286,4 @@ impl Sandbox {
         }
         Ok(code)
     }
-}
-
-fn read(path: &Path, limit: usize, setting: Setting) -> Result<Vec<u8>, Error> {
-    let mut bytes = Vec::new();
-    File::open(path)
-        .and_then(|file| file.take((limit as u64).saturating_add(1)).read_to_end(&mut bytes))
-        .map_err(|error| Error::input(format!("cannot read `{}`: {error}", path.display())))?;
-    check_size(&format!("`{}`", path.display()), bytes.len(), limit, setting)?;
-    Ok(bytes)
 }

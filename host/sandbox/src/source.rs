@@ -1,5 +1,8 @@
 use std::path::Path;
 
+use pointsman_base::files::has_extension;
+use pointsman_shape::Shape;
+use pointsman_source::{Linked, line_and_column};
 use serde::{Deserialize, Serialize};
 
 use crate::{Error, Field, FieldType, Place};
@@ -8,7 +11,7 @@ use crate::{Error, Field, FieldType, Place};
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, Serialize, Deserialize)]
 #[non_exhaustive]
 pub enum Language {
-    /// A sloppy-mode script.
+    /// A sloppy-mode script, or a module, which may be TypeScript.
     #[serde(rename = "js")]
     JavaScript,
     /// Rego, as OPA 1.17 has it.
@@ -26,10 +29,11 @@ impl Language {
         }
     }
 
-    /// By a file's extension: `.js` or `.rego`.
+    /// By a file's extension: `.js`, `.mjs`, `.ts`, `.mts` or `.rego`. A `.d.ts` file holds only types, so it is no rule.
     pub fn of_path(path: &Path) -> Option<Self> {
         match path.extension()?.to_ascii_lowercase().to_str()? {
-            "js" => Some(Self::JavaScript),
+            "ts" | "mts" if has_extension(path.file_stem()?.as_ref(), &["d"]) => None,
+            "js" | "mjs" | "ts" | "mts" => Some(Self::JavaScript),
             "rego" => Some(Self::Rego),
             _ => None,
         }
@@ -64,15 +68,24 @@ pub struct Source {
     /// Whether the engine is to run the modules' own tests.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub(crate) tests: bool,
+    /// What each scope must fit.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub(crate) scope: Option<Box<Shape>>,
+    /// Whether JavaScript's modules are to note the lines that they reach.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub(crate) coverage: bool,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, Serialize, Deserialize)]
 enum Format {
     #[serde(rename = "js")]
     JavaScript,
+    /// With `linked` modules or a `scope`.
+    #[serde(rename = "js/2")]
+    JavaScript2,
     #[serde(rename = "rego")]
     Rego,
-    /// With `project` or `v0`. A release that does not know those must refuse the rule, not run it without its data.
+    /// With `project`, `v0` or a `scope`. A release that does not know those must refuse the rule, not run it without its data.
     #[serde(rename = "rego/2")]
     Rego2,
 }
@@ -101,14 +114,42 @@ pub(crate) struct Module {
     /// Whether it is in Rego's older syntax, if anything has said so.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub(crate) v0: Option<bool>,
+    /// For JavaScript whose imports have been followed.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub(crate) linked: Option<Box<Linked>>,
 }
 
 impl Module {
     pub(crate) fn new(name: &str, text: &str) -> Self {
         // However the file was saved, the rule and its package are the same.
         let source = text.trim_start_matches('\u{feff}').replace("\r\n", "\n");
-        Self { name: name.to_owned(), source, v0: None }
+        Self { name: name.to_owned(), source, v0: None, linked: None }
     }
+
+    /// Its text as its author wrote it.
+    pub(crate) fn written(&self) -> &str {
+        self.origin(0).0
+    }
+
+    fn origin(&self, offset: usize) -> (&str, usize) {
+        self.linked.as_ref().map_or((&self.source, offset), |linked| linked.origin(&self.source, offset))
+    }
+}
+
+/// False only for a script. It spares those the reader, which takes seconds to compile on its first use.
+pub fn may_be_a_module(name: &str, text: &str) -> bool {
+    let is_statement = |(at, word): (usize, &str)| {
+        let before = text[..at].trim_end_matches([' ', '\t']);
+        (before.is_empty() || before.ends_with(['\n', ';', '}', '/']))
+            && text[at + word.len()..].starts_with(|next: char| next.is_whitespace() || "{*\"'".contains(next))
+    };
+    has_extension(Path::new(name), &["ts", "mts", "mjs"])
+        || ["import", "export"].iter().any(|word| text.match_indices(word).any(is_statement))
+}
+
+/// With its last separator.
+pub(crate) fn folder_of(name: &str) -> &str {
+    &name[..name.rfind(['/', '\\']).map_or(0, |at| at + 1)]
 }
 
 impl Source {
@@ -128,10 +169,22 @@ impl Source {
             fields: Vec::new(),
             project: Some(project),
             tests: false,
+            scope: None,
+            coverage: false,
         }
     }
 
-    /// A script named `rule.js`.
+    pub(crate) fn of_linked(modules: Vec<Module>) -> Self {
+        Self { format: Format::JavaScript2, project: None, ..Self::of_project(modules, Project::default()) }
+    }
+
+    pub(crate) fn with_scope(mut self, shape: Option<Shape>) -> Self {
+        self.format = if self.language() == Language::Rego { Format::Rego2 } else { Format::JavaScript2 };
+        self.scope = shape.map(Box::new);
+        self
+    }
+
+    /// A script, or a module with no imports, named `rule.js`.
     pub fn javascript(text: &str) -> Self {
         Self::new(Language::JavaScript, "rule.js", text)
     }
@@ -188,13 +241,14 @@ impl Source {
     /// Names each module by its file alone, or by its path within its project, so that where it lay changes no digest.
     #[must_use]
     pub fn without_folders(mut self) -> Self {
-        let folder = |name: &str| name[..name.rfind(['/', '\\']).map_or(0, |at| at + 1)].to_owned();
+        let folder = |name: &str| folder_of(name).to_owned();
+        let is_one_whole = self.project.is_some() || self.is_linked();
         let mut shared = self.modules.first().map(|first| folder(&first.name)).unwrap_or_default();
         while !self.modules.iter().all(|module| module.name.starts_with(&shared)) {
             shared = folder(&shared[..shared.len() - 1]);
         }
         for module in &mut self.modules {
-            let cut = if self.project.is_some() { shared.len() } else { folder(&module.name).len() };
+            let cut = if is_one_whole { shared.len() } else { folder(&module.name).len() };
             module.name.drain(..cut);
         }
         self
@@ -202,10 +256,13 @@ impl Source {
 
     /// Its language.
     pub fn language(&self) -> Language {
-        if self.format == Format::JavaScript { Language::JavaScript } else { Language::Rego }
+        match self.format {
+            Format::JavaScript | Format::JavaScript2 => Language::JavaScript,
+            Format::Rego | Format::Rego2 => Language::Rego,
+        }
     }
 
-    /// Each module's name and text.
+    /// Each module's name and text. That of TypeScript is the JavaScript that runs for it.
     pub fn modules(&self) -> impl Iterator<Item = (&str, &str)> {
         self.modules.iter().map(|module| (module.name.as_str(), module.source.as_str()))
     }
@@ -214,8 +271,18 @@ impl Source {
         self.language() == Language::Rego && self.result.is_none()
     }
 
+    pub(crate) fn is_linked(&self) -> bool {
+        self.modules.first().is_some_and(|first| first.linked.is_some())
+    }
+
+    pub(crate) fn may_be_a_module(&self) -> bool {
+        let is_like_one = |first: &Module| may_be_a_module(&first.name, &first.source);
+        self.language() == Language::JavaScript && (self.is_linked() || self.modules.first().is_some_and(is_like_one))
+    }
+
     pub(crate) fn size(&self) -> usize {
-        self.modules.iter().map(|module| module.source.len()).sum::<usize>() + self.data().len()
+        let size = |module: &Module| module.source.len().max(module.written().len());
+        self.modules.iter().map(size).sum::<usize>() + self.data().len()
     }
 
     /// Its data files as JSON, or nothing.
@@ -227,11 +294,18 @@ impl Source {
         serde_json::to_string(self).map_err(|error| Error::input(error.to_string()))
     }
 
+    /// Where the author wrote what lies at this offset of a module's text.
+    pub(crate) fn place_at(&self, module: usize, offset: usize) -> Option<Place> {
+        let (written, offset) = self.modules.get(module)?.origin(offset);
+        let (line, column) = line_and_column(written, offset);
+        self.place(u32::try_from(module).ok()?, line, column)
+    }
+
     pub(crate) fn place(&self, module: u32, line: u32, column: u32) -> Option<Place> {
         let module = self.modules.get(module as usize)?;
         let line = line as usize;
         let column = column as usize;
-        let excerpt = module.source.lines().nth(line.checked_sub(1)?).unwrap_or_default().to_owned();
+        let excerpt = module.written().lines().nth(line.checked_sub(1)?).unwrap_or_default().to_owned();
         Some(Place { file: module.name.clone(), line, column, excerpt })
     }
 }

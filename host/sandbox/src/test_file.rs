@@ -9,6 +9,8 @@ use serde::de::DeserializeOwned;
 use crate::{Error, yaml_limits};
 
 const FORMAT: u64 = 1;
+/// Those of a file that is a rule. Of several with one name, the first is meant.
+pub const RULE_EXTENSIONS: [&str; 6] = ["js", "rego", "ts", "mts", "mjs", "wasm"];
 const SUFFIXES: [&str; 3] = [".test.yaml", ".test.yml", ".test.json"];
 
 fn stem(path: &Path) -> Option<&str> {

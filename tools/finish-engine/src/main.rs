@@ -12,7 +12,7 @@ use wasmtime::{Engine, Linker, Store};
 
 const PAGE: usize = 64 * 1024;
 /// Spare heap, so that an ordinary call never has to grow its memory.
-const SPARE_PAGES: u64 = 16;
+const SPARE_PAGES: usize = 17;
 /// A run of zeros shorter than this is not worth a new data segment.
 const SEGMENT_GRAIN: usize = 256;
 
@@ -51,8 +51,22 @@ fn finish(linked: &str, output: &str) -> Result<()> {
     Ok(())
 }
 
+/// Makes the custom section `cold` a passive segment, and the import `cold.read` a copy out of that. So it takes no
+/// room in an instance's memory. The segment is never dropped, and so is no state.
+fn link_cold_data(module: &mut Module) -> Result<()> {
+    let Ok(read) = module.imports.get_func("cold", "read") else { return Ok(()) };
+    let section = module.customs.remove_raw("cold").context("there is no section `cold` to read")?;
+    let segment = module.data.add(DataKind::Passive, section.data);
+    let memory = module.get_memory_id()?;
+    module.replace_imported_func(read, |(body, arguments)| {
+        arguments.iter().fold(body, |body, local| body.local_get(*local)).memory_init(memory, segment);
+    })?;
+    Ok(())
+}
+
 /// Points each import but ours at the export `wasi_<name>`, or at a trap if there is none.
 fn close_imports(module: &mut Module) -> Result<()> {
+    link_cold_data(module)?;
     let foreign = module.imports.iter().filter(|import| !import.module.starts_with("pointsman:"));
     let foreign: Vec<_> = foreign.map(|import| (import.name.clone(), import.kind.clone())).collect();
     for (name, kind) in foreign {
@@ -110,7 +124,8 @@ fn start_from(module: &mut Module, snapshot: &[u8]) -> Result<()> {
             module.memories.get_mut(memory).data_segments.insert(segment);
         }
     }
-    module.memories.get_mut(memory).initial = (snapshot.len() / PAGE) as u64 + SPARE_PAGES;
+    let used_pages = snapshot.iter().rposition(|byte| *byte != 0).unwrap_or(0) / PAGE + 1;
+    module.memories.get_mut(memory).initial = (used_pages + SPARE_PAGES).max(snapshot.len() / PAGE) as u64;
     Ok(())
 }
 

@@ -21,6 +21,7 @@ mod generate;
 mod guards;
 mod index;
 mod joins;
+mod mentions;
 mod order;
 mod outline;
 mod patterns;
@@ -31,6 +32,7 @@ mod tests;
 
 use std::collections::{BTreeMap, BTreeSet};
 
+pub use mentions::mentions;
 pub use outline::Test;
 
 use crate::error::{Place, Result};
@@ -118,18 +120,23 @@ pub fn compile(sources: &Sources) -> Result<Compiled> {
     Ok(Compiled { program, result, tests: outline.tests, used, outcomes })
 }
 
-/// Stages 1 to 7. Each module is parsed twice, so that only one tree is ever in memory: all that is, stays in the image.
-fn translate(sources: &Sources) -> Result<(Program, Outline)> {
-    let mut strings = Strings::default();
+/// Stages 1 and 2.
+fn outline_of(sources: &Sources, strings: &mut Strings) -> Result<(Annotations, Outline)> {
     let mut annotations = Annotations::default();
     let mut outline = Outline::new(matches!(sources.goal, Goal::Tests));
     for (index, module) in (0..).zip(&sources.modules) {
-        let tree = syntax::parse(module.source, index, module.is_v0, &mut strings)?;
+        let tree = syntax::parse(module.source, index, module.is_v0, strings)?;
         annotations.add(module.source, index, &tree);
         outline.add(&tree)?;
     }
     outline.check()?;
+    Ok((annotations, outline))
+}
 
+/// Stages 1 to 7. Each module is parsed twice, so that only one tree is ever in memory: all that is, stays in the image.
+fn translate(sources: &Sources) -> Result<(Program, Outline)> {
+    let mut strings = Strings::default();
+    let (annotations, mut outline) = outline_of(sources, &mut strings)?;
     let documents = std::mem::take(&mut outline.documents);
     let mut program =
         Program { code: Vec::new(), sites: Vec::new(), documents, data: sources.data, is_strict: sources.is_strict };

@@ -1,11 +1,11 @@
 use std::path::PathBuf;
 
-use anyhow::{Context, Result};
-use pointsman::{Field, Manifest, Package, Sandbox};
+use anyhow::{Context, Result, ensure};
+use pointsman::{Field, Language, Manifest, Package, Sandbox};
 use pointsman_sandbox::testing;
 use serde_json::json;
 
-use crate::options::{RuleArgs, RuleFile, SandboxArgs};
+use crate::options::{RuleArgs, RuleFile, SandboxArgs, load_source};
 use crate::terminal::{PLAIN, paint, say, warn};
 use crate::{Exit, files};
 
@@ -57,8 +57,15 @@ fn field(text: &str) -> Result<Field, String> {
 pub(crate) fn main(args: &Args) -> Result<Exit> {
     let key = args.sign.as_deref().map(files::read_secret_key).transpose()?;
     let sandbox = args.sandbox.start()?;
-    let mut bytes = match args.rule.read(&sandbox)? {
-        RuleFile::Source(source) => sandbox.package(&source, &manifest(args, None)?)?,
+    let mut bytes = match args.rule.read_file(&sandbox)? {
+        RuleFile::Source(source) => {
+            let source = args.rule.with_schema(&sandbox, source)?;
+            // Building needs no trust, but loading does.
+            if sandbox.check_source_allowed().is_ok() && source.language() == Language::JavaScript {
+                load_source(&sandbox, &source)?;
+            }
+            sandbox.package(&source, &manifest(args, None)?)?
+        }
         RuleFile::Package(bytes) => repackage(args, &sandbox, &bytes)?,
     };
     if let Some(key) = &key {
@@ -81,9 +88,11 @@ fn repackage(args: &Args, sandbox: &Sandbox, bytes: &[u8]) -> Result<Vec<u8>> {
     if args.sign.is_none() && package.signer().is_ok_and(|signer| signer.is_some()) {
         warn("the new package is unsigned; sign it with --sign");
     }
-    Ok(package
-        .source()
-        .map_or_else(|| package.with_manifest(&manifest), |source| sandbox.package(&source, &manifest))?)
+    let Some(source) = package.source() else {
+        ensure!(!args.rule.has_schema(), "--scope-schema needs a rule's source, and this package shows none");
+        return Ok(package.with_manifest(&manifest)?);
+    };
+    Ok(sandbox.package(&args.rule.with_schema(sandbox, source)?, &manifest)?)
 }
 
 /// The flags, on top of what a package already says.

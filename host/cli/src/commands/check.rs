@@ -1,6 +1,8 @@
 use std::collections::BTreeSet;
+use std::path::{Path, PathBuf};
 
 use anyhow::Result;
+use pointsman::Schema;
 use pointsman::canvas::{Checker, Finding, Severity};
 use pointsman::document::{Body, Document};
 use pointsman_flow::subject;
@@ -44,6 +46,11 @@ pub(crate) fn main(args: &Args) -> Result<Exit> {
     let files = args.flows.read(&args.palette, Names::new(&args.registry, &args.server).as_ref())?;
     let sandbox = args.sandbox.start()?;
     let mut checker = Checker::new(files.flows()).starts(args.start.clone());
+    for flow in files.flows() {
+        if let Some(schema) = schema_files(flow, files.path_of(&flow.uuid).unwrap_or("".as_ref())) {
+            checker = checker.context_schema(&flow.uuid, Schema::read(&schema));
+        }
+    }
     if args.server.nats.is_some() {
         let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
         checker = runtime.block_on(ask_plugins(checker, files.flows(), &args.server))?;
@@ -81,6 +88,13 @@ pub(crate) fn main(args: &Args) -> Result<Exit> {
         });
     }
     Ok(Exit::passed_if(errors == 0 && !(args.strict && warnings > 0)))
+}
+
+/// If its `context_schema` is a path from the flow's file, or a list of those.
+fn schema_files(flow: &Document, file: &Path) -> Option<Vec<PathBuf>> {
+    let given = flow.info.get("context_schema")?;
+    let names = given.as_array().map_or(std::slice::from_ref(given), Vec::as_slice);
+    names.iter().map(|name| Some(file.with_file_name(name.as_str()?))).collect()
 }
 
 async fn ask_plugins<'a>(mut checker: Checker<'a>, flows: &[Document], server: &ServerArgs) -> Result<Checker<'a>> {

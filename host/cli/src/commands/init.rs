@@ -1,58 +1,74 @@
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use anyhow::Result;
-use pointsman::{Language, Manifest, Source};
+use pointsman::{Language, Manifest, Sandbox, Schema, Source};
+use pointsman_sandbox::hosting;
 
 use crate::options::default_sandbox;
 use crate::terminal::{PLAIN, paint, say};
 use crate::{Exit, files};
 
 macro_rules! starter {
-    ($($name:literal),*) => { [$(($name, include_str!(concat!("../../starter/", $name)))),*] };
+    ($folder:literal: $($name:literal),*) => { &[$(($name, include_str!(concat!("../../starter/", $folder, $name)))),*] };
 }
 
-const FILES: [(&str, &str); 9] = starter![
-    "README.md",
-    "context.json",
-    "customer.rego",
-    "customer.test.yaml",
-    "flow.json",
-    "flow.test.yaml",
-    "gate.js",
-    "gate.test.yaml",
-    "mocks.json"
+type Files = &'static [(&'static str, &'static str)];
+
+const COMMON: Files = starter!["": "README.md", "context.json", "customer.rego", "customer.test.yaml", "flow.json", "flow.test.yaml", "mocks.json"];
+const JAVASCRIPT: Files = starter!["": "gate.js", "gate.test.yaml"];
+const TYPESCRIPT: Files = starter!["typescript/": "gate.ts", "gate.test.yaml", "globals.d.ts", "order.schema.json", "order.ts", "tsconfig.json"];
+/// What the common files say in the TypeScript starter.
+const FOR_TYPESCRIPT: [(&str, &str); 3] = [
+    ("build gate.js", "build gate.js --scope-schema order.schema.json"),
+    ("a JavaScript rule", "a TypeScript rule"),
+    ("gate.js", "gate.ts"),
 ];
+/// A project's own is no reason to refuse.
+const OPTIONAL: [&str; 2] = ["README.md", "tsconfig.json"];
 
 /// Write a starter folder: a rule in each language, their tests, a flow and mocks
 ///
 /// No file is overwritten.
 #[derive(clap::Args)]
-#[command(after_help = "Example:\n  pointsman init my-rules")]
+#[command(after_help = "Example:\n  pointsman init my-rules\n  pointsman init typed-rules --typescript")]
 pub(crate) struct Args {
     /// Where to write them
     #[arg(value_name = "DIR", default_value = ".")]
     folder: PathBuf,
+    /// Write TypeScript in place of JavaScript, with a schema of the scope and types for your editor
+    #[arg(long, visible_alias = "ts")]
+    typescript: bool,
 }
 
 pub(crate) fn main(args: &Args) -> Result<Exit> {
     let sandbox = default_sandbox()?;
+    let (own, changes) = if args.typescript { (TYPESCRIPT, &FOR_TYPESCRIPT[..]) } else { (JAVASCRIPT, &[][..]) };
     let mut new = Vec::new();
-    for (name, text) in FILES {
+    for (name, text) in COMMON.iter().chain(own) {
         let path = args.folder.join(name);
-        if let Some(language) = Language::of_path(&path) {
-            let source = Source::new(language, name, text);
-            let mut manifest = Manifest::new(&files::stem(&path), "0.0.0");
-            manifest.tags = sandbox.load(&source)?.possible_tags();
-            let package = args.folder.join("packages").join(name).with_extension("wasm");
-            new.push((package, sandbox.package(&source, &manifest)?));
+        let is_rule = own.iter().chain(COMMON).any(|(test, _)| *test == format!("{}.test.yaml", files::stem(&path)));
+        if let Some(language) = Language::of_path(&path).filter(|_| is_rule) {
+            let source = hosting::link(&sandbox, Source::new(language, name, text), Path::new(name))?;
+            let package = package(&sandbox, source, &files::stem(&path), own)?;
+            new.push((args.folder.join("packages").join(name).with_extension("wasm"), package));
         }
-        // A project's own README is no reason to refuse.
-        if name != "README.md" || !path.exists() {
-            new.push((path, text.into()));
+        if !OPTIONAL.contains(name) || !path.exists() {
+            new.push((path, changes.iter().fold((*text).to_owned(), |text, (old, new)| text.replace(old, new)).into()));
         }
     }
     files::create_all(&new)?;
     say(paint(PLAIN, format!("wrote {} files to `{}`. In that folder, try:", new.len(), args.folder.display())));
-    FILES[0].1.lines().filter(|line| line.starts_with("pointsman ")).take(3).for_each(|line| say(format!("  {line}")));
+    COMMON[0].1.lines().filter(|line| line.starts_with("pointsman ")).take(3).for_each(|line| say(format!("  {line}")));
     Ok(Exit::Passed)
+}
+
+/// As the starter's README builds it.
+fn package(sandbox: &Sandbox, mut source: Source, name: &str, own: Files) -> Result<Vec<u8>> {
+    let schema = own.iter().find(|(file, _)| file.ends_with(".schema.json"));
+    if let (Some((file, text)), Language::JavaScript) = (schema, source.language()) {
+        source = sandbox.with_schema(source, &Schema::new(file, text.parse()?)?)?;
+    }
+    let mut manifest = Manifest::new(name, "0.0.0");
+    manifest.tags = sandbox.load(&source)?.possible_tags();
+    Ok(sandbox.package(&source, &manifest)?)
 }

@@ -6,7 +6,7 @@ use pointsman::{FlowFiles, Manifest, Package, Problems, Sandbox, SecretKey};
 use pointsman_sandbox::hosting::{digest_of, short_digest};
 use pointsman_server::registry::Upload;
 
-use crate::options::{PaletteArgs, RuleArgs, RuleFile, SandboxArgs};
+use crate::options::{PaletteArgs, RuleArgs, RuleFile, SandboxArgs, load_source};
 use crate::registry::RegistryArgs;
 use crate::terminal::{PLAIN, paint, print, say};
 use crate::{Exit, files};
@@ -60,7 +60,7 @@ pub(crate) fn main(args: &Args) -> Result<Exit> {
 fn rule(args: &Args, sandbox: &Sandbox, key: Option<&SecretKey>) -> Result<(String, Upload)> {
     let file = args.rule.read(sandbox)?;
     let (rule, unsigned) = match &file {
-        RuleFile::Source(source) => (sandbox.load(source)?, Upload::of_source(source.clone())),
+        RuleFile::Source(source) => (load_source(sandbox, source)?, Upload::of_source(source.clone())),
         RuleFile::Package(bytes) => (args.rule.load_package(sandbox, bytes)?, Upload::of_package(bytes)),
     };
     let name = args.name.clone().or_else(|| Some(rule.manifest()?.name.clone())).unwrap_or_else(|| args.rule.stem());
@@ -82,6 +82,7 @@ fn rule(args: &Args, sandbox: &Sandbox, key: Option<&SecretKey>) -> Result<(Stri
 
 fn flow(args: &Args, sandbox: &Sandbox, key: Option<&SecretKey>) -> Result<(String, Upload)> {
     ensure!(args.name.is_none(), "a flow is pushed under its `uuid`, not --name");
+    ensure!(!args.rule.has_schema(), "--scope-schema goes with a rule; a flow has `info.context_schema`");
     let path = args.rule.path();
     let files = FlowFiles::read(&[path], &args.palette.compiler()?)?;
     let flow = &files.flows()[0];

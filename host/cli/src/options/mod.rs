@@ -9,7 +9,7 @@ mod values;
 
 pub(crate) use nats::{NatsArgs, ServerArgs};
 pub(crate) use palette::PaletteArgs;
-pub(crate) use rule::{RuleArgs, RuleFile, warn_if_outdated};
+pub(crate) use rule::{RuleArgs, RuleFile, load_source, warn_if_outdated};
 pub(crate) use run::RunLimitArgs;
 pub(crate) use sandbox::{SandboxArgs, default_sandbox};
 pub(crate) use values::{json_path, pair, percent, size};

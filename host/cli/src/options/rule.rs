@@ -2,13 +2,14 @@ use std::io::Read;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
-use pointsman::{Language, Package, Rule, Sandbox, Source};
+use pointsman::{Language, Package, Rule, Sandbox, Schema, Source};
+use pointsman_sandbox::hosting;
 
 use crate::{files, terminal};
 
 #[derive(clap::Args)]
 pub(crate) struct RuleArgs {
-    /// A `.js` or `.wasm` file, or any Rego modules, folders and bundles (`.tar.gz`)
+    /// A `.js`, `.ts` or `.wasm` file, or any Rego modules, folders and bundles (`.tar.gz`)
     #[arg(value_name = "RULE", required = true)]
     files: Vec<PathBuf>,
     /// The Rego rule that gives the result, as `next` or `data.pkg.next` [default: tags]
@@ -20,8 +21,12 @@ pub(crate) struct RuleArgs {
     /// Read Rego in its older syntax, which has no `if` or `contains`
     #[arg(long)]
     v0_compatible: bool,
+    /// A JSON Schema of the scope. Reading a member that it lacks is an error, and so is a call whose scope does not fit.
+    /// Repeat it for each file that a `$ref` leads to
+    #[arg(long, value_name = "FILE")]
+    scope_schema: Vec<PathBuf>,
     /// What a rule on standard input is
-    #[arg(long, value_parser = ["js", "rego", "wasm"], default_value = "js")]
+    #[arg(long, value_parser = ["js", "ts", "rego", "wasm"], default_value = "js")]
     lang: String,
 }
 
@@ -36,6 +41,25 @@ impl RuleArgs {
     }
 
     pub(crate) fn read(&self, sandbox: &Sandbox) -> Result<RuleFile> {
+        match self.read_file(sandbox)? {
+            RuleFile::Source(source) => Ok(RuleFile::Source(self.with_schema(sandbox, source)?)),
+            package => {
+                ensure!(self.scope_schema.is_empty(), "--scope-schema is fixed when a package is built");
+                Ok(package)
+            }
+        }
+    }
+
+    pub(crate) fn has_schema(&self) -> bool {
+        !self.scope_schema.is_empty()
+    }
+
+    pub(crate) fn with_schema(&self, sandbox: &Sandbox, source: Source) -> Result<Source> {
+        Ok(if self.has_schema() { sandbox.with_schema(source, &Schema::read(&self.scope_schema)?)? } else { source })
+    }
+
+    /// As `read`, but with no schema applied.
+    pub(crate) fn read_file(&self, sandbox: &Sandbox) -> Result<RuleFile> {
         let file = match self.path() {
             path if files::is_standard_stream(path) => self.read_standard_input(sandbox)?,
             path if Package::has_extension(path) => RuleFile::Package(sandbox.read_package(path)?),
@@ -52,7 +76,7 @@ impl RuleArgs {
 
     pub(crate) fn load(&self, sandbox: &Sandbox) -> Result<Rule> {
         Ok(match self.read(sandbox)? {
-            RuleFile::Source(source) => sandbox.load(&source)?,
+            RuleFile::Source(source) => load_source(sandbox, &source)?,
             RuleFile::Package(bytes) => self.load_package(sandbox, &bytes)?,
         })
     }
@@ -91,8 +115,16 @@ impl RuleArgs {
             _ => Language::JavaScript,
         };
         let text = String::from_utf8(bytes).context("standard input is not UTF-8 text")?;
-        Ok(self.with_options(Source::new(language, "<stdin>", &text)))
+        let name = if self.lang == "ts" { "<stdin>.ts" } else { "<stdin>" };
+        Ok(self.with_options(hosting::link(sandbox, Source::new(language, name, &text), name.as_ref())?))
     }
+}
+
+/// Shows what its top level logs.
+pub(crate) fn load_source(sandbox: &Sandbox, source: &Source) -> Result<Rule> {
+    let rule = sandbox.load(source)?;
+    rule.load_logs().iter().for_each(|line| terminal::say(terminal::paint(terminal::DIM, line)));
+    Ok(rule)
 }
 
 pub(crate) fn warn_if_outdated(package: &Package, path: &Path) {

@@ -5,7 +5,7 @@ use std::collections::HashSet;
 use std::path::Path;
 
 use pointsman::canvas::Compiler;
-use pointsman::{Error, ErrorKind, FlowFiles, Package};
+use pointsman::{Error, ErrorKind, FlowFiles};
 use pointsman_server::registry::{Kind, Upload, named_rules};
 
 use super::remote::{Registry, WayArgs};
@@ -70,9 +70,9 @@ impl<'a> Names<'a> {
             }
             next += 1;
         }
-        let names = files.flows().iter().flat_map(named_rules);
-        let names = names.filter(|name| !name.starts_with("sha256:") && !Package::has_extension(Path::new(name)));
-        let names: HashSet<_> = names.map(str::to_owned).collect();
+        let names = files.flows().iter().flat_map(|flow| named_rules(flow).map(move |name| (flow, name)));
+        let names = names.filter(|(flow, name)| !name.starts_with("sha256:") && !files.names_a_file(&flow.uuid, name));
+        let names: HashSet<_> = names.map(|(_, name)| name.to_owned()).collect();
         for name in names {
             match self.rule(&name) {
                 Ok(stored) => files.add_rule(&name, stored),

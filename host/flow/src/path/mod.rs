@@ -142,6 +142,17 @@ impl JsonPath {
         self.start != Start::Root
     }
 
+    /// The member that each step takes, or `None` for a step to any item or member. Nothing if it has `$this`, searches
+    /// at any depth, or takes several names at once.
+    pub fn names(&self) -> Option<Vec<Option<String>>> {
+        let name = |segment: &Segment| match (key(segment), segment) {
+            (Some(Key::Name(name)), _) => Some(Some(name.to_string())),
+            (_, Segment::Selector(_)) => Some(None),
+            _ => None,
+        };
+        self.segments.iter().map(name).collect::<Option<_>>().filter(|_| !self.uses_this())
+    }
+
     /// Its one location in normal form, `$['a'][0]`, if it is singular and has no `$this`.
     pub fn normalized(&self) -> Option<String> {
         self.location(&Location::default()).filter(|_| !self.uses_this()).map(|location| location.to_string())

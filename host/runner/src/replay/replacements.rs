@@ -6,6 +6,7 @@ use std::sync::OnceLock;
 use pointsman_base::{Error, Setting, files, json};
 use pointsman_flow::RuleBody;
 use pointsman_hooks::Compiler;
+use pointsman_sandbox::hosting::{may_be_a_module, stored_source};
 use pointsman_sandbox::{Language, Manifest, Package, Sandbox};
 use serde_json::Value;
 
@@ -25,17 +26,21 @@ pub struct Replacement {
 enum New {
     Flow(FlowFiles),
     Source(Language, String),
+    /// JavaScript that may have imports, so that it cannot stand in a node as text.
+    Module,
     Package,
 }
 
 pub(super) struct Replacements(pub(super) Vec<Replacement>);
 
 impl Replacement {
-    /// Reads a `.js`, `.rego` or `.wasm` rule, which replaces the node or the package named like its file. Any other
+    /// Reads a `.js`, `.ts`, `.rego` or `.wasm` rule, which replaces the node or the rule named like its file. Any other
     /// file is a flow or a canvas, which replaces the flow of its id.
     pub fn read(path: &Path, compiler: &Compiler) -> Result<Self, Error> {
         let new = if let Some(language) = Language::of_path(path) {
-            New::Source(language, files::read(path)?)
+            let text = files::read(path)?;
+            let is_module = language == Language::JavaScript && may_be_a_module(&path.to_string_lossy(), &text);
+            if is_module { New::Module } else { New::Source(language, text) }
         } else if Package::has_extension(path) {
             files::open(path).map(|_| New::Package)?
         } else {
@@ -99,11 +104,13 @@ impl Replacements {
             is_changed = true;
         }
         for (index, change) in self.0.iter().enumerate() {
-            let (Some(name), New::Source(..) | New::Package) = (&change.name, &change.new) else { continue };
+            let (Some(name), New::Source(..) | New::Module | New::Package) = (&change.name, &change.new) else {
+                continue;
+            };
             let is_its_package = |body: &RuleBody| manifest(&body.logic_rule).is_some_and(|it| it.name == *name);
             for (flow, node, body) in setup.rules() {
                 if node == *name || format!("{flow}:{node}") == *name || is_its_package(body) {
-                    if let (New::Source(..), Some(replaced)) = (&change.new, manifest(&body.logic_rule)) {
+                    if let (New::Source(..) | New::Module, Some(replaced)) = (&change.new, manifest(&body.logic_rule)) {
                         keep_fields(body, &replaced);
                     }
                     (body.lang, body.logic_rule) = match &change.new {
@@ -123,6 +130,7 @@ impl Replacements {
         let change = self.0.get(index.parse::<usize>().ok()?)?;
         Some(match &change.new {
             New::Flow(files) => files.read_package(sandbox, &files.flows()[0].uuid, name),
+            New::Module => sandbox.read_source(&[&change.path]).and_then(stored_source).map_err(Error::from),
             _ => sandbox.read_package(&change.path).map_err(Error::from),
         })
     }

@@ -7,8 +7,8 @@ use std::sync::{Arc, Mutex, PoisonError};
 use lru::LruCache;
 use pointsman_base::{Error, Setting};
 use pointsman_flow::{Plan, drafts};
-use pointsman_sandbox::hosting::load_stored;
-use pointsman_sandbox::{Package, Sandbox};
+use pointsman_sandbox::hosting::{is_package, load_stored, read_source};
+use pointsman_sandbox::{Manifest, Package, Sandbox};
 
 use super::compare::Comparison;
 use super::playback::Replayed;
@@ -94,7 +94,7 @@ impl Replayer {
     fn load(&self, archive: &Archive, digest: &str) -> Attempt {
         let mut setup = archive.setup(digest).map_err(Unreplayable::Record)?;
         drafts::settle_recorded(&mut setup.flows);
-        let manifest = |digest: &str| Package::read(&archive.package(digest).ok()?).ok()?.manifest().cloned();
+        let manifest = |digest: &str| manifest_of(&archive.package(digest).ok()?);
         let is_changed = self.replacements.apply(&mut setup, &manifest).map_err(Unreplayable::Replacement)?;
         match self.compile(setup, archive, is_changed) {
             Ok(flow) => Ok(Arc::new(flow)),
@@ -111,4 +111,14 @@ impl Replayer {
         })?;
         Ok(RecordedFlow { flow, is_changed, is_same_engine: setup.engine == sandbox.engine_id() })
     }
+}
+
+/// A source has no manifest, but it goes by its file's name too.
+fn manifest_of(stored: &[u8]) -> Option<Manifest> {
+    if is_package(stored) {
+        return Package::read(stored).ok()?.manifest().cloned();
+    }
+    let source = read_source(stored).ok()?;
+    let (file, _) = source.modules().next()?;
+    Some(Manifest::new(&pointsman_base::files::stem(Path::new(file)), ""))
 }

@@ -1,4 +1,4 @@
-//! Which lines of Rego a suite's cases have reached.
+//! Which lines a suite's cases have reached.
 
 use std::collections::BTreeMap;
 

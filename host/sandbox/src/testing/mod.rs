@@ -15,7 +15,7 @@ mod suite;
 use std::fmt;
 use std::path::Path;
 
-pub use crate::test_file::{check_outline, is_test_file, parse, read, subject_of, whole_number};
+pub use crate::test_file::{RULE_EXTENSIONS, check_outline, is_test_file, parse, read, subject_of, whole_number};
 pub use rego_suite::RegoSuite;
 pub use rule_suite::RuleSuite;
 pub use suite::{Mismatch, Suite, Verdict};

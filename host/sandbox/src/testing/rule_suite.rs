@@ -8,7 +8,7 @@ use serde_json::{Value, json};
 
 use super::lines::Lines;
 use super::{Suite, Verdict};
-use crate::{Call, Error, ErrorKind, Evaluation, Language, Package, Rule, Sandbox, parse_instant, test_file};
+use crate::{Call, Error, ErrorKind, Evaluation, Language, Package, Rule, Sandbox, Schema, parse_instant, test_file};
 
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
@@ -20,9 +20,17 @@ struct File {
     result: Option<String>,
     strict: Option<bool>,
     v0_compatible: Option<bool>,
+    scope_schema: Option<Paths>,
     data: Option<Value>,
     now: Option<String>,
     cases: Option<Vec<Case>>,
+}
+
+#[derive(Deserialize)]
+#[serde(untagged, expecting = "a file's name, or a list of them")]
+enum Paths {
+    One(PathBuf),
+    Several(Vec<PathBuf>),
 }
 
 #[derive(Deserialize)]
@@ -55,6 +63,8 @@ fn present<'de, D: Deserializer<'de>, T: Deserialize<'de>>(parser: D) -> Result<
 pub struct RuleSuite {
     /// A rule that does not compile fails each case, or passes one that expects that.
     rule: Result<Rule, Error>,
+    /// The same rule, as it tells which lines a call reaches.
+    covered: Option<Rule>,
     declared_tags: Option<Vec<String>>,
     cases: Vec<(Case, Option<SystemTime>)>,
     reached: Mutex<Reached>,
@@ -102,15 +112,16 @@ impl RuleSuite {
             .rule
             .as_ref()
             .map(beside)
-            .or_else(|| test_file::subject_of(path, &["js", "rego", "wasm"]).into_iter().next());
+            .or_else(|| test_file::subject_of(path, &test_file::RULE_EXTENSIONS).into_iter().next());
         let rule_path = rule_path.ok_or_else(|| {
             fail(&"no rule of the same name lies beside it; name one with `rule`, or a flow with `flow`")
         })?;
         if file.rule.is_none() && test_file::subject_of(path, &["js", "rego"]).len() > 1 {
             return Err(fail(&"two rules of the same name lie beside it; name one with `rule`"));
         }
-        let loaded =
-            special(&rule_path).map(|loaded| loaded.map(|(rule, tags)| (rule, Some(tags)))).unwrap_or_else(|| {
+        let loaded = special(&rule_path)
+            .map(|loaded| file.check_no_schema().and(loaded).map(|(rule, tags)| (rule, Some(tags))))
+            .unwrap_or_else(|| {
                 let rule = file.load_rule(sandbox, rule_path, beside)?;
                 Ok((rule.clone(), rule.possible_tags()))
             });
@@ -119,7 +130,8 @@ impl RuleSuite {
             Err(error) if error.kind == ErrorKind::Input => return Err(fail(&error)),
             Err(error) => (Err(error), None),
         };
-        Ok(Self { rule, declared_tags, cases, reached: Mutex::default() })
+        let covered = rule.as_ref().ok().and_then(|rule| with_coverage(rule, sandbox));
+        Ok(Self { rule, covered, declared_tags, cases, reached: Mutex::default() })
     }
 
     fn evaluate(&self, case: &Case, now: Option<SystemTime>) -> Evaluation<Option<Value>> {
@@ -130,7 +142,7 @@ impl RuleSuite {
         let [scope, data] = [&case.scope, &case.data].map(|given| given.as_ref().unwrap_or(&json!({})).to_string());
         let call =
             Call::new(&scope).data(&data).seed(case.seed.unwrap_or(0)).instant(now.unwrap_or_else(SystemTime::now));
-        let evaluate = |call: &Call| match case.value.is_some() || case.undefined.is_some() {
+        let evaluate = |rule: &Rule, call: &Call| match case.value.is_some() || case.undefined.is_some() {
             false => rule.tags(call).and_then(|tags| Ok(Some(tags.into()))),
             true => rule.value(call).and_then(|json| {
                 json.map(|json| pointsman_base::json::parse::<Value>(&json))
@@ -139,15 +151,28 @@ impl RuleSuite {
             }),
         };
         // Coverage costs fuel, so it gets a call of its own.
-        if rule.source().is_some_and(|source| source.language() == Language::Rego) {
-            let lines = evaluate(&call.clone().coverage()).coverage;
+        if let Some(covered) = &self.covered {
+            let lines = evaluate(covered, &call.clone().coverage()).coverage;
             self.reached.lock().unwrap_or_else(PoisonError::into_inner).lines.add(&lines);
         }
-        evaluate(&call)
+        evaluate(rule, &call)
+    }
+}
+
+fn with_coverage(rule: &Rule, sandbox: &Sandbox) -> Option<Rule> {
+    match rule.source()? {
+        source if source.is_linked() => sandbox.load_for_coverage(rule).ok(),
+        source => (source.language() == Language::Rego).then(|| rule.clone()),
     }
 }
 
 impl File {
+    fn check_no_schema(&self) -> Result<(), Error> {
+        let refusal =
+            || Error::input("`scope_schema` goes with a rule's source; a package has the one that it was built with");
+        self.scope_schema.as_ref().map_or(Ok(()), |_| Err(refusal()))
+    }
+
     fn load_rule(&self, sandbox: &Sandbox, path: PathBuf, beside: impl Fn(&PathBuf) -> PathBuf) -> Result<Rule, Error> {
         if Package::has_extension(&path) {
             if self.modules.is_some() || self.result.is_some() || self.strict.or(self.v0_compatible).is_some() {
@@ -155,11 +180,17 @@ impl File {
                     "`modules`, `result`, `strict` and `v0_compatible` are fixed when a package is built",
                 ));
             }
-            return sandbox.load_file(path);
+            return self.check_no_schema().and_then(|()| sandbox.load_file(path));
         }
-        let paths: Vec<_> = [path].into_iter().chain(self.modules.iter().flatten().map(beside)).collect();
+        let paths: Vec<_> = [path].into_iter().chain(self.modules.iter().flatten().map(&beside)).collect();
         let source = sandbox.read_source(&paths)?.result(self.result.as_deref().unwrap_or_default());
-        sandbox.load(&source.strict(self.strict.unwrap_or(false)).v0_compatible(self.v0_compatible.unwrap_or(false)))
+        let source = source.strict(self.strict.unwrap_or(false)).v0_compatible(self.v0_compatible.unwrap_or(false));
+        let schema: Vec<_> = match &self.scope_schema {
+            None => return sandbox.load(&source),
+            Some(Paths::One(path)) => vec![beside(path)],
+            Some(Paths::Several(paths)) => paths.iter().map(beside).collect(),
+        };
+        sandbox.load(&sandbox.with_schema(source, &Schema::read(&schema)?)?)
     }
 }
 

@@ -1,15 +1,19 @@
 //! The sandbox's promises, through its public API.
 #![allow(clippy::unwrap_used, clippy::panic, reason = "test helpers")]
 
+mod decoding;
 mod fast_paths;
 mod hostile;
 mod isolation;
 mod javascript;
 mod limits;
+mod locales;
+mod modules;
 mod packages;
 mod projection;
 mod rego;
 mod rego_limits;
+mod schemas;
 
 use std::sync::LazyLock;
 

@@ -320,6 +320,15 @@ fn no_script_can_tell_that_its_scope_was_cut() {
 }
 
 #[test]
+fn no_module_can_tell_that_its_scope_was_cut() {
+    let as_module = |script: &str| {
+        let (helper, result) = script.split_once('\n').unwrap();
+        Source::javascript(&format!("{helper}\nexport default function (input, data) {{ return {result} }}"))
+    };
+    compare(JAVASCRIPT, as_module, 5);
+}
+
+#[test]
 fn no_policy_can_tell_that_its_scope_was_cut() {
     compare(REGO, Source::rego, 4);
 }

@@ -4,7 +4,8 @@ use std::path::Path;
 
 use pointsman_base::{Error, json};
 use pointsman_flow::{Body, Flow, RuleBody};
-use pointsman_sandbox::{Package, Sandbox, Source};
+use pointsman_sandbox::hosting::{read_lone_source, stored_source};
+use pointsman_sandbox::{Package, Sandbox};
 use serde::{Deserialize, Serialize};
 
 const FORMAT: u32 = 1;
@@ -57,20 +58,26 @@ pub fn named_rules(flow: &Flow) -> impl Iterator<Item = &str> {
     rules_of(flow).filter(|(_, body)| body.names_package()).map(|(_, body)| body.logic_rule.as_str())
 }
 
-pub(crate) fn source_file(source: Source) -> Result<Vec<u8>, Error> {
-    serde_json::to_vec(&source.without_folders()).map_err(Error::input)
+/// Whoever pushes a rule reads their own files. A host reads none because a rule says so.
+#[derive(Clone, Copy)]
+pub(crate) enum Imports {
+    Follow,
+    Refuse,
 }
 
 /// A rule's file as an artifact's bytes: a package as it is, and source with its options as JSON.
-pub(crate) fn read_rule(sandbox: &Sandbox, path: &Path) -> Result<Vec<u8>, Error> {
+pub(crate) fn read_rule(sandbox: &Sandbox, path: &Path, imports: Imports) -> Result<Vec<u8>, Error> {
     if Package::has_extension(path) {
         let bytes = sandbox.read_package(path)?;
         return Ok(Package::read(&bytes).map(drop).map(|()| bytes)?);
     }
-    let source = sandbox.read_source(&[path])?;
+    let source = match imports {
+        Imports::Follow => sandbox.read_source(&[path])?,
+        Imports::Refuse => read_lone_source(sandbox, path)?,
+    };
     // An editor empties a file before it writes it.
     if source.modules().all(|(_, text)| text.trim().is_empty()) {
         return Err(Error::input("the file is empty"));
     }
-    source_file(source)
+    Ok(stored_source(source)?)
 }

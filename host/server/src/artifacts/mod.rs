@@ -8,4 +8,4 @@ mod spool;
 
 pub(crate) use artifact::Artifact;
 pub use files::named_rules;
-pub(crate) use files::{FlowsFile, read_rule, rules_of, source_file};
+pub(crate) use files::{FlowsFile, Imports, read_rule, rules_of};

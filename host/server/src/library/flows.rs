@@ -100,10 +100,11 @@ impl Resolver<'_> {
         let tenants = &self.sources.tenants;
         let owner = tenants.owner_of(&flow.uuid)?;
         let is_vouched_for = self.sources.trust_of(&owner).check_flow(&flow, signer)?;
-        let rules = named_rules(&flow).filter(|name| !is_path(name)).filter_map(|name| match Reference::of(name) {
-            Reference::Pinned(name, _) | Reference::Bare(name) => Some(name),
-            Reference::Digest(_) => None,
-        });
+        let rules =
+            named_rules(&flow).filter(|name| !self.is_path(&from, name)).filter_map(|name| match Reference::of(name) {
+                Reference::Pinned(name, _) | Reference::Bare(name) => Some(name),
+                Reference::Digest(_) => None,
+            });
         rules.chain(flow.references()).try_for_each(|name| tenants.check_in_reach(&owner, name))?;
         Ok(Document { flow, owner, is_vouched_for, from })
     }
@@ -188,14 +189,20 @@ impl Resolver<'_> {
         Ok(())
     }
 
+    /// A name in the registry may end like a source file's. It is a path only in a flow's file, with that file beside it.
+    fn is_path(&self, from: &Place, name: &str) -> bool {
+        Package::has_extension(Path::new(name))
+            || matches!(from, Place::File(flow) if self.filed.named_paths.contains(&flow.with_file_name(name)))
+    }
+
     fn rule_in(&mut self, document: &Document, reference: &str) -> Result<Served, Error> {
-        if is_path(reference) {
+        if self.is_path(&document.from, reference) {
             let Place::File(path) = &document.from else {
                 let why = format!("`{reference}`: a flow from the network cannot name a path");
                 return Err(Error::of(ErrorKind::Component, why));
             };
             let package = self.filed.packages.get(&path.with_file_name(reference)).cloned();
-            let broken = || Error::input(format!("its package `{reference}` does not load"));
+            let broken = || Error::input(format!("its rule `{reference}` does not load"));
             return Ok(Served::rule(None, package.ok_or_else(broken)?));
         }
         let (name, version) = match Reference::of(reference) {
@@ -233,10 +240,6 @@ impl Resolver<'_> {
         let found = found.ok_or_else(|| not_stored(digest))?;
         self.pinned(Kind::Rule, &found.name, &found.version, true).and_then(|stored| self.rule_at(&stored))
     }
-}
-
-pub(super) fn is_path(name: &str) -> bool {
-    Package::has_extension(Path::new(name))
 }
 
 /// A draft may have its author's mistakes. It gets no leave for trust, a limit or an outage.

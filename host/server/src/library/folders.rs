@@ -5,14 +5,16 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use pointsman_base::Error;
-use pointsman_base::files::stem;
+use pointsman_base::files::{has_extension, stem};
 use pointsman_flow::{Flow, subject};
+use pointsman_sandbox::Language;
+use pointsman_sandbox::hosting::names_a_file;
+use pointsman_sandbox::testing::RULE_EXTENSIONS;
 
 use super::files::{self, Files};
-use super::flows::is_path;
 use super::sources::{Filed, Sources};
 use crate::Config;
-use crate::artifacts::{Artifact, named_rules, read_rule};
+use crate::artifacts::{Artifact, Imports, named_rules, read_rule};
 use crate::lock::lock;
 
 #[derive(Default)]
@@ -27,11 +29,18 @@ fn read_good_rule(sources: &Sources, path: &Path, name: Option<&str>) -> Result<
     let read = || {
         name.map_or(Ok(()), subject::check_plain)?;
         let owner = sources.tenants.owner_of(name.unwrap_or_default())?;
-        let artifact = sources.shelf.keep(Artifact::new(read_rule(&sources.shelf.sandbox, path)?)?);
+        let artifact = sources.shelf.keep(Artifact::new(read_rule(&sources.shelf.sandbox, path, Imports::Refuse)?)?);
         sources.trust_of(&owner).check_rule(name, &artifact)?;
         sources.shelf.rule(&artifact).map(|_| artifact)
     };
     read().inspect_err(|why| sources.log_refusal(&path.display().to_string(), why))
+}
+
+/// A module's file is no rule if it holds only types, or if what was built of it lies beside it.
+fn drop_sources_of_others(paths: &mut Vec<PathBuf>) {
+    let is_built = |path: &Path| has_extension(path, &["js", "rego", "wasm"]);
+    let built: BTreeSet<_> = paths.iter().filter(|path| is_built(path)).map(|path| stem(path)).collect();
+    paths.retain(|path| is_built(path) || Language::of_path(path).is_some() && !built.contains(&stem(path)));
 }
 
 impl Folders {
@@ -48,7 +57,8 @@ impl Folders {
     /// Reads what has changed, and returns whether anything has.
     pub(super) fn look(&mut self, sources: &Sources, config: &Config) -> Result<bool, Error> {
         let list = |folders, extensions| files::list(folders, extensions).map_err(Error::input);
-        let rules = list(&config.rule_folders, &["js", "rego", "wasm"])?;
+        let mut rules = list(&config.rule_folders, &RULE_EXTENSIONS[..])?;
+        drop_sources_of_others(&mut rules);
         let flows = list(&config.flow_folders, &["json"])?;
         let mut has_changed = self.rules.refresh(&rules, |path| read_good_rule(sources, path, Some(&stem(path))));
         has_changed |= self.flows.refresh(&flows, |path| {
@@ -69,13 +79,13 @@ impl Folders {
 
     fn package_paths(&self) -> Vec<PathBuf> {
         let named = self.flows.good().flat_map(|(path, flow)| {
-            named_rules(flow).filter(|name| is_path(name)).map(move |name| path.with_file_name(name))
+            named_rules(flow).filter(move |name| names_a_file(name, path)).map(move |name| path.with_file_name(name))
         });
         Vec::from_iter(BTreeSet::from_iter(named))
     }
 
     fn filed(&self, stamp: u64) -> Filed {
-        let mut filed = Filed { stamp, ..Filed::default() };
+        let mut filed = Filed { stamp, named_paths: self.package_paths().into_iter().collect(), ..Filed::default() };
         for (path, artifact) in self.rules.good() {
             filed.rules.entry(stem(path)).or_default().push((path.to_owned(), Arc::clone(artifact)));
         }

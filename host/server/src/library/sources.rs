@@ -24,6 +24,8 @@ pub(super) struct Filed {
     pub(super) flows: HashMap<String, (PathBuf, Flow)>,
     /// Those that flows name by path.
     pub(super) packages: HashMap<PathBuf, Arc<Artifact>>,
+    /// Also those that do not load.
+    pub(super) named_paths: std::collections::BTreeSet<PathBuf>,
     pub(super) stamp: u64,
 }
 

@@ -7,6 +7,7 @@ use std::time::Duration;
 use async_nats::Client;
 use pointsman_base::Error;
 use pointsman_flow::{Flow, subject};
+use pointsman_sandbox::hosting::stored_source;
 use pointsman_sandbox::{Sandbox, Source};
 
 use super::changes::{Changed, Pushed, Release};
@@ -17,7 +18,6 @@ use super::ledger::not_stored;
 use super::listing::Listing;
 use super::parcel::Parcel;
 use super::upload::Upload;
-use crate::artifacts::source_file;
 use crate::jetstream::{Api, JetStream, Layout};
 
 /// Does all that the registry's commands do, to any name.
@@ -126,7 +126,7 @@ impl Publisher {
 
     /// Pushes a rule's source.
     pub async fn push_source(&self, name: &str, version: Option<&str>, source: Source) -> Result<[String; 2], Error> {
-        self.push(Parcel::of_rule(name, version, source_file(source)?)?).await
+        self.push(Parcel::of_rule(name, version, stored_source(source)?)?).await
     }
 
     /// Pushes a flow under its id, with the packages that it names by their paths from `file`.

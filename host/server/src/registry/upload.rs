@@ -7,7 +7,7 @@ use base64::prelude::{BASE64_STANDARD, Engine};
 use pointsman_base::{Error, ErrorKind, json};
 use pointsman_flow::{Flow, Node};
 use pointsman_hooks::{Canvas, Compiler, Palette};
-use pointsman_sandbox::hosting::{is_package, read_source, sign_flow};
+use pointsman_sandbox::hosting::{digest_of, is_package, names_a_file, read_source, sign_flow, stored_source};
 use pointsman_sandbox::{Package, Sandbox, SecretKey, Source};
 use serde::{Deserialize, Serialize};
 use serde_json::value::{RawValue, to_raw_value};
@@ -17,7 +17,7 @@ use super::entries::{Kind, Version};
 use super::handle::Registry;
 use super::ledger::not_stored;
 use super::parcel::Parcel;
-use crate::artifacts::{Artifact, FlowsFile, read_rule, source_file};
+use crate::artifacts::{Artifact, FlowsFile, Imports, read_rule};
 use crate::blocking::blocking;
 
 /// One version of a rule or a flow. It has exactly one of `js`, `rego`, `source`, `package` and `flow`.
@@ -71,6 +71,13 @@ fn decode_package(what: &str, base64: &str) -> Result<Vec<u8>, Error> {
     Ok(bytes)
 }
 
+/// A package, or a source exactly as it would be stored, so that it keeps its digest.
+fn decode_rule(what: &str, base64: &str) -> Result<Vec<u8>, Error> {
+    let bytes = decode(what, base64)?;
+    let is_source = read_source(&bytes).and_then(stored_source).is_ok_and(|stored| stored == bytes);
+    if is_source { Ok(bytes) } else { decode_package(what, base64) }
+}
+
 fn rename_rules(flow: &mut Flow, mut rename: impl FnMut(&str) -> Result<Option<String>, Error>) -> Result<(), Error> {
     for body in flow.nodes.iter_mut().filter_map(Node::rule_mut).filter(|body| body.names_package()) {
         if let Some(name) = rename(&body.logic_rule)? {
@@ -102,15 +109,15 @@ impl Upload {
         Self { package: Some(BASE64_STANDARD.encode(bytes)), ..Self::default() }
     }
 
-    /// Of a flow, with the packages that it names by their paths from `file`.
+    /// Of a flow, with the packages and sources that it names by their paths from `file`.
     pub fn of_flow(mut flow: Flow, file: &Path, sandbox: &Sandbox, key: Option<&SecretKey>) -> Result<Self, Error> {
         let mut packages = BTreeMap::new();
         rename_rules(&mut flow, |name| {
-            if !Package::has_extension(Path::new(name)) {
+            if !names_a_file(name, file) {
                 return Ok(None);
             }
-            let bytes = read_rule(sandbox, &file.with_file_name(name))?;
-            let digest = Package::read(&bytes)?.digest();
+            let bytes = read_rule(sandbox, &file.with_file_name(name), Imports::Follow)?;
+            let digest = digest_of(&bytes);
             packages.insert(digest.clone(), BASE64_STANDARD.encode(bytes));
             Ok(Some(digest))
         })?;
@@ -127,9 +134,9 @@ impl Upload {
             (Some(text), ..) | (_, Some(text), ..) if text.trim().is_empty() => {
                 Err(Error::of(ErrorKind::Compile, "the rule is empty"))
             }
-            (Some(text), None, None, None, None) => source_file(Source::javascript(text)),
-            (None, Some(text), None, None, None) => source_file(Source::rego(text)),
-            (None, None, Some(source), None, None) => source_file(source.clone()),
+            (Some(text), None, None, None, None) => Ok(stored_source(Source::javascript(text))?),
+            (None, Some(text), None, None, None) => Ok(stored_source(Source::rego(text))?),
+            (None, None, Some(source), None, None) => Ok(stored_source(source.clone())?),
             (None, None, None, Some(package), None) => decode_package("package", package),
             _ => Err(Error::input("give exactly one of `js`, `rego`, `source`, `package` and `flow`")),
         }
@@ -143,7 +150,7 @@ impl Upload {
 
     /// The packages that come with its flow, each after the name that the flow has for it.
     pub fn packages(&self) -> impl Iterator<Item = Result<(&str, Vec<u8>), Error>> {
-        self.packages.iter().map(|(name, base64)| Ok((name.as_str(), decode_package(&json::excerpt(name), base64)?)))
+        self.packages.iter().map(|(name, base64)| Ok((name.as_str(), decode_rule(&json::excerpt(name), base64)?)))
     }
 
     /// Blocks.

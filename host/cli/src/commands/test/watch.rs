@@ -1,16 +1,22 @@
+use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 use std::sync::mpsc;
 use std::time::Duration;
 
 use anyhow::{Context, Result};
 use notify::{RecursiveMode, Watcher};
+use pointsman_sandbox::hosting::noting_files;
 
 use crate::terminal::{self, DIM, paint, say};
 use crate::{Exit, files};
 
-const EXTENSIONS: [&str; 7] = ["js", "rego", "wasm", "json", "yaml", "yml", "gz"];
+const EXTENSIONS: [&str; 11] = ["js", "mjs", "cjs", "ts", "mts", "rego", "wasm", "json", "yaml", "yml", "gz"];
 /// An editor's save is several events.
 const SETTLE: Duration = Duration::from_millis(100);
+
+fn folder_of(path: &Path) -> PathBuf {
+    if path.is_dir() { path.to_owned() } else { Path::new(".").join(path).with_file_name(".") }
+}
 
 pub(super) fn forever(paths: &[PathBuf], run: impl Fn() -> Result<Exit>) -> Result<Exit> {
     let (sender, changes) = mpsc::channel();
@@ -22,13 +28,23 @@ pub(super) fn forever(paths: &[PathBuf], run: impl Fn() -> Result<Exit>) -> Resu
         }
     })?;
     for path in paths {
-        let folder = if path.is_dir() { path.clone() } else { Path::new(".").join(path).with_file_name(".") };
+        let folder = folder_of(path);
         watcher
             .watch(&folder, RecursiveMode::Recursive)
             .with_context(|| format!("cannot watch `{}`", folder.display()))?;
     }
+    let watched: Vec<_> = paths.iter().filter_map(|path| folder_of(path).canonicalize().ok()).collect();
+    let mut also_watched = BTreeSet::new();
     loop {
-        run().unwrap_or_else(|error| terminal::report(&error));
+        let (ran, read) = noting_files(&run);
+        ran.unwrap_or_else(|error| terminal::report(&error));
+        // What a rule imports may lie anywhere. An editor replaces a file, so its folder is watched.
+        for folder in read.iter().filter_map(|file| Some(file.canonicalize().ok()?.parent()?.to_owned())) {
+            if !watched.iter().any(|own| folder.starts_with(own)) && also_watched.insert(folder.clone()) {
+                let watching = watcher.watch(&folder, RecursiveMode::NonRecursive);
+                watching.unwrap_or_else(|why| terminal::warn(format!("cannot watch `{}`: {why}", folder.display())));
+            }
+        }
         say(paint(DIM, "watching for changes; Ctrl-C ends this"));
         changes.recv()?;
         while changes.recv_timeout(SETTLE).is_ok() {}

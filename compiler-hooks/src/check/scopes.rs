@@ -1,0 +1,84 @@
+//! What each node reads, held against its flow's `info.context_schema`.
+
+use std::collections::{HashMap, HashSet};
+
+use pointsman_flow::{Body, Flow, JsonPath, Problem};
+use pointsman_sandbox::hosting::{self, Step};
+use pointsman_sandbox::{Error, ErrorKind, Rule, Sandbox, Schema};
+
+use super::{Report, Severity};
+use crate::FormChecker;
+
+const MEMBER: &str = "unknown-member";
+const UNCHECKED: &str = "reads-unchecked";
+
+/// By the id of their flow.
+pub(super) type Schemas = HashMap<String, Result<Schema, Error>>;
+
+pub(super) struct Scopes<'a> {
+    sandbox: &'a Sandbox,
+    schemas: HashMap<&'a str, Schema>,
+    /// What nodes write. The schema need not have those.
+    keys: HashSet<&'a str>,
+    forms: FormChecker<'a>,
+}
+
+impl<'a> Scopes<'a> {
+    /// `given` has those that a flow names by their files.
+    pub(super) fn new(report: &mut Report, flows: &'a [Flow], sandbox: &'a Sandbox, given: &Schemas) -> Self {
+        let mut schemas = HashMap::new();
+        for flow in flows {
+            let written = || Some(flow.info.get("context_schema")?.clone()).filter(|schema| !schema.is_null());
+            let schema = given.get(&flow.uuid).cloned().or_else(|| Some(Schema::new("context_schema", written()?)));
+            match schema {
+                Some(Ok(schema)) => _ = schemas.insert(flow.uuid.as_str(), schema),
+                Some(Err(why)) => report.findings.push(Problem::new("bad-schema", &flow.uuid, why.message).into()),
+                None => {}
+            }
+        }
+        let keys = flows.iter().flat_map(|flow| &flow.nodes).map(|node| node.key.as_str()).collect();
+        Self { sandbox, schemas, keys, forms: FormChecker::new(sandbox) }
+    }
+
+    pub(super) fn check(&mut self, report: &mut Report, number: usize, rule: Option<&Rule>) {
+        let (flow, node) = report.graph.nodes[number];
+        let (Some(schema), Ok(scope)) = (self.schemas.get(flow.uuid.as_str()), JsonPath::parse(&node.scope)) else {
+            return;
+        };
+        let is_rule = matches!(node.body(), Body::Rule(_));
+        let Some(names) = scope.names() else {
+            let why = "its scope cannot be followed in the schema, so what it reads is not checked";
+            return if is_rule {
+                report.add(Severity::Info, UNCHECKED, number, why.to_owned())
+            };
+        };
+        let within: Vec<_> = names.into_iter().map(|name| name.map_or(Step::Each, Step::Member)).collect();
+        if let Some(why) = hosting::lack_at(schema, &within, &self.keys) {
+            return report.add(Severity::Error, MEMBER, number, format!("in its scope, {why}"));
+        }
+        let Some(rule) = rule else { return };
+        let lacks = match rule.source().and_then(|source| source.operator()) {
+            Some(_) => self.forms.fields(node).map(|fields| lacks_of_fields(schema, &within, fields, &self.keys)),
+            None => self.lacks_of_source(schema, &within, rule),
+        };
+        match lacks {
+            Ok(lacks) => lacks.into_iter().for_each(|why| report.add(Severity::Error, MEMBER, number, why)),
+            Err(why) => report.add(Severity::Info, UNCHECKED, number, format!("what it reads is not checked: {why}")),
+        }
+    }
+
+    fn lacks_of_source(&self, schema: &Schema, within: &[Step], rule: &Rule) -> Result<Vec<String>, Error> {
+        let source = rule.source().ok_or_else(|| Error::new(ErrorKind::Component, "its package has no source"))?;
+        let lacks = hosting::unknown_members(self.sandbox, source, schema, within, &self.keys)?;
+        Ok(lacks.iter().map(Error::to_string).collect())
+    }
+}
+
+/// For a node of the built-in palette, whose form names the fields that it reads.
+fn lacks_of_fields(schema: &Schema, within: &[Step], fields: Vec<Vec<String>>, keys: &HashSet<&str>) -> Vec<String> {
+    let step = |name: String| if name.parse::<u32>().is_ok() { Step::Each } else { Step::Member(name) };
+    let lack = |field: Vec<String>| {
+        hosting::lack_at(schema, &Vec::from_iter(within.iter().cloned().chain(field.into_iter().map(step))), keys)
+    };
+    fields.into_iter().filter_map(lack).collect()
+}

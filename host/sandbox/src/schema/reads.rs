@@ -1,0 +1,170 @@
+//! What a rule reads, held against a schema.
+
+use std::collections::{BTreeSet, HashSet};
+
+use pointsman_base::nearest;
+use pointsman_shape::{Shape, Types};
+use pointsman_source::{Mentions, Step};
+
+use super::Schema;
+use super::view::View;
+use crate::{Error, ErrorKind, Language, Source};
+
+/// Below this, only a value's type is checked.
+const DEEPEST: usize = 32;
+/// References can make a small schema describe a vast value.
+const MOST_SHAPES: usize = 100_000;
+
+/// An error for each place that reads what the schema lacks. `within` leads from the schema's value to the scope,
+/// and `written` are members that something else adds to it.
+pub(crate) fn unknown_members(
+    schema: &Schema,
+    within: &[Step],
+    written: &HashSet<&str>,
+    source: &Source,
+    mentions: &Mentions,
+) -> Vec<Error> {
+    let root = schema.view();
+    let Ok(Some(scope)) = follow(&root, within, false) else { return Vec::new() };
+    let has_length = source.language() == Language::JavaScript;
+    let mut reported = BTreeSet::new();
+    let mut errors = Vec::new();
+    for read in mentions.reads.iter().filter(|read| read.is_sure) {
+        let lacks = read
+            .paths
+            .iter()
+            .map(|path| follow(&scope, path, has_length).err().filter(|lack| lack.depth + 1 == path.len()));
+        // One sound reading is enough: a function that takes several kinds of value asks each for what only some have.
+        let Some(lack) = lacks.collect::<Option<Vec<_>>>().and_then(|all| all.into_iter().next()) else { continue };
+        let message = lack.message("the scope");
+        if !written.contains(lack.name) && reported.insert(message.clone()) {
+            errors.push(Error {
+                kind: ErrorKind::Compile,
+                message,
+                place: source.place_at(read.module, read.offset).map(Box::new),
+            });
+        }
+    }
+    errors
+}
+
+/// Why a path from a context leads to nothing that its schema knows. `written` are members that the flow adds.
+pub fn lack_at(schema: &Schema, path: &[Step], written: &HashSet<&str>) -> Option<String> {
+    let lack = follow(&schema.view(), path, true).err()?;
+    (!written.contains(lack.name)).then(|| lack.message("the context"))
+}
+
+struct Lack<'p> {
+    path: &'p [Step],
+    depth: usize,
+    name: &'p str,
+    hint: String,
+}
+
+impl Lack<'_> {
+    fn message(&self, whole: &str) -> String {
+        let step = |step: &Step| if let Step::Member(name) = step { format!(".{name}") } else { "[*]".to_owned() };
+        let parent: String = self.path[..self.depth].iter().map(step).collect();
+        let Self { name, hint, .. } = self;
+        match parent.strip_prefix('.').unwrap_or(&parent) {
+            "" => format!("no `{name}` in {whole}{hint}"),
+            parent => format!("no `{name}` in {whole}'s `{parent}`{hint}"),
+        }
+    }
+}
+
+/// `None` if it leads to something that the schema has no words for.
+fn follow<'a, 'p>(start: &View<'a>, path: &'p [Step], has_length: bool) -> Result<Option<View<'a>>, Lack<'p>> {
+    let mut view = start.clone();
+    for (depth, step) in path.iter().enumerate() {
+        let types = view.types();
+        let has_length = has_length && types.allows(Types::LIST | Types::TEXT);
+        view = match step {
+            Step::Each if types.allows(Types::LIST | Types::OBJECT) => view.each(),
+            Step::Each => return Ok(None),
+            Step::Member(name) if view.names().contains(name.as_str()) || view.is_open() => view.member(Some(name)),
+            Step::Member(name) if has_length && name == "length" => return Ok(None),
+            Step::Member(name) => {
+                let mut hint = nearest(name, view.names().into_iter().chain(has_length.then_some("length")));
+                if !types.allows(Types::OBJECT) {
+                    hint.insert_str(0, &format!(", which is {types}"));
+                }
+                return Err(Lack { path, depth, name, hint });
+            }
+        };
+    }
+    Ok(Some(view))
+}
+
+/// What is left of a path that is read, and whether all that lies at its end is read too.
+type Wanted<'p> = (&'p [Step], bool);
+
+/// What the schema says of the members that are read.
+pub(crate) fn shape_of(schema: &Schema, mentions: &Mentions) -> Result<Shape, Error> {
+    let read = mentions.reads.iter().flat_map(|read| &read.paths).map(|path| (&path[..], false));
+    let wanted: BTreeSet<_> = read.chain(mentions.whole.iter().map(|path| (&path[..], true))).collect();
+    Shaper { above: Vec::new(), left: MOST_SHAPES }.shape(&schema.view(), &Vec::from_iter(wanted))
+}
+
+struct Shaper {
+    /// The views that the present one lies within.
+    above: Vec<Vec<Vec<usize>>>,
+    left: usize,
+}
+
+/// What is wanted of a member, or with `None` of an item or an unlisted member.
+fn below<'p>(wanted: &[Wanted<'p>], name: Option<&str>, keeps_whole: bool) -> Vec<Wanted<'p>> {
+    let rest = |&(path, is_whole): &Wanted<'p>| match path {
+        [] => (is_whole && keeps_whole).then_some((path, true)),
+        [Step::Member(own), rest @ ..] => (name == Some(own)).then_some((rest, is_whole)),
+        [Step::Each, rest @ ..] => Some((rest, is_whole)),
+    };
+    wanted.iter().filter_map(rest).collect()
+}
+
+impl Shaper {
+    fn shape(&mut self, view: &View, wanted: &[Wanted]) -> Result<Shape, Error> {
+        let too_large = || {
+            Error::new(ErrorKind::Limit, format!("the schema describes over {MOST_SHAPES} values that the rule reads"))
+        };
+        self.left = self.left.checked_sub(1).ok_or_else(too_large)?;
+        let types = view.types();
+        let mut shape = Shape {
+            types,
+            choices: view.choices(),
+            minimum: view.minimum(),
+            maximum: view.maximum(),
+            ..Shape::default()
+        };
+        if self.above.len() == DEEPEST || !view.says_anything() {
+            return Ok(shape);
+        }
+        // A schema that recurs is followed as far as the rule's own paths go.
+        let keeps_whole = !self.above.contains(&view.identity());
+        self.above.push(view.identity());
+        let mut names = view.names();
+        let named = wanted.iter().filter_map(|(path, _)| {
+            if let Some(Step::Member(name)) = path.first() { Some(name.as_str()) } else { None }
+        });
+        names.extend(named.filter(|_| view.is_open()));
+        let others = below(wanted, None, keeps_whole);
+        for name in names {
+            let wanted = below(wanted, Some(name), keeps_whole);
+            if !wanted.is_empty() {
+                let member = Shape { required: view.requires(name), ..self.shape(&view.member(Some(name)), &wanted)? };
+                shape.members.insert(name.to_owned(), member);
+            }
+        }
+        let unless_any = |shape: Shape| (shape != Shape::default()).then(|| Box::new(shape));
+        if !others.is_empty() && types.allows(Types::LIST) {
+            shape.items = unless_any(self.shape(&view.items(), &others)?);
+        }
+        if !others.is_empty() && view.is_open() {
+            shape.others = unless_any(self.shape(&view.member(None), &others)?);
+        }
+        // One that allows anything is worth keeping only to stand before `others`.
+        shape.members.retain(|_, member| shape.others.is_some() || *member != Shape::default());
+        self.above.pop();
+        Ok(shape)
+    }
+}

@@ -1,0 +1,66 @@
+//! What a JSON Schema says of the members that a rule reads, and the one place where a scope is checked against that.
+//!
+//! A scope is checked as it is parsed, and nothing is built of it.
+
+mod check;
+mod types;
+
+use std::collections::BTreeMap;
+
+use serde::{Deserialize, Serialize};
+
+pub use check::{Fault, Mismatch};
+pub use types::Types;
+
+/// What one value must be. The default allows anything. Packages store this, so members may only be added.
+#[derive(Debug, Clone, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Shape {
+    /// The types that it may have.
+    #[serde(rename = "type", skip_serializing_if = "Types::is_any")]
+    pub types: Types,
+    /// As a member: whether its object must have it.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub required: bool,
+    /// If given, the only texts, numbers, booleans and nulls that it may be.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub choices: Option<Vec<serde_json::Value>>,
+    /// As a number: how low it may be.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub minimum: Option<Bound>,
+    /// As a number: how high it may be.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub maximum: Option<Bound>,
+    /// As an object: its members, by name.
+    #[serde(skip_serializing_if = "BTreeMap::is_empty")]
+    pub members: BTreeMap<String, Shape>,
+    /// As an object: each member that `members` does not name.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub others: Option<Box<Shape>>,
+    /// As a list: each item.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub items: Option<Box<Shape>>,
+}
+
+/// One end of a range of numbers.
+#[derive(Debug, Clone, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub struct Bound {
+    /// Where it lies.
+    pub at: serde_json::Number,
+    /// Whether that number is itself outside the range.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub exclusive: bool,
+}
+
+impl Bound {
+    /// Where it lies, as a double.
+    pub fn value(&self) -> f64 {
+        self.at.as_f64().unwrap_or(f64::NAN)
+    }
+}
+
+/// Whether two values are the same choice, as `2` and `2.0` are.
+pub fn is_same(left: &serde_json::Value, right: &serde_json::Value) -> bool {
+    let Some((left, right)) = left.as_number().zip(right.as_number()) else { return left == right };
+    left.as_i128().zip(right.as_i128()).map_or_else(|| left.as_f64() == right.as_f64(), |(left, right)| left == right)
+}
