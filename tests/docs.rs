@@ -127,7 +127,10 @@ fn every_command_has_an_example_that_works() {
 fn every_flag_and_link_in_the_docs_exists() {
     let flags = |text: &str| -> Vec<String> {
         let words = text.split(|character: char| !character.is_ascii_lowercase() && character != '-');
-        words.filter(|word| word.starts_with("--") && !word.starts_with("---")).map(str::to_owned).collect()
+        words
+            .filter(|word| word.starts_with("--") && word.len() > 2 && !word.starts_with("---"))
+            .map(str::to_owned)
+            .collect()
     };
     let known = flags(&(helps(&Scratch::new()).concat() + &NOT_RUN.join(" ") + " --workspace --git --open --oauth"));
     for page in pages() {

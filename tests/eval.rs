@@ -67,7 +67,7 @@ fn bad_files_are_named() {
     scratch.run("eval rule.js --scope broken.json").expect(2, &["`broken.json` is not JSON", "line 3 column 1"]);
     scratch.run("eval rule.js --data absent.json").expect(2, &["cannot read `absent.json`"]);
     scratch.run("eval absent.js").expect(2, &["cannot read `absent.js`"]);
-    scratch.run("eval rule.txt").expect(2, &["is not a `.js`, `.rego` or `.wasm` file"]);
+    scratch.run("eval rule.txt").expect(2, &["is not a `.js`, `.ts`, `.rego` or `.wasm` file"]);
     scratch.run("eval rule.wasm").expect(1, &["error[component]: `rule.wasm`: this is not a WebAssembly component"]);
     scratch
         .run("eval rule.js --scope broken.json --max-input 4 --json")

@@ -171,8 +171,9 @@ fn a_package_is_the_same_wherever_and_however_its_files_were_saved() {
 #[test]
 fn a_stock_wasmtime_runs_packages_zones_and_schemas() {
     let scratch = Scratch::new().with_npm_packages();
-    let rule = "import { TZDate } from '@date-fns/tz';
-        export default (order: { at: string }) => new TZDate(order.at, 'Asia/Tokyo').getHours() < 17 ? 'open' : 'closed';";
+    let rule = "import { z } from 'zod';
+        const tokyo = new Intl.DateTimeFormat('en-GB', { timeZone: 'Asia/Tokyo', hour: 'numeric' });
+        export default (order: any) => +tokyo.format(z.coerce.date().catch(new Date(0)).parse(order.at)) < 17 ? 'open' : 'closed';";
     scratch.write("hours.ts", rule).write("schema.json", json!({"required": ["at"]}));
     scratch.run("build hours.ts -o hours.wasm --scope-schema schema.json").expect(0, &[]);
     let scopes = [json!({"at": "2031-03-07T07:59:00Z"}), json!({"at": "2031-03-07T08:00:00Z"}), json!({})];

@@ -198,5 +198,6 @@ async fn a_run_that_waited_in_the_first_format_of_timers_and_signals_goes_on() {
     let found = json!([result["status"], result["context"]["payment"], result["unused_signals"]]);
     assert_eq!(found, json!(["completed", 1, ["other"]]), "{result}");
     nothing_is_left(&client).await;
-    scratch.run("replay runs.jsonl").expect(0, &[]);
+    // Its first rule ran on another engine, so its fuel cannot be confirmed.
+    scratch.run("replay runs.jsonl").expect(0, &["1 the same"]);
 }

@@ -176,7 +176,8 @@ pub fn resume_recording(
     mut recording: Box<OpenRecord>,
     packages: Packages,
 ) -> Result<(), Error> {
-    ready.moves = recording.take_over(recorder.keep_rules(ready, packages)?);
+    let rules = recorder.keep_rules_again(recording.rules(), ready, packages)?;
+    ready.moves = recording.take_over(rules);
     ready.recording = Some(recording);
     Ok(())
 }

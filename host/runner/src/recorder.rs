@@ -49,9 +49,29 @@ impl Recorder {
         Ok(())
     }
 
-    pub(crate) fn keep_rules(&self, ready: &ReadyRun, packages: Packages) -> Result<String, Error> {
+    fn keep_rules(&self, ready: &ReadyRun, packages: Packages) -> Result<String, Error> {
+        self.keep_rules_under(&self.engine, ready, packages)
+    }
+
+    /// For a run that began under the setup with this digest. If that had another engine, the run's fuel is partly that
+    /// one's, and no replay could give it.
+    #[cfg(feature = "live")]
+    pub(crate) fn keep_rules_again(
+        &self,
+        earlier: &str,
+        ready: &ReadyRun,
+        packages: Packages,
+    ) -> Result<String, Error> {
+        let own = self.keep_rules(ready, packages)?;
+        if own == earlier || self.archive.setup(earlier).is_ok_and(|setup| setup.engine == self.engine) {
+            return Ok(own);
+        }
+        self.keep_rules_under("several", ready, packages)
+    }
+
+    fn keep_rules_under(&self, engine: &str, ready: &ReadyRun, packages: Packages) -> Result<String, Error> {
         let limits = ready.flow.limits.as_deref().unwrap_or(&self.limits);
-        let setup = Setup::new(ready.plan().flows(), limits.clone(), self.engine.clone());
+        let setup = Setup::new(ready.plan().flows(), limits.clone(), engine.to_owned());
         self.archive.keep(setup, |node| ready.flow.rule(node), packages)
     }
 

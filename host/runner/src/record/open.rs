@@ -57,6 +57,12 @@ impl OpenRecord {
         Self { record, first_context, route: Route::default(), moves: 0, calls: HashMap::new(), is_taken_over: false }
     }
 
+    /// The digest of its setup.
+    #[cfg(feature = "live")]
+    pub(crate) fn rules(&self) -> &str {
+        &self.record.rules
+    }
+
     /// Another host goes on with it, under its own setup. Returns how many moves the run has made.
     #[cfg(feature = "live")]
     pub(crate) fn take_over(&mut self, rules: String) -> u64 {
