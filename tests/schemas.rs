@@ -55,6 +55,8 @@ async fn a_broken_scope_takes_the_exception_and_not_the_else() {
         scratch.run(&format!("build {rule} -o gate.wasm")).expect(0, &[]);
         scratch.run("eval gate.wasm --scope-schema order.json").expect(2, &["fixed when a package is built"]);
         scratch.run("build gate.wasm --scope-schema order.json -o gate.wasm").expect(0, &[]);
+        let kept = json!({"type": ["object"], "members": {"total": {"type": ["number"], "required": true}}});
+        assert_eq!(scratch.run("inspect gate.wasm --json").json()["scope"], kept);
         for (context, node) in
             [(json!({"total": 900, "id": 1}), "review"), (json!({"total": "9"}), "mend"), (json!({}), "mend")]
         {

@@ -57,6 +57,9 @@ pub(crate) fn main(args: &Args) -> Result<Exit> {
         "signer": signer.as_ref().ok().and_then(|signer| signer.map(|key| key.to_string())),
         "signature": signer.as_ref().map_or("invalid", |signer| if signer.is_some() { "valid" } else { "none" }),
     });
+    if let Some(shape) = json!(source).get("scope") {
+        facts["scope"] = shape.clone();
+    }
     let modules = source.iter().filter(|_| args.source).flat_map(|source| source.modules());
     if args.json {
         if args.source {

@@ -4,6 +4,7 @@ use std::collections::{HashMap, HashSet};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
+use pointsman_base::nearest;
 use pointsman_shape::Types;
 use serde_json::Value;
 
@@ -26,6 +27,9 @@ const HOLD_SCHEMAS: [&str; 12] = [
     "unevaluatedProperties",
 ];
 const NAME_SCHEMAS: [&str; 5] = ["$defs", "definitions", "dependentSchemas", "patternProperties", "properties"];
+/// A schema may have keywords of its own, but one that is nearly one of these would check nothing, in silence.
+const EASILY_MISSPELT: [&str; 8] =
+    ["additionalProperties", "enum", "items", "maximum", "minimum", "properties", "required", "type"];
 /// A file with none of these is more likely a scope than its schema.
 const TELLING: [&str; 9] =
     ["$ref", "additionalProperties", "allOf", "anyOf", "items", "oneOf", "properties", "required", "type"];
@@ -158,6 +162,10 @@ impl<'a> Survey<'a> {
         for (keyword, value) in schema.as_object().into_iter().flatten() {
             if let Some(why) = misuse(keyword, value) {
                 return Err(self.fault(file, pointer, keyword, why));
+            }
+            let meant = nearest(keyword, EASILY_MISSPELT);
+            if !meant.is_empty() && !EASILY_MISSPELT.contains(&keyword.as_str()) {
+                return Err(self.fault(file, pointer, keyword, &format!("there is no such keyword{meant}")));
             }
             let mut visit = |one, step: String| self.visit(file, one, &format!("{pointer}/{keyword}{step}"), &base);
             match (keyword.as_str(), value) {

@@ -164,6 +164,7 @@ fn a_schema_costs_no_fuel() {
 fn a_schema_that_would_check_nothing_is_refused() {
     for (schema, cause) in [
         (json!({"total": 900}), "is no JSON Schema"),
+        (json!({"type": "object", "requried": ["a"]}), "no such keyword; did you mean `required`?"),
         (json!({"properties": {"a": {"type": "text"}}}), "at `#/properties/a/type`: it must be `string`"),
         (json!({"properties": {"a": "string"}}), "each of its members must be a schema"),
         (json!({"properties": {"a": {"required": true}}}), "it must be a list of names"),
