@@ -6,7 +6,7 @@ import timezone from "dayjs/plugin/timezone.js";
 import utc from "dayjs/plugin/utc.js";
 import { DateTime, Duration, Interval } from "luxon";
 
-export { zonedInstant as scope } from "./instants.mjs";
+export { instantInUnchangedZone as scope } from "./instants.mjs";
 
 dayjs.extend(utc);
 dayjs.extend(timezone);

@@ -36,6 +36,12 @@ function changeOfClockAfter(start, zone) {
   return after;
 }
 
+// Luxon and Day.js read a time that comes twice by the zone's offset today, so for them no year of a changed zone will do.
+export function instantInUnchangedZone(random, index) {
+  const made = zonedInstant(random, index);
+  return made.zone in CHANGED ? instantInUnchangedZone(random, index + 1) : made;
+}
+
 export function zonedInstant({ below, pick }, index) {
   const zones = [...Intl.supportedValuesOf("timeZone"), ...OTHER_NAMES];
   const zone = zones[index % zones.length];

@@ -164,7 +164,8 @@ impl<'a> Survey<'a> {
                 return Err(self.fault(file, pointer, keyword, why));
             }
             let meant = nearest(keyword, EASILY_MISSPELT);
-            if !meant.is_empty() && !EASILY_MISSPELT.contains(&keyword.as_str()) {
+            let is_real = EASILY_MISSPELT.iter().chain(&["maxProperties", "minProperties"]).any(|own| own == keyword);
+            if !meant.is_empty() && !is_real {
                 return Err(self.fault(file, pointer, keyword, &format!("there is no such keyword{meant}")));
             }
             let mut visit = |one, step: String| self.visit(file, one, &format!("{pointer}/{keyword}{step}"), &base);

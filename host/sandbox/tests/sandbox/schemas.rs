@@ -205,3 +205,14 @@ fn references_that_circle_or_multiply_come_to_an_end() {
     assert!(load(&SANDBOX, "input.a.b.a > 1", json!({"properties": {"a": {"properties": {"b": true}}}})).is_ok());
     assert_eq!(load(&SANDBOX, "JSON.stringify(input)", doubling).unwrap_err().kind, ErrorKind::Limit);
 }
+
+#[test]
+fn no_keyword_of_any_draft_is_taken_for_a_misspelling() {
+    let unchecked = "$comment $dynamicRef $schema $vocabulary contains contentEncoding contentMediaType default dependencies
+        dependentRequired deprecated description discriminator example examples format maxContains maxItems maxLength maxProperties
+        minContains minItems minLength minProperties multipleOf pattern propertyNames readOnly title unevaluatedItems uniqueItems
+        writeOnly xml x-type";
+    for keyword in unchecked.split_whitespace() {
+        Schema::new("schema", json!({"type": "object", keyword: 1})).unwrap();
+    }
+}
