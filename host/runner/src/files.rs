@@ -128,7 +128,6 @@ impl FlowFiles {
     }
 
     /// Whether a `wasm` node of this flow names a file, and not a rule in a registry.
-    #[doc(hidden)]
     pub fn names_a_file(&self, flow: &str, name: &str) -> bool {
         names_a_file(name, self.file_of(flow))
     }

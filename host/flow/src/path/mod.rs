@@ -144,7 +144,6 @@ impl JsonPath {
 
     /// The member that each step takes, or `None` for a step to any item or member. Nothing if it has `$this`, searches
     /// at any depth, or takes several names at once.
-    #[doc(hidden)]
     pub fn names(&self) -> Option<Vec<Option<String>>> {
         let name = |segment: &Segment| match (key(segment), segment) {
             (Some(Key::Name(name)), _) => Some(Some(name.to_string())),
