@@ -165,7 +165,7 @@ impl<'a> Survey<'a> {
             }
             let meant = nearest(keyword, EASILY_MISSPELT);
             let is_real = EASILY_MISSPELT.iter().chain(&["maxProperties", "minProperties"]).any(|own| own == keyword);
-            if !meant.is_empty() && !is_real {
+            if !meant.is_empty() && !is_real && !keyword.starts_with("x-") {
                 return Err(self.fault(file, pointer, keyword, &format!("there is no such keyword{meant}")));
             }
             let mut visit = |one, step: String| self.visit(file, one, &format!("{pointer}/{keyword}{step}"), &base);
