@@ -127,7 +127,7 @@ def test_limits_and_trust_hold_in_a_flow(starter, write_flow):
     assert (run.status, len(run.visited)) == ("failed", 7)
     assert "(limits.nodes)" in run.errors[0]["msg"]
     assert "(limits.fuel)" in Flow.load("flow.json", limits={"fuel": 100}).run(LARGE).errors[0]["msg"]
-    with pytest.raises(RuleError, match="unsigned") as raised:
+    with pytest.raises(RuleError, match="source has no signature") as raised:
         Flow.load("flow.json", trusted_keys=starter("keygen").strip())
     assert raised.value.kind == "component"
 
