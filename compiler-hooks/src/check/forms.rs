@@ -1,21 +1,31 @@
 //! A rule's settings, held against what the rule takes.
 
 use pointsman_flow::RuleBody;
-use pointsman_sandbox::{Rule, Sandbox};
+use pointsman_sandbox::{Error, Rule, Sandbox};
 use serde_json::Value;
 
 use super::{Report, Severity};
 use crate::FormChecker;
 use crate::palette::misspelling;
 
-pub(super) fn check_operators(report: &mut Report, sandbox: &Sandbox) {
+/// The paths of the fields that a node's form reads, or why they are not known.
+pub(super) type Fields = Result<Vec<Vec<String>>, Error>;
+
+/// Gives the fields of each node.
+pub(super) fn check_operators(report: &mut Report, sandbox: &Sandbox) -> Vec<Fields> {
     let mut forms = FormChecker::new(sandbox);
+    let mut fields = Vec::new();
     for (number, (_, node)) in report.graph.nodes.iter().enumerate() {
-        match forms.mistakes(node) {
-            Ok(mistakes) => mistakes.into_iter().for_each(|why| report.add(Severity::Error, "bad-field", number, why)),
+        let judged = forms.judge(node);
+        match &judged {
+            Ok(own) => {
+                own.mistakes.iter().for_each(|why| report.add(Severity::Error, "bad-field", number, why.clone()))
+            }
             Err(why) => report.add(Severity::Info, "form-unchecked", number, format!("its form is not checked: {why}")),
         }
+        fields.push(judged.map(|own| own.fields));
     }
+    fields
 }
 
 /// For a node whose rule is a package.

@@ -62,9 +62,11 @@ impl<'a> Checker<'a> {
         let problems = Plan::problems(&flows).into_iter();
         let mut report = Report { graph: &graph, findings: problems.map(Finding::from).collect() };
         let (tag_sets, rules) = tags::tag_sets(&mut report, sandbox, package, &self.plugin_tags);
+        let fields = forms::check_operators(&mut report, sandbox);
         let mut scopes = scopes::Scopes::new(&mut report, &flows, sandbox, &self.schemas);
-        (0..graph.nodes.len()).for_each(|number| scopes.check(&mut report, number, rules.get(&number)));
-        forms::check_operators(&mut report, sandbox);
+        for (number, fields) in fields.into_iter().enumerate() {
+            scopes.check(&mut report, number, rules.get(&number), fields);
+        }
         tags::check(&mut report, &tag_sets);
         nodes::check(&mut report);
         waits::check(&mut report);

@@ -3,11 +3,11 @@
 use std::collections::{HashMap, HashSet};
 
 use pointsman_flow::{Body, Flow, JsonPath, Problem};
-use pointsman_sandbox::hosting::{self, Step};
-use pointsman_sandbox::{Error, ErrorKind, Rule, Sandbox, Schema};
+use pointsman_sandbox::hosting::{self, Mentions, Step};
+use pointsman_sandbox::{Error, Rule, Sandbox, Schema};
 
+use super::forms::Fields;
 use super::{Report, Severity};
-use crate::FormChecker;
 
 const MEMBER: &str = "unknown-member";
 const UNCHECKED: &str = "reads-unchecked";
@@ -20,7 +20,8 @@ pub(super) struct Scopes<'a> {
     schemas: HashMap<&'a str, Schema>,
     /// What nodes write. The schema need not have those.
     keys: HashSet<&'a str>,
-    forms: FormChecker<'a>,
+    /// By a rule's digest, as many nodes may have one rule.
+    mentions: HashMap<String, Result<Mentions, Error>>,
 }
 
 impl<'a> Scopes<'a> {
@@ -37,10 +38,10 @@ impl<'a> Scopes<'a> {
             }
         }
         let keys = flows.iter().flat_map(|flow| &flow.nodes).map(|node| node.key.as_str()).collect();
-        Self { sandbox, schemas, keys, forms: FormChecker::new(sandbox) }
+        Self { sandbox, schemas, keys, mentions: HashMap::new() }
     }
 
-    pub(super) fn check(&mut self, report: &mut Report, number: usize, rule: Option<&Rule>) {
+    pub(super) fn check(&mut self, report: &mut Report, number: usize, rule: Option<&Rule>, fields: Fields) {
         let (flow, node) = report.graph.nodes[number];
         let (Some(schema), Ok(scope)) = (self.schemas.get(flow.uuid.as_str()), JsonPath::parse(&node.scope)) else {
             return;
@@ -57,21 +58,29 @@ impl<'a> Scopes<'a> {
             return report.add(Severity::Error, MEMBER, number, format!("in its scope, {why}"));
         }
         let Some(rule) = rule else { return };
-        let lacks = match rule.source().and_then(|source| source.operator()) {
-            Some(_) => self.forms.fields(node).map(|fields| lacks_of_fields(schema, &within, fields, &self.keys)),
-            None => self.lacks_of_source(schema, &within, rule),
+        let lacks = if rule.source().is_some_and(|source| source.operator().is_some()) {
+            fields.map(|fields| lacks_of_fields(schema, &within, fields, &self.keys))
+        } else {
+            let mentions = self.mentions.entry(rule.digest().to_owned());
+            let mentions = mentions.or_insert_with(|| hosting::mentions(self.sandbox, rule));
+            mentions.as_ref().map(|own| lacks_of_source(schema, &within, rule, own, &self.keys)).map_err(Error::clone)
         };
         match lacks {
             Ok(lacks) => lacks.into_iter().for_each(|why| report.add(Severity::Error, MEMBER, number, why)),
             Err(why) => report.add(Severity::Info, UNCHECKED, number, format!("what it reads is not checked: {why}")),
         }
     }
+}
 
-    fn lacks_of_source(&self, schema: &Schema, within: &[Step], rule: &Rule) -> Result<Vec<String>, Error> {
-        let source = rule.source().ok_or_else(|| Error::new(ErrorKind::Component, "its package has no source"))?;
-        let lacks = hosting::unknown_members(self.sandbox, source, schema, within, &self.keys)?;
-        Ok(lacks.iter().map(Error::to_string).collect())
-    }
+fn lacks_of_source(
+    schema: &Schema,
+    within: &[Step],
+    rule: &Rule,
+    mentions: &Mentions,
+    keys: &HashSet<&str>,
+) -> Vec<String> {
+    let lacks = rule.source().map(|source| hosting::unknown_members(schema, within, keys, source, mentions));
+    lacks.iter().flatten().map(Error::to_string).collect()
 }
 
 /// For a node of the built-in palette, whose form names the fields that it reads.

@@ -16,9 +16,10 @@ pub struct FormChecker<'a> {
 }
 
 #[derive(Default, Deserialize)]
-struct Judgement {
-    mistakes: Vec<String>,
-    fields: Vec<Vec<String>>,
+pub(crate) struct Judgement {
+    pub(crate) mistakes: Vec<String>,
+    /// The names in the path of each field that the form reads.
+    pub(crate) fields: Vec<Vec<String>>,
 }
 
 impl<'a> FormChecker<'a> {
@@ -32,12 +33,7 @@ impl<'a> FormChecker<'a> {
         Ok(self.judge(node)?.mistakes)
     }
 
-    /// The names in the path of each field that its form reads.
-    pub(crate) fn fields(&mut self, node: &Node) -> Result<Vec<Vec<String>>, Error> {
-        Ok(self.judge(node)?.fields)
-    }
-
-    fn judge(&mut self, node: &Node) -> Result<Judgement, Error> {
+    pub(crate) fn judge(&mut self, node: &Node) -> Result<Judgement, Error> {
         let Some(body) = &node.contract else { return Ok(Judgement::default()) };
         let Some(kind) = source_of(body).and_then(|source| source.operator()) else { return Ok(Judgement::default()) };
         let judge = self.judge.get_or_insert_with(|| self.sandbox.load(&Source::javascript(MISTAKES))).clone()?;

@@ -9,7 +9,7 @@ use pointsman_base::Setting;
 
 use crate::abi::Entry;
 use crate::limits::check_size;
-use crate::source::Module;
+use crate::source::normalized;
 use crate::{Error, Limits};
 
 thread_local! {
@@ -62,7 +62,7 @@ impl Disk {
         let text = read_text(path_for_host(path), self.limits.source, Setting::SourceSize)?;
         self.used += text.len();
         check_size(&format!("the rule, with `{path}`,"), self.used, self.limits.project, Setting::ProjectSize)?;
-        Ok(Module::new("", &text).source)
+        Ok(normalized(&text))
     }
 }
 

@@ -1,19 +1,18 @@
 //! What a host with a registry needs beyond any other program. It may change in any release.
 
-use std::collections::HashSet;
 use std::ops::Range;
 use std::path::Path;
 
-pub use pointsman_source::Step;
+pub use pointsman_source::{Mentions, Step};
 use sha2::{Digest, Sha256};
 
 use crate::built_in::{is_built_in, is_earlier};
 pub use crate::digest::{digest_of, short_digest};
 pub use crate::disk::noting_files;
-pub use crate::schema::lack_at;
+pub use crate::schema::{lack_at, unknown_members};
 use crate::signing::FOR_FLOW;
 pub use crate::source::may_be_a_module;
-use crate::{Error, Language, Options, Package, PublicKey, Rule, Sandbox, Schema, SecretKey, Source, schema, wrapper};
+use crate::{Error, Language, Options, Package, PublicKey, Rule, Sandbox, SecretKey, Source, wrapper};
 
 /// Those that a sandbox was made with.
 pub fn options(sandbox: &Sandbox) -> &Options {
@@ -52,16 +51,9 @@ pub fn names_a_file(name: &str, flow: &Path) -> bool {
     Package::has_extension(path) || Language::of_path(path).is_some() && flow.with_file_name(name).is_file()
 }
 
-/// An error for each place where a rule reads what a context's schema lacks. `within` leads from the context to the
-/// scope, and `written` are members that the flow adds.
-pub fn unknown_members(
-    sandbox: &Sandbox,
-    source: &Source,
-    schema: &Schema,
-    within: &[Step],
-    written: &HashSet<&str>,
-) -> Result<Vec<Error>, Error> {
-    Ok(schema::unknown_members(schema, within, written, source, &sandbox.mentions(source)?))
+/// What the source of a loaded rule shows that it reads of its scope.
+pub fn mentions(sandbox: &Sandbox, rule: &Rule) -> Result<Mentions, Error> {
+    sandbox.mentions(rule.source().ok_or_else(|| Error::component("its package has no source"))?)
 }
 
 /// Loads a rule as a registry or a record stores it.

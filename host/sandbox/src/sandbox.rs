@@ -179,6 +179,8 @@ impl Sandbox {
     ///
     /// Each call is then refused with [`ErrorKind::Input`] unless the members that the rule reads fit the schema.
     pub fn with_schema(&self, source: Source, schema: &Schema) -> Result<Source, Error> {
+        // A mistake in the source is the better message.
+        self.compile(&source)?;
         let mentions = self.mentions(&source)?;
         let mut errors = schema::unknown_members(schema, &[], &HashSet::new(), &source, &mentions).into_iter();
         if let Some(mut first) = errors.next() {
@@ -201,8 +203,6 @@ impl Sandbox {
     }
 
     pub(crate) fn mentions(&self, source: &Source) -> Result<Mentions, Error> {
-        // A mistake in the source is the better message.
-        self.compile(source)?;
         let mentions = match source.language() {
             Language::Rego => {
                 self.0.engines.built_in(Language::Rego, &self.0.compiler)?.mentions(source, self.limits())

@@ -121,9 +121,7 @@ pub(crate) struct Module {
 
 impl Module {
     pub(crate) fn new(name: &str, text: &str) -> Self {
-        // However the file was saved, the rule and its package are the same.
-        let source = text.trim_start_matches('\u{feff}').replace("\r\n", "\n");
-        Self { name: name.to_owned(), source, v0: None, linked: None }
+        Self { name: name.to_owned(), source: normalized(text), v0: None, linked: None }
     }
 
     /// Its text as its author wrote it.
@@ -134,6 +132,11 @@ impl Module {
     fn origin(&self, offset: usize) -> (&str, usize) {
         self.linked.as_ref().map_or((&self.source, offset), |linked| linked.origin(&self.source, offset))
     }
+}
+
+/// However a file was saved, the rule and its package are the same.
+pub(crate) fn normalized(text: &str) -> String {
+    text.trim_start_matches('\u{feff}').replace("\r\n", "\n")
 }
 
 /// False only for a script. It spares those the reader, which takes seconds to compile on its first use.

@@ -44,7 +44,7 @@ impl RuleArgs {
         match self.read_file(sandbox)? {
             RuleFile::Source(source) => Ok(RuleFile::Source(self.with_schema(sandbox, source)?)),
             package => {
-                ensure!(self.scope_schema.is_empty(), "--scope-schema is fixed when a package is built");
+                ensure!(!self.has_schema(), "--scope-schema is fixed when a package is built");
                 Ok(package)
             }
         }

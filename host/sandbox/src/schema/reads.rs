@@ -17,7 +17,7 @@ const MOST_SHAPES: usize = 100_000;
 
 /// An error for each place that reads what the schema lacks. `within` leads from the schema's value to the scope,
 /// and `written` are members that something else adds to it.
-pub(crate) fn unknown_members(
+pub fn unknown_members(
     schema: &Schema,
     within: &[Step],
     written: &HashSet<&str>,
@@ -140,8 +140,9 @@ impl Shaper {
             return Ok(shape);
         }
         // A schema that recurs is followed as far as the rule's own paths go.
-        let keeps_whole = !self.above.contains(&view.identity());
-        self.above.push(view.identity());
+        let identity = view.identity();
+        let keeps_whole = !self.above.contains(&identity);
+        self.above.push(identity);
         let mut names = view.names();
         let named = wanted.iter().filter_map(|(path, _)| {
             if let Some(Step::Member(name)) = path.first() { Some(name.as_str()) } else { None }

@@ -79,6 +79,11 @@ impl<T> Files<T> {
         }
     }
 
+    /// All that it follows, good or not.
+    pub(crate) fn paths(&self) -> impl Iterator<Item = &PathBuf> {
+        self.files.keys()
+    }
+
     pub(crate) fn good(&self) -> impl Iterator<Item = (&Path, &T)> {
         self.files.iter().filter_map(|(path, (_, good))| Some((path.as_path(), good.as_ref()?)))
     }

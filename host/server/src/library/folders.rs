@@ -85,7 +85,7 @@ impl Folders {
     }
 
     fn filed(&self, stamp: u64) -> Filed {
-        let mut filed = Filed { stamp, named_paths: self.package_paths().into_iter().collect(), ..Filed::default() };
+        let mut filed = Filed { stamp, named_paths: self.packages.paths().cloned().collect(), ..Filed::default() };
         for (path, artifact) in self.rules.good() {
             filed.rules.entry(stem(path)).or_default().push((path.to_owned(), Arc::clone(artifact)));
         }
