@@ -36,7 +36,12 @@ const peers = {
     const decision = zenDecision(job);
     return async () => (await decision.evaluate(JSON.parse(job.scope))).result.tags;
   },
-  // These two start from objects, as an application's call does.
+  // These start from objects, as an application's call does.
+  "ZEN, decision table": (job) => {
+    const decision = zenChain([{ id: "table", type: "decisionTableNode", content: JSON.parse(job.source) }]);
+    const scope = JSON.parse(job.scope);
+    return async () => (await decision.evaluate(scope)).result.tags;
+  },
   "ZEN, from objects": (job) => {
     const decision = zenDecision(job);
     const scope = JSON.parse(job.scope);
@@ -58,6 +63,11 @@ function zenDecision({ source, data, nodes: count }) {
     type: "functionNode",
     content: { source: code },
   }));
+  return zenChain(steps);
+}
+
+/** @param {{id: string, type: string, content: object}[]} steps */
+function zenChain(steps) {
   const nodes = [{ id: "in", type: "inputNode" }, ...steps, { id: "out", type: "outputNode" }].map((node) => ({
     ...node,
     name: node.id,

@@ -22,9 +22,17 @@ def ours(job: Job) -> Callable[[], object]:
 def theirs(job: Job) -> Callable[[], object]:
     code = f"const data = {job['data']};"
     code += f"export const handler = async (input) => ({{ tags: (() => {{{job['source']}}})() }});"
+    return in_zen(job, "functionNode", {"source": code})
+
+
+def their_table(job: Job) -> Callable[[], object]:
+    return in_zen(job, "decisionTableNode", json.loads(job["source"]))
+
+
+def in_zen(job: Job, kind: str, content: object) -> Callable[[], object]:
     nodes = [
         {"id": "in", "name": "in", "type": "inputNode"},
-        {"id": "rule", "name": "rule", "type": "functionNode", "content": {"source": code}},
+        {"id": "rule", "name": "rule", "type": kind, "content": content},
         {"id": "out", "name": "out", "type": "outputNode"},
     ]
     edges = [{"id": "a", "sourceId": "in", "targetId": "rule"}, {"id": "b", "sourceId": "rule", "targetId": "out"}]
@@ -34,7 +42,7 @@ def theirs(job: Job) -> Callable[[], object]:
 
 
 def main() -> None:
-    peers = {"Pointsman, from objects": ours, "ZEN, from objects": theirs}
+    peers = {"Pointsman, from objects": ours, "ZEN, from objects": theirs, "ZEN, decision table": their_table}
     prepared: dict[str, Callable[[], object]] = {}
     for line in sys.stdin:
         job = json.loads(line)

@@ -10,6 +10,7 @@ mod rules;
 mod scaling;
 mod servers;
 mod serving;
+mod tables;
 mod tenants;
 mod timing;
 mod waits;
@@ -22,9 +23,10 @@ use pointsman::Sandbox;
 
 type Group = fn(&Sandbox) -> Result<()>;
 
-const GROUPS: [(&str, Group); 10] = [
+const GROUPS: [(&str, Group); 11] = [
     ("rules", rules::bench),
     ("modules", modules::bench),
+    ("tables", tables::bench),
     ("bindings", bindings::bench),
     ("rego", rego::bench),
     ("scaling", scaling::bench),

@@ -50,11 +50,13 @@ export interface RuleOptions extends SandboxOptions {
   strict?: boolean;
   /** For Rego source: reads the older syntax. */
   v0Compatible?: boolean;
+  /** For a table: whether the first row that fits decides, or each. */
+  hit?: "first" | "all";
 }
 
 export interface SourceOptions extends RuleOptions {
   /** By default, `js`. */
-  language?: "js" | "rego";
+  language?: "js" | "rego" | "csv";
 }
 
 export interface CallOptions {
@@ -69,7 +71,7 @@ export interface CallOptions {
 /** A rule that is ready to be called. Each call starts from pristine state. */
 export class Rule {
   private constructor();
-  /** Loads a `.js`, `.rego` or `.wasm` file, or a Rego folder or bundle. */
+  /** Loads a `.js`, `.ts`, `.rego` or `.wasm` file, a table (`.csv`, `.tsv`, `.xlsx`), or a Rego folder or bundle. */
   static load(path: Path, options?: RuleOptions): Rule;
   static loadAsync(path: Path, options?: RuleOptions): Promise<Rule>;
   /** Compiles source, inside the sandbox. */

@@ -25,3 +25,19 @@ cases:
     scope: {}
     data: { rows: [{ when: [{ op: gt, field: n, value: 9 }], tags: [large, audit] }, { when: [{ op: gt, field: n, value: 5 }], tags: [audit, medium] }] }
     error: exception
+  - name: the outputs of the first hit
+    scope: { n: 10 }
+    data: { rows: [{ when: [{ op: gt, field: n, value: 9 }], tags: [large], outputs: { fee: 4.9 } }, { when: [], tags: [rest] }] }
+    value: { tags: [large], fee: 4.9 }
+  - name: the outputs of all hits
+    scope: { n: 10 }
+    data: { hit: all, rows: [{ when: [{ op: gt, field: n, value: 9 }], tags: [large], outputs: { fee: 4.9 } }, { when: [], tags: [rest] }] }
+    value: [{ tags: [large], fee: 4.9 }, { tags: [rest] }]
+  - name: no outputs for no hit
+    scope: { n: 1 }
+    data: { rows: [{ when: [{ op: gt, field: n, value: 9 }], tags: [large], outputs: { fee: 4.9 } }] }
+    value: { tags: [default] }
+  - name: a table without outputs has its tags for a value
+    scope: {}
+    data: { rows: [{ when: [], tags: [rest] }] }
+    value: [rest]

@@ -34,6 +34,7 @@ if (scope === "switch") {
 } else if (scope === "decision_table") {
   eachOf("", form, "rows", (place, row) => {
     eachOf(place, row, "when", condition);
+    at(place, () => need((v) => (isRecord(v) ? v : undefined), "an object", "outputs", row?.outputs ?? {}));
     eachOf(place, row, "tags", (place, tag) => at(place, () => text("tags", tag)));
   });
 } else if (scope === "policy_gate") {

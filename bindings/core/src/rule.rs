@@ -1,6 +1,6 @@
 use std::path::{Path, PathBuf};
 
-use pointsman::{Call, Evaluation, Language, Package, Setting, Source, parse_instant};
+use pointsman::{Call, Evaluation, Hit, Language, Package, Setting, Source, parse_instant};
 use serde::Deserialize;
 
 use crate::Failure;
@@ -8,7 +8,7 @@ use crate::options::{self, GivenLimits, SandboxOptions};
 
 /// Where a rule comes from.
 pub enum Origin<'a> {
-    /// A `.js`, `.ts`, `.rego` or `.wasm` file, or a Rego folder or bundle.
+    /// A `.js`, `.ts`, `.rego` or `.wasm` file, a table, or a Rego folder or bundle.
     File(&'a Path),
     /// The name of its language, and its source.
     Source(&'a str, &'a str),
@@ -40,6 +40,7 @@ struct LoadOptions {
     strict: bool,
     #[serde(alias = "v0Compatible")]
     v0_compatible: bool,
+    hit: Option<Hit>,
 }
 
 #[derive(Default, Deserialize)]
@@ -53,22 +54,27 @@ struct CallOptions {
 impl Rule {
     /// `options` is a JSON object.
     pub fn load(origin: &Origin, options: &str) -> Result<Self, Failure> {
-        let LoadOptions { limits, trusted_keys, allow_source, cache, result, strict, v0_compatible } =
+        let LoadOptions { limits, trusted_keys, allow_source, cache, result, strict, v0_compatible, hit } =
             options::parse(options)?;
         let sandbox = SandboxOptions { limits: &limits, trusted_keys: trusted_keys.as_deref(), allow_source, cache };
         let sandbox = sandbox.start()?;
-        let from_source =
-            |source: Source| sandbox.load(&source.result(&result).strict(strict).v0_compatible(v0_compatible));
+        let from_source = |source: Source| {
+            let source = hit.into_iter().try_fold(source, Source::hit)?;
+            sandbox.load(&source.result(&result).strict(strict).v0_compatible(v0_compatible))
+        };
         let rule = match origin {
             Origin::File(path) if !Package::has_extension(path) => from_source(sandbox.read_source(&[path])?),
+            Origin::Source("csv", text) => from_source(sandbox.read_table("rule.csv", text.as_bytes())?),
             Origin::Source(language, text) => {
-                let unknown = || Failure::input(format!("the language `{language}` is neither `js` nor `rego`"));
+                let unknown =
+                    || Failure::input(format!("the language `{language}` is neither `js` nor `rego` nor `csv`"));
                 let language = Language::named(language).ok_or_else(unknown)?;
                 from_source(Source::new(language, &format!("rule.{language}"), text))
             }
             _ if !result.is_empty() || strict || v0_compatible => {
                 return Err(Failure::input("Rego's options are fixed when a package is built"));
             }
+            _ if hit.is_some() => return Err(Failure::input("a table's hit policy is fixed when a package is built")),
             Origin::File(path) => sandbox.load_file(path),
             Origin::Package(bytes) => sandbox.load_package(bytes),
         };

@@ -24,6 +24,7 @@ class RuleOptions(TypedDict, total=False):
     result: str
     strict: bool
     v0_compatible: bool
+    hit: Literal["first", "all"]
 
 
 class Rule:
@@ -37,6 +38,7 @@ class Rule:
     on_log: is given each line that the rule logs, after the call.
     cache: the folder for native code.
     result, strict, v0_compatible: for Rego source, the result's name, strict builtins and the older syntax.
+    hit: for a table, whether the first row that fits decides, or each.
     """
 
     __slots__ = ("_maker", "_native", "_on_log", "_options", "_origin")
@@ -50,11 +52,13 @@ class Rule:
 
     @classmethod
     def load(cls, path: Path, **options: Unpack[RuleOptions]) -> Rule:
-        """Loads a `.js`, `.rego` or `.wasm` file, or a Rego folder or bundle."""
+        """Loads a `.js`, `.ts`, `.rego` or `.wasm` file, a table (`.csv`, `.tsv`, `.xlsx`), or a Rego folder or bundle."""
         return cls._make("from_file", (os.fspath(path),), options)
 
     @classmethod
-    def from_source(cls, source: str, language: Literal["js", "rego"] = "js", **options: Unpack[RuleOptions]) -> Rule:
+    def from_source(
+        cls, source: str, language: Literal["js", "rego", "csv"] = "js", **options: Unpack[RuleOptions]
+    ) -> Rule:
         """Compiles source, inside the sandbox."""
         return cls._make("from_source", (language, source), options)
 

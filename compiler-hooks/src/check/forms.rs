@@ -6,15 +6,15 @@ use serde_json::Value;
 
 use super::{Report, Severity};
 use crate::FormChecker;
-use crate::palette::misspelling;
+use crate::palette::{Judgement, misspelling};
 
-/// The paths of the fields that a node's form reads, or why they are not known.
-pub(super) type Fields = Result<Vec<Vec<String>>, Error>;
+/// A node's form's mistakes and the fields that it reads, or why they are not known.
+pub(super) type Judged = Result<Judgement, Error>;
 
-/// Gives the fields of each node.
-pub(super) fn check_operators(report: &mut Report, sandbox: &Sandbox) -> Vec<Fields> {
+/// Gives the judgement of each node.
+pub(super) fn check_operators(report: &mut Report, sandbox: &Sandbox) -> Vec<Judged> {
     let mut forms = FormChecker::new(sandbox);
-    let mut fields = Vec::new();
+    let mut all = Vec::new();
     for (number, (_, node)) in report.graph.nodes.iter().enumerate() {
         let judged = forms.judge(node);
         match &judged {
@@ -23,9 +23,9 @@ pub(super) fn check_operators(report: &mut Report, sandbox: &Sandbox) -> Vec<Fie
             }
             Err(why) => report.add(Severity::Info, "form-unchecked", number, format!("its form is not checked: {why}")),
         }
-        fields.push(judged.map(|own| own.fields));
+        all.push(judged);
     }
-    fields
+    all
 }
 
 /// For a node whose rule is a package.

@@ -6,6 +6,7 @@ mod forms;
 mod nodes;
 mod report;
 mod scopes;
+mod tables;
 mod tags;
 mod waits;
 
@@ -62,12 +63,18 @@ impl<'a> Checker<'a> {
         let problems = Plan::problems(&flows).into_iter();
         let mut report = Report { graph: &graph, findings: problems.map(Finding::from).collect() };
         let (tag_sets, rules) = tags::tag_sets(&mut report, sandbox, package, &self.plugin_tags);
-        let fields = forms::check_operators(&mut report, sandbox);
+        let forms = forms::check_operators(&mut report, sandbox);
         let mut scopes = scopes::Scopes::new(&mut report, &flows, sandbox, &self.schemas);
-        for (number, fields) in fields.into_iter().enumerate() {
-            scopes.check(&mut report, number, rules.get(&number), fields);
+        let mut tables = tables::Tables::default();
+        let mut without_default = HashSet::new();
+        for (number, form) in forms.iter().enumerate() {
+            let rule = rules.get(&number);
+            scopes.check(&mut report, number, rule, form);
+            if rule.is_some_and(|rule| tables.check(&mut report, number, rule, form, &scopes)) {
+                without_default.insert(number);
+            }
         }
-        tags::check(&mut report, &tag_sets);
+        tags::check(&mut report, &tag_sets, &without_default);
         nodes::check(&mut report);
         waits::check(&mut report);
         let starts = self.start_nodes(&mut report);

@@ -48,7 +48,7 @@ pub(super) fn excuse_drafts(report: &mut Report, flows: &[Flow], starts: &[usize
     let unreached = report.graph.nodes.iter().zip(is_reached).filter(|(_, is_reached)| !is_reached);
     let ids = unreached.map(|((flow, node), _)| (&flow.uuid, &node.uuid));
     let excused: HashSet<_> = ids.filter(|(flow, node)| drafts[flow].contains(node)).collect();
-    for Finding { level, problem } in &mut report.findings {
+    for Finding { level, problem, .. } in &mut report.findings {
         if *level == Severity::Error
             && problem.code != "duplicate-node"
             && excused.contains(&(&problem.flow, &problem.node))

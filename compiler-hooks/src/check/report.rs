@@ -1,7 +1,9 @@
 //! What a check has found so far.
 
 use pointsman_flow::Problem;
+use pointsman_tables::Code;
 use serde::Serialize;
+use serde_json::Value;
 
 use crate::graph::Graph;
 
@@ -25,11 +27,27 @@ pub struct Finding {
     pub level: Severity,
     /// What and where.
     pub problem: Problem,
+    /// The row of a decision table that it is about.
+    pub row: Option<u32>,
+    /// For a decision table, a scope that shows it.
+    pub example: Option<Value>,
+}
+
+/// It names no flow or node yet.
+impl From<&pointsman_tables::Finding> for Finding {
+    fn from(found: &pointsman_tables::Finding) -> Self {
+        Self {
+            level: if found.code == Code::Overlap { Severity::Info } else { Severity::Warning },
+            problem: Problem::new(found.code.name(), "", &found.message),
+            row: found.row,
+            example: found.example.clone(),
+        }
+    }
 }
 
 impl From<Problem> for Finding {
     fn from(problem: Problem) -> Self {
-        Self { level: Severity::Error, problem }
+        Self { level: Severity::Error, problem, row: None, example: None }
     }
 }
 
@@ -41,7 +59,7 @@ pub(super) struct Report<'a> {
 impl Report<'_> {
     pub(super) fn add(&mut self, level: Severity, code: &'static str, node: usize, message: String) {
         let (flow, node) = self.graph.nodes[node];
-        self.findings
-            .push(Finding { level, problem: Problem::new(code, &flow.uuid, message).at(&node.uuid, &node.title) });
+        let problem = Problem::new(code, &flow.uuid, message).at(&node.uuid, &node.title);
+        self.findings.push(Finding { level, ..problem.into() });
     }
 }

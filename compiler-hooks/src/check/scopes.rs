@@ -2,11 +2,12 @@
 
 use std::collections::{HashMap, HashSet};
 
-use pointsman_flow::{Body, Flow, JsonPath, Problem};
-use pointsman_sandbox::hosting::{self, Mentions, Step};
+use pointsman_flow::{Body, Flow, JsonPath, Node, Problem};
+use pointsman_sandbox::hosting::{self, Mentions, Shape, Step};
 use pointsman_sandbox::{Error, Rule, Sandbox, Schema};
+use pointsman_tables::FieldPath;
 
-use super::forms::Fields;
+use super::forms::Judged;
 use super::{Report, Severity};
 
 const MEMBER: &str = "unknown-member";
@@ -41,25 +42,27 @@ impl<'a> Scopes<'a> {
         Self { sandbox, schemas, keys, mentions: HashMap::new() }
     }
 
-    pub(super) fn check(&mut self, report: &mut Report, number: usize, rule: Option<&Rule>, fields: Fields) {
+    pub(super) fn check(&mut self, report: &mut Report, number: usize, rule: Option<&Rule>, form: &Judged) {
         let (flow, node) = report.graph.nodes[number];
         let (Some(schema), Ok(scope)) = (self.schemas.get(flow.uuid.as_str()), JsonPath::parse(&node.scope)) else {
             return;
         };
         let is_rule = matches!(node.body(), Body::Rule(_));
-        let Some(names) = scope.names() else {
+        let Some(within) = steps_of(&scope) else {
             let why = "its scope cannot be followed in the schema, so what it reads is not checked";
             return if is_rule {
                 report.add(Severity::Info, UNCHECKED, number, why.to_owned())
             };
         };
-        let within: Vec<_> = names.into_iter().map(|name| name.map_or(Step::Each, Step::Member)).collect();
         if let Some(why) = hosting::lack_at(schema, &within, &self.keys) {
             return report.add(Severity::Error, MEMBER, number, format!("in its scope, {why}"));
         }
         let Some(rule) = rule else { return };
         let lacks = if rule.source().is_some_and(|source| source.operator().is_some()) {
+            let fields = form.as_ref().map(|form| form.fields.iter().cloned().map(FieldPath)).map_err(Error::clone);
             fields.map(|fields| lacks_of_fields(schema, &within, fields, &self.keys))
+        } else if let Some(table) = rule.source().and_then(hosting::table_of) {
+            Ok(lacks_of_fields(schema, &within, table.fields().cloned(), &self.keys))
         } else {
             let mentions = self.mentions.entry(rule.digest().to_owned());
             let mentions = mentions.or_insert_with(|| hosting::mentions(self.sandbox, rule));
@@ -70,6 +73,21 @@ impl<'a> Scopes<'a> {
             Err(why) => report.add(Severity::Info, UNCHECKED, number, format!("what it reads is not checked: {why}")),
         }
     }
+
+    /// What the flow's schema says of these fields of a node's scope.
+    pub(super) fn shape_for<'f>(
+        &self,
+        flow: &Flow,
+        node: &Node,
+        fields: impl Iterator<Item = &'f FieldPath>,
+    ) -> Option<Shape> {
+        let within = steps_of(&JsonPath::parse(&node.scope).ok()?)?;
+        hosting::shape_for(self.schemas.get(flow.uuid.as_str())?, &within, fields).ok()
+    }
+}
+
+fn steps_of(scope: &JsonPath) -> Option<Vec<Step>> {
+    Some(scope.names()?.into_iter().map(|name| name.map_or(Step::Each, Step::Member)).collect())
 }
 
 fn lacks_of_source(
@@ -83,11 +101,12 @@ fn lacks_of_source(
     lacks.iter().flatten().map(Error::to_string).collect()
 }
 
-/// For a node of the built-in palette, whose form names the fields that it reads.
-fn lacks_of_fields(schema: &Schema, within: &[Step], fields: Vec<Vec<String>>, keys: &HashSet<&str>) -> Vec<String> {
-    let step = |name: String| if name.parse::<u32>().is_ok() { Step::Each } else { Step::Member(name) };
-    let lack = |field: Vec<String>| {
-        hosting::lack_at(schema, &Vec::from_iter(within.iter().cloned().chain(field.into_iter().map(step))), keys)
-    };
-    fields.into_iter().filter_map(lack).collect()
+/// For a table or a node of the built-in palette, which name the fields that they read.
+fn lacks_of_fields(
+    schema: &Schema,
+    within: &[Step],
+    fields: impl Iterator<Item = FieldPath>,
+    keys: &HashSet<&str>,
+) -> Vec<String> {
+    fields.filter_map(|field| hosting::lack_at(schema, &[within, &hosting::steps_to(&field)].concat(), keys)).collect()
 }

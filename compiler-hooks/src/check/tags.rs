@@ -7,6 +7,7 @@ use pointsman_base::{Setting, json, nearest};
 use pointsman_flow::wait::{Outline, TIMEOUT};
 use pointsman_flow::{Body, EXCEPTION, Node, NodeType, RuleBody};
 use pointsman_sandbox::{Rule, Sandbox, TagSet};
+use pointsman_tables::DEFAULT_TAG;
 
 use super::{Report, Severity, forms};
 use crate::{RuleKey, load_inline_rule};
@@ -90,7 +91,8 @@ fn possible(tag_sets: &[TagSet]) -> BTreeSet<&str> {
     tag_sets.iter().flat_map(|outcome| &outcome.tags).map(String::as_str).collect()
 }
 
-pub(super) fn check(report: &mut Report, tag_sets: &TagSets) {
+/// `without_default` are the tables that are proved to need no edge for their default. They may still have one.
+pub(super) fn check(report: &mut Report, tag_sets: &TagSets, without_default: &HashSet<usize>) {
     let graph = report.graph;
     let ends: HashSet<_> = (0..graph.nodes.len()).filter_map(|node| graph.call(node)[1]).collect();
     let broken: HashSet<_> =
@@ -112,7 +114,7 @@ pub(super) fn check(report: &mut Report, tag_sets: &TagSets) {
             _ => continue,
         };
         match &tag_sets[decider] {
-            Some(tag_sets) => check_edges(report, number, &possible(tag_sets)),
+            Some(tag_sets) => check_edges(report, number, &possible(tag_sets), without_default.contains(&decider)),
             None if node.has_tagged_edges() && !broken.contains(&(flow.uuid.clone(), node.uuid.clone())) => {
                 report.add(
                     Severity::Info,
@@ -126,13 +128,14 @@ pub(super) fn check(report: &mut Report, tag_sets: &TagSets) {
     }
 }
 
-fn check_edges(report: &mut Report, number: usize, possible: &BTreeSet<&str>) {
+fn check_edges(report: &mut Report, number: usize, possible: &BTreeSet<&str>, is_without_default: bool) {
     let edges: Vec<_> = report.graph.node(number).next.iter().filter(|edge| edge.is_active()).collect();
     let drawn: BTreeSet<&str> = edges.iter().flat_map(|edge| &edge.tags).map(String::as_str).collect();
     if edges.iter().all(|edge| !edge.tags.is_empty()) {
         // A deadline does not end its branch, but fails its node, and has a check of its own.
         let is_wait = Outline::of(report.graph.node(report.graph.decider(number))).is_some();
-        for tag in possible.difference(&drawn).filter(|tag| !is_wait || **tag != TIMEOUT) {
+        let needs_none = |tag: &str| is_wait && tag == TIMEOUT || is_without_default && tag == DEFAULT_TAG;
+        for tag in possible.difference(&drawn).filter(|tag| !needs_none(tag)) {
             let message = format!("it can give `{tag}`, and no edge or else takes that, so the branch would end here");
             report.add(Severity::Warning, "tag-without-edge", number, message);
         }

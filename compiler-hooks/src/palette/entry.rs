@@ -6,7 +6,11 @@ use std::path::{Path, PathBuf};
 use pointsman_base::json::{self, or_default, typed_or_text};
 use pointsman_flow::subject::{ServiceRegistry, Topic};
 use pointsman_flow::{Account, JsonPath, Logic, Node};
-use pointsman_sandbox::{ErrorKind, Field, FieldType, Language, Manifest, Package, Rule, Sandbox, Source, testing};
+use pointsman_sandbox::hosting::{is_named_like_a_table, read_table, table_of};
+use pointsman_sandbox::{
+    ErrorKind, Field, FieldType, Language, Limits, Manifest, Package, Rule, Sandbox, Source, testing,
+};
+use pointsman_tables::Table;
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value, json};
 
@@ -29,12 +33,19 @@ pub struct Entry {
     ports: Vec<Port>,
     ports_from: Option<JsonPath>,
     exclusive: bool,
+    /// Whether it is a table that gives more than tags.
+    has_outputs: bool,
     body: Body,
 }
 
 #[derive(Debug, Clone)]
 enum Body {
-    Source { language: Language, text: String, result: String },
+    Source {
+        language: Language,
+        text: String,
+        result: String,
+    },
+    /// Or a table, which a node names in the same way.
     Package(PathBuf),
     Service(String),
     Plugin(Job),
@@ -103,9 +114,14 @@ fn cannot_read(file: &Path, why: &io::Error) -> Error {
     Error::new(format!("cannot read `{}`: {why}", file.display()))
 }
 
-fn manifest_of(package: &Path) -> Result<Option<Manifest>, Error> {
-    let bytes = std::fs::read(package).map_err(|why| cannot_read(package, &why))?;
-    Package::read(&bytes).map(|package| package.manifest().cloned()).map_err(Error::new)
+/// What a package or a table says of itself.
+fn facts_of(file: &Path) -> Result<(Option<Manifest>, Option<Table>), Error> {
+    if is_named_like_a_table(file) {
+        return Ok((None, Some(read_table(file, &Limits::default()).map_err(Error::new)?)));
+    }
+    let bytes = std::fs::read(file).map_err(|why| cannot_read(file, &why))?;
+    let package = Package::read(&bytes).map_err(Error::new)?;
+    Ok((package.manifest().cloned(), package.source().as_ref().and_then(table_of)))
 }
 
 impl File {
@@ -117,7 +133,7 @@ impl File {
         match (self.lang.as_deref().map(|lang| (lang, Language::named(lang))), &self.service, &files[..], &self.source)
         {
             (None, Some(service), [], None) => Ok(Body::Service(service.clone())),
-            (Some(("wasm", _)), None, [package], None) => Ok(Body::Package(package.clone())),
+            (Some(("wasm" | "table", _)), None, [package], None) => Ok(Body::Package(package.clone())),
             (Some((_, Some(language))), None, _, source) if source.is_some() || !files.is_empty() => {
                 let read = |file: &PathBuf| read(file).map_err(|why| cannot_read(file, &why));
                 let mut parts = files.iter().map(read).collect::<Result<Vec<_>, _>>()?;
@@ -128,7 +144,7 @@ impl File {
                 Ok(Body::Source { language, text, result: self.result.clone().unwrap_or_default() })
             }
             _ => Err(Error::new(
-                "an entry has `lang: js` or `rego` with `source` or `files`, or `lang: wasm` with one of `files`, or only `service`, or `plugin` and `action`",
+                "an entry has `lang: js` or `rego` with `source` or `files`, or `lang: wasm` or `table` with one of `files`, or only `service`, or `plugin` and `action`",
             )),
         }
     }
@@ -154,11 +170,12 @@ impl File {
         if let Some(version) = self.version.filter(|version| *version != FORMAT) {
             return Err(Error::new(format!("version {version} needs a newer Pointsman")));
         }
-        let manifest = if let Body::Package(package) = &body { manifest_of(package)? } else { None };
+        let (manifest, table) = if let Body::Package(file) = &body { facts_of(file)? } else { (None, None) };
         let (name, fields, tags) =
             manifest.map(|manifest| (Some(manifest.name), manifest.fields, manifest.tags)).unwrap_or_default();
         let stem = || path.file_stem().unwrap_or_default().to_string_lossy().into_owned();
         let kind = self.kind.or(name.filter(|_| Package::has_extension(path))).unwrap_or_else(stem);
+        let tags = tags.or_else(|| table.as_ref().map(Table::tags));
         let ports = self.ports.unwrap_or_else(|| tags.into_iter().flatten().map(Value::from).collect());
         let entry = Entry {
             path: path.to_owned(),
@@ -169,6 +186,7 @@ impl File {
             ports: ports.iter().map(Port::read).collect::<Result<_, _>>()?,
             ports_from: self.ports_from.as_deref().map(JsonPath::parse).transpose().map_err(Error::new)?,
             exclusive: self.exclusive,
+            has_outputs: table.is_some_and(|table| table.has_outputs()),
             body,
         };
         entry.check().map(|()| entry)
@@ -176,9 +194,11 @@ impl File {
 }
 
 impl Entry {
-    /// Reads an entry file, or makes an entry of a package's manifest.
+    /// Reads an entry file, or makes an entry of a table or of a package's manifest.
     pub fn read(path: &Path) -> Result<Self, Error> {
-        if Package::has_extension(path) {
+        if is_named_like_a_table(path) {
+            return File::default().into_entry(path, Body::Package(path.to_owned()));
+        } else if Package::has_extension(path) {
             let entry = File::default().into_entry(path, Body::Package(path.to_owned()));
             return entry.map_err(|why| why.in_file(path));
         }
@@ -276,10 +296,15 @@ impl Entry {
                 path.find_all(&form).into_iter().filter_map(as_text).filter(|tag| !tag.is_empty()).map(Port::named),
             );
         }
+        let rows = values.get("rows").and_then(Value::as_array).filter(|_| self.kind == "decision_table");
+        let has_outputs = self.has_outputs || rows.into_iter().flatten().any(|row| row["outputs"].is_object());
         let mut node =
             self.node(&given.id, values, services, folder).map_err(|why| vec![("bad-field", why.message)])?;
         if self.is_peer() && !ports.is_empty() {
             node = node.must_route();
+        }
+        if has_outputs {
+            node.meta.insert("write_outputs".to_owned(), true.into());
         }
         // `check` reads these, and the host keeps `_get` from a node that has them.
         let tags: Vec<_> = ports.iter().map(|port| &port.tags).collect();

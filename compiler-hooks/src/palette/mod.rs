@@ -9,12 +9,14 @@ use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
 use pointsman_palette::{FILES, entry_files};
+use pointsman_sandbox::hosting::is_meant_as_a_table;
 use pointsman_sandbox::{Package, testing};
 
 pub use entry::Entry;
 pub(crate) use entry::Port;
 pub(crate) use fields::misspelling;
 pub use mistakes::FormChecker;
+pub(crate) use mistakes::Judgement;
 
 use crate::{Error, primitives};
 
@@ -37,7 +39,7 @@ impl Palette {
         Ok(palette)
     }
 
-    /// Adds each entry file in a folder, and each package there that no entry file names.
+    /// Adds each entry file in a folder, and each package and table there that no entry file names.
     /// The error holds every file that is at fault.
     pub fn add_folder(&mut self, folder: &Path) -> Result<(), Error> {
         let listed = folder
@@ -51,8 +53,11 @@ impl Palette {
         let mut entries: Vec<_> =
             paths.iter().filter(|path| Entry::is_entry_file(path)).map(|path| Entry::read(path)).collect();
         let is_named = |path: &Path| entries.iter().flatten().any(|entry| entry.package() == Some(path));
-        let packages: Vec<_> = paths.iter().filter(|path| Package::has_extension(path) && !is_named(path)).collect();
-        entries.extend(packages.into_iter().map(|path| Entry::read(path)));
+        let packages = paths.iter().filter(|path| Package::has_extension(path) && !is_named(path));
+        let is_built = |path: &Path| paths.contains(&path.with_extension("wasm"));
+        let tables = paths.iter().filter(|path| !is_named(path) && !is_built(path) && is_meant_as_a_table(path));
+        let unnamed: Vec<_> = packages.chain(tables).collect();
+        entries.extend(unnamed.into_iter().map(|path| Entry::read(path)));
         let faults: Vec<_> = entries
             .into_iter()
             .filter_map(|entry| entry.and_then(|entry| self.add(entry)).err())

@@ -21,6 +21,11 @@ pub(crate) struct FlowArgs {
 }
 
 impl FlowArgs {
+    /// The file, if no other flow comes with it.
+    pub(crate) fn lone(&self) -> Option<&Path> {
+        self.flow.is_empty().then_some(&self.main)
+    }
+
     pub(crate) fn read(&self, palette: &PaletteArgs, names: Option<&Names>) -> Result<FlowFiles> {
         read([&self.main].into_iter().chain(&self.flow).map(PathBuf::as_path), &palette.compiler()?, names)
     }

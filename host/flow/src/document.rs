@@ -41,7 +41,7 @@ pub struct Node {
     /// A JSONPath to what it sees; empty means `$`.
     #[serde(default, deserialize_with = "or_default")]
     pub scope: String,
-    /// Free for the author, but for `must_route`, `continue_on_error` and `limits`.
+    /// Free for the author, but for `must_route`, `continue_on_error`, `write_outputs` and `limits`.
     #[serde(default, deserialize_with = "or_default")]
     pub meta: Map<String, Value>,
     /// Unused.

@@ -1,6 +1,7 @@
 //! A rule engine whose rules nobody has to trust.
 //!
-//! A rule is JavaScript, TypeScript, Rego or a WebAssembly component. It runs in a sandbox, under a fuel limit, and returns tags.
+//! A rule is JavaScript, TypeScript, Rego, a spreadsheet or a WebAssembly component. It runs in a sandbox, under a fuel
+//! limit, and returns tags.
 //!
 //! ```
 //! # #[cfg(feature = "rules")] {
@@ -44,8 +45,8 @@ pub use pointsman_runner::{
 };
 #[cfg(feature = "rules")]
 pub use pointsman_sandbox::{
-    Call, Ceilings, ContextReader, CoveredLine, Error as RuleError, Evaluation, Field, FieldType, Language, Limits,
-    Lookup, Manifest, Options, Package, Place, PublicKey, Rule, Sandbox, Schema, SecretKey, Source, TagSet,
+    Call, Ceilings, ContextReader, CoveredLine, Error as RuleError, Evaluation, Field, FieldType, Hit, Language,
+    Limits, Lookup, Manifest, Options, Package, Place, PublicKey, Rule, Sandbox, Schema, SecretKey, Source, TagSet,
     parse_instant,
 };
 /// The JSON types that contexts and replies are made of.

@@ -28,6 +28,8 @@ struct NodeRule {
     rule: Rule,
     /// A palette's rules see their scope and nothing more.
     reads_context: bool,
+    /// Whether it is a contract that puts its rule's value under its key, in place of the tags.
+    writes_outputs: bool,
 }
 
 /// Why a flow's rules do not load.
@@ -109,7 +111,12 @@ impl LoadedFlow {
                 }
             });
             match loaded {
-                Ok(rule) => Some(NodeRule { rule: rule.clone(), reads_context: !node.meta.contains_key("palette") }),
+                Ok(rule) => Some(NodeRule {
+                    rule: rule.clone(),
+                    reads_context: !node.meta.contains_key("palette"),
+                    writes_outputs: !node.key.is_empty()
+                        && node.meta.get("write_outputs").is_some_and(|own| own == true),
+                }),
                 Err(Unloaded { error, is_mistake }) => {
                     let problem = Problem::new("rule-does-not-compile", flow, &error.message);
                     let problems = if *is_mistake { &mut mistakes } else { &mut refusals };
@@ -173,10 +180,21 @@ impl LoadedFlow {
         if node.reads_context {
             call = call.context(Arc::new(FlowContext(work.reader, meter.cloned())));
         }
-        let started = Instant::now();
-        let evaluation = given.ask(&node.rule, &call);
-        meter.inspect(|meter| meter.evaluated(&node.rule, given, &evaluation, started.elapsed()));
-        let Evaluation { outcome, fuel, logs, .. } = evaluation;
+        let ask = |given: Given| {
+            let started = Instant::now();
+            let evaluation = given.ask(&node.rule, &call);
+            meter.inspect(|meter| meter.evaluated(&node.rule, given, &evaluation, started.elapsed()));
+            evaluation
+        };
+        let Evaluation { mut outcome, mut fuel, logs, .. } = ask(given);
+        if let (Ok(Answer::Tags(tags)), true) = (&outcome, node.writes_outputs) {
+            let second = ask(Given { wants_tags: false, ..given });
+            fuel += second.fuel;
+            outcome = second.outcome.map(|answer| match answer {
+                Answer::Value(value) => Answer::Outputs(tags.clone(), value),
+                other => other,
+            });
+        }
         let error = outcome.as_ref().err().map(|error| error.kind);
         let timed_out_on =
             (error == Some(ErrorKind::Timeout)).then(|| self.question(work.node, &work.scope, &work.data));

@@ -32,6 +32,11 @@ pub(crate) fn read(path: &Path, limit: usize, setting: Setting) -> Result<Vec<u8
     Ok(bytes)
 }
 
+/// Reads a `.wasm` file, up to the limit on its size.
+pub fn read_package(path: &Path, limits: &Limits) -> Result<Vec<u8>, Error> {
+    read(path, limits.component, Setting::ComponentSize)
+}
+
 pub(crate) fn read_text(path: &Path, limit: usize, setting: Setting) -> Result<String, Error> {
     let text = String::from_utf8(read(path, limit, setting)?);
     text.map_err(|error| Error::input(format!("`{}` is not UTF-8 text: {error}", path.display())))

@@ -3,16 +3,21 @@
 use std::ops::Range;
 use std::path::Path;
 
+use pointsman_base::json;
+pub use pointsman_shape::Shape;
 pub use pointsman_source::{Mentions, Step};
+pub use pointsman_tables::is_named_like_a_table;
+use serde_json::{Map, Value};
 use sha2::{Digest, Sha256};
 
 use crate::built_in::{is_built_in, is_earlier};
 pub use crate::digest::{digest_of, short_digest};
-pub use crate::disk::noting_files;
+pub use crate::disk::{noting_files, read_package};
 pub use crate::schema::{lack_at, unknown_members};
 use crate::signing::FOR_FLOW;
 pub use crate::source::may_be_a_module;
-use crate::{Error, Language, Options, Package, PublicKey, Rule, Sandbox, SecretKey, Source, wrapper};
+pub use crate::table::{is_meant_as_a_table, read_table, shape_for, steps_to, table_of, unknown_headings};
+use crate::{Call, Error, Language, Options, Package, PublicKey, Rule, Sandbox, SecretKey, Source, wrapper};
 
 /// Those that a sandbox was made with.
 pub fn options(sandbox: &Sandbox) -> &Options {
@@ -48,7 +53,25 @@ pub fn link(sandbox: &Sandbox, source: Source, path: &Path) -> Result<Source, Er
 /// file's, so it is one only if that file is there.
 pub fn names_a_file(name: &str, flow: &Path) -> bool {
     let path = Path::new(name);
-    Package::has_extension(path) || Language::of_path(path).is_some() && flow.with_file_name(name).is_file()
+    Package::has_extension(path) || is_named_like_a_source(path) && flow.with_file_name(name).is_file()
+}
+
+/// Whether it has the extension of a language or of a table.
+pub fn is_named_like_a_source(path: &Path) -> bool {
+    Language::of_path(path).is_some() || is_named_like_a_table(path)
+}
+
+/// What each scope of a rule must fit, if it was given a schema.
+pub fn shape_of(source: &Source) -> Option<&Shape> {
+    source.scope.as_deref()
+}
+
+/// The rows that decide a call, if the rule is a table or the palette's `decision_table`, and the call does not fail.
+pub fn rows_for(rule: &Rule, scope: &str, data: &str) -> Option<Vec<u32>> {
+    rule.source().filter(|source| source.runs_a_table() || source.operator() == Some("decision_table"))?;
+    let mut data: Map<String, Value> = json::parse(data).unwrap_or_default();
+    data.insert("$rows".to_owned(), true.into());
+    json::parse(&rule.value(&Call::new(scope).data(&Value::from(data).to_string())).outcome.ok()??).ok()
 }
 
 /// What the source of a loaded rule shows that it reads of its scope.

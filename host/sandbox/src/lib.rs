@@ -1,4 +1,4 @@
-//! Evaluates untrusted rules: JavaScript, Rego or any WebAssembly component that exports
+//! Evaluates untrusted rules: JavaScript, Rego, a decision table or any WebAssembly component that exports
 //! `evaluate(scope, data) -> list<string>`.
 //!
 //! An evaluation is a pure function of rule, scope, data, instant and seed. It starts from pristine
@@ -47,6 +47,7 @@ mod signing;
 mod skim;
 mod slots;
 mod source;
+mod table;
 mod tag_set;
 mod test_file;
 pub mod testing;
@@ -64,6 +65,7 @@ pub use options::Options;
 pub use package::Package;
 pub use pointsman_base::ErrorKind;
 pub use pointsman_fields::{Field, FieldType};
+pub use pointsman_tables::Hit;
 pub use rule::Rule;
 pub use sandbox::Sandbox;
 pub use schema::Schema;

@@ -2,9 +2,12 @@ use std::time::Duration;
 
 use bytesize::ByteSize;
 use pointsman_base::{Setting, json};
+use pointsman_source::ModuleKind;
+use pointsman_tables::is_named_like_a_table;
 use serde::de::IgnoredAny;
 use serde::{Deserialize, Serialize};
 
+use crate::source::Module;
 use crate::{Error, ErrorKind, Language, Source};
 
 const KIB: usize = 1024;
@@ -29,7 +32,8 @@ pub struct Limits {
     pub depth: usize,
     /// All of a rule's source, or each module of a project.
     pub source: usize,
-    /// All the modules and data files of a Rego folder or bundle, or a JavaScript module with all that it imports.
+    /// All the modules and data files of a Rego folder or bundle, a JavaScript module with all that it imports, or a
+    /// table's file and the rule that is made of it.
     pub project: usize,
     /// A `.wasm` file.
     pub component: usize,
@@ -199,7 +203,10 @@ impl Limits {
         }
         check_size("the project", source.size(), self.project, Setting::ProjectSize)?;
         self.check_depth("the project's data", source.data())?;
-        source.modules.iter().try_for_each(|module| {
+        // What was made of a table's file is held only to the limit on the whole.
+        let is_table = source.modules.first().is_some_and(|first| is_named_like_a_table(first.name.as_ref()));
+        let is_json = |module: &&Module| module.linked.as_ref().is_some_and(|linked| linked.kind == ModuleKind::Json);
+        source.modules.iter().filter(|module| !(is_table && is_json(module))).try_for_each(|module| {
             check_size(&format!("`{}`", module.name), module.written().len(), self.source, Setting::SourceSize)
         })
     }

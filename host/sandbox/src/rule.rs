@@ -13,7 +13,7 @@ use crate::engines::Engines;
 use crate::guest::{self, Guest, Linked};
 use crate::projection::Projection;
 use crate::runtime::Runtime;
-use crate::{Call, CoveredLine, Error, ErrorKind, Evaluation, Limits, Manifest, Source, TagSet, wasi};
+use crate::{Call, CoveredLine, Error, ErrorKind, Evaluation, Limits, Manifest, Source, TagSet, table, wasi};
 
 /// A rule that is ready to be called, from any number of threads. Cloning it is cheap.
 ///
@@ -89,6 +89,12 @@ impl Code {
         }
     }
 
+    pub(crate) fn project_to(&mut self, paths: Vec<Vec<String>>) {
+        if let Self::Shared { compiled, .. } = self {
+            compiled.projection = Projection::of(paths);
+        }
+    }
+
     fn project(&self, scope: &str, limits: &Limits) -> Option<String> {
         let Self::Shared { compiled, .. } = self else { return None };
         (scope.len() <= limits.input).then(|| compiled.projection.apply(scope, limits.depth)).flatten()
@@ -155,6 +161,7 @@ impl Rule {
     /// Which tags can come together, if its source shows that: every result is within one of these.
     pub fn tag_sets(&self) -> Option<Vec<TagSet>> {
         match &self.0.code {
+            Code::Shared { source, .. } if let Some(table) = source.table() => Some(table::tag_sets(&table)),
             Code::Shared { engine, source, .. } => engine.tag_sets(source, &self.0.limits),
             Code::Own { .. } => None,
         }
@@ -228,7 +235,7 @@ impl Rule {
         let mut lines = Vec::new();
         let mut evaluation = code.call(guest, request).and_then(|report| {
             lines = report.coverage;
-            report.outcome.map_err(|failure| failure.into_error(self.source()))
+            report.outcome.map_err(|failure| table::in_its_terms(failure.into_error(self.source()), self.source()))
         });
         evaluation.coverage.extend(lines.iter().map(|line| CoveredLine {
             module: line.module as usize,

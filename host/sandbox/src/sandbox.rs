@@ -4,14 +4,16 @@ use std::sync::{Arc, OnceLock};
 
 use pointsman_base::Setting;
 use pointsman_source::Mentions;
+use pointsman_tables::is_named_like_a_table;
 
 use crate::compiler::Compiler;
 use crate::digest::{digest_of, sha256_hex};
 use crate::engines::Engines;
+use crate::limits::check_size;
 use crate::rule::{Code, Loaded};
 use crate::{
     Error, ErrorKind, Language, Limits, Manifest, Options, Package, Rule, Schema, Source, built_in, disk, package,
-    project, schema, wrapper,
+    project, schema, table, wrapper,
 };
 
 /// Loads and packages rules. Making or cloning one is cheap, as those of a process share their engines.
@@ -26,7 +28,7 @@ struct Setup {
 }
 
 impl Rule {
-    /// Loads a `.js`, `.ts`, `.rego` or `.wasm` file, or a Rego folder or bundle, with the default [`Options`].
+    /// Loads a `.js`, `.ts`, `.rego` or `.wasm` file, a table, or a Rego folder or bundle, with the default [`Options`].
     pub fn load(path: impl AsRef<Path>) -> Result<Self, Error> {
         Sandbox::new()?.load_file(path)
     }
@@ -151,7 +153,7 @@ impl Sandbox {
         Ok(self.rule(code, package.digest(), Some(&package)))
     }
 
-    /// Loads a `.js`, `.ts`, `.rego` or `.wasm` file, or a Rego folder or bundle.
+    /// Loads a `.js`, `.ts`, `.rego` or `.wasm` file, a table (`.csv`, `.tsv` or `.xlsx`), or a Rego folder or bundle.
     pub fn load_file(&self, path: impl AsRef<Path>) -> Result<Rule, Error> {
         let path = path.as_ref();
         if Package::has_extension(path) {
@@ -162,11 +164,11 @@ impl Sandbox {
 
     /// Reads a `.wasm` file, up to the limit on its size.
     pub fn read_package(&self, path: &Path) -> Result<Vec<u8>, Error> {
-        disk::read(path, self.limits().component, Setting::ComponentSize)
+        disk::read_package(path, self.limits())
     }
 
-    /// Reads one JavaScript or TypeScript file with all that it imports, or any Rego modules, folders and bundles
-    /// (`.tar.gz`), up to the limit on their size.
+    /// Reads one JavaScript or TypeScript file with all that it imports, one table, or any Rego modules, folders and
+    /// bundles (`.tar.gz`), up to the limit on their size.
     ///
     /// An import can name any source or JSON file on this machine. Give source that you do not trust as text, with
     /// [`Source::new`], or as a package.
@@ -175,10 +177,26 @@ impl Sandbox {
         self.link(self.read_files(&paths)?, paths.first().copied())
     }
 
+    /// Reads a decision table that is no file: a workbook if `name` ends in `.xlsx`, and else delimited text.
+    pub fn read_table(&self, name: &str, bytes: &[u8]) -> Result<Source, Error> {
+        check_size(&format!("`{name}`"), bytes.len(), self.limits().project, Setting::ProjectSize)?;
+        Ok(Source::of_table(name, &table::parse(name, bytes, self.limits())?))
+    }
+
     /// The same rule, for scopes that fit a schema. Fails if the rule reads a member that the schema lacks.
     ///
     /// Each call is then refused with [`ErrorKind::Input`] unless the members that the rule reads fit the schema.
     pub fn with_schema(&self, source: Source, schema: &Schema) -> Result<Source, Error> {
+        if let Some(table) = source.table() {
+            let lacks = table::unknown_headings(&table, schema);
+            if !lacks.is_empty() {
+                return Err(Error::new(
+                    ErrorKind::Compile,
+                    format!("`{}`: {}", source.modules[0].name, lacks.join("\n")),
+                ));
+            }
+            return Ok(source.with_scope(Some(table::shape_for(schema, &[], table.fields())?)));
+        }
         // A mistake in the source is the better message.
         self.compile(&source)?;
         let mentions = self.mentions(&source)?;
@@ -219,6 +237,13 @@ impl Sandbox {
         if project::is_project(paths) {
             return project::read(paths, self.limits());
         }
+        if let Some(path) = paths.iter().find(|path| is_named_like_a_table(path)) {
+            let name = path.display().to_string();
+            if paths.len() > 1 {
+                return Err(Error::input(format!("`{name}` is a table, and takes no other file with it")));
+            }
+            return Ok(Source::of_table(&name, &table::read_table(path, self.limits())?));
+        }
         let mut source: Option<Source> = None;
         for path in paths {
             let name = path.display().to_string();
@@ -229,7 +254,7 @@ impl Sandbox {
             }
             let language = language.ok_or_else(|| {
                 Error::input(format!(
-                    "`{name}` is not a `.js`, `.ts`, `.rego` or `.wasm` file, a folder or a `.tar.gz`"
+                    "`{name}` is not a `.js`, `.ts`, `.rego` or `.wasm` file, a table (`.csv`, `.tsv`, `.xlsx`), a folder or a `.tar.gz`"
                 ))
             })?;
             let text = disk::read_text(path, self.limits().source, Setting::SourceSize)?;
@@ -272,7 +297,13 @@ impl Sandbox {
 
     fn compile(&self, source: &Source) -> Result<Code, Error> {
         self.limits().check_source(source)?;
-        Code::shared(self.0.engines.built_in(source.language(), &self.0.compiler)?, source.clone(), self.limits())
+        let engine = self.0.engines.built_in(source.language(), &self.0.compiler)?;
+        let mut code = Code::shared(engine, source.clone(), self.limits())?;
+        // The engine cannot see what a table reads, as that is data.
+        if let Some(table) = self.0.options.fast_paths.then(|| source.table()).flatten() {
+            code.project_to(table.fields().map(|field| field.0.clone()).collect());
+        }
+        Ok(code)
     }
 
     fn compile_with(&self, engine: &[u8], source: &Source) -> Result<Code, Error> {

@@ -1,7 +1,7 @@
 //! Finding and reading test files.
 
 use std::collections::HashSet;
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
 use pointsman_base::{files, json};
 use serde::de::DeserializeOwned;
@@ -10,10 +10,10 @@ use crate::{Error, yaml_limits};
 
 const FORMAT: u64 = 1;
 /// Those of a file that is a rule. Of several with one name, the first is meant.
-pub const RULE_EXTENSIONS: [&str; 6] = ["js", "rego", "ts", "mts", "mjs", "wasm"];
+pub const RULE_EXTENSIONS: [&str; 9] = ["js", "rego", "ts", "mts", "mjs", "csv", "tsv", "xlsx", "wasm"];
 const SUFFIXES: [&str; 3] = [".test.yaml", ".test.yml", ".test.json"];
 
-fn stem(path: &Path) -> Option<&str> {
+pub(crate) fn stem(path: &Path) -> Option<&str> {
     let name = path.file_name()?.to_str()?;
     SUFFIXES.iter().find_map(|suffix| name.get(..name.to_ascii_lowercase().strip_suffix(suffix)?.len()))
 }
@@ -21,13 +21,6 @@ fn stem(path: &Path) -> Option<&str> {
 /// Whether a file is named `*.test.yaml`, `*.test.yml` or `*.test.json`.
 pub fn is_test_file(path: &Path) -> bool {
     stem(path).is_some()
-}
-
-/// The files beside `gate.test.yaml` that are named `gate` with one of these extensions.
-pub fn subject_of(test: &Path, extensions: &[&str]) -> Vec<PathBuf> {
-    let siblings =
-        extensions.iter().filter_map(|extension| Some(test.with_file_name(format!("{}.{extension}", stem(test)?))));
-    siblings.filter(|sibling| sibling.is_file()).collect()
 }
 
 /// Reads a JSON file, or any other as YAML. A misspelt key's error suggests the right one.

@@ -2,6 +2,7 @@ use std::path::PathBuf;
 
 use anyhow::{Context, Result, ensure};
 use pointsman::{Field, Language, Manifest, Package, Sandbox};
+use pointsman_sandbox::hosting::table_of;
 use pointsman_sandbox::testing;
 use serde_json::json;
 
@@ -24,7 +25,7 @@ pub(crate) struct Args {
     /// The package to write
     #[arg(short, long, value_name = "OUT.wasm")]
     output: PathBuf,
-    /// The tags that it may return; any other is then an error
+    /// The tags that it may return; any other is then an error [default for a table: its own]
     #[arg(long, value_name = "A,B", value_delimiter = ',')]
     tags: Option<Vec<String>>,
     /// Its name [default: the rule file's]
@@ -64,7 +65,9 @@ pub(crate) fn main(args: &Args) -> Result<Exit> {
             if sandbox.check_source_allowed().is_ok() && source.language() == Language::JavaScript {
                 load_source(&sandbox, &source)?;
             }
-            sandbox.package(&source, &manifest(args, None)?)?
+            let mut manifest = manifest(args, None)?;
+            manifest.tags = manifest.tags.or_else(|| Some(table_of(&source)?.tags()));
+            sandbox.package(&source, &manifest)?
         }
         RuleFile::Package(bytes) => repackage(args, &sandbox, &bytes)?,
     };

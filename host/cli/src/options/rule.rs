@@ -2,14 +2,14 @@ use std::io::Read;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
-use pointsman::{Language, Package, Rule, Sandbox, Schema, Source};
+use pointsman::{Hit, Language, Package, Rule, Sandbox, Schema, Source};
 use pointsman_sandbox::hosting;
 
 use crate::{files, terminal};
 
 #[derive(clap::Args)]
 pub(crate) struct RuleArgs {
-    /// A `.js`, `.ts` or `.wasm` file, or any Rego modules, folders and bundles (`.tar.gz`)
+    /// A `.js`, `.ts` or `.wasm` file, a table (`.csv`, `.tsv`, `.xlsx`), or any Rego modules, folders and bundles (`.tar.gz`)
     #[arg(value_name = "RULE", required = true)]
     files: Vec<PathBuf>,
     /// The Rego rule that gives the result, as `next` or `data.pkg.next` [default: tags]
@@ -21,12 +21,15 @@ pub(crate) struct RuleArgs {
     /// Read Rego in its older syntax, which has no `if` or `contains`
     #[arg(long)]
     v0_compatible: bool,
+    /// Which rows of a table decide: the `first` that fits, or `all` that do [default: as the table says, or first]
+    #[arg(long, value_name = "POLICY")]
+    hit: Option<Hit>,
     /// A JSON Schema of the scope. Reading a member that it lacks is an error, and so is a call whose scope does not fit.
     /// Repeat it for each file that a `$ref` leads to
     #[arg(long, value_name = "FILE")]
     scope_schema: Vec<PathBuf>,
     /// What a rule on standard input is
-    #[arg(long, value_parser = ["js", "ts", "rego", "wasm"], default_value = "js")]
+    #[arg(long, value_parser = ["js", "ts", "rego", "wasm", "csv", "tsv", "xlsx"], default_value = "js")]
     lang: String,
 }
 
@@ -63,13 +66,13 @@ impl RuleArgs {
         let file = match self.path() {
             path if files::is_standard_stream(path) => self.read_standard_input(sandbox)?,
             path if Package::has_extension(path) => RuleFile::Package(sandbox.read_package(path)?),
-            _ => return Ok(self.with_options(sandbox.read_source(&self.files)?)),
+            _ => return self.with_options(sandbox.read_source(&self.files)?),
         };
         ensure!(self.files.len() == 1, "only Rego files can be given together");
-        let has_options = self.result.is_some() || self.strict || self.v0_compatible;
+        let has_options = self.result.is_some() || self.strict || self.v0_compatible || self.hit.is_some();
         ensure!(
             !has_options || matches!(file, RuleFile::Source(_)),
-            "--result, --strict and --v0-compatible are fixed when a package is built"
+            "--hit, --result, --strict and --v0-compatible are fixed when a package is built"
         );
         Ok(file)
     }
@@ -100,23 +103,27 @@ impl RuleArgs {
         error
     }
 
-    fn with_options(&self, source: Source) -> RuleFile {
+    fn with_options(&self, source: Source) -> Result<RuleFile> {
+        let source = self.hit.into_iter().try_fold(source, Source::hit)?;
         let source = source.result(self.result.as_deref().unwrap_or_default());
-        RuleFile::Source(source.strict(self.strict).v0_compatible(self.v0_compatible))
+        Ok(RuleFile::Source(source.strict(self.strict).v0_compatible(self.v0_compatible)))
     }
 
     fn read_standard_input(&self, sandbox: &Sandbox) -> Result<RuleFile> {
         let mut bytes = Vec::new();
-        let most = sandbox.limits().component.max(sandbox.limits().source) as u64;
+        let most = sandbox.limits().component.max(sandbox.limits().source).max(sandbox.limits().project) as u64;
         files::open(self.path())?.take(most.saturating_add(1)).read_to_end(&mut bytes)?;
         let language = match self.lang.as_str() {
             "wasm" => return Ok(RuleFile::Package(bytes)),
+            "csv" | "tsv" | "xlsx" => {
+                return self.with_options(sandbox.read_table(&format!("<stdin>.{}", self.lang), &bytes)?);
+            }
             "rego" => Language::Rego,
             _ => Language::JavaScript,
         };
         let text = String::from_utf8(bytes).context("standard input is not UTF-8 text")?;
         let name = if self.lang == "ts" { "<stdin>.ts" } else { "<stdin>" };
-        Ok(self.with_options(hosting::link(sandbox, Source::new(language, name, &text), name.as_ref())?))
+        self.with_options(hosting::link(sandbox, Source::new(language, name, &text), name.as_ref())?)
     }
 }
 

@@ -198,16 +198,14 @@ impl Run {
             return self.fault(visit, fault);
         }
         let node = self.plan.node(visit.spot.node);
+        let parse = |value: Option<String>| {
+            value.map(|value| json::parse(&value)).transpose().map_err(|why| format!("the value is refused: {why}"))
+        };
         let (output, ending) = match answer {
             Answer::Failed(why) => (Err(why), Ending::NoTags),
             Answer::Tags(tags) => (Ok((!node.key.is_empty()).then(|| tags.clone().into())), Ending::Tags(tags)),
-            Answer::Value(value) => (
-                value
-                    .map(|value| json::parse(&value))
-                    .transpose()
-                    .map_err(|why| format!("the value is refused: {why}")),
-                Ending::NoTags,
-            ),
+            Answer::Outputs(tags, value) => (parse(value), Ending::Tags(tags)),
+            Answer::Value(value) => (parse(value), Ending::NoTags),
         };
         let author = self.plan.nodes[visit.spot.node].author;
         match output.map_err(Fault::Node).and_then(|output| self.write_output(&visit, output, author)) {

@@ -133,6 +133,8 @@ impl Reader {
 pub enum Answer {
     /// A contract's tags.
     Tags(Vec<String>),
+    /// The tags of a contract that writes its outputs, and those as JSON.
+    Outputs(Vec<String>, Option<String>),
     /// A code node's value as JSON, unless it is undefined.
     Value(Option<String>),
     /// Why it gave nothing.

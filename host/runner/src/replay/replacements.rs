@@ -6,7 +6,7 @@ use std::sync::OnceLock;
 use pointsman_base::{Error, Setting, files, json};
 use pointsman_flow::RuleBody;
 use pointsman_hooks::Compiler;
-use pointsman_sandbox::hosting::{may_be_a_module, stored_source};
+use pointsman_sandbox::hosting::{is_named_like_a_table, may_be_a_module, stored_source};
 use pointsman_sandbox::{Language, Manifest, Package, Sandbox};
 use serde_json::Value;
 
@@ -26,7 +26,7 @@ pub struct Replacement {
 enum New {
     Flow(FlowFiles),
     Source(Language, String),
-    /// JavaScript that may have imports, so that it cannot stand in a node as text.
+    /// A table, or JavaScript that may have imports. Neither can stand in a node as text.
     Module,
     Package,
 }
@@ -34,13 +34,15 @@ enum New {
 pub(super) struct Replacements(pub(super) Vec<Replacement>);
 
 impl Replacement {
-    /// Reads a `.js`, `.ts`, `.rego` or `.wasm` rule, which replaces the node or the rule named like its file. Any other
-    /// file is a flow or a canvas, which replaces the flow of its id.
+    /// Reads a `.js`, `.ts`, `.rego` or `.wasm` rule or a table, which replaces the node or the rule named like its
+    /// file. Any other file is a flow or a canvas, which replaces the flow of its id.
     pub fn read(path: &Path, compiler: &Compiler) -> Result<Self, Error> {
         let new = if let Some(language) = Language::of_path(path) {
             let text = files::read(path)?;
             let is_module = language == Language::JavaScript && may_be_a_module(&path.to_string_lossy(), &text);
             if is_module { New::Module } else { New::Source(language, text) }
+        } else if is_named_like_a_table(path) {
+            files::open(path).map(|_| New::Module)?
         } else if Package::has_extension(path) {
             files::open(path).map(|_| New::Package)?
         } else {

@@ -5,11 +5,12 @@ use std::sync::{Arc, Mutex, PoisonError};
 
 use pointsman_base::json;
 use pointsman_flow::peers::crash;
-use pointsman_flow::run::{Evaluate, Input, Origin, PeerCall};
+use pointsman_flow::run::{Answer, Evaluate, Input, Origin, PeerCall};
 use pointsman_flow::spans::{duration_text, instant_text};
 use pointsman_flow::wait::Outline;
 use pointsman_flow::{Change, Event, EventKind, Level};
 use pointsman_sandbox::Rule;
+use pointsman_sandbox::hosting::rows_for;
 use serde_json::Value;
 
 use super::values::{Detail, Lister, Rows};
@@ -53,6 +54,8 @@ pub struct Pass {
     pub extra: Rows,
     /// Of a rule.
     pub fuel: Option<u64>,
+    /// Of a decision table: the rows that decided, counted as its spreadsheet does.
+    pub table_rows: Option<Vec<u32>>,
     /// What came from outside.
     pub answers: Vec<String>,
     /// Which attempt it is, from 1, if its pass was repeated.
@@ -159,7 +162,8 @@ impl Trace {
             }
         }
         given.all("input", &scope);
-        let pass = Pass { place: work.reader.location(), given: given.finish(), ..Pass::default() };
+        let table_rows = self.flow.rule(work.node).and_then(|rule| rows_for(rule, &work.scope, &work.data));
+        let pass = Pass { place: work.reader.location(), given: given.finish(), table_rows, ..Pass::default() };
         if let Some(visit) = self.visit(&work.origin) {
             visit.passes.push(pass);
         }
@@ -180,7 +184,7 @@ impl Trace {
                 pass.fuel = Some(evaluated.fuel);
             }
             // A node without edges has no event that tells its tags.
-            if let pointsman_flow::run::Answer::Tags(tags) = &evaluated.answer {
+            if let Answer::Tags(tags) | Answer::Outputs(tags, _) = &evaluated.answer {
                 visit.tags = Some(tags.clone());
             }
         }

@@ -11,8 +11,8 @@ use serde_json::Value;
 
 use crate::{Error, Limits, disk, test_file};
 use document::Documents;
-pub(crate) use reads::shape_of;
 pub use reads::{lack_at, unknown_members};
+pub(crate) use reads::{lack_in_scope, shape_of};
 use view::View;
 
 /// A JSON Schema of a scope, in any draft from 4 to 2020-12.

@@ -54,6 +54,11 @@ pub fn lack_at(schema: &Schema, path: &[Step], written: &HashSet<&str>) -> Optio
     (!written.contains(lack.name)).then(|| lack.message("the context"))
 }
 
+/// The same from a scope, for a rule to which a list has no `length`.
+pub(crate) fn lack_in_scope(schema: &Schema, path: &[Step]) -> Option<String> {
+    follow(&schema.view(), path, false).err().map(|lack| lack.message("the scope"))
+}
+
 struct Lack<'p> {
     path: &'p [Step],
     depth: usize,

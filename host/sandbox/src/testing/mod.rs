@@ -9,15 +9,18 @@
 
 mod lines;
 mod rego_suite;
+mod rows;
 mod rule_suite;
+mod subject;
 mod suite;
 
 use std::fmt;
 use std::path::Path;
 
-pub use crate::test_file::{RULE_EXTENSIONS, check_outline, is_test_file, parse, read, subject_of, whole_number};
+pub use crate::test_file::{RULE_EXTENSIONS, check_outline, is_test_file, parse, read, whole_number};
 pub use rego_suite::RegoSuite;
 pub use rule_suite::RuleSuite;
+pub use subject::subject_of;
 pub use suite::{Mismatch, Suite, Verdict};
 
 use crate::Sandbox;

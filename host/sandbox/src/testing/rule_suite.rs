@@ -7,8 +7,11 @@ use serde::{Deserialize, Deserializer};
 use serde_json::{Value, json};
 
 use super::lines::Lines;
-use super::{Suite, Verdict};
-use crate::{Call, Error, ErrorKind, Evaluation, Language, Package, Rule, Sandbox, Schema, parse_instant, test_file};
+use super::{Suite, Verdict, rows, subject_of};
+use crate::{
+    Call, Error, ErrorKind, Evaluation, Hit, Language, Package, Rule, Sandbox, Schema, Source, hosting, parse_instant,
+    test_file,
+};
 
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
@@ -20,6 +23,7 @@ struct File {
     result: Option<String>,
     strict: Option<bool>,
     v0_compatible: Option<bool>,
+    hit: Option<Hit>,
     scope_schema: Option<Paths>,
     data: Option<Value>,
     now: Option<String>,
@@ -74,6 +78,7 @@ pub struct RuleSuite {
 struct Reached {
     tags: BTreeSet<String>,
     lines: Lines,
+    rows: BTreeSet<u32>,
 }
 
 impl RuleSuite {
@@ -108,19 +113,16 @@ impl RuleSuite {
         let cases = cases.into_iter().map(prepare).collect::<Result<_, Error>>()?;
 
         let beside = |name: &PathBuf| path.with_file_name(name);
-        let rule_path = file
-            .rule
-            .as_ref()
-            .map(beside)
-            .or_else(|| test_file::subject_of(path, &test_file::RULE_EXTENSIONS).into_iter().next());
+        let rule_path =
+            file.rule.as_ref().map(beside).or_else(|| subject_of(path, &test_file::RULE_EXTENSIONS).into_iter().next());
         let rule_path = rule_path.ok_or_else(|| {
             fail(&"no rule of the same name lies beside it; name one with `rule`, or a flow with `flow`")
         })?;
-        if file.rule.is_none() && test_file::subject_of(path, &["js", "rego"]).len() > 1 {
+        if file.rule.is_none() && subject_of(path, &["js", "rego", "csv", "tsv", "xlsx"]).len() > 1 {
             return Err(fail(&"two rules of the same name lie beside it; name one with `rule`"));
         }
         let loaded = special(&rule_path)
-            .map(|loaded| file.check_no_schema().and(loaded).map(|(rule, tags)| (rule, Some(tags))))
+            .map(|loaded| file.check_no_options().and(loaded).map(|(rule, tags)| (rule, Some(tags))))
             .unwrap_or_else(|| {
                 let rule = file.load_rule(sandbox, rule_path, beside)?;
                 Ok((rule.clone(), rule.possible_tags()))
@@ -155,21 +157,25 @@ impl RuleSuite {
             let lines = evaluate(covered, &call.clone().coverage()).coverage;
             self.reached.lock().unwrap_or_else(PoisonError::into_inner).lines.add(&lines);
         }
+        let rows = hosting::rows_for(rule, &scope, &data);
+        self.reached.lock().unwrap_or_else(PoisonError::into_inner).rows.extend(rows.into_iter().flatten());
         evaluate(rule, &call)
     }
 }
 
 fn with_coverage(rule: &Rule, sandbox: &Sandbox) -> Option<Rule> {
     match rule.source()? {
+        source if source.runs_a_table() => None,
         source if source.is_linked() => sandbox.load_for_coverage(rule).ok(),
         source => (source.language() == Language::Rego).then(|| rule.clone()),
     }
 }
 
 impl File {
-    fn check_no_schema(&self) -> Result<(), Error> {
+    fn check_no_options(&self) -> Result<(), Error> {
         let refusal =
             || Error::input("`scope_schema` goes with a rule's source; a package has the one that it was built with");
+        self.hit.map_or(Ok(()), |_| Err(Error::input("`hit` goes with a table's own file")))?;
         self.scope_schema.as_ref().map_or(Ok(()), |_| Err(refusal()))
     }
 
@@ -180,11 +186,12 @@ impl File {
                     "`modules`, `result`, `strict` and `v0_compatible` are fixed when a package is built",
                 ));
             }
-            return self.check_no_schema().and_then(|()| sandbox.load_file(path));
+            return self.check_no_options().and_then(|()| sandbox.load_file(path));
         }
         let paths: Vec<_> = [path].into_iter().chain(self.modules.iter().flatten().map(&beside)).collect();
         let source = sandbox.read_source(&paths)?.result(self.result.as_deref().unwrap_or_default());
         let source = source.strict(self.strict.unwrap_or(false)).v0_compatible(self.v0_compatible.unwrap_or(false));
+        let source = self.hit.into_iter().try_fold(source, Source::hit)?;
         let schema: Vec<_> = match &self.scope_schema {
             None => return sandbox.load(&source),
             Some(Paths::One(path)) => vec![beside(path)],
@@ -238,9 +245,14 @@ impl Suite for RuleSuite {
     fn coverage(&self) -> Vec<String> {
         let reached = self.reached.lock().unwrap_or_else(PoisonError::into_inner);
         let tests_tags = self.cases.iter().any(|(case, _)| case.tags.is_some());
+        let source = self.rule.as_ref().ok().and_then(Rule::source);
+        // A complete table cannot give its default, and its rows say which other tags were missed.
+        if let Some((source, table)) = source.zip(source.and_then(Source::table)) {
+            return vec![rows::note(&source.modules[0].name, &Vec::from_iter(table.row_numbers()), &reached.rows)];
+        }
         let missed = self.declared_tags.iter().flatten().filter(|tag| tests_tags && !reached.tags.contains(*tag));
         let mut notes: Vec<_> = missed.map(|tag| format!("no case reached the tag `{tag}`")).collect();
-        notes.extend(self.rule.iter().filter_map(Rule::source).flat_map(|source| reached.lines.notes(source)));
+        notes.extend(source.into_iter().flat_map(|source| reached.lines.notes(source)));
         notes
     }
 }

@@ -7,8 +7,7 @@ use std::sync::Arc;
 use pointsman_base::Error;
 use pointsman_base::files::{has_extension, stem};
 use pointsman_flow::{Flow, subject};
-use pointsman_sandbox::Language;
-use pointsman_sandbox::hosting::names_a_file;
+use pointsman_sandbox::hosting::{is_named_like_a_source, names_a_file};
 use pointsman_sandbox::testing::RULE_EXTENSIONS;
 
 use super::files::{self, Files};
@@ -36,11 +35,11 @@ fn read_good_rule(sources: &Sources, path: &Path, name: Option<&str>) -> Result<
     read().inspect_err(|why| sources.log_refusal(&path.display().to_string(), why))
 }
 
-/// A module's file is no rule if it holds only types, or if what was built of it lies beside it.
+/// A module's file or a table is no rule if what was built of it lies beside it. Nor is a file of only types.
 fn drop_sources_of_others(paths: &mut Vec<PathBuf>) {
     let is_built = |path: &Path| has_extension(path, &["js", "rego", "wasm"]);
     let built: BTreeSet<_> = paths.iter().filter(|path| is_built(path)).map(|path| stem(path)).collect();
-    paths.retain(|path| is_built(path) || Language::of_path(path).is_some() && !built.contains(&stem(path)));
+    paths.retain(|path| is_built(path) || is_named_like_a_source(path) && !built.contains(&stem(path)));
 }
 
 impl Folders {

@@ -5,7 +5,7 @@ use pointsman::document::Node;
 use pointsman::record::{Comparison, Detail, Pass, Record, RecordedFlow, Replayed, Rows, Visit};
 use serde_json::Value;
 
-use crate::narrate::kind_of;
+use crate::narrate::{kind_of, rows_in_words};
 
 /// Of a node with many locations, these and the last, which is the one that decides.
 const FIRST_PASSES: usize = 5;
@@ -141,6 +141,7 @@ impl Section {
             let attempt = pass.attempt.map(|attempt| format!(", attempt {attempt}")).unwrap_or_default();
             self.say(label, Tone::Plain, format!("{}{attempt}", pass.place));
             [&pass.given, &pass.extra].into_iter().for_each(|rows| self.add_rows(rows));
+            pass.table_rows.iter().for_each(|rows| self.say("decided", Tone::Good, rows_in_words(rows)));
             pass.answers.iter().for_each(|answer| self.say("answer", Tone::Plain, answer));
             pass.waited.iter().for_each(|waited| self.say("waited", Tone::Plain, waited));
             pass.fuel.iter().for_each(|fuel| self.say("fuel", Tone::Plain, fuel));

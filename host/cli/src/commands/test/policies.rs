@@ -5,6 +5,7 @@ use std::path::{Path, PathBuf};
 use anyhow::Result;
 use pointsman::testing::{RegoSuite, Suite};
 use pointsman::{Language, Sandbox};
+use pointsman_sandbox::hosting::is_named_like_a_table;
 use pointsman_sandbox::testing;
 
 /// One suite for all the paths, as a policy's libraries may lie in any of them. `None` if they have no such test.
@@ -24,8 +25,9 @@ pub(super) fn load(paths: &[PathBuf], is_v0: bool, sandbox: &Sandbox) -> Option<
 }
 
 fn can_be_in_a_project(path: &Path) -> bool {
-    let is_other_rule =
-        Language::of_path(path) == Some(Language::JavaScript) || pointsman::Package::has_extension(path);
+    let is_other_rule = Language::of_path(path) == Some(Language::JavaScript)
+        || pointsman::Package::has_extension(path)
+        || is_named_like_a_table(path);
     let has_own_tests =
         ["test.yaml", "test.yml", "test.json"].iter().any(|suffix| path.with_extension(suffix).is_file());
     let is_flow = path.is_file() && has_own_tests && Language::of_path(path).is_none();

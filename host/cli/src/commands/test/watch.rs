@@ -10,7 +10,8 @@ use pointsman_sandbox::hosting::noting_files;
 use crate::terminal::{self, DIM, paint, say};
 use crate::{Exit, files};
 
-const EXTENSIONS: [&str; 11] = ["js", "mjs", "cjs", "ts", "mts", "rego", "wasm", "json", "yaml", "yml", "gz"];
+const EXTENSIONS: [&str; 14] =
+    ["js", "mjs", "cjs", "ts", "mts", "rego", "wasm", "csv", "tsv", "xlsx", "json", "yaml", "yml", "gz"];
 /// An editor's save is several events.
 const SETTLE: Duration = Duration::from_millis(100);
 

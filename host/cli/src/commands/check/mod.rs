@@ -1,37 +1,42 @@
+mod report;
+
 use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
-use anyhow::Result;
-use pointsman::Schema;
+use anyhow::{Result, ensure};
 use pointsman::canvas::{Checker, Finding, Severity};
 use pointsman::document::{Body, Document};
+use pointsman::{Problem, Schema};
 use pointsman_flow::subject;
-use serde_json::{Value, json};
+use pointsman_sandbox::hosting;
 
 use crate::Exit;
 use crate::flows::FlowArgs;
-use crate::options::{PaletteArgs, SandboxArgs, ServerArgs};
+use crate::options::{PaletteArgs, SandboxArgs, ServerArgs, TableArgs, may_be_a_table};
 use crate::registry::{Names, WayArgs};
-use crate::terminal::{BAD, DIM, GOOD, PLAIN, WARNING, paint, print, say, show};
+use crate::terminal::{DIM, WARNING, paint, say};
 
-/// Find mistakes in a flow without running it
+/// Find mistakes in a flow or a table without running it
 ///
+/// In place of a flow, give a `.csv`, `.tsv` or `.xlsx` table, or a package of one, to have its gaps and dead rows proved.
 /// Errors fail the check, and with --strict warnings do too. With --nats, plugins are asked for their tags.
 /// With --nats or --url, rules and flows that are no files are looked up in the registry.
 #[derive(clap::Args)]
-#[command(after_help = "Example:\n  pointsman check flow.json --strict")]
+#[command(after_help = "Example:\n  pointsman check flow.json --strict\n  pointsman check rates.csv")]
 pub(crate) struct Args {
     #[command(flatten)]
     flows: FlowArgs,
     /// A start node. May be repeated [default: the first node that no edge enters]
     #[arg(long, value_name = "ID")]
     start: Vec<String>,
-    /// Print a list of `{"level", "code", "flow", "node", "message"}`
+    /// Print a list of `{"level", "code", "flow", "node", "message"}`, and for a table `"row"` and `"example"`
     #[arg(long)]
     json: bool,
     /// Fail on warnings too
     #[arg(long)]
     strict: bool,
+    #[command(flatten)]
+    table: TableArgs,
     #[command(flatten)]
     palette: PaletteArgs,
     #[command(flatten)]
@@ -43,7 +48,14 @@ pub(crate) struct Args {
 }
 
 pub(crate) fn main(args: &Args) -> Result<Exit> {
-    let files = args.flows.read(&args.palette, Names::new(&args.registry, &args.server).as_ref())?;
+    let names = Names::new(&args.registry, &args.server);
+    // A name in the registry may end like a table's.
+    let is_a_file = |path: &&Path| path.exists() || names.is_none();
+    if let Some(path) = args.flows.lone().filter(|path| may_be_a_table(path)).filter(is_a_file) {
+        return check_table(args, path);
+    }
+    ensure!(!args.table.is_given(), "--hit and --scope-schema go with a table; a flow has `info.context_schema`");
+    let files = args.flows.read(&args.palette, names.as_ref())?;
     let sandbox = args.sandbox.start()?;
     let mut checker = Checker::new(files.flows()).starts(args.start.clone());
     for flow in files.flows() {
@@ -60,34 +72,34 @@ pub(crate) fn main(args: &Args) -> Result<Exit> {
     // A canvas node that did not compile stands in as void, which would bring warnings of its own.
     let found = found.into_iter().filter(|finding| files.problems().is_empty() || finding.level == Severity::Error);
     let findings: Vec<_> = files.problems().iter().cloned().map(Finding::from).chain(found).collect();
+    args.report(&findings, |flow| files.path_of(flow).unwrap_or("-".as_ref()))
+}
 
-    let count = |level| findings.iter().filter(|finding| finding.level == level).count();
-    let errors = count(Severity::Error);
-    let warnings = count(Severity::Warning);
-    if args.json {
-        let as_json = |Finding { level, problem, .. }: &Finding| json!({"level": level, "code": problem.code, "flow": problem.flow, "node": problem.node, "message": problem.message});
-        print(findings.iter().map(as_json).collect::<Value>())?;
-    } else {
-        for Finding { level, problem, .. } in &findings {
-            let (style, name) = match level {
-                Severity::Error => (BAD, "error"),
-                Severity::Warning => (WARNING, "warning"),
-                Severity::Info => (DIM, "info"),
-            };
-            let place = files.path_of(&problem.flow).unwrap_or("-".as_ref()).display();
-            show(format!(
-                "{}: {}",
-                paint(style, format!("{name}[{}]", problem.code)),
-                paint(PLAIN, format!("{place}: {problem}"))
-            ))?;
+fn check_table(args: &Args, path: &Path) -> Result<Exit> {
+    let (table, mut shape) = args.table.read(path, &args.sandbox.limits())?;
+    if let Some(schema) = args.table.schema()? {
+        let lacks = hosting::unknown_headings(&table, &schema).into_iter();
+        let errors: Vec<_> = lacks.map(|why| Problem::new("unknown-member", "", why).into()).collect();
+        if !errors.is_empty() {
+            return args.report(&errors, |_| path);
         }
-        say(if errors + warnings == 0 {
-            paint(GOOD, "no mistake found")
-        } else {
-            format!("{errors} error(s), {warnings} warning(s)")
-        });
+        shape = Some(hosting::shape_for(&schema, &[], table.fields())?);
     }
-    Ok(Exit::passed_if(errors == 0 && !(args.strict && warnings > 0)))
+    let verdict = table.check(shape.as_ref());
+    let exit = args.report(&Vec::from_iter(verdict.findings.iter().map(Finding::from)), |_| path)?;
+    if !args.json && !verdict.fallible.is_empty() {
+        let fields = Vec::from_iter(verdict.fallible.iter().map(|field| format!("`{field}`"))).join(" or ");
+        say(paint(DIM, format!("a call can fail with an error if {fields} is missing or of another kind")));
+    }
+    Ok(exit)
+}
+
+impl Args {
+    fn report<'a>(&self, findings: &[Finding], file_of: impl Fn(&str) -> &'a Path) -> Result<Exit> {
+        if self.json { report::print_json(findings) } else { report::show_all(findings, file_of) }?;
+        let [errors, warnings] = [Severity::Error, Severity::Warning].map(|level| report::count(findings, level));
+        Ok(Exit::passed_if(errors == 0 && !(self.strict && warnings > 0)))
+    }
 }
 
 /// If its `context_schema` is a path from the flow's file, or a list of those.

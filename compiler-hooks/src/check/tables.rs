@@ -1,0 +1,65 @@
+//! The proofs of a flow's decision tables, be they files or the palette's.
+
+use std::collections::HashMap;
+use std::rc::Rc;
+
+use pointsman_flow::{Body, Node, NodeType};
+use pointsman_sandbox::{Rule, hosting};
+use pointsman_tables::{Code, DEFAULT_TAG, FieldPath, Verdict, check_form};
+use serde_json::Value;
+
+use super::forms::Judged;
+use super::scopes::Scopes;
+use super::{Finding, Report, Severity};
+
+/// By a rule's digest, and the flow and scope that say what its schema is.
+#[derive(Default)]
+pub(super) struct Tables<'a>(HashMap<(String, &'a str, &'a str), Option<Rc<Verdict>>>);
+
+impl<'a> Tables<'a> {
+    /// Returns whether the node's rule is a table that is proved never to give its default.
+    pub(super) fn check(
+        &mut self,
+        report: &mut Report<'a>,
+        number: usize,
+        rule: &Rule,
+        form: &Judged,
+        scopes: &Scopes,
+    ) -> bool {
+        let (flow, node) = report.graph.nodes[number];
+        let (Some(source), Body::Rule(body)) = (rule.source(), node.body()) else { return false };
+        let is_form = source.operator() == Some("decision_table");
+        let verdict = if is_form {
+            let Some(fields) = form.as_ref().ok().filter(|form| form.mistakes.is_empty()) else { return false };
+            let fields: Vec<_> = fields.fields.iter().cloned().map(FieldPath).collect();
+            Some(Rc::new(check_form(&Value::from(body.data()), scopes.shape_for(flow, node, fields.iter()).as_ref())))
+        } else {
+            let check = || {
+                let table = hosting::table_of(source)?;
+                let shape = hosting::shape_of(source).cloned().or_else(|| scopes.shape_for(flow, node, table.fields()));
+                Some(Rc::new(table.check(shape.as_ref())))
+            };
+            self.0.entry((rule.digest().to_owned(), &flow.uuid, &node.scope)).or_insert_with(check).clone()
+        };
+        let Some(verdict) = verdict else { return false };
+        for found in &verdict.findings {
+            let mut finding = Finding::from(found);
+            finding.problem.flow.clone_from(&flow.uuid);
+            finding.problem = finding.problem.at(&node.uuid, &node.title);
+            // The palette has operators that no proof covers, and they are no mistake.
+            if found.code == Code::Gap && takes_default(node) || found.code == Code::Unchecked && is_form {
+                finding.level = Severity::Info;
+            }
+            report.findings.push(finding);
+        }
+        !verdict.may_give_default
+    }
+}
+
+/// Then its author has said where a gap leads.
+fn takes_default(node: &Node) -> bool {
+    let mut edges = node.next.iter().filter(|edge| edge.is_active());
+    node.kind == NodeType::Contract
+        && node.has_tagged_edges()
+        && edges.any(|edge| edge.tags.is_empty() || edge.tags.iter().any(|tag| tag == DEFAULT_TAG))
+}

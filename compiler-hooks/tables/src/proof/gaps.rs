@@ -1,0 +1,63 @@
+//! The scopes that no row fits.
+
+use std::ops::ControlFlow;
+
+use super::entries::Entries;
+use super::region::{Region, Zone};
+use super::scopes::Scopes;
+use super::search::{Effort, TooHard};
+use super::verdict::{Code, Finding};
+
+const MOST_GAPS: usize = 100;
+
+impl Entries {
+    pub(super) fn add_gaps(&self, scopes: &Scopes, findings: &mut Vec<Finding>) {
+        let regions = scopes.impossible.iter().chain(self.all.iter().flat_map(|entry| &entry.stops)).collect();
+        let mut gaps = Gaps { scopes, regions, effort: Effort::for_rows(self.all.len()), found: Vec::new(), findings };
+        // A hole amid the rows is the likeliest mistake, so those are named first.
+        let why = match gaps.find_in(scopes.usual(&scopes.all)).and_then(|()| gaps.find_in(scopes.all.clone())) {
+            Ok(()) if gaps.found.len() <= MOST_GAPS => return,
+            Ok(()) => format!("it has more gaps than these {MOST_GAPS}"),
+            Err(TooHard) if gaps.found.is_empty() => {
+                "it is too hard to prove that some row fits every scope".to_owned()
+            }
+            Err(TooHard) => "it is too hard to prove that it has no further gaps".to_owned(),
+        };
+        findings.truncate(MOST_GAPS);
+        findings.push(Finding::unchecked(None, why));
+    }
+}
+
+struct Gaps<'a> {
+    scopes: &'a Scopes<'a>,
+    regions: Vec<&'a Region>,
+    effort: Effort,
+    found: Vec<Region>,
+    findings: &'a mut Vec<Finding>,
+}
+
+impl Gaps<'_> {
+    /// It stops at one more than are shown.
+    fn find_in(&mut self, zone: Zone) -> Result<(), TooHard> {
+        let Self { scopes, regions, effort, found, findings } = self;
+        effort.each_uncovered(zone, regions.clone(), |free| {
+            while found.len() <= MOST_GAPS {
+                let Some(new) = effort.uncovered(free.clone(), found.iter().collect())? else {
+                    return Ok(ControlFlow::Continue(()));
+                };
+                let point = scopes.point_in(&new);
+                let example = Some(scopes.example(&point)?);
+                let gap =
+                    effort.widen(point, &scopes.all, regions, |axis, at, free| scopes.one_stretch(axis, at, free))?;
+                findings.push(Finding {
+                    code: Code::Gap,
+                    row: None,
+                    message: format!("no row fits {}", scopes.describe(&gap)),
+                    example,
+                });
+                found.push(Region::of(gap.into_iter().enumerate()));
+            }
+            Ok(ControlFlow::Break(()))
+        })
+    }
+}

@@ -1,0 +1,125 @@
+//! The rows that never decide, and those that overlap.
+
+use serde_json::Value;
+
+use super::entries::{Entries, Entry};
+use super::region::{Region, Zone};
+use super::scopes::Scopes;
+use super::search::{Effort, TooHard};
+use super::sieve::Sieve;
+use super::verdict::{Code, Finding};
+use super::words::listed;
+use crate::table::Hit;
+
+pub(super) struct RowJudge<'a> {
+    entries: &'a Entries,
+    scopes: &'a Scopes<'a>,
+    schemaless: &'a Scopes<'a>,
+    /// The regions that keep a row from giving its answer, and the place of the entry that each is of.
+    blockers: Sieve<'a>,
+    owners: Vec<usize>,
+    effort: Effort,
+}
+
+/// A part of what a row fits, with the places of the blockers that meet it.
+struct Part {
+    zone: Zone,
+    blockers: Vec<usize>,
+}
+
+impl<'a> RowJudge<'a> {
+    pub(super) fn new(entries: &'a Entries, scopes: &'a Scopes, schemaless: &'a Scopes) -> Self {
+        let blockers =
+            entries.all.iter().map(|entry| if entries.hit == Hit::First { &entry.stops } else { &entry.fails });
+        let (owners, regions) =
+            blockers.enumerate().flat_map(|(place, own)| own.iter().map(move |region| (place, region))).unzip();
+        let effort = Effort::for_rows(entries.all.len());
+        Self { entries, scopes, schemaless, blockers: Sieve::new(scopes.axes, regions), owners, effort }
+    }
+
+    pub(super) fn finding(&self, place: usize) -> Result<Option<Finding>, TooHard> {
+        let Entry { number, fits, .. } = &self.entries.all[place];
+        let is_first_hit = self.entries.hit == Hit::First;
+        let count = self.owners.partition_point(|owner| *owner < place || !is_first_hit);
+        let part = |zone: Zone| Ok(Part { blockers: self.blockers.meeting(&zone, count, &self.effort)?, zone });
+        let parts: Vec<_> =
+            fits.iter().filter_map(|own| own.within(&self.scopes.all)).map(part).collect::<Result<_, _>>()?;
+        let fires =
+            first_of(&parts, |part| self.scopes.find(&part.zone, &self.blockers.at(&part.blockers), &self.effort))?;
+        let taken = first_of(parts.iter().filter(|_| is_first_hit), |part| self.taken_by_an_earlier_row(part))?;
+        let (code, message, example) = match (fires, taken) {
+            (Some(_), None) => return Ok(None),
+            (Some(_), Some((earlier, zone, point))) => {
+                let message =
+                    format!("row {number} overlaps row {earlier}, which comes first, {}", self.scopes.describe(&zone));
+                (Code::Overlap, message, Some(self.scopes.example(&point)?))
+            }
+            (None, taken) => {
+                let (why, example) = self.why_never(fits, &parts, taken.map(|(.., point)| point))?;
+                (Code::NeverFires, format!("row {number} can never fire: {why}"), example)
+            }
+        };
+        Ok(Some(Finding { code, row: Some(*number), message, example }))
+    }
+
+    /// That row's number, what the two share, and a point there that gets its answer.
+    fn taken_by_an_earlier_row(&self, part: &Part) -> Result<Option<(u32, Zone, Zone)>, TooHard> {
+        first_of(&part.blockers, |blocker| {
+            let owner = self.owners[*blocker];
+            let earlier = &self.entries.all[owner];
+            first_of(earlier.fits.iter().filter_map(|own| own.within(&part.zone)), |shared| {
+                let before = &part.blockers[..part.blockers.partition_point(|own| self.owners[*own] < owner)];
+                let point = self.scopes.find_point(&shared, &self.blockers.at(before), &self.effort)?;
+                Ok(point.map(|point| (earlier.number, shared, point)))
+            })
+        })
+    }
+
+    fn why_never(
+        &self,
+        fits: &[Region],
+        parts: &[Part],
+        taken: Option<Zone>,
+    ) -> Result<(String, Option<Value>), TooHard> {
+        let any = |scopes: &Scopes| {
+            first_of(fits.iter().filter_map(|own| own.within(&scopes.all)), |zone| {
+                scopes.find_point(&zone, &[], &self.effort)
+            })
+        };
+        let Some(point) = taken.map_or_else(|| any(self.scopes), |point| Ok(Some(point)))? else {
+            return Ok(match any(self.schemaless)? {
+                Some(point) => {
+                    ("the schema allows no scope that it fits".to_owned(), Some(self.schemaless.example(&point)?))
+                }
+                None => ("its own conditions rule each other out".to_owned(), None),
+            });
+        };
+        let mut owners: Vec<_> =
+            parts.iter().flat_map(|part| &part.blockers).map(|blocker| self.owners[*blocker]).collect();
+        owners.sort_unstable();
+        owners.dedup();
+        let mut takers: Vec<_> = owners.into_iter().map(|owner| &self.entries.all[owner]).collect();
+        let takes_all = |entry: &&Entry| parts.iter().all(|part| entry.fits.iter().any(|own| own.covers(&part.zone)));
+        if let Some(one) = takers.iter().copied().find(takes_all).filter(|_| self.entries.hit == Hit::First) {
+            takers = vec![one];
+        }
+        let fitting: Vec<_> = takers.iter().flat_map(|entry| &entry.fits).collect();
+        let ending = match self.entries.hit {
+            Hit::All => "fail on every scope that it fits",
+            Hit::First if first_of(parts, |part| self.scopes.find(&part.zone, &fitting, &self.effort))?.is_some() => {
+                "take or fail on every scope that it fits, as comparing a value that is missing or of another kind is an error"
+            }
+            Hit::First => "take every scope that it fits",
+        };
+        let rows = listed(takers.iter().map(|entry| entry.number.to_string()), takers.len(), "and");
+        let why = format!("row{} {rows} would {ending}", if takers.len() == 1 { "" } else { "s" });
+        Ok((why, Some(self.scopes.example(&point)?)))
+    }
+}
+
+fn first_of<I: IntoIterator, T>(
+    items: I,
+    mut find: impl FnMut(I::Item) -> Result<Option<T>, TooHard>,
+) -> Result<Option<T>, TooHard> {
+    items.into_iter().find_map(|item| find(item).transpose()).transpose()
+}

@@ -1,0 +1,60 @@
+//! What a check gives.
+
+use serde_json::Value;
+
+use crate::path::FieldPath;
+
+/// What kind of thing was found.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Code {
+    /// No row fits some scopes.
+    Gap,
+    /// No scope gets a row's answer.
+    NeverFires,
+    /// A row shares some of its scopes with an earlier one.
+    Overlap,
+    /// Something could be neither proved nor disproved.
+    Unchecked,
+}
+
+impl Code {
+    /// Its stable name.
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Gap => "table-gap",
+            Self::NeverFires => "row-never-fires",
+            Self::Overlap => "rows-overlap",
+            Self::Unchecked => "table-unchecked",
+        }
+    }
+}
+
+/// One thing that was proved.
+#[derive(Debug, Clone, PartialEq)]
+pub struct Finding {
+    /// Its kind.
+    pub code: Code,
+    /// The row that it is about. Of two that overlap, the later.
+    pub row: Option<u32>,
+    /// For the table's author.
+    pub message: String,
+    /// A scope that shows it. A row whose cells rule each other out has none.
+    pub example: Option<Value>,
+}
+
+/// All that was proved of a table.
+#[derive(Debug, Clone, PartialEq)]
+pub struct Verdict {
+    /// Gaps come first, and then the rows in order.
+    pub findings: Vec<Finding>,
+    /// False if it is proved to have no gap, and no row names the default tag.
+    pub may_give_default: bool,
+    /// The fields that it orders, and that a scope may lack or give as another kind. Such a call can fail.
+    pub fallible: Vec<FieldPath>,
+}
+
+impl Finding {
+    pub(super) fn unchecked(row: Option<u32>, message: String) -> Self {
+        Self { code: Code::Unchecked, row, message, example: None }
+    }
+}

@@ -1,0 +1,120 @@
+//! One value, as people and spreadsheets write it. What could be read in two ways is refused.
+
+use std::cell::Cell;
+
+use super::mistake::Mistake;
+use super::sheet::trim;
+use crate::instant;
+use crate::number::Number;
+use crate::pattern::{Pattern, pattern};
+
+/// Spreadsheets turn straight quotes into the others as one types.
+const QUOTES: [(char, &str); 6] = [('"', "\""), ('\'', "'"), ('“', "”“"), ('„', "“”"), ('”', "”"), ('‘', "’")];
+/// As spreadsheets in other languages save true and false.
+const FOREIGN_BOOLEANS: [&str; 10] =
+    ["WAHR", "FALSCH", "VRAI", "FAUX", "VERDADERO", "VERDADEIRO", "VERO", "FALSO", "WAAR", "ONWAAR"];
+
+static ERROR: Pattern = Pattern::new(|| pattern(r"^(?:#[A-Z/0_]+[!?]|#N/A|#NV|#{3,}|Err:\d{3})$"));
+static THREE_DECIMALS: Pattern = Pattern::new(|| pattern(r"^-?[1-9]\d{0,2}[.,]\d{3}$"));
+static WITH_COMMAS: Pattern = Pattern::new(|| pattern(r"^-?[1-9]\d{0,2}(?:,\d{3})+(?:\.\d+)?$"));
+static DECIMAL_COMMA: Pattern = Pattern::new(|| pattern(r"^-?(?:0|[1-9]\d*|[1-9]\d{0,2}(?:\.\d{3})+),\d+$"));
+/// With a currency, a sign or brackets, in groups, or as a spreadsheet shortens a long one.
+static DRESSED: Pattern = Pattern::new(|| {
+    pattern(concat!(
+        r"^(?:[-+(]?(?:[A-Z]{0,2}[$€£¥₹]\s?)[-\d.,' \x{a0}\x{202f}]+\)?|-?[\d.,' \x{a0}\x{202f}]+[$€£¥₹]",
+        r"|(?:EUR|USD|GBP|CHF) -?[\d.,' ]+|-?[\d.,' ]+ (?:EUR|USD|GBP|CHF)",
+        r"|\+\s?[\d.,]+|[\d.,]+[-+]|\([\d.,]+\)|'-?[\d.,]+|-?\d+(?:[.,]\d+)?[Ee][-+]\d+",
+        r"|-?[1-9]\d{0,2}(?:[.'’_ \x{a0}\x{202f}\x{2009}]\d{3})+(?:[.,]\d+)?|-?\d{1,2}(?:,\d\d)+,\d{3}(?:\.\d+)?)$",
+    ))
+});
+static ODD_DATE: Pattern = Pattern::new(|| {
+    let month = "(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)(?:uary|ruary|ch|il|e|y|ust|t|tember|ober|ember)?";
+    let numeric =
+        r"\d\d?[-./]\d\d?[-./](?:19|20)\d\d|(?:19|20)\d\d[-./]\d\d?[-./]\d\d?|\d\d?/\d\d?/\d\d|\d\d\.\d\d\.\d\d";
+    let named = format!(
+        r"(?:[a-z]+day, )?(?:\d\d?(?:st|nd|rd|th)?[-. ]+{month}\.?(?:[-, ]+\d+)?|{month}\.?[- ]\d+(?:st|nd|rd|th)?(?:,? \d+)?)"
+    );
+    pattern(&format!(r"(?i)^(?:{numeric}|{named})(?:[T ]\d.*)?$"))
+});
+
+#[derive(Debug, Clone, PartialEq)]
+pub(super) enum Value {
+    Null,
+    Boolean(bool),
+    Number(Number),
+    /// Its milliseconds.
+    Date(Number),
+    Quoted(String),
+    Word(String),
+}
+
+/// How a sheet writes numbers.
+#[derive(Default)]
+pub(super) struct Notation {
+    /// Whether `1.500` may mean 1500 in it. Reading a decimal comma sets this.
+    pub(super) may_group_with_points: Cell<bool>,
+}
+
+/// The text within the quotes that it starts with, and what follows them. `None` if it starts with none.
+pub(super) fn quoted(text: &str) -> Option<Result<(String, &str), Mistake>> {
+    let (opening, closing) = QUOTES.into_iter().find(|(opening, _)| text.starts_with(*opening))?;
+    let mut inner = String::new();
+    let mut rest = text[opening.len_utf8()..].chars();
+    while let Some(next) = rest.next() {
+        if closing.contains(next) {
+            return Some(Ok((inner, rest.as_str())));
+        }
+        let is_escape = next == '\\' && rest.as_str().starts_with(|own| own == '\\' || closing.contains(own));
+        inner.extend(if is_escape { rest.next() } else { Some(next) });
+    }
+    // 's-Hertogenbosch starts with an apostrophe.
+    (!matches!(opening, '\'' | '‘')).then_some(Err(Mistake::Unclosed))
+}
+
+impl Notation {
+    /// The text has no spaces around it. Any comma in it belongs to it.
+    pub(super) fn value(&self, text: &str) -> Result<Value, Mistake> {
+        if let Some(quoted) = quoted(text) {
+            let (inner, rest) = quoted?;
+            return if rest.is_empty() { Ok(Value::Quoted(inner)) } else { Err(Mistake::Unclosed) };
+        }
+        let has_digits = text.contains(|own: char| own.is_ascii_digit());
+        if has_digits && let Some(number) = self.number(text)? {
+            return Ok(Value::Number(number));
+        }
+        match text {
+            "" => Err(Mistake::NoValue),
+            "null" | "NULL" => Ok(Value::Null),
+            "true" | "True" | "TRUE" => Ok(Value::Boolean(true)),
+            "false" | "False" | "FALSE" => Ok(Value::Boolean(false)),
+            _ if FOREIGN_BOOLEANS.contains(&text) => Err(Mistake::ForeignBoolean),
+            _ if text.starts_with(['#', 'E']) && ERROR.is_match(text) => Err(Mistake::ErrorValue),
+            _ if !has_digits => Ok(Value::Word(text.to_owned())),
+            // With no dashes, it is a code such as 01010101.
+            _ if let Some(date) = instant::parse(text).filter(|_| text.contains('-')) => Ok(Value::Date(date)),
+            _ if ODD_DATE.is_match(text) => Err(Mistake::OddDate),
+            _ if DRESSED.is_match(text) => Err(Mistake::DressedNumber),
+            _ => Ok(Value::Word(text.to_owned())),
+        }
+    }
+
+    fn number(&self, text: &str) -> Result<Option<Number>, Mistake> {
+        let (text, power) = text.strip_suffix('%').map_or((text, 0), |rest| (trim(rest), -2));
+        let (sign, digits) = text.strip_prefix(['-', '−', '–']).map_or(("", text), |rest| ("-", rest));
+        if !digits.bytes().all(|own| own.is_ascii_digit() || b".,".contains(&own)) {
+            return Ok(None);
+        }
+        let zero = if digits.starts_with('.') { "0" } else { "" };
+        let mut text = format!("{sign}{zero}{}", digits.strip_suffix('.').unwrap_or(digits));
+        let has_comma = text.contains(',');
+        if (has_comma || self.may_group_with_points.get()) && THREE_DECIMALS.is_match(&text) {
+            return Err(Mistake::DecimalsOrThousands);
+        } else if has_comma && WITH_COMMAS.is_match(&text) {
+            text = text.replace(',', "");
+        } else if has_comma && DECIMAL_COMMA.is_match(&text) {
+            self.may_group_with_points.set(true);
+            text = text.replace('.', "").replace(',', ".");
+        }
+        Ok(Number::plain(&text).map(|number| if power == 0 { number } else { number.times_ten_to(power) }))
+    }
+}

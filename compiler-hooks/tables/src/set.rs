@@ -1,0 +1,105 @@
+//! Sets of atoms.
+
+use std::ops::Range;
+
+pub(crate) type Atom = u32;
+
+/// Where each of its runs starts and ends, rising. No two runs touch, so equal sets are written alike.
+#[derive(Debug, Clone, Default, PartialEq, Eq, Hash)]
+pub(crate) struct Set(Vec<Atom>);
+
+impl Set {
+    pub(crate) fn of(runs: impl IntoIterator<Item = Range<Atom>>) -> Self {
+        let mut runs: Vec<_> = runs.into_iter().filter(|run| !run.is_empty()).collect();
+        runs.sort_unstable_by_key(|run| run.start);
+        let mut edges: Vec<Atom> = Vec::new();
+        for run in runs {
+            match edges.last_mut() {
+                Some(end) if *end >= run.start => *end = run.end.max(*end),
+                _ => edges.extend([run.start, run.end]),
+            }
+        }
+        Self(edges)
+    }
+
+    pub(crate) fn run(run: Range<Atom>) -> Self {
+        Self::of([run])
+    }
+
+    pub(crate) fn of_atoms(atoms: impl IntoIterator<Item = Atom>) -> Self {
+        Self::of(atoms.into_iter().map(|atom| atom..atom + 1))
+    }
+
+    pub(crate) fn union<'a>(sets: impl IntoIterator<Item = &'a Self>) -> Self {
+        Self::of(sets.into_iter().flat_map(Self::runs))
+    }
+
+    pub(crate) fn edges(&self) -> &[Atom] {
+        &self.0
+    }
+
+    pub(crate) fn runs(&self) -> impl ExactSizeIterator<Item = Range<Atom>> {
+        self.0.as_chunks().0.iter().map(|[start, end]| *start..*end)
+    }
+
+    pub(crate) fn atoms(&self) -> impl Iterator<Item = Atom> {
+        self.runs().flatten()
+    }
+
+    pub(crate) fn is_empty(&self) -> bool {
+        self.0.is_empty()
+    }
+
+    pub(crate) fn len(&self) -> u32 {
+        self.runs().map(|run| run.end - run.start).sum()
+    }
+
+    /// From its first atom to its last.
+    pub(crate) fn hull(&self) -> Range<Atom> {
+        self.0.first().zip(self.0.last()).map_or(0..0, |(start, end)| *start..*end)
+    }
+
+    /// Odd for an atom that it has.
+    fn edges_up_to(&self, atom: Atom) -> usize {
+        self.0.partition_point(|edge| *edge <= atom)
+    }
+
+    pub(crate) fn has(&self, atom: Atom) -> bool {
+        self.edges_up_to(atom) % 2 == 1
+    }
+
+    /// Its runs, cut to a range.
+    pub(crate) fn within(&self, range: Range<Atom>) -> impl Iterator<Item = Range<Atom>> {
+        let later = self.0[self.edges_up_to(range.start) / 2 * 2..].as_chunks().0.iter();
+        later
+            .take_while(move |[start, _]| *start < range.end)
+            .map(move |[start, end]| range.start.max(*start)..range.end.min(*end))
+    }
+
+    /// The runs that both have. It costs little if either set is small.
+    pub(crate) fn shared<'a>(&'a self, other: &'a Self) -> impl Iterator<Item = Range<Atom>> {
+        let (small, large) = if self.0.len() <= other.0.len() { (self, other) } else { (other, self) };
+        small.runs().flat_map(|run| large.within(run))
+    }
+
+    pub(crate) fn meets(&self, other: &Self) -> bool {
+        self.shared(other).next().is_some()
+    }
+
+    pub(crate) fn covers(&self, other: &Self) -> bool {
+        other.runs().all(|run| self.within(run.clone()).next() == Some(run))
+    }
+
+    pub(crate) fn and(&self, other: &Self) -> Self {
+        Self(self.shared(other).flat_map(|run| [run.start, run.end]).collect())
+    }
+
+    pub(crate) fn or(&self, other: &Self) -> Self {
+        Self::union([self, other])
+    }
+
+    pub(crate) fn minus(&self, other: &Self) -> Self {
+        let outside: Vec<_> = [0].into_iter().chain(other.0.iter().copied()).chain([Atom::MAX]).collect();
+        self.and(&Self(if outside[1] == 0 { outside[2..].to_vec() } else { outside }))
+    }
+}
