@@ -108,6 +108,9 @@ fn every_command_has_an_example_that_works() {
     for name in ["canvas.json", "palette"] {
         std::os::unix::fs::symlink(repository("examples/canvas").join(name), scratch.path(name)).unwrap();
     }
+    for name in ["rates.csv", "new-rates.csv"] {
+        std::os::unix::fs::symlink(repository("examples/rates").join(name), scratch.path(name)).unwrap();
+    }
     let mut helps = helps(&scratch);
     // `build` signs with what `keygen` made.
     helps.sort_by_key(|help| !help.contains("  pointsman keygen"));

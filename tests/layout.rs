@@ -6,8 +6,9 @@ use std::process::Command;
 
 use crate::support::{Output, repository};
 
-const LIBRARIES: [&str; 14] = [
+const LIBRARIES: [&str; 15] = [
     "compiler-hooks",
+    "compiler-hooks/tables",
     "host/base",
     "host/fields",
     "host/flow",
@@ -58,6 +59,7 @@ fn each_feature_and_each_crate_builds_only_what_it_needs() {
         ("pointsman-flow", "", "jsonpath-rust", "wasmtime async-nats tokio"),
         ("pointsman-runner", "live", "tokio", "async-nats axum"),
         ("pointsman-store", "", "serde_json", "async-nats tokio fastrand uuid wasmtime"),
+        ("pointsman-tables", "", "calamine csv", "wasmtime tokio pointsman-flow"),
         ("pointsman-hooks", "", "wasmtime", "async-nats tokio"),
         ("pointsman-bindings", "default", "pointsman", "async-nats axum tokio"),
     ] {

@@ -44,6 +44,7 @@ mod services;
 mod signals;
 mod sources_in_flows;
 mod support;
+mod tables;
 mod tenants;
 mod test_command;
 mod trust;

@@ -146,3 +146,11 @@ test("many promises at once each get their own answer", async () => {
     numbers.map((number) => [number, 1]),
   );
 });
+
+test("a table is a rule", () => {
+  const parcel = { customer: { country: "DE" }, order: { total: 64.5, weight: 2.5 } };
+  assert.deepEqual(Rule.load(repository("examples/rates/rates.csv")).value(parcel), { tags: ["parcel"], fee: 4.9 });
+  const perks = Rule.fromSource("total,then tags\n> 100,gift\n> 500,call", { language: "csv", hit: "all" });
+  assert.deepEqual(perks.tags({ total: 900 }), ["gift", "call"]);
+  assert.throws(() => perks.tags({}), /row 2 compares `total`/);
+});

@@ -184,3 +184,13 @@ def test_a_copy_is_the_same_rule_or_none(starter):
     assert failure(pickle.loads(pickled).tags, {}).kind == "limit"
     Path("gate.js").write_text("'ship'")
     assert failure(pickle.loads, pickled).kind == "conflict"
+
+
+def test_a_table_is_a_rule(tmp_path):
+    text = "total,then tags,then points\n> 100,gift,5\n> 500,call,20"
+    path = tmp_path / "perks.csv"
+    path.write_text(text)
+    assert Rule.load(path).value({"total": Decimal("100.01")}) == {"tags": ["gift"], "points": 5}
+    assert Rule.load(path, hit="all").tags({"total": 900}) == ["gift", "call"]
+    assert Rule.from_source(text, "csv").tags({"total": 100}) == ["default"]
+    assert "row 2 compares `total`" in str(failure(Rule.load(path).tags, {}))

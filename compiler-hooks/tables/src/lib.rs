@@ -19,7 +19,7 @@ mod set;
 mod table;
 
 pub use error::Error;
-pub use lower::{INDEX_IMPORT, RUNTIME, STORED_FILES};
+pub use lower::{INDEX_IMPORT, RUNTIME, STORED_FILES, fields_in};
 pub use path::FieldPath;
 pub use proof::{Answer, Change, Code, Difference, Finding, Verdict, check_form};
 pub use read::{EXTENSIONS, is_named_like_a_table};

@@ -14,6 +14,8 @@ pub const DEFAULT_TAG: &str = "default";
 pub(crate) const FORMAT: u32 = 1;
 pub(crate) const MOST_COLUMNS: usize = 256;
 pub(crate) const MOST_CELLS: usize = 1_000_000;
+/// In all its lists together. A workbook or a package can repeat a long one at no cost to its size.
+pub(crate) const MOST_TESTS: usize = 4_000_000;
 
 /// Which of a table's rows decide.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
@@ -190,6 +192,11 @@ impl Table {
         format!("{{{}}}", members.join(","))
     }
 
+    pub(crate) fn count_tests(&self) -> usize {
+        let cells = self.rows.iter().flat_map(|row| row.when.iter().zip(&self.columns));
+        cells.map(|(place, column)| column.conditions[*place].tests().len()).sum()
+    }
+
     /// What reading a file ensures, and a stored table need not have.
     pub(crate) fn is_sound(&self) -> bool {
         let is_whole = |row: &Row| {
@@ -200,5 +207,6 @@ impl Table {
             && self.columns.len() <= MOST_COLUMNS
             && self.fields().all(FieldPath::is_sound)
             && self.rows.iter().all(is_whole)
+            && self.count_tests() <= MOST_TESTS
     }
 }

@@ -4,6 +4,7 @@
 mod checks;
 mod compiling;
 mod drawing;
+mod tables;
 mod trusting;
 
 use pointsman_flow::{Flow, Node};

@@ -300,8 +300,8 @@ impl Sandbox {
         let engine = self.0.engines.built_in(source.language(), &self.0.compiler)?;
         let mut code = Code::shared(engine, source.clone(), self.limits())?;
         // The engine cannot see what a table reads, as that is data.
-        if let Some(table) = self.0.options.fast_paths.then(|| source.table()).flatten() {
-            code.project_to(table.fields().map(|field| field.0.clone()).collect());
+        if let Some(fields) = source.fields_of_table().filter(|_| self.0.options.fast_paths) {
+            code.project_to(fields);
         }
         Ok(code)
     }

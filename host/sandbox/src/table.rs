@@ -7,7 +7,7 @@ use pointsman_base::Setting;
 use pointsman_shape::Shape;
 use pointsman_source::{Import, Linked, Mention, Mentions, ModuleKind, Step};
 use pointsman_tables::{
-    DEFAULT_TAG, FieldPath, Hit, INDEX_IMPORT, RUNTIME, STORED_FILES, Table, is_named_like_a_table,
+    DEFAULT_TAG, FieldPath, Hit, INDEX_IMPORT, RUNTIME, STORED_FILES, Table, fields_in, is_named_like_a_table,
 };
 
 use crate::source::Module;
@@ -78,6 +78,11 @@ impl Source {
     pub(crate) fn runs_a_table(&self) -> bool {
         self.modules.first().is_some_and(|first| first.source == *RUNTIME)
             && self.modules.iter().map(|module| module.linked.as_deref()).eq(linked().iter().map(Some))
+    }
+
+    pub(crate) fn fields_of_table(&self) -> Option<Vec<Vec<String>>> {
+        let fields = self.runs_a_table().then(|| fields_in(&self.modules[1].source)).flatten()?;
+        Some(fields.into_iter().map(|FieldPath(keys)| keys).collect())
     }
 
     pub(crate) fn table(&self) -> Option<Table> {

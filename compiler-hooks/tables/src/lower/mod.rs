@@ -6,7 +6,7 @@ use std::sync::LazyLock;
 
 use indexmap::IndexMap;
 use pointsman_palette::CONDITIONS;
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use crate::atoms::{Axis, Kind, Point, Scale};
@@ -90,6 +90,19 @@ impl<'a> Field<'a> {
             wanted: wanted.join(" or "),
         }
     }
+}
+
+/// The fields that [`RUNTIME`] reads, given this index. A host asks this of every upload, so it only parses.
+pub fn fields_in(index: &str) -> Option<Vec<FieldPath>> {
+    #[derive(Deserialize)]
+    struct Fields {
+        fields: Vec<Keys>,
+    }
+    #[derive(Deserialize)]
+    struct Keys {
+        keys: FieldPath,
+    }
+    Some(serde_json::from_str::<Fields>(index).ok()?.fields.into_iter().map(|field| field.keys).collect())
 }
 
 impl Table {

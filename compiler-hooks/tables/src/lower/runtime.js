@@ -162,7 +162,7 @@ function refusal(scope, row) {
   const field = fields.find((_, at) => ways[at] < 0 && fails[row * width + at] !== 0 && has(fails[row * width + at], atoms[at]));
   if (!field) return;
   const value = read(scope, field);
-  const kinds = { undefined: "missing", string: "other text", number: "a number", boolean: "a boolean" };
+  const kinds = { undefined: "missing", string: "other text", number: Number.isFinite(value) ? "a number" : "too large", boolean: "a boolean" };
   const kind = value === null ? "null" : (kinds[typeof value] ?? (Array.isArray(value) ? "a list" : "an object"));
   return `row ${numbers[row]} compares \`${field.name}\` as ${field.wanted}, but it is ${kind}`;
 }

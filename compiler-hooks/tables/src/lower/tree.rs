@@ -1,7 +1,7 @@
 //! The index of a table's rows: a tree that leads from a scope's atoms to the few rows that it may fit.
 //!
 //! A branch cuts one field's atoms in two. Its rows go below the cut, above it, or, if they reach over it, to a third
-//! child that is always searched. No row is copied, so the tree grows only as the table does.
+//! child that is always searched. No piece is copied, so the tree grows only as the table does.
 //!
 //! A branch is `[first row, field, cut, below, above, across]`, and a leaf `[first row, -1, its end, rows…]`. Place 0
 //! stands for no child, and holds the number of rows.
@@ -14,6 +14,8 @@ use crate::set::Atom;
 const LEAF: i32 = -1;
 const MOST_IN_A_LEAF: usize = 2;
 const DEEPEST: usize = 64;
+/// Bounds what taking rows apart adds: 200,000 pieces, or fewer of a wide table.
+const SPARE_HULLS: usize = 1_600_000;
 
 /// A row, or a part of one, by the least range of each field that holds it.
 #[derive(Clone)]
@@ -30,20 +32,24 @@ struct Cut {
 
 /// `lengths` are those of the axes.
 pub(super) fn build(cells: &Cells, lengths: &[Atom]) -> Vec<i32> {
-    let pieces = (0..).zip(&cells.rows).flat_map(|(row, tested)| pieces_of(row, tested, cells, lengths));
+    let mut spare = SPARE_HULLS / lengths.len().max(8);
+    let pieces = (0..).zip(&cells.rows).flat_map(|(row, tested)| pieces_of(row, tested, cells, lengths, &mut spare));
     let mut tree = vec![cells.rows.len() as i32];
     add(&mut tree, pieces.collect(), 0);
     tree
 }
 
-/// A list of scattered values would reach over most cuts. So a row is taken apart at its most scattered cell.
-fn pieces_of(row: i32, tested: &[usize], cells: &Cells, lengths: &[Atom]) -> Vec<Piece> {
+/// A list of scattered values would reach over most cuts. So a row is taken apart at its most scattered cell, for
+/// as long as there are `spare` pieces.
+fn pieces_of(row: i32, tested: &[usize], cells: &Cells, lengths: &[Atom], spare: &mut usize) -> Vec<Piece> {
     let mut whole = Piece { row, hulls: lengths.iter().map(|length| 0..*length).collect() };
     let sets = tested.iter().map(|cell| &cells.judged[*cell]).map(|(field, judged)| (*field, &judged.holds));
     let sets: Vec<_> = sets.filter(|(_, set)| !set.is_empty()).collect();
     sets.iter().for_each(|(field, set)| whole.hulls[*field] = set.hull());
     let spread = sets.into_iter().map(|(field, set)| (set.hull().len() / set.len() as usize, field, set));
     let Some((2.., field, set)) = spread.max_by_key(|(spread, ..)| *spread) else { return vec![whole] };
+    let Some(left) = spare.checked_sub(set.runs().len()) else { return vec![whole] };
+    *spare = left;
     let piece = |run| {
         let mut piece = whole.clone();
         piece.hulls[field] = run;

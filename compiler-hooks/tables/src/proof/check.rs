@@ -13,6 +13,8 @@ use crate::path::FieldPath;
 use crate::set::Set;
 use crate::table::{DEFAULT_TAG, Hit, Table};
 
+const MOST_SETS: usize = 20_000_000;
+
 impl Table {
     /// Proves what it can, for all scopes or for those that fit a schema.
     pub fn check(&self, schema: Option<&Shape>) -> Verdict {
@@ -25,7 +27,11 @@ impl Table {
             fits: vec![boxes.fits],
             stops: vec![boxes.stops],
         };
-        let all = self.row_numbers().zip(Boxes::of_rows(&self.cells(&axes))).map(entry).collect();
+        let rows = Boxes::of_rows(&self.cells(&axes));
+        if self.hit == Hit::All && rows.iter().map(Boxes::size_of_fails).sum::<usize>() > MOST_SETS {
+            return Verdict::unchecked("it is not checked, as too many of its cells can fail");
+        }
+        let all = self.row_numbers().zip(rows).map(entry).collect();
         let names_default = self.rows.iter().flat_map(|row| &row.tags).any(|tag| tag == DEFAULT_TAG);
         Entries { all, hit: self.hit, names_default, unknown: None }.check(&axes, schema)
     }
@@ -34,9 +40,9 @@ impl Table {
 impl Entries {
     pub(super) fn check(self, axes: &Axes, schema: Option<&Shape>) -> Verdict {
         let (Ok(scopes), Ok(schemaless)) = (Scopes::new(axes, schema), Scopes::new(axes, None)) else {
-            let why = "it is not checked, as it orders as text a field that its schema says is a number";
-            let findings = vec![Finding::unchecked(None, why.to_owned())];
-            return Verdict { findings, may_give_default: true, fallible: Vec::new() };
+            return Verdict::unchecked(
+                "it is not checked, as it orders as text a field that its schema says is a number",
+            );
         };
         let mut findings = Vec::new();
         match self.unknown.clone() {

@@ -97,6 +97,11 @@ impl Boxes {
         cells.rows.iter().map(|row| Self { fits: region(row, 0), stops: region(row, 1) }).collect()
     }
 
+    /// How many sets the regions of `fails` have together.
+    pub(super) fn size_of_fails(&self) -> usize {
+        self.fits.0.iter().zip(&self.stops.0).filter(|(holds, admits)| holds != admits).count() * self.stops.0.len()
+    }
+
     /// One region for each cell that can fail.
     pub(super) fn fails(&self) -> impl Iterator<Item = Region> {
         let cells = self.fits.0.iter().zip(&self.stops.0).filter(|(holds, admits)| holds != admits);

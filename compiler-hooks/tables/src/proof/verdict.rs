@@ -58,3 +58,9 @@ impl Finding {
         Self { code: Code::Unchecked, row, message, example: None }
     }
 }
+
+impl Verdict {
+    pub(super) fn unchecked(why: &str) -> Self {
+        Self { findings: vec![Finding::unchecked(None, why.to_owned())], may_give_default: true, fallible: Vec::new() }
+    }
+}

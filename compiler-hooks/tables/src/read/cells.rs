@@ -23,6 +23,9 @@ const COMPARISONS: [(&str, bool, bool); 8] = [
 ];
 
 static BARE_RANGE: Pattern = Pattern::new(|| pattern(r"^(-?[\d.]+?)%? ?(?:\.\.|…|-|–|to) ?(-?[\d.]+)%?$"));
+/// As other engines' cells may be: a call, a comparison with the value's own sign, or words between quotes.
+static EXPRESSION: Pattern =
+    Pattern::new(|| pattern(r#"^(?:[a-z][A-Za-z _]*\(.*|[?$](?:[ .<>=].*)?|@".*|.*[<>=].*|(?i:not) ".*)$"#));
 /// The items that are joined by bare commas, if they could be one number.
 static ONE_NUMBER: Pattern = Pattern::new(|| {
     pattern(
@@ -130,7 +133,8 @@ impl Notation {
         let inner = text.strip_suffix([']', ')', '[']).ok_or(Mistake::BadRange)?;
         let (low, rest) = inner.split_at(length_before(inner, |own| own.starts_with("..") || own.starts_with('…'))?);
         let high = rest.strip_prefix("..").or(rest.strip_prefix('…')).filter(|high| !high.starts_with('.'));
-        let (low, high) = (self.end(low, has_low)?, self.end(high.ok_or(Mistake::BadRange)?, text.ends_with(']'))?);
+        let high = self.end(high.ok_or(Mistake::BadRange)?, text.ends_with(']'))?;
+        let low = self.end(low, has_low)?;
         let order = match (&low.0, &high.0) {
             (Literal::Number(low), Literal::Number(high)) | (Literal::Date(low), Literal::Date(high)) => low.cmp(high),
             (Literal::Text(low), Literal::Text(high)) => Point::Text(low.clone()).cmp(&Point::Text(high.clone())),
@@ -161,9 +165,10 @@ impl Notation {
             Ok(Value::Null) => Output::Null,
             Ok(Value::Boolean(value)) => Output::Boolean(value),
             Ok(Value::Number(number)) => Output::Number(number),
-            Ok(Value::Quoted(text)) => Output::Text(text),
+            Ok(Value::Quoted(text) | Value::Word(text)) => Output::Text(text),
+            Ok(Value::Date(_)) => Output::Text(text.split('"').nth(1).unwrap_or(text).to_owned()),
             // A sentence may start with a quotation.
-            Ok(Value::Date(_) | Value::Word(_)) | Err(Mistake::Unclosed) => Output::Text(text.to_owned()),
+            Err(Mistake::Unclosed) => Output::Text(text.to_owned()),
             Err(mistake) => return Err(mistake),
         }))
     }
@@ -177,6 +182,7 @@ impl Notation {
                 Err(mistake)
             }
             _ if item.contains([';', '\n']) => Err(Mistake::OddSeparator),
+            Ok(Value::Word(tag)) => Ok(tag),
             _ => Ok(item.to_owned()),
         };
         let listed = if DASHES.contains(&text) { Vec::new() } else { items(text)? };
@@ -192,6 +198,7 @@ fn check_word(word: &str) -> Result<(), Mistake> {
     };
     match word {
         "*" => Err(Mistake::Star),
+        _ if EXPRESSION.is_match(word) => Err(Mistake::Expression),
         _ if word.contains([';', '\n']) => Err(Mistake::OddSeparator),
         _ if word.contains("..") && word.contains(|own: char| own.is_ascii_digit()) => Err(Mistake::BareRange),
         _ if is_a_range() == Some(true) => Err(Mistake::BareRange),

@@ -17,6 +17,8 @@ pub(super) enum Mistake {
     Star,
     #[error("may be meant for true or false; write that, or put it in quotes if it is text")]
     ForeignBoolean,
+    #[error("looks like an expression, but a cell only lists and compares values; put it in quotes if it is text")]
+    Expression,
     #[error("is the spreadsheet's sign of an error")]
     ErrorValue,
     #[error("is a formula with no stored result; open the workbook in a spreadsheet program, recalculate and save it")]
@@ -59,6 +61,8 @@ pub(super) enum Mistake {
         "is in a row that gives nothing; fill in a `then` cell, with `-` for nothing, or move a note above the headings"
     )]
     GivesNothing,
+    #[error("is in a row with no test and no tags, which would take every scope; write `-` in a cell if that is meant")]
+    TestsNothing,
     #[error("starts the headings, but no row follows them")]
     NoRows,
 }

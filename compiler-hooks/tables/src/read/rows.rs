@@ -7,7 +7,7 @@ use super::mistake::Mistake;
 use super::sheet::{Content, Line, Place, Sheet, name_of, trim};
 use super::values::Notation;
 use crate::Error;
-use crate::table::{Column, Condition, FORMAT, Hit, MOST_CELLS, MOST_COLUMNS, Row, Table, Test};
+use crate::table::{Column, Condition, FORMAT, Hit, MOST_CELLS, MOST_COLUMNS, MOST_TESTS, Row, Table, Test};
 
 const SHOWN_MISTAKES: usize = 20;
 const SHOWN_BYTES: usize = 60;
@@ -37,7 +37,12 @@ pub(super) fn read(file: &str, sheet: &Sheet) -> Result<Table, Error> {
     if notation.may_group_with_points.get() != sheet.has_semicolons {
         reader = Reader::read(sheet, &notation, top);
     }
-    if reader.mistakes.is_empty() { Ok(reader.table) } else { Err(reader.error(file)) }
+    if !reader.mistakes.is_empty() {
+        return Err(reader.error(file));
+    } else if reader.table.count_tests() > MOST_TESTS {
+        return Err(Error::TooMany { file: file.to_owned(), limit: MOST_TESTS, what: "values in its cells" });
+    }
+    Ok(reader.table)
 }
 
 impl<'a> Reader<'a> {
@@ -103,7 +108,16 @@ impl<'a> Reader<'a> {
         self.mistakes.extend(strays.map(|column| ((number, *column), Mistake::NoHeading)));
         let filled =
             || headings.iter().filter(|(column, heading)| **heading != Heading::Notes && line.contains_key(column));
+        let has_fields = !self.table.columns.is_empty();
         match filled().next() {
+            // Such as the units under the headings.
+            Some((column, _))
+                if has_fields
+                    && self.table.has_tags
+                    && filled().all(|(_, heading)| matches!(heading, Heading::Output(_))) =>
+            {
+                self.mistakes.insert((number, *column), Mistake::TestsNothing);
+            }
             Some(_) if filled().any(|(_, heading)| heading.is_output()) => {
                 let row = self.row(number, line, &headings);
                 self.table.rows.push(row);

@@ -2,6 +2,8 @@
 
 use std::cell::Cell;
 
+use unicode_normalization::UnicodeNormalization;
+
 use super::mistake::Mistake;
 use super::sheet::trim;
 use crate::instant;
@@ -10,6 +12,7 @@ use crate::pattern::{Pattern, pattern};
 
 /// Spreadsheets turn straight quotes into the others as one types.
 const QUOTES: [(char, &str); 6] = [('"', "\""), ('\'', "'"), ('“', "”“"), ('„', "“”"), ('”', "”"), ('‘', "’")];
+const NO_BREAK_SPACES: [char; 2] = ['\u{a0}', '\u{202f}'];
 /// As spreadsheets in other languages save true and false.
 const FOREIGN_BOOLEANS: [&str; 10] =
     ["WAHR", "FALSCH", "VRAI", "FAUX", "VERDADERO", "VERDADEIRO", "VERO", "FALSO", "WAAR", "ONWAAR"];
@@ -18,6 +21,9 @@ static ERROR: Pattern = Pattern::new(|| pattern(r"^(?:#[A-Z/0_]+[!?]|#N/A|#NV|#{
 static THREE_DECIMALS: Pattern = Pattern::new(|| pattern(r"^-?[1-9]\d{0,2}[.,]\d{3}$"));
 static WITH_COMMAS: Pattern = Pattern::new(|| pattern(r"^-?[1-9]\d{0,2}(?:,\d{3})+(?:\.\d+)?$"));
 static DECIMAL_COMMA: Pattern = Pattern::new(|| pattern(r"^-?(?:0|[1-9]\d*|[1-9]\d{0,2}(?:\.\d{3})+),\d+$"));
+/// From E+11 on, it is how a spreadsheet cuts a long number short.
+static SCIENTIFIC: Pattern = Pattern::new(|| pattern(r"^(-?\d(?:[.,]\d+)?)[Ee](-\d\d?|\+0?\d|\+10)$"));
+static DMN_DATE: Pattern = Pattern::new(|| pattern(r#"^date(?: and time)?\("(.*)"\)$"#));
 /// With a currency, a sign or brackets, in groups, or as a spreadsheet shortens a long one.
 static DRESSED: Pattern = Pattern::new(|| {
     pattern(concat!(
@@ -71,6 +77,11 @@ pub(super) fn quoted(text: &str) -> Option<Result<(String, &str), Mistake>> {
     (!matches!(opening, '\'' | '‘')).then_some(Err(Mistake::Unclosed))
 }
 
+/// Some systems save `Ö` as an `O` and its dots, which no scope would match.
+fn word(text: &str) -> Value {
+    Value::Word(text.nfc().collect())
+}
+
 impl Notation {
     /// The text has no spaces around it. Any comma in it belongs to it.
     pub(super) fn value(&self, text: &str) -> Result<Value, Mistake> {
@@ -88,18 +99,34 @@ impl Notation {
             "true" | "True" | "TRUE" => Ok(Value::Boolean(true)),
             "false" | "False" | "FALSE" => Ok(Value::Boolean(false)),
             _ if FOREIGN_BOOLEANS.contains(&text) => Err(Mistake::ForeignBoolean),
+            "NaN" | "nan" | "inf" | "-inf" | "Infinity" | "-Infinity" => Err(Mistake::ErrorValue),
             _ if text.starts_with(['#', 'E']) && ERROR.is_match(text) => Err(Mistake::ErrorValue),
-            _ if !has_digits => Ok(Value::Word(text.to_owned())),
+            // Full-width digits, say.
+            _ if !text.is_ascii() && Number::plain(&String::from_iter(text.nfkc())).is_some() => {
+                Err(Mistake::DressedNumber)
+            }
+            _ if !has_digits => Ok(word(text)),
+            _ if let Some(call) = DMN_DATE.captures(text) => {
+                instant::parse(&call[1]).map(Value::Date).ok_or(Mistake::OddDate)
+            }
             // With no dashes, it is a code such as 01010101.
             _ if let Some(date) = instant::parse(text).filter(|_| text.contains('-')) => Ok(Value::Date(date)),
             _ if ODD_DATE.is_match(text) => Err(Mistake::OddDate),
             _ if DRESSED.is_match(text) => Err(Mistake::DressedNumber),
-            _ => Ok(Value::Word(text.to_owned())),
+            _ => Ok(word(text)),
         }
     }
 
     fn number(&self, text: &str) -> Result<Option<Number>, Mistake> {
         let (text, power) = text.strip_suffix('%').map_or((text, 0), |rest| (trim(rest), -2));
+        if let Some(parts) = text.contains(['e', 'E']).then(|| SCIENTIFIC.captures(text)).flatten() {
+            let number = Number::plain(&parts[1].replace(',', ".")).zip(parts[2].parse::<i64>().ok());
+            return Ok(number.map(|(digits, exponent)| digits.times_ten_to(exponent + power)));
+        }
+        // A space that cannot break is what a spreadsheet groups thousands with.
+        let is_grouped = !text.is_ascii()
+            && text.split(NO_BREAK_SPACES).skip(1).all(|group| group.split(['.', ',']).next().map(str::len) == Some(3));
+        let text: &str = &if is_grouped { text.replace(NO_BREAK_SPACES, "") } else { text.to_owned() };
         let (sign, digits) = text.strip_prefix(['-', '−', '–']).map_or(("", text), |rest| ("-", rest));
         if !digits.bytes().all(|own| own.is_ascii_digit() || b".,".contains(&own)) {
             return Ok(None);

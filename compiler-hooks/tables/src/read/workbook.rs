@@ -1,6 +1,6 @@
 //! `.xlsx` files.
 
-use std::io::{self, Cursor, Read};
+use std::io::{self, Cursor};
 
 use calamine::{DataRef, ExcelDateTime, Reader, SheetType, SheetVisible, Style, Xlsx, XlsxError};
 
@@ -26,7 +26,10 @@ struct Workbook<'a> {
 }
 
 fn unreadable(file: &str, why: impl std::fmt::Display) -> Error {
-    Error::Unreadable { file: file.to_owned(), why: format!("it is no `.xlsx` workbook, or has a password ({why})") }
+    Error::Unreadable {
+        file: file.to_owned(),
+        why: format!("it is no `.xlsx` workbook, is damaged or has a password ({why})"),
+    }
 }
 
 /// The one visible sheet that has a table's headings. Other sheets may hold notes or the sums behind it.
@@ -58,19 +61,13 @@ pub(super) fn read(file: &str, bytes: &[u8], limit: usize) -> Result<Sheet, Erro
     Ok(sheet)
 }
 
-/// Unpacks it all once and keeps nothing, as the sizes that an archive states may be false. Returns `is_uncalculated`.
+/// The sizes that it states are enough, as the archive's reader gives no more of a part. Returns `is_uncalculated`.
 fn measure(file: &str, bytes: &[u8], limit: usize) -> Result<bool, Error> {
-    let too_large = || Error::UnpacksTooFar { file: file.to_owned(), limit };
     let mut archive = zip::ZipArchive::new(Cursor::new(bytes)).map_err(|why| unreadable(file, why))?;
-    if archive.decompressed_size().is_some_and(|stated| stated > limit as u128) {
-        return Err(too_large());
-    }
     let mut left = limit as u64;
     for index in 0..archive.len() {
-        let part = archive.by_index(index).map_err(|why| unreadable(file, why))?;
-        let size =
-            io::copy(&mut part.take(left.saturating_add(1)), &mut io::sink()).map_err(|why| unreadable(file, why))?;
-        left = left.checked_sub(size).ok_or_else(too_large)?;
+        let size = archive.by_index_raw(index).map_err(|why| unreadable(file, why))?.size();
+        left = left.checked_sub(size).ok_or_else(|| Error::UnpacksTooFar { file: file.to_owned(), limit })?;
     }
     let settings = archive.by_name("xl/workbook.xml").ok().and_then(|part| io::read_to_string(part).ok());
     Ok(settings.is_some_and(|xml| xml.contains(r#"fullCalcOnLoad="1""#)))
@@ -141,6 +138,7 @@ fn content_of(value: &DataRef, style: Option<&Style>) -> Option<Content> {
         DataRef::Float(number) => Some(number_of(*number, style)),
         DataRef::SharedString(text) => Content::of_text(text),
         DataRef::String(text) | DataRef::DurationIso(text) => Content::of_text(text),
+        DataRef::DateTimeIso(time) if !time.contains('-') => Content::of_text(time.strip_suffix(":00").unwrap_or(time)),
         DataRef::DateTimeIso(text) => Content::of_text(text.trim_end_matches("T00:00:00")),
         DataRef::Bool(value) => Content::of_text(&value.to_string()),
         DataRef::DateTime(date) => Content::of_text(&text_of(date)),

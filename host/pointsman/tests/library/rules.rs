@@ -1,6 +1,6 @@
 use std::time::Duration;
 
-use pointsman::{Call, Error, ErrorKind, Limits, Manifest, Rule, Sandbox, Source, json};
+use pointsman::{Call, Error, ErrorKind, Hit, Limits, Manifest, Rule, Sandbox, Source, json};
 
 use crate::Folder;
 
@@ -75,4 +75,19 @@ fn many_sandboxes_share_one_pool_and_one_thread() {
     let names = threads.filter_map(|thread| std::fs::read_to_string(thread.ok()?.path().join("comm")).ok());
     // One from an earlier test may be on its way out.
     assert!((1..=2).contains(&names.filter(|name| name.trim() == "rule-timeouts").count()));
+}
+
+#[test]
+fn a_table_is_a_rule() {
+    let folder = Folder::new();
+    let path = folder.write("perks.csv", "total,then tags,then points\n> 100,gift,5\n> 500,call,20");
+    let rule = Rule::load(&path).unwrap();
+    assert_eq!(rule.tags_for(&json!({"total": 900}), &()).unwrap(), ["gift"]);
+    assert_eq!(
+        rule.value(&Call::new(r#"{"total": 900}"#)).outcome.unwrap().unwrap(),
+        r#"{"tags":["gift"],"points":5}"#
+    );
+    let sandbox = Sandbox::new().unwrap();
+    let all = sandbox.load(&sandbox.read_source(&[path]).unwrap().hit(Hit::All).unwrap()).unwrap();
+    assert_eq!(all.tags_for(&json!({"total": 900}), &()).unwrap(), ["gift", "call"]);
 }
