@@ -51,12 +51,19 @@ def hidden_copy(book):
     book.copy_worksheet(book["Rates"]).sheet_state = "hidden"
 
 
+def understate(archive, part, size):
+    """A size stands in the archive's directory, and 22 bytes into the part's own header."""
+    archive.getinfo(part).file_size = size
+    archive.fp.seek(archive.getinfo(part).header_offset + 22)
+    archive.fp.write(size.to_bytes(4, "little"))
+
+
 def bomb(name, is_honest):
     with zipfile.ZipFile("openpyxl.xlsx") as sound, zipfile.ZipFile(name, "w", zipfile.ZIP_DEFLATED) as archive:
         for part in sound.namelist():
             archive.writestr(part, sound.read(part).replace(b"<sheetData>", b"<sheetData>" + b" " * (9 << 20)))
             if not is_honest:
-                archive.getinfo(part).file_size = sound.getinfo(part).file_size
+                understate(archive, part, sound.getinfo(part).file_size)
 
 
 with_openpyxl("openpyxl.xlsx")

@@ -2,7 +2,7 @@
 
 use std::fmt;
 
-use bigdecimal::{BigDecimal, RoundingMode};
+use bigdecimal::{BigDecimal, RoundingMode, Signed, ToPrimitive};
 use serde::{Deserialize, Serialize};
 
 /// Longer text is no number to us. That of any double is shorter.
@@ -13,7 +13,11 @@ const SAFE_DIGITS: usize = 15;
 /// It has no trailing zeros, so it is always written in one way.
 #[derive(Debug, Clone, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Deserialize)]
 #[serde(try_from = "String", into = "String")]
-pub(crate) struct Number(BigDecimal);
+pub(crate) struct Number {
+    /// Its millionths, rounded down and held to this range. That settles most comparisons far more quickly.
+    rough: i128,
+    exact: BigDecimal,
+}
 
 #[derive(Debug, thiserror::Error)]
 #[error("it is no plain decimal")]
@@ -21,7 +25,9 @@ pub(crate) struct NotPlain;
 
 impl Number {
     fn new(value: &BigDecimal) -> Self {
-        Self(value.normalized())
+        let (millionths, _) = value.with_scale_round(6, RoundingMode::Floor).into_bigint_and_scale();
+        let rough = millionths.to_i128().unwrap_or(if value.is_negative() { i128::MIN } else { i128::MAX });
+        Self { rough, exact: value.normalized() }
     }
 
     /// Text that the palette takes for a number: `007`, `+1` and `1e3` are not.
@@ -48,15 +54,15 @@ impl Number {
     }
 
     pub(crate) fn plus(&self, other: &Self) -> Self {
-        Self::new(&(&self.0 + &other.0))
+        Self::new(&(&self.exact + &other.exact))
     }
 
     pub(crate) fn times_ten_to(&self, power: i64) -> Self {
-        Self::new(&(&self.0 * BigDecimal::new(1.into(), -power)))
+        Self::new(&(&self.exact * BigDecimal::new(1.into(), -power)))
     }
 
     pub(crate) fn floor(&self) -> Option<i64> {
-        bigdecimal::ToPrimitive::to_i64(&self.0.with_scale_round(0, RoundingMode::Floor))
+        self.exact.with_scale_round(0, RoundingMode::Floor).to_i64()
     }
 
     /// Whether a double may lose some of its digits.
@@ -67,11 +73,14 @@ impl Number {
     /// A number with few digits that lies strictly between two others, of which `low` is the lower.
     pub(crate) fn between(low: Option<&Self>, high: Option<&Self>) -> Self {
         let Some(low) = low else {
-            return high
-                .map_or(Self::whole(0), |high| Self::new(&(high.0.with_scale_round(0, RoundingMode::Ceiling) - 1)));
+            return high.map_or(Self::whole(0), |high| {
+                Self::new(&(high.exact.with_scale_round(0, RoundingMode::Ceiling) - 1))
+            });
         };
         let next = |decimals: i64| {
-            Self::new(&(low.0.with_scale_round(decimals, RoundingMode::Floor) + BigDecimal::new(1.into(), decimals)))
+            Self::new(
+                &(low.exact.with_scale_round(decimals, RoundingMode::Floor) + BigDecimal::new(1.into(), decimals)),
+            )
         };
         let mut candidates = (0..=MOST_CHARACTERS as i64).map(next);
         candidates.find(|candidate| high.is_none_or(|high| candidate < high)).unwrap_or_else(|| low.clone())
@@ -80,7 +89,7 @@ impl Number {
 
 impl fmt::Display for Number {
     fn fmt(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
-        self.0.write_plain_string(formatter)
+        self.exact.write_plain_string(formatter)
     }
 }
 

@@ -2,17 +2,22 @@
 
 use std::ops::Range;
 
+use smallvec::SmallVec;
+
 pub(crate) type Atom = u32;
 
 /// Where each of its runs starts and ends, rising. No two runs touch, so equal sets are written alike.
 #[derive(Debug, Clone, Default, PartialEq, Eq, Hash)]
-pub(crate) struct Set(Vec<Atom>);
+pub(crate) struct Set(Edges);
+
+/// Most sets have a run or two, and a proof makes and compares millions.
+type Edges = SmallVec<[Atom; 4]>;
 
 impl Set {
     pub(crate) fn of(runs: impl IntoIterator<Item = Range<Atom>>) -> Self {
         let mut runs: Vec<_> = runs.into_iter().filter(|run| !run.is_empty()).collect();
         runs.sort_unstable_by_key(|run| run.start);
-        let mut edges: Vec<Atom> = Vec::new();
+        let mut edges = Edges::new();
         for run in runs {
             match edges.last_mut() {
                 Some(end) if *end >= run.start => *end = run.end.max(*end),
@@ -83,11 +88,17 @@ impl Set {
     }
 
     pub(crate) fn meets(&self, other: &Self) -> bool {
-        self.shared(other).next().is_some()
+        if self.0.spilled() || other.0.spilled() {
+            return self.shared(other).next().is_some();
+        }
+        self.runs().any(|own| other.runs().any(|run| own.start < run.end && run.start < own.end))
     }
 
     pub(crate) fn covers(&self, other: &Self) -> bool {
-        other.runs().all(|run| self.within(run.clone()).next() == Some(run))
+        if self.0.spilled() {
+            return other.runs().all(|run| self.within(run.clone()).next() == Some(run));
+        }
+        other.runs().all(|run| self.runs().any(|own| own.start <= run.start && run.end <= own.end))
     }
 
     pub(crate) fn and(&self, other: &Self) -> Self {
@@ -99,7 +110,7 @@ impl Set {
     }
 
     pub(crate) fn minus(&self, other: &Self) -> Self {
-        let outside: Vec<_> = [0].into_iter().chain(other.0.iter().copied()).chain([Atom::MAX]).collect();
-        self.and(&Self(if outside[1] == 0 { outside[2..].to_vec() } else { outside }))
+        let outside: Edges = [0].into_iter().chain(other.0.iter().copied()).chain([Atom::MAX]).collect();
+        self.and(&Self(if outside[1] == 0 { outside[2..].into() } else { outside }))
     }
 }

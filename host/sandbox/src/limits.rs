@@ -201,10 +201,11 @@ impl Limits {
         if source.project.is_none() && !source.is_linked() {
             return check_size("the source", source.size(), self.source, Setting::SourceSize);
         }
-        check_size("the project", source.size(), self.project, Setting::ProjectSize)?;
+        let is_table = source.modules.first().is_some_and(|first| is_named_like_a_table(first.name.as_ref()));
+        let what = if is_table { "the rule that is made of the table" } else { "the project" };
+        check_size(what, source.size(), self.project, Setting::ProjectSize)?;
         self.check_depth("the project's data", source.data())?;
         // What was made of a table's file is held only to the limit on the whole.
-        let is_table = source.modules.first().is_some_and(|first| is_named_like_a_table(first.name.as_ref()));
         let is_json = |module: &&Module| module.linked.as_ref().is_some_and(|linked| linked.kind == ModuleKind::Json);
         source.modules.iter().filter(|module| !(is_table && is_json(module))).try_for_each(|module| {
             check_size(&format!("`{}`", module.name), module.written().len(), self.source, Setting::SourceSize)

@@ -4,7 +4,7 @@ mod tree;
 
 use std::sync::LazyLock;
 
-use indexmap::IndexMap;
+use indexmap::{IndexMap, IndexSet};
 use pointsman_palette::CONDITIONS;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
@@ -40,7 +40,9 @@ struct Index<'a> {
     fails: Vec<u32>,
     tree: Vec<i32>,
     numbers: Vec<u32>,
-    /// Each row's, as JSON.
+    /// For each row, a place in `tags`.
+    lists: Vec<usize>,
+    /// Each different list, and each row's value, as JSON.
     tags: Vec<String>,
     values: Vec<String>,
 }
@@ -123,15 +125,18 @@ impl Table {
         self.add_tests(&mut tests);
         let axes = axes_of(&tests);
         let cells = self.cells(&axes);
+        let fields: Vec<_> = axes.iter().map(|(field, axis)| Field::new(field, axis)).collect();
+        let mut tags = IndexSet::new();
         let mut index = Index {
             hit: self.hit,
-            fields: axes.iter().map(|(field, axis)| Field::new(field, axis)).collect(),
+            tree: tree::build(&cells, &fields.iter().map(|field| field.comparable[0]..field.comparable[1]).collect()),
+            fields,
             sets: vec![0],
             admits: vec![0; self.rows.len() * axes.len()],
             fails: vec![0; self.rows.len() * axes.len()],
-            tree: tree::build(&cells, &axes.values().map(|axis| axis.len).collect::<Vec<_>>()),
             numbers: self.row_numbers().collect(),
-            tags: self.rows.iter().map(|row| Value::from(&row.tags[..]).to_string()).collect(),
+            lists: self.rows.iter().map(|row| tags.insert_full(&row.tags[..]).0).collect(),
+            tags: tags.into_iter().map(|list| Value::from(list).to_string()).collect(),
             values: self.rows.iter().map(|row| self.value_of(row)).collect(),
         };
         index.add_cells(&cells);

@@ -6,20 +6,27 @@ const [MISSING, NULL, EMPTY, OTHER, FALSE, TRUE] = [0, 1, 2, 4, 5, 6];
 const PLAIN_DECIMAL = /^-?(?:0|[1-9]\d*)(?:\.\d+)?$/;
 // Two decimals of up to this many characters are equal if their doubles are.
 const SHORT = 15;
+// Up to this many lists of tags are kept ready. More would lie on many pages, each of which the host must restore.
+const FEW_LISTS = 256;
 
 const integers = (list) => new Int32Array(list);
-const [sets, admits, fails, tree, numbers] = [index.sets, index.admits, index.fails, index.tree, index.numbers].map(integers);
-const [tagsOf, valueOf] = [index.tags, index.values].map(packed);
+const [sets, admits, fails, tree, numbers, lists] = ["sets", "admits", "fails", "tree", "numbers", "lists"].map((name) => integers(index[name]));
+const [tagsAt, valueOf] = [index.tags, index.values].map(packed);
+const ready = index.tags.length <= FEW_LISTS && index.tags.map((json) => answer(JSON.parse(json)));
+const noRow = answer(["default"]);
 const isFirstHit = index.hit === "first";
 const fields = index.fields.map(prepare);
 const width = fields.length;
 
 // A call's own state. Each starts from this.
-const atoms = new Int32Array(width);
-// Its atom, or -1 if a cell may fail on that. The tree knows only where cells hold, so it then takes both ways.
-const ways = new Int32Array(width);
-const found = [];
+const atoms = new Array(width).fill(MISSING);
+// Whether a number may have had digits that its double lost, and that would matter.
+let isInDoubt = false;
+// Whether a field has an atom that some cell cannot compare.
+let mayFail = false;
+let found = [];
 let before = numbers.length;
+let settings;
 
 // One text and where each part ends, in place of many texts.
 function packed(texts) {
@@ -37,29 +44,38 @@ function prepare({ name, keys, words, numbers, dates, texts, comparable: [from, 
       starts: integers(given.starts),
       hasLong: given.points.some((point) => point.length > SHORT),
     };
-  return {
-    name,
-    keys,
-    // Only such a key needs `member`, which costs far more.
-    isInherited: keys.some((key) => key in []),
-    words: new Map(words),
-    hasWords: words.length > 2,
-    numbers: scale(numbers),
-    dates: scale(dates),
-    texts: scale(texts),
-    from,
-    to,
-    wanted,
-  };
+  const field = { name, words: new Map(words), numbers: scale(numbers), dates: scale(dates), texts: scale(texts), from, to, wanted };
+  return { ...field, read: reader(keys), place: placer(field) };
 }
 
-function read(value, { keys, isInherited }) {
-  if (isInherited) return keys.reduce(member, value);
-  for (let at = 0; at < keys.length; at++) {
-    if (typeof value !== "object" || value === null) return undefined;
-    value = value[keys[at]];
-  }
-  return value;
+// `member` costs far more than `?.`, and is needed only for a key that a list, a text or a number could have.
+function reader(keys) {
+  const [first, second] = keys;
+  const isPlain = (key) => isNaN(key) && ![[], "", 0].some((value) => key in Object(value));
+  if (keys.length > 2 || !keys.every(isPlain)) return (scope) => keys.reduce(member, scope);
+  return keys.length === 1 ? (scope) => scope?.[first] : (scope) => scope?.[first]?.[second];
+}
+
+// As `atomOf`, but quicker for what the field most likely holds.
+function placer(field) {
+  const { words, numbers } = field;
+  // Every axis has the words `true` and `false`.
+  if (!numbers || numbers.hasLong || words.size > 2) return (value) => words.get(value) ?? atomOf(field, value);
+  const { doubles, starts } = numbers;
+  const count = doubles.length;
+  return (value) => {
+    if (typeof value !== "number" || value - value !== 0) return atomOf(field, value);
+    let low = 0;
+    let high = count;
+    while (low < high) {
+      const middle = (low + high) >> 1;
+      if (value > doubles[middle]) low = middle + 1;
+      else high = middle;
+    }
+    if (value !== doubles[low]) return starts[2 * low];
+    isInDoubt = true;
+    return starts[2 * low + 1];
+  };
 }
 
 // `exact` is the value as a decimal, where its double may not be enough.
@@ -102,8 +118,9 @@ function atomOfText(field, text) {
 
 function atomOf(field, value) {
   if (typeof value === "number") {
+    isInDoubt = true;
     if (field.texts) return amongTexts(field.texts, String(value));
-    const word = field.hasWords ? field.words.get(String(value)) : undefined;
+    const word = field.words.get(String(value));
     if (word !== undefined) return word;
     const { numbers } = field;
     return numbers && value - value === 0 ? onScale(numbers, value, numbers.hasLong && decimal(value)) : OTHER;
@@ -112,6 +129,15 @@ function atomOf(field, value) {
   if (typeof value === "boolean") return value ? TRUE : FALSE;
   // No cell tells an empty list or object from another.
   return value === undefined ? MISSING : value === null ? NULL : EMPTY;
+}
+
+function placeAll(scope) {
+  mayFail = false;
+  for (let at = 0; at < width; at++) {
+    const field = fields[at];
+    const atom = (atoms[at] = field.place(field.read(scope)));
+    if (atom < field.from || atom >= field.to) mayFail = true;
+  }
 }
 
 function has(set, atom) {
@@ -134,10 +160,18 @@ function isAdmitted(row) {
 }
 
 function searchLeaf(leaf) {
-  for (let at = leaf + 3, end = tree[leaf + 2]; at < end && tree[at] < before; at++) {
-    if (!isAdmitted(tree[at])) continue;
-    if (isFirstHit) found[0] = before = tree[at];
-    else found.push(tree[at]);
+  const end = tree[leaf + 2];
+  for (let piece = leaf + 3, next; piece < end && tree[piece] < before; piece = next) {
+    next = tree[piece + 1];
+    let test = mayFail ? next : piece + 3;
+    for (; test < next; test += 3) {
+      const atom = atoms[tree[test]];
+      if (atom < tree[test + 1] || atom >= tree[test + 2]) break;
+    }
+    const row = tree[piece];
+    if (test < next || ((mayFail || tree[piece + 2] !== 0) && !isAdmitted(row))) continue;
+    if (isFirstHit) found = [(before = row)];
+    else found.push(row);
   }
 }
 
@@ -145,52 +179,56 @@ function search(node) {
   while (tree[node] < before) {
     const field = tree[node + 1];
     if (field < 0) return searchLeaf(node);
-    const way = ways[field];
     const across = tree[node + 5];
-    if (way < 0) search(tree[node + 3]);
-    node = tree[way >= 0 && way < tree[node + 2] ? node + 3 : node + 4];
+    // The tree knows where cells hold, but not where they fail.
+    if (mayFail && (atoms[field] < fields[field].from || atoms[field] >= fields[field].to)) {
+      search(tree[node + 3]);
+      node = tree[node + 4];
+    } else node = tree[atoms[field] < tree[node + 2] ? node + 3 : node + 4];
     if (across === 0) continue;
     // The child with the earlier row goes first, as what it finds may spare the other.
-    const isSideFirst = tree[node] < tree[across];
-    search(isSideFirst ? node : across);
-    if (isSideFirst) node = across;
+    if (tree[node] < tree[across]) {
+      search(node);
+      node = across;
+    } else search(across);
   }
 }
 
 // It never shows the value, which may be secret.
 function refusal(scope, row) {
-  const field = fields.find((_, at) => ways[at] < 0 && fails[row * width + at] !== 0 && has(fails[row * width + at], atoms[at]));
+  const field = fields.find((_, at) => fails[row * width + at] !== 0 && has(fails[row * width + at], atoms[at]));
   if (!field) return;
-  const value = read(scope, field);
+  const value = field.read(scope);
   const kinds = { undefined: "missing", string: "other text", number: Number.isFinite(value) ? "a number" : "too large", boolean: "a boolean" };
   const kind = value === null ? "null" : (kinds[typeof value] ?? (Array.isArray(value) ? "a list" : "an object"));
   return `row ${numbers[row]} compares \`${field.name}\` as ${field.wanted}, but it is ${kind}`;
 }
 
-function value() {
-  const values = found.map((row) => JSON.parse(valueOf(row)));
-  return isFirstHit ? (values[0] ?? { tags: ["default"] }) : values;
+// The engine takes the list for tags, and its JSON for a value. The host asks for the rows to explain a call.
+function answer(tags) {
+  tags.toJSON = () => {
+    if (settings?.$rows === true) return found.map((row) => numbers[row]);
+    const values = found.map((row) => JSON.parse(valueOf(row)));
+    return isFirstHit ? (values[0] ?? { tags: ["default"] }) : values;
+  };
+  return tags;
 }
 
-export default function (_, data) {
-  const scope = _exact().input;
-  let mayFail = false;
-  for (let at = 0; at < width; at++) {
-    const field = fields[at];
-    const atom = (atoms[at] = atomOf(field, read(scope, field)));
-    const isComparable = atom >= field.from && atom < field.to;
-    ways[at] = isComparable ? atom : -1;
-    mayFail ||= !isComparable;
-  }
+function tagsOf(row) {
+  return ready ? ready[lists[row]] : answer(JSON.parse(tagsAt(lists[row])));
+}
+
+export default function (scope, data) {
+  settings = data;
+  placeAll(scope);
+  const exact = isInDoubt ? _exact().input : scope;
+  if (exact !== scope) placeAll(exact);
   search(1);
-  if (found.length > 1) found.splice(0, found.length, ...new Set(integers(found).sort()));
+  if (found.length > 1) found = [...new Set(integers(found).sort())];
   for (let at = 0; mayFail && at < found.length; at++) {
     const why = refusal(scope, found[at]);
     if (why) throw new TypeError(why);
   }
-  let tags = found.length === 1 ? JSON.parse(tagsOf(found[0])) : ["default"];
-  if (found.length > 1) tags = [...new Set(found.flatMap((row) => JSON.parse(tagsOf(row))))];
-  // The engine takes the list for tags, and its JSON for a value. The host asks for the rows to explain a call.
-  tags.toJSON = data?.$rows === true ? () => found.map((row) => numbers[row]) : value;
-  return tags;
+  if (found.length > 1) return answer([...new Set(found.flatMap(tagsOf))]);
+  return found.length === 1 ? tagsOf(found[0]) : noRow;
 }

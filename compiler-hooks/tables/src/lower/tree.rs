@@ -3,8 +3,9 @@
 //! A branch cuts one field's atoms in two. Its rows go below the cut, above it, or, if they reach over it, to a third
 //! child that is always searched. No piece is copied, so the tree grows only as the table does.
 //!
-//! A branch is `[first row, field, cut, below, above, across]`, and a leaf `[first row, -1, its end, rows…]`. Place 0
-//! stands for no child, and holds the number of rows.
+//! A branch is `[first row, field, cut, below, above, across]`, and a leaf `[first row, -1, its end, pieces…]`. A piece
+//! is `[row, its end, whether it is loose]`, and then `[field, from, to]` for each hull that the way there has not
+//! proved. Place 0 stands for no child, and holds the number of rows.
 
 use std::ops::Range;
 
@@ -21,8 +22,12 @@ const SPARE_HULLS: usize = 1_600_000;
 #[derive(Clone)]
 struct Piece {
     row: i32,
-    hulls: Vec<Range<Atom>>,
+    hulls: Hulls,
+    /// Whether they hold more than the row fits.
+    is_loose: bool,
 }
+
+type Hulls = Vec<Range<Atom>>;
 
 #[derive(Clone, Copy)]
 struct Cut {
@@ -30,51 +35,72 @@ struct Cut {
     at: Atom,
 }
 
-/// `lengths` are those of the axes.
-pub(super) fn build(cells: &Cells, lengths: &[Atom]) -> Vec<i32> {
-    let mut spare = SPARE_HULLS / lengths.len().max(8);
-    let pieces = (0..).zip(&cells.rows).flat_map(|(row, tested)| pieces_of(row, tested, cells, lengths, &mut spare));
+/// `comparable` are the atoms of each field that all its cells can compare.
+pub(super) fn build(cells: &Cells, comparable: &Hulls) -> Vec<i32> {
+    let mut spare = SPARE_HULLS / comparable.len().max(8);
+    let pieces = (0..).zip(&cells.rows).flat_map(|(row, tested)| pieces_of(row, tested, cells, comparable, &mut spare));
     let mut tree = vec![cells.rows.len() as i32];
-    add(&mut tree, pieces.collect(), 0);
+    add(&mut tree, pieces.collect(), comparable, 0);
     tree
 }
 
 /// A list of scattered values would reach over most cuts. So a row is taken apart at its most scattered cell, for
 /// as long as there are `spare` pieces.
-fn pieces_of(row: i32, tested: &[usize], cells: &Cells, lengths: &[Atom], spare: &mut usize) -> Vec<Piece> {
-    let mut whole = Piece { row, hulls: lengths.iter().map(|length| 0..*length).collect() };
-    let sets = tested.iter().map(|cell| &cells.judged[*cell]).map(|(field, judged)| (*field, &judged.holds));
-    let sets: Vec<_> = sets.filter(|(_, set)| !set.is_empty()).collect();
-    sets.iter().for_each(|(field, set)| whole.hulls[*field] = set.hull());
-    let spread = sets.into_iter().map(|(field, set)| (set.hull().len() / set.len() as usize, field, set));
+fn pieces_of(row: i32, tested: &[usize], cells: &Cells, comparable: &Hulls, spare: &mut usize) -> Vec<Piece> {
+    let sets: Vec<_> =
+        tested.iter().map(|cell| &cells.judged[*cell]).map(|(field, own)| (*field, &own.holds)).collect();
+    let loose = sets.iter().filter(|(_, set)| set.runs().len() != 1).count();
+    let mut whole = Piece { row, hulls: comparable.clone(), is_loose: loose > 0 };
+    let sets = sets.into_iter().filter(|(_, set)| !set.is_empty());
+    sets.clone().for_each(|(field, set)| whole.hulls[field] = set.hull());
+    let spread = sets.map(|(field, set)| (set.hull().len() / set.len() as usize, field, set));
     let Some((2.., field, set)) = spread.max_by_key(|(spread, ..)| *spread) else { return vec![whole] };
     let Some(left) = spare.checked_sub(set.runs().len()) else { return vec![whole] };
     *spare = left;
     let piece = |run| {
-        let mut piece = whole.clone();
+        let mut piece = Piece { is_loose: loose > 1, ..whole.clone() };
         piece.hulls[field] = run;
         piece
     };
     set.runs().map(piece).collect()
 }
 
-/// The pieces are in the order of their rows. Returns the node's place.
-fn add(tree: &mut Vec<i32>, pieces: Vec<Piece>, depth: usize) -> i32 {
+/// The pieces are in the order of their rows. `known` is where a scope lies if it gets here. Returns the node's place.
+fn add(tree: &mut Vec<i32>, pieces: Vec<Piece>, known: &Hulls, depth: usize) -> i32 {
     let Some(first) = pieces.first() else { return 0 };
     let place = tree.len();
     let can_branch = pieces.len() > MOST_IN_A_LEAF && depth < DEEPEST;
     let Some(cut) = can_branch.then(|| best_cut(&pieces)).flatten() else {
-        tree.extend([first.row, LEAF, (place + 3 + pieces.len()) as i32]);
-        tree.extend(pieces.iter().map(|piece| piece.row));
+        tree.extend([first.row, LEAF, 0]);
+        pieces.iter().for_each(|piece| add_piece(tree, piece, known));
+        tree[place + 2] = tree.len() as i32;
         return place as i32;
     };
     tree.extend([first.row, cut.field as i32, cut.at as i32, 0, 0, 0]);
     let mut children: [Vec<_>; 3] = Default::default();
     pieces.into_iter().for_each(|piece| children[cut.side_of(&piece)].push(piece));
-    for (side, child) in children.into_iter().enumerate() {
-        tree[place + 3 + side] = add(tree, child, depth + 1);
+    let Range { start, end } = known[cut.field];
+    let ranges = [start..end.min(cut.at), start.max(cut.at)..end, start..end];
+    let mut known = known.clone();
+    for (side, (child, range)) in children.into_iter().zip(ranges).enumerate() {
+        known[cut.field] = range;
+        tree[place + 3 + side] = add(tree, child, &known, depth + 1);
     }
     place as i32
+}
+
+fn add_piece(tree: &mut Vec<i32>, piece: &Piece, known: &Hulls) {
+    let place = tree.len();
+    tree.extend([piece.row, 0, piece.is_loose.into()]);
+    let mut unproved: Vec<_> = (0..)
+        .zip(&piece.hulls)
+        .zip(known)
+        .filter(|((_, hull), known)| known.start < hull.start || hull.end < known.end)
+        .collect();
+    // The test that most scopes fail comes first.
+    unproved.sort_by_key(|((_, hull), known)| hull.len() as u64 * 1_000 / known.len().max(1) as u64);
+    tree.extend(unproved.into_iter().flat_map(|((field, hull), _)| [field, hull.start as i32, hull.end as i32]));
+    tree[place + 1] = tree.len() as i32;
 }
 
 impl Cut {

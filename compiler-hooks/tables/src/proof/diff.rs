@@ -87,8 +87,8 @@ impl<'a> Comparison<'a> {
         let rows = self.sides.each_ref().map(|side| (0..side.rows.len()).collect());
         let mut pending = vec![Part { zone: self.scopes.all.clone(), rows, agreed: Vec::new() }];
         while let Some(mut part) = pending.pop() {
-            self.effort.spend_on(&part.zone, 2 * (part.rows[0].len() + part.rows[1].len()) + part.agreed.len())?;
-            if !self.sift(&mut part) {
+            self.effort.spend_on(&part.zone, 2 * (part.rows[0].len() + part.rows[1].len()))?;
+            if !self.effort.narrow(&mut part.zone, &mut part.agreed)? || !self.sift(&mut part) {
                 continue;
             }
             let outcomes = [0, 1].map(|side| self.sides[side].outcome(&part.rows[side], &part.zone));
@@ -119,12 +119,12 @@ impl<'a> Comparison<'a> {
         if old.table.hit == new.table.hit && rows.iter().all(|own| own.len() == first) {
             return false;
         }
-        agreed.retain(|region| region.meets(zone));
+        let known = agreed.len();
         if old.is_first_hit() && new.is_first_hit() {
             agreed.extend(rows[0].drain(..first).map(|row| &old.rows[row].stops));
             rows[1].drain(..first);
         }
-        !agreed.iter().copied().chain(&self.scopes.impossible).any(|region| region.covers(zone))
+        !agreed[known..].iter().copied().chain(&self.scopes.impossible).any(|region| region.covers(zone))
     }
 
     /// Along the rows that differ, if any of them still cuts the zone: outside those, the tables agree.

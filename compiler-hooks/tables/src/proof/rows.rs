@@ -9,7 +9,11 @@ use super::search::{Effort, TooHard};
 use super::sieve::Sieve;
 use super::verdict::{Code, Finding};
 use super::words::listed;
+use crate::set::Set;
 use crate::table::Hit;
+
+/// In rows like `< 1`, `< 2` and so on, each meets all before it. So this many are tried before all are gathered.
+const FIRST_BLOCKERS: [usize; 3] = [2, 64, 2_048];
 
 pub(super) struct RowJudge<'a> {
     entries: &'a Entries,
@@ -38,28 +42,42 @@ impl<'a> RowJudge<'a> {
     }
 
     pub(super) fn finding(&self, place: usize) -> Result<Option<Finding>, TooHard> {
-        let Entry { number, fits, .. } = &self.entries.all[place];
+        let entry = &self.entries.all[place];
         let is_first_hit = self.entries.hit == Hit::First;
-        let count = self.owners.partition_point(|owner| *owner < place || !is_first_hit);
-        let part = |zone: Zone| Ok(Part { blockers: self.blockers.meeting(&zone, count, &self.effort)?, zone });
-        let parts: Vec<_> =
-            fits.iter().filter_map(|own| own.within(&self.scopes.all)).map(part).collect::<Result<_, _>>()?;
-        let fires =
-            first_of(&parts, |part| self.scopes.find(&part.zone, &self.blockers.at(&part.blockers), &self.effort))?;
-        let taken = first_of(parts.iter().filter(|_| is_first_hit), |part| self.taken_by_an_earlier_row(part))?;
-        let (code, message, example) = match (fires, taken) {
-            (Some(_), None) => return Ok(None),
-            (Some(_), Some((earlier, zone, point))) => {
-                let message =
-                    format!("row {number} overlaps row {earlier}, which comes first, {}", self.scopes.describe(&zone));
-                (Code::Overlap, message, Some(self.scopes.example(&point)?))
+        let all = self.owners.partition_point(|owner| *owner < place || !is_first_hit);
+        let zones: Vec<_> = entry.fits.iter().filter_map(|own| own.within(&self.scopes.all)).collect();
+        let fires_plainly = first_of(&zones, |zone| self.free_corner(zone, all))?.is_some();
+        for count in FIRST_BLOCKERS.into_iter().filter(|count| *count < all).chain([all]) {
+            let part = |zone: &Zone| {
+                Ok(Part { blockers: self.blockers.meeting(zone, count, &self.effort)?, zone: zone.clone() })
+            };
+            let parts: Vec<_> = zones.iter().map(part).collect::<Result<_, _>>()?;
+            let free = |part: &Part| self.scopes.find(&part.zone, &self.blockers.at(&part.blockers), &self.effort);
+            let taken = || first_of(parts.iter().filter(|_| is_first_hit), |part| self.taken_by_an_earlier_row(part));
+            let found = |code, message, example| Ok(Some(Finding { code, row: Some(entry.number), message, example }));
+            if !fires_plainly && first_of(&parts, free)?.is_none() {
+                let (why, example) = self.why_never(&entry.fits, &parts, taken()?.map(|(.., point)| point))?;
+                return found(Code::NeverFires, format!("row {} can never fire: {why}", entry.number), example);
+            } else if (fires_plainly || count == all)
+                && let Some((earlier, zone, point)) = taken()?
+            {
+                let shared = self.scopes.describe(&zone);
+                let message = format!("row {} overlaps row {earlier}, which comes first, {shared}", entry.number);
+                return found(Code::Overlap, message, Some(self.scopes.example(&point)?));
             }
-            (None, taken) => {
-                let (why, example) = self.why_never(fits, &parts, taken.map(|(.., point)| point))?;
-                (Code::NeverFires, format!("row {number} can never fire: {why}"), example)
-            }
+        }
+        Ok(None)
+    }
+
+    /// Its highest or lowest point, if that is a scope that none of the first `count` blockers has.
+    fn free_corner(&self, zone: &Zone, count: usize) -> Result<Option<Zone>, TooHard> {
+        let corner = |is_high: bool| {
+            zone.iter().map(Set::hull).map(move |hull| Set::of_atoms([if is_high { hull.end - 1 } else { hull.start }]))
         };
-        Ok(Some(Finding { code, row: Some(*number), message, example }))
+        first_of([true, false].map(|is_high| Vec::from_iter(corner(is_high))), |point| {
+            let is_scope = !self.scopes.impossible.iter().any(|region| region.meets(&point));
+            Ok((is_scope && self.blockers.meeting(&point, count, &self.effort)?.is_empty()).then_some(point))
+        })
     }
 
     /// That row's number, what the two share, and a point there that gets its answer.

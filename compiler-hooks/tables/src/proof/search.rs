@@ -70,7 +70,7 @@ impl Effort {
 
     /// A region that falls short on only one axis covers a slice of the zone. This takes those off until none is left,
     /// and keeps the regions that still cut the zone. False if nothing is left of it.
-    fn narrow(&self, zone: &mut Zone, regions: &mut Vec<&Region>) -> Result<bool, TooHard> {
+    pub(super) fn narrow(&self, zone: &mut Zone, regions: &mut Vec<&Region>) -> Result<bool, TooHard> {
         loop {
             self.spend_on(zone, regions.len())?;
             let mut slices = Vec::new();

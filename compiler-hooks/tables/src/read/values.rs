@@ -74,7 +74,7 @@ pub(super) fn quoted(text: &str) -> Option<Result<(String, &str), Mistake>> {
         inner.extend(if is_escape { rest.next() } else { Some(next) });
     }
     // 's-Hertogenbosch starts with an apostrophe.
-    (!matches!(opening, '\'' | '‘')).then_some(Err(Mistake::Unclosed))
+    (opening != '\'').then_some(Err(Mistake::Unclosed))
 }
 
 /// Some systems save `Ö` as an `O` and its dots, which no scope would match.

@@ -16,7 +16,7 @@ use crate::terminal::{self, BAD, BOLD, DIM, GOOD, PLAIN, paint, print, say, show
 /// It is a proof: rows that are moved, split or written in another way are no change if every answer stays.
 /// Exits with 1 if an answer changes, and with 2 if it is too hard to find all that do.
 #[derive(clap::Args)]
-#[command(after_help = "Example:\n  pointsman diff rates.csv new-rates.csv")]
+#[command(after_help = "Example:\n  pointsman diff rates.csv new-rates.csv   # exits with 1, as answers change")]
 pub(crate) struct Args {
     /// A table, or a package of one
     old: PathBuf,
