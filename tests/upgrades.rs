@@ -2,7 +2,7 @@
 
 use std::process::Command;
 
-use pointsman_sandbox::{Field, FieldType, Package};
+use pointsman_sandbox::{Field, FieldType, Package, hosting};
 use serde_json::{Value, json};
 
 use crate::support::{
@@ -200,4 +200,15 @@ async fn a_run_that_waited_in_the_first_format_of_timers_and_signals_goes_on() {
     nothing_is_left(&client).await;
     // Its first rule ran on another engine, so its fuel cannot be confirmed.
     scratch.run("replay runs.jsonl").expect(0, &["1 the same"]);
+}
+
+#[test]
+fn a_stored_table_of_format_1_still_replays_and_is_still_a_table() {
+    let stored = repository("tests/stored/table-1");
+    let explained = Output::of(Scratch::new().command("explain").arg(stored.join("runs.jsonl")));
+    explained.expect(0, &["decided  row 3", "[abroad, slow]"]);
+    let files = std::fs::read_dir(stored.join("pointsman-rules")).unwrap();
+    let sources = files.filter_map(|file| hosting::read_source(&std::fs::read(file.unwrap().path()).unwrap()).ok());
+    let tags: Vec<_> = sources.flat_map(|source| hosting::table_of(&source).unwrap().tags()).collect();
+    assert_eq!(tags, ["abroad", "default", "heavy", "parcel", "slow"]);
 }
