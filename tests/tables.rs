@@ -32,6 +32,8 @@ fn check_names_the_gap_and_the_dead_row_with_examples_that_eval_confirms() {
             json!([tag])
         );
     }
+    let bad = scratch.write("bad.csv", "n,then tags\n1-5,a\n*,b").run("check bad.csv --json").expect(1, &["A2", "A3"]);
+    assert_eq!(found(&bad), ["error rule-does-not-compile null"; 2]);
     scratch.write("last.csv", "n,then tags\n1,one\n-,other");
     assert_eq!(found(&scratch.run("check last.csv --json --strict").expect(0, &[])), ["info rows-overlap 3"]);
     assert_eq!(scratch.run("check last.csv --json --hit all").json(), json!([]));

@@ -10,8 +10,10 @@ const SHORT = 15;
 const FEW_LISTS = 256;
 
 const integers = (list) => new Int32Array(list);
-const [sets, admits, fails, tree, numbers, lists] = ["sets", "admits", "fails", "tree", "numbers", "lists"].map((name) => integers(index[name]));
-const [tagsAt, valueOf] = [index.tags, index.values].map(packed);
+const [sets, admits, fails, tree, numbers, lists] = ["sets", "admits", "fails", "tree", "numbers", "lists"].map(
+  (name) => integers(index[name]),
+);
+const [tagsAt, valueAt] = [index.tags, index.values].map(packed);
 const ready = index.tags.length <= FEW_LISTS && index.tags.map((json) => answer(JSON.parse(json)));
 const noRow = answer(["default"]);
 const isFirstHit = index.hit === "first";
@@ -25,6 +27,7 @@ let isInDoubt = false;
 // Whether a field has an atom that some cell cannot compare.
 let mayFail = false;
 let found = [];
+// Only rows before this one still matter.
 let before = numbers.length;
 let settings;
 
@@ -44,14 +47,23 @@ function prepare({ name, keys, words, numbers, dates, texts, comparable: [from, 
       starts: integers(given.starts),
       hasLong: given.points.some((point) => point.length > SHORT),
     };
-  const field = { name, words: new Map(words), numbers: scale(numbers), dates: scale(dates), texts: scale(texts), from, to, wanted };
+  const field = {
+    name,
+    words: new Map(words),
+    numbers: scale(numbers),
+    dates: scale(dates),
+    texts: scale(texts),
+    from,
+    to,
+    wanted,
+  };
   return { ...field, read: reader(keys), place: placer(field) };
 }
 
 // `member` costs far more than `?.`, and is needed only for a key that a list, a text or a number could have.
 function reader(keys) {
   const [first, second] = keys;
-  const isPlain = (key) => isNaN(key) && ![[], "", 0].some((value) => key in Object(value));
+  const isPlain = (key) => !PLAIN_DECIMAL.test(key) && ![[], "", 0].some((value) => key in Object(value));
   if (keys.length > 2 || !keys.every(isPlain)) return (scope) => keys.reduce(member, scope);
   return keys.length === 1 ? (scope) => scope?.[first] : (scope) => scope?.[first]?.[second];
 }
@@ -64,6 +76,7 @@ function placer(field) {
   const { doubles, starts } = numbers;
   const count = doubles.length;
   return (value) => {
+    // Infinity less itself is NaN.
     if (typeof value !== "number" || value - value !== 0) return atomOf(field, value);
     let low = 0;
     let high = count;
@@ -110,7 +123,9 @@ function atomOfText(field, text) {
   const word = field.words.get(text);
   if (word !== undefined) return word;
   const { numbers, dates } = field;
-  if (PLAIN_DECIMAL.test(text)) return numbers ? onScale(numbers, +text, (numbers.hasLong || text.length > SHORT) && decimal(text)) : OTHER;
+  if (PLAIN_DECIMAL.test(text)) {
+    return numbers ? onScale(numbers, +text, (numbers.hasLong || text.length > SHORT) && decimal(text)) : OTHER;
+  }
   // The palette takes `now` for the clock's time, which no table should depend on.
   const date = dates && text !== "now" && instant(text);
   return date ? onScale(dates, Number(`${date[0]}e${date[1]}`), date) : OTHER;
@@ -123,7 +138,7 @@ function atomOf(field, value) {
     const word = field.words.get(String(value));
     if (word !== undefined) return word;
     const { numbers } = field;
-    return numbers && value - value === 0 ? onScale(numbers, value, numbers.hasLong && decimal(value)) : OTHER;
+    return numbers && Number.isFinite(value) ? onScale(numbers, value, numbers.hasLong && decimal(value)) : OTHER;
   }
   if (typeof value === "string") return field.texts ? amongTexts(field.texts, value) : atomOfText(field, value);
   if (typeof value === "boolean") return value ? TRUE : FALSE;
@@ -135,7 +150,8 @@ function placeAll(scope) {
   mayFail = false;
   for (let at = 0; at < width; at++) {
     const field = fields[at];
-    const atom = (atoms[at] = field.place(field.read(scope)));
+    const atom = field.place(field.read(scope));
+    atoms[at] = atom;
     if (atom < field.from || atom >= field.to) mayFail = true;
   }
 }
@@ -170,8 +186,10 @@ function searchLeaf(leaf) {
     }
     const row = tree[piece];
     if (test < next || ((mayFail || tree[piece + 2] !== 0) && !isAdmitted(row))) continue;
-    if (isFirstHit) found = [(before = row)];
-    else found.push(row);
+    if (isFirstHit) {
+      found = [row];
+      before = row;
+    } else found.push(row);
   }
 }
 
@@ -199,7 +217,12 @@ function refusal(scope, row) {
   const field = fields.find((_, at) => fails[row * width + at] !== 0 && has(fails[row * width + at], atoms[at]));
   if (!field) return;
   const value = field.read(scope);
-  const kinds = { undefined: "missing", string: "other text", number: Number.isFinite(value) ? "a number" : "too large", boolean: "a boolean" };
+  const kinds = {
+    undefined: "missing",
+    string: "other text",
+    number: Number.isFinite(value) ? "a number" : "too large",
+    boolean: "a boolean",
+  };
   const kind = value === null ? "null" : (kinds[typeof value] ?? (Array.isArray(value) ? "a list" : "an object"));
   return `row ${numbers[row]} compares \`${field.name}\` as ${field.wanted}, but it is ${kind}`;
 }
@@ -208,7 +231,7 @@ function refusal(scope, row) {
 function answer(tags) {
   tags.toJSON = () => {
     if (settings?.$rows === true) return found.map((row) => numbers[row]);
-    const values = found.map((row) => JSON.parse(valueOf(row)));
+    const values = found.map((row) => JSON.parse(valueAt(row)));
     return isFirstHit ? (values[0] ?? { tags: ["default"] }) : values;
   };
   return tags;

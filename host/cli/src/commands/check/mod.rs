@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use anyhow::{Result, ensure};
 use pointsman::canvas::{Checker, Finding, Severity};
 use pointsman::document::{Body, Document};
-use pointsman::{Problem, Schema};
+use pointsman::{ErrorKind, Problem, RuleError, Schema};
 use pointsman_flow::subject;
 use pointsman_sandbox::hosting;
 
@@ -76,12 +76,18 @@ pub(crate) fn main(args: &Args) -> Result<Exit> {
 }
 
 fn check_table(args: &Args, path: &Path) -> Result<Exit> {
-    let (table, mut shape) = args.table.read(path, &args.sandbox.limits())?;
+    let (table, mut shape) = match args.table.read(path, &args.sandbox.limits()) {
+        Ok(read) => read,
+        Err(error) => match error.downcast_ref::<RuleError>().filter(|own| args.json && own.kind == ErrorKind::Compile)
+        {
+            Some(mistakes) => return args.report(&errors("rule-does-not-compile", mistakes.message.lines()), |_| path),
+            None => return Err(error),
+        },
+    };
     if let Some(schema) = args.table.schema()? {
-        let lacks = hosting::unknown_headings(&table, &schema).into_iter();
-        let errors: Vec<_> = lacks.map(|why| Problem::new("unknown-member", "", why).into()).collect();
-        if !errors.is_empty() {
-            return args.report(&errors, |_| path);
+        let lacks = hosting::unknown_headings(&table, &schema);
+        if !lacks.is_empty() {
+            return args.report(&errors("unknown-member", lacks.iter().map(String::as_str)), |_| path);
         }
         shape = Some(hosting::shape_for(&schema, &[], table.fields())?);
     }
@@ -92,6 +98,10 @@ fn check_table(args: &Args, path: &Path) -> Result<Exit> {
         say(paint(DIM, format!("a call can fail with an error if {fields} is missing or of another kind")));
     }
     Ok(exit)
+}
+
+fn errors<'a>(code: &'static str, messages: impl Iterator<Item = &'a str>) -> Vec<Finding> {
+    messages.map(|message| Problem::new(code, "", message).into()).collect()
 }
 
 impl Args {
