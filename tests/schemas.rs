@@ -124,3 +124,16 @@ fn check_holds_each_node_against_the_contexts_schema() {
     canvas["info"] = json!({"context_schema": schema});
     assert_eq!(findings(&canvas), ["unknown-member n no `totl` in the context's `orders[*]`; did you mean `total`?"]);
 }
+
+#[test]
+fn any_index_in_a_forms_field_stands_for_an_item() {
+    let scratch = Scratch::new();
+    let lines = json!({"type": "array", "items": {"properties": {"sku": {}}}});
+    let check = |field: &str| {
+        let mut canvas = fan("op_exists", json!({"field": field}), &["true", "false"]);
+        canvas["info"] = json!({"context_schema": {"properties": {"lines": lines}}});
+        scratch.write("canvas.json", canvas).run("check canvas.json --strict")
+    };
+    check("lines[70000].sku").expect(0, &["no mistake found"]);
+    check("lines[70000].skew").expect(1, &["no `skew`"]);
+}

@@ -69,7 +69,7 @@ impl<'a> Checker<'a> {
         let mut without_default = HashSet::new();
         for (number, form) in forms.iter().enumerate() {
             let rule = rules.get(&number);
-            scopes.check(&mut report, number, rule, form);
+            scopes.check(&mut report, number, rule, form, rule.and_then(|rule| tables.of(rule)).as_deref());
             if rule.is_some_and(|rule| tables.check(&mut report, number, rule, form, &scopes)) {
                 without_default.insert(number);
             }

@@ -5,7 +5,7 @@ use std::collections::{HashMap, HashSet};
 use pointsman_flow::{Body, Flow, JsonPath, Node, Problem};
 use pointsman_sandbox::hosting::{self, Mentions, Shape, Step};
 use pointsman_sandbox::{Error, Rule, Sandbox, Schema};
-use pointsman_tables::FieldPath;
+use pointsman_tables::{FieldPath, Table};
 
 use super::forms::Judged;
 use super::{Report, Severity};
@@ -42,7 +42,14 @@ impl<'a> Scopes<'a> {
         Self { sandbox, schemas, keys, mentions: HashMap::new() }
     }
 
-    pub(super) fn check(&mut self, report: &mut Report, number: usize, rule: Option<&Rule>, form: &Judged) {
+    pub(super) fn check(
+        &mut self,
+        report: &mut Report,
+        number: usize,
+        rule: Option<&Rule>,
+        form: &Judged,
+        table: Option<&Table>,
+    ) {
         let (flow, node) = report.graph.nodes[number];
         let (Some(schema), Ok(scope)) = (self.schemas.get(flow.uuid.as_str()), JsonPath::parse(&node.scope)) else {
             return;
@@ -61,7 +68,7 @@ impl<'a> Scopes<'a> {
         let lacks = if rule.source().is_some_and(|source| source.operator().is_some()) {
             let fields = form.as_ref().map(|form| form.fields.iter().cloned().map(FieldPath)).map_err(Error::clone);
             fields.map(|fields| lacks_of_fields(schema, &within, fields, &self.keys))
-        } else if let Some(table) = rule.source().and_then(hosting::table_of) {
+        } else if let Some(table) = table {
             Ok(lacks_of_fields(schema, &within, table.fields().cloned(), &self.keys))
         } else {
             let mentions = self.mentions.entry(rule.digest().to_owned());

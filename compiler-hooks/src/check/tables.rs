@@ -5,18 +5,28 @@ use std::rc::Rc;
 
 use pointsman_flow::{Body, Node, NodeType};
 use pointsman_sandbox::{Rule, hosting};
-use pointsman_tables::{Code, DEFAULT_TAG, FieldPath, Verdict, check_form};
+use pointsman_tables::{Code, DEFAULT_TAG, FieldPath, Table, Verdict, check_form};
 use serde_json::Value;
 
 use super::forms::Judged;
 use super::scopes::Scopes;
 use super::{Finding, Report, Severity};
 
-/// By a rule's digest, and the flow and scope that say what its schema is.
 #[derive(Default)]
-pub(super) struct Tables<'a>(HashMap<(String, &'a str, &'a str), Option<Rc<Verdict>>>);
+pub(super) struct Tables<'a> {
+    /// By a rule's digest, as recognising a table lowers it again.
+    known: HashMap<String, Option<Rc<Table>>>,
+    /// By that, and the flow and scope that say what its schema is.
+    verdicts: HashMap<(String, &'a str, &'a str), Rc<Verdict>>,
+}
 
 impl<'a> Tables<'a> {
+    /// The table that a rule is, if it is one.
+    pub(super) fn of(&mut self, rule: &Rule) -> Option<Rc<Table>> {
+        let recognise = || hosting::table_of(rule.source()?).map(Rc::new);
+        self.known.entry(rule.digest().to_owned()).or_insert_with(recognise).clone()
+    }
+
     /// Returns whether the node's rule is a table that is proved never to give its default.
     pub(super) fn check(
         &mut self,
@@ -32,16 +42,15 @@ impl<'a> Tables<'a> {
         let verdict = if is_form {
             let Some(fields) = form.as_ref().ok().filter(|form| form.mistakes.is_empty()) else { return false };
             let fields: Vec<_> = fields.fields.iter().cloned().map(FieldPath).collect();
-            Some(Rc::new(check_form(&Value::from(body.data()), scopes.shape_for(flow, node, fields.iter()).as_ref())))
+            Rc::new(check_form(&Value::from(body.data()), scopes.shape_for(flow, node, fields.iter()).as_ref()))
         } else {
+            let Some(table) = self.of(rule) else { return false };
             let check = || {
-                let table = hosting::table_of(source)?;
                 let shape = hosting::shape_of(source).cloned().or_else(|| scopes.shape_for(flow, node, table.fields()));
-                Some(Rc::new(table.check(shape.as_ref())))
+                Rc::new(table.check(shape.as_ref()))
             };
-            self.0.entry((rule.digest().to_owned(), &flow.uuid, &node.scope)).or_insert_with(check).clone()
+            self.verdicts.entry((rule.digest().to_owned(), &flow.uuid, &node.scope)).or_insert_with(check).clone()
         };
-        let Some(verdict) = verdict else { return false };
         for found in &verdict.findings {
             let mut finding = Finding::from(found);
             finding.problem.flow.clone_from(&flow.uuid);

@@ -35,7 +35,7 @@ impl FieldPath {
     }
 
     /// The place in a list that a key stands for, if it may stand for one.
-    pub fn index_of(key: &str) -> Option<usize> {
+    pub(crate) fn index_of(key: &str) -> Option<usize> {
         key.parse::<u16>().ok().filter(|index| index.to_string() == key).map(usize::from)
     }
 }

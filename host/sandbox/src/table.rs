@@ -120,7 +120,7 @@ pub(crate) fn tag_sets(table: &Table) -> Vec<TagSet> {
 
 /// From a scope to a field. An index stands for any item.
 pub fn steps_to(FieldPath(keys): &FieldPath) -> Vec<Step> {
-    let step = |key: &String| FieldPath::index_of(key).map_or_else(|| Step::Member(key.clone()), |_| Step::Each);
+    let step = |key: &String| if key.parse::<u32>().is_ok() { Step::Each } else { Step::Member(key.clone()) };
     keys.iter().map(step).collect()
 }
 

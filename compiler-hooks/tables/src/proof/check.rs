@@ -39,7 +39,8 @@ impl Table {
 
 impl Entries {
     pub(super) fn check(self, axes: &Axes, schema: Option<&Shape>) -> Verdict {
-        let (Ok(scopes), Ok(schemaless)) = (Scopes::new(axes, schema), Scopes::new(axes, None)) else {
+        let schemaless = schema.map(|_| Scopes::new(axes, None)).transpose();
+        let (Ok(scopes), Ok(schemaless)) = (Scopes::new(axes, schema), schemaless) else {
             return Verdict::unchecked(
                 "it is not checked, as it orders as text a field that its schema says is a number",
             );
@@ -50,7 +51,7 @@ impl Entries {
             None => self.add_gaps(&scopes, &mut findings),
         }
         let may_give_default = self.names_default || !findings.is_empty();
-        let judge = RowJudge::new(&self, &scopes, &schemaless);
+        let judge = RowJudge::new(&self, &scopes, schemaless.as_ref().unwrap_or(&scopes));
         for (place, entry) in self.all.iter().enumerate() {
             let Ok(found) = judge.finding(place) else {
                 let why = format!("it is too hard to prove that the rows from {} on can fire", entry.number);

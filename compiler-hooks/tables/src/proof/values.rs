@@ -2,7 +2,7 @@
 
 use std::collections::HashMap;
 
-use pointsman_shape::{Bound, Shape, Types};
+use pointsman_shape::{Shape, Types};
 use serde_json::Value;
 
 use crate::atoms::{Axis, EMPTY, FALSE, FILLED, Kind, MISSING, NULL, OTHER, Point, Scale, TRUE};
@@ -45,12 +45,12 @@ fn number_at(point: Option<&Point>) -> Option<&Number> {
 
 impl<'a> Values<'a> {
     pub(super) fn new(axis: &'a Axis, shape: &'a Shape) -> Self {
+        // Without the choices, or each would be looked for among them all.
+        let Shape { types, minimum, maximum, .. } = shape;
+        let limits = Shape { types: *types, minimum: minimum.clone(), maximum: maximum.clone(), ..Shape::default() };
         let placed = |choices: &'a Vec<Value>| {
-            let allowed = choices.iter().rev().filter(|choice| shape.types.allows(Types::of(choice)));
-            allowed
-                .filter(|choice| is_within_bounds(shape, choice))
-                .filter_map(|choice| Some((atom_of(axis, choice)?, choice)))
-                .collect()
+            let allowed = choices.iter().rev().filter(|choice| allows(&limits, choice));
+            allowed.filter_map(|choice| Some((atom_of(axis, choice)?, choice))).collect()
         };
         Self { axis, shape, choices: shape.choices.as_ref().map(placed) }
     }
@@ -78,9 +78,7 @@ impl<'a> Values<'a> {
         if let Some(choices) = &self.choices {
             return choices.get(&atom).copied().cloned();
         }
-        let is_allowed =
-            |value: &Value| self.shape.types.allows(Types::of(value)) && is_within_bounds(self.shape, value);
-        self.candidates(atom).find(|value| is_allowed(value) && atom_of(self.axis, value) == Some(atom))
+        self.candidates(atom).find(|value| allows(self.shape, value) && atom_of(self.axis, value) == Some(atom))
     }
 
     /// If any allowed value is in the atom, one of these is. Words may have taken as many as there are words.
@@ -154,14 +152,8 @@ fn texts_after(text: &str) -> impl Iterator<Item = String> {
     next.map(|next| format!("{start}{next}")).into_iter().chain(['0', ' ', '\0'].map(|more| format!("{text}{more}")))
 }
 
-fn is_within_bounds(shape: &Shape, value: &Value) -> bool {
-    let Some(number) = value.as_f64() else { return true };
-    let passes = |bound: &Option<Bound>, inwards: f64| {
-        bound
-            .as_ref()
-            .is_none_or(|bound| (number - bound.value()) * inwards > 0.0 || number == bound.value() && !bound.exclusive)
-    };
-    passes(&shape.minimum, 1.0) && passes(&shape.maximum, -1.0)
+fn allows(shape: &Shape, value: &Value) -> bool {
+    shape.check(&value.to_string()).is_ok()
 }
 
 /// Any value that a schema allows, for a place that nothing tests.

@@ -2,7 +2,6 @@
 
 use super::sheet::{Content, Sheet, trim};
 use crate::Error;
-use crate::table::MOST_CELLS;
 
 const SEPARATORS: [u8; 4] = *b",;\t|";
 /// The headings must be among these.
@@ -72,7 +71,7 @@ fn quoted_length(cell: &[u8]) -> Option<usize> {
 
 fn parse(file: &str, text: &[u8], separator: u8, most_rows: u32) -> Result<Sheet, Error> {
     let mut reader = csv::ReaderBuilder::new().delimiter(separator).has_headers(false).flexible(true).from_reader(text);
-    let mut sheet = Sheet { has_semicolons: separator == b';', ..Sheet::default() };
+    let mut sheet = Sheet::new(separator == b';');
     let mut row = 0;
     let mut record = csv::StringRecord::new();
     let unreadable = |why: csv::Error| Error::Unreadable { file: file.to_owned(), why: why.to_string() };
@@ -83,9 +82,7 @@ fn parse(file: &str, text: &[u8], separator: u8, most_rows: u32) -> Result<Sheet
         let cells = (0..).zip(&record).filter_map(|(column, text)| Some((column, Content::of_text(text)?)));
         for (column, content) in cells {
             sheet.put((row, column), content);
-            if sheet.cells > MOST_CELLS {
-                return Err(Error::TooMany { file: file.to_owned(), limit: MOST_CELLS, what: "cells" });
-            }
+            sheet.check_size(file)?;
         }
     }
     Ok(sheet)

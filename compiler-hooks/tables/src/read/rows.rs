@@ -12,10 +12,12 @@ use crate::table::{Column, Condition, FORMAT, Hit, MOST_CELLS, MOST_COLUMNS, MOS
 const SHOWN_MISTAKES: usize = 20;
 const SHOWN_BYTES: usize = 60;
 
+/// By column.
+type Headings = BTreeMap<u32, Heading>;
+
 struct Reader<'a> {
     sheet: &'a Sheet,
     notation: &'a Notation,
-    headings: BTreeMap<u32, Heading>,
     table: Table,
     /// For each of the table's columns, where each text first stands and its place among the conditions.
     known: Vec<HashMap<Option<&'a Content>, (Place, usize)>>,
@@ -55,14 +57,14 @@ impl<'a> Reader<'a> {
             outputs: Vec::new(),
             rows: Vec::new(),
         };
-        let mut reader =
-            Self { sheet, notation, headings: BTreeMap::new(), table, known: Vec::new(), mistakes: BTreeMap::new() };
-        let headings = &sheet.lines[&top];
+        let mut reader = Self { sheet, notation, table, known: Vec::new(), mistakes: BTreeMap::new() };
+        let top_line = &sheet.lines[&top];
         sheet.lines.range(..top).for_each(|(row, line)| reader.read_title(*row, line));
-        headings.iter().for_each(|(column, content)| reader.add_heading((top, *column), content));
+        let mut headings = Headings::new();
+        top_line.iter().for_each(|(column, content)| reader.add_heading(&mut headings, (top, *column), content));
         // Headings may be repeated for each page.
-        for (number, line) in sheet.lines.range(top..).filter(|(_, line)| *line != headings) {
-            reader.add_row(*number, line);
+        for (number, line) in sheet.lines.range(top..).filter(|(_, line)| *line != top_line) {
+            reader.add_row(*number, line, &headings);
         }
         if let Some(first) = headings.keys().next().filter(|_| reader.table.rows.is_empty()) {
             reader.mistakes.entry((top, *first)).or_insert(Mistake::NoRows);
@@ -84,9 +86,9 @@ impl<'a> Reader<'a> {
         }
     }
 
-    fn add_heading(&mut self, place: Place, content: &Content) {
+    fn add_heading(&mut self, headings: &mut Headings, place: Place, content: &Content) {
         let heading = Heading::read(content).and_then(|heading| {
-            let is_second = heading.is_output() && self.headings.values().any(|own| *own == heading);
+            let is_second = heading.is_output() && headings.values().any(|own| *own == heading);
             if is_second { Err(Mistake::SecondOutput) } else { Ok(heading) }
         });
         let heading = self.note(place, heading).unwrap_or(Heading::Notes);
@@ -99,11 +101,10 @@ impl<'a> Reader<'a> {
             Heading::Output(name) => self.table.outputs.push(name.clone()),
             Heading::Notes => {}
         }
-        self.headings.insert(place.1, heading);
+        headings.insert(place.1, heading);
     }
 
-    fn add_row(&mut self, number: u32, line: &'a Line) {
-        let headings = std::mem::take(&mut self.headings);
+    fn add_row(&mut self, number: u32, line: &'a Line, headings: &Headings) {
         let strays = line.keys().filter(|column| !headings.contains_key(column));
         self.mistakes.extend(strays.map(|column| ((number, *column), Mistake::NoHeading)));
         let filled =
@@ -119,7 +120,7 @@ impl<'a> Reader<'a> {
                 self.mistakes.insert((number, *column), Mistake::TestsNothing);
             }
             Some(_) if filled().any(|(_, heading)| heading.is_output()) => {
-                let row = self.row(number, line, &headings);
+                let row = self.row(number, line, headings);
                 self.table.rows.push(row);
             }
             // A note or a sum below the table would be a row that answers with nothing.
@@ -128,10 +129,9 @@ impl<'a> Reader<'a> {
             }
             _ => {}
         }
-        self.headings = headings;
     }
 
-    fn row(&mut self, number: u32, line: &'a Line, headings: &BTreeMap<u32, Heading>) -> Row {
+    fn row(&mut self, number: u32, line: &'a Line, headings: &Headings) -> Row {
         let mut row = Row { number, when: Vec::new(), tags: Vec::new(), outputs: Vec::new() };
         let notation = self.notation;
         for (column, heading) in headings {

@@ -2,6 +2,9 @@
 
 use std::collections::BTreeMap;
 
+use crate::Error;
+use crate::table::MOST_CELLS;
+
 /// A row from 1, and a column from 0.
 pub(super) type Place = (u32, u32);
 
@@ -56,12 +59,23 @@ pub(super) type Line = BTreeMap<u32, Content>;
 #[derive(Default)]
 pub(super) struct Sheet {
     pub(super) lines: BTreeMap<u32, Line>,
-    pub(super) cells: usize,
+    cells: usize,
     /// Whether the file is of the kind that is written where a comma marks decimals.
     pub(super) has_semicolons: bool,
 }
 
 impl Sheet {
+    pub(super) fn new(has_semicolons: bool) -> Self {
+        Self { has_semicolons, ..Self::default() }
+    }
+
+    pub(super) fn check_size(&self, file: &str) -> Result<(), Error> {
+        if self.cells > MOST_CELLS {
+            return Err(Error::TooMany { file: file.to_owned(), limit: MOST_CELLS, what: "cells" });
+        }
+        Ok(())
+    }
+
     pub(super) fn put(&mut self, (row, column): Place, content: Content) {
         self.cells += 1;
         self.lines.entry(row).or_default().insert(column, content);

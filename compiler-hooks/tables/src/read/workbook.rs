@@ -7,7 +7,6 @@ use calamine::{DataRef, ExcelDateTime, Reader, SheetType, SheetVisible, Style, X
 use super::sheet::{Content, Place, Sheet};
 use crate::Error;
 use crate::number::Number;
-use crate::table::MOST_CELLS;
 
 /// From here on, a spreadsheet rounds whole numbers.
 const FIRST_ROUNDED: f64 = 1e15;
@@ -121,9 +120,7 @@ impl Workbook<'_> {
 }
 
 fn check_size(file: &str, sheet: &Sheet, filled: usize, limit: usize) -> Result<(), Error> {
-    if sheet.cells > MOST_CELLS {
-        return Err(Error::TooMany { file: file.to_owned(), limit: MOST_CELLS, what: "cells" });
-    }
+    sheet.check_size(file)?;
     if filled > limit { Err(Error::UnpacksTooFar { file: file.to_owned(), limit }) } else { Ok(()) }
 }
 

@@ -3,6 +3,8 @@ use std::path::{Path, PathBuf};
 use std::sync::{Mutex, PoisonError};
 use std::time::SystemTime;
 
+use pointsman_base::files::has_extension;
+use pointsman_tables::is_named_like_a_table;
 use serde::{Deserialize, Deserializer};
 use serde_json::{Value, json};
 
@@ -113,12 +115,14 @@ impl RuleSuite {
         let cases = cases.into_iter().map(prepare).collect::<Result<_, Error>>()?;
 
         let beside = |name: &PathBuf| path.with_file_name(name);
-        let rule_path =
-            file.rule.as_ref().map(beside).or_else(|| subject_of(path, &test_file::RULE_EXTENSIONS).into_iter().next());
-        let rule_path = rule_path.ok_or_else(|| {
+        let subjects = match &file.rule {
+            Some(name) => vec![beside(name)],
+            None => subject_of(path, &test_file::RULE_EXTENSIONS),
+        };
+        let rule_path = subjects.first().cloned().ok_or_else(|| {
             fail(&"no rule of the same name lies beside it; name one with `rule`, or a flow with `flow`")
         })?;
-        if file.rule.is_none() && subject_of(path, &["js", "rego", "csv", "tsv", "xlsx"]).len() > 1 {
+        if subjects.iter().filter(|own| has_extension(own, &["js", "rego"]) || is_named_like_a_table(own)).count() > 1 {
             return Err(fail(&"two rules of the same name lie beside it; name one with `rule`"));
         }
         let loaded = special(&rule_path)
@@ -157,8 +161,10 @@ impl RuleSuite {
             let lines = evaluate(covered, &call.clone().coverage()).coverage;
             self.reached.lock().unwrap_or_else(PoisonError::into_inner).lines.add(&lines);
         }
-        let rows = hosting::rows_for(rule, &scope, &data);
-        self.reached.lock().unwrap_or_else(PoisonError::into_inner).rows.extend(rows.into_iter().flatten());
+        if rule.source().is_some_and(Source::runs_a_table) {
+            let rows = hosting::rows_for(rule, &scope, &data);
+            self.reached.lock().unwrap_or_else(PoisonError::into_inner).rows.extend(rows.into_iter().flatten());
+        }
         evaluate(rule, &call)
     }
 }
