@@ -6,7 +6,7 @@ POINTSMAN := $(TARGET)/debug/pointsman
 REGO_LANG := --manifest-path guest-rules/Cargo.toml -p rego-lang --locked
 # Those that depend on how JetStream behaves.
 STORE_TESTS := chaos::runs durable:: full_store:: outages:: registry::what_ releases:: servers:: signals:: \
-  upgrades::its_finished waiting_runs::
+  upgrades::its_finished upgrades_from_e5767cc::its_store waiting_runs::
 PYTHON := tests benches/peers bindings/python
 
 .PHONY: demo test test-bindings test-servers simulation build bindings lint lint-guests audit guests check-engines check-install bench chaos \

@@ -57,3 +57,8 @@ fn luxon_dayjs_and_date_fns_answer_as_in_node() {
 fn zod_big_decimal_lodash_and_json_logic_answer_as_in_node() {
     compare("order-packages.mjs", 200);
 }
+
+#[test]
+fn urls_base64_and_clones_are_as_in_node() {
+    compare("web.mjs", 2_000);
+}

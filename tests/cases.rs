@@ -1,5 +1,6 @@
 //! Every case of `cases/`, through the binary.
 
+use std::collections::HashSet;
 use std::sync::{Arc, Mutex};
 
 use async_nats::{Client, Message};
@@ -9,7 +10,7 @@ use crate::support::{Nats, Scratch, answer};
 
 fn cases(text: &str) -> Vec<Value> {
     let cases: Vec<Value> = text.lines().map(|line| line.parse().unwrap()).collect();
-    assert!(cases.len() > 30);
+    assert!(cases.len() > 20);
     cases
 }
 
@@ -69,6 +70,26 @@ fn rules_packaged() {
 #[test]
 fn rego_answers_as_opa_does() {
     cases(include_str!("cases/rego.jsonl")).iter().for_each(|case| check_rule(case, false));
+}
+
+/// Each case is a few files and one command.
+#[test]
+fn commands_give_the_right_answer_or_refuse() {
+    for case in cases(include_str!("cases/commands.jsonl")) {
+        let scratch = if case["npm"] == true { Scratch::new().with_npm_packages() } else { Scratch::new() };
+        for (name, content) in case["files"].as_object().unwrap() {
+            scratch.write(name, content.as_str().unwrap());
+        }
+        let output = scratch.run(&Vec::from_iter(items(&case["argv"]).filter_map(Value::as_str)).join(" "));
+        let names = |text: &Value| [&output.out, &output.err].iter().any(|said| said.contains(text.as_str().unwrap()));
+        let is_right = match case["right"].as_object().unwrap().iter().next().map(|(kind, right)| (&**kind, right)) {
+            Some(("refused", texts)) => output.status != 0 && items(texts).any(names),
+            Some(("out", json)) => output.status == 0 && output.json() == *json,
+            Some(("varied", _)) => output.status == 0 && HashSet::<&str>::from_iter(output.out.lines()).len() > 1,
+            _ => output.status == 0,
+        };
+        assert!(is_right, "{}: {output:?}", case["name"]);
+    }
 }
 
 /// Each request by subject, and each answer that a plugin got under `answers`.

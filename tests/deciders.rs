@@ -17,11 +17,9 @@ enum Then {
     Fails(&'static str),
     /// It names `_exception` itself, which is a failure only if it has no such edge.
     Excepts,
-    /// It fails with these words, and takes the edge that it had named.
-    FailsInto(&'static str, &'static str),
 }
 
-use Then::{Excepts, Fails, FailsInto, Takes};
+use Then::{Excepts, Fails, Takes};
 
 const EVERY_BRANCH: Then = Takes(&["approve", "else", "reject"]);
 
@@ -108,9 +106,8 @@ fn table() -> Vec<(Decider, Then)> {
         (job(json!([["error", "no token"]])), Fails("no token")),
         (job(json!([["done", {"error": "no token"}]])), Fails("no token")),
         (job(json!([["tags", []], ["done", {"error": "no token"}]])), Fails("no token")),
-        (job(json!([["tags", ["reject"]], ["error", "no token"]])), FailsInto("no token", "reject")),
-        // The SDK reports this just as it does the row above, so the host cannot tell them apart.
-        (job(json!([["tags", ["approve"]], ["raise", "no token"]])), FailsInto("no token", "approve")),
+        (job(json!([["tags", ["reject"]], ["error", "no token"]])), Fails("no token")),
+        (job(json!([["tags", ["approve"]], ["raise", "no token"]])), Fails("no token")),
         (job(json!([["tags", ["approve"]]])), Fails("inflow.cpu.sdk.work")),
         (
             job(json!([["tags", ["approve"]], ["call", {"how": "raise", "text": "db down"}], ["done", {}]])),
@@ -159,7 +156,6 @@ fn mismatches(events: &Events, table: &[(Decider, Then)]) -> Vec<String> {
             Takes(edges) => (edges.to_vec(), None),
             Fails(words) => (exception.to_vec(), Some(words)),
             Excepts => (exception.to_vec(), exception.is_empty().then_some("_exception")),
-            FailsInto(words, tag) => (vec![tag], Some(words)),
         };
         let fired: Vec<_> =
             events.entered().into_iter().filter_map(|node| node.strip_prefix(&format!("{id} "))).collect();

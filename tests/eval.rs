@@ -26,7 +26,7 @@ fn values_logs_and_standard_input() {
         |arguments| Output::of(scratch.command(arguments).stdin(std::fs::File::open(scratch.path("scope")).unwrap()));
     assert_eq!(from_stdin("eval rule.js --value --scope -").expect(0, &["a {\"b\":1}\n\\u{1b}[2J"]).out, "{\"n\":2}\n");
     let report = from_stdin("eval rule.js --value --scope - --json").json();
-    assert_eq!(report.as_object().unwrap().keys().collect::<Vec<_>>(), ["value", "fuel", "memory", "logs"]);
+    assert_eq!(report.as_object().unwrap().keys().collect::<Vec<_>>(), ["value", "fuel", "memory", "seed", "logs"]);
     assert!(
         scratch
             .write("rule.rego", "tags := input.no")
@@ -119,9 +119,29 @@ fn the_cache_survives_concurrent_writers_damage_and_being_unusable() {
 fn under_a_4_gib_address_limit_answers_fuel_and_limits_are_the_same() {
     let scratch = Scratch::new();
     scratch.write("rule.js", "String(new Uint8Array(input).length)").write("lines", "30000000\n90000000\n1\n");
-    let script =
-        format!("ulimit -v 4194304 && exec {} eval rule.js --each lines --json", env!("CARGO_BIN_EXE_pointsman"));
+    let script = format!(
+        "ulimit -v 4194304 && exec {} eval rule.js --each lines --json --seed 1",
+        env!("CARGO_BIN_EXE_pointsman")
+    );
     let limited = Output::of(Command::new("sh").args(["-c", &script]).current_dir(scratch.path("")))
         .expect(1, &["30000000", "--memory"]);
-    assert_eq!(limited.out, scratch.run("eval rule.js --each lines --json").out);
+    assert_eq!(limited.out, scratch.run("eval rule.js --each lines --json --seed 1").out);
+}
+
+#[test]
+fn a_yaml_scope_is_read_as_a_test_file_is_but_for_rego() {
+    let scratch = Scratch::new();
+    let scope = "{country: NO, on: yes, at: 1:30, id: 9007199254740993, base: &base {a: 1}, own: {<<: *base, b: 2}}";
+    let read = json!({"country": "NO", "on": "yes", "at": "1:30", "id": 9007199254740993_u64, "base": {"a": 1}, "own": {"a": 1, "b": 2}});
+    scratch.write("echo.js", "input").write("echo.rego", "tags := input.country").write("scope.yaml", scope);
+    assert_eq!(scratch.run("eval echo.js --scope scope.yaml --value").json(), read);
+    scratch.write("echo.test.yaml", format!("rule: echo.js\ncases: [{{name: same, scope: {scope}, value: {read}}}]"));
+    scratch.run("test echo.test.yaml").expect(0, &["1 passed"]);
+    assert_eq!(scratch.run("eval echo.rego --scope scope.yaml --value").json(), false);
+    for rule in ["echo.js", "echo.rego"] {
+        scratch
+            .write("scope.yaml", "# nothing\n")
+            .run(&format!("eval {rule} --scope scope.yaml"))
+            .expect(2, &["is empty"]);
+    }
 }

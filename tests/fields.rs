@@ -3,7 +3,7 @@
 use pointsman_flow::{Logic, Node};
 use serde_json::{Value, json};
 
-use crate::support::{Host, Nats, Scratch, ask, in_stock_wasmtime, stored_by_c5d7135};
+use crate::support::{Host, Nats, Scratch, ask, in_stock_wasmtime, stored_by};
 
 const GATE: &str = "input.total > data.limit ? 'review' : 'ship'";
 
@@ -158,7 +158,7 @@ fn a_rebuild_keeps_the_limits_that_no_flag_changes() {
 
 #[test]
 fn a_released_engines_scope_is_cut_only_where_that_is_safe() {
-    let scratch = stored_by_c5d7135();
+    let scratch = stored_by("c5d7135");
     let fuel = |scope: Value| {
         scratch.write("scope", scope).run("eval starter/packages/gate.wasm --scope scope --json").json()["fuel"].clone()
     };

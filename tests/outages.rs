@@ -200,8 +200,8 @@ async fn what_was_given_up_in_an_outage_is_not_sent_after_it() {
         Node::extrinsic(id, Extrinsic::new(subject).timeout(Duration::from_secs(seconds))).key(id)
     };
     scratch.write_flow([
-        call("a", "svc.wait", 2).to("b"),
-        call("b", "svc.heard.b", 1).to("c"),
+        call("a", "svc.wait", 2).on("_exception", "b"),
+        call("b", "svc.heard.b", 1).on("_exception", "c"),
         call("c", "svc.heard.c", 100),
     ]);
     let host = Host::start(&scratch, &format!("--nats {} --jwt-secret SECRET", nats.url));

@@ -20,7 +20,7 @@ async fn a_plugin_on_the_makers_sdk_uses_every_command() {
     scratch.write("context.json", json!({"rate": 3, "order": {"id": 7}})).write_flow([
         job("all", "do.everything").on("yes", "fail").on("no", "never"),
         job("fail", "fail").on("yes", "never").on("_exception", "jam"),
-        job("jam", "jam").key("jam").on("no", "end").on("_exception", "never"),
+        job("jam", "jam").key("jam").on("no", "never").on("_exception", "end"),
         Node::void("never"),
         Node::void("end"),
     ]);

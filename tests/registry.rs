@@ -6,9 +6,7 @@ use pointsman::{Manifest, Sandbox, Source};
 use pointsman_flow::{Logic, Node};
 use serde_json::{Value, json};
 
-use crate::support::{
-    Host, Nats, Scratch, ask, eventually, gated, host_for, jetstream, once, stored_by_c5d7135, wait_then,
-};
+use crate::support::{Host, Nats, Scratch, ask, eventually, gated, host_for, jetstream, once, stored_by, wait_then};
 
 async fn stored_bytes(client: &Client, stream: &str) -> u64 {
     jetstream(client, &format!("STREAM.INFO.{stream}"), Value::Null).await["state"]["bytes"].as_u64().unwrap()
@@ -163,7 +161,7 @@ async fn run_check_and_test_find_names_in_the_registry() {
 
 #[tokio::test]
 async fn what_c5d7135_pushed_is_listed_released_and_rolled_back_to() {
-    let scratch = stored_by_c5d7135();
+    let scratch = stored_by("c5d7135");
     let nats = Nats::with_config(&format!("jetstream {{ store_dir: {:?} }}", scratch.path("store")));
     let host = host_for(&nats, &scratch, "[tenants.acme]", "--keep-results 87600h");
     let admin = host.tenant("");

@@ -27,8 +27,8 @@ fn tests_see_the_data_files_and_can_replace_anything() {
         r#"test_files if gate.tags == {"large"} with input.total as 900
         test_data if gate.tags == set() with input.total as 900 with data.limits.total as 1000
         test_builtin if gate.tags == set() with input.late as true with time.now_ns as 1
-        test_network if http.send({}) == 7 with http.send as seven
-        seven(_) := 7"#,
+        test_network if http.send({}).body == 7 with http.send as seven
+        seven(_) := {"body": 7}"#,
     );
     let report = ["data.gate_test.test_files", "4 passed, 0 failed", "3 of 5 lines reached; not 7, 9"];
     scratch.run("test policy --junit report.xml").expect(0, &report);

@@ -235,7 +235,7 @@ fn files_that_are_not_what_they_should_be_are_named() {
     let stray = r#""answers":[{"at":{"moves":0,"idle":true},"what":{"answer":{"call":3,"input":{"reply":""}}}}]"#;
     for (old, new, why) in [
         ("{\"format\":1", "{\"format\":2", "format 2 needs a newer Pointsman"),
-        ("\"seed\":0", "\"seed\":\"x\"", "seed: invalid type"),
+        ("\"seed\":", "\"seed\":\"x\",\"was\":", "seed: invalid type"),
         ("\"answers\":[]", stray, "answers[0]"),
         ("sha256:", "sha256:../", "is no digest"),
     ] {
@@ -281,7 +281,7 @@ fn a_record_becomes_a_test_that_holds_the_flow_to_it() {
             ask,
             job,
             luck,
-            Node::extrinsic("gone", Extrinsic::new("svc.b")).to("gate"),
+            Node::extrinsic("gone", Extrinsic::new("svc.b")).on("_exception", "gate"),
             gate(limit),
         ]));
     };
@@ -303,6 +303,12 @@ fn a_record_becomes_a_test_that_holds_the_flow_to_it() {
 #[test]
 fn records_of_format_1_still_replay() {
     let records = repository("tests/stored/records-1/runs.jsonl");
-    let counts = &Output::of(Scratch::new().command("replay --json").arg(records)).expect(0, &[]).json()["counts"];
-    assert_eq!([&counts["replayed"], &counts["same"]], [5, 5]);
+    let report = Output::of(Scratch::new().command("replay --json").arg(records)).expect(1, &[]).json();
+    assert_eq!(["replayed", "same", "route_changed"].map(|name| &report["counts"][name]), [5, 3, 2]);
+    // In those two, a node failed and nothing handled that.
+    let change = &report["route_changed"][0];
+    assert_eq!(
+        json!([change["old"], change["new"], change["runs"]]),
+        json!([{"status": "completed"}, {"status": "failed"}, 2])
+    );
 }

@@ -103,7 +103,7 @@ async fn what_chose_a_route_or_was_refused_is_not_repeated_and_each_location_has
         (&each, replies(json!([{"silent": true}, success, {"silent": true}, success])), 2, "ok"),
         (&each, replies(json!([{"tags": ["_exception"], "json": {"error": "busy"}}, success])), 1, "ok"),
         (&each, replies(json!([{"tags": ["_exception"]}, success])), 0, "bad"),
-        (&each, replies(json!([{"tags": ["declined"], "json": {"error": "no funds"}}])), 0, "ok"),
+        (&each, replies(json!([{"tags": ["declined"], "json": {"error": "no funds"}}])), 0, "bad"),
     ] {
         scratch.write_flow(with_ends(node.clone())).write("mocks.json", &mocks);
         let (_, events) = scratch.run_flow("--mock mocks.json --context context.json").await;

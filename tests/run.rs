@@ -58,7 +58,7 @@ async fn a_flow_of_rules_gives_the_same_events_every_time() {
     scratch.write_flow([Node::void("s").to("a").to("b"), dice("a"), dice("b")]);
     let mut runs = Vec::new();
     for _ in 0..2 {
-        let (output, events) = scratch.run_flow("--now 2030-01-02T03:04:05Z").await;
+        let (output, events) = scratch.run_flow("--now 2030-01-02T03:04:05Z --seed 7").await;
         let course: Vec<Value> = events
             .0
             .iter()

@@ -3,7 +3,7 @@
 use pointsman_flow::{Logic, Node};
 use serde_json::{Value, json};
 
-use crate::support::{Scratch, fan};
+use crate::support::{Output, Scratch, fan, repository, venv};
 
 fn order() -> Value {
     json!({"type": "object", "required": ["total"], "properties": {"total": {"type": "number"}, "id": {"type": "string"}}})
@@ -136,4 +136,51 @@ fn any_index_in_a_forms_field_stands_for_an_item() {
     };
     check("lines[70000].sku").expect(0, &["no mistake found"]);
     check("lines[70000].skew").expect(1, &["no `skew`"]);
+}
+
+/// `SCHEMA_SEEDS=500` compares more.
+#[test]
+fn a_scope_fits_a_generated_schema_only_if_another_validator_agrees() {
+    let scratch = Scratch::new();
+    scratch.write("whole.js", "typeof JSON.stringify(input)");
+    let seeds = std::env::var("SCHEMA_SEEDS").unwrap_or("20".to_owned());
+    let made = Output::of(venv("python").arg(repository("tests/peers/schema_verdicts.py")).arg(seeds)).expect(0, &[]);
+    let mut counts = [0; 2];
+    for case in made.out.lines().map(|line| line.parse::<Value>().unwrap()) {
+        let scopes = case["scopes"].as_array().unwrap();
+        scratch.write("schema.json", &case["schema"]);
+        scratch.write("scopes", scopes.iter().map(|scope| format!("{scope}\n")).collect::<String>());
+        let output = scratch.run("eval whole.js --scope-schema schema.json --each scopes --json");
+        assert_eq!(output.out.lines().count(), scopes.len(), "{output:?}");
+        for (at, answer) in output.out.lines().enumerate() {
+            let (name, fits) =
+                (scopes[at].as_object().unwrap().keys().next().unwrap(), answer.starts_with(r#"{"tags"#));
+            assert_eq!(case["fits"][at], fits, "{} under {}: {answer}", scopes[at], case["schema"]["properties"][name]);
+            counts[usize::from(fits)] += 1;
+        }
+    }
+    assert!(counts.iter().all(|count| *count > 500), "{counts:?}");
+}
+
+#[test]
+fn what_is_said_of_a_member_that_is_read_is_checked_or_refused_by_keyword() {
+    let scratch = with_rules();
+    let with = |total: Value| json!({"properties": {"total": total, "id": {"format": "duration", "pattern": "(?=a)"}}});
+    scratch.write("scope.json", json!({"total": 905, "id": "unread"}));
+    for (rule, _) in RULES {
+        scratch.write("order.json", with(json!({"multipleOf": 10})));
+        scratch.run(&format!("build {rule} --scope-schema order.json -o gate.wasm")).expect(0, &[]);
+        scratch.run("eval gate.wasm --scope scope.json").expect(2, &["error[input]", "`total`"]);
+        let calls = ["900", "905"].map(|total| (format!(r#"{{"total": {total}}}"#), "{}".to_owned()));
+        let outside = crate::support::in_stock_wasmtime(&scratch.path("gate.wasm"), &calls);
+        assert!(outside[0].contains("review") && outside[1] == "trap", "{outside:?}");
+    }
+    for (total, keyword) in [
+        (json!({"format": "duration"}), "`duration`"),
+        (json!({"pattern": "(?=a)"}), "`pattern`"),
+        (json!({"$dynamicRef": "#a"}), "`$dynamicRef`"),
+        (json!({"allOf": [{}], "unevaluatedProperties": false}), "`unevaluatedProperties`"),
+    ] {
+        scratch.write("order.json", with(total)).run("eval gate.js --scope-schema order.json").expect(2, &[keyword]);
+    }
 }

@@ -34,7 +34,7 @@ async fn rules_and_flows_need_only_core_nats() {
             && reply["digest"].as_str().unwrap().starts_with("sha256:")
     );
     let run = ask(&client, "flow.main", r#"{"n": 9}"#).await;
-    assert_eq!((&run["status"], &run["context"]["verdict"]["digest"]), (&json!("completed"), &reply["digest"]));
+    assert_eq!((&run["status"], &run["context"]["verdict"]["digest"]), (&json!("failed"), &reply["digest"]));
     assert!(run["errors"][0]["msg"].as_str().unwrap().contains("--allow-action"), "{run}");
 
     let info: Value =

@@ -95,7 +95,7 @@ async fn a_bad_service_fails_its_own_node_with_a_named_cause() {
         assert!(events.error_of(node).contains(cause), "{node}: {}", events.error_of(node));
     }
     assert!(!events.entered().contains(&"approve"));
-    assert_eq!((output.status, events.status(), &output.json()["twice"]), (1, &json!("completed"), &json!(1)));
+    assert_eq!((output.status, events.status(), &output.json()["twice"]), (1, &json!("failed"), &json!(1)));
 }
 
 #[tokio::test(flavor = "multi_thread")]

@@ -26,7 +26,8 @@ async fn early_signals_are_kept_in_order_up_to_the_limit_and_repeats_are_dropped
     let (nats, scratch) = (Nats::with_jetstream(), Scratch::new());
     let client = nats.client().await;
     let [asked, go] = gated(&client).await;
-    scratch.write_flow([gate().to("w")].into_iter().chain(collector()));
+    let never = wait("never", json!({"signal": "other"}));
+    scratch.write_flow([gate().to("w").on("_exception", "never"), never].into_iter().chain(collector()));
     let _hosts = [(); 2].map(|()| Host::start(&scratch, &format!("--nats {} --flows .", nats.url)));
     let pid = ask(&client, "submit.main", "{}").await["pid"].take();
     once(&asked).await;
@@ -119,7 +120,7 @@ async fn a_bad_signal_is_refused_and_leaves_its_run_waiting() {
     scratch.write_flow([wait("w", json!({"signal": "s"}))]);
     let run = |arguments: &str| scratch.run(&format!("{arguments} --nats {}", nats.url));
     run("runs").expect(0, &["no such runs"]);
-    run("signal abc s").expect(2, &["no host is listening"]);
+    run("signal abc s").expect(2, &["no host answers"]);
     let _host = Host::start(&scratch, &format!("--nats {} --flows .", nats.url));
     let pid = ask(&client, "submit.main", "{}").await["pid"].take();
     for (pid, name, body, kind) in [

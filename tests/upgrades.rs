@@ -1,18 +1,16 @@
 //! What a release stored opens whole today.
 
-use std::process::Command;
-
 use pointsman_sandbox::{Field, FieldType, Package, hosting};
 use serde_json::{Value, json};
 
 use crate::support::{
-    Host, Nats, Output, Scratch, answer, ask, jetstream, nothing_is_left, repository, result_of, route, signal,
-    stored_by_c5d7135, waits_of,
+    Host, LASTING, Output, Scratch, answer, its_runs_end_and_its_registry_is_served, jetstream, nothing_is_left,
+    reopened, repository, result_of, route, signal, stored_by, unpacked, waits_of,
 };
 
 #[test]
 fn its_signed_packages_verify_and_answer() {
-    let scratch = stored_by_c5d7135();
+    let scratch = stored_by("c5d7135");
     scratch.write("scope", r#"{"total": 900, "orders": 5}"#).write("data", r#"{"limit": 500, "known_after": 3}"#);
     for (name, tag, code) in [("gate", "review", "input.total >"), ("customer", "known", "input.orders >=")] {
         let package = format!("starter/packages/{name}.wasm --trust starter/team.key.pub");
@@ -23,7 +21,7 @@ fn its_signed_packages_verify_and_answer() {
 
 #[test]
 fn its_packages_are_called_outdated_and_the_offered_command_rebuilds_them() {
-    let scratch = stored_by_c5d7135();
+    let scratch = stored_by("c5d7135");
     scratch.write("scope", r#"{"total": 900, "orders": 5}"#).write("data", r#"{"limit": 500, "known_after": 3}"#);
     for (name, tag) in [("gate", "review"), ("customer", "known")] {
         let package = format!("starter/packages/{name}.wasm");
@@ -45,7 +43,7 @@ fn its_packages_are_called_outdated_and_the_offered_command_rebuilds_them() {
 
 #[test]
 fn its_tests_pass_and_its_flow_runs_on_its_mocks() {
-    let scratch = stored_by_c5d7135();
+    let scratch = stored_by("c5d7135");
     scratch.run("test starter").expect(0, &["flow.test.yaml", "customer.test.yaml", "gate.test.yaml", " 0 failed"]);
     let run = scratch.run("run starter/flow.json --context starter/context.json --mock starter/mocks.json");
     assert_eq!(run.expect(0, &[]).json()["order"]["risk"], json!({"score": 12}));
@@ -53,7 +51,7 @@ fn its_tests_pass_and_its_flow_runs_on_its_mocks() {
 
 #[test]
 fn its_records_are_explained_and_replayed() {
-    let scratch = stored_by_c5d7135();
+    let scratch = stored_by("c5d7135");
     scratch.run("explain starter/runs.jsonl").expect(0, &["Large order?"]);
     let counts = &scratch.run("replay starter/runs.jsonl --json").expect(0, &[]).json()["counts"];
     assert_eq!([&counts["replayed"], &counts["same"]], [2, 2]);
@@ -61,42 +59,17 @@ fn its_records_are_explained_and_replayed() {
 
 #[tokio::test]
 async fn its_finished_running_and_queued_runs_all_end_with_their_context() {
-    let scratch = stored_by_c5d7135();
-    let nats = Nats::with_config(&format!("jetstream {{ store_dir: {:?} }}", scratch.path("store")));
-    let client = nats.client().await;
-    answer(&client, "svc.slow", async |client, message| {
-        client.publish(message.reply.unwrap(), "{}".into()).await.unwrap();
-    })
-    .await;
-    let lasting = "--keep-results 87600h --run-timeout 87600h --takeover-after 2s";
-    let _host = Host::start(&scratch, &format!("--nats {} {lasting}", nats.url));
-
-    let pids: Vec<Value> = serde_json::from_str(&scratch.read("runs.json")).unwrap();
-    let mut numbers = Vec::new();
-    for pid in &pids {
-        let result = result_of(&client, pid).await;
-        assert_eq!([&result["status"], &result["errors"]], [&json!("completed"), &json!([])], "{result}");
-        assert!(result["context"]["total"] == 900 && !result["context"]["done"].is_null(), "{result}");
-        numbers.push(result["context"]["n"].as_u64().unwrap());
-    }
-    assert_eq!(numbers, Vec::from_iter(numbers[0]..numbers[0] + 8));
-
-    let question = json!({"data": {"total": 900}, "op": {"limit": 500}});
-    assert_eq!(ask(&client, "rule.gate", question).await["_next_filter"], json!(["review"]));
-    assert_eq!(ask(&client, "flow.slow", json!({"total": 900})).await["status"], "completed");
-    assert!(scratch.read("host.log").contains("its engine is outdated"));
+    let scratch = stored_by("c5d7135");
+    let (nats, client) = reopened(&scratch).await;
+    let _host = Host::start(&scratch, &format!("--nats {} {LASTING}", nats.url));
+    its_runs_end_and_its_registry_is_served(&scratch, &client).await;
 }
 
 /// Its store has none of these, so they are made from one of its records.
 #[tokio::test]
 async fn its_finished_but_unarchived_runs_and_those_in_objects_end_too() {
-    let scratch = stored_by_c5d7135();
-    let nats = Nats::with_config(&format!("jetstream {{ store_dir: {:?} }}", scratch.path("store")));
-    let client = nats.client().await;
-    answer(&client, "svc.slow", async |client, message| {
-        client.publish(message.reply.unwrap(), "{}".into()).await.unwrap()
-    })
-    .await;
+    let scratch = stored_by("c5d7135");
+    let (nats, client) = reopened(&scratch).await;
     let store = async_nats::jetstream::new(client.clone());
     let pids: Vec<String> = serde_json::from_str(&scratch.read("runs.json")).unwrap();
     let runs = store.get_stream("POINTSMAN_RUNS").await.unwrap();
@@ -130,7 +103,7 @@ fn wrong_runs_of_c5d7135() -> Scratch {
         scratch.write(&name, std::fs::read_to_string(file.path()).unwrap());
     }
     // The records' one package is the starter's, with a default added.
-    let starter = std::fs::read(stored_by_c5d7135().path("starter/packages/gate.wasm")).unwrap();
+    let starter = std::fs::read(stored_by("c5d7135").path("starter/packages/gate.wasm")).unwrap();
     let starter = Package::read(&starter).unwrap();
     let mut manifest = starter.manifest().unwrap().clone();
     let mut limit = Field::new("limit", FieldType::Number);
@@ -180,11 +153,8 @@ fn a_run_that_it_parked_inside_a_goto_resumes() {
 /// The store has one run of `examples/approval`, which waits at `approval` and keeps a signal `other` with the id `1`.
 #[tokio::test]
 async fn a_run_that_waited_in_the_first_format_of_timers_and_signals_goes_on() {
-    let scratch = Scratch::new();
-    let archive = repository("tests/stored/waiting-run.tar.xz");
-    Output::of(Command::new("tar").arg("-xJf").arg(archive).current_dir(scratch.path(""))).expect(0, &[]);
-    let nats = Nats::with_config(&format!("jetstream {{ store_dir: {:?} }}", scratch.path("store")));
-    let client = nats.client().await;
+    let scratch = unpacked("tests/stored/waiting-run.tar.xz");
+    let (nats, client) = reopened(&scratch).await;
     answer(&client, "svc.payroll", async |client, message| {
         client.publish(message.reply.unwrap(), "1".into()).await.unwrap();
     })

@@ -113,12 +113,12 @@ async fn a_plugin_may_take_longer_to_accept_than_a_service_may_to_answer() {
 async fn continue_on_error_goes_on_to_the_other_locations() {
     let scratch = Scratch::new();
     scratch.write("context.json", json!({"items": [{"o": {"n": 1}}, {}, {"o": {"n": 3}}]}));
-    for (goes_on, last) in [(false, json!(null)), (true, json!(3))] {
+    for (goes_on, last, entered) in [(false, json!(null), vec!["each"]), (true, json!(3), vec!["each", "next"])] {
         let mut each = Node::code("each", Logic::javascript("input.o.n")).scope("$.items[*]").key("n").to("next");
         each.meta.insert("continue_on_error".into(), goes_on.into());
         let (output, events) = scratch.write_flow([each, Node::void("next")]).run_flow("--context context.json").await;
         assert_eq!((output.status, &output.json()["items"][2]["n"]), (1, &last));
-        assert_eq!((events.entered(), events.failed()), (vec!["each", "next"], vec!["each"]));
+        assert_eq!((events.entered(), events.failed()), (entered, vec!["each"]));
     }
 }
 

@@ -18,7 +18,7 @@ async fn mocked(scratch: &Scratch, services: Value, arguments: &str) -> (Output,
 #[test]
 fn the_example_passes_its_tests_and_its_checks() {
     let scratch = Scratch::with_copy_of("examples/approval");
-    assert!(!scratch.run("test").expect(0, &["6 passed"]).out.contains("no case"));
+    assert!(!scratch.run("test").expect(0, &["7 passed"]).out.contains("no case"));
     scratch.run("check flow.json --strict").expect(0, &[]);
     scratch.write("flow.test.yaml", scratch.read("flow.test.yaml").replace("waited: 3h", "waited: 2h"));
     scratch.run("test").expect(1, &["waited", "2h", "3h"]);
@@ -54,7 +54,8 @@ async fn only_what_was_chosen_fires() {
         (&["yes", "_timeout", "else"], json!({"tags": ["_timeout"]}), Some("_timeout"), false),
         (&["yes", "_timeout", "else"], json!({"tags": ["yes"], "after": "48h"}), Some("yes"), false),
         (&["yes", "_timeout", "else"], json!({"tags": ["yes"], "after": "48h 1ms"}), Some("_timeout"), false),
-        (&["yes", "_timeout", "else"], json!({"json": {"ok": true}}), None, true),
+        (&["yes", "_timeout", "else"], json!({"json": {"ok": true}}), Some("_timeout"), false),
+        (&["yes", "_timeout", "else"], json!({"tags": ["Yes"]}), Some("_timeout"), false),
         (&["yes", "_timeout", "else"], json!({"stop": true}), None, false),
         (&["_timeout", "else"], json!({"json": {"ok": true}}), Some("else"), false),
         (&["_timeout", "else"], json!({"error": "no"}), None, true),
@@ -67,9 +68,9 @@ async fn only_what_was_chosen_fires() {
         let entered: Vec<_> = events.entered().into_iter().filter(|node| *node != "w").collect();
         assert_eq!((entered, !events.failed().is_empty()), (Vec::from_iter(taken), has_failed), "{drawn:?} {answer}");
     }
-    let (output, _) =
-        mocked(scratch.write_flow(edges(&["yes"])), json!({"pointsman.wait": {"tags": ["yse"]}}), "").await;
-    output.expect(0, &["warning: the signal `s` names [yse], which no edge takes"]);
+    scratch.write_flow([wait("w", json!({"signal": "s"})).on("yes", "yes"), Node::void("yes")]);
+    let (output, _) = mocked(&scratch, json!({"pointsman.wait": {"tags": ["yse"]}}), "").await;
+    output.expect(1, &["the mock's signal is refused", "`yse`", "takes `yes`"]);
 }
 
 #[tokio::test]
@@ -145,7 +146,10 @@ async fn run_hears_signals_with_a_host_or_without_and_its_record_repeats_them() 
     scratch.write_flow([
         Node::extrinsic("ask", Extrinsic::new("svc.ask").timeout(std::time::Duration::from_secs(60))).to("nap"),
         wait("nap", json!({"for": "20ms"})).to("w"),
-        wait("w", json!({"signal": "decision", "for": "1h"})).on("also", "end").on("_timeout", "late"),
+        wait("w", json!({"signal": "decision", "for": "1h"}))
+            .on("also", "end")
+            .on("yes", "late")
+            .on("_timeout", "late"),
         stamp("end"),
         Node::void("late"),
     ]);

@@ -62,7 +62,7 @@ export interface SourceOptions extends RuleOptions {
 export interface CallOptions {
   /** Where the rule's clock stands. By default, the present. */
   now?: Date | string;
-  /** What its random numbers come from. By default, 0. */
+  /** What its random numbers come from. By default, a fresh seed. */
   seed?: number | bigint;
   /** For this call, in place of those that it was loaded with. */
   limits?: Limits;
@@ -88,6 +88,19 @@ export class Rule {
   /** The rule's result as any JSON value, or `undefined`. */
   value<Value = unknown>(scope: unknown, data?: unknown, options?: CallOptions): Value;
   valueAsync<Value = unknown>(scope: unknown, data?: unknown, options?: CallOptions): Promise<Value>;
+  /** The tags and the value of one call, with its seed. */
+  evaluate(scope: unknown, data?: unknown, options?: CallOptions): Evaluation;
+  evaluateAsync(scope: unknown, data?: unknown, options?: CallOptions): Promise<Evaluation>;
+}
+
+/** What one call gave. */
+export interface Evaluation {
+  tags: string[];
+  /** The result that the tags were read from, with any outputs beside them. */
+  value: Json;
+  /** What its random numbers came from. Pass it as `seed` to repeat the call. */
+  seed: number;
+  fuel: number;
 }
 
 /** A position in a rule's source. Lines and columns count from 1. */
@@ -136,7 +149,7 @@ export class Reply {
   static route(tags: string | Iterable<string>, output?: unknown): Reply;
   /** Takes no edge, which parks the branch. */
   static stop(output?: unknown): Reply;
-  /** Fails a node that has tagged edges. On any other, it is only written to the context. */
+  /** Fails the node, and is written to the context. */
   static error(message: unknown): Reply;
 }
 
@@ -181,7 +194,7 @@ export interface RunOptions {
 export interface Run {
   /** Whether it completed, and no node failed. */
   ok: boolean;
-  /** Failed nodes alone do not fail a run: their `_exception` edges are taken. */
+  /** A node that fails makes it `failed`, unless an `_exception` edge or `continue_on_error` handles that. */
   status: "completed" | "failed" | "stopped";
   /** The final context. */
   context: Json;
@@ -191,6 +204,8 @@ export interface Run {
   errors: { flow: string; node: string; msg: string; code: number; kind: "node" | "system" }[];
   warnings: string[];
   fuel: number;
+  /** What its random numbers came from. */
+  seed: number;
   pid: string;
   /** What a later run needs to go on from a parked one. */
   header: Record<string, Json>;

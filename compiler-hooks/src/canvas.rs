@@ -3,7 +3,7 @@
 use pointsman_base::json::{self, or_default};
 use serde::de::{Error as _, IgnoredAny};
 use serde::{Deserialize, Deserializer};
-use serde_json::Value;
+use serde_json::{Map, Value};
 
 use crate::Error;
 
@@ -59,6 +59,8 @@ pub(crate) struct CanvasEdge {
     #[serde(deserialize_with = "text")]
     pub(crate) label: String,
     pub(crate) data: Value,
+    #[serde(flatten)]
+    pub(crate) others: Map<String, Value>,
 }
 
 /// Text, which an editor may have saved as a number, a boolean or `null`.

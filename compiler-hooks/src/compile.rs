@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, HashMap, HashSet};
 use std::path::PathBuf;
 
 use pointsman_base::json::or_default;
-use pointsman_base::nearest;
+use pointsman_base::{misspelt_member, nearest};
 use pointsman_flow::subject::ServiceRegistry;
 use pointsman_flow::{EXCEPTION, Edge, Flow, Node, Plan, Problem, Problems};
 use serde::Deserialize;
@@ -147,6 +147,7 @@ impl Compiler {
     fn part(&self, given: &CanvasNode) -> Part {
         let mut complaints = Vec::new();
         let common = form::<Common>(&given.data).map_err(|why| complaints.push(("bad-field", why.message))).ok();
+        complaints.extend(primitives::misspelt(given).map(|why| ("bad-field", why)));
         let body = self.body(given).map_err(|found| complaints.extend(found)).ok();
         let is_sound = common.is_some() && body.is_some();
         let common = common.unwrap_or_default();
@@ -200,6 +201,10 @@ impl Part {
     fn tags(&self, edge: &CanvasEdge) -> Result<Vec<String>, (&'static str, String)> {
         let own = canvas::tags(&edge.data["tags"])
             .map_err(|why| ("bad-field", format!("the tags of the edge `{}`: {why}", edge.id)))?;
+        let in_data = || misspelt_member(edge.data.as_object()?, &["tags"]);
+        if let Some(why) = misspelt_member(&edge.others, &["sourceHandle", "data"]).or_else(in_data) {
+            return Err(("bad-field", format!("in the edge `{}`, {why}", edge.id)));
+        }
         let handle = &edge.source_handle;
         let ports = self.ports.as_ref().filter(|ports| !ports.is_empty());
         match (ports.and_then(|ports| ports.get(handle)), ports) {

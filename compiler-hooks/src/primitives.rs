@@ -1,6 +1,8 @@
 //! The canvas types that stand for the engine's own six.
 
 use pointsman_base::json::{self, object_or_pairs, or_default, typed_or_text};
+use pointsman_base::misspelt_member;
+use pointsman_flow::spelling;
 use pointsman_flow::subject::{ServiceRegistry, Topic};
 use pointsman_flow::{Account, Extrinsic, Logic, Node, RuleBody};
 use serde::Deserialize;
@@ -8,6 +10,7 @@ use serde::de::DeserializeOwned;
 use serde_json::{Map, Value, json};
 
 use crate::canvas::{as_text, text};
+use crate::form::COMMON_FIELDS;
 use crate::{CanvasNode, Error};
 
 pub(crate) const START: &str = "startNode";
@@ -57,6 +60,20 @@ pub(crate) fn compile(node: &CanvasNode, services: &ServiceRegistry) -> Option<R
         "goto" => form(&data["goto"]).map(|GotoForm { flow, from, end }| Node::goto(id, &flow, &from, &end)),
         _ => return None,
     })
+}
+
+/// Says which member of a primitive's form is misspelt or misplaced. A palette entry's fields have their own check.
+pub(crate) fn misspelt(node: &CanvasNode) -> Option<String> {
+    let own: &[&str] = match node.kind.as_str() {
+        "code" | "js" | "opa" | "contract" | "rule" => &spelling::OF_RULE,
+        "extrinsic" => &["serviceTopic", "timeout", "operationData", "infra_isolated"],
+        "pluginNative" => &spelling::OF_PLUGIN,
+        "goto" => &["goto"],
+        _ => return None,
+    };
+    misspelt_member(node.data.as_object()?, &[own, &COMMON_FIELDS].concat())
+        .or_else(|| spelling::misplaced_meta(&node.data))
+        .or_else(|| misspelt_member(node.data["goto"].as_object()?, &["flowId", "from_nodeId", "end_nodeId"]))
 }
 
 fn logic(node: &CanvasNode) -> Result<Logic, Error> {

@@ -33,6 +33,14 @@ cases:
         pointsman.wait.decision: { silent: true }
     visited: [size, approval, patience, note, remind, escalated]
     waited: 6d
+  - name: a reminder that cannot be sent does not lose the claim
+    context: { amount: 900 }
+    mocks:
+      services:
+        svc.mail: { error: mailbox full }
+        pointsman.wait.decision: { tags: [approve], after: 50h }
+    visited: [size, approval, patience, note, remind, pay, paid]
+    failed: [remind]
   - name: payroll comes back at the third attempt
     context: { amount: 40 }
     mocks:

@@ -1,7 +1,8 @@
 """Runs generated Rego programs through `pointsman eval` and through OPA, and fails if any answer differs.
 
-A program's number is its seed, so `--first N --programs 1` repeats one. Those that OPA refuses, or panics on,
-are passed over and not counted. An error is the same as any other error.
+A program's number is its seed, so `--first N --programs 1` repeats one. One that OPA refuses as mistyped must be
+refused here too. Those that it refuses for another reason, or panics on, are passed over and not counted. An error is
+the same as any other error.
 """
 
 import argparse
@@ -26,6 +27,7 @@ from programs import Program
 SCOPES = 3
 WORKERS = 2
 ERROR = "an error"
+MISTYPED = "refused as mistyped"
 
 
 def write(value: Any) -> str:
@@ -40,6 +42,12 @@ def write(value: Any) -> str:
 def read(text: str | bytes) -> Any:
     """Numbers become tuples, as Python takes `true` for 1."""
     return json.loads(text, parse_int=lambda digits: (Decimal(digits),), parse_float=lambda digits: (Decimal(digits),))
+
+
+def is_mistyped(error: dict[str, Any]) -> bool:
+    """OPA also refuses a sound comprehension over a parameter, when it has found no type at all for its items."""
+    has_no_type = any(sign in str(error.get("details")) for sign in ["{'type': 'set'}", "{'a': None, 'b': None}"])
+    return bool(error["code"] == "rego_type_error") and not has_no_type
 
 
 class Opa:
@@ -69,8 +77,9 @@ class Opa:
         return response.status < 300, read(response.read() or "{}")
 
     def answers(self, module: str, scopes: list[str]) -> list[Any] | None:
-        if not self.ask("PUT", "/v1/policies/gen", module)[0]:
-            return None
+        is_accepted, refusal = self.ask("PUT", "/v1/policies/gen", module)
+        if not is_accepted:
+            return [MISTYPED] if all(map(is_mistyped, refusal["errors"])) else None
         replies = [self.ask("POST", "/v1/data/gen/out", f'{{"input": {scope}}}') for scope in scopes]
         # Its type checker runs again for a query, and may object only then.
         if any(not is_sound and "eval_" not in str(reply) for is_sound, reply in replies):
@@ -85,6 +94,10 @@ def our_answers(binary: str, folder: Path, module: str, scopes: list[str]) -> li
     output = subprocess.run(command, input="\n".join(scopes).encode(), capture_output=True, check=False).stdout
     lines = [read(line) for line in output.splitlines()]
     return [ERROR if line.get("error", {}).get("kind") == "exception" else line.get("value", line) for line in lines]
+
+
+def is_refusal(answers: list[Any]) -> bool:
+    return any(isinstance(answer, dict) and answer.get("error", {}).get("kind") == "compile" for answer in answers[:1])
 
 
 def work(arguments: argparse.Namespace, worker: int) -> collections.Counter[str]:
@@ -105,10 +118,14 @@ def work(arguments: argparse.Namespace, worker: int) -> collections.Counter[str]
                     opa.process.kill()
                     opa, theirs = Opa(arguments.opa), None
                 if theirs is None:
-                    counts["refused by OPA"] += 1
+                    counts["passed over"] += 1
                     continue
                 ours = our_answers(arguments.binary, Path(folder), module, scopes)
-                counts.update({"programs": 1, "answers": SCOPES, "of which errors": theirs.count(ERROR)})
+                if theirs == [MISTYPED]:
+                    counts["mistyped"] += 1
+                    ours = theirs if is_refusal(ours) else ours
+                else:
+                    counts.update({"programs": 1, "answers": SCOPES, "of which errors": theirs.count(ERROR)})
                 if ours != theirs:
                     counts["different"] += 1
                     report(seed, module, scopes, ours, theirs)
@@ -134,7 +151,7 @@ def main() -> int:
     arguments = parser.parse_args()
     with concurrent.futures.ProcessPoolExecutor(WORKERS) as pool:
         counts = sum(pool.map(work, [arguments] * WORKERS, range(WORKERS)), collections.Counter[str]())
-    names = ["programs", "answers", "of which errors", "different", "refused by OPA"]
+    names = ["programs", "answers", "of which errors", "mistyped", "different", "passed over"]
     print(", ".join(f"{counts[name]} {name}" for name in names))
     return int(counts["different"] > 0 or counts["programs"] == 0)
 

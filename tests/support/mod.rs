@@ -2,6 +2,7 @@ mod backend;
 mod durable;
 mod host;
 mod nats;
+mod released;
 mod tenant;
 mod waits;
 
@@ -15,19 +16,12 @@ pub(crate) use backend::{Backend, admin, token};
 pub(crate) use durable::{change_stream, gated, jetstream, nothing_is_left, once, submit_as, wait_then};
 pub(crate) use host::{Host, ask, result_of};
 pub(crate) use nats::{Nats, answer, listen, next};
+pub(crate) use released::{LASTING, its_runs_end_and_its_registry_is_served, reopened, stored_by, unpacked};
 pub(crate) use tenant::{Tenant, host_for};
 pub(crate) use waits::{retried, route, signal, stamp, status_of, unix_milliseconds, wait, waits_of};
 
 pub(crate) fn repository(path: &str) -> PathBuf {
     Path::new(env!("CARGO_MANIFEST_DIR")).join("../..").join(path)
-}
-
-/// A folder with all that the release stored.
-pub(crate) fn stored_by_c5d7135() -> Scratch {
-    let scratch = Scratch::new();
-    let archive = repository("tests/released/c5d7135/stored.tar.xz");
-    Output::of(Command::new("tar").arg("-xJf").arg(archive).current_dir(scratch.path(""))).expect(0, &[]);
-    scratch
 }
 
 /// A canvas of one node, with a void node behind each of these ports.

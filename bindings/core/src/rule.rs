@@ -47,7 +47,7 @@ struct LoadOptions {
 #[serde(default, deny_unknown_fields)]
 struct CallOptions {
     now: Option<String>,
-    seed: u64,
+    seed: Option<u64>,
     limits: GivenLimits,
 }
 
@@ -96,6 +96,18 @@ impl Rule {
         self.call(Call::new(scope).data(data), options, pointsman::Rule::value)
     }
 
+    /// A JSON object with the `tags`, the `value` that they were read from, the `seed` and the `fuel`, all of one call.
+    pub fn evaluate(&self, scope: &str, data: &str, options: Option<&str>) -> Answered<Option<String>> {
+        self.call(Call::new(scope).data(data), options, |rule, call| {
+            let evaluation = rule.tags_and_value(call);
+            let (seed, fuel) = (evaluation.seed, evaluation.fuel);
+            evaluation.and_then(|(tags, value)| {
+                let (tags, value) = (pointsman::json!(tags), value.as_deref().unwrap_or("null"));
+                Ok(Some(format!(r#"{{"tags":{tags},"value":{value},"seed":{seed},"fuel":{fuel}}}"#)))
+            })
+        })
+    }
+
     fn call<T>(&self, call: Call, options: Option<&str>, evaluate: Evaluate<T>) -> Answered<T> {
         let evaluation = match options {
             None => Ok(evaluate(&self.0, &call)),
@@ -113,7 +125,7 @@ impl Rule {
         if limits.stack != self.0.limits().stack {
             return Err(Failure::input(format!("{} is fixed when a rule is loaded", Setting::Stack)));
         }
-        let mut call = call.seed(seed).limits(&limits);
+        let mut call = seed.into_iter().fold(call, Call::seed).limits(&limits);
         if let Some(now) = now {
             call = call.instant(parse_instant(&now)?);
         }

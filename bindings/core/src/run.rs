@@ -141,6 +141,7 @@ impl Run {
             "errors": run.errors(),
             "warnings": self.warnings,
             "fuel": run.fuel(),
+            "seed": run.settings().seed,
             "pid": run.settings().pid,
             "header": run.header(),
         })

@@ -19,6 +19,7 @@ const { decode } = require("./json.js");
  * @property {() => string} digest
  * @property {Evaluate} tags
  * @property {Evaluate} value
+ * @property {Evaluate} evaluate
  *
  * @typedef {object} NativeFlow
  * @property {<L extends boolean>(path: string, options: string, later: L) => Given<L>} load

@@ -6,6 +6,7 @@ const { encodeOptions, pathOf } = require("./options.js");
 /** @typedef {import("../index.js").RuleOptions} RuleOptions */
 /** @typedef {import("../index.js").SourceOptions} SourceOptions */
 /** @typedef {import("../index.js").CallOptions} CallOptions */
+/** @typedef {import("../index.js").Evaluation} Evaluation */
 
 class Rule {
   #native = new native.Rule();
@@ -82,9 +83,19 @@ class Rule {
     return unwrap(await this.#call("value", scope, data, options, true), this.#onLog);
   }
 
+  /** @param {unknown} scope @param {unknown} [data] @param {CallOptions} [options] @returns {Evaluation} */
+  evaluate(scope, data, options) {
+    return unwrap(this.#call("evaluate", scope, data, options, false), this.#onLog);
+  }
+
+  /** @param {unknown} scope @param {unknown} [data] @param {CallOptions} [options] @returns {Promise<Evaluation>} */
+  async evaluateAsync(scope, data, options) {
+    return unwrap(await this.#call("evaluate", scope, data, options, true), this.#onLog);
+  }
+
   /**
    * @template {boolean} Later
-   * @param {"tags" | "value"} wanted
+   * @param {"tags" | "value" | "evaluate"} wanted
    * @param {unknown} scope
    * @param {unknown} data
    * @param {CallOptions | undefined} options

@@ -91,6 +91,12 @@ impl Rule {
         let slot = Arc::clone(&self.slot);
         give(later, move || filled(&slot).map_or_else(refused, |rule| rule.value(&scope, &data, options.as_deref())))
     }
+
+    #[napi]
+    pub fn evaluate(&self, scope: String, data: String, options: Option<String>, later: bool) -> Given {
+        let slot = Arc::clone(&self.slot);
+        give(later, move || filled(&slot).map_or_else(refused, |rule| rule.evaluate(&scope, &data, options.as_deref())))
+    }
 }
 
 #[napi]

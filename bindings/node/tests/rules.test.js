@@ -154,3 +154,11 @@ test("a table is a rule", () => {
   assert.deepEqual(perks.tags({ total: 900 }), ["gift", "call"]);
   assert.throws(() => perks.tags({}), /row 2 compares `total`/);
 });
+
+test("a call has a fresh seed, and says which", async () => {
+  const rule = Rule.fromSource("({ tags: ['audit'], drawn: Math.random(), id: input })");
+  const first = rule.evaluate(2n ** 53n + 1n);
+  assert.deepEqual([first.tags, first.value.id], [["audit"], 2n ** 53n + 1n]);
+  assert.notEqual((await rule.evaluateAsync(0)).value.drawn, first.value.drawn);
+  assert.equal(rule.value(0, {}, { seed: first.seed }).drawn, first.value.drawn);
+});

@@ -11,7 +11,7 @@ from ._errors import Place, RuleError
 from ._flow import Flow, Run
 from ._native import VERSION as __version__
 from ._options import Limits
-from ._rule import Rule
+from ._rule import Evaluation, Rule
 from ._services import Reply, Request
 
-__all__ = ["Flow", "Limits", "Place", "Reply", "Request", "Rule", "RuleError", "Run", "__version__"]
+__all__ = ["Evaluation", "Flow", "Limits", "Place", "Reply", "Request", "Rule", "RuleError", "Run", "__version__"]

@@ -1,6 +1,5 @@
 from __future__ import annotations
 
-import json
 import os
 import time
 from collections import deque
@@ -9,6 +8,7 @@ from dataclasses import dataclass, field
 from typing import Any, Literal
 
 from . import _native
+from ._decimals import Decimals, put_back
 from ._options import Instant, Limits, OnLog, Path, Paths, many_paths, one_path, options_json
 from ._services import Service, answer
 
@@ -20,7 +20,7 @@ class Run:
     ok: bool
     """Whether it completed, and no node failed."""
     status: Literal["completed", "failed", "stopped"]
-    """Failed nodes alone do not fail a run: their `_exception` edges are taken."""
+    """A node that fails makes it `failed`, unless an `_exception` edge or `continue_on_error` handles that."""
     context: Any
     """The final context."""
     visited: list[str]
@@ -29,6 +29,8 @@ class Run:
     """The first 100, each with its `node` and its `msg`."""
     warnings: list[str]
     fuel: int
+    seed: int
+    """What its random numbers came from."""
     pid: str
     header: dict[str, Any] = field(repr=False)
     """What a later run needs to go on from a parked one."""
@@ -120,16 +122,17 @@ class Flow:
         run = self._native.start({} if context is None else context, options)
         waiting: deque[dict[str, Any]] = deque()
         answers: list[dict[str, object]] = []
+        decimals = Decimals(context)
         while True:
-            news = json.loads(run.advance(_native.to_json(answers, "a reply")))
+            news = decimals.loads(run.advance(_native.to_json(answers, "a reply")))
             _tell(self._on_log, news["logs"])
             _tell(on_event, news["events"])
             if news["result"] is not None:
-                return Run(**news["result"])
+                return Run(**{**news["result"], "context": put_back(context, news["result"]["context"])})
             waiting.extend(news["questions"])
             if waiting:
                 question = waiting.popleft()
-                answers = [answer(functions[question["service"]], question)]
+                answers = [answer(functions[question["service"]], question, decimals)]
             else:
                 time.sleep(news["wake_ms"] / 1000)
                 answers = []

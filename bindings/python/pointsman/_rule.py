@@ -1,11 +1,12 @@
 from __future__ import annotations
 
-import json
 import os
 from collections.abc import Callable
+from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, Literal, TypedDict, TypeVar
 
 from . import _native
+from ._decimals import Decimals
 from ._errors import RuleError
 from ._options import Instant, Limits, OnLog, Path, Paths, many_paths, one_path, options_json
 
@@ -25,6 +26,18 @@ class RuleOptions(TypedDict, total=False):
     strict: bool
     v0_compatible: bool
     hit: Literal["first", "all"]
+
+
+@dataclass(frozen=True)
+class Evaluation:
+    """What one call gave."""
+
+    tags: list[str]
+    value: Any
+    """The result that the tags were read from, with any outputs beside them."""
+    seed: int
+    """What its random numbers came from. Pass it as `seed` to repeat the call."""
+    fuel: int
 
 
 class Rule:
@@ -94,7 +107,7 @@ class Rule:
         """The tags to follow. The rule sees `scope` as `input`, and `data` as `data`.
 
         now: where the rule's clock stands, with a time zone. By default, the present.
-        seed: what its random numbers come from. By default, 0.
+        seed: what its random numbers come from. By default, a fresh seed.
         limits: for this call, in place of those that it was loaded with.
         """
         return self._call(self._native.tags, scope, data, now, seed, limits)
@@ -110,7 +123,20 @@ class Rule:
     ) -> Any:
         """The rule's result as any JSON value, or None if it is undefined. It takes what `tags` takes."""
         text = self._call(self._native.value, scope, data, now, seed, limits)
-        return None if text is None else json.loads(text)
+        return None if text is None else Decimals(scope, data).loads(text)
+
+    def evaluate(
+        self,
+        scope: object,
+        data: object = None,
+        *,
+        now: Instant | None = None,
+        seed: int | None = None,
+        limits: Limits | None = None,
+    ) -> Evaluation:
+        """The tags and the value of one call, with its seed. It takes what `tags` takes."""
+        text = self._call(self._native.evaluate, scope, data, now, seed, limits)
+        return Evaluation(**Decimals(scope, data).loads(text))
 
     def _call(
         self,

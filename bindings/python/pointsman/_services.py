@@ -7,6 +7,7 @@ from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from typing import Any
 
+from ._decimals import Decimals
 from ._native import to_json
 
 
@@ -48,20 +49,21 @@ class Reply:
 
     @classmethod
     def error(cls, message: object) -> Reply:
-        """Fails a node that has tagged edges. On any other, it is only written to the context."""
+        """Fails the node, and is written to the context."""
         return cls({"error": str(message)})
 
 
 Service = Callable[[Request], object]
 
 
-def answer(service: Service, question: dict[str, Any]) -> dict[str, object]:
+def answer(service: Service, question: dict[str, Any], decimals: Decimals) -> dict[str, object]:
     """Calls a service. Whatever goes wrong in it fails its node, as a crash over NATS would."""
     started = time.monotonic()
     try:
         given = service(Request(**question["request"]))
         reply = given if isinstance(given, Reply) else Reply({}, given)
         output = None if reply._output is None else to_json(reply._output, "its output")
+        decimals.add(reply._output)
         said = {**reply._command, "output": output}
     except Exception as error:  # noqa: BLE001
         said = {"crash": f"{type(error).__name__}: {error}".encode(errors="replace").decode()}

@@ -75,7 +75,7 @@ fn write_value(json: &mut Vec<u8>, value: &Bound<PyAny>, room: usize) -> Result<
         serde_json::to_writer(json, &boolean.is_true())?;
     } else if value.is_instance_of::<PyInt>() {
         write_integer(json, value)?;
-    } else if let Ok(members) = value.cast::<PyDict>() {
+    } else if let Ok(members) = value.cast_exact::<PyDict>() {
         write_object(json, members.iter(), room)?;
     } else if let Ok(items) = value.cast::<PyList>() {
         write_array(json, items.iter(), room)?;
@@ -143,17 +143,24 @@ fn write_array<'py>(
 /// What a row of a database holds besides JSON's own types.
 fn write_other(json: &mut Vec<u8>, value: &Bound<PyAny>, room: usize) -> Result<(), Fault> {
     let is = |module: &str, class: &str| value.is_instance(&value.py().import(module)?.getattr(class)?);
-    if is("decimal", "Decimal")? {
+    // A subclass of `dict`, such as Flask's `request.args`, may show other items than those that it stores.
+    if let Ok(mapping) = value.cast::<PyMapping>() {
+        write_object(json, mapping.items()?.extract::<Vec<(Bound<PyAny>, Bound<PyAny>)>>()?.into_iter(), room)
+    } else if is("decimal", "Decimal")? {
         if !value.call_method0("is_finite")?.is_truthy()? {
             return Err(Fault::not_json(format!("it is {value}")));
         }
         Ok(write!(json, "{}", value.str()?.to_str()?)?)
     } else if is("datetime", "date")? {
-        write_value(json, &value.call_method0("isoformat")?, room)
+        // pandas' `NaT` is a date that is missing, and like NaN it differs from itself.
+        let text = if value.ne(value)? {
+            value.py().None().into_bound(value.py())
+        } else {
+            value.call_method0("isoformat")?
+        };
+        write_value(json, &text, room)
     } else if is("uuid", "UUID")? {
         write_value(json, value.str()?.as_any(), room)
-    } else if let Ok(mapping) = value.cast::<PyMapping>() {
-        write_object(json, mapping.items()?.extract::<Vec<(Bound<PyAny>, Bound<PyAny>)>>()?.into_iter(), room)
     } else {
         Err(Fault::not_json(format!("it has the type `{}`", value.get_type().name()?)))
     }

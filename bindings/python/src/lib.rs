@@ -89,6 +89,15 @@ impl Rule {
     ) -> PyResult<(Option<String>, Vec<String>)> {
         self.call(pointsman_bindings::Rule::value, scope, data, options)
     }
+
+    fn evaluate(
+        &self,
+        scope: &Bound<PyAny>,
+        data: &Bound<PyAny>,
+        options: Option<&str>,
+    ) -> PyResult<(Option<String>, Vec<String>)> {
+        self.call(pointsman_bindings::Rule::evaluate, scope, data, options)
+    }
 }
 
 #[pyclass(frozen)]

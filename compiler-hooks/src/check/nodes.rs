@@ -1,6 +1,10 @@
 //! Checks of single nodes, and of which can be reached.
 
-use std::collections::{HashMap, HashSet};
+use std::collections::{BTreeSet, HashMap, HashSet};
+
+use pointsman_base::json;
+use pointsman_flow::wait::Outline;
+use pointsman_flow::{EXCEPTION, Node};
 
 use pointsman_base::Setting;
 use pointsman_flow::drafts::Drafts;
@@ -18,6 +22,16 @@ fn holds_placeholder(value: &Value) -> bool {
     }
 }
 
+/// `decider` is the node itself, or the one that ends it if it is a GoTo.
+fn may_fire_every_branch(decider: &Node, node: &Node) -> bool {
+    let must_route =
+        |node: &Node| node.meta.get("must_route").is_some_and(|given| json::typed_or_text(given).unwrap_or(false));
+    let is_peer = matches!(decider.kind, NodeType::Extrinsic | NodeType::Plugin) && Outline::of(decider).is_none();
+    let fired = node.next.iter().filter(|edge| edge.is_active() && edge.tags != [EXCEPTION]);
+    let branches: HashSet<BTreeSet<_>> = fired.map(|edge| edge.tags.iter().collect()).collect();
+    is_peer && branches.len() > 1 && !must_route(decider) && !must_route(node)
+}
+
 pub(super) fn check(report: &mut Report) {
     for (number, (_, node)) in report.graph.nodes.iter().enumerate() {
         if let Some(why) = drafts::defect(node) {
@@ -31,6 +45,11 @@ pub(super) fn check(report: &mut Report) {
                 node.scope
             );
             report.add(Severity::Warning, "routes-over-many", number, message);
+        }
+        if may_fire_every_branch(report.graph.node(report.graph.decider(number)), node) {
+            let message = "if its answer names no tags, branches with different tags all fire; \
+                           add `\"must_route\": true` to its `meta`, so that it fails instead";
+            report.add(Severity::Warning, "may-fire-every-branch", number, message.to_owned());
         }
         let Body::Extrinsic(call) = node.body() else { continue };
         for (name, _) in call.op.iter().filter(|(_, value)| !value.is_string() && holds_placeholder(value)) {

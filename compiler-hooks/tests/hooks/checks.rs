@@ -78,7 +78,7 @@ fn tags_against_edges() {
     assert_finds("tag-without-edge g", vec![Node::contract("g", Logic::package("p.wasm")).on("a", "x"), void("x", "")]);
     assert_finds(
         "edge-never-fires p",
-        vec![Node::plugin("p", Plugin::new("p", "known")).on("a", "x").on("b", "x"), void("x", "")],
+        vec![Node::plugin("p", Plugin::new("p", "known")).must_route().on("a", "x").on("b", "x"), void("x", "")],
     );
     assert_finds(
         "tag-without-edge call",
@@ -94,7 +94,10 @@ fn where_tags_cannot_be_known_it_says_so_and_guesses_nothing() {
         Node::plugin("g", Plugin::new("p", "other")),
     ] {
         let rest = [void("a", "meet j"), void("b", "meet j"), void("meet", ""), void("j", "").depends(["a", "b"])];
-        assert_finds("tags-unknown g", [decider.on("a", "a").on("b", "b")].into_iter().chain(rest).collect());
+        assert_finds(
+            "tags-unknown g",
+            [decider.must_route().on("a", "a").on("b", "b")].into_iter().chain(rest).collect(),
+        );
     }
 }
 

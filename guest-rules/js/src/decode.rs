@@ -1,12 +1,12 @@
 //! From JSON to QuickJS's values, several times faster than its own parser on lists of like objects.
 //!
-//! It takes the common way itself. A string with an escape, a long number and any mistake go to QuickJS's parser, so the
-//! values and the errors are that parser's.
+//! It takes the common way itself. A string with an escape, a long fraction and any mistake go to QuickJS's parser, so the
+//! values and the errors are that parser's. Only an integer beyond 2^53 differs: it becomes a `BigInt`.
 
 use javy::quickjs::qjs::{self, JSAtom, JSContext, JSValue};
 use javy::quickjs::{Ctx, Value};
 
-use crate::quickjs;
+use crate::{integers, quickjs};
 
 const REMEMBERED_KEYS: usize = 64;
 const REMEMBERED_FORMS: usize = 32;
@@ -30,6 +30,8 @@ pub fn json<'js>(ctx: &Ctx<'js>, text: &mut String) -> Option<Value<'js>> {
     match decoder.value(text.as_bytes()).filter(|(_, rest)| spaces(rest).is_empty()) {
         // SAFETY: the decoder gives up its reference to the value.
         Some((value, _)) => unsafe { quickjs::own(ctx, value) },
+        // QuickJS's parser would round the integer that could not be made.
+        None if integers::may_hold_long(text) && ctx.has_exception() => None,
         None => quickjs::parse_json(ctx, text),
     }
 }
@@ -140,7 +142,7 @@ impl<'a> Decoder<'a, '_> {
         if !is_simple {
             let length = text.iter().take_while(|byte| matches!(byte, b'0'..=b'9' | b'-' | b'+' | b'.' | b'e' | b'E'));
             let (number, rest) = text.split_at(length.count());
-            return Some((self.by_quickjs(number)?, rest));
+            return Some((self.long_number(number)?, rest));
         }
         let is_negative = unsigned.len() < text.len();
         if let (Ok(small), None, false) = (i32::try_from(digits), decimals, is_negative) {
@@ -150,6 +152,21 @@ impl<'a> Decoder<'a, '_> {
         let value = if is_negative { -size } else { size };
         // `JS_NewFloat64` would make an integer of minus zero.
         Some((if digits == 0 { qjs::__JS_NewFloat64(value) } else { qjs::JS_NewFloat64(value) }, rest))
+    }
+
+    #[inline(never)]
+    fn long_number(&self, token: &[u8]) -> Option<JSValue> {
+        let Some(digits) = str::from_utf8(token).ok().and_then(integers::long) else {
+            return self.by_quickjs(token);
+        };
+        if let Ok(integer) = digits.parse() {
+            // SAFETY: the context is live.
+            return Some(unsafe { qjs::JS_NewBigInt64(self.context, integer) });
+        }
+        // QuickJS makes a wider one only from source.
+        let value = quickjs::run(self.ctx, &quickjs::compile(self.ctx, c"<input>", &format!("{digits}n"))?)?;
+        // SAFETY: the value is live, and this makes a reference to it for the caller.
+        Some(unsafe { qjs::JS_DupValue(self.context, value.as_raw()) })
     }
 
     #[inline(never)]

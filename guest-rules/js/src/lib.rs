@@ -6,20 +6,23 @@ mod decode;
 mod exact;
 mod function;
 mod helpers;
+mod integers;
 mod locale;
 mod modules;
 mod outcomes;
 mod quickjs;
 mod reads;
 mod script;
+mod web;
 
 use std::cell::RefCell;
 use std::rc::Rc;
 
-use guest_runtime::{Answer, Failure, FailureKind, Language, Line, Module, Outcome, Program, Want, not_tags};
+use guest_runtime::{Answer, Failure, FailureKind, Language, Line, Module, Outcome, Program, Want, not_tags, place_at};
 use javy::quickjs::{Ctx, Persistent, Value};
 use javy::{Config, Runtime};
-use pointsman_source::Linked;
+use oxc_allocator::Allocator;
+use pointsman_source::{Linked, ModuleKind};
 
 use helpers::Helpers;
 use modules::Modules;
@@ -35,6 +38,7 @@ struct JavaScript {
     /// Scope and data as they came.
     inputs: Rc<RefCell<[String; 2]>>,
     rule: Option<Rule>,
+    objection: Option<Failure>,
 }
 
 enum Rule {
@@ -56,15 +60,48 @@ fn start() -> Option<JavaScript> {
     let kept = Rc::clone(&inputs);
     let with_long_numbers_quoted = move |which: usize| exact::quote_long_numbers(kept.borrow().get(which)?);
     let helpers = runtime.context().with(|ctx| {
-        let helpers = quickjs::run_prelude(&ctx, include_str!("prelude.js"), with_long_numbers_quoted).ok()?;
+        let decode = |ctx, mut text| decode::json(&ctx, &mut text).ok_or(javy::quickjs::Error::Exception);
+        let helpers = quickjs::run_prelude(&ctx, include_str!("prelude.js"), with_long_numbers_quoted, decode).ok()?;
         locale::install(&ctx).ok()?;
+        web::install(&ctx).ok()?;
         Some(Helpers(Persistent::save(&ctx, helpers)))
     })?;
-    Some(JavaScript { runtime, helpers, inputs, rule: None })
+    Some(JavaScript { runtime, helpers, inputs, rule: None, objection: None })
+}
+
+fn objection_to(index: usize, module: &Module) -> Option<Failure> {
+    let allocator = Allocator::default();
+    let mut parsed = script::parse_as(
+        module.linked.as_ref().map_or(ModuleKind::CommonJs, |linked| linked.kind),
+        &allocator,
+        &module.source,
+    );
+    if !parsed.diagnostics.is_empty() {
+        parsed = script::parse_as(ModuleKind::Es, &allocator, &module.source);
+    }
+    let offset = integers::doubtful_literal(&parsed.program)?.start as usize;
+    let (written, offset) =
+        module.linked.as_ref().map_or((&*module.source, offset), |linked| linked.origin(&module.source, offset));
+    let literal =
+        written.get(offset..)?.split(|own: char| !own.is_ascii_alphanumeric() && !"._".contains(own)).next()?;
+    Some(Failure::new(FailureKind::Compile, integers::objection(literal)).at(Some(place_at(
+        index as u32,
+        written,
+        offset,
+    ))))
 }
 
 impl Language for JavaScript {
     fn compile(&mut self, program: Program) -> Result<(), Failure> {
+        let own = program.modules.iter().enumerate();
+        let mut own = own.filter(|(_, module)| {
+            module.linked.as_ref().is_none_or(|linked| !linked.vendored && linked.kind != ModuleKind::Json)
+        });
+        let is_a_table = program.modules.first().is_some_and(|first| first.source.contains(integers::OF_TABLES));
+        self.objection = if is_a_table { None } else { own.find_map(|(index, module)| objection_to(index, module)) };
+        if is_a_table || self.objection.is_some() {
+            integers::use_doubles();
+        }
         let rule = self.runtime.context().with(|ctx| {
             if program.modules.first().is_some_and(|first| first.linked.is_some()) {
                 return Modules::load(&ctx, &self.helpers, program.modules, program.coverage).map(Rule::Modules);
@@ -94,6 +131,10 @@ impl Language for JavaScript {
                 Want::Value => self.json(&ctx, value).map(|json| Answer::Value(Some(json))),
             }
         })
+    }
+
+    fn objection(&self) -> Option<Failure> {
+        self.objection.clone()
     }
 
     fn reads(&mut self) -> Option<Vec<Vec<String>>> {
@@ -162,14 +203,15 @@ impl JavaScript {
 
     fn tags<'js>(&self, ctx: &Ctx<'js>, value: Value<'js>) -> Result<Vec<String>, Failure> {
         let tag = |item: &Value| item.as_string()?.to_string().ok();
-        let tags = match (value.as_array(), value.as_bool()) {
+        let plain = |value: &Value<'js>| match (value.as_array(), value.as_bool()) {
             (Some(array), _) => {
                 let length = array.as_object().get::<_, f64>("length").unwrap_or(f64::MAX);
                 (0..length as usize).map(|index| tag(&array.get(index).ok()?)).collect()
             }
             (_, Some(boolean)) => Some(vec![boolean.to_string()]),
-            _ => tag(&value).map(|tag| vec![tag]),
+            _ => tag(value).map(|tag| vec![tag]),
         };
+        let tags = plain(&value).or_else(|| plain(&value.as_object()?.get("tags").ok()?));
         tags.ok_or_else(|| not_tags(&self.helpers.describe(ctx, "show", value)))
     }
 

@@ -242,6 +242,12 @@ impl<'a> Reader<'_, 'a> {
                 self.add(&["true", "false"])
             }
             Expression::ArrayExpression(array) => self.list(&array.elements),
+            Expression::ObjectExpression(object) => {
+                let members: Option<Vec<_>> = object.properties.iter().map(|member| member.as_property()).collect();
+                let members = members
+                    .filter(|all| all.iter().all(|own| !own.computed && !own.key.is_specific_static_name("toJSON")))?;
+                self.value(&members.iter().rfind(|member| member.key.is_specific_static_name("tags"))?.value)
+            }
             Expression::ConditionalExpression(choice) => {
                 self.value(&choice.consequent)?;
                 self.value(&choice.alternate)

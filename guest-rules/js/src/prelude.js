@@ -1,8 +1,40 @@
 // Runs once, before the snapshot. Returns the helpers that the engine calls later.
-(function (log, lookup, random, quoted) {
+(function (log, lookup, random, quoted, mayHoldLong, digitsIfLong, decode) {
   "use strict";
-  const { parse, stringify } = JSON;
+  const { parse, stringify, rawJSON } = JSON;
   const { isFinite } = Number;
+
+  // An integer beyond 2^53 keeps its digits on its way out of JSON and back.
+  const exactly = {
+    parse(json, reviver) {
+      const source = `${json}`;
+      if (!mayHoldLong(source.toWellFormed())) return parse(source, reviver);
+      if (typeof reviver !== "function") {
+        // This throws for what is malformed or too deep, which the decoder leaves to its callers.
+        parse(source);
+        return decode(source.replace(/\p{Surrogate}/gu, (lone) => stringify(lone).slice(1, -1)));
+      }
+      return parse(source, function (key, item, context) {
+        const isInDoubt = Number.isInteger(item) && !Number.isSafeInteger(item);
+        if (isInDoubt && !context.source) throw new RangeError(`the long integer at \`${key}\` would lose its digits`);
+        const digits = isInDoubt && digitsIfLong(context.source);
+        return reviver.call(this, key, digits ? BigInt(digits) : item, context);
+      });
+    },
+    stringify(value, replacer, space) {
+      try {
+        return stringify(value, replacer, space);
+      } catch (error) {
+        if (!error?.message?.includes("BigInt") || Array.isArray(replacer)) throw error;
+      }
+      function withDigits(key, item) {
+        const replaced = typeof replacer === "function" ? replacer.call(this, key, item) : item;
+        return typeof replaced === "bigint" ? rawJSON(`${replaced}`) : replaced;
+      }
+      return stringify(value, withDigits, space);
+    },
+  };
+  Object.assign(JSON, exactly);
 
   function show(value) {
     try {
@@ -29,7 +61,7 @@
   }
   console.assert = (holds, ...values) => (holds ? undefined : write("assertion failed:", ...values));
   globalThis._log = write;
-  globalThis._get = (path) => parse(lookup(String(path)));
+  globalThis._get = (path) => exactly.parse(lookup(String(path)));
   let given = globalThis;
   globalThis._exact = () => {
     const [scope, settings] = [quoted(0), quoted(1)];
@@ -46,8 +78,8 @@
   }
 
   function toJson(value) {
-    const json = stringify(value);
-    return json?.includes("null") ? stringify(value, refuseNonFinite) : json;
+    const json = exactly.stringify(value);
+    return json?.includes("null") ? exactly.stringify(value, refuseNonFinite) : json;
   }
 
   const sourceOf = Function.prototype.call.bind(Function.prototype.toString);

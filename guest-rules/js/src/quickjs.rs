@@ -5,6 +5,8 @@ use std::ffi::CStr;
 use javy::quickjs::promise::PromiseState;
 use javy::quickjs::{Ctx, Exception, Function, Object, Promise, Result, Value, qjs};
 
+use crate::integers;
+
 /// What stack traces call the user's script.
 pub const SCRIPT_NAME: &CStr = c"<rule>";
 
@@ -12,13 +14,17 @@ pub fn run_prelude<'js>(
     ctx: &Ctx<'js>,
     source: &str,
     quoted: impl Fn(usize) -> Option<String> + 'js,
+    decode: impl Fn(Ctx<'js>, String) -> Result<Value<'js>> + 'js,
 ) -> Result<Object<'js>> {
     let log = Function::new(ctx.clone(), |line: String| guest_runtime::log(&line))?;
     let lookup = Function::new(ctx.clone(), |ctx: Ctx<'js>, path: String| {
         guest_runtime::lookup(&path).map_err(|why| Exception::throw_message(&ctx, &why))
     })?;
     let random = Function::new(ctx.clone(), guest_runtime::random)?;
-    ctx.eval::<Function, _>(source)?.call((log, lookup, random, Function::new(ctx.clone(), quoted)?))
+    let may_hold_long = Function::new(ctx.clone(), |json: String| integers::may_hold_long(&json))?;
+    let long = Function::new(ctx.clone(), |number: String| integers::long(&number).map(str::to_owned))?;
+    let (quoted, decode) = (Function::new(ctx.clone(), quoted)?, Function::new(ctx.clone(), decode)?);
+    ctx.eval::<Function, _>(source)?.call((log, lookup, random, quoted, may_hold_long, long, decode))
 }
 
 /// Compiles a sloppy-mode script without running it. `None` leaves an exception pending.

@@ -6,6 +6,7 @@ mod disk;
 mod link;
 mod mentions;
 mod module;
+mod order;
 mod outline;
 mod resolve;
 mod typescript;

@@ -11,14 +11,17 @@ use serde::de::IgnoredAny;
 use crate::bindings::pointsman::rule::files;
 use crate::module::{Module, Syntax};
 use crate::outline::{Outline, Request};
-use crate::resolve::{Resolver, Unresolved};
-use crate::{Failure, typescript};
+use crate::resolve::{Config, Resolver, Unresolved};
+use crate::{Failure, order, typescript};
 
 struct File {
     module: Module,
     outline: Outline,
     /// `None` if its imports are not to be followed.
     path: Option<PathBuf>,
+    config: Config,
+    /// The modules of its `import` statements, in their order.
+    imported: Vec<usize>,
     imports: BTreeMap<String, Import>,
     kind: ModuleKind,
     is_vendored: bool,
@@ -40,23 +43,31 @@ pub fn link(prefix: &str, name: &str, text: String, path: Option<String>) -> Res
     if syntax == Syntax::JavaScript && !is_es(&first) {
         return Ok(None);
     }
+    let resolver = Resolver::new();
+    let config = path.as_deref().map_or(Ok(None), |path| resolver.config(path));
     let mut linker = Linker {
         prefix,
         folder: path.as_deref().and_then(Path::parent).unwrap_or(Path::new("/")).to_owned(),
-        resolver: Resolver::new(),
+        resolver,
         by_path: path.iter().map(|path| (path.clone(), 0)).collect(),
-        files: vec![File::new(first, syntax, path, false)?],
+        files: vec![File::new(first, syntax, path, config, false)?],
     };
     let mut next = 0;
     while let Some(file) = linker.files.get_mut(next) {
         for request in std::mem::take(&mut file.outline.requests) {
             let import = linker.follow(next, &request)?;
+            if let (Import::Module(index), false) = (&import, request.is_late) {
+                linker.files[next].imported.push(*index);
+            }
             linker.files[next].imports.entry(request.specifier).or_insert(import);
         }
         next += 1;
     }
     linker.check_names()?;
     let by_name: BTreeSet<_> = linker.files.iter().flat_map(File::imported_by_name).collect();
+    let graph: Vec<_> = linker.files.iter().map(|file| (file.kind, &file.imported[..])).collect();
+    let runs_first = order::runs_first(&graph);
+    linker.files[0].module.linked.get_or_insert_default().runs_first = runs_first;
     Ok(Some(linker.files.into_iter().enumerate().map(|(index, file)| file.finish(by_name.contains(&index))).collect()))
 }
 
@@ -65,9 +76,18 @@ fn is_es(module: &Module) -> bool {
 }
 
 impl File {
-    fn new(mut module: Module, syntax: Syntax, path: Option<PathBuf>, is_vendored: bool) -> Result<Self, Failure> {
+    fn new(
+        mut module: Module,
+        syntax: Syntax,
+        path: Option<PathBuf>,
+        config: Config,
+        is_vendored: bool,
+    ) -> Result<Self, Failure> {
         if syntax == Syntax::TypeScript {
-            module = typescript::transform(module)?;
+            let options = typescript::Options::of(config.as_ref().map(Option::as_deref));
+            module = typescript::transform(module, &options)?;
+            module.linked.get_or_insert_default().imports_as_node =
+                options.follows_node && path.as_deref().is_some_and(Resolver::is_in_a_package_of_modules);
         }
         let kind = match syntax {
             Syntax::Known(kind) => kind,
@@ -86,7 +106,7 @@ impl File {
         if is_vendored {
             outline.set_node_env(&mut module.source);
         }
-        Ok(Self { module, outline, path, imports: BTreeMap::new(), kind, is_vendored })
+        Ok(Self { module, outline, path, config, imported: Vec::new(), imports: BTreeMap::new(), kind, is_vendored })
     }
 
     /// The modules of which it takes more than the default.
@@ -117,7 +137,9 @@ impl Linker<'_> {
     fn follow(&mut self, from: usize, request: &Request) -> Result<Import, Failure> {
         let file = &self.files[from];
         let found = file.path.as_deref().ok_or(Unresolved::NotFollowed);
-        let path = match found.and_then(|path| self.resolver.resolve(path, &request.specifier, request.is_require)) {
+        let path = match found
+            .and_then(|path| self.resolver.resolve(path, &file.config, &request.specifier, request.is_require))
+        {
             Ok(path) => path,
             Err(why) => {
                 let why = format!("`{}` {why}", request.specifier);
@@ -139,8 +161,13 @@ impl Linker<'_> {
         let source = text.map_err(|why| file.module.failure(request.offset, why))?;
         let syntax = Syntax::of(&path).unwrap_or(Syntax::JavaScript);
         let is_vendored = relative.split('/').any(|part| part == "node_modules");
+        // To `tsc`, a file that is imported is part of the project, whether or not that lists it.
+        let config = match self.resolver.config(&path) {
+            Ok(None) if !is_vendored => file.config.clone(),
+            own => own,
+        };
         self.by_path.insert(path.clone(), self.files.len());
-        self.files.push(File::new(Module { name, source, linked: None }, syntax, Some(path), is_vendored)?);
+        self.files.push(File::new(Module { name, source, linked: None }, syntax, Some(path), config, is_vendored)?);
         Ok(Import::Module(self.files.len() - 1))
     }
 

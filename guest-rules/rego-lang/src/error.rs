@@ -49,6 +49,18 @@ pub enum Problem {
     Arity { name: String, wanted: usize, given: usize },
     #[error("`{0}` is a function, so it must be called")]
     NotCalled(String),
+    #[error("argument {position} of `{name}` must be {wanted}, but it is {given}")]
+    Argument { name: String, position: usize, wanted: String, given: String },
+    #[error("the two sides are never equal: one is {left}, and the other is {right}")]
+    NeverEqual { left: String, right: String },
+    #[error("there is no {key} in {whole}{hint}")]
+    NoSuchKey { key: String, whole: String, hint: String },
+    #[error("the keys of {whole} are {wanted}, but this one is {given}")]
+    KeyType { whole: String, wanted: String, given: String },
+    #[error("this looks into {0}, which is no array, object or set")]
+    NoCollection(String),
+    #[error("`{0}` is the name of an import above; give one of them another with `as`")]
+    ImportedTwice(&'static str),
     #[error("`with` {0}")]
     With(&'static str),
     #[error("`{rule}` is defined {how}")]

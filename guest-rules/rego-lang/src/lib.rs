@@ -11,9 +11,14 @@ mod policy;
 mod syntax;
 mod value;
 
-pub use builtins::initialize;
 pub use compile::entry::{Outcome, tags};
 pub use compile::{Goal, Module, Sources, UnusableData};
 pub use error::{Error, Place};
 pub use policy::{Line, Policy};
 pub use value::{EMPTY_OBJECT, Value, json, string};
+
+/// Builds the tables that every policy shares, so that they are in the engine's snapshot.
+pub fn initialize() {
+    builtins::initialize();
+    compile::types::initialize();
+}

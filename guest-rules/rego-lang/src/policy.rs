@@ -7,7 +7,7 @@ use pointsman_source::Mentions;
 use crate::builtins;
 use crate::compile::entry::{self, Outcome};
 use crate::compile::{Compiled, Sources, Test, compile, mentions};
-use crate::error::{Problem, Result};
+use crate::error::{Error, Problem, Result};
 use crate::machine::{Machine, Memory, Watch};
 use crate::value::{self, Node, TRUE, Value, array, boolean, json, record, string};
 
@@ -30,6 +30,11 @@ impl Policy {
     pub fn compile(sources: &Sources) -> Result<Self> {
         let compiled = compile(sources)?;
         Ok(Self { memory: Memory::new(&compiled.program), compiled, reached: None })
+    }
+
+    /// Why OPA would refuse it, although it can run: it is mistyped, or two imports have one name.
+    pub fn objection(&self) -> Option<&Error> {
+        self.compiled.objection.as_ref()
     }
 
     /// The result, or `None` if it is undefined.

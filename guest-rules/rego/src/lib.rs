@@ -89,6 +89,10 @@ impl Language for Rego {
         }
     }
 
+    fn objection(&self) -> Option<Failure> {
+        Some(self.failure(FailureKind::Compile, self.policy.as_ref()?.objection()?))
+    }
+
     fn reads(&mut self) -> Option<Vec<Vec<String>>> {
         self.policy.as_ref().filter(|_| self.task == Task::Decide).map(Policy::reads)
     }

@@ -16,7 +16,9 @@ impl Failure {
 pub fn not_tags(shown: &str) -> Failure {
     let cut = shown.char_indices().nth(SHOWN_CHARACTERS);
     let shown = cut.map_or_else(|| shown.to_owned(), |(end, _)| format!("{}…", &shown[..end]));
-    let message = format!("the result is `{shown}`, but tags are a list of strings, a string or a boolean");
+    let message = format!(
+        "the result is `{shown}`, but tags are a list of strings, a string or a boolean, alone or as the member `tags` of an object"
+    );
     Failure::new(FailureKind::Result, message)
 }
 

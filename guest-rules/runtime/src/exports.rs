@@ -110,6 +110,13 @@ impl image::Guest for Exports {
         with_engine(Engine::compile)
     }
 
+    fn objection() -> Option<Failure> {
+        with_engine(|engine| {
+            engine.compile().ok()?;
+            engine.language.objection()
+        })
+    }
+
     fn reads() -> Option<Vec<Vec<String>>> {
         with_engine(|engine| {
             engine.compile().ok()?;

@@ -83,6 +83,8 @@ pub trait Language {
 
     fn evaluate(&mut self, scope: String, data: String, want: Want) -> Result<Answer, Failure>;
 
+    fn objection(&self) -> Option<Failure>;
+
     fn outcomes(&mut self) -> Option<Vec<Outcome>>;
 
     fn reads(&mut self) -> Option<Vec<Vec<String>>>;

@@ -18,6 +18,13 @@ const DEEPEST: usize = 160;
 #[error("{0}")]
 pub struct JsonError(String);
 
+impl JsonError {
+    /// For JSON that parses, and is still not what was wanted.
+    pub fn new(why: String) -> Self {
+        Self(why)
+    }
+}
+
 impl From<JsonError> for Error {
     fn from(error: JsonError) -> Self {
         Self::input(error)

@@ -12,7 +12,7 @@ mod suggest;
 
 pub use error::{Error, ErrorKind};
 pub use setting::Setting;
-pub use suggest::nearest;
+pub use suggest::{misspelt_member, nearest};
 
 /// A random id. Knowing one tells nothing of another, as a pid, a job's id or an inbox is all that guards what it names.
 pub fn unique_id() -> String {

@@ -1,3 +1,5 @@
+use serde_json::{Map, Value};
+
 /// `; did you mean …?` with up to three candidates that are near the name, or nothing.
 pub fn nearest<'a>(name: &str, candidates: impl IntoIterator<Item = &'a str>) -> String {
     // Bounded, so that many mistakes in a large flow do not cost their product.
@@ -14,4 +16,34 @@ pub fn nearest<'a>(name: &str, candidates: impl IntoIterator<Item = &'a str>) ->
     near.dedup();
     let names: Vec<_> = near.iter().take(3).map(|(_, candidate)| *candidate).collect();
     if names.is_empty() { String::new() } else { format!("; did you mean `{}`?", names.join("` or `")) }
+}
+
+/// Whether `given` is most likely `ours`, misspelt. It is stricter than [`nearest`], as it decides a refusal.
+fn is_misspelling(given: &str, ours: &str) -> bool {
+    let fold = |name: &str| name.to_lowercase().replace(['_', '-', ' '], "").replace("ies", "y");
+    if given.len() > 2 * ours.len() + 2 {
+        return false;
+    }
+    let (given, ours) = (fold(given), fold(ours));
+    // Many short words differ in their first letter alone, such as `text` and `next`.
+    let may_be_near = ours.len() > 4 || ours.len() > 2 && given.chars().next() == ours.chars().next();
+    given == ours || may_be_near && strsim::osa_distance(&given, &ours) <= 1 + usize::from(ours.len() > 8)
+}
+
+/// Says which member of an object stands, misspelt, in place of one of ours. Editors and Go programs write members of
+/// their own and leave ours empty, so an empty member counts as absent.
+pub fn misspelt_member(members: &Map<String, Value>, ours: &[&str]) -> Option<String> {
+    let is_filled = |value: &Value| match value {
+        Value::Null => false,
+        Value::String(text) => !text.is_empty(),
+        Value::Array(items) => !items.is_empty(),
+        Value::Object(members) => !members.is_empty(),
+        Value::Bool(_) | Value::Number(_) => true,
+    };
+    let mut strays = members.iter().filter(|(name, value)| !ours.contains(&name.as_str()) && is_filled(value));
+    strays.find_map(|(stray, _)| {
+        let meant =
+            ours.iter().find(|name| !members.get(**name).is_some_and(is_filled) && is_misspelling(stray, name))?;
+        Some(format!("there is no member `{stray}`; did you mean `{meant}`?"))
+    })
 }

@@ -24,7 +24,7 @@ pub fn defects(flow: &Flow) -> impl Iterator<Item = Problem> {
 pub fn set_aside(node: &mut Node, why: &str) {
     let why = defect(node).unwrap_or(why).to_owned();
     *node = Node {
-        // A broken service is a step that a flow goes on without, and a wait is none.
+        // A flow may go on without a broken service, but never without a wait.
         kind: if Outline::of(node).is_some() { NodeType::Void } else { node.kind },
         title: std::mem::take(&mut node.title),
         meta: Map::from_iter([(BROKEN.to_owned(), why.into())]),

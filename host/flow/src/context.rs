@@ -60,6 +60,8 @@ impl From<PathError> for Fault {
 pub(crate) enum Author {
     /// Every number went through a double.
     JavaScript,
+    /// Integers are exact, as those beyond 2^53 are `BigInt`.
+    JavaScriptWithBigInt,
     /// Integers are exact; fractions went through a double.
     Rego,
     /// A component of another toolchain, which is taken to keep its integers exact too.

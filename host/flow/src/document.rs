@@ -266,9 +266,10 @@ fn whole_if_possible<S: serde::Serializer>(number: &f64, writer: S) -> Result<S:
 }
 
 impl Flow {
-    /// Reads a flow document.
+    /// Reads a flow document. Unknown members are passed over, unless they are near misses of its own.
     pub fn parse(text: &str) -> Result<Self, JsonError> {
-        json::parse(text)
+        let flow = json::parse(text)?;
+        crate::spelling::mistake(&json::parse(text)?).map_or(Ok(flow), |why| Err(JsonError::new(why)))
     }
 
     /// The ids of the other flows that its edges and GoTos lead to.

@@ -138,10 +138,10 @@ pub fn parse(text: &str) -> Result<Flow, JsonError> {
         #[serde(deserialize_with = "or_default")]
         nodes: Vec<Value>,
     }
-    let mut flow = Flow::parse(text).or_else(|_| {
+    let mut flow = json::parse::<Flow>(text).or_else(|_| {
         let Outline { info, nodes } = json::parse(text)?;
         let read = |given: &Value| json::from_value(given).unwrap_or_else(|why| salvage(given, &why));
-        Ok(Flow { uuid: String::new(), info, nodes: nodes.iter().map(read).collect() })
+        Ok::<_, JsonError>(Flow { uuid: String::new(), info, nodes: nodes.iter().map(read).collect() })
     })?;
     // Nothing can lead to a node without an id.
     flow.nodes.retain(|node| !node.uuid.is_empty());

@@ -15,6 +15,7 @@
 //! # Ok::<(), pointsman_flow::Problems>(())
 //! ```
 
+mod answers;
 mod broken;
 mod builders;
 mod caps;
@@ -24,6 +25,7 @@ mod document;
 pub mod drafts;
 mod event;
 pub mod json;
+mod mistakes;
 mod path;
 pub mod peers;
 mod plan;
@@ -33,16 +35,19 @@ mod retry;
 mod routing;
 pub mod run;
 pub mod spans;
+pub mod spelling;
 pub mod subject;
 mod template;
 mod validate;
 pub mod wait;
 mod written;
 
+pub use answers::Answers;
 pub use builders::Logic;
 pub use changes::Change;
 pub use document::{Account, Body, Edge, Extrinsic, Flow, Goto, Node, NodeType, Plugin, RuleBody, RuleLimits, Target};
 pub use event::{Event, EventKind, Level};
+pub use mistakes::mistakes;
 pub use path::JsonPath;
 pub use plan::Plan;
 pub use problem::{Problem, Problems};

@@ -9,7 +9,7 @@ use sha2::{Digest, Sha256};
 use crate::context::Author;
 use crate::planner::{self, Jump, Numbers, Planned, Planner};
 use crate::wait::Outline;
-use crate::{Flow, Node, Problem, Problems, drafts};
+use crate::{Flow, Node, Problem, Problems, drafts, mistakes};
 
 /// A flow and those that it calls. Every edge in it has a target, and every path parses.
 #[derive(Debug)]
@@ -22,7 +22,15 @@ pub struct Plan {
 impl Plan {
     /// The first flow is the one that runs. The error holds every problem of every flow.
     pub fn new(flows: impl IntoIterator<Item = Flow>) -> Result<Self, Problems> {
-        let mut flows: Vec<_> = flows.into_iter().collect();
+        let flows: Vec<_> = flows.into_iter().collect();
+        if flows.iter().any(|flow| !mistakes(flow).is_empty()) {
+            return Err(Problems(Self::problems(&flows)));
+        }
+        Self::of_stored(flows)
+    }
+
+    /// For flows that were accepted before, perhaps by an earlier release. Only what cannot run is refused.
+    pub fn of_stored(mut flows: Vec<Flow>) -> Result<Self, Problems> {
         drafts::settle(&mut flows, false);
         let (numbers, nodes) = Planner::plan(&flows, false).map_err(Problems)?;
         let mut plan = Self { flows, numbers, nodes };
@@ -41,12 +49,17 @@ impl Plan {
     }
 
     fn refusals(flows: &[Flow], is_partial: bool) -> Vec<Problem> {
-        Planner::plan(&drafts::settled(flows, is_partial), is_partial).err().unwrap_or_default()
+        let mut problems = Planner::plan(&drafts::settled(flows, is_partial), is_partial).err().unwrap_or_default();
+        problems.extend(flows.iter().flat_map(mistakes));
+        problems
     }
 
-    /// Says what the package of the node with this number is written in, which decides how far its numbers are exact.
-    pub fn set_language(&mut self, node: usize, language: &str) {
-        self.nodes[node].author = Author::writing(language);
+    /// Says what the rule of the node with this number is written in, and how far its numbers are exact.
+    pub fn set_language(&mut self, node: usize, language: &str, keeps_long_integers: bool) {
+        self.nodes[node].author = match Author::writing(language) {
+            Author::JavaScript if keeps_long_integers => Author::JavaScriptWithBigInt,
+            other => other,
+        };
     }
 
     fn link_joins(&mut self) {

@@ -4,7 +4,7 @@ use pointsman_base::json::typed_or_text;
 use pointsman_base::{Error, nearest};
 use serde_json::{Map, Value};
 
-use crate::spans::read_duration;
+use crate::spans::read_stored_duration;
 use crate::wait::Outline;
 use crate::{Node, NodeType};
 
@@ -43,7 +43,7 @@ impl Retry {
         let member = |key: &str| given.get(key).filter(|value| !value.is_null() && *value != "");
         let span = |key: &str| {
             let bad_duration = |why: Error| ("bad-duration", format!("in `meta.retry.{key}`, {why}"));
-            member(key).map(read_duration).transpose().map_err(bad_duration)
+            member(key).map(read_stored_duration).transpose().map_err(bad_duration)
         };
         let attempts = member("attempts").map_or(Some(DEFAULT.attempts), |count| typed_or_text(count).ok());
         let factor = member("factor").map_or(Some(DEFAULT.factor), |factor| typed_or_text(factor).ok());

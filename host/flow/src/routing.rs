@@ -13,11 +13,11 @@ pub(crate) enum Ending {
     Tags(Vec<String>),
     NoTags,
     Stop,
-    /// Only a plugin that reports its own error keeps the tags that it named.
+    /// Only under Inflowenger's terms does a plugin that reports its own error keep the tags that it named.
     Failed {
         tags: Vec<String>,
-        /// Whether it is a step that the flow can go on without, if it has no tagged edge.
-        is_step: bool,
+        /// Whether it is a step that the flow may go on without, if it has no tagged edge.
+        goes_on: bool,
     },
 }
 
@@ -38,7 +38,7 @@ pub(crate) fn select(node: &Node, ending: &Ending) -> Vec<bool> {
         Ending::Stop => those(&|_| false),
         Ending::Failed { tags, .. } if !tags.is_empty() => sharing(tags),
         // A decider that broke must never fire its else, which may be "approve".
-        Ending::Failed { is_step, .. } if !is_step || node.has_tagged_edges() => sharing(&[EXCEPTION.to_owned()]),
+        Ending::Failed { goes_on, .. } if !goes_on || node.has_tagged_edges() => sharing(&[EXCEPTION.to_owned()]),
         Ending::Failed { .. } => or_untagged(sharing(&[EXCEPTION.to_owned()])),
     }
 }

@@ -22,11 +22,48 @@ fn quoted(value: &Value) -> String {
     excerpt(value.as_str().unwrap_or(&value.to_string()))
 }
 
-/// Reads text such as `48h`. A bare number is refused, as its unit would be a guess.
+/// Rewrites ISO 8601's `P1DT12H` as `1d12h`. There, `M` means months before the `T` and minutes after it.
+fn from_iso(text: &str) -> Option<String> {
+    let text = text.strip_prefix('p')?.replace(',', ".");
+    let (date, time) = text.split_once('t').unwrap_or((&text, ""));
+    let has_only =
+        |part: &str, units: &str| part.chars().all(|own| own.is_ascii_digit() || own == '.' || units.contains(own));
+    (has_only(date, "ymwd") && has_only(time, "hms") && !date.ends_with(|own: char| own.is_ascii_digit()))
+        .then(|| date.replace('m', "months") + time)
+}
+
+/// Whether it has the unit `M`, which is minutes to most people and months to some.
+fn has_capital_m(text: &str) -> bool {
+    !text.starts_with(['P', 'p']) && text.split(|own: char| !own.is_alphabetic()).any(|unit| unit == "M")
+}
+
+pub(crate) fn is_ambiguous(value: &Value) -> bool {
+    value.as_str().is_some_and(|text| has_capital_m(text.trim()) && humantime::parse_duration(text.trim()).is_ok())
+}
+
+/// Reads text such as `48h`, `2 days` or `PT5M`, in any letter case. A bare number is refused, as its unit would be a guess.
+pub fn parse_duration(text: &str) -> Result<Duration, Error> {
+    let (text, shown) = (text.trim(), excerpt(text));
+    if has_capital_m(text) {
+        let why = format!("`{shown}` could mean minutes or months, so write `min` or `months` in place of `M`");
+        return Err(Error::input(why));
+    }
+    let lower = text.to_lowercase();
+    humantime::parse_duration(&from_iso(&lower).unwrap_or(lower))
+        .map_err(|_| Error::input(format!("`{shown}` is no duration, such as `90s`, `48h`, `1d 12h` or `PT5M`")))
+}
+
+/// The same, from JSON to milliseconds.
 pub fn read_duration(value: &Value) -> Result<u64, Error> {
-    let span = value.as_str().and_then(|text| humantime::parse_duration(text.trim()).ok());
-    let refusal = || Error::input(format!("`{}` is no duration, such as `90s`, `48h` or `1d 12h`", quoted(value)));
-    span.map(milliseconds).ok_or_else(refusal)
+    parse_duration(value.as_str().unwrap_or(&value.to_string())).map(milliseconds)
+}
+
+/// For a duration that is written out in a flow. A new flow is refused for an `M`, and in a stored one that means months.
+pub(crate) fn read_stored_duration(value: &Value) -> Result<u64, Error> {
+    match value.as_str().filter(|_| is_ambiguous(value)) {
+        Some(text) => humantime::parse_duration(text.trim()).map(milliseconds).map_err(Error::input),
+        None => read_duration(value),
+    }
 }
 
 /// Reads RFC 3339. All before 1970 is 0.

@@ -4,7 +4,7 @@ use pointsman_base::json::excerpt;
 use pointsman_base::{Error, nearest};
 use serde_json::{Map, Value};
 
-use crate::spans::{read_duration, read_instant};
+use crate::spans::{read_duration, read_instant, read_stored_duration};
 use crate::template::has_placeholder;
 use crate::{Body, Node, subject};
 
@@ -86,8 +86,10 @@ impl<'a> Outline<'a> {
         read("signal", self.signal, read_name)
     }
 
-    pub(crate) fn deadline(self) -> Result<Option<Deadline>, Error> {
-        let after = read("for", self.span, read_duration)?.map(Deadline::After);
+    /// `written` is the same wait before its placeholders were filled in.
+    pub(crate) fn deadline(self, written: Self) -> Result<Option<Deadline>, Error> {
+        let reader = if self.span == written.span { read_stored_duration } else { read_duration };
+        let after = read("for", self.span, reader)?.map(Deadline::After);
         Ok(read("until", self.until, read_instant)?.map(Deadline::At).or(after))
     }
 
@@ -118,6 +120,6 @@ pub(crate) fn problem(op: &Map<String, Value>) -> Option<(&'static str, String)>
     let [signal, span, until] = [outline.signal, outline.span, outline.until]
         .map(|value| value.filter(|value| !value.as_str().is_some_and(has_placeholder)));
     let fixed = Outline { signal, span, until };
-    let bad_duration = fixed.deadline().err().map(|why| ("bad-duration", why.message));
+    let bad_duration = fixed.deadline(fixed).err().map(|why| ("bad-duration", why.message));
     bad_duration.or_else(|| bad_wait(&fixed.name().err()?.message))
 }

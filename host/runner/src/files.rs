@@ -4,7 +4,7 @@ use std::collections::HashMap;
 use std::path::{Path, PathBuf};
 
 use pointsman_base::{Error, Setting, files};
-use pointsman_flow::{Flow, Plan, Problem, Problems};
+use pointsman_flow::{Flow, Plan, Problem, Problems, mistakes};
 use pointsman_hooks::{Canvas, Compiler};
 use pointsman_sandbox::hosting::{load_stored, names_a_file, stored_source};
 use pointsman_sandbox::{Package, Rule, Sandbox};
@@ -81,9 +81,10 @@ impl FlowFiles {
         &self.problems
     }
 
-    /// Fails if a canvas has problems.
+    /// Fails if a canvas has problems, or a flow has a mistake that shows without the others.
     pub fn check_compiled(&self) -> Result<(), Error> {
-        if self.problems.is_empty() { Ok(()) } else { Err(self.explain(Problems(self.problems.clone()).into())) }
+        let problems: Vec<_> = self.problems.iter().cloned().chain(self.flows.iter().flat_map(mistakes)).collect();
+        if problems.is_empty() { Ok(()) } else { Err(self.explain(Problems(problems).into())) }
     }
 
     /// Checks the flows and compiles their rules. The error holds every problem, one to a line.

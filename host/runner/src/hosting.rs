@@ -177,7 +177,7 @@ pub fn resume_recording(
     packages: Packages,
 ) -> Result<(), Error> {
     let rules = recorder.keep_rules_again(recording.rules(), ready, packages)?;
-    ready.moves = recording.take_over(rules);
+    ready.moves = recording.take_over(rules, &ready.run);
     ready.recording = Some(recording);
     Ok(())
 }

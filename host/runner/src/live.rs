@@ -165,7 +165,7 @@ impl Driver {
         let world = World {
             peers,
             waits,
-            mailbox: Mailbox::new(&ready.settings().pid),
+            mailbox: Mailbox::new(&ready.settings().pid, Arc::clone(&ready.flow.plan)),
             arrivals,
             awaited: None,
             deadline,
@@ -269,6 +269,7 @@ impl World {
 impl Outside for World {
     fn begin(&mut self, call: PeerCall) {
         if let Some((waits, wait)) = self.waits.as_mut().zip(call.wait.as_ref()) {
+            self.mailbox.lock().open.extend(wait.signal.clone().zip(call.answers).map(|open| (call.ticket, open)));
             waits.open.insert(call.ticket, (call.origin, wait.clone()));
             return;
         }
@@ -280,6 +281,7 @@ impl Outside for World {
 
     fn end(&mut self, ticket: Ticket, conclusion: Conclusion) {
         self.waits.iter_mut().for_each(|waits| _ = waits.open.remove(&ticket));
+        self.mailbox.lock().open.remove(&ticket);
         match self.calls.remove(&ticket) {
             Some((orders, task)) => {
                 _ = orders.send(Order::End(conclusion));
@@ -307,7 +309,9 @@ impl Outside for World {
         });
         arrival.or_else(|| {
             let waits = self.waits.as_mut().filter(|waits| !waits.open.is_empty())?;
-            waits.poll(&mut self.mailbox.lock().mail).map(|(ticket, input)| Arrival::Input(ticket, input))
+            let state = &mut *self.mailbox.lock();
+            let admit = |ticket, body: &str| state.open.get(&ticket)?.1.admit(body).ok();
+            waits.poll(&mut state.mail, admit).map(|(ticket, input)| Arrival::Input(ticket, input))
         })
     }
 }

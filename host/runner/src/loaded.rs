@@ -4,10 +4,11 @@ use std::collections::HashMap;
 use std::sync::Arc;
 use std::time::{Duration, Instant, SystemTime};
 
-use pointsman_base::{Error, ErrorKind};
+use pointsman_base::{Error, ErrorKind, json};
 use pointsman_flow::run::{Answer, Evaluate, Reader};
 use pointsman_flow::{Body, Node, Plan, Problem, Problems, drafts};
 use pointsman_hooks::{RuleKey, load_inline_rule};
+use pointsman_sandbox::hosting::{has_one_result, keeps_long_integers};
 use pointsman_sandbox::{Ceilings, ContextReader, Evaluation, Limits, Lookup, Rule, Sandbox};
 
 use crate::fingerprint::fingerprint;
@@ -28,8 +29,27 @@ struct NodeRule {
     rule: Rule,
     /// A palette's rules see their scope and nothing more.
     reads_context: bool,
-    /// Whether it is a contract that puts its rule's value under its key, in place of the tags.
-    writes_outputs: bool,
+    writes: Writes,
+}
+
+/// What a contract puts under its key.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+enum Writes {
+    Tags,
+    /// Its rule's result if that is an object, and else its tags.
+    Outputs,
+    Value,
+}
+
+impl Writes {
+    fn of(node: &Node, rule: &Rule) -> Self {
+        match node.meta.get("write_outputs").and_then(|stated| json::typed_or_text(stated).ok()) {
+            _ if node.key.is_empty() => Self::Tags,
+            Some(true) => Self::Value,
+            None if has_one_result(rule) => Self::Outputs,
+            _ => Self::Tags,
+        }
+    }
 }
 
 /// Why a flow's rules do not load.
@@ -114,8 +134,7 @@ impl LoadedFlow {
                 Ok(rule) => Some(NodeRule {
                     rule: rule.clone(),
                     reads_context: !node.meta.contains_key("palette"),
-                    writes_outputs: !node.key.is_empty()
-                        && node.meta.get("write_outputs").is_some_and(|own| own == true),
+                    writes: Writes::of(node, rule),
                 }),
                 Err(Unloaded { error, is_mistake }) => {
                     let problem = Problem::new("rule-does-not-compile", flow, &error.message);
@@ -133,10 +152,11 @@ impl LoadedFlow {
             if !refusals.is_empty() {
                 return Err(LoadError { kind: *kind, problems: Problems(refusals) });
             }
-            plan = Plan::new(flows)?;
+            plan = Plan::of_stored(flows)?;
         }
         for (number, node) in rules.iter().enumerate() {
-            node.iter().for_each(|node| plan.set_language(number, &node.rule.language()));
+            node.iter()
+                .for_each(|node| plan.set_language(number, &node.rule.language(), keeps_long_integers(&node.rule)));
         }
         Ok(Self { plan: Arc::new(plan), rules, limits: None })
     }
@@ -171,8 +191,14 @@ impl LoadedFlow {
         ceilings.memory = work.limits.memory;
         ceilings.timeout_ms = work.limits.timeout_ms;
         let instant = SystemTime::UNIX_EPOCH + Duration::from_nanos(instant);
-        let given =
-            Given { scope: &work.scope, data: &work.data, instant, seed: work.seed, wants_tags: work.wants_tags };
+        let given = Given {
+            scope: &work.scope,
+            data: &work.data,
+            instant,
+            seed: work.seed,
+            wants_tags: work.wants_tags,
+            wants_outputs: node.writes != Writes::Tags,
+        };
         let mut call = given.call().ceilings(ceilings);
         if let Some(limits) = &self.limits {
             call = call.limits(limits);
@@ -180,21 +206,17 @@ impl LoadedFlow {
         if node.reads_context {
             call = call.context(Arc::new(FlowContext(work.reader, meter.cloned())));
         }
-        let ask = |given: Given| {
-            let started = Instant::now();
-            let evaluation = given.ask(&node.rule, &call);
-            meter.inspect(|meter| meter.evaluated(&node.rule, given, &evaluation, started.elapsed()));
-            evaluation
-        };
-        let Evaluation { mut outcome, mut fuel, logs, .. } = ask(given);
-        if let (Ok(Answer::Tags(tags)), true) = (&outcome, node.writes_outputs) {
-            let second = ask(Given { wants_tags: false, ..given });
-            fuel += second.fuel;
-            outcome = second.outcome.map(|answer| match answer {
-                Answer::Value(value) => Answer::Outputs(tags.clone(), value),
-                other => other,
-            });
-        }
+        let started = Instant::now();
+        let evaluation = given.ask(&node.rule, &call);
+        meter.inspect(|meter| meter.evaluated(&node.rule, given, &evaluation, started.elapsed()));
+        let Evaluation { outcome, fuel, logs, .. } = evaluation.and_then(|answer| match answer {
+            Answer::Outputs(tags, value)
+                if node.writes == Writes::Outputs && !value.as_ref().is_some_and(|value| value.starts_with('{')) =>
+            {
+                Ok(Answer::Tags(tags))
+            }
+            other => Ok(other),
+        });
         let error = outcome.as_ref().err().map(|error| error.kind);
         let timed_out_on =
             (error == Some(ErrorKind::Timeout)).then(|| self.question(work.node, &work.scope, &work.data));

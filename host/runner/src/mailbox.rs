@@ -1,14 +1,15 @@
 //! Where a live run's signals come in, from any thread.
 
-use std::collections::HashSet;
+use std::collections::{HashMap, HashSet};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use pointsman_base::Error;
-use pointsman_flow::peers::{MOST_KEPT_SIGNALS, Signal};
+use pointsman_flow::peers::Signal;
+use pointsman_flow::run::Ticket;
+use pointsman_flow::{Answers, Plan};
 use tokio::sync::Notify;
 
 use crate::clock::now;
-use crate::fingerprint::fingerprint;
 use crate::waits::{Letter, Mail};
 
 /// Cloning it gives another handle to the same one.
@@ -17,6 +18,7 @@ pub struct Mailbox(Arc<Shared>);
 
 struct Shared {
     pid: String,
+    plan: Arc<Plan>,
     state: Mutex<State>,
     news: Notify,
 }
@@ -27,13 +29,15 @@ pub(crate) struct State {
     /// The store may have signals that it has not.
     pub(crate) is_stale: bool,
     pub(crate) is_closed: bool,
-    /// Fingerprints of the ids that it has seen.
-    ids: HashSet<String>,
+    /// The signal that each open wait is for, and what it can use.
+    pub(crate) open: HashMap<Ticket, (String, Arc<Answers>)>,
+    /// Of the signals that it has had.
+    keys: HashSet<String>,
 }
 
 impl Mailbox {
-    pub(crate) fn new(pid: &str) -> Self {
-        Self(Arc::new(Shared { pid: pid.to_owned(), state: Mutex::default(), news: Notify::new() }))
+    pub(crate) fn new(pid: &str, plan: Arc<Plan>) -> Self {
+        Self(Arc::new(Shared { pid: pid.to_owned(), plan, state: Mutex::default(), news: Notify::new() }))
     }
 
     pub(crate) fn lock(&self) -> MutexGuard<'_, State> {
@@ -45,18 +49,22 @@ impl Mailbox {
     }
 
     /// For a run that keeps its signals in memory.
-    pub fn post(&self, Signal { name, body, id, .. }: Signal) -> Result<(), Error> {
-        let id = id.map(|id| fingerprint(&[&name, &id]));
+    pub fn post(&self, signal: Signal) -> Result<(), Error> {
+        let key = signal.key();
         let mut state = self.lock();
-        if id.as_ref().is_some_and(|id| state.ids.contains(id)) {
-            return Ok(());
+        if state.keys.contains(&key) {
+            return if signal.id.is_some() { Ok(()) } else { Err(Signal::repeated()) };
         } else if state.is_closed {
             return Err(Signal::too_late(&self.0.pid));
-        } else if state.mail.kept.len() >= MOST_KEPT_SIGNALS {
+        }
+        self.0.plan.check_signal(&signal)?;
+        let waits = state.open.values().filter(|(name, _)| *name == signal.name);
+        let is_awaited = Answers::any_admits(waits.map(|(_, answers)| &**answers), &signal.body)?;
+        if state.mail.kept.len() >= Signal::most_kept(is_awaited) {
             return Err(Signal::too_many());
         }
-        state.ids.extend(id);
-        state.mail.kept.push_back(Letter { name, body, sent: now(), revision: 0 });
+        state.keys.insert(key);
+        state.mail.kept.push_back(Letter { name: signal.name, body: signal.body, sent: now(), revision: 0 });
         self.0.news.notify_one();
         Ok(())
     }

@@ -16,6 +16,8 @@ pub struct Given<'a> {
     pub seed: u64,
     /// False if it is asked for its value.
     pub wants_tags: bool,
+    /// Whether it is asked for its value beside its tags.
+    pub wants_outputs: bool,
 }
 
 impl<'a> Given<'a> {
@@ -27,6 +29,9 @@ impl<'a> Given<'a> {
     /// Makes that call.
     pub fn ask(&self, rule: &Rule, call: &Call) -> Evaluation<Answer> {
         match self.wants_tags {
+            true if self.wants_outputs => {
+                rule.tags_and_value(call).and_then(|(tags, value)| Ok(Answer::Outputs(tags, value)))
+            }
             true => rule.tags(call).and_then(|tags| Ok(Answer::Tags(tags))),
             false => rule.value(call).and_then(|value| Ok(Answer::Value(value))),
         }

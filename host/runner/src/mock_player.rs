@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, HashMap, VecDeque};
 use pointsman_base::nearest;
 use pointsman_flow::peers::crash;
 use pointsman_flow::run::{Cause, Clock, Conclusion, Input, PeerCall, Response, Ticket, Wait};
-use pointsman_flow::{Event, Run, subject, wait};
+use pointsman_flow::{Answers, Event, Run, subject, wait};
 use serde_json::json;
 
 use crate::mock::{JobMock, Mocks, ServiceMock};
@@ -99,6 +99,20 @@ impl MockPlayer {
         }
     }
 
+    /// As on a host, a signal that the wait cannot use leaves it waiting. With no deadline, that is the mock's mistake.
+    fn play(&mut self, ticket: Ticket, wait: Wait, signal: Option<Played>, answers: Option<&Answers>) {
+        let admit = |played: Played| match answers.filter(|_| played.sent <= wait.until) {
+            Some(answers) => answers.admit(&played.body).map(|body| Played { body, ..played }),
+            None => Ok(played),
+        };
+        match signal.map(admit).transpose() {
+            Err(why) if !wait.has_deadline => {
+                self.queue(ticket, Input::Failed(Cause::Refused, format!("the mock's signal is refused: {why}")));
+            }
+            admitted => self.waits.begin(ticket, wait, admitted.unwrap_or_default()),
+        }
+    }
+
     fn job(&mut self, subject: &str) -> Result<Vec<Input>, Input> {
         let commands = match next(&self.mocks.plugins, &mut self.plugin_turns, subject)? {
             Some(JobMock::Commands(commands)) => &commands[..],
@@ -116,7 +130,7 @@ impl Outside for MockPlayer {
     fn begin(&mut self, call: PeerCall) {
         if let Some(wait) = call.wait {
             return match self.signal(&wait) {
-                Ok(signal) => self.waits.begin(call.ticket, wait, signal),
+                Ok(signal) => self.play(call.ticket, wait, signal, call.answers.as_deref()),
                 Err(failure) => self.queue(call.ticket, failure),
             };
         }

@@ -68,7 +68,12 @@ impl Waits {
     }
 
     /// Ends one wait, if any is due. However late a run hears of them, signals and deadlines keep their order.
-    pub(crate) fn poll(&mut self, mail: &mut Mail) -> Option<(Ticket, Input)> {
+    /// `admit` gives a signal's body as a wait is to read it, unless that wait cannot use it.
+    pub(crate) fn poll(
+        &mut self,
+        mail: &mut Mail,
+        admit: impl Fn(Ticket, &str) -> Option<String>,
+    ) -> Option<(Ticket, Input)> {
         let overdue = self.overdue();
         let now = now().saturating_add_signed(self.lead);
         let sent = |letter: &Letter| letter.sent.saturating_add_signed(self.lead);
@@ -76,14 +81,15 @@ impl Waits {
             let is_first = overdue.is_none_or(|(_, wait)| sent(letter) <= wait.until);
             let takes =
                 |wait: &Wait| is_first && wait.signal.as_ref() == Some(&letter.name) && sent(letter) <= wait.until;
-            self.open.iter().find(|(_, (_, wait))| takes(wait)).map(|(ticket, (_, wait))| (place, *ticket, wait))
+            let mut waits = self.open.iter().filter(|(_, (_, wait))| takes(wait));
+            waits.find_map(|(ticket, (_, wait))| Some((place, *ticket, wait, admit(*ticket, &letter.body)?)))
         };
         let (ticket, input) = match mail.kept.iter().enumerate().find_map(taker) {
-            Some((place, ticket, wait)) => {
+            Some((place, ticket, wait, body)) => {
                 let letter = mail.kept.remove(place)?;
                 mail.taken.extend(mail.read_at.map(|_| letter.revision));
                 let sent = sent(&letter);
-                (ticket, wait.answer(letter.body, sent, now))
+                (ticket, wait.answer(body, sent, now))
             }
             None => {
                 let (ticket, wait) = overdue.filter(|(_, wait)| !mail.may_lack_signal_for(wait))?;

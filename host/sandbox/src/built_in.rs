@@ -6,10 +6,13 @@ use crate::digest::sha256_hex;
 use crate::{Error, Language};
 
 /// The SHA-256 of each engine that an earlier release built into its packages.
-const EARLIER_ENGINES: [(Language, &str); 2] = [
+const EARLIER_ENGINES: [(Language, &str); 4] = [
     // c5d7135
     (Language::JavaScript, "1473774f572741fcddad28b403db03992699ef1cb29b31261efc8bc244a74352"),
     (Language::Rego, "da68450c31a69b0eb41caa61e7f4bc3227cbfff3790ff9758287a0f38a281664"),
+    // e5767cc
+    (Language::JavaScript, "2efc249ba48c7cd1ef42c7a1738438bff330431caaad020a07f5ee3f2a4e9893"),
+    (Language::Rego, "8c3ed403e3c8ba918a5d3b9f139eb3f1aa6cb4c1a0c3f209b4c71d417be789ec"),
 ];
 
 pub(crate) fn compressed(language: Language) -> &'static [u8] {

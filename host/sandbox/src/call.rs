@@ -20,11 +20,20 @@ pub struct Call<'a> {
 }
 
 impl<'a> Call<'a> {
-    /// A call on this JSON scope, with `{}` for data, the present instant and seed 0.
+    /// A call on this JSON scope, with `{}` for data, the present instant and a fresh seed.
     pub fn new(scope: &'a str) -> Self {
         let instant = SystemTime::now();
         let ceilings = Ceilings::default();
-        Self { scope, data: "{}", instant, seed: 0, ceilings, limits: None, context: None, coverage: false }
+        Self {
+            scope,
+            data: "{}",
+            instant,
+            seed: fresh_seed(instant),
+            ceilings,
+            limits: None,
+            context: None,
+            coverage: false,
+        }
     }
 
     /// The rule's settings, as JSON.
@@ -77,6 +86,13 @@ impl<'a> Call<'a> {
     }
 }
 
+/// Forked workers all repeat the generator, and asking the system would cost a tenth of a call, so the instant goes in too.
+fn fresh_seed(instant: SystemTime) -> u64 {
+    let nanoseconds = instant.duration_since(SystemTime::UNIX_EPOCH).unwrap_or_default().as_nanos() as u64;
+    // A number of 53 bits survives in any JSON reader.
+    fastrand::Rng::with_seed(fastrand::u64(..) ^ nanoseconds).u64(..1 << 53)
+}
+
 /// Reads an RFC 3339 instant, such as `2030-01-02T03:04:05Z`.
 pub fn parse_instant(text: &str) -> Result<SystemTime, Error> {
     let parsed = OffsetDateTime::parse(text, &Rfc3339);
@@ -109,8 +125,8 @@ pub enum Lookup {
     TooCostly(String),
 }
 
-/// What one call gave, and what it cost.
-#[derive(Debug, Clone, PartialEq, Eq)]
+/// What one call gave, and what it cost. Two are equal whatever their seeds were.
+#[derive(Debug, Clone, Eq)]
 #[non_exhaustive]
 pub struct Evaluation<T> {
     /// The answer, or why there is none.
@@ -123,6 +139,8 @@ pub struct Evaluation<T> {
     pub logs: Vec<String>,
     /// Empty unless [`Call::coverage`] asked for it.
     pub coverage: Vec<CoveredLine>,
+    /// What its random numbers came from. Give it to [`Call::seed`] to repeat the call.
+    pub seed: u64,
 }
 
 /// A line that holds an expression or a statement.
@@ -137,15 +155,23 @@ pub struct CoveredLine {
     pub reached: bool,
 }
 
+impl<T: PartialEq> PartialEq for Evaluation<T> {
+    fn eq(&self, other: &Self) -> bool {
+        let Self { outcome, fuel, memory, logs, coverage, seed: _ } = self;
+        (outcome, fuel, memory, logs, coverage)
+            == (&other.outcome, &other.fuel, &other.memory, &other.logs, &other.coverage)
+    }
+}
+
 impl<T> Evaluation<T> {
     /// An evaluation that never began.
     pub fn refused(error: Error) -> Self {
-        Self { outcome: Err(error), fuel: 0, memory: 0, logs: Vec::new(), coverage: Vec::new() }
+        Self { outcome: Err(error), fuel: 0, memory: 0, logs: Vec::new(), coverage: Vec::new(), seed: 0 }
     }
 
     /// Changes the answer, and keeps the costs.
     pub fn and_then<U>(self, next: impl FnOnce(T) -> Result<U, Error>) -> Evaluation<U> {
-        let Self { outcome, fuel, memory, logs, coverage } = self;
-        Evaluation { outcome: outcome.and_then(next), fuel, memory, logs, coverage }
+        let Self { outcome, fuel, memory, logs, coverage, seed } = self;
+        Evaluation { outcome: outcome.and_then(next), fuel, memory, logs, coverage, seed }
     }
 }

@@ -26,6 +26,7 @@ pub(crate) struct Engine {
     run: ComponentExportIndex,
     reads: Option<ComponentExportIndex>,
     compile: ComponentExportIndex,
+    objection: Option<ComponentExportIndex>,
     outcomes: Option<ComponentExportIndex>,
     mentions: Option<ComponentExportIndex>,
     state: ComponentExportIndex,
@@ -41,6 +42,8 @@ pub(crate) struct Compiled {
     pub(crate) projection: Projection,
     /// What its top level logged.
     pub(crate) logs: Vec<String>,
+    /// A mistake for which a new rule is refused, although it runs.
+    pub(crate) objection: Option<Error>,
     residence: Residence,
 }
 
@@ -63,6 +66,7 @@ impl Engine {
             linked: Linked { runtime: Arc::clone(runtime), pre, is_engine: true },
             run: export(abi::DETAILS, "run")?,
             compile: export(abi::IMAGE, "compile")?,
+            objection: abi::export(component, abi::IMAGE, "objection"),
             outcomes: abi::export(component, abi::IMAGE, "outcomes"),
             mentions: abi::export(component, abi::IMAGE, "mentions"),
             state: export(abi::IMAGE, "state")?,
@@ -77,6 +81,11 @@ impl Engine {
         Ok(engine)
     }
 
+    /// The engines that had no objections also gave JavaScript only doubles.
+    pub(crate) fn has_long_integers(&self) -> bool {
+        self.objection.is_some()
+    }
+
     /// Compiles a rule inside the sandbox.
     pub(crate) fn compile(&self, source: &Source, limits: &Limits) -> Result<Compiled, Error> {
         let compiled = self.with_source(source, limits, |store, instance| {
@@ -87,6 +96,15 @@ impl Engine {
             if source.may_be_a_module() {
                 limits.check_image(source, image.len())?;
             }
+            let objection = match self.objection {
+                Some(export) => {
+                    instance
+                        .get_typed_func::<(), (Option<abi::Failure>,)>(&mut *store, export)?
+                        .call(&mut *store, ())?
+                        .0
+                }
+                None => None,
+            };
             let reads = self
                 .reads
                 .and_then(|reads| instance.get_typed_func::<(), (Option<Vec<Vec<String>>>,)>(&mut *store, reads).ok());
@@ -97,6 +115,7 @@ impl Engine {
                 image,
                 projection: paths.map_or_else(Projection::whole, Projection::of),
                 logs: store.data_mut().log.take_lines(),
+                objection: objection.map(|failure| failure.into_error(Some(source))),
                 residence: Residence::new(),
             })
         });

@@ -223,6 +223,7 @@ impl Linked {
             memory: guest.memory,
             logs: guest.log.take_lines(),
             coverage: Vec::new(),
+            seed: 0,
         }
     }
 

@@ -17,11 +17,27 @@ pub use crate::schema::{lack_at, unknown_members};
 use crate::signing::FOR_FLOW;
 pub use crate::source::may_be_a_module;
 pub use crate::table::{is_meant_as_a_table, read_table, shape_for, steps_to, table_of, unknown_headings};
+pub use crate::yaml::yaml_to_json;
 use crate::{Call, Error, Language, Options, Package, PublicKey, Rule, Sandbox, SecretKey, Source, wrapper};
 
 /// Those that a sandbox was made with.
 pub fn options(sandbox: &Sandbox) -> &Options {
     sandbox.options()
+}
+
+/// The same sandbox, for rules that were accepted before. It loads those to which there is an [`objection`].
+pub fn for_stored_rules(sandbox: &Sandbox) -> Result<Sandbox, Error> {
+    Sandbox::with_options(Options { takes_stored_rules: true, ..sandbox.options().clone() })
+}
+
+/// Why a rule that runs would be refused if it were new.
+pub fn objection(rule: &Rule) -> Option<&Error> {
+    rule.objection()
+}
+
+/// Whether an integer that a rule gives has the digits that it means, and is no rounded one.
+pub fn keeps_long_integers(rule: &Rule) -> bool {
+    rule.keeps_long_integers()
 }
 
 /// Whether a stored rule is a package. Any other is a [`Source`] as JSON.
@@ -68,10 +84,15 @@ pub fn shape_of(source: &Source) -> Option<&Shape> {
 
 /// The rows that decide a call, if the rule is a table or the palette's `decision_table`, and the call does not fail.
 pub fn rows_for(rule: &Rule, scope: &str, data: &str) -> Option<Vec<u32>> {
-    rule.source().filter(|source| source.runs_a_table() || source.operator() == Some("decision_table"))?;
+    rule.source().filter(|source| source.has_rows())?;
     let mut data: Map<String, Value> = json::parse(data).unwrap_or_default();
     data.insert("$rows".to_owned(), true.into());
     json::parse(&rule.value(&Call::new(scope).data(&Value::from(data).to_string())).outcome.ok()??).ok()
+}
+
+/// Whether a rule's value is the very result that its tags are read from. A table's is its row, and a component's anything.
+pub fn has_one_result(rule: &Rule) -> bool {
+    rule.source().is_some_and(|source| !source.has_rows())
 }
 
 /// What the source of a loaded rule shows that it reads of its scope.

@@ -33,6 +33,7 @@ mod limits;
 mod manifest;
 mod operators;
 mod options;
+mod outputs;
 mod overlay;
 mod package;
 mod project;
@@ -53,6 +54,7 @@ mod test_file;
 pub mod testing;
 mod wasi;
 mod wrapper;
+mod yaml;
 mod yaml_limits;
 
 /// The first name of [`ContextReader`].

@@ -22,6 +22,8 @@ pub struct Options {
     /// Is given any component but our own engines, and has another process call [`precompile`](crate::Sandbox::precompile)
     /// on it with the same cache. Compiling then cannot stall or exhaust this one.
     pub compile_apart: Option<CompileApart>,
+    /// Whether it loads what an earlier release accepted, and this one refuses in a new rule.
+    pub(crate) takes_stored_rules: bool,
 }
 
 pub(crate) type CompileApart = Arc<dyn Fn(&[u8]) -> Result<(), String> + Send + Sync>;
@@ -44,6 +46,7 @@ impl Default for Options {
             on_compile: |_| {},
             fast_paths: true,
             compile_apart: None,
+            takes_stored_rules: false,
         }
     }
 }

@@ -7,6 +7,7 @@ use wasmtime::Store;
 use wasmtime::component::types::{ComponentItem, Type};
 use wasmtime::component::{Component, ComponentExportIndex, Instance};
 
+use crate::Language;
 use crate::abi::{self, Answer, Report, Request, Want};
 use crate::engine::{Compiled, Engine};
 use crate::engines::Engines;
@@ -77,6 +78,10 @@ impl Code {
         linked.run(guest, work)
     }
 
+    pub(crate) fn objection(&self) -> Option<&Error> {
+        if let Self::Shared { compiled, .. } = self { compiled.objection.as_ref() } else { None }
+    }
+
     /// Gives the rule its whole scope, unless `proven` is the same source and shows what it reads.
     pub(crate) fn project_only_as(&mut self, proven: impl FnOnce() -> Option<Self>) {
         if let Self::Shared { compiled, .. } = self
@@ -102,7 +107,8 @@ impl Code {
 
     fn check_scope(&self, whole: &str, projected: Option<&str>) -> Result<(), Error> {
         let Self::Shared { compiled, source: Source { scope: Some(shape), .. }, .. } = self else { return Ok(()) };
-        let json = projected.filter(|_| compiled.projection.covers(shape)).unwrap_or(whole);
+        let json =
+            projected.filter(|_| !shape.needs_whole_scope() && compiled.projection.covers(shape)).unwrap_or(whole);
         shape.check(json).map_err(|why| Error::input(why.to_string()))
     }
 }
@@ -120,10 +126,21 @@ impl Rule {
             let Answer::Tags(tags) = answer else {
                 return Err(Error::new(ErrorKind::Result, "the rule gave a value where tags were asked for"));
             };
-            self.limits_of(call).check_tags(&tags)?;
-            self.manifest().map_or(Ok(()), |manifest| manifest.check_declared(&tags))?;
-            Ok(tags)
+            self.check_tags(call, &tags).map(|()| tags)
         })
+    }
+
+    /// Evaluates the rule once, for its tags and for the value that they were read from, as JSON.
+    pub fn tags_and_value(&self, call: &Call) -> Evaluation<(Vec<String>, Option<String>)> {
+        self.value(call).and_then(|value| {
+            let tags = crate::outputs::tags_in(value.as_deref(), self.source().is_some_and(Source::has_rows))?;
+            self.check_tags(call, &tags).map(|()| (tags, value))
+        })
+    }
+
+    fn check_tags(&self, call: &Call, tags: &[String]) -> Result<(), Error> {
+        self.limits_of(call).check_tags(tags)?;
+        self.manifest().map_or(Ok(()), |manifest| manifest.check_declared(tags))
     }
 
     /// The tags for any scope and data that serde can write. [`Rule::tags`] takes JSON text, and tells the cost too.
@@ -207,6 +224,20 @@ impl Rule {
         self.manifest().map_or(Ok(given.into()), |manifest| manifest.data_for(given))
     }
 
+    pub(crate) fn objection(&self) -> Option<&Error> {
+        self.0.code.objection()
+    }
+
+    /// Whether an integer that it gives has the digits that it means, however long.
+    pub(crate) fn keeps_long_integers(&self) -> bool {
+        match &self.0.code {
+            Code::Shared { engine, source, .. } if source.language() == Language::JavaScript => {
+                engine.has_long_integers() && self.objection().is_none() && !source.runs_a_table()
+            }
+            _ => self.language() != "js",
+        }
+    }
+
     /// The limits that it was loaded under.
     pub fn limits(&self) -> &Limits {
         &self.0.limits
@@ -237,6 +268,7 @@ impl Rule {
             lines = report.coverage;
             report.outcome.map_err(|failure| table::in_its_terms(failure.into_error(self.source()), self.source()))
         });
+        evaluation.seed = seed;
         evaluation.coverage.extend(lines.iter().map(|line| CoveredLine {
             module: line.module as usize,
             line: line.number as usize,

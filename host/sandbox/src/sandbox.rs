@@ -118,7 +118,7 @@ impl Sandbox {
             None => self.check_source_allowed().and_then(|()| self.compile(source))?,
         };
         let digest = digest_of(source.to_json()?.as_bytes());
-        Ok(self.rule(code, digest, None))
+        Ok(self.rule(self.unless_objected_to(code)?, digest, None))
     }
 
     /// A loaded rule's modules again, made to note the lines that they reach.
@@ -150,7 +150,7 @@ impl Sandbox {
                 Code::own(&self.0.engines.runtime, &component)?
             }
         };
-        Ok(self.rule(code, package.digest(), Some(&package)))
+        Ok(self.rule(self.unless_objected_to(code)?, package.digest(), Some(&package)))
     }
 
     /// Loads a `.js`, `.ts`, `.rego` or `.wasm` file, a table (`.csv`, `.tsv` or `.xlsx`), or a Rego folder or bundle.
@@ -198,7 +198,7 @@ impl Sandbox {
             return Ok(source.with_scope(Some(table::shape_for(schema, &[], table.fields())?)));
         }
         // A mistake in the source is the better message.
-        self.compile(&source)?;
+        self.unless_objected_to(self.compile(&source)?)?;
         let mentions = self.mentions(&source)?;
         let mut errors = schema::unknown_members(schema, &[], &HashSet::new(), &source, &mentions).into_iter();
         if let Some(mut first) = errors.next() {
@@ -273,7 +273,7 @@ impl Sandbox {
 
     /// Makes one self-contained component with no imports. The same arguments give the same bytes.
     pub fn package(&self, source: &Source, manifest: &Manifest) -> Result<Vec<u8>, Error> {
-        self.compile(source)?;
+        self.unless_objected_to(self.compile(source)?)?;
         let mut source = source.clone().without_folders();
         let mut manifest = manifest.clone();
         // The engine enforces the declared tags and fields, so that they hold in any host.
@@ -281,6 +281,10 @@ impl Sandbox {
         source.fields.clone_from(&manifest.fields);
         manifest.language = source.language().to_string();
         package::with_manifest(wrapper::wrap(built_in::component(source.language())?, &source)?, &manifest)
+    }
+
+    fn unless_objected_to(&self, code: Code) -> Result<Code, Error> {
+        code.objection().filter(|_| !self.0.options.takes_stored_rules).cloned().map_or(Ok(code), Err)
     }
 
     fn rule(&self, code: Code, digest: String, package: Option<&Package>) -> Rule {

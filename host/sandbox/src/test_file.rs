@@ -6,7 +6,7 @@ use std::path::Path;
 use pointsman_base::{files, json};
 use serde::de::DeserializeOwned;
 
-use crate::{Error, yaml_limits};
+use crate::{Error, yaml};
 
 const FORMAT: u64 = 1;
 /// Those of a file that is a rule. Of several with one name, the first is meant.
@@ -42,8 +42,7 @@ pub fn parse<T: DeserializeOwned>(path: &Path, text: &str) -> Result<T, Error> {
         let read = serde_path_to_error::deserialize(&mut parser).map_err(|why| fail(&why))?;
         return parser.end().map(|()| read).map_err(|why| fail(&why));
     }
-    yaml_limits::check(text).map_err(|why| fail(&why))?;
-    yaml_serde::from_str(text).map_err(|why| fail(&why))
+    yaml::parse(text).map_err(|why| fail(&why.message))
 }
 
 /// serde says ``unknown field `x`, expected one of `a`, `b` ``.

@@ -93,7 +93,7 @@ async fn needed_by_runs(host: &Shared) -> Result<HashSet<String>, Error> {
     }
     let store = host.store();
     let bundle_of = async |pid: String| {
-        let whole = store.peek(&pid).await.map_err(error_of)?;
+        let whole = store.peek(&pid).await.map_err(error_of)?.map(|saved| saved.whole);
         Ok::<_, Error>(whole.and_then(|whole| serde_json::from_slice::<Outline>(&whole).ok()?.bundle))
     };
     let mut pids = store.0.list(Listing::Journals).await.map_err(error_of)?;

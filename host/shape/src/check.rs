@@ -6,7 +6,7 @@ use serde::Deserialize;
 use serde::de::{self, DeserializeSeed, Deserializer, IgnoredAny, MapAccess, SeqAccess, Visitor};
 use serde_json::Value;
 
-use crate::{Bound, Shape, Types, is_same};
+use crate::{Shape, Types, is_same};
 
 const SHOWN_CHOICES: usize = 10;
 
@@ -31,6 +31,12 @@ pub enum Fault {
     NoChoice { choices: String },
     #[error("must be {relation} {bound}, says its schema")]
     OutOfRange { relation: &'static str, bound: serde_json::Number },
+    #[error("does not fit its schema's `{keyword}`{wanted}")]
+    Breaks { keyword: &'static str, wanted: String },
+    #[error("is a member that its schema does not allow")]
+    Forbidden,
+    #[error("takes too much work to check against its schema")]
+    TooHard,
     #[error("cannot be read: {why}")]
     Unreadable { why: String },
 }
@@ -54,7 +60,9 @@ impl Shape {
             path: String::new(),
             fault: Fault::Unreadable { why: why.to_string() },
         };
-        checked.map_err(|why| found.take().unwrap_or_else(|| unreadable(why)))
+        checked.map_err(|why| found.take().unwrap_or_else(|| unreadable(why)))?;
+        let Some(further) = &self.further else { return Ok(()) };
+        further.check(&serde_json::from_str(json).map_err(unreadable)?, json.len())
     }
 }
 
@@ -110,21 +118,9 @@ impl<'a> Checking<'a> {
 
     fn number<E: de::Error>(self, number: &Value) -> Result<(), E> {
         self.scalar(Types::of(number), |choice| is_same(choice, number))?;
-        let value = number.as_f64().unwrap_or(f64::NAN);
-        let ends =
-            [(&self.shape.minimum, 1.0, ["at least", "above"]), (&self.shape.maximum, -1.0, ["at most", "below"])];
-        for (bound, inwards, relations) in ends {
-            let is_past = |bound: &&Bound| {
-                let inside_by = (value - bound.value()) * inwards;
-                inside_by < 0.0 || inside_by == 0.0 && bound.exclusive
-            };
-            if let Some(Bound { at, exclusive }) = bound.as_ref().filter(is_past) {
-                return Err(
-                    self.fail(Fault::OutOfRange { relation: relations[usize::from(*exclusive)], bound: at.clone() })
-                );
-            }
-        }
-        Ok(())
+        let ends = [(&self.shape.minimum, true), (&self.shape.maximum, false)];
+        let fault = ends.into_iter().find_map(|(bound, is_lower)| bound.as_ref()?.fault(number.as_number()?, is_lower));
+        fault.map_or(Ok(()), |fault| Err(self.fail(fault)))
     }
 }
 

@@ -1,8 +1,13 @@
 //! What a JSON Schema says of the members that a rule reads, and the one place where a scope is checked against that.
 //!
-//! A scope is checked as it is parsed, and nothing is built of it.
+//! Types, choices and bounds are checked as the scope is parsed, and nothing is built of it. Only a schema that says more
+//! needs the scope as a value.
 
 mod check;
+mod formats;
+mod further;
+mod numbers;
+mod patterns;
 mod types;
 
 use std::collections::BTreeMap;
@@ -10,6 +15,9 @@ use std::collections::BTreeMap;
 use serde::{Deserialize, Serialize};
 
 pub use check::{Fault, Mismatch};
+pub use formats::is_checked_format;
+pub use further::{Further, Keyword, Part};
+pub use patterns::Pattern;
 pub use types::Types;
 
 /// What one value must be. The default allows anything. Packages store this, so members may only be added.
@@ -40,6 +48,16 @@ pub struct Shape {
     /// As a list: each item.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub items: Option<Box<Shape>>,
+    /// Of the whole scope: all that its schema says of what is read, if that is more than the above.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub further: Option<Box<Further>>,
+}
+
+impl Shape {
+    /// Whether it looks at members that the rule does not read.
+    pub fn needs_whole_scope(&self) -> bool {
+        self.further.as_ref().is_some_and(|further| further.needs_whole_scope)
+    }
 }
 
 /// One end of a range of numbers.
@@ -61,6 +79,16 @@ impl Bound {
 
 /// Whether two values are the same choice, as `2` and `2.0` are.
 pub fn is_same(left: &serde_json::Value, right: &serde_json::Value) -> bool {
-    let Some((left, right)) = left.as_number().zip(right.as_number()) else { return left == right };
-    left.as_i128().zip(right.as_i128()).map_or_else(|| left.as_f64() == right.as_f64(), |(left, right)| left == right)
+    use serde_json::Value::{Array, Number, Object};
+    match (left, right) {
+        (Number(left), Number(right)) => numbers::order(left, right).is_eq(),
+        (Array(left), Array(right)) => {
+            left.len() == right.len() && left.iter().zip(right).all(|(left, right)| is_same(left, right))
+        }
+        (Object(left), Object(right)) => {
+            left.len() == right.len()
+                && left.iter().all(|(name, left)| right.get(name).is_some_and(|right| is_same(left, right)))
+        }
+        _ => left == right,
+    }
 }

@@ -16,6 +16,12 @@ pub struct Linked {
     /// exports, which takes QuickJS the square of their number.
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     pub by_name: bool,
+    /// For TypeScript that Node would run as an ES module: the default of CommonJS is then always its `module.exports`.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub imports_as_node: bool,
+    /// Of the first module: the modules to run before it is compiled, so that CommonJS runs in its turn.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub runs_first: Vec<usize>,
     /// By the text of each import.
     #[serde(skip_serializing_if = "BTreeMap::is_empty")]
     pub imports: BTreeMap<String, Import>,

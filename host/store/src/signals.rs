@@ -26,6 +26,8 @@ pub struct Sending<'a> {
     pub pid: &'a str,
     /// Signals to one run with the same key are one, for as long as results are kept. One word.
     pub key: Option<&'a str>,
+    /// Whether the answer to a repeat is `Sent::Repeated`, in place of the first one's.
+    pub tells_repeats: bool,
     /// What the run's host is given.
     pub body: &'a [u8],
     /// How many signals the run may have that it has not taken.
@@ -39,6 +41,8 @@ pub enum Sent {
     Stored,
     /// The same, and a host has the run, which should look for signals.
     StoredForHost,
+    /// The run had one with the same key before.
+    Repeated,
     /// There is no such run.
     Unknown,
     /// The run has ended without it.
@@ -89,16 +93,25 @@ impl<S: Streams> Store<S> {
             let Some(result) = &seen.result else { return Ok(Sent::Unknown) };
             let receipt = self.receipt(&result.header.run, sending.key).await?;
             let was_taken = receipt.is_some_and(|stamp| result.header.mail.has_taken(&stamp));
-            return Ok(if was_taken { Sent::Stored } else { Sent::TooLate });
+            return Ok(if was_taken && !sending.tells_repeats { Sent::Stored } else { Sent::TooLate });
         };
         match self.add_signal(&head.header.run, &head.header.mail, sending).await? {
-            Some(stamp) => self.pass_on(&head.header.run, &stamp).await,
+            // The first sender may have died before it woke the run, so a repeat is passed on too.
+            Some((stamp, is_repeat)) => {
+                let sent = self.pass_on(&head.header.run, &stamp).await?;
+                Ok(if is_repeat && sending.tells_repeats { Sent::Repeated } else { sent })
+            }
             None => Ok(Sent::TooMany),
         }
     }
 
-    /// `None` if there are too many.
-    async fn add_signal(&self, run: &Identity, mail: &Mail, sending: Sending<'_>) -> Result<Option<Stamp>, Fault> {
+    /// With whether it was there before. `None` if there are too many.
+    async fn add_signal(
+        &self,
+        run: &Identity,
+        mail: &Mail,
+        sending: Sending<'_>,
+    ) -> Result<Option<(Stamp, bool)>, Fault> {
         for tries in 1..=MOST_TRIES {
             let last = last_signal(&self.0, run).await?;
             // Every signal before the last has its receipt, so no key can come in twice.
@@ -106,7 +119,8 @@ impl<S: Streams> Store<S> {
                 self.write_receipt(run, key, &last.stamp()).await?;
             }
             if let Some(stamp) = self.receipt(run, sending.key).await? {
-                return Ok(Some(stamp));
+                // After a conflict, it may be our own write that landed.
+                return Ok(Some((stamp, tries == 1)));
             }
             let (chain, count, revision) = match last {
                 Some(StoredSignal { heading, message }) => (heading.chain, heading.number, message.revision),
@@ -126,7 +140,7 @@ impl<S: Streams> Store<S> {
                         // If this fails, the next signal does it.
                         _ = self.write_receipt(run, key, &stamp).await;
                     }
-                    return Ok(Some(stamp));
+                    return Ok(Some((stamp, false)));
                 }
             }
         }

@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use crate::entry::{Entry, Follows, Header, Holds, Identity, Ticket};
-use crate::journal::Reader;
+use crate::journal::{Reader, Saved};
 use crate::life::{Intent, Life, Seen, Step};
 use crate::reserve;
 use crate::streams::{Fault, Place, Streams};
@@ -206,15 +206,19 @@ impl<S: Streams> Store<S> {
         })
     }
 
-    /// A run's last whole state, read without taking the run. `None` if it has no journal.
-    pub async fn peek(&self, pid: &str) -> Result<Option<Vec<u8>>, Fault> {
+    /// A run as it was last saved, read without taking it. `None` if it has no journal.
+    pub async fn peek(&self, pid: &str) -> Result<Option<Saved>, Fault> {
+        let Some(head) = last_entry(&self.0, Place::Journal(pid)).await? else { return Ok(None) };
         let mut reader = Reader::default();
-        let mut after = 0;
+        let mut after = head.header.nap.as_ref().map_or(0, |nap| nap.start.saturating_sub(1));
         while let Some(message) = self.0.next(Place::Journal(pid), after).await? {
             after = message.revision;
             reader.add(Entry::decode(message)?);
+            if after >= head.revision && reader.saved.is_some() {
+                break;
+            }
         }
-        Ok(reader.saved.map(|saved| saved.whole))
+        Ok(reader.saved)
     }
 
     /// Leaves word for whichever host has the run, now or later.

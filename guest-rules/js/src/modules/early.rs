@@ -1,7 +1,8 @@
 //! A top level runs once, so a time or a random number that it read would be the same in every call.
 //!
-//! That refuses the rule. But packages such as lodash call `Date.now()` or `Math.random()` as they set themselves up, to
-//! no effect on their answers. Where no code of the author's has a part in that, they get NaN, and the log says so.
+//! That refuses the rule. But packages read them as they set themselves up, to no effect on their answers: lodash as it is
+//! imported, and Day.js in `dayjs.extend(plugin);`. Where no code of the author's can get at the value, the package is
+//! given a worthless one, and the log says so.
 
 use std::cell::{Cell, OnceCell};
 use std::rc::Rc;
@@ -10,6 +11,7 @@ use guest_runtime::{Failure, FailureKind};
 use javy::quickjs::{Ctx, Exception, Function};
 
 use super::files::Files;
+use super::setting_up;
 use crate::helpers::Thrown;
 
 struct Watch {
@@ -26,7 +28,10 @@ pub fn watching<'js, T>(
     let watch = Rc::new(Watch { files: Rc::clone(files), refusal: OnceCell::new(), has_warned: Cell::new(false) });
     let [of_functions, of_the_rest] = [Rc::clone(&watch), Rc::clone(&watch)];
     let wrap = || {
-        let note = Function::new(ctx.clone(), move |ctx: Ctx<'js>, what: String| of_functions.note(ctx, &what))?;
+        let note = Function::new(ctx.clone(), move |ctx: Ctx<'js>, what: String| {
+            of_functions.judge(&what, stack(ctx), true);
+            f64::NAN
+        })?;
         ctx.eval::<Function, _>(include_str!("early.js"))?.call::<_, Function>((note,))
     };
     let broken = |why: javy::quickjs::Error| Failure::new(FailureKind::Compile, why.to_string());
@@ -34,7 +39,7 @@ pub fn watching<'js, T>(
 
     let context = ctx.as_raw();
     // SAFETY: the context is never freed, and this runs only within `load`, whose caller holds its lock.
-    let refuse = move |what: &str| of_the_rest.refuse(what, stack(unsafe { Ctx::from_raw(context) }));
+    let refuse = move |what: &str| of_the_rest.judge(what, stack(unsafe { Ctx::from_raw(context) }), false);
     let loaded = guest_runtime::while_loading(refuse, load);
     end_loading.call::<_, ()>(()).map_err(broken)?;
     watch.refusal.get().cloned().map_or(loaded, Err)
@@ -45,21 +50,25 @@ fn stack(ctx: Ctx<'_>) -> String {
 }
 
 impl Watch {
-    fn note(&self, ctx: Ctx<'_>, what: &str) -> f64 {
-        let stack = stack(ctx);
+    /// A package that is merely imported is given NaN, where that can stand for the value, and never a date in 1970.
+    fn judge(&self, what: &str, stack: String, gets_nan: bool) {
         // Whoever required the module that is running has no part in what that does.
         let within_module = stack.split("at require (native)").next().unwrap_or_default();
-        let mut frames = self.files.frames(within_module).peekable();
-        let first = frames.peek().map(|(file, frame)| (&file.name, frame.line));
-        let is_whole = within_module.lines().count() < super::TRACED_CALLS as usize;
-        match first.filter(|_| is_whole && frames.all(|(file, _)| file.linked.vendored)) {
+        let frames: Vec<_> = self.files.frames(within_module).collect();
+        let is_harmless = match frames.iter().find(|(file, _)| !file.linked.vendored) {
+            Some((file, frame)) => setting_up::drops_its_results(file, frame),
+            None => gets_nan && within_module.lines().count() < super::TRACED_CALLS as usize,
+        };
+        match frames.first().filter(|(file, _)| is_harmless && file.linked.vendored) {
             None => self.refuse(what, stack.clone()),
-            Some((file, line)) if !self.has_warned.replace(true) => guest_runtime::log(&format!(
-                "warning: {file}:{line} reads {what} as it is loaded, which is once for all calls, so it gets NaN"
+            Some((file, frame)) if !self.has_warned.replace(true) => guest_runtime::log(&format!(
+                "warning: {}:{} reads {what} as it is loaded, which is once for all calls, so it gets {}",
+                file.name,
+                frame.line,
+                if gets_nan { "NaN" } else { "1970" }
             )),
             Some(_) => {}
         }
-        f64::NAN
     }
 
     fn refuse(&self, what: &str, stack: String) {

@@ -1,7 +1,8 @@
 //! Answers `import` and `require` from the modules that came with the rule. There is nothing else to ask.
 //!
 //! An ES module's names must be known before it runs, and a CommonJS module's are known only after. So one of those runs
-//! as soon as it is imported, and an ES module is then made up that exports what it has.
+//! as soon as it is imported, and an ES module is then made up that exports what it has. What Node would have run before it
+//! is listed in `runs_first`.
 
 use std::cell::RefCell;
 use std::collections::BTreeMap;
@@ -21,7 +22,7 @@ const IMPORTER: &str = "<importer>";
 
 struct Linker<'js> {
     files: Rc<Files>,
-    /// The `module` of each CommonJS or JSON file that has begun to run.
+    /// The `module` of each CommonJS or JSON file that has begun to run, and what `require` gives for each ES module.
     begun: RefCell<BTreeMap<usize, Object<'js>>>,
 }
 
@@ -86,7 +87,7 @@ impl Resolver for FromFiles {
         let file = |index| files.as_ref()?.get(index);
         let from = index_of(base).and_then(file);
         let index = target(ctx, from, name)?;
-        let is_unwrapped = from.is_some_and(|from| from.name.ends_with(".ts"))
+        let is_unwrapped = from.is_some_and(|from| from.name.ends_with(".ts") && !from.linked.imports_as_node)
             && file(index).is_some_and(|file| file.linked.kind == ModuleKind::CommonJs);
         Ok(if is_unwrapped { format!("{UNWRAPPED}{}", label(index)) } else { label(index) })
     }
@@ -102,7 +103,7 @@ impl Loader for FromFiles {
             // QuickJS would take a zero for the text's end, and it can only stand where this means the same.
             return Module::declare(ctx.clone(), name, file.script.text().replace('\0', "\\x00"));
         }
-        stand_in(ctx, name, require(ctx, index)?, unwrapped.is_some(), file.linked.by_name)
+        stand_in(ctx, name, run(ctx, index)?, unwrapped.is_some(), file.linked.by_name)
     }
 }
 
@@ -124,7 +125,28 @@ fn stand_in<'js>(ctx: &Ctx<'js>, name: &str, value: Value<'js>, unwraps: bool, b
     Ok(module)
 }
 
+/// As in Node, an ES module that has a default export is marked, so that transpiled code finds that.
 fn require<'js>(ctx: &Ctx<'js>, index: usize) -> Result<Value<'js>> {
+    let linker = ctx.userdata::<Linker<'js>>().ok_or(Error::Unknown)?;
+    if linker.files.get(index).is_none_or(|file| file.linked.kind != ModuleKind::Es) {
+        return run(ctx, index);
+    }
+    let known = linker.begun.borrow().get(&index).cloned();
+    let mut exports = known.map_or_else(|| run(ctx, index)?.get::<Object>(), Ok)?;
+    if exports.contains_key("module.exports")? {
+        return exports.get("module.exports");
+    } else if exports.contains_key("default")? && !exports.contains_key("__esModule")? {
+        let from = format!("from '{}';", label(index));
+        let source = format!("export * {from} export {{ default }} {from} export const __esModule = true;");
+        let (marked, _) = Module::declare(ctx.clone(), IMPORTER, source)?.eval()?;
+        exports = marked.namespace()?;
+    }
+    linker.begun.borrow_mut().insert(index, exports.clone());
+    Ok(exports.into_value())
+}
+
+/// Runs a module unless it has begun to, and gives its exports.
+pub fn run<'js>(ctx: &Ctx<'js>, index: usize) -> Result<Value<'js>> {
     let linker = ctx.userdata::<Linker<'js>>().ok_or(Error::Unknown)?;
     let file = linker.files.get(index).ok_or_else(|| Error::new_loading(label(index)))?;
     if file.linked.kind == ModuleKind::Es {

@@ -5,6 +5,7 @@ mod early;
 mod files;
 mod linking;
 mod marks;
+mod setting_up;
 
 use std::rc::Rc;
 
@@ -44,6 +45,9 @@ impl Modules {
         linking::serve(ctx, &files).map_err(|_| caught(FailureKind::Compile))?;
 
         let exports = early::watching(ctx, &files, || {
+            for index in files.get(0).into_iter().flat_map(|first| &first.linked.runs_first) {
+                linking::run(ctx, *index).map_err(|_| caught(FailureKind::Compile))?;
+            }
             let declared = linking::declare_importer(ctx, 0).map_err(|_| caught(FailureKind::Compile))?;
             linking::run_importer(ctx, declared).map_err(|_| caught(FailureKind::Exception))
         });

@@ -7,7 +7,6 @@ use regorus::Value as Theirs;
 use regorus::unstable::{BUILTINS as THEIRS, Expr, Ref, Source, Span};
 
 use super::arguments::wrong;
-use super::time::Instant;
 use super::{Answer, Builtin, Fault, in_calls, invalid, pure};
 use crate::value::{self, FALSE, Node, Value, array, int, json, text};
 
@@ -15,11 +14,6 @@ pub static BUILTINS: &[Builtin] = &[
     in_calls("rand.intn", 2, |given| drawn("rand.intn", &[given[0], int(given[1].int()?.saturating_abs())])),
     pure("semver.compare", 2, |given| call("semver.compare", &[version(given[0])?, version(given[1])?])),
     pure("semver.is_valid", 1, |given| version(given[0]).map_or(Ok(FALSE), |own| call("semver.is_valid", &[own]))),
-    pure("time.clock", 1, |given| call("time.clock", &[instant(given[0])?])),
-    pure("time.date", 1, |given| call("time.date", &[instant(given[0])?])),
-    pure("time.diff", 2, |given| call("time.diff", &[instant(given[0])?, instant(given[1])?])),
-    in_calls("time.now_ns", 0, |given| drawn("time.now_ns", given)),
-    pure("time.weekday", 1, |given| call("time.weekday", &[instant(given[0])?])),
     pure("uuid.parse", 1, |given| call("uuid.parse", given)),
     in_calls("uuid.rfc4122", 1, |given| drawn("uuid.rfc4122", given)),
 ];
@@ -39,10 +33,6 @@ pub fn start_call() {
     }
 }
 
-pub(super) fn now() -> Answer<i64> {
-    drawn("time.now_ns", &[])?.int()
-}
-
 fn drawn(name: &'static str, given: &[Value]) -> Answer {
     let key = (name, given.to_vec());
     if let Some(value) = DRAWN.with_borrow(|drawn| drawn.get(&key).copied()) {
@@ -53,11 +43,6 @@ fn drawn(name: &'static str, given: &[Value]) -> Answer {
 
 fn version(given: Value) -> Answer {
     Ok(given.text()?.strip_prefix('v').map_or(given, text))
-}
-
-fn instant(given: Value) -> Answer {
-    let Instant { nanoseconds, zone, .. } = Instant::read(given)?;
-    Ok(array([int(nanoseconds), text(zone.name())]))
 }
 
 fn call(name: &str, given: &[Value]) -> Answer {

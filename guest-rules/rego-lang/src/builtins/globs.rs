@@ -52,7 +52,33 @@ pub fn translate(glob: &str, delimiters: Value) -> Answer<String> {
             _ => literal(&mut out, sign),
         }
     }
-    Ok(out + &")".repeat(open_braces) + r")\z")
+    out.push_str(&")".repeat(open_braces));
+    let in_braces =
+        glob.strip_prefix('{').and_then(|rest| rest.strip_suffix('}')).filter(|inside| !inside.contains(['{', '}']));
+    let wholes = in_braces.map_or_else(|| vec![glob], |inside| inside.split(',').collect());
+    for text in wholes.into_iter().flat_map(|whole| also_matched(whole, matches!(delimiters, Node::Null))) {
+        out.push('|');
+        text.chars().for_each(|sign| literal(&mut out, sign));
+    }
+    Ok(out + r")\z")
+}
+
+/// The texts that OPA takes for a glob besides those that it spells. Policies count on that: OPA tests the two ends of
+/// `docs/**/index` apart, so they may overlap in `docs/index`. And a lone `?` takes an empty text too.
+fn also_matched(glob: &str, has_no_delimiters: bool) -> Vec<String> {
+    let negated = glob.strip_prefix("[!").and_then(|rest| rest.strip_suffix(']'));
+    if glob == "?" || negated.is_some_and(|class| !class.contains(']')) {
+        return vec![String::new()];
+    }
+    let Some((start, rest)) = glob.split_once('*') else { return Vec::new() };
+    let end = rest.trim_start_matches('*');
+    let stars = rest.len() - end.len() + 1;
+    if stars % 2 == 1 && !has_no_delimiters || [start, end].iter().any(|text| text.contains(['*', '?', '[', '{', '\\']))
+    {
+        return Vec::new();
+    }
+    let overlaps = (1..=end.len()).filter_map(|length| end.split_at_checked(length));
+    overlaps.filter(|(shared, _)| start.ends_with(shared)).map(|(_, rest)| [start, rest].concat()).collect()
 }
 
 /// Any but a delimiter. No delimiters mean the dot, and `null` means none.

@@ -2,7 +2,7 @@
 
 use super::encodings::base64url;
 use super::signatures::Key;
-use super::{Answer, Builtin, borrowed, in_calls, invalid};
+use super::{Answer, Builtin, in_calls, invalid, time};
 use crate::value::{EMPTY_OBJECT, FALSE, Node, TRUE, Value, array, boolean, bytes, json, number, string};
 
 pub static BUILTINS: &[Builtin] = &[
@@ -145,7 +145,7 @@ fn claims_hold(claims: Value, constraints: Value) -> Answer<bool> {
     let now = match double(constraints.field("time"))? {
         _ if expiry.or(start).is_none() => return Ok(true),
         Some(given) => given / 1e9,
-        None => borrowed::now()? as f64 / 1e9,
+        None => time::now()? as f64 / 1e9,
     };
     Ok(expiry.is_none_or(|expiry| now < expiry) && start.is_none_or(|start| now >= start))
 }

@@ -1,7 +1,8 @@
 //! Go's layouts for times, which show how to write 15:04:05 on Monday 2 January 2006.
 
-use chrono::{DateTime, Datelike, NaiveDate, NaiveDateTime, Offset, TimeDelta, Timelike};
-use chrono_tz::Tz;
+use chrono::{DateTime, Datelike, FixedOffset, NaiveDate, NaiveDateTime, TimeDelta, Timelike};
+
+use super::zones::Zone;
 
 const MONTHS: &str = "January February March April May June July August September October November December";
 const DAYS: &str = "Monday Tuesday Wednesday Thursday Friday Saturday Sunday";
@@ -81,18 +82,18 @@ fn pieces(mut layout: &str) -> impl Iterator<Item = (&str, bool)> {
     })
 }
 
-pub fn format(time: &DateTime<Tz>, layout: &str) -> String {
-    pieces(layout).map(|(piece, is_field)| if is_field { show(time, piece) } else { piece.to_owned() }).collect()
+pub fn format(time: &DateTime<FixedOffset>, zone: Zone, layout: &str) -> String {
+    pieces(layout).map(|(piece, is_field)| if is_field { show(time, zone, piece) } else { piece.to_owned() }).collect()
 }
 
-fn show(time: &DateTime<Tz>, field: &str) -> String {
+fn show(time: &DateTime<FixedOffset>, zone: Zone, field: &str) -> String {
     let name = |names: &'static str, index: u32| names.split(' ').nth(index as usize).unwrap_or_default();
     let month = name(MONTHS, time.month0());
     let day = name(DAYS, time.weekday().num_days_from_monday());
     let number = match field {
         "January" | "Jan" => return month[..if field == "Jan" { 3 } else { month.len() }].to_owned(),
         "Monday" | "Mon" => return day[..if field == "Mon" { 3 } else { day.len() }].to_owned(),
-        "MST" => return time.offset().to_string(),
+        "MST" => return zone.abbreviation(time),
         "PM" | "pm" if time.hour() >= 12 => return field.to_owned(),
         "PM" | "pm" => return field.replace('P', "A").replace('p', "a"),
         "2006" => time.year().unsigned_abs(),
@@ -104,7 +105,7 @@ fn show(time: &DateTime<Tz>, field: &str) -> String {
         "03" | "3" => time.hour12().1,
         "04" | "4" => time.minute(),
         "05" | "5" => time.second(),
-        _ if field.starts_with(['-', 'Z']) => return show_offset(time.offset().fix().local_minus_utc(), field),
+        _ if field.starts_with(['-', 'Z']) => return show_offset(time.offset().local_minus_utc(), field),
         _ => {
             let digits = format!("{:09}", time.nanosecond());
             let digits = &digits[..(field.len() - 1).min(9)];

@@ -21,10 +21,12 @@ mod schemas;
 mod signatures;
 mod sprintf;
 mod strings;
+mod templates;
 mod time;
 mod units;
 mod urls;
 mod yaml;
+mod zones;
 
 use std::cmp::Ordering;
 use std::collections::BTreeMap;
@@ -123,7 +125,6 @@ static OTHERS: &[Builtin] = &[
     missing("opa.runtime", 0),
     missing("providers.aws.sign_req", 3),
     missing("rego.parse_module", 2),
-    missing("strings.render_template", 2),
     // The compiler puts their values in their place.
     missing("rego.metadata.chain", 0),
     missing("rego.metadata.rule", 0),
@@ -146,6 +147,7 @@ static ALL: LazyLock<BTreeMap<&str, &Builtin>> = LazyLock::new(|| {
         regex::BUILTINS,
         schemas::BUILTINS,
         strings::BUILTINS,
+        templates::BUILTINS,
         time::BUILTINS,
         units::BUILTINS,
         urls::BUILTINS,
@@ -155,7 +157,6 @@ static ALL: LazyLock<BTreeMap<&str, &Builtin>> = LazyLock::new(|| {
     tables.into_iter().flatten().map(|builtin| (builtin.name, builtin)).collect()
 });
 
-/// Builds the tables that every policy shares, so that they are in the engine's snapshot.
 pub fn initialize() {
     LazyLock::force(&ALL);
     LazyLock::force(&encodings::DECODERS);

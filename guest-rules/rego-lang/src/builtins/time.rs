@@ -1,18 +1,34 @@
-//! The `time.*` builtins that regorus answers differently.
+//! The `time.*` builtins.
 
-use chrono::{DateTime, Datelike, NaiveDate, NaiveDateTime, Offset, TimeDelta, TimeZone};
-use chrono_tz::Tz;
+use std::time::SystemTime;
+
+use chrono::{DateTime, Datelike, FixedOffset, NaiveDate, NaiveDateTime, TimeDelta, Timelike};
 
 use super::arguments::wrong;
-use super::{Answer, Builtin, invalid, layouts, pure};
-use crate::value::{Node, Value, int, string};
+use super::zones::Zone;
+use super::{Answer, Builtin, in_calls, invalid, layouts, pure};
+use crate::value::{Node, Value, array, int, string};
 
 pub static BUILTINS: &[Builtin] = &[
     pure("time.add_date", 4, add_date),
+    pure("time.clock", 1, |given| {
+        let local = Instant::read(given[0])?.local();
+        Ok(array([local.hour(), local.minute(), local.second()].map(|part| int(part.into()))))
+    }),
+    pure("time.date", 1, |given| {
+        let local = Instant::read(given[0])?.local();
+        Ok(array([local.year().into(), local.month().into(), local.day().into()].map(int)))
+    }),
+    pure("time.diff", 2, |given| Ok(array(difference(Instant::read(given[0])?, &Instant::read(given[1])?).map(int)))),
+    in_calls("time.now_ns", 0, |_| now().map(int)),
+    pure("time.weekday", 1, |given| {
+        let instant = Instant::read(given[0])?;
+        Ok(string(layouts::format(&instant.local(), instant.zone, "Monday")))
+    }),
     pure("time.format", 1, |given| {
         let instant = Instant::read(given[0])?;
         let layout = Some(instant.layout).filter(|layout| !layout.is_empty()).unwrap_or("RFC3339Nano");
-        Ok(string(layouts::format(&instant.local(), layouts::named(layout))))
+        Ok(string(layouts::format(&instant.local(), instant.zone, layouts::named(layout))))
     }),
     pure("time.parse_ns", 2, |given| parse(layouts::named(given[0].text()?), given[1].text()?)),
     pure("time.parse_rfc3339_ns", 1, |given| parse(layouts::named("RFC3339"), given[0].text()?)),
@@ -23,31 +39,50 @@ pub static BUILTINS: &[Builtin] = &[
 ];
 
 /// From nanoseconds, or from `[nanoseconds, zone, layout]`.
-pub struct Instant {
-    pub nanoseconds: i64,
-    pub zone: Tz,
+struct Instant {
+    nanoseconds: i64,
+    zone: Zone,
     layout: &'static str,
 }
 
 impl Instant {
-    pub fn read(given: Value) -> Answer<Self> {
+    fn read(given: Value) -> Answer<Self> {
         let (number, rest) = match given {
             Node::Array([number, rest @ ..]) => (*number, rest),
             _ => (given, &[][..]),
         };
         let text = |index: usize| rest.get(index).map_or(Ok(""), |own| own.text());
-        let zone = match text(0)? {
-            // The sandbox is nowhere.
-            "" | "UTC" | "Local" => Tz::UTC,
-            name => name.parse().map_err(|_| invalid(format!("the time zone `{name}` is unknown")))?,
-        };
+        let zone = Zone::named(text(0)?)?;
         let nanoseconds = number.float()?.to_int().ok_or_else(|| wrong("nanoseconds within 64 bits", number))?;
         Ok(Self { nanoseconds, zone, layout: text(1)? })
     }
 
-    fn local(&self) -> DateTime<Tz> {
-        self.zone.timestamp_nanos(self.nanoseconds)
+    fn local(&self) -> DateTime<FixedOffset> {
+        let utc = DateTime::from_timestamp_nanos(self.nanoseconds);
+        utc.with_timezone(&self.zone.offset(utc.timestamp()))
     }
+}
+
+/// The engine's clock stands still throughout a call.
+pub(super) fn now() -> Answer<i64> {
+    SystemTime::UNIX_EPOCH.elapsed().map_err(invalid)?.as_nanos().try_into().map_err(invalid)
+}
+
+/// In years, months, days, hours, minutes and seconds, on the wall clock of the first instant's zone.
+fn difference(first: Instant, second: &Instant) -> [i64; 6] {
+    let ends = [first.nanoseconds.min(second.nanoseconds), first.nanoseconds.max(second.nanoseconds)];
+    let [early, late] = ends.map(|nanoseconds| Instant { nanoseconds, ..first }.local());
+    let parts = |time: DateTime<FixedOffset>| {
+        [time.year().unsigned_abs(), time.month(), time.day(), time.hour(), time.minute(), time.second()].map(i64::from)
+    };
+    let mut difference: [i64; 6] = std::array::from_fn(|part| parts(late)[part] - parts(early)[part]);
+    for (part, whole) in [(5, 60), (4, 60), (3, 24), (2, early.num_days_in_month().into()), (1, 12)] {
+        if difference[part] < 0 {
+            difference[part] += whole;
+            difference[part - 1] -= 1;
+        }
+    }
+    difference
 }
 
 fn nanoseconds(utc: Option<NaiveDateTime>) -> Answer {
@@ -60,18 +95,19 @@ fn parse(layout: &str, text: &str) -> Answer {
 }
 
 fn add_date(given: &[Value]) -> Answer {
-    nanoseconds(moved(&Instant::read(given[0])?.local(), given[1].int()?, given[2].int()?, given[3].int()?))
+    nanoseconds(moved(&Instant::read(given[0])?, given[1].int()?, given[2].int()?, given[3].int()?))
 }
 
 /// Go lets a day run over into the next month, so 31 January plus a month is in March.
-fn moved(local: &DateTime<Tz>, years: i64, months: i64, days: i64) -> Option<NaiveDateTime> {
+fn moved(from: &Instant, years: i64, months: i64, days: i64) -> Option<NaiveDateTime> {
+    let local = from.local();
     let months = years.checked_add(local.year().into())?.checked_mul(12)?.checked_add(months)?;
     let months = months.checked_add(local.month0().into())?;
     let first = NaiveDate::from_ymd_opt(months.div_euclid(12).try_into().ok()?, months.rem_euclid(12) as u32 + 1, 1)?;
     let wall =
         first.checked_add_signed(TimeDelta::try_days(days.checked_add(local.day0().into())?)?)?.and_time(local.time());
     // Where the clocks change, Go takes the offset that holds at its first guess.
-    let offset_at = |utc: &NaiveDateTime| local.timezone().offset_from_utc_datetime(utc).fix();
+    let offset_at = |utc: &NaiveDateTime| from.zone.offset(utc.and_utc().timestamp());
     wall.checked_sub_offset(offset_at(&wall.checked_sub_offset(offset_at(&wall))?))
 }
 

@@ -88,9 +88,13 @@ impl Names<'_> {
             return Err(Problem::OlderBuiltin(builtin.name).at(place));
         }
         let Some(what) = builtin.name.strip_prefix("rego.metadata.") else { return Ok(None) };
-        let [rule, package] = [self.rule.0, self.package].map(|id| self.program.document(id).path);
-        let chain = self.annotations.chain(rule, package.len(), self.rule.1)?;
+        let chain = self.metadata_chain()?;
         Ok(Some(Kind::Constant(if what == "chain" { chain } else { annotations::of_rule(chain) })))
+    }
+
+    pub fn metadata_chain(&self) -> Result<Value> {
+        let [rule, package] = [self.rule.0, self.package].map(|id| self.program.document(id).path);
+        self.annotations.chain(rule, package.len(), self.rule.1)
     }
 
     fn unknown(&self, written: &Written) -> Problem {

@@ -1,4 +1,4 @@
-//! Stage 8: what can be seen only in the whole program.
+//! Stage 9: what can be seen only in the whole program.
 
 use std::collections::BTreeSet;
 

@@ -97,11 +97,11 @@ pub fn outcomes(program: &Program, path: &[Value]) -> Option<Vec<Outcome>> {
     }
 }
 
-/// `None` for a value that is neither a list of strings, a string nor a boolean.
+/// `None` for a value that is neither a list of strings, a string nor a boolean, alone or as an object's `tags`.
 pub fn tags(value: &Node) -> Option<Vec<String>> {
-    match value {
+    match if let Node::Object(_) = value { value.field("tags")? } else { value } {
         Node::Bool(holds) => Some(vec![holds.to_string()]),
         Node::String(tag) => Some(vec![(*tag).to_owned()]),
-        _ => value.as_items()?.iter().map(|item| item.as_text().map(str::to_owned)).collect(),
+        list => list.as_items()?.iter().map(|item| item.as_text().map(str::to_owned)).collect(),
     }
 }

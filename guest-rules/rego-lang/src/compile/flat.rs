@@ -26,7 +26,7 @@ pub enum Plain {
     Collection(Collection, Vec<Plain>),
 }
 
-#[derive(Debug, Default)]
+#[derive(Debug, Clone, Default)]
 pub struct Query {
     pub statements: Vec<Statement>,
     /// What each solution gives.
@@ -35,7 +35,7 @@ pub struct Query {
 }
 
 /// What is moved as a whole when a body is put in order.
-#[derive(Debug)]
+#[derive(Debug, Clone)]
 pub struct Statement {
     pub at: u32,
     pub steps: Vec<Step>,
@@ -53,7 +53,7 @@ pub enum Root {
     Variable(Variable),
 }
 
-#[derive(Debug)]
+#[derive(Debug, Clone)]
 pub enum Step {
     /// A key with a variable that has no value yet makes a loop.
     Read {

@@ -1,4 +1,4 @@
-//! Stage 9: what does not depend on the call is worked out now.
+//! Stage 10: what does not depend on the call is worked out now.
 //!
 //! This only ever saves time. Whatever fails, or would cost too much, is left for the call, which may never need it.
 

@@ -1,4 +1,4 @@
-//! Stage 7: ordered steps become instructions, and variables become slots.
+//! Stage 8: ordered steps become instructions, and variables become slots.
 
 use std::collections::BTreeMap;
 
@@ -15,6 +15,7 @@ use crate::value::{NULL, Value};
 type Label = u32;
 
 /// One `else` of a rule, or what comes before the first.
+#[derive(Clone)]
 pub struct Branch {
     pub arguments: Vec<Variable>,
     pub query: Query,

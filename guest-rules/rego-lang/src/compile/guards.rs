@@ -1,4 +1,4 @@
-//! Stage 6: a body first reads its fixed paths of `input` and `data`, and compares them with constants.
+//! Stage 7: a body first reads its fixed paths of `input` and `data`, and compares them with constants.
 //!
 //! OPA's rule index does that before it runs a definition. So policies count on it: work, or a conflict, in a
 //! definition for another kind of input must not matter. It takes those reads out of loops too.

@@ -1,4 +1,4 @@
-//! Stage 10: a rule with many definitions gets a table that picks those that can apply.
+//! Stage 11: a rule with many definitions gets a table that picks those that can apply.
 
 use std::collections::{BTreeMap, BTreeSet};
 

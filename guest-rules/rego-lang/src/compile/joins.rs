@@ -1,4 +1,4 @@
-//! Stage 11: a loop that keeps only the members equal to a value from outside it is marked as a join.
+//! Stage 12: a loop that keeps only the members equal to a value from outside it is marked as a join.
 //!
 //! Grouping and matching by an id are such loops within another, and would take quadratic time.
 

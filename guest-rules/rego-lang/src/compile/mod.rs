@@ -7,10 +7,11 @@
 //! | 3 | `resolve`, `callees` | what each name stands for |
 //! | 4 | `rewrite` | simple steps |
 //! | 5 | `order` | statements in an order that can run |
-//! | 6 | `guards` | tests of the input first |
-//! | 7 | `generate` | instructions over slots |
-//! | 8 | `check` | refusals of recursion and of missing builtins |
-//! | 9 to 12 | `fold`, `index`, `joins`, `patterns` | all that can be done before a call |
+//! | 6 | `types` | an objection to what is mistyped |
+//! | 7 | `guards` | tests of the input first |
+//! | 8 | `generate` | instructions over slots |
+//! | 9 | `check` | refusals of recursion and of missing builtins |
+//! | 10 to 13 | `fold`, `index`, `joins`, `patterns` | all that can be done before a call |
 
 mod callees;
 mod check;
@@ -29,13 +30,14 @@ mod resolve;
 mod rewrite;
 #[cfg(test)]
 mod tests;
+pub mod types;
 
 use std::collections::{BTreeMap, BTreeSet};
 
 pub use mentions::mentions;
 pub use outline::Test;
 
-use crate::error::{Place, Result};
+use crate::error::{Error, Place, Problem, Result};
 use crate::machine::program::{Address, Definition, DocumentId, Op, Operand, Program, ROOT};
 use crate::syntax::annotations::Annotations;
 use crate::syntax::{self, Strings, ast};
@@ -84,10 +86,12 @@ pub struct Compiled {
     /// The rules and functions that the result or the tests can reach.
     pub used: Vec<DocumentId>,
     pub outcomes: Option<Vec<entry::Outcome>>,
+    /// A mistake that OPA refuses, although the policy can run with it.
+    pub objection: Option<Error>,
 }
 
 pub fn compile(sources: &Sources) -> Result<Compiled> {
-    let (mut program, outline) = translate(sources)?;
+    let (mut program, outline, objection) = translate(sources)?;
     crate::machine::check_beside_rules(&program, ROOT, program.data)?;
 
     let mut roots: Vec<_> = outline.tests.iter().map(|test| test.document).collect();
@@ -117,7 +121,7 @@ pub fn compile(sources: &Sources) -> Result<Compiled> {
         document.is_remembered = is_remembered;
     }
     patterns::prepare(&program, &used);
-    Ok(Compiled { program, result, tests: outline.tests, used, outcomes })
+    Ok(Compiled { program, result, tests: outline.tests, used, outcomes, objection })
 }
 
 /// Stages 1 and 2.
@@ -133,17 +137,25 @@ fn outline_of(sources: &Sources, strings: &mut Strings) -> Result<(Annotations, 
     Ok((annotations, outline))
 }
 
-/// Stages 1 to 7. Each module is parsed twice, so that only one tree is ever in memory: all that is, stays in the image.
-fn translate(sources: &Sources) -> Result<(Program, Outline)> {
+/// Stages 1 to 8. Each module is parsed twice, so that only one tree is ever in memory: all that is, stays in the image.
+fn translate(sources: &Sources) -> Result<(Program, Outline, Option<Error>)> {
     let mut strings = Strings::default();
     let (annotations, mut outline) = outline_of(sources, &mut strings)?;
     let documents = std::mem::take(&mut outline.documents);
     let mut program =
         Program { code: Vec::new(), sites: Vec::new(), documents, data: sources.data, is_strict: sources.is_strict };
     let tests: BTreeSet<_> = outline.tests.iter().map(|test| test.document).collect();
+    let mut types = types::Checker::new(&program, outline.modules.iter().flat_map(|(_, rules)| rules).copied());
+    let mut objection = None;
     for ((index, module), (package, documents)) in (0..).zip(&sources.modules).zip(&outline.modules) {
         let tree = syntax::parse(module.source, index, module.is_v0, &mut strings)?;
-        let imports: BTreeMap<_, _> = tree.imports.into_iter().map(|import| (import.name, import.path)).collect();
+        let mut imports = BTreeMap::new();
+        for import in tree.imports {
+            if imports.insert(import.name, import.path).is_some() && !tree.is_v0 {
+                objection
+                    .get_or_insert(Problem::ImportedTwice(import.name).at(Place { module: index, offset: import.at }));
+            }
+        }
         let line_ends = module.source.match_indices('\n').map(|(offset, _)| offset as u32 + 1);
         let line_starts: Vec<_> = [0].into_iter().chain(line_ends).collect();
         for (rule, &id) in tree.rules.into_iter().zip(documents) {
@@ -161,6 +173,9 @@ fn translate(sources: &Sources) -> Result<(Program, Outline)> {
             let keys = rule.keys.len();
             let contains = rule.contains;
             let mut branches = branches(rule, &names, tests.contains(&id))?;
+            let chain = annotations.may_define_schemas.then(|| names.metadata_chain().ok()).flatten();
+            let input = chain.map_or(types::Type::Any, types::input_of);
+            types.add(&program, types::Heading { id, module: index, contains, input }, &branches);
             branches.iter_mut().for_each(|branch| guards::lift(&mut branch.query, &branch.arguments, &program));
             let start = program.code.len() as Address;
             let stops_early = program.document(id).has_one_value;
@@ -174,7 +189,8 @@ fn translate(sources: &Sources) -> Result<(Program, Outline)> {
             }
         }
     }
-    Ok((program, outline))
+    let objection = objection.or_else(|| types.finish(&program));
+    Ok((program, outline, objection))
 }
 
 /// Stages 3 to 5, for one rule.

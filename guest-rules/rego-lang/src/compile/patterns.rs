@@ -1,4 +1,4 @@
-//! Stage 12: regular expressions and globs that can be foreseen are compiled now.
+//! Stage 13: regular expressions and globs that can be foreseen are compiled now.
 //!
 //! A pattern often comes from a list, or through a function's argument, so this follows each back to the constants
 //! that it may be made from. It may guess too much or too little: a call compiles what it does not find.

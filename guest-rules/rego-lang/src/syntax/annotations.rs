@@ -16,6 +16,8 @@ const LARGEST_BLOCK: usize = 16 << 20;
 pub struct Annotations {
     /// By the path of the package or rule that they stand above.
     blocks: BTreeMap<Vec<Value>, Vec<Block>>,
+    /// Whether any may write a schema out. Most only name one, which says nothing here.
+    pub may_define_schemas: bool,
 }
 
 struct Block {
@@ -41,6 +43,7 @@ impl Annotations {
             let place = |offset| Place { module: index, offset };
             let source = &source[offset as usize..];
             let block = Block { source, place: place(offset), rule: rule.map(place), read: OnceCell::new() };
+            self.may_define_schemas = self.may_define_schemas || block.may_define_a_schema();
             self.blocks.entry(path).or_default().push(block);
         }
     }
@@ -74,13 +77,25 @@ pub fn of_rule(chain: Value) -> Value {
 }
 
 impl Block {
+    fn lines(&self) -> impl Iterator<Item = &'static str> {
+        let comments = self.source.lines().map_while(|line| line.trim_start().strip_prefix('#'));
+        comments.skip(1).take_while(|line| line.trim() != "METADATA")
+    }
+
+    /// It goes by the text, as parsing every block would make a large library load half as slowly again.
+    fn may_define_a_schema(&self) -> bool {
+        let mut lines = self.lines().skip_while(|line| !line.trim_start().starts_with("schemas"));
+        let Some(first) = lines.next() else { return false };
+        let indent = |line: &str| line.len() - line.trim_start_matches([' ', '-']).len();
+        let below = lines.take_while(|line| line.trim().is_empty() || indent(line) > indent(first));
+        below.chain([first]).any(|line| line.contains("type"))
+    }
+
     fn annotations(&self) -> Result<Value> {
         if let Some(read) = self.read.get() {
             return Ok(read);
         }
-        let comments = self.source.lines().map_while(|line| line.trim_start().strip_prefix('#'));
-        let lines = comments.skip(1).take_while(|line| line.trim() != "METADATA");
-        let yaml: String = lines.flat_map(|line| [line, "\n"]).collect();
+        let yaml: String = self.lines().flat_map(|line| [line, "\n"]).collect();
         let malformed = |why: &dyn ToString| Problem::Metadata(why.to_string()).at(self.place);
         let json = pointsman_yaml::first_to_json(&yaml, Dialect::Annotations, LARGEST_BLOCK);
         let written = json::read(json.map_err(|why| malformed(&why))?.leak()).map_err(|why| malformed(&why))?;

@@ -19,6 +19,7 @@ pub struct Module {
 
 #[derive(Debug)]
 pub struct Import {
+    pub at: u32,
     pub name: Name,
     /// It starts with `data` or `input`.
     pub path: Vec<Value>,

@@ -88,7 +88,7 @@ impl<'a> Parser<'a> {
             ["data" | "input", ..] => {
                 let last = names[names.len() - 1];
                 let name = if self.take("as")? { self.name()? } else { last };
-                return Ok(Some(Import { name, path }));
+                return Ok(Some(Import { at, name, path }));
             }
             ["rego", "v1"] => {
                 self.is_v0 = false;

@@ -1,3 +1,4 @@
+use std::fmt::Display;
 use std::io::{BufRead, Read};
 use std::num::NonZeroUsize;
 use std::path::{Path, PathBuf};
@@ -5,6 +6,7 @@ use std::time::SystemTime;
 
 use anyhow::{Context, Result};
 use pointsman::{Call, ErrorKind, Evaluation, Limits, Rule, RuleError};
+use pointsman_sandbox::hosting::yaml_to_json;
 use rayon::prelude::*;
 use serde::Serialize;
 use serde_json::json;
@@ -33,10 +35,10 @@ pub(crate) struct Args {
     /// Where the rule's clock stands [default: the present]
     #[arg(long, value_name = "RFC3339", value_parser = pointsman::parse_instant)]
     now: Option<SystemTime>,
-    /// What the rule's random numbers come from
-    #[arg(long, value_name = "N", default_value_t = 0)]
-    seed: u64,
-    /// Print an object with the fuel, memory and logs too, or with the error
+    /// What the rule's random numbers come from [default: a fresh one for each call]
+    #[arg(long, value_name = "N")]
+    seed: Option<u64>,
+    /// Print an object with the fuel, memory, seed and logs too, or with the error
     #[arg(long)]
     json: bool,
     /// Evaluate as a code node, for a value in place of tags
@@ -60,6 +62,7 @@ struct Report<'a> {
     value: Option<&'a RawValue>,
     fuel: u64,
     memory: usize,
+    seed: u64,
     logs: &'a [String],
 }
 
@@ -82,15 +85,22 @@ fn too_large(what: &str, limits: &Limits) -> RuleError {
     RuleError::new(ErrorKind::Limit, format!("{what} is larger than the limit of {limit} (--max-input)"))
 }
 
-fn read_input(path: Option<&Path>, limits: &Limits) -> Result<String> {
+fn is_yaml(path: &Path) -> bool {
+    files::has_extension(path, &["yaml", "yml"])
+}
+
+/// A Rego policy gets what OPA would give it.
+fn read_input(path: Option<&Path>, limits: &Limits, is_for_rego: bool) -> Result<String> {
     let Some(path) = path else { return Ok("{}".to_owned()) };
     let text = files::read_up_to(path, limits.input)?.ok_or_else(|| too_large(&files::name(path), limits))?;
-    let is_yaml = files::has_extension(path, &["yaml", "yml"]);
-    let text = match is_yaml.then(|| pointsman_yaml::only_to_json(&text, limits.input)) {
-        None => text,
-        Some(Ok(json)) => json,
-        Some(Err(pointsman_yaml::Error::TooLarge(_))) => return Err(too_large(&files::name(path), limits).into()),
-        Some(Err(why)) => return Err(RuleError::new(ErrorKind::Input, format!("{}, {why}", files::name(path))).into()),
+    let malformed = |why: &dyn Display| RuleError::new(ErrorKind::Input, format!("{}, {why}", files::name(path)));
+    let text = match is_yaml(path) {
+        false => text,
+        true if is_for_rego => pointsman_yaml::only_to_json(&text, limits.input).map_err(|why| match why {
+            pointsman_yaml::Error::TooLarge(_) => too_large(&files::name(path), limits),
+            why => malformed(&why),
+        })?,
+        true => yaml_to_json(&text).map_err(|why| malformed(&why))?.to_string(),
     };
     limits.check_input(&files::name(path), &text)?;
     Ok(text)
@@ -99,10 +109,15 @@ fn read_input(path: Option<&Path>, limits: &Limits) -> Result<String> {
 fn evaluate(args: &Args) -> Result<Exit> {
     let sandbox = args.sandbox.start()?;
     let limits = sandbox.limits();
-    let scope = read_input(args.scope.as_deref(), limits)?;
-    let data = read_input(args.data.as_deref(), limits)?;
+    let rule = args.rule.load(&sandbox)?;
+    let is_for_rego = rule.language() == "rego";
+    let scope = read_input(args.scope.as_deref(), limits, is_for_rego)?;
+    if let Some(path) = args.scope.as_deref().filter(|path| scope == "null" && is_yaml(path)) {
+        return Err(RuleError::new(ErrorKind::Input, format!("{} is empty", files::name(path))).into());
+    }
+    let data = read_input(args.data.as_deref(), limits, is_for_rego)?;
     let lines = args.each.as_deref().map(files::open).transpose()?;
-    let job = Job { args, rule: args.rule.load(&sandbox)?, data, instant: args.now.unwrap_or_else(SystemTime::now) };
+    let job = Job { args, rule, data, instant: args.now.unwrap_or_else(SystemTime::now) };
     if let Some(lines) = lines {
         return job.each(lines, limits);
     }
@@ -120,7 +135,8 @@ struct Job<'a> {
 
 impl Job<'_> {
     fn evaluate(&self, scope: &str) -> Answer {
-        let call = Call::new(scope).data(&self.data).instant(self.instant).seed(self.args.seed);
+        let call = Call::new(scope).data(&self.data).instant(self.instant);
+        let call = self.args.seed.into_iter().fold(call, Call::seed);
         if self.args.value {
             self.rule.value(&call)
         } else {
@@ -141,6 +157,7 @@ impl Job<'_> {
             answer.logs.iter().for_each(|line| say(paint(DIM, line)));
         }
         match &answer.outcome {
+            Err(error) if *json && answer.fuel > 0 => print(json!({"error": error, "seed": answer.seed}))?,
             Err(error) if *json || each.is_some() => print(json!({"error": error}))?,
             Err(error) => _ = terminal::report_rule(error),
             Ok(result) if *json => {
@@ -151,6 +168,7 @@ impl Job<'_> {
                     value,
                     fuel: answer.fuel,
                     memory: answer.memory,
+                    seed: answer.seed,
                     logs: &answer.logs,
                 })?)?;
             }

@@ -22,7 +22,7 @@ pub(crate) struct Args {
 #[derive(clap::Args, Clone, Copy)]
 pub(crate) struct Caps {
     /// Time to compile one component that another toolchain made
-    #[arg(long, value_name = "DURATION", default_value = "2m", value_parser = humantime::parse_duration, hide_short_help = true)]
+    #[arg(long, value_name = "DURATION", default_value = "2m", value_parser = pointsman_flow::spans::parse_duration, hide_short_help = true)]
     compile_timeout: Duration,
     /// Memory for that
     #[arg(long, value_name = "SIZE", default_value = "4GiB", value_parser = options::size, hide_short_help = true)]

@@ -50,9 +50,9 @@ pub(crate) struct Args {
     /// Where the rules' clock stands [default: the run's start]
     #[arg(long, value_name = "RFC3339", value_parser = pointsman::parse_instant)]
     now: Option<SystemTime>,
-    /// What the rules' random numbers come from
-    #[arg(long, value_name = "N", default_value_t = 0)]
-    seed: u64,
+    /// What the rules' random numbers come from [default: a fresh one]
+    #[arg(long, value_name = "N")]
+    seed: Option<u64>,
     /// Write the context's header: `_errors`, `_registry` and `_sched`
     #[arg(long, value_name = "FILE")]
     save_header: Option<PathBuf>,
@@ -110,7 +110,7 @@ fn settings(args: &Args) -> Result<Settings> {
     settings.starts = args.start.clone();
     settings.meta = args.meta.iter().cloned().collect();
     settings.stop_on_error = args.stop_on_error;
-    settings.seed = args.seed;
+    settings.seed = args.seed.unwrap_or(settings.seed);
     if let Some(now) = args.now {
         settings.instant = now.duration_since(SystemTime::UNIX_EPOCH)?.as_nanos().try_into()?;
     }
@@ -160,5 +160,9 @@ async fn drive(
             written = lines.and_then(|()| log.flush());
         }
     }
-    Ok((live.finish_recorded(drop).await.context("the run was lost")?, written))
+    let (run, record) = live.finish_recorded(drop).await.context("the run was lost")?;
+    if !args.quiet && args.seed.is_none() {
+        say(paint(DIM, format!("to repeat its random numbers: --seed {}", run.settings().seed)));
+    }
+    Ok(((run, record), written))
 }

@@ -65,10 +65,10 @@ pub(crate) struct Args {
     #[arg(long, value_name = "N", default_value_t = 2_000)]
     max_loaded: usize,
     /// How long a silent host keeps its durable runs
-    #[arg(long, value_name = "DURATION", default_value = "15s", value_parser = humantime::parse_duration)]
+    #[arg(long, value_name = "DURATION", default_value = "15s", value_parser = pointsman_flow::spans::parse_duration)]
     takeover_after: Duration,
     /// How long a finished run's result is kept
-    #[arg(long, value_name = "DURATION", default_value = "24h", value_parser = humantime::parse_duration)]
+    #[arg(long, value_name = "DURATION", default_value = "24h", value_parser = pointsman_flow::spans::parse_duration)]
     keep_results: Duration,
     /// Let the last two replace longer times, which all hosts share. Older results are then deleted
     #[arg(long)]
@@ -80,7 +80,7 @@ pub(crate) struct Args {
     #[arg(long, value_name = "N")]
     replicas: Option<usize>,
     /// How long work may go on after SIGTERM
-    #[arg(long, value_name = "DURATION", default_value = "20s", value_parser = humantime::parse_duration)]
+    #[arg(long, value_name = "DURATION", default_value = "20s", value_parser = pointsman_flow::spans::parse_duration)]
     drain_timeout: Duration,
     /// The least level to log
     #[arg(long, value_name = "LEVEL", default_value = "info")]

@@ -16,7 +16,7 @@ pub(crate) struct Args {
     #[arg(long, value_name = "SECRET", env = "POINTSMAN_JWT_SECRET", hide_env_values = true)]
     jwt_secret: String,
     /// How long it is valid [default: for ever]
-    #[arg(long, value_name = "DURATION", value_parser = humantime::parse_duration)]
+    #[arg(long, value_name = "DURATION", value_parser = pointsman_flow::spans::parse_duration)]
     expires_in: Option<Duration>,
 }
 

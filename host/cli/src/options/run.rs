@@ -12,13 +12,13 @@ pub(crate) struct RunLimitArgs {
     #[arg(long, value_name = "N", value_parser = count)]
     node_limit: Option<u64>,
     /// The whole run, but for the time that a durable one only waits [default: 1h]
-    #[arg(long, value_name = "DURATION", value_parser = humantime::parse_duration)]
+    #[arg(long, value_name = "DURATION", value_parser = pointsman_flow::spans::parse_duration)]
     run_timeout: Option<Duration>,
     /// A request whose node sets none [default: 5s]
-    #[arg(long, value_name = "DURATION", value_parser = humantime::parse_duration)]
+    #[arg(long, value_name = "DURATION", value_parser = pointsman_flow::spans::parse_duration)]
     request_timeout: Option<Duration>,
     /// One wait [default: 366d]
-    #[arg(long, value_name = "DURATION", value_parser = humantime::parse_duration, hide_short_help = true)]
+    #[arg(long, value_name = "DURATION", value_parser = pointsman_flow::spans::parse_duration, hide_short_help = true)]
     max_wait: Option<Duration>,
     /// Evaluations, requests and jobs together [default: 100,000]
     #[arg(long, value_name = "N", value_parser = count, hide_short_help = true)]

@@ -17,7 +17,7 @@ pub(crate) struct SandboxArgs {
     #[arg(long, value_name = "SIZE", value_parser = size)]
     memory: Option<usize>,
     /// Wall clock, as a backstop [default: 2s, plus 1s for each MiB of input]
-    #[arg(long, value_name = "DURATION", value_parser = humantime::parse_duration)]
+    #[arg(long, value_name = "DURATION", value_parser = pointsman_flow::spans::parse_duration)]
     timeout: Option<Duration>,
     /// Stack for a rule's calls [default: 1.5MiB]
     #[arg(long, value_name = "SIZE", value_parser = size, hide_short_help = true)]

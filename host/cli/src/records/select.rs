@@ -45,7 +45,7 @@ fn condition(text: &str) -> Result<(JsonPath, String), &'static str> {
 
 fn when(text: &str) -> Result<SystemTime, &'static str> {
     let instant = |text: &str| pointsman::parse_instant(text).ok();
-    let ago = || SystemTime::now().checked_sub(humantime::parse_duration(text).ok()?);
+    let ago = || SystemTime::now().checked_sub(pointsman_flow::spans::parse_duration(text).ok()?);
     let parsed = instant(text).or_else(|| instant(&format!("{text}T00:00:00Z"))).or_else(ago);
     parsed.ok_or("it must be like `2030-01-02`, `2030-01-02T03:04:05Z` or `7d`")
 }

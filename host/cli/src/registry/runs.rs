@@ -23,7 +23,10 @@ impl RegistryArgs {
         }
         let (client, runtime) = connect(&self.server)?;
         let is_taken = runtime.block_on(send((&client, client.new_inbox()), SIGNAL, pid, signal, ANSWER_WITHIN))?;
-        ensure!(is_taken, "no host is listening on this NATS server, and no run `{pid}` either");
+        ensure!(
+            is_taken,
+            "no host answers on this NATS server, so the signal was not sent; send it again once one is up"
+        );
         Ok(())
     }
 

@@ -8,5 +8,6 @@ mod transport;
 
 pub use reply::Reply;
 pub use request::Request;
-pub use signal::{MOST_KEPT_SIGNALS, Signal};
+pub use signal::Signal;
+pub(crate) use signal::take_tags;
 pub use transport::{Carrier, Conversation, Listener, Listening, Order, Postbox, Transport};

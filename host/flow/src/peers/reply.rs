@@ -35,7 +35,7 @@ impl Reply {
         Self::command(json!({"_cmd": "stop"}))
     }
 
-    /// Fails a node that has tagged edges. On any other, it is only written to the context.
+    /// Fails the node, and is written to the context.
     pub fn error(message: impl std::fmt::Display) -> Self {
         Self::command(json!({"error": message.to_string()}))
     }

@@ -1,10 +1,14 @@
+use std::collections::BTreeSet;
+
 use pointsman_base::{Error, ErrorKind, json};
 use serde::de::IgnoredAny;
+use serde_json::{Map, Value, json};
+use sha2::{Digest, Sha256};
 
 use crate::wait::check_name;
 
 /// How many signals a run keeps that no wait has taken yet.
-pub const MOST_KEPT_SIGNALS: usize = 100;
+const MOST_KEPT_SIGNALS: usize = 100;
 const LARGEST_BODY: usize = 256 << 10;
 
 /// A message to one run, which ends one of its waits.
@@ -13,10 +17,26 @@ const LARGEST_BODY: usize = 256 << 10;
 pub struct Signal {
     /// As in a wait's `op.signal`.
     pub name: String,
-    /// It is read as a service's reply.
+    /// It is read as a service's reply, but `{"tags": […]}` names tags too.
     pub body: String,
     /// Signals to one run with the same name and id are one.
     pub id: Option<String>,
+}
+
+/// Takes the tags out of a signal's members, whichever way they are named.
+pub(crate) fn take_tags(members: &mut Map<String, Value>) -> Option<Vec<String>> {
+    let name = match members.get("_cmd") {
+        None => "tags",
+        Some(command) if command == "next_tags" => "_next_filter",
+        Some(_) => return None,
+    };
+    let tags = match members.get(name) {
+        Some(Value::String(tag)) => vec![tag.clone()],
+        None | Some(Value::Null) if name == "_next_filter" => Vec::new(),
+        tags => json::from_value(tags?).ok()?,
+    };
+    members.retain(|other, _| other != name && other != "_cmd");
+    Some(tags)
 }
 
 impl Signal {
@@ -34,6 +54,32 @@ impl Signal {
             sound.map_err(|why| Error::input(format!("the signal's JSON is refused: {why}")))?;
         }
         Ok(Self { name: name.to_owned(), body: body.to_owned(), id: id.filter(|id| !id.is_empty()) })
+    }
+
+    /// Signals to one run with the same key are one. Without an id, that is all that the signal says, however it is spelt.
+    pub fn key(&self) -> String {
+        let content = || {
+            let Ok(mut members) = json::parse::<Map<String, Value>>(&self.body) else { return self.body.clone() };
+            let mut content = json!([take_tags(&mut members).map(BTreeSet::from_iter), members]);
+            content.sort_all_objects();
+            content.to_string()
+        };
+        let text = match &self.id {
+            Some(id) => format!("{}\n{id}", self.name),
+            None => format!("{} {}", self.name, content()),
+        };
+        format!("{:.32x}", Sha256::digest(text))
+    }
+
+    /// The refusal of a repeat that has no id. It may be a double click, and so must not answer a second wait.
+    pub fn repeated() -> Error {
+        let why = "the run already has this very signal; if this one is a new decision, send it with an id of its own";
+        Error::of(ErrorKind::Conflict, why)
+    }
+
+    /// How many a run may keep. Those that it has no use for yet must not keep out one that it waits for.
+    pub fn most_kept(is_awaited: bool) -> usize {
+        if is_awaited { 2 * MOST_KEPT_SIGNALS } else { MOST_KEPT_SIGNALS }
     }
 
     /// The refusal of one too many.

@@ -241,8 +241,9 @@ impl Run {
         let is_retried = self.retries_errors(visit, &ending);
         let error = match report.error.take() {
             // Older SDKs report an error as a member of the details.
-            Value::Null => json::error_in(&report.details)
-                .filter(|_| is_retried || self.would_misroute_an_error(visit.spot, &ending)),
+            Value::Null => {
+                json::error_in(&report.details).filter(|_| is_retried || self.fails_on_error(visit.spot, &ending, true))
+            }
             error => Some(error["message"].as_str().map_or_else(|| error.to_string(), str::to_owned)),
         };
         let is_tried_again = error.is_some() && is_retried && self.has_attempts_left(visit);

@@ -10,15 +10,15 @@ use crate::{EventKind, Level};
 
 impl Run {
     /// Notes that a node finished, having taken its edges to `took`. Returns the joins that it counts for.
-    pub(super) fn count_finish(&mut self, spot: Spot, took: &HashSet<usize>, stopped: bool) -> Vec<Spot> {
+    pub(super) fn count_finish(&mut self, spot: Spot, took: &HashSet<usize>, stopped: bool, failed: bool) -> Vec<Spot> {
         let frame = &mut self.state.frames[spot.frame];
         *frame.finished.entry(spot.node).or_default() += 1;
         let mut stirred = Vec::new();
         for (node, has_edge) in &self.plan.nodes[spot.node].dependents {
             let join = frame.joins.entry(*node).or_default();
             join.parked.remove(&spot.node);
-            // A gate that said no is not bypassed when its sibling arrives.
-            if !has_edge || took.contains(node) {
+            // Neither a gate that said no nor a step that failed is bypassed when its sibling arrives.
+            if !has_edge && !failed || took.contains(node) {
                 join.arrived.insert(spot.node);
                 stirred.push(Spot { node: *node, ..spot });
             } else if stopped {

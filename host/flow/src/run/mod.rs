@@ -40,7 +40,7 @@ pub use work::{
 pub use crate::caps::Caps;
 use crate::context::Context;
 use crate::spans::NANOSECONDS_PER_MS;
-use crate::{Body, EventKind, Level, Node, Plan, Problem, Problems, subject};
+use crate::{Body, EXCEPTION, EventKind, Level, Node, Plan, Problem, Problems, subject};
 use ledger::{Code, Failure};
 use state::Frame;
 
@@ -149,7 +149,14 @@ impl Run {
                 self.enter(spot);
             } else if self.state.active.is_empty() {
                 self.give_up_joins();
-                self.finish(Status::Completed, None);
+                let failure = self.state.counts.unhandled.map(|node| {
+                    let node = &self.plan.node(node).uuid;
+                    Failure::node(
+                        Code::Failed,
+                        format!("the node `{node}` failed, and no `{EXCEPTION}` edge took that"),
+                    )
+                });
+                self.finish(if failure.is_some() { Status::Failed } else { Status::Completed }, failure.as_ref());
             } else {
                 return None;
             }
@@ -190,6 +197,11 @@ impl Run {
     /// How it ended, once it has.
     pub fn status(&self) -> Option<Status> {
         self.state.status
+    }
+
+    /// Whether a node has failed, and neither an edge nor `continue_on_error` has handled that.
+    pub fn has_unhandled_failure(&self) -> bool {
+        self.state.counts.unhandled.is_some()
     }
 
     /// The context as it is now.

@@ -142,6 +142,7 @@ impl Run {
             account,
             job: None,
             wait: None,
+            answers: None,
         }
     }
 
@@ -287,7 +288,9 @@ impl Run {
                 Some("its signal names `_timeout`, and it has no such edge")
             }
             Ending::Tags(tags)
-                if tags.iter().any(|tag| tag == EXCEPTION) && self.would_take_else(visit.spot, ending) =>
+                if tags.iter().any(|tag| tag == EXCEPTION)
+                    && (self.would_take_else(visit.spot, ending)
+                        || !self.state.settings.tolerates_failures && !self.has_edge(visit.spot, EXCEPTION)) =>
             {
                 Some("its answer names `_exception`, and it has no such edge")
             }

@@ -8,28 +8,33 @@ use super::state::{Spot, Visit};
 use super::{Conclusion, Input, Run, Ticket};
 use crate::context::Author;
 use crate::routing::{self, Ending};
-use crate::{EXCEPTION, EventKind, Extrinsic, Level};
+use crate::{Answers, EXCEPTION, EventKind, Extrinsic, Level};
 
 struct Reply {
     output: Option<Value>,
     ending: Ending,
     /// Why it looks like a crash rather than an answer.
     complaint: Option<String>,
+    /// Whether it is sure to be one. Plain text, or `{"error": false}`, is an answer wherever it cannot misroute.
+    is_error: bool,
 }
 
 fn read(text: &str) -> Reply {
-    let plain = |output, complaint| Reply { output, ending: Ending::NoTags, complaint };
+    let plain = |output| Reply { output, ending: Ending::NoTags, complaint: None, is_error: false };
     let reply = match json::parse::<Value>(text) {
-        _ if text.trim().is_empty() => return plain(None, None),
+        _ if text.trim().is_empty() => return plain(None),
         Ok(reply) => reply,
         // Upstream's Go helper does not escape its error text, so this is often a crash too.
         Err(why) => {
-            return plain(Some(text.into()), Some(format!("something that is not JSON ({why}): {}", excerpt(text))));
+            let complaint = Some(format!("something that is not JSON ({why}): {}", excerpt(text)));
+            return Reply { complaint, is_error: text.trim_start().starts_with('{'), ..plain(Some(text.into())) };
         }
     };
     let is_only_error = reply.as_object().is_some_and(|members| members.len() == 1) && !reply["error"].is_null();
-    let error = json::error_in(&reply).or_else(|| is_only_error.then(|| reply["error"].to_string()));
-    let Value::Object(mut members) = reply else { return plain(Some(reply), None) };
+    let error = json::error_in(&reply);
+    let is_error = error.is_some();
+    let error = error.or_else(|| is_only_error.then(|| reply["error"].to_string()));
+    let Value::Object(mut members) = reply else { return plain(Some(reply)) };
     let command = json::take_member(&mut members, "_cmd");
     let filter = json::take_member(&mut members, "_next_filter");
     let ending = match command.as_ref().and_then(Value::as_str) {
@@ -40,7 +45,7 @@ fn read(text: &str) -> Reply {
         },
         _ => Ending::NoTags,
     };
-    Reply { output: Some(members.into()), ending, complaint: error.map(|error| format!("an error: {error}")) }
+    Reply { output: Some(members.into()), ending, complaint: error.map(|error| format!("an error: {error}")), is_error }
 }
 
 impl Reply {
@@ -74,15 +79,15 @@ impl Run {
             Err((failure, true)) => return self.retry_or_fail(ticket, visit, failure),
             Err((failure, false)) => return self.fail(visit, Vec::new(), &failure),
         };
-        // Text that is not JSON is an error only where it would misroute.
         let is_retried =
             reply.output.as_ref().is_some_and(Value::is_object) && self.retries_errors(&visit, &reply.ending);
-        let has_failed = is_retried || self.would_misroute_an_error(visit.spot, &reply.ending);
+        let has_failed = is_retried || self.fails_on_error(visit.spot, &reply.ending, reply.is_error);
         let Some(failure) = reply.failure(&sender).filter(|_| has_failed) else { return self.obey_reply(visit, reply) };
-        if !self.has_attempts_left(&visit) {
+        let is_an_attempt = self.retries_errors(&visit, &reply.ending);
+        if !is_an_attempt || !self.has_attempts_left(&visit) {
             _ = self.write_output(&visit, reply.output, Author::Peer);
         }
-        self.retry_or_fail(ticket, visit, failure);
+        if is_an_attempt { self.retry_or_fail(ticket, visit, failure) } else { self.fail(visit, Vec::new(), &failure) }
     }
 
     pub(super) fn take_signal(&mut self, visit: Visit, name: &str, body: &str) {
@@ -92,16 +97,18 @@ impl Run {
             Err(failure) => return self.fail(visit, Vec::new(), &failure),
         };
         let routed = self.plan.node(self.routed_by(visit.spot).node);
-        // People type these tags.
+        // Drivers hand on only what a wait can use, so this is a replay, or a GoTo with other edges than its like.
         if let Ending::Tags(tags) = &reply.ending
-            && !routed.next.is_empty()
             && !routing::select(routed, &reply.ending).contains(&true)
+            && let Err(why) = Answers::of_edges(self.plan.node(visit.spot.node), &routed.next).check_tags(tags)
         {
-            let msg =
-                format!("{sender} names [{}], which no edge takes, so the branch ends here", excerpt(&tags.join(", ")));
-            self.emit(EventKind::Log, Level::Warn, Some(visit.spot.node), json!({"msg": msg}));
+            let failure = Failure::node(Code::Failed, format!("{sender} is of no use: {why}"));
+            if !self.state.settings.tolerates_failures {
+                return self.fail(visit, Vec::new(), &failure);
+            }
+            self.emit(EventKind::Log, Level::Warn, Some(visit.spot.node), json!({"msg": failure.message}));
         }
-        let has_failed = self.would_misroute_an_error(visit.spot, &reply.ending);
+        let has_failed = self.fails_on_error(visit.spot, &reply.ending, reply.is_error);
         let Some(failure) = reply.failure(&sender).filter(|_| has_failed) else { return self.obey_reply(visit, reply) };
         _ = self.write_output(&visit, reply.output, Author::Peer);
         self.fail(visit, Vec::new(), &failure);
@@ -114,8 +121,13 @@ impl Run {
         }
     }
 
-    /// A crashed risk check must not fire "approve": neither as one of all its edges, nor as its else.
-    pub(super) fn would_misroute_an_error(&self, spot: Spot, ending: &Ending) -> bool {
+    /// Whether an answer that complains fails its node. An error is an answer only if it names an edge to take.
+    pub(super) fn fails_on_error(&self, spot: Spot, ending: &Ending, is_sure: bool) -> bool {
+        if is_sure && !self.state.settings.tolerates_failures {
+            let chooses = |tag: &String| tag != EXCEPTION && self.has_edge(spot, tag);
+            return !matches!(ending, Ending::Tags(tags) if tags.iter().any(chooses) && !tags.iter().any(|tag| tag == EXCEPTION));
+        }
+        // A crashed risk check must not fire "approve": neither as one of all its edges, nor as its else.
         match ending {
             Ending::NoTags => self.is_peer_decider(spot),
             Ending::Tags(tags) if tags.is_empty() => self.is_peer_decider(spot),

@@ -31,6 +31,9 @@ pub struct Settings {
     pub node_limit: u64,
     /// Whether a failed node takes no edge at all.
     pub stop_on_error: bool,
+    /// Inflowenger's terms: a failed step goes on by its ordinary edges, a reply with an `error` fails only a node that
+    /// routes or retries, and failed nodes do not fail the run.
+    pub tolerates_failures: bool,
     /// Skips a lone start node of any type, as upstream's HTTP route does, unless it has tagged edges.
     pub skip_lone_start: bool,
     /// Where every rule's clock stands, in nanoseconds since 1970. Only the end of a wait moves it.
@@ -69,6 +72,7 @@ impl Default for Settings {
             timeout: Duration::from_secs(3600),
             node_limit: 500,
             stop_on_error: false,
+            tolerates_failures: false,
             skip_lone_start: false,
             instant: 0,
             seed: 0,

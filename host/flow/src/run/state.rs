@@ -36,6 +36,19 @@ pub struct State {
     pub(super) status: Option<Status>,
 }
 
+impl State {
+    /// The signals that it waits for, each with its node's number, oldest first.
+    pub fn awaited_signals(&self) -> Vec<(usize, String)> {
+        let awaited = |visit: &Visit| Some((visit.spot.node, visit.wait.as_ref()?.signal.clone()?));
+        self.active.values().filter_map(awaited).collect()
+    }
+
+    /// Sets [`Settings::tolerates_failures`], which a state of an earlier release does not have.
+    pub fn tolerate_failures(&mut self, tolerates: bool) {
+        self.settings.tolerates_failures = tolerates;
+    }
+}
+
 #[derive(Debug, Clone, Default, Serialize, Deserialize)]
 pub(super) struct Counts {
     pub(super) events: u64,
@@ -46,6 +59,9 @@ pub(super) struct Counts {
     #[serde(default)]
     pub(super) host_fuel: u64,
     pub(super) errors: u64,
+    /// The first node whose failure nothing handled.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub(super) unhandled: Option<usize>,
 }
 
 /// A node in one copy of its flow.

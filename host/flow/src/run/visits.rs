@@ -12,7 +12,7 @@ use super::{Conclusion, Run, Status};
 use crate::path::{Location, Locations};
 use crate::routing::{self, Ending};
 use crate::wait::Outline;
-use crate::{Body, EventKind, Level, NodeType, drafts};
+use crate::{Body, EventKind, Level, Node, NodeType, drafts};
 
 const SAMPLED_LOCATIONS: usize = 10;
 
@@ -95,7 +95,9 @@ impl Run {
     }
 
     /// Ends a pass as failed. `tags` are those that a plugin named before it reported its own error.
-    pub(super) fn fail(&mut self, mut visit: Visit, tags: Vec<String>, failure: &Failure) {
+    pub(super) fn fail(&mut self, mut visit: Visit, mut tags: Vec<String>, failure: &Failure) {
+        // They may be those of a success that it expected.
+        tags.retain(|_| self.state.settings.tolerates_failures);
         self.record(Some(visit.spot.node), Some(&visit.location), failure);
         if self.plan.nodes[visit.spot.node].continues_on_error && tags.is_empty() && !visit.later_locations.is_empty() {
             visit
@@ -112,7 +114,9 @@ impl Run {
         // Nor may a flow go on as if a wait had ended.
         let is_step =
             matches!(node.kind, NodeType::Code | NodeType::Extrinsic | NodeType::Plugin) && Outline::of(node).is_none();
-        self.leave(visit, &Ending::Failed { tags, is_step }, Some(failure));
+        let may_fail = self.returning_through(visit.spot).any(|spot| self.plan.nodes[spot.node].continues_on_error);
+        let goes_on = is_step && (may_fail || self.state.settings.tolerates_failures);
+        self.leave(visit, &Ending::Failed { tags, goes_on }, Some(failure));
     }
 
     pub(super) fn leave(&mut self, visit: &Visit, ending: &Ending, failure: Option<&Failure>) {
@@ -146,6 +150,7 @@ impl Run {
             let detail = json!({"msg": msg, "category": "stop.on.error", "pruned": targets.len(), "code": code, "cause": failure.message});
             self.emit(EventKind::Log, Level::Warn, Some(ended.node), detail);
         }
+        let has_failed = self.note_failure(ended, node, ending, is_taken.contains(&true));
         if *ending == Ending::Stop {
             self.state.frames[from.frame].parked.insert(from.node);
         }
@@ -169,9 +174,21 @@ impl Run {
         let mut stirred = Vec::new();
         for spot in finished {
             let took: HashSet<_> = arrivals.iter().filter(|_| spot == from).map(|arrival| arrival.node).collect();
-            stirred.extend(self.count_finish(spot, &took, *ending == Ending::Stop));
+            stirred.extend(self.count_finish(spot, &took, *ending == Ending::Stop, has_failed));
         }
         self.arrive(&arrivals, &stirred);
+    }
+
+    /// Whether the node has failed, and the flow must not go on as if it had not. `routed` has its edges.
+    fn note_failure(&mut self, ended: Spot, routed: &Node, ending: &Ending, takes_an_edge: bool) -> bool {
+        let Ending::Failed { goes_on, .. } = ending else { return false };
+        let settings = &self.state.settings;
+        if settings.tolerates_failures || *goes_on && !routed.has_tagged_edges() && !settings.stop_on_error {
+            return false;
+        } else if !takes_an_edge {
+            self.state.counts.unhandled.get_or_insert(ended.node);
+        }
+        true
     }
 
     pub(super) fn edge_detail(&self, target: usize, id: Option<&Value>, tags: &[String]) -> Value {

@@ -1,5 +1,7 @@
 //! A pass that waits. The run works out what it waits for, and its driver says when that has come.
 
+use std::sync::Arc;
+
 use pointsman_base::Setting;
 use serde_json::{Value, json};
 
@@ -11,7 +13,7 @@ use crate::context::Fault;
 use crate::routing::Ending;
 use crate::spans::{LAST_INSTANT, NANOSECONDS_PER_MS, duration_text, instant_text};
 use crate::wait::{Deadline, Outline, SUBJECT, TIMEOUT};
-use crate::{Account, EventKind, Level};
+use crate::{Account, Answers, EventKind, Level};
 
 impl Run {
     /// Has its waits go by another clock than the one that it started with.
@@ -59,16 +61,21 @@ impl Run {
         // A pause keeps its node's request for the next attempt.
         let payload = visit.request.clone().filter(|_| visit.tries.is_none()).unwrap_or_else(|| "{}".to_owned());
         let call = self.call((ticket, 0), visit, SUBJECT, payload, &Account::default());
-        Ok(PeerCall { wait: visit.wait.clone(), ..call })
+        let answers = visit.wait.as_ref().and_then(|wait| wait.signal.as_ref()).map(|_| {
+            let routed = self.plan.node(self.routed_by(visit.spot).node);
+            Arc::new(Answers::of_edges(self.plan.node(visit.spot.node), &routed.next))
+        });
+        Ok(PeerCall { wait: visit.wait.clone(), answers, ..call })
     }
 
     fn begin_wait(&mut self, visit: &mut Visit) -> Result<(), Fault> {
         let text = self.render_op(visit)?;
         let op: Value = serde_json::from_str(&text).unwrap_or_default();
         let written = Outline::of(self.plan.node(visit.spot.node));
-        let outline = written.ok_or_else(|| Fault::Node("the node is no wait".to_owned()))?.filled(&op);
+        let written = written.ok_or_else(|| Fault::Node("the node is no wait".to_owned()))?;
+        let outline = written.filled(&op);
         let signal = outline.name().map_err(|why| Fault::Node(why.message))?;
-        let deadline = outline.deadline().map_err(|why| Fault::Node(why.message))?;
+        let deadline = outline.deadline(written).map_err(|why| Fault::Node(why.message))?;
         // By the instant and not the clock, so that a replay finds the same.
         let span = match deadline {
             Some(Deadline::After(span)) => span,

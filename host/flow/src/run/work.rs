@@ -9,7 +9,7 @@ use serde_json::Value;
 use crate::caps::Caps;
 use crate::context::{Fault, Resolved};
 use crate::path::{Budget, Location};
-use crate::{Account, Event, JsonPath, RuleLimits};
+use crate::{Account, Answers, Event, JsonPath, RuleLimits};
 
 /// Names one pass of one visit of a node. It is the same after a restore.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
@@ -163,6 +163,8 @@ pub struct PeerCall {
     pub job: Option<JobTerms>,
     /// Present if nothing is sent, and the driver itself answers with [`Input::Woke`].
     pub wait: Option<Wait>,
+    /// Present if it waits for a signal. The driver passes over any that these do not admit.
+    pub answers: Option<Arc<Answers>>,
 }
 
 /// What a run's waits go by.
@@ -315,14 +317,14 @@ pub enum Stop {
     Internal(String),
 }
 
-/// How a run ended. Failed nodes alone do not fail it.
+/// How a run ended.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
 #[non_exhaustive]
 pub enum Status {
     /// Nothing was left to do.
     Completed,
-    /// It went past a limit.
+    /// A node failed and nothing handled that, or the run went past a limit.
     Failed,
     /// It was stopped, or timed out.
     Stopped,

@@ -4,7 +4,7 @@ use std::collections::{BTreeSet, HashMap};
 
 use pointsman_flow::run::saving::{Changes, Mark};
 use pointsman_flow::run::{State, Status};
-use pointsman_flow::{Edge, EventKind, Flow, Node, NodeType, Run};
+use pointsman_flow::{Edge, EventKind, Flow, Node, Run};
 use proptest::prelude::*;
 use proptest::test_runner::RngSeed;
 use serde_json::{Value, json};
@@ -68,15 +68,7 @@ fn drive(flow: &Flow, order: &[usize], restores_at: impl Fn(usize) -> bool) -> D
 
 /// Those of a failed node, straight from the routing table.
 fn allowed_after_failure(node: &Node) -> Vec<&Edge> {
-    let active = || node.next.iter().filter(|edge| edge.active == 0);
-    let exceptions: Vec<_> = active().filter(|edge| edge.tags.contains(&"_exception".into())).collect();
-    let is_decider =
-        node.kind == NodeType::Contract || node.next.iter().flat_map(|edge| &edge.tags).any(|tag| tag != "_exception");
-    if exceptions.is_empty() && !is_decider {
-        active().filter(|edge| edge.tags.is_empty()).collect()
-    } else {
-        exceptions
-    }
+    node.next.iter().filter(|edge| edge.active == 0 && edge.tags.contains(&"_exception".into())).collect()
 }
 
 fn taken(detail: &Value) -> Vec<Value> {

@@ -105,9 +105,10 @@ fn a_join_runs_once_in_each_round_of_a_loop() {
 }
 
 #[test]
-fn a_join_counts_a_failed_dependency_and_names_what_never_came() {
+fn a_join_counts_a_failed_dependency_only_by_its_edge_and_names_what_never_came() {
     let nodes = |dependency: Node| [Node::void("s").to("a").to("j"), dependency, Node::void("j").depends(["s", "a"])];
-    assert_eq!(run(nodes(gives("a", "!")), json!({})).entered(), "a j");
+    assert_eq!(run(nodes(gives("a", "!")), json!({})).entered(), "a");
+    assert_eq!(run(nodes(gives("a", "!").on("_exception", "j")), json!({})).entered(), "a j");
     let refused = run(nodes(says("a", "no").on("yes", "j")), json!({}));
     let gave_up = refused.logs("dep.wait")[1];
     assert_eq!((&*refused.entered(), gave_up.level, &gave_up.detail["pending"]), ("a", Level::Warn, &json!(["a"])));
@@ -178,7 +179,9 @@ fn stop_on_error_prunes_every_edge_and_the_ledger_keeps_the_first_hundred() {
     let item = json!({"ts": 0, "kind": "node", "flow": "f", "node": "c", "src": "js", "code": 24, "msg": "broken", "loc": "$['o']"});
     assert_eq!(driver.run.header()["_errors"]["items"], json!([item]));
 
-    let errors = run([Node::void("s").to("c"), gives("c", "!").to("c")], json!({})).run.header()["_errors"].clone();
+    let errors =
+        run([Node::void("s").to("c"), gives("c", "!").on("_exception", "c")], json!({})).run.header()["_errors"]
+            .clone();
     assert_eq!((&errors["count"], errors["items"].as_array().unwrap().len()), (&json!(501), 100));
 }
 

@@ -70,7 +70,7 @@ fn a_caller_can_answer_in_any_order_and_a_late_answer_is_a_timeout() {
     let (run, _) = run.finish();
     let messages: Vec<_> = run.errors().iter().map(|error| &error["msg"]).collect();
     assert_eq!(messages, ["`svc.a`: timeout: no reply in 5s", "`svc.b` failed: broken"]);
-    assert_eq!((run.context(), run.status()), (&json!({"c": 3}), Some(Status::Completed)));
+    assert_eq!((run.context(), run.status()), (&json!({"c": 3}), Some(Status::Failed)));
 }
 
 #[test]

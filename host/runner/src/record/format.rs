@@ -54,6 +54,9 @@ pub(crate) struct Terms {
     pub(crate) timeout_ms: u64,
     pub(crate) node_limit: u64,
     pub(crate) stop_on_error: bool,
+    /// Absent from earlier releases' records, of which only a backend's would be tolerant today.
+    #[serde(default)]
+    pub(crate) tolerates_failures: Option<bool>,
     pub(crate) skip_lone_start: bool,
     pub(crate) caps: Caps,
 }
@@ -158,6 +161,7 @@ impl Terms {
             timeout_ms: u64::try_from(settings.timeout.as_millis()).unwrap_or(u64::MAX),
             node_limit: settings.node_limit,
             stop_on_error: settings.stop_on_error,
+            tolerates_failures: Some(settings.tolerates_failures),
             skip_lone_start: settings.skip_lone_start,
             caps: settings.caps,
         }
@@ -221,6 +225,7 @@ impl Record {
         settings.resume = terms.resume;
         settings.node_limit = terms.node_limit;
         settings.stop_on_error = terms.stop_on_error;
+        settings.tolerates_failures = terms.tolerates_failures.unwrap_or(terms.skip_lone_start);
         settings.skip_lone_start = terms.skip_lone_start;
         settings.timeout = Duration::from_millis(terms.timeout_ms);
         settings

@@ -65,7 +65,8 @@ impl OpenRecord {
 
     /// Another host goes on with it, under its own setup. Returns how many moves the run has made.
     #[cfg(feature = "live")]
-    pub(crate) fn take_over(&mut self, rules: String) -> u64 {
+    pub(crate) fn take_over(&mut self, rules: String, run: &Run) -> u64 {
+        self.record.terms.tolerates_failures = Some(run.settings().tolerates_failures);
         self.record.rules = rules;
         self.is_taken_over = true;
         self.moves

@@ -7,7 +7,7 @@ use std::sync::{Arc, Mutex, PoisonError};
 use lru::LruCache;
 use pointsman_base::{Error, Setting};
 use pointsman_flow::{Plan, drafts};
-use pointsman_sandbox::hosting::{is_package, load_stored, read_source};
+use pointsman_sandbox::hosting::{for_stored_rules, is_package, load_stored, read_source};
 use pointsman_sandbox::{Manifest, Package, Sandbox};
 
 use super::compare::Comparison;
@@ -104,8 +104,8 @@ impl Replayer {
     }
 
     fn compile(&self, setup: Setup, archive: &Archive, is_changed: bool) -> Result<RecordedFlow, Error> {
-        let sandbox = self.sandbox.with_limits(setup.limits)?;
-        let flow = LoadedFlow::load(Plan::new(setup.flows)?, &sandbox, &mut |_, name| {
+        let sandbox = for_stored_rules(&self.sandbox.with_limits(setup.limits)?)?;
+        let flow = LoadedFlow::load(Plan::of_stored(setup.flows)?, &sandbox, &mut |_, name| {
             let bytes = self.replacements.package(&sandbox, name).unwrap_or_else(|| archive.package(name))?;
             Ok(load_stored(&sandbox, &bytes)?)
         })?;

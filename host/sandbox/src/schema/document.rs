@@ -12,24 +12,46 @@ use crate::Error;
 use crate::disk::path_for_guest;
 
 /// Keywords whose value is a schema or a list of them, and those whose value has a schema for each name.
-const HOLD_SCHEMAS: [&str; 12] = [
+const HOLD_SCHEMAS: [&str; 15] = [
     "additionalItems",
     "additionalProperties",
     "allOf",
     "anyOf",
+    "contains",
     "else",
     "if",
     "items",
     "not",
     "oneOf",
     "prefixItems",
+    "propertyNames",
     "then",
+    "unevaluatedItems",
     "unevaluatedProperties",
 ];
 const NAME_SCHEMAS: [&str; 5] = ["$defs", "definitions", "dependentSchemas", "patternProperties", "properties"];
 /// A schema may have keywords of its own, but one that is nearly one of these would check nothing, in silence.
-const EASILY_MISSPELT: [&str; 8] =
-    ["additionalProperties", "enum", "items", "maximum", "minimum", "properties", "required", "type"];
+const EASILY_MISSPELT: [&str; 19] = [
+    "additionalProperties",
+    "enum",
+    "exclusiveMaximum",
+    "exclusiveMinimum",
+    "items",
+    "maxItems",
+    "maxLength",
+    "maxProperties",
+    "maximum",
+    "minItems",
+    "minLength",
+    "minProperties",
+    "minimum",
+    "multipleOf",
+    "pattern",
+    "properties",
+    "required",
+    "type",
+    "uniqueItems",
+];
 /// A file with none of these is more likely a scope than its schema.
 const TELLING: [&str; 9] =
     ["$ref", "additionalProperties", "allOf", "anyOf", "items", "oneOf", "properties", "required", "type"];
@@ -89,6 +111,10 @@ impl Documents {
     pub(super) fn target(&self, node: Node) -> Option<Node<'_>> {
         let (file, pointer) = self.targets.get(&identity(node.schema))?;
         Some(Node { file: *file, schema: self.files[*file].1.pointer(pointer)? })
+    }
+
+    pub(super) fn name(&self, node: Node) -> std::path::Display<'_> {
+        self.files[node.file].0.display()
     }
 
     pub(super) fn is_old(&self, node: Node) -> bool {
@@ -164,7 +190,7 @@ impl<'a> Survey<'a> {
                 return Err(self.fault(file, pointer, keyword, why));
             }
             let meant = nearest(keyword, EASILY_MISSPELT);
-            let is_real = EASILY_MISSPELT.iter().chain(&["maxProperties", "minProperties"]).any(|own| own == keyword);
+            let is_real = EASILY_MISSPELT.contains(&keyword.as_str());
             if !meant.is_empty() && !is_real && !keyword.starts_with("x-") {
                 return Err(self.fault(file, pointer, keyword, &format!("there is no such keyword{meant}")));
             }
@@ -174,7 +200,7 @@ impl<'a> Survey<'a> {
                     let at = (file, pointer.to_owned());
                     self.references.push(Reference { text, base: base.clone(), at, holder: identity(schema) });
                 }
-                (own, Value::Object(all)) if NAME_SCHEMAS.contains(&own) => {
+                (own, Value::Object(all)) if NAME_SCHEMAS.contains(&own) || own == "dependencies" => {
                     all.iter().try_for_each(|(name, one)| visit(one, format!("/{}", escaped(name))))?;
                 }
                 (own, Value::Array(all)) if HOLD_SCHEMAS.contains(&own) => {
@@ -228,7 +254,13 @@ fn misuse(keyword: &str, value: &Value) -> Option<&'static str> {
         ),
         "required" => (all(&Value::is_string), "it must be a list of names"),
         "enum" => (value.is_array(), "it must be a list"),
-        "$ref" => (value.is_string(), "it must be text"),
+        "$ref" | "format" | "pattern" => (value.is_string(), "it must be text"),
+        "uniqueItems" => (value.is_boolean(), "it must be true or false"),
+        "multipleOf" => (value.as_f64().is_some_and(|unit| unit > 0.0), "it must be a number above 0"),
+        "minLength" | "maxLength" | "minItems" | "maxItems" | "minProperties" | "maxProperties" | "minContains"
+        | "maxContains" => {
+            (value.as_f64().is_some_and(|count| count >= 0.0 && count.fract() == 0.0), "it must be a whole number")
+        }
         "minimum" | "maximum" => (value.is_number(), "it must be a number"),
         "exclusiveMinimum" | "exclusiveMaximum" => (value.is_number() || value.is_boolean(), "it must be a number"),
         "allOf" | "anyOf" | "oneOf" | "prefixItems" => (all(&is_schema), "it must be a list of schemas"),

@@ -1,6 +1,7 @@
 //! JSON Schemas of scopes: held against what a rule's source reads, and cut down to that for its calls.
 
 mod document;
+mod further;
 mod reads;
 mod view;
 

@@ -13,7 +13,7 @@ use crate::{Error, ErrorKind, Language, Source};
 /// Below this, only a value's type is checked.
 const DEEPEST: usize = 32;
 /// References can make a small schema describe a vast value.
-const MOST_SHAPES: usize = 100_000;
+pub(super) const MOST_SHAPES: usize = 100_000;
 
 /// An error for each place that reads what the schema lacks. `within` leads from the schema's value to the scope,
 /// and `written` are members that something else adds to it.
@@ -102,13 +102,22 @@ fn follow<'a, 'p>(start: &View<'a>, path: &'p [Step], has_length: bool) -> Resul
 }
 
 /// What is left of a path that is read, and whether all that lies at its end is read too.
-type Wanted<'p> = (&'p [Step], bool);
+pub(super) type Wanted<'p> = (&'p [Step], bool);
 
 /// What the schema says of the members that are read.
 pub(crate) fn shape_of(schema: &Schema, mentions: &Mentions) -> Result<Shape, Error> {
     let read = mentions.reads.iter().flat_map(|read| &read.paths).map(|path| (&path[..], false));
     let wanted: BTreeSet<_> = read.chain(mentions.whole.iter().map(|path| (&path[..], true))).collect();
-    Shaper { above: Vec::new(), left: MOST_SHAPES }.shape(&schema.view(), &Vec::from_iter(wanted))
+    let wanted = Vec::from_iter(wanted);
+    let shape = Shaper { above: Vec::new(), left: MOST_SHAPES }.shape(&schema.view(), &wanted)?;
+    Ok(Shape { further: super::further::further(&schema.0, &wanted)?, ..shape })
+}
+
+pub(super) fn too_large() -> Error {
+    Error::new(
+        ErrorKind::Limit,
+        format!("the schema describes over {MOST_SHAPES} values that the rule reads, or nests too deeply"),
+    )
 }
 
 struct Shaper {
@@ -118,7 +127,7 @@ struct Shaper {
 }
 
 /// What is wanted of a member, or with `None` of an item or an unlisted member.
-fn below<'p>(wanted: &[Wanted<'p>], name: Option<&str>, keeps_whole: bool) -> Vec<Wanted<'p>> {
+pub(super) fn below<'p>(wanted: &[Wanted<'p>], name: Option<&str>, keeps_whole: bool) -> Vec<Wanted<'p>> {
     let rest = |&(path, is_whole): &Wanted<'p>| match path {
         [] => (is_whole && keeps_whole).then_some((path, true)),
         [Step::Member(own), rest @ ..] => (name == Some(own)).then_some((rest, is_whole)),
@@ -129,9 +138,6 @@ fn below<'p>(wanted: &[Wanted<'p>], name: Option<&str>, keeps_whole: bool) -> Ve
 
 impl Shaper {
     fn shape(&mut self, view: &View, wanted: &[Wanted]) -> Result<Shape, Error> {
-        let too_large = || {
-            Error::new(ErrorKind::Limit, format!("the schema describes over {MOST_SHAPES} values that the rule reads"))
-        };
         self.left = self.left.checked_sub(1).ok_or_else(too_large)?;
         let types = view.types();
         let mut shape = Shape {

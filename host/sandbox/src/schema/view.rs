@@ -30,19 +30,19 @@ static OPEN: LazyLock<Value> = LazyLock::new(|| json!({"additionalProperties": t
 static NULL: LazyLock<Value> = LazyLock::new(|| json!({"type": "null"}));
 
 impl<'a> Node<'a> {
-    fn get(self, keyword: &str) -> Option<Self> {
+    pub(super) fn get(self, keyword: &str) -> Option<Self> {
         Some(Self { schema: self.schema.get(keyword)?, ..self })
     }
 
     /// The schemas in a keyword's list or object.
-    fn each(self, keyword: &str) -> Vec<Self> {
+    pub(super) fn each(self, keyword: &str) -> Vec<Self> {
         let value = &self.schema[keyword];
         let all =
             value.as_array().into_iter().flatten().chain(value.as_object().into_iter().flat_map(|all| all.values()));
         all.map(|schema| Self { schema, ..self }).collect()
     }
 
-    fn required(self) -> impl Iterator<Item = &'a str> {
+    pub(super) fn required(self) -> impl Iterator<Item = &'a str> {
         self.schema["required"].as_array().into_iter().flatten().filter_map(Value::as_str)
     }
 
@@ -51,7 +51,7 @@ impl<'a> Node<'a> {
         listed.map(String::as_str).chain(self.required())
     }
 
-    /// What holds for members that it does not list. We match no patterns, so with those nothing is known.
+    /// What holds for members that it does not list. A view matches no patterns, so with those nothing is known.
     fn others(self) -> Option<Self> {
         self.get("additionalProperties").filter(|_| self.get("patternProperties").is_none())
     }
@@ -63,24 +63,41 @@ impl<'a> Node<'a> {
     }
 
     /// OpenAPI 3.0's way to allow null.
-    fn is_nullable(self) -> bool {
+    pub(super) fn is_nullable(self) -> bool {
         self.schema["nullable"] == true
     }
 
-    fn types(self) -> Types {
+    /// Each name in a keyword's object, with its schema.
+    pub(super) fn named(self, keyword: &str) -> impl Iterator<Item = (&'a str, Self)> + use<'a> {
+        let all = self.schema[keyword].as_object().into_iter().flatten();
+        all.map(move |(name, schema)| (name.as_str(), Self { schema, ..self }))
+    }
+
+    /// The schemas of a tuple's items, and that of all further ones.
+    pub(super) fn items(self) -> (Vec<Self>, Option<Self>) {
+        match self.schema["items"].is_array() {
+            true => (self.each("items"), self.get("additionalItems")),
+            false => (self.each("prefixItems"), self.get("items")),
+        }
+    }
+
+    pub(super) fn stated_types(self) -> Types {
         let named = |name: &Value| name.as_str().and_then(Types::named).unwrap_or(Types::NONE);
-        let stated = match &self.schema["type"] {
+        match &self.schema["type"] {
             _ if *self.schema == false => Types::NONE,
             Value::Null => Types::ANY,
             Value::Array(names) => union(names.iter().map(named)),
             name => named(name),
-        };
-        let stated = if self.is_nullable() { stated | Types::NULL } else { stated };
+        }
+    }
+
+    fn types(self) -> Types {
+        let stated = self.stated_types() | if self.is_nullable() { Types::NULL } else { Types::NONE };
         let of_choice = |choice| Some(Types::of(choice)).filter(|own| *own != Types::FRACTION).unwrap_or(Types::NUMBER);
         stated & self.choices().map_or(Types::ANY, |choices| union(choices.into_iter().map(of_choice)))
     }
 
-    fn bounds(self, [inclusive, exclusive]: [&str; 2]) -> impl Iterator<Item = Bound> {
+    pub(super) fn bounds(self, [inclusive, exclusive]: [&str; 2]) -> impl Iterator<Item = Bound> {
         let bound = |keyword, exclusive| Some(Bound { at: self.schema.get(keyword)?.as_number()?.clone(), exclusive });
         // In draft 4, the one keyword says whether the other is exclusive.
         [bound(inclusive, self.schema[exclusive] == true), bound(exclusive, true)].into_iter().flatten()
@@ -205,10 +222,7 @@ impl<'a> View<'a> {
     /// Any item, also of a tuple.
     pub(super) fn items(&self) -> Self {
         let of_node = |node: &Node<'a>| -> Vec<Option<Node<'a>>> {
-            let (first, rest) = match node.schema["items"].is_array() {
-                true => (node.each("items"), node.get("additionalItems")),
-                false => (node.each("prefixItems"), node.get("items")),
-            };
+            let (first, rest) = node.items();
             first.into_iter().map(Some).chain([rest]).collect()
         };
         let of_alternative = |all: &Alternative<'a>| {

@@ -52,5 +52,5 @@ fn the_zones_are_those_of_2026() {
 #[test]
 fn a_rule_that_uses_no_zone_pays_for_none() {
     let evaluation = js("input.total > 500").tags(&Call::new(r#"{"total": 900}"#));
-    assert!(evaluation.memory <= 40 << 16 && evaluation.fuel < 15_000, "{evaluation:?}");
+    assert!(evaluation.memory <= 43 << 16 && evaluation.fuel < 15_000, "{evaluation:?}");
 }

@@ -195,7 +195,8 @@ fn a_reference_is_taken_from_the_nearest_id() {
 #[test]
 fn references_that_circle_or_multiply_come_to_an_end() {
     let circle = json!({"$ref": "#/$defs/a", "$defs": {"a": {"anyOf": [{"$ref": "#"}, {"$ref": "#/$defs/a"}]}}});
-    assert_eq!(load(&SANDBOX, "input.a > 1", circle).unwrap().tags(&Call::new("{}")).outcome.unwrap(), ["false"]);
+    let error = load(&SANDBOX, "input.a > 1", circle).unwrap().tags(&Call::new("{}")).outcome.unwrap_err();
+    assert!(error.message.contains("too much work"), "{error}");
 
     let level = |n: usize| {
         let next = json!({"$ref": format!("#/$defs/{}", n + 1)});
@@ -208,11 +209,12 @@ fn references_that_circle_or_multiply_come_to_an_end() {
 
 #[test]
 fn no_keyword_of_any_draft_is_taken_for_a_misspelling() {
-    let unchecked = "$comment $dynamicRef $schema $vocabulary contains contentEncoding contentMediaType default dependencies
+    let keywords = "$comment $dynamicRef $schema $vocabulary contains contentEncoding contentMediaType default dependencies
         dependentRequired deprecated description discriminator example examples format maxContains maxItems maxLength maxProperties
         minContains minItems minLength minProperties multipleOf pattern propertyNames readOnly title unevaluatedItems uniqueItems
         writeOnly xml x-type";
-    for keyword in unchecked.split_whitespace() {
-        Schema::new("schema", json!({"type": "object", keyword: 1})).unwrap();
+    for keyword in keywords.split_whitespace() {
+        let takes = |value: Value| Schema::new("schema", json!({"type": "object", keyword: value})).is_ok();
+        assert!([json!(1), json!("a"), json!(true), json!({})].into_iter().any(takes), "{keyword}");
     }
 }

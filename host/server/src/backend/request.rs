@@ -96,6 +96,7 @@ impl Backend {
         settings.context_id = backend.context.id.clone();
         settings.resume = request.resume;
         settings.skip_lone_start = true;
+        settings.tolerates_failures = true;
         settings
             .headers(&backend.flow.id)
             .iter()

@@ -41,11 +41,24 @@ impl Journal {
         Ok(Arc::new(Self { stored: parse(&whole)?, changes }))
     }
 
+    /// The signals that the run waits for, each with its node's number. Blocks.
+    pub(super) fn awaited_signals(&self) -> Result<Vec<(usize, String)>, Error> {
+        let stage: Option<Stage> = self.stored.stage.as_ref().map(|stage| parse(stage.get().as_bytes())).transpose()?;
+        let Some(Stage::Running { mut state, .. }) = stage else { return Ok(Vec::new()) };
+        for changes in &self.changes {
+            parse::<StoredChanges>(changes)?.state.apply_to(&mut state);
+        }
+        Ok(state.awaited_signals())
+    }
+
     /// Blocks.
     fn resume(&self, host: &Shared, party: Party, stage: Stage, asleep_since: Option<u64>) -> Result<Resumed, Error> {
         let bundle = self.stored.bundle.as_deref().unwrap_or_default();
         match stage {
-            Stage::Queued { settings, .. } if self.stored.backend.is_some() => Ok(Resumed::ForBackend(settings)),
+            Stage::Queued { mut settings, .. } if self.stored.backend.is_some() => {
+                settings.tolerates_failures = true;
+                Ok(Resumed::ForBackend(settings))
+            }
             Stage::Queued { context, settings } => {
                 Ok(Resumed::Ready(runs::begin(host, party, bundle, context, *settings)?))
             }
@@ -59,6 +72,7 @@ impl Journal {
                     }
                     events = changes.events;
                 }
+                state.tolerate_failures(self.stored.backend.is_some());
                 let ready = host.recording.go_on(hosting::restore(&flow, *state, asleep_since)?, recording);
                 let mut working = Working::new(host, party, ready);
                 working.events = events;

@@ -5,12 +5,12 @@ use std::time::Duration;
 
 use futures_util::StreamExt;
 use pointsman_base::{Error, ErrorKind};
-use pointsman_flow::peers::{MOST_KEPT_SIGNALS, Signal};
+use pointsman_flow::peers::Signal;
 use pointsman_store::{Sending, Sent};
 use pointsman_wire::signals::{FORWARDED, send};
-use sha2::{Digest, Sha256};
 
 use super::results::not_stored;
+use super::resuming::Journal;
 use crate::jetstream::error_of;
 use crate::runs::write_letter;
 use crate::shared::Shared;
@@ -30,7 +30,7 @@ pub(crate) async fn listen_for_nudges(host: &Arc<Shared>) -> Result<(), Error> {
     Ok(())
 }
 
-pub(crate) async fn signal(host: &Shared, pid: &str, signal: Signal) -> Result<(), Error> {
+pub(crate) async fn signal(host: &Arc<Shared>, pid: &str, signal: Signal) -> Result<(), Error> {
     if let Some(mailbox) = host.running.mailbox_in_memory(pid) {
         return mailbox.post(signal);
     }
@@ -42,9 +42,11 @@ pub(crate) async fn signal(host: &Shared, pid: &str, signal: Signal) -> Result<(
             return Ok(());
         }
         Ok(Sent::TooLate) => return Err(Signal::too_late(pid)),
+        Ok(Sent::Repeated) => return Err(Signal::repeated()),
         Ok(Sent::TooMany) => return Err(Signal::too_many()),
         Ok(Sent::Unknown) => not_stored(pid),
         Err(why) if why.kind == ErrorKind::NoJetStream => not_stored(pid),
+        Err(why) if !why.is_transient() => return Err(why),
         Err(why) => why,
     };
     let Some(bus) = &host.bus else { return Err(refusal) };
@@ -52,7 +54,7 @@ pub(crate) async fn signal(host: &Shared, pid: &str, signal: Signal) -> Result<(
     is_taken.then_some(()).ok_or(refusal)
 }
 
-async fn store(host: &Shared, pid: &str, signal: &Signal) -> Result<Sent, Error> {
+async fn store(host: &Arc<Shared>, pid: &str, signal: &Signal) -> Result<Sent, Error> {
     let body = write_letter(signal);
     host.jetstream.facts().await?;
     let room = host.jetstream.api.largest_message();
@@ -60,7 +62,33 @@ async fn store(host: &Shared, pid: &str, signal: &Signal) -> Result<Sent, Error>
         let why = format!("the signal is larger than {room} bytes, which is half of the server's `max_payload`");
         return Err(Error::of(ErrorKind::Limit, why));
     }
-    let key = signal.id.as_ref().map(|id| format!("{:.32x}", Sha256::digest(format!("{}\n{id}", signal.name))));
-    let sending = Sending { pid, key: key.as_deref(), body: &body, most_kept: MOST_KEPT_SIGNALS as u64 };
-    host.store().signal(sending).await.map_err(error_of)
+    let key = signal.key();
+    let send = async |is_awaited| {
+        let most_kept = Signal::most_kept(is_awaited) as u64;
+        let sending = Sending { pid, key: Some(&key), tells_repeats: signal.id.is_none(), body: &body, most_kept };
+        host.store().signal(sending).await.map_err(error_of)
+    };
+    match send(check(host, pid, signal, false).await?).await? {
+        Sent::TooMany if check(host, pid, signal, true).await? => send(true).await,
+        sent => Ok(sent),
+    }
+}
+
+/// Fails if the run's flow shows that it cannot use the signal. Returns true if an open wait is known to take it.
+///
+/// Reading which waits are open costs as much as the run is large, so it is done only if they disagree, or on demand.
+async fn check(host: &Arc<Shared>, pid: &str, signal: &Signal, looks_at_waits: bool) -> Result<bool, Error> {
+    let Some(saved) = host.store().peek(pid).await.map_err(error_of)? else { return Ok(false) };
+    let (own, signal) = (Arc::clone(host), signal.clone());
+    let judge = move || {
+        let journal = Journal::read(saved)?;
+        // A backend's run has no flow until a host has fetched it. Its waits then pass over what they cannot use.
+        let Some(bundle) = &journal.stored.bundle else { return Ok(false) };
+        let flow = own.library.shelf().flow(bundle)?;
+        if flow.plan().check_signal(&signal)? && !looks_at_waits {
+            return Ok(false);
+        }
+        flow.plan().is_awaited(&signal, &journal.awaited_signals()?)
+    };
+    host.cores.run(host.tenants.owner_or_operator(pid).lane("signals"), judge).await
 }

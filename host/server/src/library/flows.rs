@@ -41,7 +41,10 @@ impl Resolver<'_> {
     pub(super) fn flow(&mut self, id: &str) -> Result<Served, Error> {
         let named = self.named(Kind::Flow, id);
         if let Some(document) = self.filed_document(id) {
-            let served = document.and_then(|document| self.bundle(document, None));
+            let served = document.and_then(|document| self.bundle(document, None)).and_then(|served| {
+                let is_a_file = |digest: &str| self.filed.packages.values().any(|package| package.digest == digest);
+                self.sources.shelf.check_new_flow(&served.artifact.digest, is_a_file).map(|()| served)
+            });
             if let Some(served) = self.unless_refused(&format!("the flow `{id}`"), served)? {
                 return Ok(served);
             }

@@ -117,6 +117,7 @@ impl<'a> Resolver<'a> {
         let filed = Arc::clone(&self.filed);
         for (path, artifact) in filed.rules.get(name).into_iter().flatten().rev() {
             let served = self.accept(name, None, Arc::clone(artifact));
+            let served = served.and_then(|served| self.sources.shelf.check_new_rule(artifact).map(|()| served));
             if let Some(served) = self.unless_refused(&path.display().to_string(), served)? {
                 return Ok(served);
             }

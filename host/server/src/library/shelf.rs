@@ -8,9 +8,9 @@ use std::sync::{Arc, Mutex, Weak};
 
 use lru::LruCache;
 use pointsman_base::Error;
-use pointsman_flow::{Plan, drafts};
+use pointsman_flow::{Body, Plan, drafts};
 use pointsman_runner::LoadedFlow;
-use pointsman_sandbox::hosting::{load_stored, options};
+use pointsman_sandbox::hosting::{for_stored_rules, load_stored, objection, options};
 use pointsman_sandbox::{Package, Rule, Sandbox, Source};
 use tokio::runtime::Handle;
 
@@ -43,7 +43,7 @@ fn without_trust(sandbox: &Sandbox) -> Result<Sandbox, Error> {
             elsewhere(|| compile(bytes))
         }));
     }
-    Ok(Sandbox::with_options(options)?)
+    Ok(for_stored_rules(&Sandbox::with_options(options)?)?)
 }
 
 impl Shelf {
@@ -98,7 +98,7 @@ impl Shelf {
             bundle.flows.iter().try_for_each(|flow| trust.check_flow(flow, None).map(drop))?;
             bundle.named_rules().try_for_each(|digest| trust.check_rule(None, &*self.artifact(digest)?))?;
         }
-        let plan = Plan::new(bundle.flows).map_err(Error::input)?;
+        let plan = Plan::of_stored(bundle.flows).map_err(Error::input)?;
         let mut package = |_: &str, digest: &str| self.rule(&*self.artifact(digest)?);
         // Whatever keeps a flow from loading is its own fault, unless it may pass.
         let flow = LoadedFlow::load(plan, &self.open, &mut package)
@@ -108,6 +108,26 @@ impl Shelf {
         }
         lock(&self.flows).put(digest.to_owned(), flow.clone());
         Ok(flow)
+    }
+
+    /// Fails if a rule has a mistake that only one which is stored already may have.
+    pub(super) fn check_new_rule(&self, artifact: &Artifact) -> Result<(), Error> {
+        objection(&self.rule(artifact)?).map_or(Ok(()), |why| Err(why.clone().into()))
+    }
+
+    /// The same for the rules in a bundle's first flow, and for those that it names and that `is_its_own` by their digests.
+    pub(super) fn check_new_flow(&self, digest: &str, is_its_own: impl Fn(&str) -> bool) -> Result<(), Error> {
+        let loaded = self.flow(digest)?;
+        let flow = &loaded.plan().flows()[0];
+        let drafts = drafts::Drafts::of(flow);
+        for (number, node) in flow.nodes.iter().enumerate().filter(|(_, node)| !drafts.contains(&node.uuid)) {
+            let is_new =
+                matches!(node.body(), Body::Rule(body) if !body.names_package() || is_its_own(&body.logic_rule));
+            if let Some(why) = loaded.rule(number).and_then(objection).filter(|_| is_new) {
+                return Err(Error::from(why.clone()).about(format!("node `{}`", node.uuid)));
+            }
+        }
+        Ok(())
     }
 
     pub(crate) fn bytes(&self, digest: &str) -> Result<Vec<u8>, Error> {

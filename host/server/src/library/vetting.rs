@@ -12,7 +12,7 @@ use super::catalog::Library;
 use super::resolver::Resolver;
 use super::sources::Sources;
 use crate::bus::Bus;
-use crate::registry::{ASK_HOSTS, ENTRY_BYTES, Question, SAY_EVERY, Said, Version};
+use crate::registry::{ASK_HOSTS, ENTRY_BYTES, Kind, Question, SAY_EVERY, Said, Version};
 
 impl Library {
     /// Gives notes for whoever pushes it. Its bytes must be on the shelf, or in the object store.
@@ -39,9 +39,9 @@ impl Library {
         if used.saturating_add(needed) <= limit { Ok(()) } else { Err(owner.over_quota(what, "storage")) }
     }
 
-    async fn vet(self: &Arc<Self>, version: &Version, may_lack: bool) -> Result<Vec<String>, Error> {
+    async fn vet(self: &Arc<Self>, version: &Version, is_new: bool) -> Result<Vec<String>, Error> {
         let own = version.clone();
-        self.load(&version.name, move |sources| vet(sources, &own, may_lack)).await
+        self.load(&version.name, move |sources| vet(sources, &own, is_new)).await
     }
 
     async fn answer(self: &Arc<Self>, question: Option<Question>) -> Result<Vec<String>, Error> {
@@ -59,14 +59,21 @@ impl Library {
     }
 }
 
-/// Blocks. Flows that lead to each other must be pushed in some order, so one may name what is yet to come.
-fn vet(sources: &Sources, version: &Version, may_lack: bool) -> Result<Vec<String>, Error> {
+/// Blocks. Flows that lead to each other must be pushed in some order, so a new one may name what is yet to come.
+fn vet(sources: &Sources, version: &Version, is_new: bool) -> Result<Vec<String>, Error> {
     let mut resolver = Resolver::new(sources, &[]);
     resolver.is_vetting = true;
     let served = resolver.at(version);
     let Version { kind, name, .. } = version;
+    if let (Ok(served), true) = (&served, is_new) {
+        let came_with_it = |digest: &str| version.uses.as_ref().is_some_and(|uses| uses.packages.contains(digest));
+        match kind {
+            Kind::Rule => sources.shelf.check_new_rule(&served.artifact)?,
+            Kind::Flow => sources.shelf.check_new_flow(&served.artifact.digest, came_with_it)?,
+        }
+    }
     let mut notes = Vec::new();
-    if let Some(lacking) = resolver.lacking.first().filter(|_| may_lack || served.is_ok()) {
+    if let Some(lacking) = resolver.lacking.first().filter(|_| is_new || served.is_ok()) {
         let until = if served.is_ok() { "a node of it fails" } else { "it is not served" };
         notes.push(format!("{until} until `{lacking}` is pushed"));
     } else {

@@ -12,6 +12,7 @@ pub(super) struct KeptCall {
     instant: SystemTime,
     seed: u64,
     wants_tags: bool,
+    wants_outputs: bool,
     pub(super) outcome: Result<Answer, ErrorKind>,
     pub(super) fuel: u64,
 }
@@ -20,14 +21,14 @@ impl KeptCall {
     pub(super) fn bytes(given: Given, evaluation: &Evaluation<Answer>) -> usize {
         let answer = match &evaluation.outcome {
             Ok(Answer::Tags(tags)) => tags.iter().map(String::len).sum(),
-            Ok(Answer::Value(Some(value))) => value.len(),
+            Ok(Answer::Value(Some(value)) | Answer::Outputs(_, Some(value))) => value.len(),
             _ => 0,
         };
         given.scope.len() + given.data.len() + answer
     }
 
     pub(super) fn new(
-        Given { scope, data, instant, seed, wants_tags }: Given,
+        Given { scope, data, instant, seed, wants_tags, wants_outputs }: Given,
         evaluation: &Evaluation<Answer>,
     ) -> Self {
         let outcome = evaluation.outcome.as_ref().cloned().map_err(|why| why.kind);
@@ -37,6 +38,7 @@ impl KeptCall {
             instant,
             seed,
             wants_tags,
+            wants_outputs,
             outcome,
             fuel: evaluation.fuel,
         }
@@ -49,6 +51,7 @@ impl KeptCall {
             instant: self.instant,
             seed: self.seed,
             wants_tags: self.wants_tags,
+            wants_outputs: self.wants_outputs,
         }
     }
 }

@@ -43,7 +43,7 @@ impl ContextReader for Gone {
 /// As routing sees them. `None` for a value.
 fn tags_of(outcome: &Result<Answer, ErrorKind>) -> Option<Vec<String>> {
     let mut tags = match outcome {
-        Ok(Answer::Tags(tags)) => tags.clone(),
+        Ok(Answer::Tags(tags) | Answer::Outputs(tags, _)) => tags.clone(),
         Ok(_) => return None,
         Err(_) => vec![EXCEPTION.to_owned()],
     };
@@ -57,6 +57,11 @@ fn is_same(old: &Result<Answer, ErrorKind>, new: &Result<Answer, ErrorKind>) -> 
     match (old, new) {
         _ if old == new => true,
         (Ok(Answer::Value(Some(old))), Ok(Answer::Value(Some(new)))) => json::same(&value(old), &value(new)),
+        (Ok(Answer::Outputs(_, Some(old))), Ok(Answer::Outputs(_, Some(new))))
+            if old.starts_with('{') || new.starts_with('{') =>
+        {
+            json::same(&value(old), &value(new))
+        }
         _ => tags_of(old).is_some() && tags_of(old) == tags_of(new),
     }
 }

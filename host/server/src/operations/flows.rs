@@ -140,7 +140,7 @@ pub(crate) async fn stop(host: &Arc<Shared>, caller: &Tenant, pid: &str) -> Resu
     durable::stop(host, pid).await
 }
 
-pub(crate) async fn signal(host: &Shared, caller: &Tenant, pid: &str, signal: Signal) -> Result<(), Error> {
+pub(crate) async fn signal(host: &Arc<Shared>, caller: &Tenant, pid: &str, signal: Signal) -> Result<(), Error> {
     check_may_name(caller, pid)?;
     durable::signal(host, pid, signal).await
 }

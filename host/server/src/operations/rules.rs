@@ -117,6 +117,7 @@ fn evaluate(
         instant: SystemTime::now(),
         seed: fastrand::u64(..),
         wants_tags: question.want == Want::Tags,
+        wants_outputs: false,
     };
     let mut ceilings = Ceilings::default();
     ceilings.fuel = only_fuel;

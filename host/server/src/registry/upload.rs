@@ -5,7 +5,7 @@ use std::path::Path;
 
 use base64::prelude::{BASE64_STANDARD, Engine};
 use pointsman_base::{Error, ErrorKind, json};
-use pointsman_flow::{Flow, Node};
+use pointsman_flow::{Flow, Node, Problems, mistakes};
 use pointsman_hooks::{Canvas, Compiler, Palette};
 use pointsman_sandbox::hosting::{digest_of, is_package, names_a_file, read_source, sign_flow, stored_source};
 use pointsman_sandbox::{Package, Sandbox, SecretKey, Source};
@@ -95,7 +95,8 @@ fn read_flow(name: &str, text: &str) -> Result<Flow, Error> {
     if flow.uuid.is_empty() {
         name.clone_into(&mut flow.uuid);
     }
-    Ok(flow)
+    let problems = mistakes(&flow);
+    if problems.is_empty() { Ok(flow) } else { Err(Problems(problems).into()) }
 }
 
 impl Upload {
@@ -176,10 +177,10 @@ impl Upload {
             packages.insert(name, Artifact::new(bytes)?);
         }
         let signature = self.signature.as_deref().map(|base64| decode("signature", base64)).transpose()?;
+        let mut flow = read_flow(name, text)?;
         let stored = if signature.is_some() {
             FlowsFile::new(vec![&self.flow]).encode()?
         } else {
-            let mut flow = read_flow(name, text)?;
             rename_rules(&mut flow, |name| Ok(packages.get(name).map(|package| package.digest.clone())))?;
             FlowsFile::new(vec![flow]).encode()?
         };

@@ -38,7 +38,7 @@ pub(crate) type HostLease<'a> = Lease<'a, &'a JetStream>;
 #[derive(Serialize, ToSchema)]
 pub(crate) struct RunResult {
     pub(crate) pid: String,
-    /// `completed`, `failed` or `stopped`. Failed nodes alone do not fail a run.
+    /// `completed`, `failed` or `stopped`. A node whose failure nothing handles fails the run.
     #[schema(value_type = String)]
     pub(crate) status: Status,
     #[schema(value_type = Value)]

@@ -81,7 +81,8 @@ checked!(Count(u64), |text| text.replace('_', "").parse().map_err(|_| format!("`
 checked!(Size(u64), |text| {
     text.parse().map(|size: bytesize::ByteSize| size.0).map_err(|_| format!("`{text}` is no size like `50MiB`"))
 });
-checked!(Span(Duration), |text| humantime::parse_duration(text).map_err(|_| format!("`{text}` is no time like `2s`")));
+checked!(Span(Duration), |text| pointsman_flow::spans::parse_duration(text)
+    .map_err(|_| format!("`{text}` is no time like `2s`")));
 checked!(Pattern(String), |text| {
     let last = text.split('.').count() - 1;
     let is_wild = |at: usize, token: &str| token == "*" || token == ">" && at == last;

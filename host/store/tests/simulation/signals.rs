@@ -46,7 +46,8 @@ impl Actor {
     pub(crate) async fn signal(self, pid: String, number: usize) {
         let key = number.to_string();
         *self.witness().signals.may_be_stored.entry((pid.clone(), number)).or_default() += 1;
-        let sending = Sending { pid: &pid, key: Some(&key), body: key.as_bytes(), most_kept: MOST_KEPT };
+        let sending =
+            Sending { pid: &pid, key: Some(&key), tells_repeats: false, body: key.as_bytes(), most_kept: MOST_KEPT };
         let Ok(sent) = self.store.signal(sending).await else { return };
         let mut witness = self.witness();
         if matches!(sent, Sent::Stored | Sent::StoredForHost) {

@@ -195,11 +195,12 @@ pub(super) async fn stop_run(asked: Asked) -> Response {
 
 /// Send a run a signal
 ///
-/// It ends one wait of that name, now or later. The body is read as a service's reply.
+/// It ends one wait of that name, now or later. `tags` chooses the wait's edges, and the other members are its output.
+/// A signal that the wait cannot use is refused, and the wait goes on.
 #[utoipa::path(post, path = "/v1/runs/{pid}/signals/{name}", tag = "calls",
     params(("Idempotency-Key" = Option<String>, Header, nullable = false,
         description = "Signals to one run with the same name and key are one")),
-    request_body(content = Option<Value>, example = json!({"_cmd": "next_tags", "_next_filter": ["approve"], "by": "ops"})),
+    request_body(content = Option<Value>, example = json!({"tags": ["approve"], "by": "ops"})),
     responses((status = 200, description = "The run has the signal", body = Pid)))]
 pub(super) async fn signal_run(asked: Asked) -> Response {
     let route = async |asked: &mut Asked| {

@@ -1,18 +1,26 @@
-//! From TypeScript to JavaScript. Types are removed, and not checked.
+//! From TypeScript to JavaScript that runs as `tsc`'s would. Types are removed, and not checked.
+
+mod edits;
+mod enums;
+mod namespaces;
+mod options;
 
 use std::path::Path;
 
 use oxc_allocator::Allocator;
+use oxc_ast::ast::Statement;
 use oxc_codegen::{Codegen, CodegenOptions, CommentOptions};
 use oxc_semantic::SemanticBuilder;
-use oxc_span::SourceType;
-use oxc_transformer::{TransformOptions, Transformer};
+use oxc_span::{GetSpan, SourceType};
+use oxc_transformer::Transformer;
 use pointsman_source::Linked;
 
 use crate::Failure;
 use crate::module::Module;
+pub use options::Options;
 
-pub fn transform(module: Module) -> Result<Module, Failure> {
+pub fn transform(module: Module, options: &Options) -> Result<Module, Failure> {
+    let module = namespaces::spell_out(module)?;
     let allocator = Allocator::default();
     let mut parsed = module.parse(&allocator, SourceType::ts().with_module(true));
     module.check(&parsed.diagnostics)?;
@@ -20,13 +28,20 @@ pub fn transform(module: Module) -> Result<Module, Failure> {
     module.check(&checked.diagnostics)?;
     let scoping = checked.semantic.into_scoping();
 
-    let mut options = TransformOptions::default();
-    // Then `return Tag.Review` shows its tag.
-    options.typescript.optimize_enums = true;
+    if let Some(statement) = parsed.program.body.iter().find(|own| matches!(own, Statement::TSExportAssignment(_))) {
+        return Err(module.failure(
+            statement.span().start as usize,
+            "`export =` is not supported; write `export default`".to_owned(),
+        ));
+    }
+
     let path = Path::new(&module.name);
-    module.check(
-        &Transformer::new(&allocator, path, &options).build_with_scoping(scoping, &mut parsed.program).diagnostics,
-    )?;
+    let transformer = Transformer::new(&allocator, path, &options.for_oxc(&module, &parsed.program)?);
+    // It only warns of what it leaves out or gets wrong.
+    if let Some(warning) = transformer.build_with_scoping(scoping, &mut parsed.program).diagnostics.first() {
+        let offset = warning.labels.first().map_or(0, |label| label.offset() as usize);
+        return Err(module.failure(offset, format!("this TypeScript is not supported: {}", warning.message)));
+    }
 
     let options = CodegenOptions {
         source_map_path: Some(path.to_owned()),
@@ -36,14 +51,16 @@ pub fn transform(module: Module) -> Result<Module, Failure> {
     let printed = Codegen::new().with_options(options).build(&parsed.program);
     let [made, written] = [&printed.code, &module.source].map(|text| Lines::of(text));
     let tokens = printed.map.iter().flat_map(|map| map.get_tokens());
+    let earlier = module.linked.clone().unwrap_or_default();
     let origins = tokens.map(|token| {
-        (
-            made.offset(token.get_dst_line(), token.get_dst_col()),
-            written.offset(token.get_src_line(), token.get_src_col()),
-        )
+        let offset = written.offset(token.get_src_line(), token.get_src_col());
+        (made.offset(token.get_dst_line(), token.get_dst_col()), edits::origin(&earlier.origins, offset))
     });
-    let linked = Linked { origins: origins.collect(), written: Some(module.source.clone()), ..Linked::default() };
-    Ok(Module { name: module.name.clone(), source: printed.code, linked: Some(linked) })
+    let origins = origins.collect();
+    let has_enums = module.source.contains("enum");
+    let linked = Linked { origins, written: earlier.written.or(Some(module.source.clone())), ..Linked::default() };
+    let module = Module { name: module.name.clone(), source: printed.code, linked: Some(linked) };
+    Ok(if has_enums { enums::without_reversed_text(module) } else { module })
 }
 
 /// A source map counts lines as JavaScript ends them, and columns in UTF-16.
