@@ -43,7 +43,7 @@ pub(crate) struct Compiled {
     /// What its top level logged.
     pub(crate) logs: Vec<String>,
     /// A mistake for which a new rule is refused, although it runs.
-    pub(crate) objection: Option<Error>,
+    pub(crate) objection: Option<Box<Error>>,
     residence: Residence,
 }
 
@@ -115,7 +115,7 @@ impl Engine {
                 image,
                 projection: paths.map_or_else(Projection::whole, Projection::of),
                 logs: store.data_mut().log.take_lines(),
-                objection: objection.map(|failure| failure.into_error(Some(source))),
+                objection: objection.map(|failure| Box::new(failure.into_error(Some(source)))),
                 residence: Residence::new(),
             })
         });

@@ -7,14 +7,13 @@ use wasmtime::Store;
 use wasmtime::component::types::{ComponentItem, Type};
 use wasmtime::component::{Component, ComponentExportIndex, Instance};
 
-use crate::Language;
 use crate::abi::{self, Answer, Report, Request, Want};
 use crate::engine::{Compiled, Engine};
 use crate::engines::Engines;
 use crate::guest::{self, Guest, Linked};
 use crate::projection::Projection;
 use crate::runtime::Runtime;
-use crate::{Call, CoveredLine, Error, ErrorKind, Evaluation, Limits, Manifest, Source, TagSet, table, wasi};
+use crate::{Call, CoveredLine, Error, ErrorKind, Evaluation, Language, Limits, Manifest, Source, TagSet, table, wasi};
 
 /// A rule that is ready to be called, from any number of threads. Cloning it is cheap.
 ///
@@ -79,7 +78,7 @@ impl Code {
     }
 
     pub(crate) fn objection(&self) -> Option<&Error> {
-        if let Self::Shared { compiled, .. } = self { compiled.objection.as_ref() } else { None }
+        if let Self::Shared { compiled, .. } = self { compiled.objection.as_deref() } else { None }
     }
 
     /// Gives the rule its whole scope, unless `proven` is the same source and shows what it reads.
