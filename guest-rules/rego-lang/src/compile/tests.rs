@@ -212,7 +212,7 @@ fn guards_are_lifted_unless_something_else_decides_what_they_read_or_a_body_prin
 
 #[test]
 fn generating_sends_a_failure_back_to_the_nearest_loop() {
-    let (program, _) = translate(&sources("out contains x if { x := input.a[_]; x > 1 }")).unwrap();
+    let (program, ..) = translate(&sources("out contains x if { x := input.a[_]; x > 1 }")).unwrap();
     let code: Vec<_> = (0..).zip(&program.code).collect();
     let find = |is_it: fn(&Op) -> bool| *code.iter().find(|(_, own)| is_it(&own.op)).unwrap();
     let (next_at, next) = find(|op| matches!(op, Op::Next { .. }));
