@@ -49,6 +49,10 @@ pub enum Problem {
     Arity { name: String, wanted: usize, given: usize },
     #[error("`{0}` is a function, so it must be called")]
     NotCalled(String),
+    #[error("`{0}` is a rule and no function, so it cannot be called; to compare its value, write `==`")]
+    CalledRule(String),
+    #[error("`{name}` cannot be called here, as `{first}` is the name of {by}; give that another name")]
+    HiddenFunction { name: String, first: &'static str, by: &'static str },
     #[error("argument {position} of `{name}` must be {wanted}, but it is {given}")]
     Argument { name: String, position: usize, wanted: String, given: String },
     #[error("the two sides are never equal: one is {left}, and the other is {right}")]

@@ -10,7 +10,7 @@ use crate::syntax::ast::{Kind, Name, Term};
 use crate::value::{Value, text};
 
 /// A reference as it is written: a name, then fixed keys.
-type Written = (Name, Vec<Value>);
+pub type Written = (Name, Vec<Value>);
 
 pub struct Names<'a> {
     pub program: &'a Program,
@@ -39,7 +39,7 @@ impl Names<'_> {
     }
 
     /// The document at exactly this path, if it is a rule or function.
-    fn rule_at(&self, (name, keys): &Written) -> Option<(DocumentId, &Document)> {
+    pub fn rule_at(&self, (name, keys): &Written) -> Option<(DocumentId, &Document)> {
         let (_, path) = self.full_path(name, keys).filter(|(is_input, _)| !is_input)?;
         let id =
             path.iter().try_fold(program::ROOT, |id, name| self.program.document(id).children.get(name).copied())?;
@@ -54,31 +54,29 @@ impl Names<'_> {
     }
 
     /// A call with one argument too many keeps it: as a statement, that is where its result goes.
-    pub fn call(&self, name: &Term, arguments: Vec<Term>) -> Result<Kind> {
-        let place = Place { module: self.module, offset: name.at };
-        let written = name.path().ok_or_else(|| Problem::Syntax("a function's name cannot be computed").at(place))?;
-        let callee = self.callee(&written);
-        let (value, wanted) = match (callee, self.rule_at(&written)) {
+    pub fn call(&self, written: &Written, place: Place, arguments: Vec<Term>) -> Result<Kind> {
+        let callee = self.callee(written);
+        let (value, wanted) = match (callee, self.rule_at(written)) {
             (Some((Callee::Builtin(builtin), arity)), rule) if rule.is_none() || !arguments.is_empty() => {
                 (self.known_value(builtin, place)?, arity)
             }
             (Some((Callee::Function(_), arity)), _) => (None, arity),
             // A rule may be called with empty parentheses.
-            (_, Some((_, rule))) => (Some(reference(false, rule.path, name.at)), 0),
-            _ => return Err(self.unknown(&written).at(place)),
+            (_, Some((_, rule))) => (Some(reference(false, rule.path, place.offset)), 0),
+            _ => return Err(self.unknown(written).at(place)),
         };
         let is_print = matches!(callee, Some((Callee::Builtin(Builtin { name: "print", .. }), _)));
         if !(wanted..=wanted + 1).contains(&arguments.len()) && !is_print {
-            return Err(Problem::Arity { name: as_written(&written), wanted, given: arguments.len() }.at(place));
+            return Err(Problem::Arity { name: as_written(written), wanted, given: arguments.len() }.at(place));
         }
         Ok(match (value, callee) {
             (Some(value), _) if arguments.is_empty() => value,
             (Some(kind), _) => {
-                let operands = [Term { at: name.at, kind }].into_iter().chain(arguments).collect();
+                let operands = [Term { at: place.offset, kind }].into_iter().chain(arguments).collect();
                 Kind::Operator(&builtins::IDENTITY, operands)
             }
             (None, Some((callee, _))) => call_of(callee, arguments),
-            (None, None) => return Err(self.unknown(&written).at(place)),
+            (None, None) => return Err(self.unknown(written).at(place)),
         })
     }
 
@@ -180,7 +178,7 @@ fn reference(is_input: bool, path: &[Value], at: u32) -> Kind {
     Kind::Reference(Box::new(root), path.iter().map(|key| Term { at, kind: Kind::Constant(key) }).collect())
 }
 
-fn as_written((name, keys): &Written) -> String {
+pub fn as_written((name, keys): &Written) -> String {
     let keys = keys.iter().map(|key| key.as_text().map_or_else(|| format!("[{key}]"), |key| format!(".{key}")));
     [(*name).to_owned()].into_iter().chain(keys).collect()
 }

@@ -4,7 +4,7 @@
 //! |---|---|---|
 //! | 1 | `syntax` | a tree for each module |
 //! | 2 | `outline` | each rule's place below `data` |
-//! | 3 | `resolve`, `callees` | what each name stands for |
+//! | 3 | `resolve`, `callees`, `calls` | what each name stands for |
 //! | 4 | `rewrite` | simple steps |
 //! | 5 | `order` | statements in an order that can run |
 //! | 6 | `types` | an objection to what is mistyped |
@@ -14,6 +14,7 @@
 //! | 10 to 13 | `fold`, `index`, `joins`, `patterns` | all that can be done before a call |
 
 mod callees;
+mod calls;
 mod check;
 pub mod entry;
 mod flat;
@@ -43,6 +44,7 @@ use crate::syntax::annotations::Annotations;
 use crate::syntax::{self, Strings, ast};
 use crate::value::Value;
 use callees::Names;
+use calls::Doubt;
 use generate::{Branch, Generator};
 use outline::Outline;
 use resolve::Resolver;
@@ -146,14 +148,14 @@ fn translate(sources: &Sources) -> Result<(Program, Outline, Option<Error>)> {
         Program { code: Vec::new(), sites: Vec::new(), documents, data: sources.data, is_strict: sources.is_strict };
     let tests: BTreeSet<_> = outline.tests.iter().map(|test| test.document).collect();
     let mut types = types::Checker::new(&program, outline.modules.iter().flat_map(|(_, rules)| rules).copied());
-    let mut objection = None;
+    let mut doubts = Vec::new();
     for ((index, module), (package, documents)) in (0..).zip(&sources.modules).zip(&outline.modules) {
         let tree = syntax::parse(module.source, index, module.is_v0, &mut strings)?;
         let mut imports = BTreeMap::new();
         for import in tree.imports {
             if imports.insert(import.name, import.path).is_some() && !tree.is_v0 {
-                objection
-                    .get_or_insert(Problem::ImportedTwice(import.name).at(Place { module: index, offset: import.at }));
+                let place = Place { module: index, offset: import.at };
+                doubts.push(Doubt::Mistake(Problem::ImportedTwice(import.name).at(place)));
             }
         }
         let line_ends = module.source.match_indices('\n').map(|(offset, _)| offset as u32 + 1);
@@ -172,7 +174,7 @@ fn translate(sources: &Sources) -> Result<(Program, Outline, Option<Error>)> {
             let is_default = rule.is_default;
             let keys = rule.keys.len();
             let contains = rule.contains;
-            let mut branches = branches(rule, &names, tests.contains(&id))?;
+            let mut branches = branches(rule, &names, tests.contains(&id), &mut doubts)?;
             let chain = annotations.may_define_schemas.then(|| names.metadata_chain().ok()).flatten();
             let input = chain.map_or(types::Type::Any, types::input_of);
             types.add(&program, types::Heading { id, module: index, contains, input }, &branches);
@@ -189,17 +191,18 @@ fn translate(sources: &Sources) -> Result<(Program, Outline, Option<Error>)> {
             }
         }
     }
-    let objection = objection.or_else(|| types.finish(&program));
+    let objection = types.finish(&program, doubts);
     Ok((program, outline, objection))
 }
 
 /// Stages 3 to 5, for one rule.
-fn branches(rule: ast::Rule, names: &Names, is_test: bool) -> Result<Vec<Branch>> {
+fn branches(rule: ast::Rule, names: &Names, is_test: bool, doubts: &mut Vec<Doubt>) -> Result<Vec<Branch>> {
     let branch = |ast::Branch { at, value, mut body }| {
         let mut parameters = rule.parameters.clone();
         let mut head: Vec<_> = rule.keys.iter().cloned().chain([value]).collect();
         let mut resolver = Resolver::new(names);
         resolver.branch(&mut parameters, &mut body, &mut head)?;
+        doubts.append(&mut resolver.doubts);
 
         let mut variables = resolver.variables;
         let mut rewriter = Rewriter { program: names.program, module: names.module, variables: &mut variables };

@@ -3,6 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use super::callees::Names;
+use super::calls::{self, Doubt, Setting};
 use super::flat::Variables;
 use crate::error::{Error, Place, Problem, Result};
 use crate::syntax::ast::{Body, Expression, Iteration, Kind, Name, Statement, Term, With};
@@ -14,6 +15,7 @@ pub struct Resolver<'a> {
     scopes: Vec<Scope>,
     /// Variables that are used with no declaration. One name is one variable throughout the branch.
     undeclared: BTreeMap<Name, u32>,
+    pub doubts: Vec<Doubt>,
 }
 
 #[derive(Default)]
@@ -22,11 +24,14 @@ struct Scope {
     /// Declared anywhere in the body, which hides a rule of that name in all of it.
     hidden: BTreeSet<Name>,
     used: BTreeSet<Name>,
+    /// OPA does not check the calls in a body with no head, such as that of an `every` or of the newer `not`.
+    is_unchecked: bool,
 }
 
 impl<'a> Resolver<'a> {
     pub fn new(names: &'a Names<'a>) -> Self {
-        Self { names, variables: Variables::default(), scopes: Vec::new(), undeclared: BTreeMap::new() }
+        let (variables, undeclared) = (Variables::default(), BTreeMap::new());
+        Self { names, variables, scopes: Vec::new(), undeclared, doubts: Vec::new() }
     }
 
     pub fn branch(&mut self, parameters: &mut [Term], body: &mut Body, head: &mut [Term]) -> Result<()> {
@@ -42,7 +47,8 @@ impl<'a> Resolver<'a> {
     fn closure(&mut self, declared: Vec<&mut Term>, body: &mut [Statement], head: &mut [Term]) -> Result<()> {
         let mut names = Vec::new();
         body.iter().for_each(|statement| declared_names(statement, &mut names));
-        self.scopes.push(Scope { hidden: names.into_iter().map(|(name, _)| name).collect(), ..Scope::default() });
+        let hidden = names.into_iter().map(|(name, _)| name).collect();
+        self.scopes.push(Scope { hidden, is_unchecked: head.is_empty(), ..Scope::default() });
         self.patterns(declared, |_| true)?;
         body.iter_mut().try_for_each(|statement| self.statement(statement))?;
         self.terms(head)?;
@@ -53,6 +59,7 @@ impl<'a> Resolver<'a> {
     fn statement(&mut self, statement: &mut Statement) -> Result<()> {
         statement.withs.iter_mut().try_for_each(|with| self.with(with))?;
         match &mut statement.expression {
+            Expression::Term(term @ Term { kind: Kind::Call(..), .. }) => self.call(term, true),
             Expression::Term(term) => self.term(term),
             Expression::Unify(left, right) => self.term(left).and_then(|()| self.term(right)),
             Expression::Assign(left, right) => {
@@ -141,16 +148,25 @@ impl<'a> Resolver<'a> {
             Kind::Array(parts) | Kind::Set(parts) | Kind::Object(parts) | Kind::Operator(_, parts) => {
                 self.terms(parts)?;
             }
-            Kind::Call(name, arguments) => {
-                self.terms(arguments)?;
-                term.kind = self.names.call(name, std::mem::take(arguments))?;
-            }
+            Kind::Call(..) => self.call(term, false)?,
             Kind::Comprehension(_, head, body) => self.closure(Vec::new(), body, head)?,
             Kind::Template(parts) => {
                 parts.chunks_mut(1).try_for_each(|part| self.closure(Vec::new(), part, &mut []))?;
             }
             Kind::Constant(_) | Kind::Variable(_) | Kind::Input | Kind::Data | Kind::Function(..) => {}
         }
+        Ok(())
+    }
+
+    fn call(&mut self, term: &mut Term, is_statement: bool) -> Result<()> {
+        let Kind::Call(name, arguments) = &mut term.kind else { return Ok(()) };
+        self.terms(arguments)?;
+        let place = Place { module: self.names.module, offset: name.at };
+        let written = name.path().ok_or_else(|| Problem::Syntax("a function's name cannot be computed").at(place))?;
+        let is_checked = !self.scopes.last().is_some_and(|scope| scope.is_unchecked);
+        let setting = Setting { place, is_hidden: self.declared(written.0).is_some(), is_statement, is_checked };
+        self.doubts.extend(calls::doubt(self.names, &written, arguments.len(), &setting));
+        term.kind = self.names.call(&written, place, std::mem::take(arguments))?;
         Ok(())
     }
 

@@ -83,7 +83,7 @@ fn shape(steps: &[Step]) -> String {
 
 /// The statements of the last rule as they are written, in the order in which they run.
 fn ordered(source: &'static str) -> Result<Vec<&'static str>> {
-    let branch = with_last_rule(source, |rule, names| branches(rule, names, false))?.remove(0);
+    let branch = with_last_rule(source, |rule, names| branches(rule, names, false, &mut Vec::new()))?.remove(0);
     let written = |at: u32| source[at as usize..].split([';', '}']).next().unwrap().trim();
     Ok(branch.query.statements.iter().map(|statement| written(statement.at)).collect())
 }
@@ -195,7 +195,7 @@ fn guards_are_lifted_unless_something_else_decides_what_they_read_or_a_body_prin
     let first = |rest: &str| {
         let source: &str = format!("rule := 1\nf(x) if {{ count(x) > 0; {rest} }}").leak();
         let lifted = |rule, names: &Names| {
-            let mut branch = branches(rule, names, false)?.remove(0);
+            let mut branch = branches(rule, names, false, &mut Vec::new())?.remove(0);
             guards::lift(&mut branch.query, &branch.arguments, names.program);
             Ok(branch.query.statements.iter().take(2).map(|own| shape(&own.steps)).collect::<Vec<_>>().join("; "))
         };

@@ -15,10 +15,11 @@ use std::sync::LazyLock;
 pub use declared::input_of;
 pub use shape::Type;
 
+use super::calls::Doubt;
 use super::flat::{Plain, Query, Root, Step};
 use super::generate::Branch;
-use crate::error::Error;
-use crate::machine::program::{Callee, DocumentId, Kind, Program, ROOT, StandIn, Target};
+use crate::error::{Error, Problem};
+use crate::machine::program::{Callee, DocumentId, Kind, Program, ROOT, StandIn, Target, dotted};
 use known::Known;
 
 /// One definition of a rule or function, but for its branches.
@@ -137,13 +138,30 @@ impl Checker {
     }
 
     /// The first mistake. What still waits is part of a circle, in which a rule that is not complete may be anything.
-    pub fn finish(mut self, program: &Program) -> Option<Error> {
+    pub fn finish(mut self, program: &Program, doubts: Vec<Doubt>) -> Option<Error> {
         for place in 0..self.waiting.len() {
             if let Some(Waiting { heading, branches, .. }) = self.waiting[place].take() {
                 self.check_all_that_follows(program, &heading, &branches);
             }
         }
-        self.mistake
+        let doubted = doubts.into_iter().find_map(|doubt| match doubt {
+            Doubt::Mistake(mistake) => Some(mistake),
+            Doubt::CalledRule(id, _) if matches!(self.known.value(id), Type::Any) => None,
+            Doubt::CalledRule(id, place) => Some(Problem::CalledRule(dotted(program.document(id).path)).at(place)),
+        });
+        doubted.or_else(|| self.function_among_keys(program)).or(self.mistake)
+    }
+
+    /// A rule with computed keys may hold other rules, but no function.
+    fn function_among_keys(&self, program: &Program) -> Option<Error> {
+        let mut functions = (0..).zip(&program.documents).filter(|(_, own)| matches!(own.kind, Kind::Function(_)));
+        functions.find_map(|(id, function)| {
+            let parents = std::iter::successors(Some(id), |id: &DocumentId| self.parents[*id as usize]);
+            let keyed = parents.map(|id| program.document(id)).find(|parent| parent.kind == Kind::Keyed)?;
+            let how = "both with computed keys and as a holder of functions";
+            let place = function.definitions.first().or(function.default.as_ref())?.place;
+            Some(Problem::ConflictingRules { rule: dotted(keyed.path), how }.at(place))
+        })
     }
 
     fn check_all_that_follows(&mut self, program: &Program, heading: &Heading, branches: &[Branch]) {
