@@ -46,7 +46,8 @@ def read(text: str | bytes) -> Any:
 
 def is_mistyped(error: dict[str, Any]) -> bool:
     """OPA also refuses a sound comprehension over a parameter, when it has found no type at all for its items."""
-    has_no_type = any(sign in str(error.get("details")) for sign in ["{'type': 'set'}", "{'a': None, 'b': None}"])
+    signs = ["{'type': 'set'}", "{'a': None, 'b': None}", "'key': None", "'value': None"]
+    has_no_type = any(sign in str(error.get("details")) for sign in signs)
     return bool(error["code"] == "rego_type_error") and not has_no_type
 
 

@@ -44,6 +44,8 @@ pub struct Statement {
     pub is_negated: bool,
     /// It runs as soon as it can, wherever it stands.
     pub is_eager: bool,
+    /// Whether the type checker looks at it. OPA's does not see a `with` value that is only written out.
+    pub is_typed: bool,
 }
 
 #[derive(Debug, Clone, Copy)]

@@ -20,7 +20,14 @@ pub fn lift(query: &mut Query, arguments: &[Variable], program: &Program) {
     let mut tests = Vec::new();
     for statement in query.statements.iter_mut().filter(|statement| statement.withs.is_empty()) {
         let at = statement.at;
-        let alone = |step| Statement { at, steps: vec![step], withs: Vec::new(), is_negated: false, is_eager: false };
+        let alone = |step| Statement {
+            at,
+            steps: vec![step],
+            withs: Vec::new(),
+            is_negated: false,
+            is_eager: false,
+            is_typed: true,
+        };
         for mut step in std::mem::take(&mut statement.steps) {
             if let Some(into) = fixed_read(&step, program) {
                 known.insert(into, into);

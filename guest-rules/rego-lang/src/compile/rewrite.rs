@@ -30,7 +30,7 @@ impl Body {
         if !steps.is_empty() {
             let withs = self.withs.clone();
             let is_eager = self.is_eager;
-            self.statements.push(Statement { at, steps, withs, is_negated, is_eager });
+            self.statements.push(Statement { at, steps, withs, is_negated, is_eager, is_typed: true });
         }
     }
 }
@@ -145,12 +145,15 @@ impl Rewriter<'_> {
         // It is worked out before the `with` applies, and only once.
         let at = with.value.at;
         let mut steps = Vec::new();
+        let earlier = body.statements.len();
         let mut value = self.plain(with.value, &mut steps, body)?;
+        let is_typed = !steps.is_empty() || body.statements.len() > earlier;
         if let Plain::Collection(..) = value {
             let whole = Plain::Variable(self.temporary(at));
             steps.push(unify(whole.clone(), std::mem::replace(&mut value, whole)));
         }
         body.add(at, steps, false);
+        body.statements[earlier..].iter_mut().for_each(|statement| statement.is_typed = is_typed);
         Ok((target, StandIn::Value(value)))
     }
 
@@ -248,8 +251,19 @@ impl Rewriter<'_> {
             (Kind::Constant(value), _) => Ok(Plain::Constant(value)),
             (Kind::Variable(variable), _) => Ok(Plain::Variable(variable)),
             (Kind::Array(items), _) => Ok(collection(Collection::Array, self.plains(items, steps, body)?)),
-            (Kind::Set(items), _) => Ok(collection(Collection::Set, self.plains(items, steps, body)?)),
-            (Kind::Object(items), _) => Ok(collection(Collection::Object, self.plains(items, steps, body)?)),
+            (Kind::Set(mut items), _) => {
+                // OPA makes a set's calls in the order of their names, and a parameter has the type of its first use.
+                items.sort_by_cached_key(|item| callee_of(item).map(|callee| name_of(self.program, callee)));
+                Ok(collection(Collection::Set, self.plains(items, steps, body)?))
+            }
+            (Kind::Object(mut items), _) => {
+                // Likewise, it takes an object's members in the order of their keys.
+                let members = items.as_chunks_mut::<2>().0;
+                if members.iter().all(|[key, _]| matches!(key.kind, Kind::Constant(_))) {
+                    members.sort_by_key(|[key, _]| key.constant());
+                }
+                Ok(collection(Collection::Object, self.plains(items, steps, body)?))
+            }
             (Kind::Reference(root, keys), _) => self.read(*root, keys, steps, body),
             (Kind::Operator(_, arguments) | Kind::Function(_, arguments), Some(callee)) => {
                 let result = Plain::Variable(self.temporary(at));

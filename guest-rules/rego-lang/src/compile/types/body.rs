@@ -4,6 +4,7 @@ use super::known::Known;
 use super::shape::Type;
 use super::signatures::Signature;
 use super::variables::VariableTypes;
+use crate::builtins;
 use crate::compile::callees::name_of;
 use crate::compile::flat::{Plain, Query, Root, Step, Variable};
 use crate::compile::generate::Branch;
@@ -50,12 +51,31 @@ pub fn check<'a>(
     Ok([parameters, branch.query.head.iter().map(|part| variables.settle(part)).collect()])
 }
 
+/// The variables that are whole parts of a template. OPA forgets what it knew of their types.
+fn shown_in_template(steps: &[Step]) -> impl Iterator<Item = Variable> {
+    let is_template = match steps.last() {
+        Some(Step::Call { callee: Callee::Builtin(builtin), .. }) => builtin.name == builtins::TEMPLATE.name,
+        _ => false,
+    };
+    steps.iter().take_while(move |_| is_template).filter_map(|step| {
+        let Step::Collect { query, .. } = step else { return None };
+        let [statement] = &query.statements[..] else { return None };
+        let [Step::Unify(pairs)] = &statement.steps[..] else { return None };
+        let [(_, Plain::Variable(variable))] = pairs[..] else { return None };
+        Some(variable)
+    })
+}
+
 impl<'a> Body<'a> {
     fn query(&mut self, query: &'a Query, depth: Depth) -> Result<()> {
-        for statement in &query.statements {
+        for statement in query.statements.iter().filter(|statement| statement.is_typed) {
             let place = Place { module: self.module, offset: statement.at };
             statement.steps.iter().try_for_each(|step| self.step(step, depth, place))?;
-            for with in statement.withs.iter().filter(|_| depth == Depth::Everything) {
+            if depth == Depth::References {
+                continue;
+            }
+            shown_in_template(&statement.steps).for_each(|variable| self.variables.set(variable, Type::Any));
+            for with in &statement.withs {
                 if let (Target::Callee(replaced), StandIn::Callee(stand_in)) = with {
                     self.stand_in(*replaced, *stand_in).map_err(|problem| problem.at(place))?;
                 }
@@ -98,7 +118,7 @@ impl<'a> Body<'a> {
     fn collect(&mut self, collection: Collection, query: &'a Query) -> Result<Type> {
         let mark = self.variables.mark();
         self.query(query, Depth::Everything)?;
-        let mut head = query.head.iter().map(|part| self.variables.of(part).unwrap_or(Type::Any));
+        let mut head = query.head.iter().map(|part| self.variables.settle(part));
         let first = head.next().unwrap_or(Type::Any);
         let whole = match collection {
             Collection::Array => Type::array(Vec::new(), Some(first)),
