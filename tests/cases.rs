@@ -9,8 +9,12 @@ use serde_json::{Value, json};
 use crate::support::{Nats, Scratch, answer};
 
 fn cases(text: &str) -> Vec<Value> {
+    more_than(30, text)
+}
+
+fn more_than(count: usize, text: &str) -> Vec<Value> {
     let cases: Vec<Value> = text.lines().map(|line| line.parse().unwrap()).collect();
-    assert!(cases.len() > 20);
+    assert!(cases.len() > count);
     cases
 }
 
@@ -75,7 +79,7 @@ fn rego_answers_as_opa_does() {
 /// Each case is a few files and one command.
 #[test]
 fn commands_give_the_right_answer_or_refuse() {
-    for case in cases(include_str!("cases/commands.jsonl")) {
+    for case in more_than(20, include_str!("cases/commands.jsonl")) {
         let scratch = if case["npm"] == true { Scratch::new().with_npm_packages() } else { Scratch::new() };
         for (name, content) in case["files"].as_object().unwrap() {
             scratch.write(name, content.as_str().unwrap());

@@ -4,8 +4,8 @@ use pointsman_sandbox::{Field, FieldType, Package, hosting};
 use serde_json::{Value, json};
 
 use crate::support::{
-    Host, LASTING, Output, Scratch, answer, its_runs_end_and_its_registry_is_served, jetstream, nothing_is_left,
-    reopened, repository, result_of, route, signal, stored_by, unpacked, waits_of,
+    Host, LASTING, Output, Scratch, answer, its_runs_end_and_its_registry_is_served, its_starter_passes_and_runs,
+    jetstream, nothing_is_left, reopened, repository, result_of, route, signal, stored_by, unpacked, waits_of,
 };
 
 #[test]
@@ -43,10 +43,7 @@ fn its_packages_are_called_outdated_and_the_offered_command_rebuilds_them() {
 
 #[test]
 fn its_tests_pass_and_its_flow_runs_on_its_mocks() {
-    let scratch = stored_by("c5d7135");
-    scratch.run("test starter").expect(0, &["flow.test.yaml", "customer.test.yaml", "gate.test.yaml", " 0 failed"]);
-    let run = scratch.run("run starter/flow.json --context starter/context.json --mock starter/mocks.json");
-    assert_eq!(run.expect(0, &[]).json()["order"]["risk"], json!({"score": 12}));
+    its_starter_passes_and_runs(&stored_by("c5d7135"));
 }
 
 #[test]

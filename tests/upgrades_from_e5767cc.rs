@@ -3,8 +3,8 @@
 use serde_json::{Value, json};
 
 use crate::support::{
-    Host, LASTING, ask, its_runs_end_and_its_registry_is_served, nothing_is_left, reopened, result_of, route, signal,
-    stored_by, unpacked, waits_of,
+    Host, LASTING, ask, its_runs_end_and_its_registry_is_served, its_starter_passes_and_runs, nothing_is_left,
+    reopened, result_of, route, signal, stored_by, unpacked, waits_of,
 };
 
 #[test]
@@ -32,9 +32,7 @@ fn its_packages_verify_answer_and_rebuild() {
 #[test]
 fn its_tests_pass_and_its_records_replay() {
     let scratch = stored_by("e5767cc");
-    scratch.run("test starter").expect(0, &["flow.test.yaml", "customer.test.yaml", "gate.test.yaml", " 0 failed"]);
-    let run = scratch.run("run starter/flow.json --context starter/context.json --mock starter/mocks.json");
-    assert_eq!(run.expect(0, &[]).json()["order"]["risk"], json!({"score": 12}));
+    its_starter_passes_and_runs(&scratch);
     for (records, count, shown) in [("starter/runs.jsonl", 2, "Large order?"), ("more/calls.jsonl", 1, "parcel")] {
         scratch.run(&format!("explain {records}")).expect(0, &[shown]);
         let counts = &scratch.run(&format!("replay {records} --json")).expect(0, &[]).json()["counts"];

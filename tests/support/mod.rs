@@ -16,7 +16,9 @@ pub(crate) use backend::{Backend, admin, token};
 pub(crate) use durable::{change_stream, gated, jetstream, nothing_is_left, once, submit_as, wait_then};
 pub(crate) use host::{Host, ask, result_of};
 pub(crate) use nats::{Nats, answer, listen, next};
-pub(crate) use released::{LASTING, its_runs_end_and_its_registry_is_served, reopened, stored_by, unpacked};
+pub(crate) use released::{
+    LASTING, its_runs_end_and_its_registry_is_served, its_starter_passes_and_runs, reopened, stored_by, unpacked,
+};
 pub(crate) use tenant::{Tenant, host_for};
 pub(crate) use waits::{retried, route, signal, stamp, status_of, unix_milliseconds, wait, waits_of};
 

@@ -22,6 +22,13 @@ pub(crate) fn stored_by(release: &str) -> Scratch {
     unpacked(&format!("tests/released/{release}/stored.tar.xz"))
 }
 
+/// Each release stored the project that its `init` made, with tests and mocks.
+pub(crate) fn its_starter_passes_and_runs(scratch: &Scratch) {
+    scratch.run("test starter").expect(0, &["flow.test.yaml", "customer.test.yaml", "gate.test.yaml", " 0 failed"]);
+    let run = scratch.run("run starter/flow.json --context starter/context.json --mock starter/mocks.json");
+    assert_eq!(run.expect(0, &[]).json()["order"]["risk"], json!({"score": 12}));
+}
+
 /// A server on the folder's store, and a client that answers the service of the stored flow `slow`.
 pub(crate) async fn reopened(scratch: &Scratch) -> (Nats, Client) {
     let nats = Nats::with_config(&format!("jetstream {{ store_dir: {:?} }}", scratch.path("store")));

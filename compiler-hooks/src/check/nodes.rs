@@ -2,13 +2,10 @@
 
 use std::collections::{BTreeSet, HashMap, HashSet};
 
-use pointsman_base::json;
-use pointsman_flow::wait::Outline;
-use pointsman_flow::{EXCEPTION, Node};
-
-use pointsman_base::Setting;
+use pointsman_base::{Setting, json};
 use pointsman_flow::drafts::Drafts;
-use pointsman_flow::{Body, Flow, JsonPath, NodeType, drafts, has_placeholder};
+use pointsman_flow::wait::Outline;
+use pointsman_flow::{Body, EXCEPTION, Flow, JsonPath, Node, NodeType, drafts, has_placeholder};
 use serde_json::Value;
 
 use super::{Finding, Report, Severity};

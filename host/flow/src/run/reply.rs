@@ -79,11 +79,10 @@ impl Run {
             Err((failure, true)) => return self.retry_or_fail(ticket, visit, failure),
             Err((failure, false)) => return self.fail(visit, Vec::new(), &failure),
         };
-        let is_retried =
-            reply.output.as_ref().is_some_and(Value::is_object) && self.retries_errors(&visit, &reply.ending);
+        let is_an_attempt = self.retries_errors(&visit, &reply.ending);
+        let is_retried = is_an_attempt && reply.output.as_ref().is_some_and(Value::is_object);
         let has_failed = is_retried || self.fails_on_error(visit.spot, &reply.ending, reply.is_error);
         let Some(failure) = reply.failure(&sender).filter(|_| has_failed) else { return self.obey_reply(visit, reply) };
-        let is_an_attempt = self.retries_errors(&visit, &reply.ending);
         if !is_an_attempt || !self.has_attempts_left(&visit) {
             _ = self.write_output(&visit, reply.output, Author::Peer);
         }
