@@ -5,12 +5,12 @@ POINTSMAN := $(TARGET)/debug/pointsman
 # The Rego compiler knows nothing of WebAssembly, so its own tests need no wasm toolchain.
 REGO_LANG := --manifest-path guest-rules/Cargo.toml -p rego-lang --locked
 # Those that depend on how JetStream behaves.
-STORE_TESTS := chaos::runs durable:: full_store:: outages:: registry::what_ releases:: servers:: signals:: \
-  upgrades::its_finished upgrades_from_e5767cc::its_store waiting_runs::
+STORE_TESTS := chaos::runs durable:: full_store:: leaf_nodes:: outages:: registry::what_ releases:: servers:: signals:: \
+  storage:: upgrades::its_finished upgrades_from_e5767cc::its_store waiting_runs::
 PYTHON := tests benches/peers bindings/python
 
 .PHONY: demo test test-bindings test-servers simulation build bindings lint lint-guests audit guests check-engines check-install bench chaos \
-  opa differential
+  fuzz opa differential
 
 demo:
 	cargo build --bin pointsman --example demo-peers --locked
@@ -88,6 +88,9 @@ chaos: build
 	for suite in bookworm testing; do server=$$(scripts/find-nats-server $$suite) && $$server -v && \
 	  PATH="$$(dirname "$$server"):$$PATH" CHAOS=full \
 	  cargo test --locked --test end-to-end chaos::$(ONLY) -- --test-threads 1 --nocapture || exit; done
+
+fuzz:
+	scripts/fuzz $(or $(EACH),60) $(ONLY)
 
 opa: build
 	scripts/opa-suite $(POINTSMAN) $(or $(SUITE),$(error give the suite's path: make opa SUITE=cases.jsonl))

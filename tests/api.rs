@@ -27,7 +27,8 @@ const PARENT: &str = "00-0af7651916cd43dd8448eb211c80319c-b7ad6b7169203331-01";
 #[tokio::test]
 async fn both_doors_give_the_same_tags_values_logs_and_failures() {
     let (nats, scratch) = (Nats::with_jetstream(), Scratch::new());
-    let host = Host::start(&scratch, &format!("--nats {} --jwt-secret SECRET", nats.url));
+    let host =
+        Host::start(&scratch, &format!("--nats {} --jwt-secret a-secret-of-32-bytes-or-more-for-tests", nats.url));
     let (admin, client) = (host.tenant(""), nats.client().await);
     admin.push_js("echo", "1", "console.log('got', data.n); if (input.fail) throw Error('no'); input.out");
     for (scope, want, status, member, expected) in [
@@ -93,20 +94,28 @@ async fn a_bad_token_name_or_size_is_refused_before_the_body_is_read() {
         let body: Value = reply.split_once("\r\n\r\n").unwrap().1.parse().unwrap();
         format!("{} {} {}", &reply[9..12], body["error"]["kind"].as_str().unwrap(), body["error"]["message"])
     };
-    let expired = scratch.run("token --tenant acme --jwt-secret SECRET --expires-in 0s").out;
+    let expired =
+        scratch.run("token --tenant acme --jwt-secret a-secret-of-32-bytes-or-more-for-tests --expires-in 0s").out;
     let claims = json!({"tenant": "acme"});
     for bad in [
         "",
         "x.y.z",
         expired.trim(),
         &token(HS256, "other", claims.clone()),
-        &token(HS384, "SECRET", claims),
-        &token(HS256, "SECRET", json!({"admin": false, "tenant": 1})),
+        &token(HS384, "a-secret-of-32-bytes-or-more-for-tests", claims),
+        &token(HS256, "a-secret-of-32-bytes-or-more-for-tests", json!({"admin": false, "tenant": 1})),
     ] {
         assert!(without_body("rules/acme.gate", bad, 9).starts_with("401 unauthorized"), "{bad}");
     }
-    assert!(without_body("rules/acme.gate", &token(HS256, "SECRET", json!({"tenant": ""})), 9).starts_with("403"));
-    let own = scratch.run("token --tenant acme --jwt-secret SECRET").out;
+    assert!(
+        without_body(
+            "rules/acme.gate",
+            &token(HS256, "a-secret-of-32-bytes-or-more-for-tests", json!({"tenant": ""})),
+            9
+        )
+        .starts_with("403")
+    );
+    let own = scratch.run("token --tenant acme --jwt-secret a-secret-of-32-bytes-or-more-for-tests").out;
     for (path, length, expected) in [
         ("rules/acme.gate", 1_025, "413 limit \"the body is larger than the limit of 1.0 KiB (--max-body)"),
         ("flows/acme.orders/runs", 1_025, "413 limit"),
@@ -224,7 +233,7 @@ async fn a_standalone_host_serves_its_folders_with_no_nats() {
     scratch.run("build rules/acme.gate.js --version 3 -o rules/acme.built.wasm").expect(0, &[]);
     scratch.run("serve --standalone --http 0").expect(2, &["--jwt-secret"]);
     let server = std::net::TcpListener::bind("127.0.0.1:0").unwrap();
-    let arguments = "--standalone --jwt-secret SECRET --tenants tenants.toml --rules rules --flows flows";
+    let arguments = "--standalone --jwt-secret a-secret-of-32-bytes-or-more-for-tests --tenants tenants.toml --rules rules --flows flows";
     let mut host = Host::start(&scratch, &format!("{arguments} --nats {}", server.local_addr().unwrap()));
     let acme = host.tenant("acme");
     let run = acme.must("POST flows/acme.orders", Value::Null);
@@ -270,7 +279,7 @@ async fn schemathesis_finds_no_failure_and_no_mismatch() {
             "--header",
             &format!("Authorization: Bearer {}", host.tenant(caller).token),
         ]);
-        let output = Output::of(&mut command).expect(0, &["Tested: 14"]);
+        let output = Output::of(&mut command).expect(0, &["Tested: 15"]);
         println!("{}", output.out);
     }
 }

@@ -72,7 +72,9 @@ async fn what_is_blanked_is_nowhere_and_a_replay_says_if_it_mattered() {
     let blanks = "--blank $.cards[*].number --blank key";
     let host = Host::start(
         &scratch,
-        &format!("--standalone --jwt-secret SECRET --rules rules --record calls.jsonl --record-calls 100 {blanks}"),
+        &format!(
+            "--standalone --jwt-secret a-secret-of-32-bytes-or-more-for-tests --rules rules --record calls.jsonl --record-calls 100 {blanks}"
+        ),
     );
     let admin = host.tenant("");
     for (rule, check, want) in [("card", false, "tags"), ("card", true, "tags"), ("echo", false, "value")] {
@@ -94,7 +96,9 @@ async fn what_is_blanked_is_nowhere_and_a_replay_says_if_it_mattered() {
 async fn calls_are_recorded_only_if_asked_for_and_then_by_the_sample() {
     for (flag, expected) in [("", 0..1), ("--record-calls 10%", 8..80)] {
         let scratch = Scratch::new();
-        let arguments = format!("--standalone --jwt-secret SECRET --rules . --record calls.jsonl {flag}");
+        let arguments = format!(
+            "--standalone --jwt-secret a-secret-of-32-bytes-or-more-for-tests --rules . --record calls.jsonl {flag}"
+        );
         let host = Host::start(scratch.write("gate.js", "'ok'"), &arguments);
         (0..400).for_each(|_| assert_eq!(host.tenant("").tag("gate"), "ok"));
         assert!(expected.contains(&records_of(host, &scratch).len()));

@@ -41,6 +41,7 @@ fn follow<'a>(scratch: &Scratch, lines: impl Iterator<Item = &'a str>) -> usize 
     let nats = Nats::with_jetstream();
     let mut hosts: Vec<Host> = Vec::new();
     let mut exports = String::new();
+    let secret = scratch.run("secret").expect(0, &[]).out;
     let mut folder = scratch.path("");
     let binaries = Path::new(env!("CARGO_BIN_EXE_pointsman")).parent().unwrap();
     let path = format!("{}:{}", binaries.display(), std::env::var("PATH").unwrap());
@@ -53,7 +54,8 @@ fn follow<'a>(scratch: &Scratch, lines: impl Iterator<Item = &'a str>) -> usize 
         let command = &*hosts.last().map_or(command.to_owned(), |host| command.replace("localhost:9001", &host.http));
         match command.split_once(' ').unwrap() {
             _ if NOT_RUN.contains(&command) => {}
-            ("export", _) => exports += &format!("{command}\n"),
+            // Exports are repeated before each command, and a secret must stay the same.
+            ("export", _) => exports += &format!("{}\n", command.replace("$(pointsman secret)", secret.trim())),
             ("cd", name) => folder.push(name),
             ("make", target) => {
                 Output::of(shell.arg(format!("make --dry-run {target}")).current_dir(repository(""))).expect(0, &[]);

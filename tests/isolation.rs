@@ -110,7 +110,9 @@ async fn try_every_route(acme: &Tenant<'_>, bolts: &Bolts) {
         }
         tried += 1;
     }
-    assert_eq!(tried + 2, document["paths"].as_object().unwrap().len());
+    assert_eq!(tried + 3, document["paths"].as_object().unwrap().len());
+    let usage = acme.must("GET usage", Value::Null);
+    assert!(usage["tenants"][0]["tenant"] == "acme" && !usage.to_string().contains("bolt") && usage["host"].is_null());
     for query in ["", "?flow=bolt.slow", "?status=running", "?status=completed&after=acme.z"] {
         assert!(!acme.must(&format!("GET runs{query}"), Value::Null).to_string().contains("bolt"));
     }
@@ -277,7 +279,10 @@ async fn a_tenant_reads_changes_calls_and_learns_nothing_of_anothers() {
     let scratch = Scratch::new();
     let rights =
         format!("--account vault={} --allow-action svc.> --record records.jsonl --record-calls", url_of("host"));
-    let arguments = format!("--nats {} --jwt-secret SECRET --tenants tenants.toml {rights}", url_of("host"));
+    let arguments = format!(
+        "--nats {} --jwt-secret a-secret-of-32-bytes-or-more-for-tests --tenants tenants.toml {rights}",
+        url_of("host")
+    );
     let host = Host::start(scratch.write("tenants.toml", TENANTS), &arguments);
     let operator = Server::new(&url_of("host")).connect().await.unwrap();
     let client = Server::new(&url_of("acme")).connect().await.unwrap();
@@ -286,10 +291,14 @@ async fn a_tenant_reads_changes_calls_and_learns_nothing_of_anothers() {
     let all_of_bolts = || {
         let runs = [&bolts.finished, &bolts.waiting].map(|pid| bolt.must(&format!("GET runs/{pid}"), Value::Null));
         let metrics = host.request("GET /metrics", &admin.token, "").1;
-        let usage: BTreeSet<_> = metrics.lines().filter(|line| line.contains("bolt")).map(str::to_owned).collect();
+        // What it holds and stores sinks by itself, as the host takes stock.
+        let is_steady = |line: &&str| line.contains("_total{") || line.contains("_registry_bytes{");
+        let usage = BTreeSet::from_iter(
+            metrics.lines().filter(|line| line.contains("bolt")).filter(is_steady).map(str::to_owned),
+        );
         let operators =
             ["private", "internal", "lent"].map(|name| admin.must(&format!("GET registry/{name}"), Value::Null));
-        (bolt.must("GET registry", Value::Null), runs, usage, operators)
+        (bolt.must("GET registry", Value::Null)["names"].take(), runs, usage, operators)
     };
     let before = all_of_bolts();
     assert!(before.1[1]["status"] == "running" && !before.2.is_empty());

@@ -31,6 +31,7 @@ export function gross(lines: readonly Line[]): number {
 fn project() -> Scratch {
     let scratch = Scratch::new();
     scratch.write("rules/gate.ts", GATE).write("lib/money.ts", MONEY).write("rules/limits.json", r#"{"review": 500}"#);
+    scratch.write("package.json", "{}");
     scratch.write("rules/tags/index.ts", r#"export enum Tag { Empty = "empty", Review = "review", Ship = "ship" }"#);
     scratch
         .write("large.json", json!({"lines": [{"price": {"net": 900}}]}))
@@ -244,7 +245,10 @@ async fn a_host_runs_what_was_pushed_and_reads_no_file_for_any_source() {
         .write("served/deep.ts", "(".repeat(500_000))
         .write("served/types.d.ts", "type A = 1");
     scratch.write("served/built.ts", "export default () => 'source'").write("served/built.js", "'built'");
-    let host = Host::start(&scratch, &format!("--nats {} --rules served --jwt-secret SECRET", nats.url));
+    let host = Host::start(
+        &scratch,
+        &format!("--nats {} --rules served --jwt-secret a-secret-of-32-bytes-or-more-for-tests", nats.url),
+    );
     let client = nats.client().await;
     let call =
         async |rule: &str, scope: &str| ask(&client, &format!("rule.{rule}"), format!(r#"{{"data": {scope}}}"#)).await;

@@ -204,7 +204,8 @@ async fn what_was_given_up_in_an_outage_is_not_sent_after_it() {
         call("b", "svc.heard.b", 1).on("_exception", "c"),
         call("c", "svc.heard.c", 100),
     ]);
-    let host = Host::start(&scratch, &format!("--nats {} --jwt-secret SECRET", nats.url));
+    let host =
+        Host::start(&scratch, &format!("--nats {} --jwt-secret a-secret-of-32-bytes-or-more-for-tests", nats.url));
     let mut run =
         Process(scratch.command(&format!("run flow.json --events events.jsonl --nats {}", nats.url)).spawn().unwrap());
     once(&asked).await;
@@ -278,7 +279,10 @@ async fn a_pid_is_taken_from_the_moment_that_it_is_accepted() {
     for nats in [Nats::start(), Nats::with_jetstream()] {
         let scratch = Scratch::new();
         let _gates = gated(&nats.client().await).await;
-        let host = Host::start(&scratch, &format!("--nats {} --jwt-secret SECRET --request-timeout 100s", nats.url));
+        let host = Host::start(
+            &scratch,
+            &format!("--nats {} --jwt-secret a-secret-of-32-bytes-or-more-for-tests --request-timeout 100s", nats.url),
+        );
         assert_eq!([(); 2].map(|()| host.request("POST /engine", &admin(), &for_backend("twice")).0), [200, 409]);
     }
 }

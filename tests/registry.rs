@@ -46,7 +46,10 @@ async fn two_hundred_packages_share_their_engines() {
 #[tokio::test]
 async fn a_refused_push_leaves_nothing_and_spends_no_version() {
     let (nats, scratch) = (Nats::with_jetstream(), Scratch::new());
-    let host = Host::start(&scratch, &format!("--nats {} --jwt-secret SECRET --max-source 100", nats.url));
+    let host = Host::start(
+        &scratch,
+        &format!("--nats {} --jwt-secret a-secret-of-32-bytes-or-more-for-tests --max-source 100", nats.url),
+    );
     let (admin, client) = (host.tenant(""), nats.client().await);
     scratch
         .write("rules/open.js", "'open")

@@ -201,7 +201,8 @@ async fn a_bare_name_follows_its_release_and_a_run_keeps_what_it_began_with() {
 #[tokio::test]
 async fn a_flow_can_have_a_share_but_no_shadow_and_a_rule_can_have_its_name() {
     let (nats, scratch) = (Nats::with_jetstream(), Scratch::new());
-    let host = Host::start(&scratch, &format!("--nats {} --jwt-secret SECRET", nats.url));
+    let host =
+        Host::start(&scratch, &format!("--nats {} --jwt-secret a-secret-of-32-bytes-or-more-for-tests", nats.url));
     let admin = host.tenant("");
     for (version, source) in [("1", "1"), ("2", "nothing")] {
         let flow = json!({"nodes": [Node::code("a", Logic::javascript(source)).key("n")]});

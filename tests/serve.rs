@@ -112,18 +112,33 @@ async fn the_registry_keeps_versions_and_serves_only_what_is_trusted() {
 
     let pinned = Node::contract("pinned", Logic::package("gate@1")).key("pinned").to("local");
     scratch.write_flow([pinned, Node::contract("local", Logic::package("gate.wasm")).key("local")]);
-    scratch.run(&format!("push flow.json --nats {}", nats.url)).expect(0, &["main@"]);
+    scratch.run(&format!("push flow.json --nats {}", nats.url)).expect(2, &["not signed by a trusted key"]);
+    scratch.run(&format!("push flow.json --sign key --nats {}", nats.url)).expect(0, &["main@"]);
     // A host that is listening refuses these, and with none they are stored.
-    let push_untrusted = |status: i32, reasons: [&[&str]; 3]| {
+    let push_untrusted = |status: i32, reasons: [&[&str]; 5]| {
         push("unsigned", "--version 3", "").expect(status, reasons[0]);
         push("renamed", "--version 4 --name other --sign key", "--name gate").expect(status, reasons[1]);
         scratch.run(&format!("push gate.js --nats {}", nats.url)).expect(status, reasons[2]);
+        push("old", "--version 1 --sign key", "--version 5").expect(status, reasons[3]);
+        scratch
+            .write_flow([Node::void("unsigned")])
+            .run(&format!("push flow.json --nats {}", nats.url))
+            .expect(status, reasons[4]);
     };
-    push_untrusted(2, [&["a host refuses it", "unsigned"], &["signed as `other`"], &["--allow-source"]]);
+    push_untrusted(
+        2,
+        [
+            &["a host refuses it", "unsigned"],
+            &["signed as `other`"],
+            &["--allow-source"],
+            &["signed as version `1`"],
+            &["--trust"],
+        ],
+    );
     drop(host);
-    push_untrusted(0, [&[]; 3]);
+    push_untrusted(0, [&[]; 5]);
     let fresh = Host::start(&scratch, &arguments);
-    assert_eq!(fresh.metric("refused_loads_total"), 3.0);
+    assert_eq!(fresh.metric("refused_loads_total"), 5.0);
     assert_eq!(tags(&client, "gate").await, json!(["two"]));
     assert_eq!(ask(&client, "flow.main", "").await["context"], json!({"pinned": ["one"], "local": ["two"]}));
 }

@@ -46,7 +46,10 @@ async fn a_cluster_has_durable_runs_on_a_server_without_jetstream_and_gives_ever
     let hosts = [3, 0].map(|n| {
         Host::start(
             &scratch,
-            &format!("--nats {} --flows . --jwt-secret SECRET --request-timeout 100s", cluster[n].url),
+            &format!(
+                "--nats {} --flows . --jwt-secret a-secret-of-32-bytes-or-more-for-tests --request-timeout 100s",
+                cluster[n].url
+            ),
         )
     });
     for host in &hosts {

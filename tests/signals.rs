@@ -184,7 +184,7 @@ async fn tenants_signal_and_list_only_their_own_and_their_waiting_runs_count() {
 async fn a_standalone_hosts_run_waits_in_memory() {
     let scratch = Scratch::new();
     scratch.write_flow([wait("w", json!({"signal": "s", "for": "50ms"})).on("_timeout", "late"), stamp("late")]);
-    let host = Host::start(&scratch, "--standalone --flows . --jwt-secret SECRET");
+    let host = Host::start(&scratch, "--standalone --flows . --jwt-secret a-secret-of-32-bytes-or-more-for-tests");
     assert!(host.tenant("").must("POST flows/main", json!({}))["context"]["late"].is_u64());
     host.tenant("").cannot("POST runs/x/signals/s", json!({}), (404, "not_found"));
 }

@@ -73,9 +73,10 @@ async fn a_tenant_with_keys_has_only_what_they_signed_and_loses_it_with_them() {
     assert_eq!(acme.tag("acme.filed"), "not_found");
 
     let mut altered = acme.must("GET registry/acme.orders/content", Value::Null);
+    assert_eq!(acme.ask("POST registry/acme.orders", altered.clone()).0, 200);
     altered["version"] = "2".into();
-    assert_eq!(acme.ask("POST registry/acme.orders", altered.clone()).0, 201);
-    altered["version"] = "3".into();
+    assert!(acme.cannot("POST registry/acme.orders", altered.clone(), (422, "component")).contains("its version"));
+    altered["version"] = "1".into();
     altered["flow"]["nodes"][0]["contract"]["logic_rule"] = "'forged'".into();
     assert!(acme.cannot("POST registry/acme.orders", altered, (422, "component")).contains("does not hold"));
 
@@ -91,7 +92,7 @@ async fn the_operators_signed_flow_may_hold_source() {
     scratch.run("keygen -o team.key").expect(0, &[]);
     let _host = Host::start(&scratch, &format!("--nats {} --trust team.key.pub", nats.url));
     scratch.write_flow([Node::code("a", Logic::javascript("7")).key("n")]);
-    scratch.run(&format!("push flow.json --nats {}", nats.url)).expect(2, &["node `a`", "--allow-source"]);
+    scratch.run(&format!("push flow.json --nats {}", nats.url)).expect(2, &["not signed by a trusted key"]);
     scratch.run(&format!("push flow.json --sign team.key --nats {}", nats.url)).expect(0, &[]);
     assert_eq!(ask(&nats.client().await, "flow.main", "").await["context"], json!({"n": 7}));
 }
@@ -167,8 +168,15 @@ async fn a_run_that_is_taken_over_keeps_its_tenant_or_ends() {
     drop(heir);
 
     let submitted = submit_and_die().await;
-    let stranger = Host::start(&scratch, &format!("--nats {} --jwt-secret SECRET --takeover-after 1s", nats.url));
-    let result = stranger.tenant("").result_of(&submitted).await;
+    let stranger = Host::start(
+        &scratch,
+        &format!("--nats {} --jwt-secret a-secret-of-32-bytes-or-more-for-tests --takeover-after 1s", nats.url),
+    );
+    // With no file at all, a host leaves the run to others. With one that does not list its tenant, it ends it.
+    stranger.becomes_unready("tenants_unknown").await;
+    let status = stranger.tenant("").must(&format!("GET runs/{}", submitted["pid"].as_str().unwrap()), Value::Null);
+    assert!(status.get("errors").is_none(), "{status}");
+    let result = start("[tenants.bolt]").tenant("").result_of(&submitted).await;
     assert!(
         result["errors"].to_string().contains("no tenant `acme` is listed") && asked.available_permits() == 0,
         "{result}"
@@ -192,7 +200,10 @@ async fn a_backends_run_of_a_tenants_flow_is_that_tenants() {
 async fn without_the_file_a_dot_means_nothing() {
     let (nats, scratch) = (Nats::with_jetstream(), Scratch::new());
     scratch.write("rules/shop.eu.gate.js", "'filed'");
-    let host = Host::start(&scratch, &format!("--nats {} --rules rules --jwt-secret SECRET", nats.url));
+    let host = Host::start(
+        &scratch,
+        &format!("--nats {} --rules rules --jwt-secret a-secret-of-32-bytes-or-more-for-tests", nats.url),
+    );
     host.tenant("").push_flow("other.orders", [Node::contract("a", Logic::package("shop.eu.gate")).key("a")]);
     let run = ask(&nats.client().await, "flow.other.orders", "").await;
     assert!(run["context"] == json!({"a": ["filed"]}) && !run["pid"].as_str().unwrap().contains('.'), "{run}");

@@ -44,8 +44,13 @@ fn its_tests_pass_and_its_records_replay() {
 async fn its_store_is_served_and_its_finished_running_queued_and_waiting_runs_all_end() {
     let scratch = stored_by("e5767cc");
     let (nats, client) = reopened(&scratch).await;
-    let host =
-        Host::start(&scratch, &format!("--nats {} {LASTING} --tenants tenants.toml --jwt-secret SECRET", nats.url));
+    let host = Host::start(
+        &scratch,
+        &format!(
+            "--nats {} {LASTING} --tenants tenants.toml --jwt-secret a-secret-of-32-bytes-or-more-for-tests",
+            nats.url
+        ),
+    );
     its_runs_end_and_its_registry_is_served(&scratch, &client).await;
 
     let acme = host.tenant("acme");

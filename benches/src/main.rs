@@ -4,6 +4,7 @@ mod bindings;
 mod canvases;
 mod flows;
 mod modules;
+mod parsers;
 mod peers;
 mod rego;
 mod rules;
@@ -23,7 +24,7 @@ use pointsman::Sandbox;
 
 type Group = fn(&Sandbox) -> Result<()>;
 
-const GROUPS: [(&str, Group); 11] = [
+const GROUPS: [(&str, Group); 12] = [
     ("rules", rules::bench),
     ("modules", modules::bench),
     ("tables", tables::bench),
@@ -35,6 +36,7 @@ const GROUPS: [(&str, Group); 11] = [
     ("waits", waits::bench),
     ("flows", flows::bench),
     ("canvases", canvases::bench),
+    ("parsers", parsers::bench),
 ];
 
 fn main() -> Result<()> {
@@ -45,6 +47,7 @@ fn main() -> Result<()> {
         ["host", url, rules] => serving::host(Sandbox::new()?, url, rules),
         ["api", url, tenants] => tenants::host(Sandbox::new()?, url, tenants),
         ["waiting", url, folder] => waits::host(Sandbox::new()?, url, folder),
+        ["parse", name, small, file] => parsers::measure(name, small, file),
         ["resident", language] => scaling::print_resident(&Sandbox::new()?, language),
         [] => print_table(&GROUPS.map(|group| group.0)),
         chosen => print_table(chosen),

@@ -19,7 +19,7 @@ use crate::servers::{IN_FLIGHT, Post, ROUNDS, once_up, round, start_nats, start_
 use crate::timing::{Target, report};
 use crate::workloads::{self, DATA, TAG};
 
-const SECRET: &str = "for a benchmark";
+const SECRET: &str = "for a benchmark, and for nothing else";
 /// With a quota, so that its cost is measured too.
 const TENANTS: &str = "version = 1\n[tenants.acme]\nfuel-per-second = 100_000_000_000\n[tenants.flood]";
 const FLOODING_RULES: usize = 1_000;

@@ -10,7 +10,7 @@ pub(crate) fn token(algorithm: Algorithm, secret: &str, claims: Value) -> String
 }
 
 pub(crate) fn admin() -> String {
-    token(Algorithm::HS256, "SECRET", json!({"admin": true}))
+    token(Algorithm::HS256, "a-secret-of-32-bytes-or-more-for-tests", json!({"admin": true}))
 }
 
 /// A host, and a backend for it that holds some flows and an empty context.
@@ -30,7 +30,10 @@ impl Backend {
             async move { client.publish(message.reply.unwrap(), reply.to_string().into()).await.unwrap() }
         })
         .await;
-        let arguments = format!("--nats {} --jwt-secret SECRET --request-timeout 100s {arguments}", nats.url);
+        let arguments = format!(
+            "--nats {} --jwt-secret a-secret-of-32-bytes-or-more-for-tests --request-timeout 100s {arguments}",
+            nats.url
+        );
         Self {
             host: Host::start(scratch, &arguments),
             events: listen(&client, "inflow.event.log").await,

@@ -44,6 +44,12 @@ impl Host {
         (reply[9..12].parse().unwrap(), reply.split_once("\r\n\r\n").unwrap().1.to_owned())
     }
 
+    /// Its program, and what that was started with.
+    pub(crate) fn arguments(&self) -> Vec<String> {
+        let line = std::fs::read_to_string(format!("/proc/{}/cmdline", self.process.0.id())).unwrap();
+        line.split_terminator('\0').map(str::to_owned).collect()
+    }
+
     pub(crate) fn readiness(&self) -> (u16, String) {
         self.request("GET /readyz", "", "")
     }

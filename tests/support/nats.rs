@@ -1,5 +1,6 @@
 use std::io::{BufRead, BufReader};
 use std::process::{Command, Stdio};
+use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
 use async_nats::{Client, Message, Subscriber};
@@ -14,6 +15,7 @@ pub(crate) struct Nats {
     environment: Vec<(String, String)>,
     pub(crate) address: String,
     pub(crate) url: String,
+    log: Arc<Mutex<String>>,
 }
 
 impl Nats {
@@ -47,7 +49,14 @@ impl Nats {
 
     pub(crate) fn with_environment(config: &str, environment: Vec<(String, String)>) -> Self {
         let address = "127.0.0.1:-1".into();
-        let mut nats = Self { process: None, folder: Scratch::new(), environment, address, url: String::new() };
+        let mut nats = Self {
+            process: None,
+            folder: Scratch::new(),
+            environment,
+            address,
+            url: String::new(),
+            log: Arc::default(),
+        };
         nats.folder.write("nats.conf", config);
         nats.restart();
         nats
@@ -85,8 +94,14 @@ impl Nats {
             lines.find_map(|line| Some(line.split_once("Listening for client connections on ")?.1.to_owned()));
         self.address = listening.expect("nats-server did not start");
         self.url = format!("nats://{}", self.address);
-        std::thread::spawn(move || lines.count());
+        let log = Arc::clone(&self.log);
+        std::thread::spawn(move || lines.for_each(|line| *log.lock().unwrap() += &format!("{line}\n")));
         self.process = Some(process);
+    }
+
+    /// What it has logged since it began to listen.
+    pub(crate) fn log(&self) -> String {
+        self.log.lock().unwrap().clone()
     }
 
     pub(crate) async fn client(&self) -> Client {

@@ -1,3 +1,6 @@
+use std::io::Write;
+use std::net::TcpStream;
+
 use jsonwebtoken::Algorithm;
 use serde_json::{Value, json};
 
@@ -12,14 +15,20 @@ pub(crate) struct Tenant<'a> {
 /// Starts a host with the API, for these tenants.
 pub(crate) fn host_for(nats: &Nats, scratch: &Scratch, tenants: &str, arguments: &str) -> Host {
     scratch.write("tenants.toml", format!("version = 1\n{tenants}"));
-    Host::start(scratch, &format!("--nats {} --jwt-secret SECRET --tenants tenants.toml {arguments}", nats.url))
+    Host::start(
+        scratch,
+        &format!(
+            "--nats {} --jwt-secret a-secret-of-32-bytes-or-more-for-tests --tenants tenants.toml {arguments}",
+            nats.url
+        ),
+    )
 }
 
 impl Host {
     /// The empty name is an admin.
     pub(crate) fn tenant(&self, name: &str) -> Tenant<'_> {
         let claims = if name.is_empty() { json!({"admin": true}) } else { json!({"tenant": name}) };
-        Tenant { host: self, token: token(Algorithm::HS256, "SECRET", claims) }
+        Tenant { host: self, token: token(Algorithm::HS256, "a-secret-of-32-bytes-or-more-for-tests", claims) }
     }
 }
 
@@ -76,6 +85,26 @@ impl Tenant<'_> {
         })
         .await;
         status
+    }
+
+    /// Its own statement of what it uses.
+    pub(crate) fn usage(&self) -> Value {
+        self.must("GET usage", Value::Null)["tenants"][0].take()
+    }
+
+    /// Sends a request, and reads none of the reply.
+    pub(crate) fn send(&self, line: &str, body: &str) -> TcpStream {
+        let mut stream = TcpStream::connect(&self.host.http).unwrap();
+        let (line, token, length) = (line.replacen(' ', " /v1/", 1), &self.token, body.len());
+        let head = format!("{line} HTTP/1.1\r\nHost: x\r\nAuthorization: Bearer {token}\r\nContent-Length: {length}");
+        // The host may refuse a large body before it has all of it.
+        _ = write!(stream, "{head}\r\n\r\n{body}");
+        stream
+    }
+
+    /// The status and body of a request whose own body is this text.
+    pub(crate) fn ask_with_text(&self, line: &str, body: &str) -> (u16, String) {
+        self.host.request(&line.replacen(' ', " /v1/", 1), &self.token, body)
     }
 
     /// Runs a command of the registry through the host.

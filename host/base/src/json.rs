@@ -7,11 +7,13 @@ use serde::de::{DeserializeOwned, Error as _};
 use serde::{Deserialize, Deserializer};
 use serde_json::{Map, Number, Value};
 
-pub use crate::scan::nests_deeper_than;
-use crate::{Error, scan};
+pub use crate::scan::{nests_deeper_than, parsed_size};
+use crate::{Error, room, scan};
 
 /// No document nests deeper than this, with room for a few wrappers around a context of 128 levels.
 const DEEPEST: usize = 160;
+/// A shorter text takes too little, parsed, to be worth a look.
+const WORTH_COUNTING: usize = 4 << 10;
 
 /// Why a text is not the JSON that was wanted. It names the member, the line and the column.
 #[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
@@ -31,6 +33,11 @@ impl From<JsonError> for Error {
     }
 }
 
+/// Asks for the [room](room::need) to parse a text.
+pub fn make_room_for(text: &[u8]) -> Result<(), Error> {
+    if text.len() < WORTH_COUNTING { Ok(()) } else { room::need(|| parsed_size(text)) }
+}
+
 /// Reads JSON, with or without a byte-order mark.
 pub fn parse<T: DeserializeOwned>(text: &str) -> Result<T, JsonError> {
     let text = text.trim_start_matches('\u{feff}');
@@ -38,6 +45,7 @@ pub fn parse<T: DeserializeOwned>(text: &str) -> Result<T, JsonError> {
         return Err(JsonError("it nests deeper than the limit of 128 levels".to_owned()));
     }
     check_exact(text)?;
+    make_room_for(text.as_bytes()).map_err(|why| JsonError(why.message))?;
     let parser = || {
         let mut parser = serde_json::Deserializer::from_str(text);
         parser.disable_recursion_limit();

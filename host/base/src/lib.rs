@@ -6,6 +6,7 @@ mod error;
 pub mod files;
 pub mod json;
 pub mod pace;
+pub mod room;
 mod scan;
 mod setting;
 mod suggest;

@@ -40,7 +40,7 @@ pub fn give_way() {
     GIVE_WAY.with_borrow(Clone::clone).inspect(|give_way| give_way());
 }
 
-/// Whether the work on this thread was stopped, or is out of time.
+/// Whether the work on this thread was stopped, is out of time, or is [void](crate::room::is_void).
 pub fn is_ended() -> bool {
-    IS_ENDED.with_borrow(Clone::clone).is_some_and(|is_ended| is_ended())
+    IS_ENDED.with_borrow(Clone::clone).is_some_and(|is_ended| is_ended()) || crate::room::is_void()
 }

@@ -44,6 +44,29 @@ pub fn nests_deeper_than(limit: usize, text: &str) -> bool {
     false
 }
 
+/// About the memory that a text takes as a `Value`, and rather more than less. That is up to a hundred times its length.
+pub fn parsed_size(text: &[u8]) -> usize {
+    // A value takes 72 bytes and a small block, a list or an object starts with room for four, and a key has a block too.
+    const ITEM: usize = 112;
+    const COLLECTION: usize = 336;
+    const KEY: usize = 64;
+    let mut size = text.len();
+    let mut in_string = false;
+    let mut at = 0;
+    while let Some(byte) = text.get(at) {
+        match (byte, in_string) {
+            (b'"', _) => in_string = !in_string,
+            (b'\\', true) => at += 1,
+            (b',', false) => size += ITEM,
+            (b'[' | b'{', false) => size += COLLECTION,
+            (b':', false) => size += KEY,
+            _ => {}
+        }
+        at += 1;
+    }
+    size
+}
+
 /// The integers in a text that may not fit in 64 bits.
 pub(crate) fn long_integers(text: &str) -> impl Iterator<Item = &str> {
     let is_between_numbers = |character: char| !character.is_ascii_digit() && !"+-.eE".contains(character);

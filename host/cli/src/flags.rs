@@ -19,6 +19,8 @@ pub(crate) fn for_setting(setting: Setting) -> Option<&'static str> {
         Setting::LogSize => "--max-logs",
         Setting::TrustedKeys => "--trust",
         Setting::AllowSource => "--allow-source",
+        Setting::ReadableFolders => "--allow-read",
+        Setting::MemoryBudget => "--memory-budget",
         Setting::Starts => "--start",
         Setting::NodeLimit => "--node-limit",
         Setting::RunTimeout => "--run-timeout",

@@ -265,11 +265,27 @@ fn whole_if_possible<S: serde::Serializer>(number: &f64, writer: S) -> Result<S:
     if number.fract() == 0.0 { writer.serialize_i64(*number as i64) } else { writer.serialize_f64(*number) }
 }
 
+const LONGEST_ID: usize = 256;
+
 impl Flow {
     /// Reads a flow document. Unknown members are passed over, unless they are near misses of its own.
     pub fn parse(text: &str) -> Result<Self, JsonError> {
-        let flow = json::parse(text)?;
+        let flow: Self = json::parse(text)?;
+        flow.check_ids()?;
         crate::spelling::mistake(&json::parse(text)?).map_or(Ok(flow), |why| Err(JsonError::new(why)))
+    }
+
+    /// Fails on an id that is too long. An id is copied into each event, problem and edge that names it.
+    pub fn check_ids(&self) -> Result<(), JsonError> {
+        let nodes = self.nodes.iter().map(|node| node.uuid.as_str());
+        let edges = self.nodes.iter().flat_map(|node| &node.next).map(|edge| edge.node_id.as_str());
+        let mut ids = [self.uuid.as_str()].into_iter().chain(self.references()).chain(nodes).chain(edges);
+        ids.find(|id| id.len() > LONGEST_ID).map_or(Ok(()), |id| {
+            Err(JsonError::new(format!(
+                "the id `{}` is longer than the limit of {LONGEST_ID} bytes",
+                json::excerpt(id)
+            )))
+        })
     }
 
     /// The ids of the other flows that its edges and GoTos lead to.

@@ -2,6 +2,7 @@
 //!
 //! A flow that is already stored is not asked, so these checks can grow without taking it out of service.
 
+use std::cell::Cell;
 use std::collections::{BTreeMap, HashMap, HashSet};
 
 use pointsman_base::misspelt_member;
@@ -11,6 +12,9 @@ use crate::drafts::Drafts;
 use crate::spans::read_duration;
 use crate::wait::{Outline, TIMEOUT};
 use crate::{EXCEPTION, Edge, Flow, Node, Problem, Retry, has_placeholder, spelling};
+
+/// In the search for waits that share a signal, which can go over the whole flow for each pair of them.
+const MOST_STEPS: usize = 2_000_000;
 
 /// Those of one flow, but for its drafts'.
 pub fn mistakes(flow: &Flow) -> Vec<Problem> {
@@ -59,19 +63,27 @@ fn shared_signals(flow: &Flow) -> Vec<(&Node, (&'static str, String))> {
     if by_signal.is_empty() {
         return Vec::new();
     }
-    let ways = Ways { flow, nodes: flow.nodes.iter().map(|node| (node.uuid.as_str(), node)).collect() };
+    let nodes = flow.nodes.iter().map(|node| (node.uuid.as_str(), (node, signal_of(node)))).collect();
+    let ways = Ways { flow, nodes, steps_left: Cell::new(MOST_STEPS) };
     let of_signal = |(name, waits): (&str, Vec<_>)| {
         waits.into_iter().find_map(|first: &Node| {
             let is_asked_again =
                 |next: &Node| ways.waits_after(next, false).iter().any(|again| again.uuid == first.uuid);
             let mut after_answer = ways.waits_after(first, true).into_iter();
-            let second = after_answer.find(|next| next.uuid != first.uuid && !is_asked_again(next))?;
+            let second = after_answer.find(|next| next.uuid != first.uuid && !is_asked_again(next));
+            if ways.steps_left.get() == 0 {
+                let why = format!(
+                    "so many waits share signals that it takes over {MOST_STEPS} steps to tell whether one person could \
+                     answer for two; give each wait a `signal` of its own"
+                );
+                return Some((first, ("shared-signal", why)));
+            }
             let why = format!(
                 "it waits for the signal `{name}`, as `{}` does before it, so one person could answer for both; \
                  give each wait a `signal` of its own",
                 first.uuid
             );
-            Some((second, ("shared-signal", why)))
+            Some((second?, ("shared-signal", why)))
         })
     };
     by_signal.into_iter().filter_map(of_signal).collect()
@@ -79,26 +91,36 @@ fn shared_signals(flow: &Flow) -> Vec<(&Node, (&'static str, String))> {
 
 struct Ways<'a> {
     flow: &'a Flow,
-    nodes: HashMap<&'a str, &'a Node>,
+    /// Each with the signal that it waits for.
+    nodes: HashMap<&'a str, (&'a Node, Option<&'a str>)>,
+    steps_left: Cell<usize>,
 }
 
 impl<'a> Ways<'a> {
     /// The waits for the same signal that come next once this one is answered, or else all that follow by deadlines.
     fn waits_after(&self, wait: &Node, is_answered: bool) -> Vec<&'a Node> {
         let signal = signal_of(wait);
-        let mut pending: Vec<_> = wait.next.iter().filter(|edge| is_for_an_answer(edge) == is_answered).collect();
+        let mut pending: Vec<_> = self.edges_of(wait).filter(|edge| is_for_an_answer(edge) == is_answered).collect();
         let mut seen = HashSet::new();
         let mut found = Vec::new();
         while let Some(edge) = pending.pop() {
             let is_here = edge.is_active() && (edge.flow_id.is_empty() || edge.flow_id == self.flow.uuid);
-            let Some(node) = self.nodes.get(edge.node_id.as_str()).filter(|node| is_here && seen.insert(&node.uuid))
-            else {
-                continue;
-            };
-            let is_same_signal = signal_of(node) == signal;
+            let next = self.nodes.get(edge.node_id.as_str());
+            let Some((node, own)) = next.filter(|(node, _)| is_here && seen.insert(&node.uuid)) else { continue };
+            let is_same_signal = *own == signal;
             found.extend(is_same_signal.then_some(*node));
-            pending.extend(node.next.iter().filter(|edge| !is_same_signal || !is_answered && !is_for_an_answer(edge)));
+            pending
+                .extend(self.edges_of(node).filter(|edge| !is_same_signal || !is_answered && !is_for_an_answer(edge)));
         }
         found
+    }
+
+    /// None once the steps are used up.
+    fn edges_of<'n>(&self, node: &'n Node) -> impl Iterator<Item = &'n Edge> + use<'n> {
+        if self.steps_left.get() > 0 {
+            let steps: usize = node.next.iter().map(|edge| 1 + edge.tags.len()).sum();
+            self.steps_left.set(self.steps_left.get().saturating_sub(1 + steps));
+        }
+        node.next.iter().take(self.steps_left.get())
     }
 }

@@ -1,6 +1,9 @@
 use std::fmt;
 
 use pointsman_base::Error;
+use pointsman_base::json::excerpt;
+
+const MOST_SHOWN: usize = 100;
 
 /// Something wrong with a flow, found without running it.
 #[derive(Debug, Clone, PartialEq, Eq)]
@@ -12,13 +15,13 @@ pub struct Problem {
     pub flow: String,
     /// The node's id, or empty if the problem is the whole flow's.
     pub node: String,
-    /// The node's title.
+    /// The start of the node's title.
     pub title: String,
     /// The cause.
     pub message: String,
 }
 
-/// Every problem that was found, one to a line.
+/// Every problem that was found. It shows the first hundred, one to a line.
 #[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
 pub struct Problems(pub Vec<Problem>);
 
@@ -31,7 +34,7 @@ impl Problem {
     /// Places it at a node.
     #[must_use]
     pub fn at(self, node: &str, title: &str) -> Self {
-        Self { node: node.to_owned(), title: title.to_owned(), ..self }
+        Self { node: node.to_owned(), title: excerpt(title), ..self }
     }
 }
 
@@ -53,7 +56,9 @@ impl fmt::Display for Problem {
 
 impl fmt::Display for Problems {
     fn fmt(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
-        formatter.write_str(&self.0.iter().map(Problem::to_string).collect::<Vec<_>>().join("\n"))
+        let mut lines: Vec<_> = self.0.iter().take(MOST_SHOWN).map(Problem::to_string).collect();
+        lines.extend((self.0.len() > MOST_SHOWN).then(|| format!("and {} more", self.0.len() - MOST_SHOWN)));
+        formatter.write_str(&lines.join("\n"))
     }
 }
 

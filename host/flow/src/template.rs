@@ -7,6 +7,9 @@ use crate::caps::Caps;
 use crate::context::{Fault, Resolved};
 use crate::path::{self, Budget, JsonPath, Location};
 
+/// What is filled in is copied as it is quoted, joined and put into its envelope.
+const COPIES: usize = 4;
+
 #[derive(Debug, Clone, Default)]
 pub(crate) struct Template(Vec<(String, Member)>);
 
@@ -55,6 +58,7 @@ impl Template {
             let too_large =
                 || Fault::Cap(format!("`op` grows larger than the limit on the context ({})", Setting::ContextSize));
             room = room.checked_sub(text.len()).ok_or_else(too_large)?;
+            pointsman_base::room::need(|| COPIES * (caps.context_bytes - room)).map_err(|_| Fault::Ended)?;
             Ok::<_, Fault>(text)
         };
         let mut members = Vec::new();

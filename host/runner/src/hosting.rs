@@ -5,6 +5,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use pointsman_base::Error;
+use pointsman_base::room::Loan;
 use pointsman_flow::peers::Transport;
 use pointsman_flow::run::saving::{self, Packed};
 use pointsman_flow::run::{Clock, Origin, Settings, State, Stop, Wait};
@@ -79,6 +80,13 @@ impl HostedRun {
         if self.packed.is_some() { 0 } else { saving::context_bytes(&self.driver.ready.run) }
     }
 
+    /// About the memory that it takes: for its context as JSON, and beside that.
+    pub fn bytes(&self) -> (usize, usize) {
+        let ReadyRun { run, recording, .. } = &self.driver.ready;
+        let recorded = recording.as_ref().map_or(0, |recording| recording.bytes());
+        (saving::context_bytes(run), saving::other_bytes(run) + recorded + self.driver.world.mailbox.bytes())
+    }
+
     /// The run, which lacks its context while that is packed, and its record so far.
     pub fn parts(&mut self) -> (&mut Run, Option<&OpenRecord>) {
         let ready = &mut self.driver.ready;
@@ -142,6 +150,19 @@ impl HostedRun {
 pub fn under(mut flow: LoadedFlow, limits: &Arc<Limits>) -> LoadedFlow {
     flow.limits = Some(Arc::clone(limits));
     flow
+}
+
+/// The same flow, which holds this loan for as long as it or any of its runs lasts.
+pub fn holding(mut flow: LoadedFlow, loan: Loan) -> LoadedFlow {
+    flow.loan = Arc::new(loan);
+    flow
+}
+
+/// About the memory that a flow takes: that loan, and each of its rules once.
+pub fn footprint(flow: &LoadedFlow) -> usize {
+    let rules = (0..flow.plan().nodes().count()).filter_map(|node| flow.rule(node));
+    let rules: HashMap<_, _> = rules.map(|rule| (rule.digest(), pointsman_sandbox::hosting::footprint(rule))).collect();
+    flow.loan.bytes() + rules.values().sum::<usize>()
 }
 
 /// Adds a record of each of these direct calls, with these paths blanked. `stored` gives a rule's bytes by its digest.

@@ -4,6 +4,7 @@ use std::collections::HashMap;
 use std::sync::Arc;
 use std::time::{Duration, Instant, SystemTime};
 
+use pointsman_base::room::{self, Loan};
 use pointsman_base::{Error, ErrorKind, json};
 use pointsman_flow::run::{Answer, Evaluate, Reader};
 use pointsman_flow::{Body, Node, Plan, Problem, Problems, drafts};
@@ -14,6 +15,8 @@ use pointsman_sandbox::{Ceilings, ContextReader, Evaluation, Limits, Lookup, Rul
 use crate::fingerprint::fingerprint;
 use crate::meter::{Given, Meter};
 
+const LONGEST_MESSAGE: usize = 2 << 10;
+
 /// A flow that is ready to run any number of times. Cloning it is cheap.
 #[derive(Debug, Clone)]
 pub struct LoadedFlow {
@@ -22,6 +25,9 @@ pub struct LoadedFlow {
     rules: Arc<[Option<NodeRule>]>,
     /// In place of those that its rules were loaded under.
     pub(crate) limits: Option<Arc<Limits>>,
+    /// For its plan, where a host counts that.
+    #[cfg_attr(not(feature = "live"), allow(dead_code, reason = "only a host reads it"))]
+    pub(crate) loan: Arc<Loan>,
 }
 
 #[derive(Debug)]
@@ -120,6 +126,10 @@ impl LoadedFlow {
         let mut known = HashMap::new();
         let mut load = |flow, node: &Node, body| {
             let Body::Rule(body) = body else { return None };
+            // Work that is void stops at the first rule that shows it.
+            if !kinds.is_empty() && room::is_void() {
+                return None;
+            }
             let loaded = known.entry(RuleKey::new(flow, node.kind, body)).or_insert_with(|| {
                 match load_inline_rule(sandbox, node.kind, body) {
                     Some(inline) => inline.map_err(|error| Unloaded {
@@ -137,7 +147,9 @@ impl LoadedFlow {
                     writes: Writes::of(node, rule),
                 }),
                 Err(Unloaded { error, is_mistake }) => {
-                    let problem = Problem::new("rule-does-not-compile", flow, &error.message);
+                    // Any number of nodes may have the same rule.
+                    let why = &error.message[..error.message.floor_char_boundary(LONGEST_MESSAGE)];
+                    let problem = Problem::new("rule-does-not-compile", flow, why);
                     let problems = if *is_mistake { &mut mistakes } else { &mut refusals };
                     problems.push(problem.at(&node.uuid, &node.title));
                     kinds.push(error.kind);
@@ -158,12 +170,12 @@ impl LoadedFlow {
             node.iter()
                 .for_each(|node| plan.set_language(number, &node.rule.language(), keeps_long_integers(&node.rule)));
         }
-        Ok(Self { plan: Arc::new(plan), rules, limits: None })
+        Ok(Self { plan: Arc::new(plan), rules, limits: None, loan: Arc::default() })
     }
 
     #[cfg(feature = "live")]
     pub(crate) fn without_rules(plan: Plan) -> Self {
-        Self { plan: Arc::new(plan), rules: Arc::new([]), limits: None }
+        Self { plan: Arc::new(plan), rules: Arc::new([]), limits: None, loan: Arc::default() }
     }
 
     /// Its flows.

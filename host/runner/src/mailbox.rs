@@ -91,6 +91,11 @@ impl Mailbox {
         std::mem::take(&mut self.lock().mail.taken)
     }
 
+    /// Of the signals that no wait has taken.
+    pub fn bytes(&self) -> usize {
+        self.lock().mail.kept.iter().map(|letter| letter.body.len()).sum()
+    }
+
     /// The names of the signals that no wait has taken.
     pub fn untaken(&self) -> Vec<String> {
         self.lock().mail.kept.iter().map(|letter| letter.name.clone()).collect()

@@ -7,7 +7,13 @@ use wasmtime::component::Component;
 
 use crate::digest::sha256_hex;
 use crate::options::CompileApart;
-use crate::{Error, ErrorKind, Options, cache};
+use crate::{Error, ErrorKind, Options, cache, nesting};
+
+/// What a component's code and data take, compiled.
+pub(crate) fn native_bytes(component: &Component) -> usize {
+    let image = component.image_range();
+    image.end.addr() - image.start.addr()
+}
 
 #[derive(Clone)]
 pub(crate) struct Compiler {
@@ -25,6 +31,7 @@ impl Compiler {
 
     /// Native code for a component that a user gave.
     pub(crate) fn compile_foreign(&self, what: &str, bytes: &[u8]) -> Result<Component, Error> {
+        nesting::check(bytes)?;
         let digest = sha256_hex(bytes);
         let Some(compile_apart) = &self.compile_apart else { return self.compile(what, &digest, || Ok(bytes)) };
         let from_cache =

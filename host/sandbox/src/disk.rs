@@ -9,7 +9,8 @@ use pointsman_base::Setting;
 
 use crate::abi::Entry;
 use crate::limits::check_size;
-use crate::source::normalized;
+use crate::outside::Bounds;
+use crate::source::{Module, normalized};
 use crate::{Error, Limits};
 
 thread_local! {
@@ -46,11 +47,22 @@ pub(crate) fn read_text(path: &Path, limit: usize, setting: Setting) -> Result<S
 pub(crate) struct Disk {
     limits: Limits,
     used: usize,
+    bounds: Bounds,
+    /// Each file that was read beyond those, with its text. Settings such as `tsconfig.json` are read and not kept.
+    outsiders: Vec<(PathBuf, String)>,
 }
 
 impl Disk {
-    pub(crate) fn new(limits: &Limits) -> Self {
-        Self { limits: limits.clone(), used: 0 }
+    pub(crate) fn new(limits: &Limits, bounds: Bounds) -> Self {
+        Self { limits: limits.clone(), used: 0, bounds, outsiders: Vec::new() }
+    }
+
+    /// The first file from outside the project that has become one of these modules.
+    pub(crate) fn outsider_among(self, modules: &[Module]) -> Option<PathBuf> {
+        let texts: std::collections::HashSet<_> = modules.iter().map(Module::written).collect();
+        let is_kept =
+            |(path, text): &(PathBuf, String)| texts.contains(text.as_str()) && self.bounds.outsider(path).is_some();
+        self.outsiders.iter().find(|outsider| is_kept(outsider)).map(|(path, _)| path.clone())
     }
 
     pub(crate) fn look(&self, path: &str) -> Option<Entry> {
@@ -59,7 +71,8 @@ impl Disk {
         about.is_file().then_some(Entry::File).or(about.is_dir().then_some(Entry::Folder))
     }
 
-    pub(crate) fn real_path(&self, path: &str) -> Option<String> {
+    pub(crate) fn real_path(&mut self, path: &str) -> Option<String> {
+        self.bounds.admit_package_of(path_for_host(path));
         Some(path_for_guest(&path_for_host(path).canonicalize().ok()?))
     }
 
@@ -67,7 +80,10 @@ impl Disk {
         let text = read_text(path_for_host(path), self.limits.source, Setting::SourceSize)?;
         self.used += text.len();
         check_size(&format!("the rule, with `{path}`,"), self.used, self.limits.project, Setting::ProjectSize)?;
-        Ok(normalized(&text))
+        let text = normalized(&text);
+        self.bounds.admit_package_of(path_for_host(path));
+        self.outsiders.extend(self.bounds.outsider(path_for_host(path)).map(|real| (real, text.clone())));
+        Ok(text)
     }
 }
 

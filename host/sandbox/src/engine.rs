@@ -2,10 +2,12 @@
 
 use std::sync::Arc;
 
+use pointsman_base::room::{self, Loan, Purpose};
 use pointsman_source::Mentions;
 use wasmtime::component::{Component, ComponentExportIndex, Instance, Linker, WasmList};
 use wasmtime::{Store, StoreContextMut};
 
+use crate::compiler::native_bytes;
 use crate::guest::{self, Guest, Linked};
 use crate::idle::{Calls, Idle, Kept, Residence};
 use crate::projection::Projection;
@@ -15,6 +17,9 @@ use crate::{Error, ErrorKind, Evaluation, Limits, Lookup, Source, TagSet, abi, i
 
 /// A rule with a larger image gets instances of its own.
 const LARGEST_COPIED_IMAGE: usize = 48 << 10;
+/// Making an instance and comparing its memory take about as long as this much fuel.
+const FUEL_PER_COMPILE: u64 = 200_000;
+
 const LOOKUP_FUEL: u64 = 10_000;
 const LOOKUP_FUEL_PER_STEP: u64 = 100;
 const LOOKUP_FUEL_PER_PATH_BYTE: u64 = 1_000;
@@ -34,6 +39,8 @@ pub(crate) struct Engine {
     pristine: Vec<u8>,
     /// Only our own engines are known to keep no state outside their memory.
     idle: Option<Idle>,
+    /// For the code and the state of one that came in a package.
+    loan: Loan,
 }
 
 /// A rule, compiled.
@@ -48,6 +55,14 @@ pub(crate) struct Compiled {
 }
 
 impl Compiled {
+    /// About the memory that it takes.
+    pub(crate) fn bytes(&self) -> usize {
+        const PER_NAME: usize = 512;
+        let names = self.projection.paths().into_iter().flatten().map(|name| name.len() + PER_NAME);
+        let logs = self.logs.iter().map(|line| line.len() + size_of::<String>());
+        self.image.len() + names.chain(logs).sum::<usize>()
+    }
+
     /// Zero for an image that is cheap to copy for each call.
     pub(crate) fn large_image_bytes(&self) -> usize {
         if self.image.len() > LARGEST_COPIED_IMAGE { self.image.len() } else { 0 }
@@ -74,11 +89,21 @@ impl Engine {
             reads: abi::export(component, abi::IMAGE, "reads").filter(|_| runtime.fast_paths),
             pristine: Vec::new(),
             idle: (is_built_in && runtime.kept_instances > 0).then(|| Idle::new(runtime.kept_instances)),
+            loan: Loan::default(),
         };
         let guest = Guest::new(Limits::default().compile_budget(None));
         let state = engine.linked.run(guest, |store, instance| Ok(engine.state(store, instance)?.to_vec()));
         engine.pristine = state.outcome?;
+        if !is_built_in {
+            let bytes = engine.pristine.len() + native_bytes(component);
+            engine.loan = room::borrow(bytes, Purpose::Loaded).map_err(Error::of_host)?;
+        }
         Ok(engine)
+    }
+
+    /// Lets go of what it keeps for a rule.
+    pub(crate) fn forget(&self, rule: &Compiled) {
+        self.idle.iter().filter(|_| rule.large_image_bytes() > 0).for_each(|idle| idle.forget(&rule.residence));
     }
 
     /// The engines that had no objections also gave JavaScript only doubles.
@@ -91,7 +116,9 @@ impl Engine {
         let compiled = self.with_source(source, limits, |store, instance| {
             let compile = instance.get_typed_func::<(), (Result<(), abi::Failure>,)>(&mut *store, self.compile)?;
             compile.call(&mut *store, ())?.0.map_err(|failure| failure.into_error(Some(source)))?;
-            let image = image::difference(&self.pristine, self.state(store, instance)?);
+            let state = self.state(store, instance)?;
+            room::need(|| state.len().saturating_sub(self.pristine.len())).map_err(Error::of_host)?;
+            let image = image::difference(&self.pristine, state);
             let image = image.ok_or_else(|| Error::component("the package's engine gave a malformed state"))?;
             if source.may_be_a_module() {
                 limits.check_image(source, image.len())?;
@@ -109,8 +136,6 @@ impl Engine {
                 .reads
                 .and_then(|reads| instance.get_typed_func::<(), (Option<Vec<Vec<String>>>,)>(&mut *store, reads).ok());
             let paths = reads.and_then(|reads| reads.call(&mut *store, ()).ok()?.0);
-            // An analysis that runs out proves nothing, and takes nothing from the rule.
-            store.set_fuel(1)?;
             Ok(Compiled {
                 image,
                 projection: paths.map_or_else(Projection::whole, Projection::of),
@@ -159,10 +184,15 @@ impl Engine {
         let take = |rule| self.idle.as_ref()?.take(rule, most_memory);
         let resident = is_large.then(|| take(Some(&rule.residence))).flatten();
         let mut is_resident = resident.is_some();
-        let moves_in = is_large && rule.residence.note_call(is_resident);
+        // An instance of its own has the image in a file, a copy to rewind to, and the pages that calls write.
+        let wants_own = is_large && rule.residence.note_call(is_resident);
+        let own_loan = wants_own.then(|| room::borrow_if_spare(3 * rule.image.len())).flatten();
+        let moves_in = own_loan.is_some();
+        let mut loan = own_loan.unwrap_or_default();
         // The rewinder is declared last, so that it is dropped before its store.
         let (mut store, mut reusable) = match resident.or_else(|| take(None)) {
-            Some(Kept { rewinder, mut store, calls }) => {
+            Some(Kept { rewinder, mut store, calls, loan: kept_loan }) => {
+                loan.add(kept_loan);
                 guest.memory = store.data().memory;
                 *store.data_mut() = guest;
                 (store, Some((rewinder, calls)))
@@ -199,7 +229,8 @@ impl Engine {
             && rewinder.rewind(&self.pristine)
             && let Some(idle) = &self.idle
         {
-            idle.keep(Kept { rewinder, store, calls }, is_resident.then_some(&rule.residence));
+            store.data_mut().loan = Loan::default();
+            idle.keep(Kept { rewinder, store, calls, loan }, is_resident.then_some(&rule.residence));
         }
         evaluation
     }
@@ -243,7 +274,19 @@ impl Engine {
         // The host checks each scope before the engine is called, and once is enough.
         let unchecked = source.scope.as_ref().map(|_| source.clone().with_scope(None));
         guest.program = unchecked.as_ref().unwrap_or(source).to_json()?;
-        self.linked.run(guest, work).outcome
+        let mut fuel = 0;
+        let granted = guest.budget.fuel.amount;
+        let evaluation = self.linked.run(guest, |store, instance| {
+            let done = work(store, instance);
+            fuel = granted.saturating_sub(store.get_fuel()?);
+            // An analysis that runs out proves nothing, and takes nothing from the rule.
+            if done.is_ok() {
+                store.set_fuel(1)?;
+            }
+            done
+        });
+        room::spend(fuel + FUEL_PER_COMPILE).map_err(Error::of_host)?;
+        evaluation.outcome
     }
 
     fn state<'a>(&self, store: &'a mut Store<Guest>, instance: &Instance) -> wasmtime::Result<&'a [u8]> {

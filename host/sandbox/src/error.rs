@@ -78,3 +78,10 @@ impl Serialize for Error {
         map.end()
     }
 }
+
+impl Error {
+    /// For a refusal by whoever pays for the work.
+    pub(crate) fn of_host(error: pointsman_base::Error) -> Self {
+        Self::new(error.kind, error.message)
+    }
+}

@@ -1,7 +1,9 @@
 //! One instance, from its fresh start to its end, under a budget.
 
 use std::sync::Arc;
+use std::time::Instant;
 
+use pointsman_base::room::{self, Loan, Purpose};
 use pointsman_base::{Setting, pace};
 use wasmtime::component::{Instance, InstancePre};
 use wasmtime::{ResourceLimiter, Store, StoreContextMut, Trap, UpdateDeadline};
@@ -27,6 +29,8 @@ pub(crate) struct Guest {
     pub(crate) disk: Option<Box<Disk>>,
     pub(crate) instant: u64,
     pub(crate) random: fastrand::Rng,
+    /// For the memory that it has grown by.
+    pub(crate) loan: Loan,
     /// The tick at which its time is up.
     deadline: u64,
 }
@@ -51,6 +55,7 @@ impl Guest {
             disk: None,
             instant: 0,
             random,
+            loan: Loan::default(),
             deadline: 0,
         }
     }
@@ -98,6 +103,11 @@ impl ResourceLimiter for Guest {
         if total as u64 > self.budget.memory.amount || maximum.is_some_and(|maximum| desired > maximum) {
             return Err(self.budget.out_of_memory().into());
         }
+        let asked_at = Instant::now();
+        let loan = room::borrow(total - self.memory, Purpose::Running(self.loan.bytes()));
+        self.loan.add(loan.map_err(Error::of_host)?);
+        // Time spent waiting for memory is not the rule's.
+        self.deadline = self.deadline.saturating_add(asked_at.elapsed().div_duration_f32(slots::TICK) as u64);
         self.memory = total;
         Ok(true)
     }

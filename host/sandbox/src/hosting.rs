@@ -13,8 +13,10 @@ use sha2::{Digest, Sha256};
 use crate::built_in::{is_built_in, is_earlier};
 pub use crate::digest::{digest_of, short_digest};
 pub use crate::disk::{noting_files, read_package};
+pub use crate::nesting::check as check_nesting;
+pub use crate::outside::check as check_within_project;
 pub use crate::schema::{lack_at, unknown_members};
-use crate::signing::FOR_FLOW;
+use crate::signing::{FOR_FLOW, FOR_FLOWS_VERSION};
 pub use crate::source::may_be_a_module;
 pub use crate::table::{is_meant_as_a_table, read_table, shape_for, steps_to, table_of, unknown_headings};
 pub use crate::yaml::yaml_to_json;
@@ -40,6 +42,11 @@ pub fn keeps_long_integers(rule: &Rule) -> bool {
     rule.keeps_long_integers()
 }
 
+/// About the memory that a rule takes while it is loaded.
+pub fn footprint(rule: &Rule) -> usize {
+    rule.footprint()
+}
+
 /// Whether a stored rule is a package. Any other is a [`Source`] as JSON.
 pub fn is_package(stored: &[u8]) -> bool {
     stored.starts_with(b"\0asm")
@@ -47,6 +54,7 @@ pub fn is_package(stored: &[u8]) -> bool {
 
 /// The source of a stored rule that is no package.
 pub fn read_source(stored: &[u8]) -> Result<Source, Error> {
+    json::make_room_for(stored).map_err(Error::of_host)?;
     serde_json::from_slice(stored).map_err(|why| Error::input(format!("it is no package, and no rule's source: {why}")))
 }
 
@@ -118,12 +126,21 @@ pub fn engine_in(package: &[u8]) -> Option<Range<usize>> {
         .then_some(start..start + engine.len())
 }
 
-/// A signature on a flow as it is stored.
-pub fn sign_flow(key: &SecretKey, stored: &[u8]) -> Vec<u8> {
-    key.sign(FOR_FLOW, &Sha256::digest(stored))
+fn digest_with(version: &str, stored: &[u8]) -> Vec<u8> {
+    [&Sha256::digest(stored), version.as_bytes()].concat()
+}
+
+/// A signature on one version of a flow, as it is stored.
+pub fn sign_flow(key: &SecretKey, version: &str, stored: &[u8]) -> Vec<u8> {
+    key.sign(FOR_FLOWS_VERSION, &digest_with(version, stored))
 }
 
 /// Who made that signature, if it holds.
-pub fn flows_signer(signature: &[u8], stored: &[u8]) -> Option<PublicKey> {
+pub fn flows_signer(signature: &[u8], version: &str, stored: &[u8]) -> Option<PublicKey> {
+    PublicKey::that_signed(signature, FOR_FLOWS_VERSION, &digest_with(version, stored))
+}
+
+/// The same for a signature that release e5767cc made, which says nothing of the version.
+pub fn earlier_flows_signer(signature: &[u8], stored: &[u8]) -> Option<PublicKey> {
     PublicKey::that_signed(signature, FOR_FLOW, &Sha256::digest(stored))
 }

@@ -4,6 +4,7 @@ use std::sync::atomic::{AtomicU32, Ordering};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError, Weak};
 use std::thread::{self, ThreadId};
 
+use pointsman_base::room::Loan;
 use wasmtime::Store;
 use wasmtime::component::{TypedFunc, WasmList};
 
@@ -16,6 +17,8 @@ pub(crate) struct Kept {
     pub(crate) rewinder: Rewinder,
     pub(crate) store: Store<Guest>,
     pub(crate) calls: Calls,
+    /// For the copies of its rule's image, if it has those.
+    pub(crate) loan: Loan,
 }
 
 #[derive(Clone, Copy)]
@@ -91,10 +94,16 @@ impl Idle {
         Some(waiting.remove(best).instance)
     }
 
+    /// Drops the instances of a rule that is itself being dropped.
+    pub(crate) fn forget(&self, owner: &Residence) {
+        let owner = Some(Arc::as_ptr(&owner.misses));
+        self.lock().retain(|own| own.owner.as_ref().map(Weak::as_ptr) != owner);
+    }
+
     pub(crate) fn keep(&self, instance: Kept, owner: Option<&Residence>) {
         let owner = owner.map(|owner| Arc::downgrade(&owner.misses));
         let mut waiting = self.lock();
-        waiting.retain(|own| own.owner.as_ref().is_none_or(|owner| owner.strong_count() > 0));
+
         if waiting.len() == self.capacity {
             waiting.remove(0);
         }

@@ -46,6 +46,7 @@ impl Manifest {
 
     pub(crate) fn read(json: &[u8]) -> Result<Self, Error> {
         let malformed = |why: String| Error::component(format!("the package's manifest is malformed: {why}"));
+        pointsman_base::json::make_room_for(json).map_err(Error::of_host)?;
         let manifest: Value = serde_json::from_slice(json).map_err(|error| malformed(error.to_string()))?;
         pointsman_base::json::check_exact(&String::from_utf8_lossy(json))
             .map_err(|why| Error::component(format!("in the package's manifest, {why}")))?;

@@ -15,6 +15,8 @@ pub struct Options {
     pub trusted_keys: Vec<PublicKey>,
     /// Whether unsigned source loads even though there are trusted keys. The built-in palette's always does.
     pub allow_source: bool,
+    /// Folders outside a rule's project whose files may go into a package or a push.
+    pub readable_folders: Vec<PathBuf>,
     /// Gets a sentence for the user when a compile is going to take seconds.
     pub on_compile: fn(&str),
     /// Off, every call gets a new instance and its whole scope. The answers are the same.
@@ -43,6 +45,7 @@ impl Default for Options {
             cache: chosen.map(PathBuf::from).or_else(|| Some(cache::users_folder()?.join("pointsman"))),
             trusted_keys: Vec::new(),
             allow_source: false,
+            readable_folders: Vec::new(),
             on_compile: |_| {},
             fast_paths: true,
             compile_apart: None,

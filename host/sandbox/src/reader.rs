@@ -11,6 +11,7 @@ use wasmtime::component::{Component, ComponentExportIndex, ComponentNamedList, L
 use crate::abi::{self, ReadingFailure};
 use crate::disk::{self, Disk};
 use crate::guest::{Guest, Linked};
+use crate::outside::Bounds;
 use crate::runtime::Runtime;
 use crate::source::Module;
 use crate::{Error, ErrorKind, Limits, Place, Source};
@@ -30,32 +31,37 @@ impl Reader {
         Ok(Self { linked, link: export("link")?, mentions: export("mentions")? })
     }
 
-    /// A lone module with all that it imports, or `None` if it is a script. With no `path`, no file can be read.
+    /// A lone module with all that it imports, or `None` if it is a script. With no `place`, no file can be read.
     pub(crate) fn link(
         &self,
         first: &Module,
-        path: Option<&Path>,
+        place: Option<(&Path, Bounds)>,
         limits: &Limits,
-    ) -> Result<Option<Vec<Module>>, Error> {
+    ) -> Result<Option<Source>, Error> {
+        let (path, bounds) = place.unzip();
         let (folder, name) = first.name.split_at(crate::source::folder_of(&first.name).len());
         let mut guest =
             Guest::new(limits.reading_budget(if path.is_some() { limits.project } else { first.source.len() }));
-        guest.disk = path.map(|_| Box::new(Disk::new(limits)));
+        guest.disk = bounds.map(|bounds| Box::new(Disk::new(limits, bounds)));
         let arguments = (folder, name, first.source.as_str(), path.map(disk::path_for_guest));
-        let (linked,): (Result<Option<String>, ReadingFailure>,) =
+        let ((linked,), disk): ((Result<Option<String>, ReadingFailure>,), _) =
             self.call(&first.name, guest, self.link, arguments)?;
         let linked = linked.map_err(|ReadingFailure { message, file, line, column, excerpt }| {
             let place = Place { file, line: line as usize, column: column as usize, excerpt };
             Error { kind: ErrorKind::Compile, message, place: Some(Box::new(place)) }
         })?;
-        linked.map(|json| serde_json::from_str(&json).map_err(|why| Error::component(why.to_string()))).transpose()
+        let Some(json) = linked else { return Ok(None) };
+        let mut source =
+            Source::of_linked(serde_json::from_str(&json).map_err(|why| Error::component(why.to_string()))?);
+        source.outsider = disk.and_then(|disk| disk.outsider_among(&source.modules));
+        Ok(Some(source))
     }
 
     pub(crate) fn mentions(&self, source: &Source, limits: &Limits) -> Result<Option<Mentions>, Error> {
         let modules = serde_json::to_string(&source.modules).map_err(|why| Error::input(why.to_string()))?;
         let guest = Guest::new(limits.reading_budget(modules.len()));
         let name = source.modules.first().map_or("", |first| &first.name);
-        let (json,): (Option<String>,) = self.call(name, guest, self.mentions, (modules.as_str(),))?;
+        let ((json,), _): ((Option<String>,), _) = self.call(name, guest, self.mentions, (modules.as_str(),))?;
         Ok(json.and_then(|json| serde_json::from_str(&json).ok()))
     }
 
@@ -65,9 +71,10 @@ impl Reader {
         guest: Guest,
         export: ComponentExportIndex,
         arguments: A,
-    ) -> Result<R, Error> {
+    ) -> Result<(R, Option<Box<Disk>>), Error> {
         let called = self.linked.run(guest, |store: &mut Store<Guest>, instance| {
-            instance.get_typed_func::<A, R>(&mut *store, export)?.call(store, arguments)
+            let results = instance.get_typed_func::<A, R>(&mut *store, export)?.call(&mut *store, arguments)?;
+            Ok((results, store.data_mut().disk.take()))
         });
         called.outcome.map_err(|error| match error.kind {
             ErrorKind::Stack => {
@@ -85,8 +92,8 @@ fn linker(runtime: &Runtime) -> wasmtime::Result<Linker<Guest>> {
     files.func_wrap("look", |store, (path,): (String,)| {
         Ok((store.data().disk.as_ref().and_then(|disk| disk.look(&path)),))
     })?;
-    files.func_wrap("real-path", |store, (path,): (String,)| {
-        Ok((store.data().disk.as_ref().and_then(|disk| disk.real_path(&path)),))
+    files.func_wrap("real-path", |mut store, (path,): (String,)| {
+        Ok((store.data_mut().disk.as_mut().and_then(|disk| disk.real_path(&path)),))
     })?;
     files.func_wrap("read", |mut store, (path,): (String,)| match &mut store.data_mut().disk {
         Some(disk) => match disk.read(&path) {

@@ -2,6 +2,8 @@ use std::borrow::Cow;
 use std::collections::BTreeSet;
 use std::sync::Arc;
 
+use pointsman_base::json;
+use pointsman_base::room::Loan;
 use serde::Serialize;
 use wasmtime::Store;
 use wasmtime::component::types::{ComponentItem, Type};
@@ -29,6 +31,16 @@ pub(crate) struct Loaded {
     pub(crate) limits: Arc<Limits>,
     /// Held so that a later sandbox shares them, even if the one that loaded this rule is gone.
     pub(crate) _engines: Arc<Engines>,
+    /// For all that it holds.
+    pub(crate) loan: Loan,
+}
+
+impl Drop for Loaded {
+    fn drop(&mut self) {
+        if let Code::Shared { engine, compiled, .. } = &self.code {
+            engine.forget(compiled);
+        }
+    }
 }
 
 pub(crate) enum Code {
@@ -108,6 +120,9 @@ impl Code {
         let Self::Shared { compiled, source: Source { scope: Some(shape), .. }, .. } = self else { return Ok(()) };
         let json =
             projected.filter(|_| !shape.needs_whole_scope() && compiled.projection.covers(shape)).unwrap_or(whole);
+        if shape.further.is_some() {
+            json::make_room_for(json.as_bytes()).map_err(Error::of_host)?;
+        }
         shape.check(json).map_err(|why| Error::input(why.to_string()))
     }
 }
@@ -227,6 +242,10 @@ impl Rule {
         self.0.code.objection()
     }
 
+    pub(crate) fn footprint(&self) -> usize {
+        self.0.loan.bytes()
+    }
+
     /// Whether an integer that it gives has the digits that it means, however long.
     pub(crate) fn keeps_long_integers(&self) -> bool {
         match &self.0.code {
@@ -283,6 +302,9 @@ impl Rule {
         projected.as_ref().map_or_else(|| limits.check_input("the scope", call.scope), |_| Ok(()))?;
         self.0.code.check_scope(call.scope, projected.as_deref())?;
         limits.check_input("the data", call.data)?;
+        if self.manifest().is_some_and(|manifest| !manifest.fields.is_empty()) {
+            json::make_room_for(call.data.as_bytes()).map_err(Error::of_host)?;
+        }
         let packaged_data = self.source().map_or(0, |source| source.data().len());
         let mut budget = limits.budget(call.scope.len() + call.data.len() + packaged_data);
         // What the rule holds before the call is the same for every call, and has passed the limits of compiling.

@@ -3,6 +3,7 @@ use std::path::Path;
 use std::sync::{Arc, OnceLock};
 
 use pointsman_base::Setting;
+use pointsman_base::room::{self, Purpose};
 use pointsman_source::Mentions;
 use pointsman_tables::is_named_like_a_table;
 
@@ -12,8 +13,8 @@ use crate::engines::Engines;
 use crate::limits::check_size;
 use crate::rule::{Code, Loaded};
 use crate::{
-    Error, ErrorKind, Language, Limits, Manifest, Options, Package, Rule, Schema, Source, built_in, disk, package,
-    project, schema, table, wrapper,
+    Error, ErrorKind, Language, Limits, Manifest, Options, Package, Rule, Schema, Source, built_in, disk, footprint,
+    outside, package, project, schema, table, wrapper,
 };
 
 /// Loads and packages rules. Making or cloning one is cheap, as those of a process share their engines.
@@ -118,7 +119,7 @@ impl Sandbox {
             None => self.check_source_allowed().and_then(|()| self.compile(source))?,
         };
         let digest = digest_of(source.to_json()?.as_bytes());
-        Ok(self.rule(self.unless_objected_to(code)?, digest, None))
+        self.rule(self.unless_objected_to(code)?, digest, None)
     }
 
     /// A loaded rule's modules again, made to note the lines that they reach.
@@ -126,7 +127,7 @@ impl Sandbox {
         let mut source = rule.source().cloned().ok_or_else(|| Error::input("the rule has no source"))?;
         source.coverage = true;
         source.fields.extend(rule.manifest().into_iter().flat_map(|manifest| manifest.fields.clone()));
-        Ok(self.rule(self.compile(&source)?, rule.digest().to_owned(), None))
+        self.rule(self.compile(&source)?, rule.digest().to_owned(), None)
     }
 
     /// Loads a `.wasm` rule, whatever made it.
@@ -150,7 +151,7 @@ impl Sandbox {
                 Code::own(&self.0.engines.runtime, &component)?
             }
         };
-        Ok(self.rule(self.unless_objected_to(code)?, package.digest(), Some(&package)))
+        self.rule(self.unless_objected_to(code)?, package.digest(), Some(&package))
     }
 
     /// Loads a `.js`, `.ts`, `.rego` or `.wasm` file, a table (`.csv`, `.tsv` or `.xlsx`), or a Rego folder or bundle.
@@ -170,8 +171,8 @@ impl Sandbox {
     /// Reads one JavaScript or TypeScript file with all that it imports, one table, or any Rego modules, folders and
     /// bundles (`.tar.gz`), up to the limit on their size.
     ///
-    /// An import can name any source or JSON file on this machine. Give source that you do not trust as text, with
-    /// [`Source::new`], or as a package.
+    /// An import can name any source or JSON file on this machine, though one from outside the rule's project cannot be
+    /// [packaged](Self::package). Give source that you do not trust as text, with [`Source::new`], or as a package.
     pub fn read_source(&self, paths: &[impl AsRef<Path>]) -> Result<Source, Error> {
         let paths: Vec<_> = paths.iter().map(AsRef::as_ref).collect();
         self.link(self.read_files(&paths)?, paths.first().copied())
@@ -216,8 +217,9 @@ impl Sandbox {
         self.limits().check_source(&source)?;
         let path = path.map(|path| path.canonicalize().or_else(|_| std::path::absolute(path))).transpose();
         let path = path.map_err(|why| Error::input(format!("cannot read `{}`: {why}", first.name)))?;
-        let modules = self.0.engines.reader(&self.0.compiler)?.link(first, path.as_deref(), self.limits())?;
-        Ok(modules.map_or(source, Source::of_linked))
+        let bounds = path.as_deref().map(|path| outside::Bounds::around(&[path], &self.0.options.readable_folders));
+        let reader = self.0.engines.reader(&self.0.compiler)?;
+        Ok(reader.link(first, path.as_deref().zip(bounds), self.limits())?.unwrap_or(source))
     }
 
     pub(crate) fn mentions(&self, source: &Source) -> Result<Mentions, Error> {
@@ -235,7 +237,8 @@ impl Sandbox {
 
     pub(crate) fn read_files(&self, paths: &[&Path]) -> Result<Source, Error> {
         if project::is_project(paths) {
-            return project::read(paths, self.limits());
+            let bounds = outside::Bounds::around(paths, &self.0.options.readable_folders);
+            return project::read(paths, &bounds, self.limits());
         }
         if let Some(path) = paths.iter().find(|path| is_named_like_a_table(path)) {
             let name = path.display().to_string();
@@ -272,7 +275,10 @@ impl Sandbox {
     }
 
     /// Makes one self-contained component with no imports. The same arguments give the same bytes.
+    ///
+    /// It fails if the source has a file from outside its project and [`Options::readable_folders`].
     pub fn package(&self, source: &Source, manifest: &Manifest) -> Result<Vec<u8>, Error> {
+        outside::check(source)?;
         self.unless_objected_to(self.compile(source)?)?;
         let mut source = source.clone().without_folders();
         let mut manifest = manifest.clone();
@@ -287,16 +293,18 @@ impl Sandbox {
         code.objection().filter(|_| !self.0.options.takes_stored_rules).cloned().map_or(Ok(code), Err)
     }
 
-    fn rule(&self, code: Code, digest: String, package: Option<&Package>) -> Rule {
+    fn rule(&self, code: Code, digest: String, package: Option<&Package>) -> Result<Rule, Error> {
+        let manifest = package.and_then(Package::manifest);
         let loaded = Loaded {
+            loan: room::borrow(footprint::of_rule(&code, manifest)?, Purpose::Loaded).map_err(Error::of_host)?,
             code,
             digest,
-            manifest: package.and_then(Package::manifest).cloned(),
+            manifest: manifest.cloned(),
             packaged: package.is_some(),
             limits: Arc::clone(&self.0.limits),
             _engines: Arc::clone(&self.0.engines),
         };
-        loaded.share()
+        Ok(loaded.share())
     }
 
     fn compile(&self, source: &Source) -> Result<Code, Error> {

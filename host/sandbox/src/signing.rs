@@ -15,6 +15,7 @@ const PREFIX: &str = "ed25519:";
 /// These keep a signature on one kind of thing from meaning anything elsewhere.
 pub(crate) const FOR_PACKAGE: &[u8] = b"pointsman package 1\0";
 pub(crate) const FOR_FLOW: &[u8] = b"pointsman flow 1\0";
+pub(crate) const FOR_FLOWS_VERSION: &[u8] = b"pointsman flow 2\0";
 const FORMAT: u8 = 1;
 
 /// Signs packages and flows.

@@ -1,4 +1,4 @@
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use pointsman_base::files::has_extension;
 use pointsman_shape::Shape;
@@ -74,6 +74,9 @@ pub struct Source {
     /// Whether JavaScript's modules are to note the lines that they reach.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub(crate) coverage: bool,
+    /// The first of its files that was read from outside its project.
+    #[serde(skip)]
+    pub(crate) outsider: Option<PathBuf>,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, Serialize, Deserialize)]
@@ -174,6 +177,7 @@ impl Source {
             tests: false,
             scope: None,
             coverage: false,
+            outsider: None,
         }
     }
 

@@ -2,6 +2,7 @@
 
 use std::fmt::Write;
 
+use pointsman_base::{json, room};
 use wasm_encoder::{ComponentBuilder, ComponentExportKind};
 use wasmparser::{Parser, Payload};
 
@@ -11,6 +12,8 @@ use crate::{Error, Source, abi};
 const PAGE: usize = 64 << 10;
 /// The provider's memory holds the two results, then the refusal, then the program.
 const REFUSAL_AT: usize = 24;
+/// Wrapping a source makes this many times its length in copies, some of them escaped.
+const WRAPPING: usize = 10;
 
 pub(crate) fn wrap(engine: &[u8], source: &Source) -> Result<Vec<u8>, Error> {
     let provider = provider(&source.to_json()?).map_err(|error| Error::component(error.to_string()))?;
@@ -34,7 +37,9 @@ pub(crate) fn unwrap(code: &[u8]) -> Option<(&[u8], Source)> {
     for payload in Parser::new(0).parse_all(code) {
         match payload.ok()? {
             Payload::DataSection(segments) => {
-                source = serde_json::from_slice(segments.into_iter().last()?.ok()?.data).ok();
+                let text = segments.into_iter().last()?.ok()?.data;
+                room::need(|| json::parsed_size(text) + WRAPPING * text.len()).ok()?;
+                source = serde_json::from_slice(text).ok();
             }
             Payload::ComponentSection { unchecked_range, .. } if components == 1 => {
                 let engine = code.get(unchecked_range)?;

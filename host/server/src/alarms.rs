@@ -14,11 +14,21 @@ pub(crate) enum Alarm {
     StoreFull,
     QueueFull,
     TimersFull,
+    PullsFail,
+    TenantsUnknown,
 }
 
 impl Alarm {
-    const ALL: [Self; 6] =
-        [Self::NatsAway, Self::StoreAway, Self::StoreRefuses, Self::StoreFull, Self::QueueFull, Self::TimersFull];
+    const ALL: [Self; 8] = [
+        Self::NatsAway,
+        Self::StoreAway,
+        Self::StoreRefuses,
+        Self::StoreFull,
+        Self::QueueFull,
+        Self::TimersFull,
+        Self::PullsFail,
+        Self::TenantsUnknown,
+    ];
 
     fn name(self) -> &'static str {
         match self {
@@ -28,6 +38,8 @@ impl Alarm {
             Self::StoreFull => "store_full",
             Self::QueueFull => "queue_full",
             Self::TimersFull => "timers_full",
+            Self::PullsFail => "pulls_fail",
+            Self::TenantsUnknown => "tenants_unknown",
         }
     }
 

@@ -4,18 +4,15 @@ use std::collections::HashSet;
 use std::sync::Arc;
 use std::time::Duration;
 
-use futures_util::{StreamExt, TryStreamExt, stream};
-use pointsman_base::{Error, ErrorKind};
-use pointsman_store::{Listing, Sleeper, Streams};
-use serde::Deserialize;
+use futures_util::{StreamExt, stream};
 use tokio::time::sleep;
 
-use crate::artifacts::FlowsFile;
+use crate::bundles::{self, Bundles, needed_by_runs};
 use crate::census::count_runs;
-use crate::jetstream::error_of;
+
 use crate::lock::lock;
 use crate::registry::Tally;
-use crate::runs::group_of;
+
 use crate::shared::Shared;
 
 const EVERY: Duration = Duration::from_secs(1);
@@ -29,7 +26,16 @@ const MOST_TRIES: usize = 3;
 
 pub(crate) fn start(host: &Arc<Shared>) {
     let own = Arc::clone(host);
-    let chores = async move { tokio::join!(keep_tallies(&own), count_runs(&own), collect(&own)) };
+    let chores = async move {
+        let bundles = Bundles::default();
+        tokio::join!(
+            keep_tallies(&own),
+            count_runs(&own),
+            bundles.keep_count(&own),
+            collect(&own, &bundles),
+            unload(&own)
+        )
+    };
     tokio::spawn(host.closing.clone().run_until_cancelled_owned(chores));
 }
 
@@ -64,7 +70,15 @@ pub(crate) async fn add_to_tallies(host: &Shared) {
     add.await;
 }
 
-async fn collect(host: &Shared) {
+async fn unload(host: &Arc<Shared>) {
+    loop {
+        sleep(COLLECT_EVERY).await;
+        let library = Arc::clone(&host.library);
+        _ = tokio::task::spawn_blocking(move || library.shelf().sweep()).await;
+    }
+}
+
+async fn collect(host: &Shared, bundles: &Bundles) {
     let mut before = HashSet::new();
     loop {
         sleep(COLLECT_EVERY).await;
@@ -74,49 +88,19 @@ async fn collect(host: &Shared) {
         let unneeded = host.registry.unneeded().await.unwrap_or_default();
         let earlier = std::mem::replace(&mut before, unneeded.iter().map(|version| version.revision).collect());
         let ripe: Vec<_> = unneeded.into_iter().filter(|version| earlier.contains(&version.revision)).collect();
-        if ripe.is_empty() {
+        let bundles = bundles.ripe(host);
+        if ripe.is_empty() && bundles.is_empty() {
             continue;
         }
-        if let Err(why) = async { host.registry.free(&ripe, &needed_by_runs(host).await?).await }.await {
-            tracing::warn!(why = why.message, "removed versions are not freed for now");
+        let free = async {
+            let in_runs = needed_by_runs(host).await?;
+            host.registry.free(&ripe, &in_runs).await?;
+            bundles::free(host, &bundles, &in_runs).await
+        };
+        if let Err(why) = free.await {
+            tracing::warn!(why = why.message, "what nothing needs is not freed for now");
         }
         let rest = host.jetstream.for_each_run(REST_PER_READ_RUN);
         sleep(rest + host.jetstream.for_each_waiting_run(REST_PER_LISTED_TIMER)).await;
     }
-}
-
-/// The digests of the unfinished runs' bundles, and of the rules in those.
-async fn needed_by_runs(host: &Shared) -> Result<HashSet<String>, Error> {
-    #[derive(Deserialize)]
-    struct Outline {
-        bundle: Option<String>,
-    }
-    let store = host.store();
-    let bundle_of = async |pid: String| {
-        let whole = store.peek(&pid).await.map_err(error_of)?.map(|saved| saved.whole);
-        Ok::<_, Error>(whole.and_then(|whole| serde_json::from_slice::<Outline>(&whole).ok()?.bundle))
-    };
-    let mut pids = store.0.list(Listing::Journals).await.map_err(error_of)?;
-    let sleepers = store.sleepers().await.map_err(error_of)?;
-    let asleep: HashSet<_> = sleepers.iter().map(Sleeper::pid).collect();
-    pids.retain(|pid| !asleep.contains(pid.as_str()));
-    let mut bundles: HashSet<_> = stream::iter(pids).map(&bundle_of).buffer_unordered(AT_ONCE).try_collect().await?;
-    // One journal is read for all the waiting runs that have the same bundle.
-    let mut known_groups = HashSet::new();
-    for sleeper in &sleepers {
-        if !known_groups.contains(sleeper.group()) {
-            let bundle = bundle_of(sleeper.pid().to_owned()).await?;
-            known_groups.extend(bundle.as_deref().map(|bundle| group_of(bundle).to_owned()));
-            bundles.insert(bundle);
-        }
-    }
-    let mut needed = HashSet::new();
-    for digest in bundles.into_iter().flatten() {
-        match host.registry.artifact(&digest).await {
-            Err(why) if why.kind == ErrorKind::NotFound => {}
-            bundle => needed.extend(FlowsFile::decode(&bundle?.bytes()?)?.named_rules().map(str::to_owned)),
-        }
-        needed.insert(digest);
-    }
-    Ok(needed)
 }

@@ -28,7 +28,7 @@ pub struct Config {
     pub limits: Settings,
     /// Where to answer HTTP.
     pub http: Option<SocketAddr>,
-    /// The secret of the tokens. Without it, neither the API's routes nor the backend's exist.
+    /// The secret of the tokens, of 32 bytes or more. Without it, neither the API's routes nor the backend's exist.
     pub jwt_secret: Option<String>,
     /// In bytes, of a call or a context that comes by the API.
     pub largest_body: usize,
@@ -40,6 +40,10 @@ pub struct Config {
     pub concurrent_runs: usize,
     /// How many rules, and how many flows, stay loaded.
     pub loaded_rules: usize,
+    /// The bytes of memory that its process may take. By default two thirds of what its machine or control group has.
+    pub memory_budget: Option<usize>,
+    /// The bytes that JetStream has room for, of which a tenant gets an eighth by default. By default the host finds out.
+    pub store_size: Option<u64>,
     /// How long a silent host keeps its durable runs.
     pub takeover_after: Duration,
     /// How long a finished run's result is kept.
@@ -77,6 +81,8 @@ impl Default for Config {
             event_subject: "inflow.event.log".to_owned(),
             concurrent_runs: 256,
             loaded_rules: 2_000,
+            memory_budget: None,
+            store_size: None,
             takeover_after: Duration::from_secs(15),
             keep_results: Duration::from_secs(24 * 3600),
             shorten_shared_settings: false,
@@ -89,7 +95,19 @@ impl Default for Config {
     }
 }
 
+/// What another process may take to compile a component of so many bytes. A host sets that much of its budget aside meanwhile.
+pub fn room_to_compile(budget: usize, component: usize) -> usize {
+    const LEAST: usize = 256 << 20;
+    const PER_BYTE: usize = 256;
+    component.saturating_mul(PER_BYTE).saturating_add(LEAST).min(budget / 2)
+}
+
 impl Config {
+    /// Its `memory_budget`, or the default of that.
+    pub fn budget(&self) -> usize {
+        self.memory_budget.unwrap_or_else(crate::account::default_budget)
+    }
+
     /// Has the canvases in its flow folders compiled with this compiler's palette, services and hooks.
     pub fn compile_with(&mut self, compiler: Compiler) {
         self.read_flow = Arc::new(move |path| read_flow(path, &compiler).map_err(|why| why.message));

@@ -13,10 +13,12 @@ use pointsman_wire::{Connections, Server, round_trip};
 use tokio_util::sync::CancellationToken;
 use tokio_util::task::TaskTracker;
 
+use crate::account::{self, Memory, Stores};
 use crate::alarms::Alarms;
 use crate::bus::Bus;
 use crate::connecting::Watcher;
 use crate::cores::Cores;
+use crate::durable::Strangers;
 use crate::jetstream::{Api, JetStream};
 use crate::library::{Library, Reloader, listen_for_questions};
 use crate::metering::Metering;
@@ -30,6 +32,8 @@ use crate::tenants::Tenants;
 use crate::{Config, chores, doors, durable, keeper};
 
 const LETTING_GO: Duration = Duration::from_secs(5);
+/// The program and its engines take half of this.
+const LEAST_BUDGET: usize = 128 << 20;
 
 /// A host that is serving.
 pub struct Host {
@@ -49,6 +53,7 @@ impl Host {
         let shared = Arc::clone(&host.shared);
         let bus = shared.bus()?;
         keeper::start(&shared).await;
+        account::keep_stock(&shared).await;
         Reloader::new(&shared.library, &shared.config).keep_up_to_date(shared.draining.clone()).await?;
         listen_for_questions(&shared.library, bus, &shared.draining).await?;
         durable::listen_for_stops(&shared).await?;
@@ -80,7 +85,16 @@ impl Host {
     async fn assemble(nats: Option<(&Server, Connections)>, sandbox: Sandbox, config: Config) -> Result<Self, Error> {
         subject::check_plain(&config.event_subject)?;
         config.jetstream_domain.iter().try_for_each(|domain| subject::check_token(domain))?;
-        let tenants = Arc::new(Tenants::read(config.tenants.as_deref(), sandbox.limits())?);
+        config
+            .jwt_secret
+            .iter()
+            .filter(|secret| !secret.is_empty())
+            .try_for_each(|secret| doors::check_secret(secret))?;
+        let memory = Memory::new(config.budget());
+        if memory.budget() < LEAST_BUDGET {
+            return Err(Error::input(format!("a host needs 128MiB of memory or more ({})", Setting::MemoryBudget)));
+        }
+        let tenants = Arc::new(Tenants::read(config.tenants.as_deref(), sandbox.limits(), &memory)?);
         let metrics = Arc::<Metrics>::default();
         let alarms = Arc::new(Alarms::new(&metrics));
         let is_jetstream_forbidden = Arc::<AtomicBool>::default();
@@ -97,8 +111,14 @@ impl Host {
         let (cores, work) = (Cores::new(), TaskTracker::new());
         let recorder = config.record.as_ref().map(|path| Recorder::open(path, &sandbox)).transpose()?;
         let connections = bus.as_ref().map(|bus| bus.connections.clone());
-        let library =
-            Library::new(sandbox, config.loaded_rules, (&registry, &tenants), (&cores, &metrics), connections)?;
+        let stores = Stores::new(&jetstream, &registry, config.store_size);
+        let library = Library::new(
+            sandbox,
+            config.loaded_rules,
+            (&registry, &stores, &tenants),
+            (&cores, &metrics),
+            connections,
+        )?;
         let recording = Arc::new(Recording::new(recorder, &library, &metrics, &config));
         let shared = Shared {
             metering: Metering::new(&library, &recording, &metrics, &cores, &work),
@@ -112,15 +132,18 @@ impl Host {
             is_jetstream_forbidden,
             tenants,
             registry,
+            stores,
             cores,
             metrics,
             alarms,
             unpacked: Arc::default(),
+            strangers: Strangers::default(),
             listing_runs: tokio::sync::Mutex::default(),
             work,
             draining: CancellationToken::new(),
             closing: CancellationToken::new(),
         };
+        tokio::spawn(shared.closing.clone().run_until_cancelled_owned(account::watch_memory(memory)));
         Ok(Self { shared: Arc::new(shared), http: None })
     }
 
@@ -139,7 +162,9 @@ impl Host {
         closing.cancel();
         _ = tokio::time::timeout(LETTING_GO, work.wait()).await;
         if let Some(Bus { client, front, .. }) = bus {
-            _ = tokio::time::timeout(LETTING_GO, chores::add_to_tallies(&self.shared)).await;
+            let counts =
+                async { tokio::join!(chores::add_to_tallies(&self.shared), account::share_writes_now(&self.shared)) };
+            _ = tokio::time::timeout(LETTING_GO, counts).await;
             tokio::join!(round_trip(client), round_trip(front));
         }
     }

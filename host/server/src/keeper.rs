@@ -72,6 +72,8 @@ impl Keeper {
             |is_it: fn(&Error) -> bool| found.as_ref().err().filter(|why| is_it(why)).map(ToString::to_string);
         host.alarms.set(Alarm::StoreAway, failure(|why| why.kind == ErrorKind::Unavailable));
         host.alarms.set(Alarm::StoreRefuses, failure(|why| matches!(why.kind, ErrorKind::Limit | ErrorKind::Busy)));
+        host.alarms.set(Alarm::PullsFail, host.jetstream.failing_pulls().filter(|_| found.is_ok()));
+        host.alarms.set(Alarm::TenantsUnknown, host.strangers.complaint());
         host.jetstream.report(found.err());
     }
 

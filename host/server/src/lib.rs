@@ -4,14 +4,16 @@
 //!
 //! A request comes in by one of the `doors`, which calls one of the `operations`. Those see what the `tenants` allow,
 //! find rules and flows in the `library`, drive `runs` on the `cores`, and hand `durable` ones to the store, which the
-//! `keeper` looks after.
+//! `keeper` looks after. All that this holds and stores is on its tenant's `account`.
 //!
 //! Programs use the crate `pointsman`. What that one does not export from here may change in any release.
 
+mod account;
 mod alarms;
 mod artifacts;
 mod backend;
 mod blocking;
+mod bundles;
 mod bus;
 mod census;
 mod chores;
@@ -38,8 +40,9 @@ mod tenants;
 mod unpacked;
 mod usage;
 
-pub use config::{Config, FlowReader};
-pub use doors::issue_token;
+pub use account::fit_allocator_to_limits;
+pub use config::{Config, FlowReader, room_to_compile};
+pub use doors::{issue_token, new_secret};
 pub use durable::{ListedRun, RunPage, RunQuery, RunStatus, list_stored_runs};
 pub use host::Host;
 pub use registry::Publisher;

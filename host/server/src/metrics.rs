@@ -8,6 +8,7 @@ use prometheus_client::metrics::gauge::Gauge;
 use prometheus_client::metrics::histogram::{Histogram, exponential_buckets};
 use prometheus_client::registry::{Metric, Registry};
 
+use crate::account::Memory;
 use crate::tenants::Tenant;
 use crate::usage::Usages;
 
@@ -31,6 +32,8 @@ pub(crate) struct Metrics {
     pub(crate) alarms: GaugesBy,
     pub(crate) takeovers: Counter,
     pub(crate) refused_loads: Counter,
+    memory: Gauge,
+    memory_budget: Gauge,
 }
 
 fn add<M: Metric + Clone>(registry: &mut Registry, name: &str, help: &str, metric: M) -> M {
@@ -67,6 +70,8 @@ impl Default for Metrics {
                 "Rules and flows that were broken or untrusted",
                 Counter::default(),
             ),
+            memory: add(&mut all, "memory_bytes", "What is used of the budget", Gauge::default()),
+            memory_budget: add(&mut all, "memory_budget_bytes", "The memory that the host may take", Gauge::default()),
             registry: all,
             usages: Usages::default(),
         }
@@ -85,6 +90,11 @@ impl Metrics {
     pub(crate) fn count_refusal(&self, tenant: &Tenant, kind: ErrorKind) {
         self.count_error(kind);
         self.usages.count_refusal(tenant, kind);
+    }
+
+    pub(crate) fn note_memory(&self, memory: &Memory) {
+        self.memory.set(memory.used().try_into().unwrap_or(i64::MAX));
+        self.memory_budget.set(memory.budget().try_into().unwrap_or(i64::MAX));
     }
 
     pub(crate) fn count_run(&self, status: &str) {

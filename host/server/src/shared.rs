@@ -9,9 +9,11 @@ use tokio_util::sync::CancellationToken;
 use tokio_util::task::TaskTracker;
 
 use crate::Config;
+use crate::account::Stores;
 use crate::alarms::Alarms;
 use crate::bus::Bus;
 use crate::cores::Cores;
+use crate::durable::Strangers;
 use crate::jetstream::JetStream;
 use crate::library::Library;
 use crate::metering::Metering;
@@ -32,6 +34,7 @@ pub(crate) struct Shared {
     pub(crate) is_jetstream_forbidden: Arc<AtomicBool>,
     pub(crate) tenants: Arc<Tenants>,
     pub(crate) registry: Arc<Registry>,
+    pub(crate) stores: Arc<Stores>,
     pub(crate) library: Arc<Library>,
     pub(crate) cores: Arc<Cores>,
     pub(crate) metrics: Arc<Metrics>,
@@ -42,6 +45,7 @@ pub(crate) struct Shared {
     /// For the runs that are not durable.
     pub(crate) run_places: Arc<Shares>,
     pub(crate) unpacked: Arc<Unpacked>,
+    pub(crate) strangers: Strangers,
     pub(crate) listing_runs: tokio::sync::Mutex<()>,
     /// What a drain waits for.
     pub(crate) work: TaskTracker,

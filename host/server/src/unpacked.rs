@@ -45,7 +45,7 @@ impl Part {
             tokio::spawn(async move {
                 tokio::time::sleep(RETURN_AFTER).await;
                 all.packed_bytes.store(0, Ordering::Relaxed);
-                tokio::task::spawn_blocking(trim);
+                tokio::task::spawn_blocking(crate::account::trim);
             });
         }
     }
@@ -54,17 +54,5 @@ impl Part {
 impl Drop for Part {
     fn drop(&mut self) {
         self.set(0);
-    }
-}
-
-/// glibc keeps the pages of small blocks that were freed, unless it is asked. Left to choose, it also comes to keep up
-/// to 64 MiB at the end of each thread's heap, which asking does not reach.
-#[allow(unsafe_code, reason = "only C has these calls")]
-fn trim() {
-    #[cfg(all(target_os = "linux", target_env = "gnu"))]
-    // SAFETY: neither takes a pointer, or touches memory that is in use.
-    unsafe {
-        libc::mallopt(libc::M_TRIM_THRESHOLD, 2 << 20);
-        libc::malloc_trim(0);
     }
 }

@@ -11,6 +11,7 @@ use prometheus_client::metrics::family::Family;
 use prometheus_client::metrics::gauge::Gauge;
 use prometheus_client::registry::Registry;
 
+use crate::account::Statement;
 use crate::lock::lock;
 use crate::tenants::Tenant;
 
@@ -18,6 +19,23 @@ use crate::tenants::Tenant;
 const NAMES_PER_TENANT: usize = 100;
 const NAMES_IN_ALL: usize = 2_000;
 const OTHER: &str = "(other)";
+
+/// The name of each gauge by tenant, what it is of, and where a statement has it.
+type Figure = (&'static str, &'static str, fn(&Statement) -> Option<u64>);
+const FIGURES: [Figure; 12] = [
+    ("memory_bytes", "What a tenant holds on this host", |of| Some(of.memory.used)),
+    ("memory_limit_bytes", "Its share of memory", |of| of.memory.limit),
+    ("loaded_bytes", "What its loaded rules and flows take of that", |of| Some(of.loaded)),
+    ("storage_bytes", "What a tenant has in JetStream", |of| Some(of.storage.used)),
+    ("storage_limit_bytes", "Its share of JetStream", |of| of.storage.limit),
+    ("stored_registry_bytes", "What its versions take of that", |of| Some(of.stored.registry)),
+    ("stored_runs_bytes", "What its unfinished runs take of that", |of| Some(of.stored.runs)),
+    ("stored_results_bytes", "What its results take of that", |of| Some(of.stored.results)),
+    ("runs", "A tenant's runs under way on this host", |of| Some(of.runs.used)),
+    ("runs_limit", "How many it may have", |of| of.runs.limit),
+    ("queued", "A tenant's unfinished durable runs", |of| Some(of.queued.used)),
+    ("queued_limit", "How many it may have", |of| of.queued.limit),
+];
 
 type Labels = Vec<(&'static str, String)>;
 
@@ -28,6 +46,8 @@ pub(crate) enum Of {
     /// All that its runs evaluate.
     Flow,
     Shadow,
+    /// Compiling what is pushed or released under it.
+    Push,
 }
 
 /// Of one tenant's use of one name.
@@ -45,14 +65,15 @@ pub(crate) struct Usages {
     fuel: Family<Labels, Counter>,
     seconds: Family<Labels, Counter<f64, AtomicU64>>,
     refusals: Family<Labels, Counter>,
-    storage: Family<Labels, Gauge>,
+    /// By `FIGURES`.
+    figures: [Family<Labels, Gauge>; FIGURES.len()],
     known: Mutex<Known>,
 }
 
 #[derive(Default)]
 struct Known {
     /// By tenant, by `Of`, and by name.
-    usages: HashMap<String, [HashMap<String, Arc<Usage>>; 3]>,
+    usages: HashMap<String, [HashMap<String, Arc<Usage>>; 4]>,
     names: usize,
 }
 
@@ -63,6 +84,9 @@ fn labels(tenant: &Tenant, other: Option<(&'static str, &str)>) -> Labels {
 }
 
 impl Usage {
+    pub(crate) fn add_fuel(&self, fuel: u64) {
+        self.fuel.inc_by(fuel);
+    }
     pub(crate) fn add(&self, fuel: u64, has_failed: bool, time: Duration) {
         self.evaluations.inc();
         self.failures.inc_by(has_failed.into());
@@ -79,7 +103,10 @@ impl Usages {
         all.register("fuel", "Fuel used", self.fuel.clone());
         all.register("seconds", "Time of evaluations", self.seconds.clone());
         all.register("refusals", "Requests that were refused", self.refusals.clone());
-        all.register("storage_bytes", "What a tenant has in the registry", self.storage.clone());
+        FIGURES
+            .iter()
+            .zip(&self.figures)
+            .for_each(|((name, help, _), gauges)| all.register(*name, *help, gauges.clone()));
         all
     }
 
@@ -94,7 +121,7 @@ impl Usages {
             return Arc::clone(usage);
         }
         let name = if has_room { name } else { OTHER };
-        let labels = labels(tenant, Some((["rule", "flow", "shadow"][of as usize], name)));
+        let labels = labels(tenant, Some((["rule", "flow", "shadow", "push"][of as usize], name)));
         let usage = Arc::new(Usage {
             evaluations: self.evaluations.get_or_create_owned(&labels),
             failures: self.failures.get_or_create_owned(&labels),
@@ -110,7 +137,15 @@ impl Usages {
         self.refusals.get_or_create(&labels(tenant, Some(("kind", &kind.to_string())))).inc();
     }
 
-    pub(crate) fn set_storage(&self, tenant: &Tenant, bytes: u64) {
-        self.storage.get_or_create(&labels(tenant, None)).set(bytes.cast_signed());
+    /// Has the gauges show these, and no tenant that has left.
+    pub(crate) fn show(&self, statements: &[Statement]) {
+        for ((.., figure), gauges) in FIGURES.iter().zip(&self.figures) {
+            gauges.clear();
+            for (statement, figure) in statements.iter().filter_map(|statement| Some((statement, figure(statement)?))) {
+                gauges
+                    .get_or_create(&vec![("tenant", statement.tenant.clone())])
+                    .set(figure.try_into().unwrap_or(i64::MAX));
+            }
+        }
     }
 }

@@ -6,6 +6,7 @@ use serde::Deserialize;
 use serde::de::{self, DeserializeSeed, Deserializer, IgnoredAny, MapAccess, SeqAccess, Visitor};
 use serde_json::Value;
 
+use crate::effort::{COMPARISON, Effort};
 use crate::{Shape, Types, is_same};
 
 const SHOWN_CHOICES: usize = 10;
@@ -54,15 +55,16 @@ impl Shape {
     /// Checks a scope's JSON. It recurses no deeper than the shape goes.
     pub fn check(&self, json: &str) -> Result<(), Mismatch> {
         let found = Cell::new(None);
-        let checked =
-            Checking { shape: self, json, found: &found }.deserialize(&mut serde_json::Deserializer::from_str(json));
+        let effort = Effort::for_scope(json.len());
+        let checking = Checking { shape: self, json, found: &found, effort: &effort };
+        let checked = checking.deserialize(&mut serde_json::Deserializer::from_str(json));
         let unreadable = |why: serde_json::Error| Mismatch {
             path: String::new(),
             fault: Fault::Unreadable { why: why.to_string() },
         };
         checked.map_err(|why| found.take().unwrap_or_else(|| unreadable(why)))?;
         let Some(further) = &self.further else { return Ok(()) };
-        further.check(&serde_json::from_str(json).map_err(unreadable)?, json.len())
+        further.check(&serde_json::from_str(json).map_err(unreadable)?, json.len(), &effort)
     }
 }
 
@@ -72,6 +74,7 @@ struct Checking<'a> {
     shape: &'a Shape,
     json: &'a str,
     found: &'a Cell<Option<Mismatch>>,
+    effort: &'a Effort,
 }
 
 impl<'a> Checking<'a> {
@@ -97,6 +100,10 @@ impl<'a> Checking<'a> {
         matches!(key.0, Cow::Borrowed(name) if !self.json.as_bytes().as_ptr_range().contains(&name.as_ptr()))
     }
 
+    fn pay_for<E: de::Error>(self, comparisons: usize) -> Result<(), E> {
+        if self.effort.spend(comparisons, COMPARISON) { Ok(()) } else { Err(self.fail(Fault::TooHard)) }
+    }
+
     fn has_type<E: de::Error>(self, given: Types) -> Result<(), E> {
         let wanted = self.shape.types;
         if wanted.allows(given) {
@@ -108,9 +115,10 @@ impl<'a> Checking<'a> {
 
     fn scalar<E: de::Error>(self, given: Types, is_it: impl Fn(&Value) -> bool) -> Result<(), E> {
         self.has_type(given)?;
-        let Some(choices) = self.shape.choices.as_ref().filter(|choices| !choices.iter().any(is_it)) else {
-            return Ok(());
-        };
+        let Some(choices) = &self.shape.choices else { return Ok(()) };
+        if let Some(place) = choices.iter().position(is_it) {
+            return self.pay_for(place);
+        }
         let mut shown: Vec<_> = choices.iter().take(SHOWN_CHOICES).map(Value::to_string).collect();
         shown.extend((choices.len() > SHOWN_CHOICES).then(|| "…".to_owned()));
         Err(self.fail(Fault::NoChoice { choices: shown.join(", ") }))
@@ -195,6 +203,7 @@ impl<'de> Visitor<'de> for Checking<'_> {
             }
             key = object.next_key()?;
         }
+        self.pay_for(self.shape.members.len())?;
         present.sort_unstable();
         let mut required = self.shape.members.iter().filter(|(_, member)| member.required);
         let missing = required.find(|(name, _)| present.binary_search(name).is_err());

@@ -6,6 +6,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Number, Value};
 
+use crate::effort::{COMPARISON, Effort};
 use crate::{Bound, Fault, Mismatch, Pattern, Types, formats, is_same, numbers};
 
 /// Alternatives within alternatives can make a small schema take for ever.
@@ -105,8 +106,9 @@ fn canonical(value: &Value) -> String {
 }
 
 impl Further {
-    pub(crate) fn check(&self, scope: &Value, bytes: usize) -> Checked {
+    pub(crate) fn check(&self, scope: &Value, bytes: usize, effort: &Effort) -> Checked {
         let checker = Checker {
+            effort,
             parts: &self.parts,
             steps_left: Cell::new(bytes.saturating_mul(STEPS_PER_BYTE).max(LEAST_STEPS)),
         };
@@ -117,6 +119,39 @@ impl Further {
 struct Checker<'a> {
     parts: &'a [Vec<Keyword>],
     steps_left: Cell<usize>,
+    effort: &'a Effort,
+}
+
+/// About the length of its JSON.
+fn size(value: &Value) -> usize {
+    match value {
+        Value::Array(items) => 1 + items.iter().map(size).sum::<usize>(),
+        Value::Object(members) => 1 + members.iter().map(|(name, member)| name.len() + size(member)).sum::<usize>(),
+        Value::String(text) => 1 + text.len(),
+        Value::Number(number) => number.to_string().len(),
+        Value::Null | Value::Bool(_) => 1,
+    }
+}
+
+/// The work of one keyword on one value, but for that of the parts which it leads to: a count, and a price for each.
+fn work_of(keyword: &Keyword, value: &Value) -> (usize, usize) {
+    match (keyword, value) {
+        (Keyword::Enum(choices), Value::String(text)) => (choices.len(), COMPARISON + text.len() / 64),
+        (Keyword::Enum(choices), _) => (choices.len() + 1, COMPARISON + size(value)),
+        (Keyword::Minimum(_) | Keyword::Maximum(_) | Keyword::MultipleOf(_), Value::Number(_))
+        | (Keyword::Format(_) | Keyword::Length(_), Value::String(_) | Value::Number(_)) => (size(value), 1),
+        (Keyword::Pattern(pattern), Value::String(text)) => (text.len() + 1, pattern.places()),
+        (Keyword::UniqueItems, Value::Array(_)) => (size(value), COMPARISON),
+        (Keyword::Required(names), Value::Object(_)) => {
+            (names.iter().map(|name| 1 + name.len() / 64).sum(), COMPARISON)
+        }
+        (Keyword::Members { matching, .. }, Value::Object(members)) => (
+            members.keys().map(|name| name.len() + 1).sum::<usize>() + 1,
+            1 + matching.iter().map(|(pattern, _)| pattern.places()).sum::<usize>(),
+        ),
+        (Keyword::PropertyNames(_), Value::Object(members)) => (members.keys().map(String::len).sum(), 1),
+        _ => (0, 0),
+    }
 }
 
 impl Checker<'_> {
@@ -139,6 +174,10 @@ impl Checker<'_> {
     }
 
     fn keyword(&self, keyword: &Keyword, value: &Value, depth: usize) -> Checked {
+        let (count, price) = work_of(keyword, value);
+        if !self.effort.spend(count, price) {
+            return fail(Fault::TooHard);
+        }
         let fitting = |parts: &[Part]| {
             parts.iter().try_fold(0, |count, part| Ok(count + usize::from(self.fits(*part, value, depth)?)))
         };

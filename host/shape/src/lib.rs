@@ -4,6 +4,7 @@
 //! needs the scope as a value.
 
 mod check;
+mod effort;
 mod formats;
 mod further;
 mod numbers;
@@ -17,7 +18,7 @@ use serde::{Deserialize, Serialize};
 pub use check::{Fault, Mismatch};
 pub use formats::is_checked_format;
 pub use further::{Further, Keyword, Part};
-pub use patterns::Pattern;
+pub use patterns::{MOST_PATTERN_BYTES, Pattern};
 pub use types::Types;
 
 /// What one value must be. The default allows anything. Packages store this, so members may only be added.
@@ -54,6 +55,18 @@ pub struct Shape {
 }
 
 impl Shape {
+    /// Compiles its patterns, and returns the bytes that they take. `None` if that is more than [`MOST_PATTERN_BYTES`], or
+    /// if one is malformed.
+    pub fn compile_patterns(&self) -> Option<usize> {
+        let keywords = self.further.iter().flat_map(|further| &further.parts).flatten();
+        let mut patterns = keywords.flat_map(|keyword| match keyword {
+            Keyword::Pattern(pattern) => vec![pattern],
+            Keyword::Members { matching, .. } => matching.iter().map(|(pattern, _)| pattern).collect(),
+            _ => Vec::new(),
+        });
+        patterns.try_fold(0, |bytes, pattern| Some(bytes + pattern.bytes()?).filter(|all| *all <= MOST_PATTERN_BYTES))
+    }
+
     /// Whether it looks at members that the rule does not read.
     pub fn needs_whole_scope(&self) -> bool {
         self.further.as_ref().is_some_and(|further| further.needs_whole_scope)

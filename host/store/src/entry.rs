@@ -5,6 +5,8 @@ use serde::{Deserialize, Serialize};
 use crate::streams::{Fault, Message};
 
 const FORMAT: u32 = 2;
+/// About what an entry takes beside its body.
+pub(crate) const ENTRY_BYTES: u64 = 640;
 
 /// Which run something is of.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
@@ -65,6 +67,9 @@ pub(crate) struct Header {
     pub(crate) nap: Option<Nap>,
     #[serde(default, skip_serializing_if = "is_default")]
     pub(crate) mail: Mail,
+    /// About what the journal takes from its submission or its last checkpoint on. It is 0 where release e5767cc wrote it.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub(crate) bytes: u64,
 }
 
 /// Times are Unix milliseconds.
@@ -178,6 +183,7 @@ impl Header {
             naps,
             nap,
             mail,
+            bytes: 0,
         }
     }
 

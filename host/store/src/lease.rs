@@ -1,6 +1,6 @@
 //! One host's hold on one run, from its claim to its result.
 
-use crate::entry::{Entry, Header, Holds, Mail, Ticket};
+use crate::entry::{ENTRY_BYTES, Entry, Header, Holds, Mail, Ticket};
 use crate::journal::{self, Reader, Saved};
 use crate::life::{Intent, Seen, Step};
 use crate::store::Store;
@@ -11,6 +11,8 @@ use crate::writing::{Effort, Need, Patience, Pen, RETRY_AFTER, last_entry};
 pub enum Taken<'a, S> {
     /// There is nothing left to do for it.
     Spent,
+    /// The host has no room for it now, and has not claimed it.
+    Later,
     /// The run is ours, as it was last saved. With `None`, that is lost, and all that it can get is a result.
     Held(Box<Lease<'a, S>>, Option<Saved>),
 }
@@ -39,7 +41,9 @@ pub(crate) const READING: Effort = Effort { need: Need::NewWork, patience: &|_| 
 
 impl<S: Streams> Store<S> {
     /// Claims a ticket's run, from whoever has it. After an error, the ticket must come round again.
-    pub async fn take(&self, ticket: &Ticket) -> Result<Taken<'_, S>, Fault> {
+    ///
+    /// `has_room` is first told about how many bytes the run has, or 0 if that is not known.
+    pub async fn take(&self, ticket: &Ticket, has_room: impl FnOnce(u64) -> bool) -> Result<Taken<'_, S>, Fault> {
         let era = self.0.known_era();
         let seen = self.look(ticket.pid()).await?;
         let earlier_result = seen.result.as_ref().map_or(0, |result| result.revision);
@@ -62,6 +66,9 @@ impl<S: Streams> Store<S> {
         };
         match (seen.life().step(Intent::Take), &seen.head) {
             (Step::Claim, Some(head)) if ticket.is_for(&head.header) => {
+                if !has_room(head.header.bytes) {
+                    return Ok(Taken::Later);
+                }
                 let mut lease = lease(Pen::after(head));
                 return lease.claim(head).await.map(|saved| Taken::Held(lease, saved));
             }
@@ -125,6 +132,7 @@ impl<S: Streams> Lease<'_, S> {
         }
         self.journal_bytes =
             saved.iter().flat_map(|saved| saved.changes.iter().chain([&saved.whole])).map(Vec::len).sum();
+        self.pen.header.bytes = self.pen.header.bytes.max(self.journal_bytes as u64);
         Ok(saved)
     }
 
@@ -133,6 +141,16 @@ impl<S: Streams> Lease<'_, S> {
         let (streams, Header { run, write, .. }) = (&self.store.0, &self.pen.header);
         let head = READING.insist(streams, || last_entry(streams, Place::Journal(&run.pid))).await?;
         head.filter(|head| head.header.write == *write).map(drop).ok_or(Fault::Conflict)
+    }
+
+    /// About what the run takes in the store, from its last checkpoint on.
+    pub fn bytes(&self) -> u64 {
+        self.pen.header.bytes
+    }
+
+    /// Whether more than a little lies before that checkpoint.
+    pub(crate) fn has_leftovers(&self) -> bool {
+        self.journal_bytes as u64 > self.bytes() + 4 * ENTRY_BYTES
     }
 
     /// The name under which the run was claimed.

@@ -25,6 +25,7 @@ mod signals;
 mod store;
 mod streams;
 mod waiting;
+mod weighing;
 mod writing;
 
 pub use entry::Ticket;

@@ -37,7 +37,7 @@ fn pairs(names: &[String]) -> Vec<(String, String)> {
 impl<S: Streams> Store<S> {
     /// It reads only names.
     pub async fn loose_ends(&self) -> Result<Vec<LooseEnd>, Fault> {
-        let signalled = pairs(&self.0.list(Listing::Signals).await?);
+        let signalled = self.signalled().await?;
         let mut journals = self.0.list(Listing::Journals).await?;
         let tickets = self.tickets().await?;
         let sleepers = self.sleepers().await?;
@@ -66,6 +66,11 @@ impl<S: Streams> Store<S> {
                 self.0.purge(Place::Signals(pid, id), None).await
             }
         }
+    }
+
+    /// The pid and id of each run that has signals.
+    pub async fn signalled(&self) -> Result<Vec<(String, String)>, Fault> {
+        Ok(pairs(&self.0.list(Listing::Signals).await?))
     }
 
     /// Each one's pid and name.

@@ -180,7 +180,10 @@ impl<S: Streams> Lease<'_, S> {
     /// The signals that the run has not taken, and that this lease has not given before, oldest first.
     ///
     /// One that is missing was taken by a later owner, or by one whose journal was lost since.
-    pub async fn signals(&mut self) -> Result<Vec<Message>, Fault> {
+    ///
+    /// `has_room` is told the size of each. If it says no, this fails with `Fault::Full`, and the run must be released.
+    pub async fn signals(&mut self, mut has_room: impl FnMut(usize) -> bool) -> Result<Vec<Message>, Fault> {
+        let mut admit = |message: Message| has_room(message.bytes.len()).then_some(message).ok_or(Fault::Full);
         let streams = &self.store.0;
         let last = READING.insist(streams, || last_signal(streams, &self.pen.header.run)).await?;
         let Some(last) = last else { return Ok(Vec::new()) };
@@ -191,7 +194,7 @@ impl<S: Streams> Lease<'_, S> {
         if !std::mem::replace(&mut self.has_given_kept, true) {
             for revision in self.mail.kept.clone() {
                 match self.signal_after(revision - 1).await?.filter(|kept| kept.message.revision == revision) {
-                    Some(kept) => found.push(kept.message),
+                    Some(kept) => found.push(admit(kept.message)?),
                     None => {
                         self.check_still_held().await?;
                         self.note_taken(&[revision]);
@@ -210,7 +213,7 @@ impl<S: Streams> Lease<'_, S> {
             }
             self.mail.read = next.message.revision;
             self.mail.kept.push(next.message.revision);
-            found.push(next.message.clone());
+            found.push(admit(next.message.clone())?);
         }
         Ok(found)
     }

@@ -208,11 +208,23 @@ impl<S: Streams> Store<S> {
 
     /// A run as it was last saved, read without taking it. `None` if it has no journal.
     pub async fn peek(&self, pid: &str) -> Result<Option<Saved>, Fault> {
+        self.peek_within(pid, |_| true).await
+    }
+
+    /// The same. `has_room` is told how many bytes have been read so far, and if it says no, this fails with `Fault::Full`.
+    pub async fn peek_within(
+        &self,
+        pid: &str,
+        mut has_room: impl FnMut(usize) -> bool,
+    ) -> Result<Option<Saved>, Fault> {
+        let mut bytes = 0;
         let Some(head) = last_entry(&self.0, Place::Journal(pid)).await? else { return Ok(None) };
         let mut reader = Reader::default();
         let mut after = head.header.nap.as_ref().map_or(0, |nap| nap.start.saturating_sub(1));
         while let Some(message) = self.0.next(Place::Journal(pid), after).await? {
             after = message.revision;
+            bytes += message.bytes.len();
+            has_room(bytes).then_some(()).ok_or(Fault::Full)?;
             reader.add(Entry::decode(message)?);
             if after >= head.revision && reader.saved.is_some() {
                 break;

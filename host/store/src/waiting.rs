@@ -65,10 +65,10 @@ impl<S: Streams> Lease<'_, S> {
         Ok(())
     }
 
-    /// Removes what a run that has woken before no longer needs.
+    /// Removes what the run no longer needs, unless that is only a small submission.
     async fn tidy(&self) {
         let Header { run, naps, mail, .. } = &self.pen.header;
-        if *naps > 1 {
+        if *naps > 1 || self.has_leftovers() {
             _ = self.store.0.purge(Place::Journal(&run.pid), Some(self.start.saturating_sub(1))).await;
         }
         if mail.taken > 1 {

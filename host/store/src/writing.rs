@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use crate::entry::{Entry, Header, Holds};
+use crate::entry::{ENTRY_BYTES, Entry, Header, Holds};
 use crate::reserve::{self, RESERVE_PIECES};
 use crate::streams::{Fault, Place, Streams};
 
@@ -123,6 +123,13 @@ impl Pen {
             let mut header = if number + 1 == pieces.len() { changed.clone() } else { self.header.clone() };
             (header.holds, header.piece, header.pieces) = (holds, number, pieces.len());
             header.write = streams.unique_id();
+            let own = piece.len() as u64 + ENTRY_BYTES;
+            header.bytes = match (holds, number, self.header.bytes) {
+                (Holds::Submission | Holds::Checkpoint, 0, _) => own,
+                // What is not known stays so.
+                (.., 0) => 0,
+                (.., before) => before + own,
+            };
             let bytes = header.encode(piece);
             self.revision = effort.insist(streams, || self.append(streams, &header.write, &bytes)).await?;
             self.header = header;

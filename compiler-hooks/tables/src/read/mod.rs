@@ -6,6 +6,7 @@ mod headings;
 mod mistake;
 mod rows;
 mod sheet;
+mod styles;
 mod values;
 mod workbook;
 

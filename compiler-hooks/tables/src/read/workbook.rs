@@ -1,6 +1,6 @@
 //! `.xlsx` files.
 
-use std::io::{self, Cursor};
+use std::io::{self, Cursor, Read};
 
 use calamine::{DataRef, ExcelDateTime, Reader, SheetType, SheetVisible, Style, Xlsx, XlsxError};
 
@@ -24,7 +24,7 @@ struct Workbook<'a> {
     filled: usize,
 }
 
-fn unreadable(file: &str, why: impl std::fmt::Display) -> Error {
+pub(super) fn unreadable(file: &str, why: impl std::fmt::Display) -> Error {
     Error::Unreadable {
         file: file.to_owned(),
         why: format!("it is no `.xlsx` workbook, is damaged or has a password ({why})"),
@@ -64,9 +64,21 @@ pub(super) fn read(file: &str, bytes: &[u8], limit: usize) -> Result<Sheet, Erro
 fn measure(file: &str, bytes: &[u8], limit: usize) -> Result<bool, Error> {
     let mut archive = zip::ZipArchive::new(Cursor::new(bytes)).map_err(|why| unreadable(file, why))?;
     let mut left = limit as u64;
-    for index in 0..archive.len() {
+    let parts = archive.len();
+    for index in 0..parts {
         let size = archive.by_index_raw(index).map_err(|why| unreadable(file, why))?.size();
         left = left.checked_sub(size).ok_or_else(|| Error::UnpacksTooFar { file: file.to_owned(), limit })?;
+    }
+    let is_styles = |index: &usize| {
+        archive.by_index_raw(*index).is_ok_and(|part| part.name_raw().to_ascii_lowercase().ends_with(b"styles.xml"))
+    };
+    for index in Vec::from_iter((0..parts).filter(is_styles)) {
+        let mut part = Vec::new();
+        archive
+            .by_index(index)
+            .and_then(|mut stored| Ok(stored.read_to_end(&mut part)?))
+            .map_err(|why| unreadable(file, why))?;
+        super::styles::check(file, &part)?;
     }
     let settings = archive.by_name("xl/workbook.xml").ok().and_then(|part| io::read_to_string(part).ok());
     Ok(settings.is_some_and(|xml| xml.contains(r#"fullCalcOnLoad="1""#)))
@@ -81,7 +93,9 @@ impl Workbook<'_> {
         while let Some((cell, style)) = cells.next_cell_with_style_id().map_err(|why| unreadable(file, why))? {
             let content = content_of(cell.get_value(), cells.styles().get(style));
             // Several sheets can be one stored part, so empty cells count too.
-            *filled += CELL_BYTES + content.as_ref().map_or(0, |content| content.text().len());
+            // A stored text is looked at whole, however much of it is spaces.
+            let stored = if let DataRef::SharedString(text) = cell.get_value() { text.len() } else { 0 };
+            *filled += CELL_BYTES + content.as_ref().map_or(0, |content| content.text().len()).max(stored);
             content.into_iter().for_each(|content| sheet.put(place_of(cell.get_position()), content));
             check_size(file, &sheet, *filled, *limit)?;
         }

@@ -8,6 +8,7 @@ use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result, bail, ensure};
 use pointsman::{Options, Sandbox};
+use pointsman_base::pace;
 
 use crate::{Exit, options};
 
@@ -24,7 +25,7 @@ pub(crate) struct Caps {
     /// Time to compile one component that another toolchain made
     #[arg(long, value_name = "DURATION", default_value = "2m", value_parser = pointsman_flow::spans::parse_duration, hide_short_help = true)]
     compile_timeout: Duration,
-    /// Memory for that
+    /// Memory for that, at most. It gets less for a small component, or under a small --memory-budget
     #[arg(long, value_name = "SIZE", default_value = "4GiB", value_parser = options::size, hide_short_help = true)]
     compile_memory: usize,
 }
@@ -37,8 +38,14 @@ pub(crate) fn main(args: &Args) -> Result<Exit> {
     let sandbox = Sandbox::with_options(options)?;
     #[cfg(unix)]
     {
-        use rustix::process::{Resource, Rlimit, nice, setrlimit};
-        setrlimit(Resource::Data, Rlimit { current: Some(args.memory), maximum: Some(args.memory) })?;
+        use rustix::process::{Resource, Rlimit, getrlimit, nice, setrlimit};
+        // The limit counts the addresses that wasmtime has reserved too.
+        let status = std::fs::read_to_string("/proc/self/status").unwrap_or_default();
+        let reserved =
+            status.lines().find_map(|line| line.strip_prefix("VmData:")?.split_whitespace().next()?.parse().ok());
+        let most = Some(args.memory.saturating_add(1024 * reserved.unwrap_or(0_u64)));
+        let most = most.into_iter().chain(getrlimit(Resource::Data).current).min();
+        setrlimit(Resource::Data, Rlimit { current: most, maximum: most })?;
         _ = nice(10);
     }
     std::io::stdin().read_to_end(&mut bytes)?;
@@ -48,7 +55,7 @@ pub(crate) fn main(args: &Args) -> Result<Exit> {
 
 impl Caps {
     /// Returns a folder to hold on to, if there was no cache that could be used.
-    pub(crate) fn apply(self, options: &mut Options) -> Result<Option<tempfile::TempDir>> {
+    pub(crate) fn apply(self, options: &mut Options, budget: usize) -> Result<Option<tempfile::TempDir>> {
         let own = (!options.has_usable_cache()).then(tempfile::tempdir).transpose()?;
         let cache = own
             .as_ref()
@@ -61,20 +68,22 @@ impl Caps {
             let why = "others can write to the cache folder, to $TMPDIR or above them (POINTSMAN_CACHE)";
             tracing::warn!(why, "packages with an engine of their own will not load");
         }
-        options.compile_apart =
-            Some(Arc::new(move |bytes| self.compile(&program, &cache, bytes).map_err(|why| format!("{why:#}"))));
+        options.compile_apart = Some(Arc::new(move |bytes| {
+            self.compile(&program, &cache, budget, bytes).map_err(|why| format!("{why:#}"))
+        }));
         Ok(own)
     }
 
-    fn compile(self, program: &Path, cache: &Path, bytes: &[u8]) -> Result<()> {
+    fn compile(self, program: &Path, cache: &Path, budget: usize, bytes: &[u8]) -> Result<()> {
+        let memory = self.compile_memory.min(pointsman_server::room_to_compile(budget, bytes.len()));
         let mut complaints = tempfile::tempfile()?;
         let mut command = Command::new(program);
-        command.arg("precompile").arg(cache).arg(self.compile_memory.to_string()).env("RUST_BACKTRACE", "0");
+        command.arg("precompile").arg(cache).arg(memory.to_string()).env("RUST_BACKTRACE", "0");
         let mut child = command.stdin(Stdio::piped()).stdout(Stdio::null()).stderr(complaints.try_clone()?).spawn()?;
         // If it has died already, its status says more than this would.
         _ = child.stdin.take().map(|mut input| input.write_all(bytes));
         let started = Instant::now();
-        while child.try_wait()?.is_none() && started.elapsed() < self.compile_timeout {
+        while child.try_wait()?.is_none() && started.elapsed() < self.compile_timeout && !pace::is_ended() {
             std::thread::sleep(Duration::from_millis(10));
         }
         let Some(status) = child.try_wait()? else {
@@ -84,9 +93,9 @@ impl Caps {
         let mut said = String::new();
         std::io::Seek::rewind(&mut complaints).and_then(|()| complaints.take(2_000).read_to_string(&mut said))?;
         ensure!(
-            matches!(status.code(), Some(0..=2)) && !said.contains("out of memory"),
-            "compiling it needs more than {} bytes (--compile-memory)",
-            self.compile_memory
+            matches!(status.code(), Some(0..=2))
+                && !["out of memory", "no thread can be started"].iter().any(|words| said.contains(words)),
+            "compiling it needs more than {memory} bytes (--compile-memory, --memory-budget)"
         );
         ensure!(status.success(), "{}", said.trim());
         Ok(())

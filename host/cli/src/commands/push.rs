@@ -3,7 +3,7 @@ use std::path::PathBuf;
 use anyhow::{Result, ensure};
 use pointsman::document::Plan;
 use pointsman::{FlowFiles, Manifest, Package, Problems, Sandbox, SecretKey};
-use pointsman_sandbox::hosting::{digest_of, short_digest};
+use pointsman_sandbox::hosting::{check_within_project, digest_of, short_digest};
 use pointsman_server::registry::Upload;
 
 use crate::options::{PaletteArgs, RuleArgs, RuleFile, SandboxArgs, load_source};
@@ -60,7 +60,10 @@ pub(crate) fn main(args: &Args) -> Result<Exit> {
 fn rule(args: &Args, sandbox: &Sandbox, key: Option<&SecretKey>) -> Result<(String, Upload)> {
     let file = args.rule.read(sandbox)?;
     let (rule, unsigned) = match &file {
-        RuleFile::Source(source) => (load_source(sandbox, source)?, Upload::of_source(source.clone())),
+        RuleFile::Source(source) => {
+            check_within_project(source)?;
+            (load_source(sandbox, source)?, Upload::of_source(source.clone()))
+        }
         RuleFile::Package(bytes) => (args.rule.load_package(sandbox, bytes)?, Upload::of_package(bytes)),
     };
     let name = args.name.clone().or_else(|| Some(rule.manifest()?.name.clone())).unwrap_or_else(|| args.rule.stem());
@@ -88,5 +91,5 @@ fn flow(args: &Args, sandbox: &Sandbox, key: Option<&SecretKey>) -> Result<(Stri
     let flow = &files.flows()[0];
     let problems = [files.problems(), &Plan::problems_within(flow)].concat();
     ensure!(problems.is_empty(), files.explain(Problems(problems).into()));
-    Ok((flow.uuid.clone(), Upload::of_flow(flow.clone(), path, sandbox, key)?))
+    Ok((flow.uuid.clone(), Upload::of_flow(flow.clone(), args.version.as_deref(), path, sandbox, key)?))
 }

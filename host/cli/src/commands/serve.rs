@@ -31,7 +31,7 @@ pub(crate) struct Args {
     /// Where to answer HTTP; a bare port is on loopback [default: none, or 9001 with a secret]
     #[arg(long, value_name = "ADDR", value_parser = address)]
     http: Option<SocketAddr>,
-    /// The secret of the tokens. Without it, neither the API's routes nor the backend's exist
+    /// The secret of the tokens, from `pointsman secret`. Without it, neither the API's routes nor the backend's exist
     #[arg(long, value_name = "SECRET")]
     jwt_secret: Option<String>,
     /// A call or a context that comes by the API
@@ -64,6 +64,12 @@ pub(crate) struct Args {
     /// Rules, and flows, that stay loaded
     #[arg(long, value_name = "N", default_value_t = 2_000)]
     max_loaded: usize,
+    /// All the memory that this host may take [default: two thirds of its machine's, or its container's]
+    #[arg(long, value_name = "SIZE", value_parser = options::size)]
+    memory_budget: Option<usize>,
+    /// What JetStream has room for, of which a tenant gets an eighth by default [default: as JetStream shows]
+    #[arg(long, value_name = "SIZE", value_parser = options::size)]
+    store_size: Option<usize>,
     /// How long a silent host keeps its durable runs
     #[arg(long, value_name = "DURATION", default_value = "15s", value_parser = pointsman_flow::spans::parse_duration)]
     takeover_after: Duration,
@@ -105,6 +111,7 @@ fn address(text: &str) -> Result<SocketAddr, String> {
 }
 
 pub(crate) fn main(args: &Args) -> Result<Exit> {
+    pointsman_server::fit_allocator_to_limits();
     // Libraries' own debug lines can hold a payload, and so a secret.
     let ours = tracing_subscriber::filter::Targets::new().with_target("pointsman", args.log_level);
     let logs =
@@ -116,9 +123,13 @@ pub(crate) fn main(args: &Args) -> Result<Exit> {
 
     let mut options = args.sandbox.options()?;
     options.on_compile = |note| tracing::info!("{note}");
-    let _own_cache = args.compile.apply(&mut options)?;
+    let mut config = config(args)?;
+    // The default budget goes by what wasmtime has left of the process's limits.
+    let _engines = pointsman::Sandbox::with_options(options.clone())?;
+    let budget = config.budget();
+    config.memory_budget = Some(budget);
+    let _own_cache = args.compile.apply(&mut options, budget)?;
     let sandbox = pointsman::Sandbox::with_options(options)?;
-    let config = config(args)?;
     let runtime = tokio::runtime::Builder::new_multi_thread().enable_all().build()?;
     let served = runtime.block_on(async {
         let host = match args.standalone {
@@ -158,6 +169,8 @@ fn config(args: &Args) -> Result<Config> {
     config.limits = args.limits.settings(&args.sandbox.limits());
     config.concurrent_runs = args.max_runs as usize;
     config.loaded_rules = args.max_loaded;
+    config.memory_budget = args.memory_budget;
+    config.store_size = args.store_size.map(|bytes| bytes as u64);
     config.replicas = args.replicas;
     config.takeover_after = args.takeover_after;
     config.keep_results = args.keep_results;

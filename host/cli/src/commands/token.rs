@@ -1,13 +1,15 @@
 use std::time::Duration;
 
-use anyhow::{Result, ensure};
+use anyhow::Result;
 
 use crate::Exit;
 use crate::terminal::print;
 
 /// Print a token for a host's HTTP API
 #[derive(clap::Args)]
-#[command(after_help = "Example:\n  pointsman token --tenant acme --jwt-secret change-me --expires-in 30d")]
+#[command(
+    after_help = "Example:\n  export POINTSMAN_JWT_SECRET=$(pointsman secret)\n  pointsman token --tenant acme --expires-in 30d"
+)]
 pub(crate) struct Args {
     /// The tenant whose names it may use [default: an admin's token, for all]
     #[arg(long, value_name = "NAME")]
@@ -15,13 +17,20 @@ pub(crate) struct Args {
     /// The host's own
     #[arg(long, value_name = "SECRET", env = "POINTSMAN_JWT_SECRET", hide_env_values = true)]
     jwt_secret: String,
-    /// How long it is valid [default: for ever]
-    #[arg(long, value_name = "DURATION", value_parser = pointsman_flow::spans::parse_duration)]
-    expires_in: Option<Duration>,
+    /// How long it is valid, or `never` for a token that does not expire
+    #[arg(long, value_name = "DURATION", default_value = "1d", value_parser = lifetime)]
+    expires_in: Lifetime,
+}
+
+#[derive(Clone, Copy)]
+struct Lifetime(Option<Duration>);
+
+fn lifetime(text: &str) -> Result<Lifetime, pointsman::Error> {
+    let is_endless = text.trim().eq_ignore_ascii_case("never");
+    (!is_endless).then(|| pointsman_flow::spans::parse_duration(text)).transpose().map(Lifetime)
 }
 
 pub(crate) fn main(args: &Args) -> Result<Exit> {
-    ensure!(!args.jwt_secret.is_empty(), "--jwt-secret is empty");
-    print(pointsman_server::issue_token(&args.jwt_secret, args.tenant.as_deref(), args.expires_in)?)?;
+    print(pointsman_server::issue_token(&args.jwt_secret, args.tenant.as_deref(), args.expires_in.0)?)?;
     Ok(Exit::Passed)
 }

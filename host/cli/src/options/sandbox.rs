@@ -1,4 +1,4 @@
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use anyhow::Result;
@@ -55,6 +55,9 @@ pub(crate) struct SandboxArgs {
     /// With --trust, still run unsigned source
     #[arg(long, help_heading = "Trust")]
     allow_source: bool,
+    /// A folder outside the rule's project whose files may go into a package or a push. May be repeated
+    #[arg(long, value_name = "DIR", help_heading = "Trust")]
+    allow_read: Vec<PathBuf>,
 }
 
 impl SandboxArgs {
@@ -104,6 +107,7 @@ impl SandboxArgs {
         let mut options = options_with(self.limits())?;
         options.trusted_keys = self.trusted_keys()?;
         options.allow_source = self.allow_source;
+        options.readable_folders.clone_from(&self.allow_read);
         Ok(options)
     }
 }

@@ -1,6 +1,6 @@
 //! What a run pays for. The host's work on its behalf counts toward the same limit as its rules' fuel.
 
-use pointsman_base::Setting;
+use pointsman_base::{Setting, room};
 
 use super::machine::Run;
 use crate::context::Fault;
@@ -25,6 +25,7 @@ impl Run {
 
     /// For JSON that is written out of the context.
     pub(super) fn charge_for_copy(&mut self, json: &str) -> Result<(), Fault> {
+        room::need(|| 2 * json.len()).map_err(|_| Fault::Ended)?;
         self.charge(json.len() as u64)
     }
 

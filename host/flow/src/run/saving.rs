@@ -11,6 +11,7 @@ use super::machine::Run;
 use super::state::{Counts, Frame, Spot, State, Visit};
 use super::work::{Status, Ticket};
 use crate::Event;
+use crate::context::measure;
 use crate::path::Location;
 use crate::written::Written;
 
@@ -130,6 +131,7 @@ impl Packed {
 
     /// Gives the run its context back.
     pub fn return_to(self, run: &mut Run) -> Result<(), Error> {
+        pointsman_base::json::make_room_for(self.0.as_bytes())?;
         let mut parser = serde_json::Deserializer::from_str(&self.0);
         // The context was within the run's own limit on depth.
         parser.disable_recursion_limit();
@@ -141,6 +143,18 @@ impl Packed {
 /// About the length of the run's context as JSON.
 pub fn context_bytes(run: &Run) -> usize {
     run.state.context.bytes
+}
+
+/// About the memory that the run takes beside its context.
+pub fn other_bytes(run: &Run) -> usize {
+    const PER_ENTRY: usize = 1 << 10;
+    let State { active, errors, frames, queue, attempts, registry, .. } = &run.state;
+    // A request is kept for a retry, and once more until it is sent.
+    let of_visit =
+        |visit: &Visit| visit.later_locations.lines.len() + 2 * visit.request.as_ref().map_or(0, String::len);
+    let texts =
+        active.values().map(of_visit).chain(errors.iter().chain(registry.values()).map(|value| measure(value).bytes));
+    texts.map(|bytes| bytes + PER_ENTRY).sum::<usize>() + PER_ENTRY * frames.len() + 64 * (queue.len() + attempts.len())
 }
 
 /// Whether work was broken off because [`pace::is_ended`](pointsman_base::pace::is_ended). The run must be stopped.

@@ -70,6 +70,7 @@ impl Run {
 
     fn begin_wait(&mut self, visit: &mut Visit) -> Result<(), Fault> {
         let text = self.render_op(visit)?;
+        pointsman_base::json::make_room_for(text.as_bytes()).map_err(|_| Fault::Ended)?;
         let op: Value = serde_json::from_str(&text).unwrap_or_default();
         let written = Outline::of(self.plan.node(visit.spot.node));
         let written = written.ok_or_else(|| Fault::Node("the node is no wait".to_owned()))?;

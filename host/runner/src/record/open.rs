@@ -28,6 +28,16 @@ pub struct OpenRecord {
     /// Each open call's place in the record. A ticket outlives a takeover.
     pub(super) calls: HashMap<Ticket, usize>,
     pub(super) is_taken_over: bool,
+    /// Of the texts in its answers.
+    #[serde(skip)]
+    heard_bytes: usize,
+}
+
+fn bytes_of(input: &Input) -> usize {
+    match input {
+        Input::Reply(text) | Input::Command(_, text) | Input::Failed(_, text) => text.len(),
+        _ => 0,
+    }
 }
 
 impl OpenRecord {
@@ -54,7 +64,15 @@ impl OpenRecord {
             call: None,
         };
         let first_context = to_raw_value(run.context()).ok();
-        Self { record, first_context, route: Route::default(), moves: 0, calls: HashMap::new(), is_taken_over: false }
+        Self {
+            record,
+            first_context,
+            route: Route::default(),
+            moves: 0,
+            calls: HashMap::new(),
+            is_taken_over: false,
+            heard_bytes: 0,
+        }
     }
 
     /// The digest of its setup.
@@ -63,12 +81,22 @@ impl OpenRecord {
         &self.record.rules
     }
 
+    /// About the memory that it takes.
+    #[cfg(feature = "live")]
+    pub(crate) fn bytes(&self) -> usize {
+        const PER_ENTRY: usize = 512;
+        let entries = self.record.calls.len() + self.record.answers.len() + self.moves as usize;
+        self.first_context.as_ref().map_or(0, |text| text.get().len()) + self.heard_bytes + PER_ENTRY * entries
+    }
+
     /// Another host goes on with it, under its own setup. Returns how many moves the run has made.
     #[cfg(feature = "live")]
     pub(crate) fn take_over(&mut self, rules: String, run: &Run) -> u64 {
         self.record.terms.tolerates_failures = Some(run.settings().tolerates_failures);
         self.record.rules = rules;
         self.is_taken_over = true;
+        let heard = |heard: &Heard| if let What::Answer { input, .. } = &heard.what { bytes_of(input) } else { 0 };
+        self.heard_bytes = self.record.answers.iter().map(heard).sum();
         self.moves
     }
 
@@ -105,6 +133,7 @@ impl OpenRecord {
         if std::mem::take(&mut self.is_taken_over) {
             self.record.answers.push(Heard { at, what: What::Takeover });
         }
+        self.heard_bytes += bytes_of(&input);
         self.record.answers.push(Heard { at, what: What::Answer { call, told: told(&input, response), input } });
     }
 

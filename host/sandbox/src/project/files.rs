@@ -7,10 +7,16 @@ use pointsman_base::Setting;
 use walkdir::{DirEntry, WalkDir};
 
 use crate::limits::{check_size, too_large};
-use crate::{Error, Limits, test_file};
+use crate::outside::Bounds;
+use crate::{Error, ErrorKind, Limits, test_file};
 
 /// A bundle may hold other things, such as a compiled policy: up to this many times the limit on a project.
 const UNPACKED_PER_PROJECT: u64 = 8;
+
+/// A data file's folders become levels of its data.
+const DEEPEST_PATH: usize = 64;
+const LONGEST_PATH: usize = 4 << 10;
+const MOST_FILES: usize = 100_000;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) enum Kind {
@@ -27,6 +33,8 @@ pub(super) struct File {
     /// From the top of its folder or bundle.
     pub(super) path: Vec<String>,
     pub(super) bytes: Vec<u8>,
+    /// Its real path, if a link leads to it out of the project.
+    pub(super) outsider: Option<PathBuf>,
 }
 
 impl Kind {
@@ -73,7 +81,7 @@ fn walk(path: &Path) -> impl Iterator<Item = walkdir::Result<DirEntry>> + use<> 
 }
 
 /// `room` is how many more bytes the project may have.
-pub(super) fn read(path: &Path, room: &mut usize, limits: &Limits) -> Result<Vec<File>, Error> {
+pub(super) fn read(path: &Path, bounds: &Bounds, room: &mut usize, limits: &Limits) -> Result<Vec<File>, Error> {
     let mut reader = Reader { top: path, files: Vec::new(), room, limits };
     let cannot_read = |why: &dyn std::fmt::Display| Error::input(format!("cannot read `{}`: {why}", path.display()));
     if is_bundle(path) {
@@ -109,9 +117,10 @@ pub(super) fn read(path: &Path, room: &mut usize, limits: &Limits) -> Result<Vec
         if entry.file_type().is_file() {
             let top = if entry.depth() == 0 { path.parent().unwrap_or(path) } else { path };
             let within = entry.path().strip_prefix(top).unwrap_or(entry.path());
-            reader.add(entry.path().strip_prefix(".").unwrap_or(entry.path()), within, || {
-                std::fs::File::open(entry.path())
-            })?;
+            let name = entry.path().strip_prefix(".").unwrap_or(entry.path());
+            if let Some(file) = reader.add(name, within, || std::fs::File::open(entry.path()))? {
+                file.outsider = bounds.outsider(entry.path());
+            }
         }
     }
     Ok(reader.files)
@@ -126,26 +135,46 @@ struct Reader<'a> {
 
 impl Reader<'_> {
     fn unpack(&mut self, entry: tar::Entry<impl Read>) -> io::Result<()> {
+        if entry.path_bytes().len() > LONGEST_PATH {
+            return Err(io::Error::other(self.too_much(format!("a path of over {LONGEST_PATH} bytes"))));
+        }
         let within: PathBuf = entry.path()?.components().filter(|part| matches!(part, Component::Normal(_))).collect();
         if !entry.header().entry_type().is_file() {
             return Ok(());
         }
-        self.add(&self.top.join(&within), &within, || Ok(entry)).map_err(io::Error::other)
+        self.add(&self.top.join(&within), &within, || Ok(entry)).map(drop).map_err(io::Error::other)
     }
 
-    fn add<R: Read>(&mut self, name: &Path, within: &Path, open: impl FnOnce() -> io::Result<R>) -> Result<(), Error> {
+    fn too_much(&self, what: String) -> Error {
+        Error::new(ErrorKind::Limit, format!("`{}` has {what}", self.top.display()))
+    }
+
+    /// `None` if it is no file of a project's.
+    fn add<R: Read>(
+        &mut self,
+        name: &Path,
+        within: &Path,
+        open: impl FnOnce() -> io::Result<R>,
+    ) -> Result<Option<&mut File>, Error> {
         let path: Vec<_> = within.iter().map(|part| part.to_string_lossy().into_owned()).collect();
         let is_hidden = path.iter().any(|part| part.starts_with('.'));
         let kind = if path == [".manifest"] { Some(Kind::Manifest) } else { Kind::of(within).filter(|_| !is_hidden) };
-        let Some(kind) = kind else { return Ok(()) };
+        let Some(kind) = kind else { return Ok(None) };
+        if path.len() > DEEPEST_PATH {
+            return Err(self.too_much(format!("a file that lies over {DEEPEST_PATH} folders deep")));
+        } else if self.files.len() == MOST_FILES {
+            return Err(self.too_much(format!("over {MOST_FILES} modules and data files")));
+        }
         let name = name.display().to_string();
         let mut bytes = Vec::new();
         let read = open().and_then(|file| file.take((*self.room as u64).saturating_add(1)).read_to_end(&mut bytes));
         read.map_err(|why| Error::input(format!("cannot read `{name}`: {why}")))?;
-        let size = (self.limits.project - *self.room).saturating_add(bytes.len());
+        // An empty file costs as much as its path is long.
+        let cost = bytes.len().max(within.as_os_str().len());
+        let size = (self.limits.project - *self.room).saturating_add(cost);
         check_size(&format!("the project, with `{name}`,"), size, self.limits.project, Setting::ProjectSize)?;
-        *self.room -= bytes.len();
-        self.files.push(File { kind, name, path, bytes });
-        Ok(())
+        *self.room -= cost;
+        self.files.push(File { kind, name, path, bytes, outsider: None });
+        Ok(self.files.last_mut())
     }
 }

@@ -15,10 +15,15 @@ use wildmatch::WildMatch;
 pub(crate) use files::{is_bundle, modules_in};
 
 use crate::limits::check_size;
+use crate::outside::Bounds;
 use crate::source::Module;
 use crate::{Error, Language, Limits, Source};
 use data::Data;
 use files::{File, Kind};
+
+/// Each is held against every module's path.
+const MOST_WILD_PATTERNS: usize = 256;
+const LONGEST_WILD_PATTERN: usize = 256;
 
 /// A bundle's `.manifest`, as far as it changes what the modules mean.
 #[derive(Default, Deserialize)]
@@ -29,14 +34,18 @@ struct Manifest {
     /// Rules that `opa build -t wasm` has compiled, and cut out of the modules.
     #[serde(default)]
     wasm: Vec<IgnoredAny>,
+    /// Those of `file_rego_versions` that are patterns.
+    #[serde(skip)]
+    wild: Vec<(WildMatch, u8)>,
 }
 
 impl Manifest {
     fn is_v0(&self, file: &File) -> Option<bool> {
         let path = file.path.join("/");
-        let mut versions = self.file_rego_versions.iter();
-        let own = versions.find(|(pattern, _)| WildMatch::new(pattern.trim_start_matches('/')).matches(&path));
-        own.map(|(_, version)| *version).or(self.rego_version).map(|version| version == 0)
+        let named =
+            [format!("/{path}"), path.clone()].iter().find_map(|name| self.file_rego_versions.get(name).copied());
+        let matched = || self.wild.iter().find(|(pattern, _)| pattern.matches(&path)).map(|(_, version)| *version);
+        named.or_else(matched).or(self.rego_version).map(|version| version == 0)
     }
 }
 
@@ -46,12 +55,13 @@ pub(crate) fn is_project(paths: &[&Path]) -> bool {
     has_data && has_modules || paths.iter().any(|path| path.is_dir() || is_bundle(path))
 }
 
-pub(crate) fn read(paths: &[&Path], limits: &Limits) -> Result<Source, Error> {
+pub(crate) fn read(paths: &[&Path], bounds: &Bounds, limits: &Limits) -> Result<Source, Error> {
+    let mut outsider = None;
     let mut modules = BTreeMap::new();
     let mut data_files = Vec::new();
     let mut room = limits.project;
     for path in paths {
-        let files = files::read(path, &mut room, limits)?;
+        let files = files::read(path, bounds, &mut room, limits)?;
         let manifest = files.iter().find(|file| file.kind == Kind::Manifest).map(read_manifest).transpose()?;
         // A bundle has only the data that is named so. OPA reads a plain folder's other files too.
         let takes_any_name = manifest.is_none() && !is_bundle(path);
@@ -62,6 +72,7 @@ pub(crate) fn read(paths: &[&Path], limits: &Limits) -> Result<Source, Error> {
                     check_size(&format!("`{}`", file.name), file.bytes.len(), limits.source, Setting::SourceSize)?;
                     let v0 = manifest.as_ref().and_then(|manifest| manifest.is_v0(&file));
                     modules.insert(file.name.clone(), Module { v0, ..Module::new(&file.name, file.text()?) });
+                    outsider = outsider.or(file.outsider);
                 }
                 _ if file.is_named_data() || path.is_file() && !is_bundle(path) => data_files.push((false, file)),
                 _ if takes_any_name => data_files.push((true, file)),
@@ -77,7 +88,9 @@ pub(crate) fn read(paths: &[&Path], limits: &Limits) -> Result<Source, Error> {
     for (is_in_doubt, file) in &data_files {
         if *is_in_doubt { data.offer(file, limits) } else { data.add(file, limits) }?;
     }
-    Ok(Source::of_project(modules.into_values().collect(), data.finish()?))
+    let mut source = Source::of_project(modules.into_values().collect(), data.finish()?);
+    source.outsider = outsider.or_else(|| data_files.into_iter().find_map(|(_, file)| file.outsider));
+    Ok(source)
 }
 
 fn read_manifest(file: &File) -> Result<Manifest, Error> {
@@ -86,9 +99,17 @@ fn read_manifest(file: &File) -> Result<Manifest, Error> {
         return Ok(Manifest::default());
     }
     let refuse = |why: &dyn std::fmt::Display| Error::input(format!("`{}`: {why}", file.name));
-    let manifest: Manifest = serde_json::from_str(text).map_err(|why| refuse(&why))?;
+    let mut manifest: Manifest = serde_json::from_str(text).map_err(|why| refuse(&why))?;
     if !manifest.wasm.is_empty() {
         return Err(refuse(&"this bundle has lost the source of its rules; build it without `-t wasm`"));
+    }
+    for (pattern, version) in manifest.file_rego_versions.iter().filter(|(pattern, _)| pattern.contains(['*', '?'])) {
+        if pattern.len() > LONGEST_WILD_PATTERN || manifest.wild.len() == MOST_WILD_PATTERNS {
+            return Err(refuse(&format_args!(
+                "`file_rego_versions` may have {MOST_WILD_PATTERNS} patterns, of {LONGEST_WILD_PATTERN} bytes each"
+            )));
+        }
+        manifest.wild.push((WildMatch::new(pattern.trim_start_matches('/')), *version));
     }
     Ok(manifest)
 }

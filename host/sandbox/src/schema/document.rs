@@ -8,8 +8,8 @@ use pointsman_base::nearest;
 use pointsman_shape::Types;
 use serde_json::Value;
 
-use crate::Error;
 use crate::disk::path_for_guest;
+use crate::{Error, ErrorKind};
 
 /// Keywords whose value is a schema or a list of them, and those whose value has a schema for each name.
 const HOLD_SCHEMAS: [&str; 15] = [
@@ -52,6 +52,8 @@ const EASILY_MISSPELT: [&str; 19] = [
     "type",
     "uniqueItems",
 ];
+/// Of the way to a part of a schema, of a `$ref`, and of an `$id`. Each is copied for all that lies below it.
+const LONGEST_ADDRESS: usize = 2 << 10;
 /// A file with none of these is more likely a scope than its schema.
 const TELLING: [&str; 9] =
     ["$ref", "additionalProperties", "allOf", "anyOf", "items", "oneOf", "properties", "required", "type"];
@@ -183,6 +185,15 @@ impl<'a> Survey<'a> {
     fn visit(&mut self, file: usize, schema: &'a Value, pointer: &str, base: &str) -> Result<(), Error> {
         if !self.visited.insert(identity(schema)) {
             return Ok(());
+        }
+        let names =
+            ["$id", "id", "$ref", "$anchor", "$dynamicAnchor"].iter().filter_map(|keyword| schema[keyword].as_str());
+        if let Some(long) = [pointer, base].into_iter().chain(names).find(|address| address.len() > LONGEST_ADDRESS) {
+            let (file, long) = (self.files[file].0.display(), pointsman_base::json::excerpt(long));
+            return Err(Error::new(
+                ErrorKind::Limit,
+                format!("`{file}`: `{long}` is longer than the limit of {LONGEST_ADDRESS} bytes"),
+            ));
         }
         let base = self.note_names((file, pointer.to_owned()), schema, base);
         for (keyword, value) in schema.as_object().into_iter().flatten() {

@@ -1,13 +1,15 @@
 //! Every keyword that a schema has for what a rule reads. One that cannot be checked refuses the schema.
 
+use std::cell::Cell;
 use std::collections::{BTreeMap, BTreeSet};
 
-use pointsman_shape::{Further, Keyword, Part, Pattern, Types, is_checked_format};
+use pointsman_shape::{Further, Keyword, MOST_PATTERN_BYTES, Part, Pattern, Types, is_checked_format};
 use pointsman_source::Step;
 use serde_json::Value;
 
 use super::document::{Documents, Node, identity};
 use super::reads::{MOST_SHAPES, Wanted, below, too_large};
+use super::work::Work;
 use crate::Error;
 
 const WHOLE: &[Wanted] = &[(&[], true)];
@@ -34,7 +36,15 @@ const UNCHECKED_FORMATS: [&str; 10] = [
 /// `None` if a shape checks all of it.
 pub(super) fn further(documents: &Documents, wanted: &[Wanted]) -> Result<Option<Box<Further>>, Error> {
     let further = Further { parts: Vec::new(), needs_whole_scope: false };
-    let mut collector = Collector { documents, further, known: BTreeMap::new(), open: Vec::new(), is_needed: false };
+    let mut collector = Collector {
+        documents,
+        further,
+        known: BTreeMap::new(),
+        open: Vec::new(),
+        is_needed: false,
+        work: Work::new(),
+        pattern_bytes: Cell::new(0),
+    };
     documents.root().map(|root| collector.part(root, wanted)).transpose()?;
     Ok(collector.is_needed.then(|| Box::new(collector.further)))
 }
@@ -46,6 +56,8 @@ struct Collector<'a, 'p> {
     /// The parts that the present one lies within.
     open: Vec<Part>,
     is_needed: bool,
+    work: Work,
+    pattern_bytes: Cell<usize>,
 }
 
 fn is_checked_by_a_shape(keyword: &Keyword) -> bool {
@@ -73,6 +85,8 @@ impl<'a, 'p> Collector<'a, 'p> {
         } else {
             Vec::from_iter(BTreeSet::from_iter(wanted.iter().copied()))
         };
+        self.work.spend(wanted.len() + self.open.len());
+        self.work.check()?;
         let next = self.further.parts.len();
         let part = *self.known.entry((identity(node.schema), wanted.clone())).or_insert(next);
         // A shape does not follow a schema that recurs.
@@ -81,6 +95,13 @@ impl<'a, 'p> Collector<'a, 'p> {
             if next == MOST_SHAPES || self.open.len() == DEEPEST {
                 return Err(too_large());
             }
+            // Each name is held against all that is wanted, and these are copied.
+            let names = node.named("properties").map(|(name, _)| name).chain(node.required());
+            self.work.spend((names.map(|name| 8 + wanted.len() + name.len()).sum::<usize>() + wanted.len().pow(2)) / 8);
+            for keyword in ["enum", "const", "dependencies", "dependentRequired"] {
+                self.work.spend_on(&node.schema[keyword]);
+            }
+            self.work.check()?;
             self.further.parts.push(Vec::new());
             self.open.push(part);
             let keywords = self.keywords(node, &wanted)?;
@@ -107,8 +128,14 @@ impl<'a, 'p> Collector<'a, 'p> {
     }
 
     fn pattern(&self, node: Node, keyword: &str, text: &str) -> Result<Pattern, Error> {
-        Pattern::try_from(text.to_owned())
-            .map_err(|why| self.refusal(node, &format!("in the `{keyword}` `{text}`, {why}")))
+        let pattern = Pattern::try_from(text.to_owned());
+        let pattern = pattern.map_err(|why| self.refusal(node, &format!("in the `{keyword}` `{text}`, {why}")))?;
+        self.pattern_bytes.set(self.pattern_bytes.get() + text.len() + pattern.bytes().unwrap_or_default());
+        if self.pattern_bytes.get() > MOST_PATTERN_BYTES {
+            let most = bytesize::ByteSize(MOST_PATTERN_BYTES as u64);
+            return Err(self.refusal(node, &format!("its patterns take over {most} together")));
+        }
+        Ok(pattern)
     }
 
     fn keywords(&mut self, node: Node<'a>, wanted: &[Wanted<'p>]) -> Result<Vec<Keyword>, Error> {

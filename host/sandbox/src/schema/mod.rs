@@ -4,6 +4,7 @@ mod document;
 mod further;
 mod reads;
 mod view;
+mod work;
 
 use std::path::Path;
 

@@ -1,5 +1,6 @@
 //! What a rule reads, held against a schema.
 
+use std::borrow::Cow;
 use std::collections::{BTreeSet, HashSet};
 
 use pointsman_base::nearest;
@@ -45,7 +46,7 @@ pub fn unknown_members(
             });
         }
     }
-    errors
+    root.work.check().map_or_else(|why| vec![why], |()| errors)
 }
 
 /// Why a path from a context leads to nothing that its schema knows. `written` are members that the flow adds.
@@ -79,15 +80,20 @@ impl Lack<'_> {
 }
 
 /// `None` if it leads to something that the schema has no words for.
-fn follow<'a, 'p>(start: &View<'a>, path: &'p [Step], has_length: bool) -> Result<Option<View<'a>>, Lack<'p>> {
-    let mut view = start.clone();
+fn follow<'v, 'a, 'p>(
+    start: &'v View<'a>,
+    path: &'p [Step],
+    has_length: bool,
+) -> Result<Option<Cow<'v, View<'a>>>, Lack<'p>> {
+    let mut view = Cow::Borrowed(start);
     for (depth, step) in path.iter().enumerate() {
         let types = view.types();
         let has_length = has_length && types.allows(Types::LIST | Types::TEXT);
-        view = match step {
+        view = Cow::Owned(match step {
             Step::Each if types.allows(Types::LIST | Types::OBJECT) => view.each(),
             Step::Each => return Ok(None),
-            Step::Member(name) if view.names().contains(name.as_str()) || view.is_open() => view.member(Some(name)),
+            Step::Member(name) if view.lists(name) || view.is_open() => view.member(Some(name)),
+            Step::Member(_) if view.work.check().is_err() => return Ok(None),
             Step::Member(name) if has_length && name == "length" => return Ok(None),
             Step::Member(name) => {
                 let mut hint = nearest(name, view.names().into_iter().chain(has_length.then_some("length")));
@@ -96,7 +102,7 @@ fn follow<'a, 'p>(start: &View<'a>, path: &'p [Step], has_length: bool) -> Resul
                 }
                 return Err(Lack { path, depth, name, hint });
             }
-        };
+        });
     }
     Ok(Some(view))
 }
@@ -109,7 +115,9 @@ pub(crate) fn shape_of(schema: &Schema, mentions: &Mentions) -> Result<Shape, Er
     let read = mentions.reads.iter().flat_map(|read| &read.paths).map(|path| (&path[..], false));
     let wanted: BTreeSet<_> = read.chain(mentions.whole.iter().map(|path| (&path[..], true))).collect();
     let wanted = Vec::from_iter(wanted);
-    let shape = Shaper { above: Vec::new(), left: MOST_SHAPES }.shape(&schema.view(), &wanted)?;
+    let view = schema.view();
+    let shape = Shaper { above: Vec::new(), left: MOST_SHAPES }.shape(&view, &wanted)?;
+    view.work.check()?;
     Ok(Shape { further: super::further::further(&schema.0, &wanted)?, ..shape })
 }
 
@@ -139,6 +147,7 @@ pub(super) fn below<'p>(wanted: &[Wanted<'p>], name: Option<&str>, keeps_whole: 
 impl Shaper {
     fn shape(&mut self, view: &View, wanted: &[Wanted]) -> Result<Shape, Error> {
         self.left = self.left.checked_sub(1).ok_or_else(too_large)?;
+        view.work.check()?;
         let types = view.types();
         let mut shape = Shape {
             types,
@@ -160,10 +169,16 @@ impl Shaper {
         });
         names.extend(named.filter(|_| view.is_open()));
         let others = below(wanted, None, keeps_whole);
+        let required = view.required();
+        view.work.spend(names.iter().map(|name| (wanted.len() + name.len()) / 8).sum());
+        view.work.check()?;
         for name in names {
             let wanted = below(wanted, Some(name), keeps_whole);
             if !wanted.is_empty() {
-                let member = Shape { required: view.requires(name), ..self.shape(&view.member(Some(name)), &wanted)? };
+                let member = Shape {
+                    required: required.as_ref().is_none_or(|all| all.contains(name)),
+                    ..self.shape(&view.member(Some(name)), &wanted)?
+                };
                 shape.members.insert(name.to_owned(), member);
             }
         }

@@ -6,7 +6,7 @@
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
-use pointsman_base::Error;
+use pointsman_base::{Error, room};
 use pointsman_sandbox::hosting::{digest_of, engine_in, is_package};
 use pointsman_store::Fault;
 use serde::{Deserialize, Serialize};
@@ -67,8 +67,14 @@ impl Artifact {
         }))
     }
 
+    /// With any engine.
+    pub(crate) fn whole_size(&self) -> usize {
+        self.content.len() + self.engine.as_ref().map_or(0, |(engine, _)| engine.content.len())
+    }
+
     /// Blocks.
     pub(crate) fn bytes(&self) -> Result<Vec<u8>, Error> {
+        room::need(|| 2 * self.whole_size())?;
         let around = self.content.read()?;
         let Some((engine, at)) = &self.engine else { return Ok(around) };
         Ok([&around[..*at], &engine.content.read()?, &around[*at..]].concat())
@@ -99,27 +105,41 @@ impl Artifact {
         artifact.map(Some).ok_or_else(|| Error::input(format!("the object `{digest}` holds something else")))
     }
 
-    /// Returns whether the object store lacked it.
-    pub(crate) async fn upload(self: &Arc<Self>, objects: &Objects) -> Result<bool, Fault> {
+    /// Returns whether the object store lacked it. With a `label`, it stays only for as long as runs need it.
+    pub(crate) async fn upload(self: &Arc<Self>, objects: &Objects, label: Option<&str>) -> Result<bool, Fault> {
         if let Some((engine, _)) = &self.engine {
             engine.upload(objects).await?;
         }
-        if objects.has(&self.digest).await? {
+        if objects.renew(&self.digest, label).await? {
             return Ok(false);
         }
         let artifact = Arc::clone(self);
         let object = blocking(move || artifact.object()).await.map_err(|why| Fault::Away(why.message))?;
-        objects.put(&self.digest, &object).await.map(|()| true)
+        objects.put(&self.digest, &object, label).await.map(|()| true)
     }
 
-    /// The same for each of many runs, with few looks at the store.
-    pub(crate) async fn keep_uploaded(self: &Arc<Self>, objects: &Objects, era: &str) -> Result<(), Fault> {
+    fn was_just_seen(uploaded: Option<&(Instant, String)>, era: &str) -> bool {
+        uploaded.is_some_and(|(at, then)| then == era && at.elapsed() < UPLOAD_HOLDS_FOR)
+    }
+
+    /// Whether `keep_uploaded` would store it.
+    pub(crate) async fn is_lacking(&self, objects: &Objects, era: &str) -> Result<bool, Fault> {
+        let was_seen = Self::was_just_seen(self.uploaded.lock().await.as_ref(), era);
+        Ok(!was_seen && !objects.has(&self.digest).await?)
+    }
+
+    /// Like `upload`, for each of many runs, with few looks at the store.
+    pub(crate) async fn keep_uploaded(
+        self: &Arc<Self>,
+        objects: &Objects,
+        era: &str,
+        label: &str,
+    ) -> Result<bool, Fault> {
         let mut uploaded = self.uploaded.lock().await;
-        if !uploaded.as_ref().is_some_and(|(at, then)| then == era && at.elapsed() < UPLOAD_HOLDS_FOR) {
-            let now = Instant::now();
-            self.upload(objects).await?;
-            *uploaded = Some((now, era.to_owned()));
+        if Self::was_just_seen(uploaded.as_ref(), era) {
+            return Ok(false);
         }
-        Ok(())
+        let now = Instant::now();
+        self.upload(objects, Some(label)).await.inspect(|_| *uploaded = Some((now, era.to_owned())))
     }
 }

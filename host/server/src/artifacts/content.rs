@@ -2,7 +2,7 @@ use pointsman_base::Error;
 
 use super::spool::Spooled;
 
-const LARGEST_IN_MEMORY: usize = 16 << 10;
+const LARGEST_IN_MEMORY: usize = 1 << 10;
 pub(super) const LARGEST_OBJECT: usize = 256 << 20;
 
 /// A copy of our own, so that what was last good outlives a broken file. A package is megabytes.
@@ -21,6 +21,13 @@ impl Content {
             return Ok(Self::Memory(bytes));
         }
         Spooled::new(&bytes).map(Self::Spooled).map_err(no_spool)
+    }
+
+    pub(super) fn len(&self) -> usize {
+        match self {
+            Self::Memory(bytes) => bytes.len(),
+            Self::Spooled(spooled) => spooled.bytes,
+        }
     }
 
     pub(super) fn read(&self) -> Result<Vec<u8>, Error> {

@@ -56,6 +56,6 @@ impl Engine {
         }
         let engine = Arc::clone(self);
         let pack = move || zstd::encode_all(&engine.content.read()?[..], COMPRESSION).map_err(Error::unavailable);
-        objects.put(&name, &blocking(pack).await.map_err(|why| Fault::Away(why.message))?).await
+        objects.put(&name, &blocking(pack).await.map_err(|why| Fault::Away(why.message))?, None).await
     }
 }

@@ -4,7 +4,7 @@ use std::path::Path;
 
 use pointsman_base::{Error, json};
 use pointsman_flow::{Body, Flow, RuleBody};
-use pointsman_sandbox::hosting::{read_lone_source, stored_source};
+use pointsman_sandbox::hosting::{check_within_project, read_lone_source, stored_source};
 use pointsman_sandbox::{Package, Sandbox};
 use serde::{Deserialize, Serialize};
 
@@ -37,6 +37,12 @@ impl FlowsFile {
             FORMAT => Ok(file),
             other => Err(Error::input(format!("format {other} needs a newer Pointsman"))),
         }
+    }
+
+    /// Every digest that a bundle has for a rule. It builds no flow, as that could take a hundred times the text.
+    pub(crate) fn rules_named_in(bundle: &[u8]) -> Result<Vec<String>, Error> {
+        let texts = str::from_utf8(bundle).map_err(Error::input)?.split('"');
+        Ok(texts.filter(|text| text.starts_with("sha256:")).map(str::to_owned).collect())
     }
 
     /// What its `wasm` nodes name.
@@ -75,6 +81,7 @@ pub(crate) fn read_rule(sandbox: &Sandbox, path: &Path, imports: Imports) -> Res
         Imports::Follow => sandbox.read_source(&[path])?,
         Imports::Refuse => read_lone_source(sandbox, path)?,
     };
+    check_within_project(&source)?;
     // An editor empties a file before it writes it.
     if source.modules().all(|(_, text)| text.trim().is_empty()) {
         return Err(Error::input("the file is empty"));

@@ -19,7 +19,7 @@ struct Spool {
 /// Its blocks are used again once it is dropped.
 pub(super) struct Spooled {
     blocks: Vec<u64>,
-    bytes: usize,
+    pub(super) bytes: usize,
 }
 
 fn spool() -> MutexGuard<'static, Spool> {

@@ -6,5 +6,5 @@ mod pool;
 mod tests;
 mod turns;
 
-pub(crate) use pool::{Cores, elsewhere};
+pub(crate) use pool::{Cores, Lane, elsewhere};
 pub(crate) use turns::Whose;

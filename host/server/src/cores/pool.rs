@@ -12,6 +12,7 @@ use tokio::sync::oneshot;
 
 use super::lanes::SHORT;
 use super::turns::{Next, TurnId, Turns, Whose};
+use crate::account;
 use crate::lock::lock;
 
 /// A runtime that is shutting down has no timers, and waits for the jobs that are paused.
@@ -24,6 +25,13 @@ thread_local! {
 
 /// One that is refused is dropped.
 type Job = Box<dyn FnOnce() + Send>;
+
+/// Where a job waits, and who pays for it.
+#[derive(Clone)]
+pub(crate) struct Lane<'a> {
+    pub(crate) whose: Whose<'a>,
+    pub(crate) job: account::Job,
+}
 
 pub(crate) struct Cores {
     state: Mutex<State>,
@@ -46,7 +54,7 @@ fn thread_time() -> Duration {
     std::time::SystemTime::UNIX_EPOCH.elapsed().unwrap_or_default()
 }
 
-/// Does work that another process does for this thread, and counts its time to the job.
+/// Waits for another process or thread, and counts its time to the job.
 pub(crate) fn elsewhere<T>(work: impl FnOnce() -> T) -> T {
     let started = Instant::now();
     let done = work();
@@ -73,15 +81,16 @@ impl Cores {
     /// For a request, which is refused if its lane has too much waiting.
     pub(crate) async fn answer<T: Send + 'static>(
         self: &Arc<Self>,
-        whose: Whose<'_>,
+        lane: Lane<'_>,
         work: impl FnOnce() -> Result<T, Error> + Send + 'static,
     ) -> Result<T, Error> {
-        let outcome = self.add(whose, true, work).await;
+        let outcome = self.add(lane, true, work).await;
         outcome.unwrap_or_else(|_| Err(Error::of(ErrorKind::Busy, "too many calls are waiting for this rule or flow")))
     }
 
     /// Does `work` on this thread, if its lane's jobs cost less than waking another would. It must give up quickly.
-    pub(crate) fn try_here<T>(&self, whose: Whose<'_>, work: impl FnOnce() -> Option<T>) -> Option<T> {
+    pub(crate) fn try_here<T>(&self, Lane { whose, job }: Lane<'_>, work: impl FnOnce() -> Option<T>) -> Option<T> {
+        let work = || job.run(|| Ok(work())).ok().flatten();
         if !self.lock().turns.is_tiny(whose) {
             return None;
         }
@@ -95,15 +104,15 @@ impl Cores {
     /// For work that has been promised.
     pub(crate) async fn run<T: Send + 'static>(
         self: &Arc<Self>,
-        whose: Whose<'_>,
+        lane: Lane<'_>,
         work: impl FnOnce() -> Result<T, Error> + Send + 'static,
     ) -> Result<T, Error> {
-        self.add(whose, false, work).await.unwrap_or_else(|_| Err(Error::unavailable("the host is shutting down")))
+        self.add(lane, false, work).await.unwrap_or_else(|_| Err(Error::unavailable("the host is shutting down")))
     }
 
     fn add<T: Send + 'static>(
         self: &Arc<Self>,
-        whose: Whose<'_>,
+        Lane { whose, job: payer }: Lane<'_>,
         may_be_refused: bool,
         work: impl FnOnce() -> Result<T, Error> + Send + 'static,
     ) -> oneshot::Receiver<Result<T, Error>> {
@@ -111,7 +120,7 @@ impl Cores {
         // The same work would crash again, so this is not of a kind that may pass.
         let crashed =
             |_| Err(Error::of(ErrorKind::Trap, "Pointsman crashed on this work, which is a bug; the host goes on"));
-        let job = move || _ = sender.send(catch_unwind(AssertUnwindSafe(work)).unwrap_or_else(crashed));
+        let job = move || _ = sender.send(catch_unwind(AssertUnwindSafe(|| payer.run(work))).unwrap_or_else(crashed));
         let now = Instant::now();
         let mut state = self.lock();
         let refused = state.turns.add(whose, Box::new(job), may_be_refused, now);

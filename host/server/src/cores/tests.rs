@@ -5,6 +5,7 @@ use pointsman_base::ErrorKind;
 
 use super::Cores;
 use super::turns::{Next, TurnId, Turns, Whose};
+use crate::account::{self, Memory, Purse, Stakes};
 
 const STEP: Duration = Duration::from_micros(500);
 const STEPS_PER_TICK: u32 = 20;
@@ -142,8 +143,10 @@ fn only_requests_are_refused_and_only_in_the_lane_that_is_too_long() {
 
 #[tokio::test]
 async fn a_crash_is_a_lasting_error_of_that_job_alone() {
+    let job = account::Job { purse: Purse::new(&Memory::new(1 << 30), None), stakes: Stakes::Request };
+    let lane = |whose| super::Lane { whose, job: job.clone() };
     let cores = Cores::new();
-    let crash = cores.run::<()>(Whose("", "flow"), || std::panic::resume_unwind(Box::new(()))).await.unwrap_err();
+    let crash = cores.run::<()>(lane(Whose("", "flow")), || std::panic::resume_unwind(Box::new(()))).await.unwrap_err();
     assert!(crash.kind == ErrorKind::Trap && !crash.is_transient() && crash.message.contains("crashed"), "{crash}");
-    assert_eq!(cores.run(Whose("", "flow"), || Ok(1)).await, Ok(1));
+    assert_eq!(cores.run(lane(Whose("", "flow")), || Ok(1)).await, Ok(1));
 }

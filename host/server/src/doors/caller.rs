@@ -49,6 +49,10 @@ impl<'a> Caller<'a> {
         Self { request, account: account.map(|account| digits(&account, ACCOUNT_DIGITS)) }
     }
 
+    pub(crate) fn is_in_own_account(&self) -> bool {
+        self.account.is_none()
+    }
+
     /// What follows the tenant in the pid of a submit that has a `Nats-Msg-Id`.
     pub(crate) fn pid_for(&self, flow: &str) -> Option<String> {
         let run = run_id(flow, self.request.headers.as_ref()?.get(NATS_MESSAGE_ID)?.as_str().as_bytes());

@@ -41,7 +41,8 @@ impl Counts {
         if let Some(why) = refusal {
             stats.errors += 1;
             // Only the kind: a message can hold one client's data, and others read these.
-            stats.last_error = Some(error::Error { status: why.kind.to_string(), code: status_of(why).into() });
+            stats.last_error =
+                Some(error::Error { status: why.kind.to_string(), code: status_of(why).as_u16().into() });
         }
     }
 

@@ -4,8 +4,7 @@ use std::net::SocketAddr;
 use std::sync::Arc;
 
 use axum::Router;
-use axum::body::Bytes;
-use axum::extract::rejection::BytesRejection;
+
 use axum::extract::{Path, Request, State};
 use axum::http::{HeaderMap, StatusCode, header};
 use axum::middleware::{self, Next};
@@ -14,7 +13,8 @@ use axum::routing::{get, post};
 use pointsman_base::{Error, ErrorKind};
 use serde_json::{Value, json};
 
-use super::api;
+use super::api::{self, Largest, read_body};
+use super::connections::{self, Connection};
 use super::status::status_of;
 use super::tokens::{Bearer, Tokens};
 use crate::operations;
@@ -31,35 +31,35 @@ pub(crate) async fn serve(host: &Arc<Shared>) -> Result<Option<SocketAddr>, Erro
     let mut routes = Router::new()
         .route("/healthz", get(async || "ok\n"))
         .route("/readyz", get(readiness))
-        .route("/metrics", get(async move |host, headers| metrics(host, guard.as_deref(), &headers)));
+        .route("/metrics", get(async move |host, headers| metrics(host, guard.as_deref(), headers).await));
     if let Some(tokens) = tokens {
         let backend = Router::new()
             .route("/engine", post(start))
             .route("/ps/stop/{pid}", post(stop))
             .route("/engine/ps", get(list));
-        let backend = backend.route_layer(middleware::from_fn_with_state(Arc::clone(&tokens), authorize));
+        let backend =
+            backend.route_layer(middleware::from_fn_with_state((Arc::clone(host), Arc::clone(&tokens)), authorize));
         routes = routes.merge(backend).merge(api::routes(host, tokens)?);
     }
     let listener = tokio::net::TcpListener::bind(address)
         .await
         .map_err(|why| Error::input(format!("cannot listen on {address}: {why}")))?;
     let address = listener.local_addr().map_err(Error::unavailable)?;
-    let server = axum::serve(listener, routes.with_state(Arc::clone(host)))
-        .with_graceful_shutdown(host.closing.clone().cancelled_owned());
-    tokio::spawn(server.into_future());
+    connections::serve(host, listener, routes.with_state(Arc::clone(host)));
     Ok(Some(address))
 }
 
 fn respond(outcome: Result<Value, Error>) -> Response {
-    let status =
-        outcome.as_ref().err().and_then(|why| StatusCode::from_u16(status_of(why)).ok()).unwrap_or(StatusCode::OK);
+    let status = outcome.as_ref().err().map_or(StatusCode::OK, status_of);
     let body =
         outcome.map_or_else(|why| json!({"data": null, "error": why}), |data| json!({"data": data, "error": null}));
     (status, [(header::CONTENT_TYPE, "application/json")], body.to_string()).into_response()
 }
 
-async fn authorize(State(tokens): State<Arc<Tokens>>, request: Request, next: Next) -> Response {
+async fn authorize(State((host, tokens)): State<(Arc<Shared>, Arc<Tokens>)>, request: Request, next: Next) -> Response {
     if tokens.bearer_of(request.headers()) == Some(Bearer::Admin) {
+        let _in_use =
+            request.extensions().get::<Connection>().map(|connection| connection.use_for(&host.tenants.operator));
         return next.run(request).await;
     }
     let message = "this needs a bearer token, signed with HS256, that claims `admin` and is valid now";
@@ -74,19 +74,22 @@ async fn readiness(State(host): Host) -> (StatusCode, String) {
     }
 }
 
-fn metrics(State(host): Host, guard: Option<&Tokens>, headers: &HeaderMap) -> Response {
-    let with_usage = guard.is_none_or(|tokens| tokens.bearer_of(headers) == Some(Bearer::Admin));
-    for tenant in host.tenants.all().iter().filter(|_| with_usage) {
-        host.metrics.usages.set_storage(tenant, host.registry.ledger().held_below(&tenant.prefix).kept);
+async fn metrics(State(host): Host, guard: Option<&Tokens>, headers: HeaderMap) -> Response {
+    let with_usage = guard.is_none_or(|tokens| tokens.bearer_of(&headers) == Some(Bearer::Admin));
+    host.metrics.note_memory(host.tenants.operator.purse.memory());
+    if with_usage {
+        host.metrics.usages.show(&operations::statements(&host, &host.tenants.operator).await.tenants);
     }
     let kind = [(header::CONTENT_TYPE, "application/openmetrics-text; version=1.0.0; charset=utf-8")];
     (kind, host.metrics.text(with_usage)).into_response()
 }
 
-async fn start(State(host): Host, headers: HeaderMap, body: Result<Bytes, BytesRejection>) -> Response {
-    let body = body.map_err(|why| Error::of(ErrorKind::Limit, why.body_text()));
-    let accepted =
-        async { operations::submit_for_backend(&host, str::from_utf8(&body?).map_err(Error::input)?, &headers).await };
+async fn start(State(host): Host, request: Request) -> Response {
+    let (parts, body) = request.into_parts();
+    let accepted = async {
+        let (body, _loan) = read_body(body, &Largest::call(&host), &host.tenants.operator.purse).await?;
+        operations::submit_for_backend(&host, str::from_utf8(&body).map_err(Error::input)?, &parts.headers).await
+    };
     let pid = host.work.track_future(accepted).await.inspect_err(|why| host.metrics.count_error(why.kind));
     respond(pid.map(|pid| json!({"pid": pid})))
 }

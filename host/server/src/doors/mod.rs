@@ -2,6 +2,7 @@
 
 mod api;
 mod caller;
+mod connections;
 mod discovery;
 mod http;
 mod nats;
@@ -10,4 +11,5 @@ mod tokens;
 
 pub(crate) use http::serve as serve_http;
 pub(crate) use nats::serve as serve_nats;
-pub use tokens::issue_token;
+pub(crate) use tokens::check_secret;
+pub use tokens::{issue_token, new_secret};

@@ -202,13 +202,15 @@ async fn answer(host: Arc<Shared>, door: Arc<Door>, request: Message, room: Shar
     let started = Instant::now();
     let name = door.name_in(&request);
     host.metrics.queue_depth.inc();
+    let loan = host.tenants.owner_or_operator(name).purse.admit(request.length + BYTES_PER_REQUEST);
     let _lookup = match door.endpoint {
-        Endpoint::Status | Endpoint::Submit | Endpoint::Stop | Endpoint::Signal => {
+        Endpoint::Status | Endpoint::Submit | Endpoint::Stop | Endpoint::Signal if loan.is_ok() => {
             Some((room.turn().await, door.lookups.acquire().await))
         }
-        Endpoint::Rule | Endpoint::Flow => None,
+        _ => None,
     };
     let reply = match door.endpoint {
+        _ if let Err(why) = &loan => Err(why.clone()),
         Endpoint::Rule => rule(&host, name, &request, is_calm).await,
         // Boxed, or each rule's task would be as large as a run's.
         _ => Box::pin(about_a_run(&host, &door, name, &request)).await.map(|text| (text, None)),
@@ -243,7 +245,9 @@ async fn about_a_run(host: &Arc<Shared>, door: &Door, name: &str, request: &Mess
         Endpoint::Submit => {
             Ok(named(&operations::submit(host, addressed()?, payload, Caller::of(request).pid_for(name)).await?))
         }
-        Endpoint::Status => operations::status(host, operator, name, door.bus.front.max_payload()).await,
+        Endpoint::Status => {
+            operations::status(host, operator, name, door.bus.front.max_payload()).await.map(|(text, _)| text)
+        }
         Endpoint::Stop => operations::stop(host, operator, name).await.map(|()| named(name)),
         Endpoint::Signal if name.is_empty() => {
             Err(Error::input("a signal's subject is `pointsman.signal.<pid>.<name>`"))
@@ -262,8 +266,17 @@ fn read_envelope(payload: &[u8]) -> Result<Question<'_>, Error> {
     Ok(Question { scope: data, data: op, want: want.unwrap_or_default(), wants_logs: logs.unwrap_or_default() })
 }
 
+/// The tenant whose run calls one of the operator's rules. Only the host's own account is believed when it names one.
+fn borrower(host: &Shared, name: &str, request: &Message) -> Option<Arc<Tenant>> {
+    let tenant = host.tenants.named(str::from_utf8(request.value(operations::TENANT)?).ok()?).ok()?;
+    (tenant.is_lent(name) && Caller::of(request).is_in_own_account()).then_some(tenant)
+}
+
 async fn rule(host: &Arc<Shared>, name: &str, request: &Message, is_calm: bool) -> Result<Reply, Error> {
-    let addressed = Addressed::new(host, &host.tenants.operator, Kind::Rule, name, request)?;
+    let addressed = match borrower(host, name, request) {
+        Some(tenant) => Addressed::from_a_run(host, &tenant, name, request)?,
+        None => Addressed::new(host, &host.tenants.operator, Kind::Rule, name, request)?,
+    };
     let decided = operations::decide(host, addressed, request.payload.clone(), read_envelope, is_calm).await?;
     let failure = decided.answer.as_ref().err();
     let exception = failure.map(|_| [EXCEPTION.to_owned()]);

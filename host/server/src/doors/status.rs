@@ -1,15 +1,17 @@
+use axum::http::StatusCode;
 use pointsman_base::{Error, ErrorKind};
 
-/// An error's status on the backend's routes, which NATS's service statistics use too.
-pub(super) fn status_of(error: &Error) -> u16 {
+/// An error's status, on every route and in NATS's service statistics.
+pub(super) fn status_of(error: &Error) -> StatusCode {
     match error.kind {
-        ErrorKind::Unauthorized => 401,
-        ErrorKind::Forbidden => 403,
-        ErrorKind::NotFound => 404,
-        ErrorKind::Conflict => 409,
-        ErrorKind::Limit => 413,
-        ErrorKind::Quota => 429,
-        ErrorKind::Busy | ErrorKind::Unavailable => 503,
-        _ => 400,
+        ErrorKind::Input | ErrorKind::NoJetStream => StatusCode::BAD_REQUEST,
+        ErrorKind::Unauthorized => StatusCode::UNAUTHORIZED,
+        ErrorKind::Forbidden => StatusCode::FORBIDDEN,
+        ErrorKind::NotFound => StatusCode::NOT_FOUND,
+        ErrorKind::Conflict => StatusCode::CONFLICT,
+        ErrorKind::Limit => StatusCode::PAYLOAD_TOO_LARGE,
+        ErrorKind::Busy | ErrorKind::Quota => StatusCode::TOO_MANY_REQUESTS,
+        ErrorKind::Unavailable | ErrorKind::Lost => StatusCode::SERVICE_UNAVAILABLE,
+        _ => StatusCode::UNPROCESSABLE_ENTITY,
     }
 }

@@ -10,7 +10,7 @@ use axum::http::header::AUTHORIZATION;
 use jsonwebtoken::crypto::{CryptoProvider, rust_crypto};
 use jsonwebtoken::{Algorithm, DecodingKey, EncodingKey, Header, Validation};
 use lru::LruCache;
-use pointsman_base::Error;
+use pointsman_base::{Error, Setting};
 use serde::{Deserialize, Deserializer};
 use serde_json::{Value, json};
 
@@ -21,6 +21,10 @@ use crate::tenants::check_name;
 const EARLY_SECONDS: f64 = 60.0;
 const KEPT_TOKENS: NonZeroUsize = NonZeroUsize::new(4_096).unwrap();
 const LONGEST_KEPT: usize = 2_048;
+/// Whoever has one token can try guesses at its secret, as fast as they can compute.
+const SHORTEST_SECRET: usize = 32;
+/// What a token's `aud` must have, if it has one.
+const AUDIENCE: &str = "pointsman";
 
 #[derive(Clone, PartialEq)]
 pub(crate) enum Bearer {
@@ -44,9 +48,10 @@ pub(crate) struct Tokens {
 struct Claims {
     #[serde(default)]
     admin: bool,
-    /// An admin's token may have one of any type, for its maker's own use.
-    #[serde(default)]
-    tenant: Value,
+    /// A token that has one is never an admin's.
+    tenant: Option<String>,
+    #[serde(default, deserialize_with = "audiences")]
+    aud: Option<Vec<String>>,
     /// Upstream's tokens have none, and never expire.
     #[serde(default, deserialize_with = "seconds")]
     exp: Option<f64>,
@@ -59,6 +64,30 @@ struct Claims {
 /// `null` is no time, and must not read as a claim that is not there.
 fn seconds<'de, D: Deserializer<'de>>(parser: D) -> Result<Option<f64>, D::Error> {
     f64::deserialize(parser).map(Some)
+}
+
+fn audiences<'de, D: Deserializer<'de>>(parser: D) -> Result<Option<Vec<String>>, D::Error> {
+    let given = Value::deserialize(parser)?;
+    let all = given.as_array().map_or(std::slice::from_ref(&given), Vec::as_slice);
+    Ok(Some(all.iter().filter_map(Value::as_str).map(str::to_owned).collect()))
+}
+
+pub(crate) fn check_secret(secret: &str) -> Result<(), Error> {
+    if secret.len() >= SHORTEST_SECRET {
+        return Ok(());
+    }
+    Err(Error::input(format!(
+        "{} must have {SHORTEST_SECRET} bytes or more, or it can be worked out from a token; `pointsman secret` makes one",
+        Setting::JwtSecret
+    )))
+}
+
+/// A secret for [`Config::jwt_secret`](crate::Config::jwt_secret), from the system's randomness.
+pub fn new_secret() -> Result<String, Error> {
+    let mut bytes = [0; SHORTEST_SECRET];
+    getrandom::fill(&mut bytes)
+        .map_err(|why| Error::unavailable(format!("there is no randomness for a secret: {why}")))?;
+    Ok(bytes.iter().map(|byte| format!("{byte:02x}")).collect())
 }
 
 /// There is no default if an embedder's build has the library's other provider too.
@@ -75,6 +104,7 @@ fn since_1970() -> Duration {
 /// A token for a tenant, or else for an admin. With no `lifetime`, it never expires.
 pub fn issue_token(secret: &str, tenant: Option<&str>, lifetime: Option<Duration>) -> Result<String, Error> {
     choose_provider();
+    check_secret(secret)?;
     tenant.map_or(Ok(()), check_name)?;
     let mut claims = tenant.map_or_else(|| json!({"admin": true}), |tenant| json!({"tenant": tenant}));
     if let Some(lifetime) = lifetime {
@@ -95,7 +125,7 @@ impl Tokens {
         Ok(Self { key, rules, verified: Mutex::new(LruCache::new(KEPT_TOKENS)) })
     }
 
-    /// `None` unless the request has a token that is valid now, and claims one or the other.
+    /// `None` unless the request has a token that is valid now, is meant for us, and claims one or the other.
     pub(crate) fn bearer_of(&self, headers: &HeaderMap) -> Option<Bearer> {
         let header = headers.get(AUTHORIZATION)?.as_bytes();
         let known = lock(&self.verified).get(header).cloned();
@@ -106,9 +136,14 @@ impl Tokens {
     fn verify(&self, header: &[u8]) -> Option<Verified> {
         let (scheme, token) = str::from_utf8(header).ok()?.split_once(' ')?;
         scheme.eq_ignore_ascii_case("bearer").then_some(())?;
-        let Claims { admin, tenant, exp, nbf, .. } =
+        let Claims { admin, tenant, aud, exp, nbf, .. } =
             jsonwebtoken::decode(token.trim(), &self.key, &self.rules).ok()?.claims;
-        let bearer = if admin { Bearer::Admin } else { Bearer::Tenant(tenant.as_str()?.into()) };
+        aud.is_none_or(|all| all.iter().any(|audience| audience == AUDIENCE)).then_some(())?;
+        let bearer = match (admin, tenant) {
+            (true, None) => Bearer::Admin,
+            (false, Some(tenant)) => Bearer::Tenant(tenant.into()),
+            _ => return None,
+        };
         let verified = (bearer, nbf.map_or(f64::MIN, |nbf| nbf - EARLY_SECONDS)..exp.unwrap_or(f64::MAX));
         if header.len() <= LONGEST_KEPT {
             lock(&self.verified).put(header.to_vec(), verified.clone());

@@ -1,9 +1,12 @@
+use std::sync::Arc;
 use std::sync::atomic::Ordering;
 
 use pointsman_base::{Error, ErrorKind};
 use pointsman_store::{Fault, Submission};
 
+use crate::account::{Charge, Kind, MESSAGE_BYTES};
 use crate::jetstream::{Facts, error_of};
+use crate::library::Served;
 use crate::shared::Shared;
 use crate::tenants::Tenant;
 
@@ -11,24 +14,72 @@ pub(crate) fn conflict(pid: &str) -> Error {
     Error::of(ErrorKind::Conflict, format!("a run `{pid}` is already under way"))
 }
 
-/// When this returns, JetStream has the run.
+/// For the run, and for what the store lacks of its flow.
+async fn make_room(
+    host: &Shared,
+    tenant: &Arc<Tenant>,
+    flow: Option<&Served>,
+    body: &[u8],
+) -> Result<[Charge; 2], Error> {
+    host.stores.freshen(tenant).await;
+    let lacking = match flow.filter(|_| tenant.name().is_some()) {
+        Some(flow) => flow.lacking_bytes(&host.jetstream).await.map_err(error_of)?,
+        None => 0,
+    };
+    // It has a ticket too, and the claim of the host that takes it.
+    let run = host.stores.admit(tenant, Kind::Run, body.len() as u64 + 3 * MESSAGE_BYTES)?;
+    match host.stores.admit(tenant, Kind::Bundle, lacking) {
+        Ok(bundle) => Ok([run, bundle]),
+        Err(why) => {
+            run.settle(0);
+            Err(why)
+        }
+    }
+}
+
+/// When this returns, JetStream has the run, and its `flow` unless that is a backend's.
 pub(crate) async fn accept(
     host: &Shared,
     facts: &Facts,
-    tenant: &Tenant,
+    (tenant, flow): (&Arc<Tenant>, Option<&Served>),
     submission: Submission<'_>,
 ) -> Result<(), Error> {
     tenant.has_submitted.store(true, Ordering::Relaxed);
     let queued = tenant.queued.fetch_add(1, Ordering::Relaxed);
-    let passed_quota = tenant.terms().queued.filter(|most| queued >= *most);
-    let has_room =
-        !facts.is_queue_full && !facts.has_too_many_timers && facts.crowded.is_none() && passed_quota.is_none();
-    let stored = host.store().submit(submission, has_room).await;
-    stored.inspect_err(|_| tenant.note_unqueued()).map_err(|fault| match (fault, passed_quota) {
-        (Fault::Conflict, _) => conflict(submission.pid),
-        (Fault::Full, Some(most)) => tenant.over_quota(format_args!("may have {most} unfinished runs"), "queued"),
-        (Fault::Full, _) if facts.is_queue_full => Error::of(ErrorKind::Busy, "the queue of submitted runs is full"),
-        (Fault::Full, _) if facts.has_too_many_timers => Error::of(ErrorKind::Busy, "too many runs are waiting"),
-        (fault, _) => error_of(fault),
-    })
+    let room = match tenant.terms().queued.filter(|most| queued >= *most) {
+        Some(most) => Err(tenant.over_quota(format_args!("may have {most} unfinished runs"), "queued")),
+        None if facts.is_queue_full => Err(Error::of(ErrorKind::Busy, "the queue of submitted runs is full")),
+        None if facts.has_too_many_timers => Err(Error::of(ErrorKind::Busy, "too many runs are waiting")),
+        None if facts.crowded.is_some() => Err(error_of(Fault::Full)),
+        None => make_room(host, tenant, flow, submission.body).await,
+    };
+    let stored = match room {
+        Ok(charges) => store(host, (tenant, flow), submission, charges).await,
+        // A repeat needs no room.
+        Err(why) => host.store().submit(submission, false).await.map_err(|fault| match fault {
+            Fault::Full => why,
+            other => refusal(other, submission.pid),
+        }),
+    };
+    stored.inspect_err(|_| tenant.note_unqueued())
+}
+
+fn refusal(fault: Fault, pid: &str) -> Error {
+    if fault == Fault::Conflict { conflict(pid) } else { error_of(fault) }
+}
+
+async fn store(
+    host: &Shared,
+    (tenant, flow): (&Arc<Tenant>, Option<&Served>),
+    submission: Submission<'_>,
+    [_run, bundle]: [Charge; 2],
+) -> Result<(), Error> {
+    let upload = async || match flow {
+        Some(flow) => flow.upload(&host.jetstream, tenant).await.map_err(error_of),
+        None => Ok(0),
+    };
+    bundle.settle(upload().await?);
+    host.store().submit(submission, true).await.map_err(|fault| refusal(fault, submission.pid))?;
+    // If storing the run took long, its flow may have been freed meanwhile.
+    upload().await.map(drop).map_err(|why| Error::unavailable(why.message))
 }

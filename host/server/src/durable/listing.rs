@@ -7,7 +7,7 @@ use async_nats::Client;
 use futures_util::{StreamExt, TryStreamExt, stream};
 use pointsman_base::{Error, ErrorKind};
 use pointsman_flow::subject;
-use pointsman_store::{Fault, Listing, Standing, Store, Streams};
+use pointsman_store::{Fault, Listing, Standing, Store};
 use serde::{Deserialize, Serialize};
 use utoipa::{IntoParams, ToSchema};
 
@@ -18,6 +18,8 @@ use crate::runs::Awaited;
 const USUAL_RUNS: usize = 100;
 const MOST_RUNS: usize = 10_000;
 const READ_AT_ONCE: usize = 16;
+/// One page looks at no more pids than this, however many the store has.
+const MOST_CANDIDATES: usize = 50_000;
 /// A search for rare runs among many then gives what it has, and where to go on.
 const SEARCH_FOR: Duration = Duration::from_secs(2);
 
@@ -94,36 +96,47 @@ pub async fn list_stored_runs(client: &Client, domain: Option<&str>, query: &Run
 /// Of the pids that start with `prefix`.
 pub(crate) async fn list_runs(jetstream: &JetStream, prefix: &str, query: &RunQuery) -> Result<RunPage, Error> {
     let is_wanted = |pid: &String| pid.starts_with(prefix) && Some(pid) > query.after.as_ref();
-    let mut pids = candidates(&Store(jetstream), query.status).await.map_err(error_of)?;
-    pids.retain(is_wanted);
+    let mut pids = candidates(jetstream, query.status, is_wanted).await.map_err(error_of)?;
+    let is_cut = pids.len() > MOST_CANDIDATES && pids.pop_last().is_some();
     let last = pids.last().cloned();
     let most = query.limit.map_or(USUAL_RUNS, |limit| MOST_RUNS.min(limit.get() as usize));
     let started = Instant::now();
     let read = async |pid: String| read(jetstream, &pid, query).await.map(|run| (pid, run));
     let mut runs = stream::iter(pids).map(read).buffered(READ_AT_ONCE).boxed();
-    let mut page = RunPage::default();
+    let mut page = RunPage { runs: Vec::new(), next: last.clone().filter(|_| is_cut) };
     while let Some((pid, run)) = runs.try_next().await? {
         page.runs.extend(run.filter(|run| query.status.is_none_or(|status| status == run.status)));
         if page.runs.len() == most || started.elapsed() > SEARCH_FOR {
-            page.next = Some(pid).filter(|pid| Some(pid) != last.as_ref());
+            page.next = Some(pid).filter(|pid| is_cut || Some(pid) != last.as_ref());
             break;
         }
     }
     Ok(page)
 }
 
-/// By the names in the store alone.
-async fn candidates(store: &Store<&JetStream>, status: Option<RunStatus>) -> Result<BTreeSet<String>, Fault> {
-    Ok(match status {
-        Some(RunStatus::Waiting) => store.sleepers().await?.iter().map(|sleeper| sleeper.pid().to_owned()).collect(),
-        Some(RunStatus::Queued | RunStatus::Running) => {
-            store.tickets().await?.into_iter().map(|(pid, _)| pid).collect()
-        }
-        Some(_) => store.0.list(Listing::Results).await?.into_iter().collect(),
-        None => {
-            store.0.list(Listing::Journals).await?.into_iter().chain(store.0.list(Listing::Results).await?).collect()
-        }
-    })
+/// The first of the wanted pids, by the names in the store alone, and one more if there are more.
+async fn candidates(
+    jetstream: &JetStream,
+    status: Option<RunStatus>,
+    is_wanted: impl Fn(&String) -> bool,
+) -> Result<BTreeSet<String>, Fault> {
+    let listings: &[Listing] = match status {
+        Some(RunStatus::Waiting) => &[Listing::Timers],
+        Some(RunStatus::Queued | RunStatus::Running) => &[Listing::Tickets],
+        Some(_) => &[Listing::Results],
+        None => &[Listing::Journals, Listing::Results],
+    };
+    let mut pids = BTreeSet::new();
+    for listing in listings {
+        let take = |mut pid: String| {
+            pid.truncate(pid.find(' ').unwrap_or(pid.len()));
+            if is_wanted(&pid) && pids.insert(pid) && pids.len() > MOST_CANDIDATES + 1 {
+                pids.pop_last();
+            }
+        };
+        jetstream.for_each_in(*listing, take).await?;
+    }
+    Ok(pids)
 }
 
 /// `None` if it has gone, or is of another flow.
@@ -140,9 +153,9 @@ async fn read(jetstream: &JetStream, pid: &str, query: &RunQuery) -> Result<Opti
     let (status, waits) = match standing {
         Standing::Running(_) => (RunStatus::Running, Vec::new()),
         Standing::Waiting(_, waits) => (RunStatus::Waiting, read_waits(&waits)?),
-        Standing::Over(_, stored) => match read_result(jetstream, pid, &stored, 0).await {
+        Standing::Over(_, stored) => match read_result(jetstream, pid, &stored, 0, None).await {
             Err(why) if why.kind == ErrorKind::NotFound => return Ok(None),
-            result => (serde_json::from_str::<Outline>(&result?).map_err(Error::input)?.status, Vec::new()),
+            result => (serde_json::from_str::<Outline>(&result?.0).map_err(Error::input)?.status, Vec::new()),
         },
         Standing::Queued(_) | Standing::Unknown => (RunStatus::Queued, Vec::new()),
     };

@@ -7,6 +7,7 @@ mod results;
 mod resuming;
 mod signalling;
 mod stopping;
+mod strangers;
 mod timers;
 mod worker;
 
@@ -16,5 +17,6 @@ pub use listing::{ListedRun, RunPage, RunQuery, RunStatus, list_stored_runs};
 pub(crate) use results::{not_stored, status};
 pub(crate) use signalling::{listen_for_nudges, signal};
 pub(crate) use stopping::{listen_for_stops, stop};
+pub(crate) use strangers::Strangers;
 pub(crate) use timers::keep_time;
 pub(crate) use worker::take_runs;

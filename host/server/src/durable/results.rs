@@ -1,14 +1,16 @@
 //! Storing a run's result, and reading it back.
 
+use pointsman_base::room::Loan;
 use pointsman_base::{Error, ErrorKind, json, unique_id};
 use pointsman_store::{Fault, Standing};
 use serde::{Deserialize, Serialize};
 use serde_json::value::RawValue;
 use serde_json::{Value, json};
 
-use crate::jetstream::{JetStream, RESULT_OBJECTS, error_of};
+use crate::account::{Kind, Purse};
+use crate::jetstream::{JetStream, error_of};
 use crate::running::Listed;
-use crate::runs::{Awaited, Ended, HostLease, Origin, Stored, patience};
+use crate::runs::{Awaited, Ended, HostLease, Origin, Stored, Write, patience};
 use crate::shared::Shared;
 
 /// A stage that is `Done`, which is also what a large result's object holds.
@@ -26,7 +28,7 @@ pub(super) fn inline(ended: &Ended) -> Vec<u8> {
 }
 
 /// With as many of its errors as fit in `room` bytes.
-fn summary(mut result: Value, object: &str, room: usize) -> Value {
+fn summary(jetstream: &JetStream, mut result: Value, object: &str, room: usize) -> Value {
     let mut bytes = 0;
     if let Some(errors) = result["errors"].as_array_mut() {
         errors.retain(|error| {
@@ -34,7 +36,7 @@ fn summary(mut result: Value, object: &str, room: usize) -> Value {
             bytes <= room
         });
     }
-    result["object"] = json!({"bucket": RESULT_OBJECTS.bucket(), "name": object});
+    result["object"] = json!({"bucket": jetstream.large_results.bucket(), "name": object});
     result
 }
 
@@ -43,21 +45,34 @@ pub(super) async fn store(
     listed: &Listed,
     lease: &mut HostLease<'_>,
     ended: &Ended,
+) -> Result<(), Error> {
+    let whole = serde_json::to_vec(&Done { done: &ended.result }).unwrap_or_default();
+    let (mut allowance, write) = (ended.allowance, Write { kind: Kind::Expiring, bytes: whole.len(), beside: 0 });
+    let _charge = allowance.make_room(host, &ended.account.party.tenant, listed, write).await?;
+    store_as(host, listed, lease, ended, &whole).await.map_err(error_of)
+}
+
+async fn store_as(
+    host: &Shared,
+    listed: &Listed,
+    lease: &mut HostLease<'_>,
+    ended: &Ended,
+    whole: &[u8],
 ) -> Result<(), Fault> {
     let patience = patience(host, listed, ended.deadline);
     let room = host.jetstream.api.largest_message();
     let result = &ended.result;
-    let whole = serde_json::to_vec(&Done { done: result }).unwrap_or_default();
+
     if whole.len() <= room {
         return lease.finish(&inline(ended), &patience).await;
     }
     let name = unique_id();
     let objects = &host.jetstream.large_results;
-    lease.insist(&patience, || objects.put(&name, &whole)).await?;
+    lease.insist(&patience, || objects.put(&name, whole, None)).await?;
     let mut stored = Stored::<()>::new(Origin::default(), None);
     if whole.len() > host.jetstream.api.max_payload() {
         let outline = json!({"pid": result.pid, "status": result.status, "errors": result.errors});
-        stored.summary = Some(summary(outline, &name, room));
+        stored.summary = Some(summary(&host.jetstream, outline, &name, room));
     }
     stored.object = Some(name.clone());
     let finished = lease.finish(&stored.encode(), &patience).await;
@@ -68,45 +83,56 @@ pub(super) async fn store(
 }
 
 /// As JSON: whether a durable run is queued, running or waiting, or else its result. One of more than `largest` bytes has the
-/// name of its object in place of its context.
-pub(crate) async fn status(host: &Shared, pid: &str, largest: usize) -> Result<String, Error> {
+/// name of its object in place of its context. A result comes with the loan for it.
+pub(crate) async fn status(host: &Shared, pid: &str, largest: usize) -> Result<(String, Loan), Error> {
     host.jetstream.facts().await?;
     let status = match host.store().standing(pid).await.map_err(error_of)? {
         Standing::Unknown => return Err(not_stored(pid)),
         Standing::Queued(_) => json!({"pid": pid, "status": "queued"}),
         Standing::Running(_) => json!({"pid": pid, "status": "running"}),
         Standing::Waiting(_, waits) => json!({"pid": pid, "status": "waiting", "waits": read_waits(&waits)?}),
-        Standing::Over(_, stored) => return read_result(&host.jetstream, pid, &stored, largest).await,
+        Standing::Over(_, stored) => {
+            let purse = &host.tenants.owner_or_operator(pid).purse;
+            let (text, mut loan) = read_result(&host.jetstream, pid, &stored, largest, Some(purse)).await?;
+            if loan.bytes() == 0 {
+                loan = purse.admit(text.len())?;
+            }
+            return Ok((text, loan));
+        }
     };
-    Ok(status.to_string())
+    Ok((status.to_string(), Loan::default()))
 }
 
 pub(super) fn read_waits(stored: &[u8]) -> Result<Vec<Awaited>, Error> {
     serde_json::from_slice(stored).map_err(Error::input)
 }
 
+/// With a `purse`, it borrows for a large result before it reads that.
 pub(super) async fn read_result(
     jetstream: &JetStream,
     pid: &str,
     stored: &[u8],
     largest: usize,
-) -> Result<String, Error> {
+    purse: Option<&Purse>,
+) -> Result<(String, Loan), Error> {
     let name = match serde_json::from_slice::<Stored<Done<Box<RawValue>>>>(stored).map_err(Error::input)? {
-        Stored { stage: Some(stage), .. } => return Ok(stage.done.get().to_owned()),
+        Stored { stage: Some(stage), .. } => return Ok((stage.done.get().to_owned(), Loan::default())),
         Stored { summary: Some(summary), .. } if largest <= jetstream.api.max_payload() => {
-            return Ok(summary.to_string());
+            return Ok((summary.to_string(), Loan::default()));
         }
         Stored { object, .. } => object.unwrap_or_default(),
     };
-    let object =
-        jetstream.large_results.get(&name, usize::MAX).await.map_err(error_of)?.ok_or_else(|| not_stored(pid))?;
+    let objects = &jetstream.large_results;
+    let size = objects.size_of(&name).await.map_err(error_of)?.ok_or_else(|| not_stored(pid))?;
+    let loan = purse.map(|purse| purse.admit(size.saturating_mul(2))).transpose()?.unwrap_or_default();
+    let object = objects.get(&name, size).await.map_err(error_of)?.ok_or_else(|| not_stored(pid))?;
     let Done { done }: Done<&RawValue> = serde_json::from_slice(&object).map_err(Error::input)?;
     if done.get().len() <= largest {
-        return Ok(done.get().to_owned());
+        return Ok((done.get().to_owned(), loan));
     }
     // Format 1 stored no summary.
     let outline: Outline = json::parse(done.get())?;
-    Ok(summary(json!(outline), &name, jetstream.api.largest_message()).to_string())
+    Ok((summary(jetstream, json!(outline), &name, jetstream.api.largest_message()).to_string(), loan))
 }
 
 #[derive(Serialize, Deserialize)]

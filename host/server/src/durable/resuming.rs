@@ -3,11 +3,13 @@
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
+use pointsman_base::room::Loan;
 use pointsman_base::{Error, ErrorKind, json};
 use pointsman_flow::run::{Settings, Stop};
 use pointsman_runner::hosting;
 use pointsman_store::Saved;
 
+use crate::account;
 use crate::jetstream::{Objects, STATE_OBJECTS, error_of};
 use crate::metering::Party;
 use crate::registry::Kind;
@@ -22,6 +24,7 @@ const WAIT_FOR_TENANT: Duration = Duration::from_secs(5);
 pub(super) struct Journal {
     pub(super) stored: Stored,
     changes: Vec<Vec<u8>>,
+    _loan: Loan,
 }
 
 enum Resumed {
@@ -37,8 +40,13 @@ fn parse<T: serde::de::DeserializeOwned>(bytes: &[u8]) -> Result<T, Error> {
 
 impl Journal {
     /// Blocks.
-    pub(super) fn read(Saved { whole, changes }: Saved) -> Result<Arc<Self>, Error> {
-        Ok(Arc::new(Self { stored: parse(&whole)?, changes }))
+    pub(super) fn read(Saved { whole, changes }: Saved, mut loan: Loan) -> Result<Arc<Self>, Error> {
+        // The run's own state stays text here, so this needs no more room than the loan has.
+        let stored =
+            serde_json::from_slice(&whole).map_err(|why| Error::input(why).about("the stored run cannot be read"))?;
+        drop(whole);
+        loan.shrink_to(loan.bytes() / 2);
+        Ok(Arc::new(Self { stored, changes, _loan: loan }))
     }
 
     /// The signals that the run waits for, each with its node's number. Blocks.
@@ -63,7 +71,7 @@ impl Journal {
                 Ok(Resumed::Ready(runs::begin(host, party, bundle, context, *settings)?))
             }
             Stage::Running { mut state, mut events, mut recording } => {
-                let flow = runs::flow_for(host, &party.tenant, bundle)?;
+                let (flow, flow_bytes) = runs::flow_for(host, &party.tenant, bundle)?;
                 for changes in &self.changes {
                     let changes: StoredChanges = parse(changes)?;
                     changes.state.apply_to(&mut state);
@@ -74,7 +82,7 @@ impl Journal {
                 }
                 state.tolerate_failures(self.stored.backend.is_some());
                 let ready = host.recording.go_on(hosting::restore(&flow, *state, asleep_since)?, recording);
-                let mut working = Working::new(host, party, ready);
+                let mut working = Working::new(host, party, ready, flow_bytes);
                 working.events = events;
                 Ok(Resumed::Ready(working))
             }
@@ -115,18 +123,22 @@ pub(super) async fn resume(
         let stage = stage.ok_or_else(|| Error::of(ErrorKind::NotFound, "the run's stored state is gone"))?;
         own_journal.resume(&own_host, party, parse(stage)?, asleep_since)
     };
-    let mut working = match (host.cores.run(tenant.lane(flow), read).await?, &origin.backend) {
+    let resumed = host.cores.run(tenant.lane_for(flow, runs::SETTING_UP), read).await.map_err(Setback::of_job)?;
+    let mut working = match (resumed, &origin.backend) {
         (Resumed::Ready(working), _) => working,
         (Resumed::ForBackend(settings), Some(backend)) if listed.stop().is_none() => {
             let deadline = Instant::now().checked_add(settings.timeout);
-            let (bundle, working) = runs::start_for_backend(host, &tenant, backend, *settings).await?;
+            let (bundle, mut working) = runs::start_for_backend(host, &tenant, backend, *settings).await?;
             let patience = runs::patience(host, listed, deadline);
-            lease.insist(&patience, || bundle.upload(&host.jetstream)).await.map_err(error_of)?;
+            let stored = lease.insist(&patience, || bundle.upload(&host.jetstream, &tenant)).await.map_err(error_of)?;
+            drop(host.stores.note(&tenant, account::Kind::Bundle, stored));
             origin.bundle = Some(bundle.artifact.digest.clone());
+            working.unsaved_bundle = Some(bundle);
             working
         }
         (Resumed::ForBackend(_), _) => return Err(listed.stop().unwrap_or(Stop::User).into()),
     };
     working.saver = Some(Saver::new(origin));
+    working.allowance = runs::Allowance::of(lease.bytes());
     Ok(working)
 }

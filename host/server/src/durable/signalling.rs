@@ -4,20 +4,24 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use futures_util::StreamExt;
+use pointsman_base::room::Loan;
 use pointsman_base::{Error, ErrorKind};
 use pointsman_flow::peers::Signal;
-use pointsman_store::{Sending, Sent};
+use pointsman_store::{Fault, Sending, Sent};
 use pointsman_wire::signals::{FORWARDED, send};
 
 use super::results::not_stored;
 use super::resuming::Journal;
+use crate::account::{Kind, MESSAGE_BYTES};
 use crate::jetstream::error_of;
-use crate::runs::write_letter;
+use crate::runs::{post, write_letter};
 use crate::shared::Shared;
 
 /// Every host hears this, and the one that has the run looks for its signals.
 const NUDGE: &str = "pointsman.hosts.nudge";
 const WAIT_FOR_HOLDER: Duration = Duration::from_secs(3);
+/// A signal that a run waits for is taken up to this size however much its tenant has, as it lets the run end.
+const SMALL_SIGNAL: u64 = 4 << 10;
 
 pub(crate) async fn listen_for_nudges(host: &Arc<Shared>) -> Result<(), Error> {
     let mut nudges = host.bus()?.client.subscribe(NUDGE).await.map_err(Error::unavailable)?;
@@ -32,7 +36,7 @@ pub(crate) async fn listen_for_nudges(host: &Arc<Shared>) -> Result<(), Error> {
 
 pub(crate) async fn signal(host: &Arc<Shared>, pid: &str, signal: Signal) -> Result<(), Error> {
     if let Some(mailbox) = host.running.mailbox_in_memory(pid) {
-        return mailbox.post(signal);
+        return post(&host.tenants.owner_or_operator(pid).purse, &mailbox, signal);
     }
     let refusal = match store(host, pid, &signal).await {
         Ok(Sent::Stored) => return Ok(()),
@@ -63,25 +67,51 @@ async fn store(host: &Arc<Shared>, pid: &str, signal: &Signal) -> Result<Sent, E
         return Err(Error::of(ErrorKind::Limit, why));
     }
     let key = signal.key();
-    let send = async |is_awaited| {
-        let most_kept = Signal::most_kept(is_awaited) as u64;
+    let send = async |is_awaited: Option<bool>| {
+        let most_kept = is_awaited.map_or(0, Signal::most_kept) as u64;
         let sending = Sending { pid, key: Some(&key), tells_repeats: signal.id.is_none(), body: &body, most_kept };
         host.store().signal(sending).await.map_err(error_of)
     };
-    match send(check(host, pid, signal, false).await?).await? {
-        Sent::TooMany if check(host, pid, signal, true).await? => send(true).await,
-        sent => Ok(sent),
+    let is_awaited = check(host, pid, signal, false).await?;
+    let (tenant, bytes) = (host.tenants.owner_or_operator(pid), body.len() as u64 + MESSAGE_BYTES);
+    host.stores.freshen(&tenant).await;
+    let charge = match host.stores.admit(&tenant, Kind::Run, bytes) {
+        Err(_) if is_awaited || check(host, pid, signal, true).await? => {
+            host.stores.grow(&tenant, Kind::Run, bytes, bytes.saturating_sub(SMALL_SIGNAL))
+        }
+        admitted => admitted,
+    };
+    // With no room, a repeat is still answered as the first was.
+    let sent = match send(charge.is_ok().then_some(is_awaited)).await? {
+        Sent::TooMany if charge.is_err() => return charge.map(|_| Sent::TooMany),
+        Sent::TooMany if check(host, pid, signal, true).await? => send(Some(true)).await?,
+        sent => sent,
+    };
+    match (charge, sent) {
+        (Ok(_), Sent::Stored | Sent::StoredForHost) => {
+            drop(host.stores.note(&tenant, Kind::Expiring, MESSAGE_BYTES / 2))
+        }
+        (charge, _) => charge.into_iter().for_each(|charge| charge.settle(0)),
     }
+    Ok(sent)
 }
 
 /// Fails if the run's flow shows that it cannot use the signal. Returns true if an open wait is known to take it.
 ///
 /// Reading which waits are open costs as much as the run is large, so it is done only if they disagree, or on demand.
 async fn check(host: &Arc<Shared>, pid: &str, signal: &Signal, looks_at_waits: bool) -> Result<bool, Error> {
-    let Some(saved) = host.store().peek(pid).await.map_err(error_of)? else { return Ok(false) };
+    let (tenant, mut loan, mut refusal) = (host.tenants.owner_or_operator(pid), Loan::default(), None);
+    let has_room = |bytes: usize| {
+        let more = tenant.purse.admit((2 * bytes).saturating_sub(loan.bytes()));
+        more.map(|more| loan.add(more)).map_err(|why| refusal = Some(why)).is_ok()
+    };
+    let saved = host.store().peek_within(pid, has_room).await;
+    let Some(saved) = saved.map_err(|fault: Fault| refusal.unwrap_or_else(|| error_of(fault)))? else {
+        return Ok(false);
+    };
     let (own, signal) = (Arc::clone(host), signal.clone());
     let judge = move || {
-        let journal = Journal::read(saved)?;
+        let journal = Journal::read(saved, loan)?;
         // A backend's run has no flow until a host has fetched it. Its waits then pass over what they cannot use.
         let Some(bundle) = &journal.stored.bundle else { return Ok(false) };
         let flow = own.library.shelf().flow(bundle)?;
@@ -90,5 +120,5 @@ async fn check(host: &Arc<Shared>, pid: &str, signal: &Signal, looks_at_waits: b
         }
         flow.plan().is_awaited(&signal, &journal.awaited_signals()?)
     };
-    host.cores.run(host.tenants.owner_or_operator(pid).lane("signals"), judge).await
+    host.cores.run(tenant.lane("signals"), judge).await
 }

@@ -77,8 +77,8 @@ impl Clock {
                     _ = clock.answers.send((delivery, answer, place));
                 });
             }
+            jetstream.conclude(CLOCKS, &pull);
             if pull.has_failed {
-                jetstream.trouble.notify_one();
                 sleep(IDLE_FOR).await;
             }
         }

@@ -56,9 +56,7 @@ impl Worker {
                 delivery.answer(verdict).await;
             }
         }
-        if pull.has_failed {
-            self.host.jetstream.trouble.notify_one();
-        }
+        self.host.jetstream.conclude(HOSTS, &pull);
         !pull.has_failed
     }
 
@@ -78,6 +76,9 @@ impl Worker {
         if let Some(latest) = self.held().get_mut(&ticket.name()) {
             latest.clone_from(delivery);
             return None;
+        }
+        if host.strangers.may_own(ticket.pid()) {
+            return Some(self.put_off(delivery));
         }
         let tenant = host.tenants.owner_or_operator(ticket.pid());
         let place = tenant.take_run_place().ok().zip(self.places.take(tenant.sharer(ticket.flow()), 1));
@@ -112,6 +113,7 @@ impl Worker {
             }
             Fate::Asleep => Verdict::Done,
             Fate::Lost => return,
+            Fate::PutOff => self.put_off(&delivery),
             Fate::HandedBack => Verdict::ComeBackIn(Duration::ZERO),
             Fate::NotTaken(Fault::Lasting(why)) => {
                 self.host.metrics.count_error("store");

@@ -28,11 +28,13 @@ impl Account {
     pub(super) async fn ask(api: &Api) -> Result<Self, Error> {
         let is_expected =
             api.domain.is_some() || api.client.as_ref().is_some_and(|client| client.server_info().jetstream);
-        match api.call("INFO", Value::Null).await {
+        let info = match api.call("INFO", Value::Null).await {
             Err(failure) if NOT_ENABLED.contains(&failure.code()) => Err(no_jetstream()),
             Err(Failure::NoResponder) if !is_expected => Err(no_jetstream()),
-            info => info.map(Self).map_err(|failure| error_of(failure).about(api.subject("INFO"))),
-        }
+            info => info.map_err(|failure| error_of(failure).about(api.subject("INFO"))),
+        }?;
+        api.learn_names(info["domain"].as_str().unwrap_or_default()).await.map_err(error_of)?;
+        Ok(Self(info))
     }
 
     /// An account's limits are for all its streams, or else apart for each number of replicas.

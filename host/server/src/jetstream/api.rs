@@ -3,10 +3,8 @@
 //! async-nats has a client for these too. It cannot read a 2.9 server's limits, hides the codes that tell a conflict
 //! from an outage, and keeps a request that timed out to send it on reconnecting.
 
-use std::borrow::Cow;
-use std::collections::BTreeMap;
-use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
 use async_nats::{Client, HeaderMap, Request, RequestErrorKind};
@@ -15,8 +13,6 @@ use base64::prelude::{BASE64_STANDARD, Engine};
 use pointsman_base::{Error, ErrorKind};
 use pointsman_store::{Fault, Message};
 use pointsman_wire::connected;
-use serde::Deserialize;
-use serde::de::IgnoredAny;
 use serde_json::{Value, json};
 
 const PATIENCE: Duration = Duration::from_secs(3);
@@ -47,10 +43,22 @@ pub(crate) struct Api {
     pub(super) client: Option<Client>,
     pub(super) domain: Option<String>,
     is_new: Arc<AtomicBool>,
+    /// Whether a leaf node may lie between the streams and the server that we talk to.
+    is_remote: Arc<AtomicBool>,
+    pub(super) naming: Arc<Mutex<Naming>>,
+}
+
+/// What a host has found out of where its store is.
+#[derive(Default)]
+pub(super) struct Naming {
+    /// As JetStream gives it, or empty for none. `None` until it has been asked.
+    pub(super) domain: Option<String>,
+    /// What the store's names have of it.
+    pub(super) mark: Option<String>,
 }
 
 impl Failure {
-    fn of(error: &Value) -> Self {
+    pub(super) fn of(error: &Value) -> Self {
         Self::Refusal {
             status: error["code"].as_u64().unwrap_or_default(),
             code: error["err_code"].as_u64().unwrap_or_default(),
@@ -88,12 +96,27 @@ pub(crate) fn error_of(fault: impl Into<Fault>) -> Error {
 
 impl Api {
     pub(crate) fn new(client: Option<&Client>, domain: Option<String>) -> Self {
-        Self { client: client.cloned(), domain, is_new: Arc::default() }
+        Self {
+            client: client.cloned(),
+            domain,
+            is_new: Arc::default(),
+            is_remote: Arc::new(true.into()),
+            naming: Arc::default(),
+        }
     }
 
     /// Only a stream's own server can say how old it is, and those before 2.10 do not know this setting.
     pub(super) fn learn_version_from(&self, stream_info: &Value) {
         self.is_new.store(stream_info["config"].get("compression").is_some(), Ordering::Relaxed);
+        let Some(server) = self.client.as_ref().map(Client::server_info) else { return };
+        let is_in_its_domain = self.domain.is_none() || self.domain == server.domain;
+        let is_in_its_cluster =
+            stream_info["cluster"]["name"].as_str().is_none_or(|name| Some(name) == server.cluster.as_deref());
+        self.is_remote.store(!(server.jetstream && is_in_its_domain && is_in_its_cluster), Ordering::Relaxed);
+    }
+
+    pub(super) fn is_remote(&self) -> bool {
+        self.is_remote.load(Ordering::Relaxed)
     }
 
     pub(super) fn is_old(&self) -> bool {
@@ -113,7 +136,7 @@ impl Api {
         self.domain.as_ref().map_or_else(|| format!("$JS.API.{call}"), |domain| format!("$JS.{domain}.API.{call}"))
     }
 
-    async fn exchange(&self, subject: String, request: Request) -> Result<Bytes, Failure> {
+    pub(super) async fn exchange(&self, subject: String, request: Request) -> Result<Bytes, Failure> {
         let client = self.client.as_ref().ok_or(Failure::NoResponder)?;
         let exchange = async {
             connected(client).await;
@@ -141,25 +164,47 @@ impl Api {
         self.send(self.subject(call), Request::new().payload(body.into())).await
     }
 
+    /// The same, for a call such as `INFO` about one stream.
+    pub(super) async fn call_about(&self, stream: &str, call: &str, body: Value) -> Result<Value, Failure> {
+        self.call(&format!("STREAM.{call}.{}", self.stream_name(stream)), body).await
+    }
+
     /// Stores a message, if `after` is the revision of its subject's last, or 0 for none. Returns its own.
     pub(crate) async fn append(&self, subject: String, after: Option<u64>, bytes: &[u8]) -> Result<u64, Fault> {
         let mut headers = HeaderMap::new();
         after.inspect(|after| headers.insert("Nats-Expected-Last-Subject-Sequence", after.to_string()));
+        let subject = self.stored_subject(&subject).into_owned();
         let stored = self.send(subject, Request::new().headers(headers).payload(bytes.to_vec().into())).await?;
         stored["seq"].as_u64().ok_or_else(|| Fault::Away("JetStream: something else answered a write".to_owned()))
     }
 
     pub(crate) async fn last(&self, stream: &str, subject: &str) -> Result<Option<Message>, Fault> {
-        self.message(stream, json!({"last_by_subj": subject})).await
+        self.message(stream, json!({"last_by_subj": self.stored_subject(subject)})).await
     }
 
     pub(crate) async fn next(&self, stream: &str, subject: &str, after: u64) -> Result<Option<Message>, Fault> {
-        self.message(stream, json!({"next_by_subj": subject, "seq": after + 1})).await
+        self.message(stream, json!({"next_by_subj": self.stored_subject(subject), "seq": after + 1})).await
+    }
+
+    /// The subject of that message, as it is stored, and its revision.
+    pub(super) async fn next_subject(
+        &self,
+        stream: &str,
+        pattern: &str,
+        after: u64,
+    ) -> Result<Option<(String, u64)>, Fault> {
+        let which = json!({"next_by_subj": self.stored_subject(pattern), "seq": after + 1});
+        let reply = match self.call_about(stream, "MSG.GET", which).await {
+            Err(failure) if failure.code() == NO_MESSAGE => return Ok(None),
+            reply => reply?,
+        };
+        let found = reply["message"]["subject"].as_str().map(str::to_owned).zip(reply["message"]["seq"].as_u64());
+        found.map(Some).ok_or_else(|| Fault::Away("JetStream: a message is malformed".to_owned()))
     }
 
     /// From the stream's leader. A direct read may come from a replica that lags.
     async fn message(&self, stream: &str, which: Value) -> Result<Option<Message>, Fault> {
-        let reply = match self.call(&format!("STREAM.MSG.GET.{stream}"), which).await {
+        let reply = match self.call_about(stream, "MSG.GET", which).await {
             Err(failure) if failure.code() == NO_MESSAGE => return Ok(None),
             reply => reply?,
         };
@@ -170,18 +215,19 @@ impl Api {
     }
 
     pub(super) async fn purge(&self, stream: &str, subject: &str, through: Option<u64>) -> Result<(), Fault> {
+        let subject = self.stored_subject(subject);
         let which = match through {
             // A server would take this for no bound at all.
             Some(0) => return Ok(()),
             Some(through) => json!({"filter": subject, "seq": through + 1}),
             None => json!({"filter": subject}),
         };
-        self.call(&format!("STREAM.PURGE.{stream}"), which).await?;
+        self.call_about(stream, "PURGE", which).await?;
         Ok(())
     }
 
     pub(super) async fn delete(&self, stream: &str, revision: u64) -> Result<(), Fault> {
-        match self.call(&format!("STREAM.MSG.DELETE.{stream}"), json!({"seq": revision, "no_erase": true})).await {
+        match self.call_about(stream, "MSG.DELETE", json!({"seq": revision, "no_erase": true})).await {
             Err(failure) if !NOT_DELETED.contains(&failure.code()) => Err(failure.into()),
             _ => Ok(()),
         }
@@ -193,64 +239,7 @@ impl Api {
     }
 
     pub(crate) async fn last_revision(&self, stream: &str) -> Result<u64, Fault> {
-        let info = self.call(&format!("STREAM.INFO.{stream}"), Value::Null).await?;
+        let info = self.call_about(stream, "INFO", Value::Null).await?;
         Ok(info["state"]["last_seq"].as_u64().unwrap_or_default())
-    }
-
-    /// What `name` makes of each subject that matches and holds a message.
-    pub(super) async fn subjects(
-        &self,
-        stream: &str,
-        pattern: &str,
-        name: impl Fn(&str) -> Option<String>,
-    ) -> Result<Vec<String>, Fault> {
-        let mut names = Vec::new();
-        let mut offset = 0;
-        loop {
-            let reply = self.ask_for_subjects(stream, pattern, offset).await?;
-            let page = Subjects::read(&reply)?;
-            names.extend(page.state.subjects.keys().filter_map(|Name(subject)| name(subject)));
-            offset += page.state.subjects.len() as u64;
-            if page.state.subjects.is_empty() || offset >= page.total {
-                return Ok(names);
-            }
-        }
-    }
-
-    pub(super) async fn count_subjects(&self, stream: &str, pattern: &str) -> Result<u64, Fault> {
-        let beyond_all = i32::MAX.unsigned_abs().into();
-        Ok(Subjects::read(&self.ask_for_subjects(stream, pattern, beyond_all).await?)?.total)
-    }
-
-    async fn ask_for_subjects(&self, stream: &str, pattern: &str, offset: u64) -> Result<Bytes, Failure> {
-        let which = json!({"subjects_filter": pattern, "offset": offset}).to_string();
-        self.exchange(self.subject(&format!("STREAM.INFO.{stream}")), Request::new().payload(which.into())).await
-    }
-}
-
-/// A stream's info, read in place: as a `Value`, that of 100,000 runs would take five times its size.
-#[derive(Deserialize, Default)]
-#[serde(default)]
-struct Subjects<'a> {
-    #[serde(borrow)]
-    state: SubjectsState<'a>,
-    total: u64,
-    error: Value,
-}
-
-#[derive(Deserialize, Default)]
-#[serde(default)]
-struct SubjectsState<'a> {
-    #[serde(borrow)]
-    subjects: BTreeMap<Name<'a>, IgnoredAny>,
-}
-
-#[derive(Deserialize, PartialEq, Eq, PartialOrd, Ord)]
-struct Name<'a>(#[serde(borrow)] Cow<'a, str>);
-
-impl<'a> Subjects<'a> {
-    fn read(reply: &'a [u8]) -> Result<Self, Failure> {
-        let page: Self = serde_json::from_slice(reply).map_err(|why| Failure::Silence(why.to_string()))?;
-        if page.error.is_null() { Ok(page) } else { Err(Failure::of(&page.error)) }
     }
 }

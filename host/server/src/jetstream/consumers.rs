@@ -40,13 +40,13 @@ pub(super) fn has_strays(stream: &Value, consumer: &Value) -> bool {
 }
 
 impl Consumer {
-    pub(super) fn call(self, verb: &str) -> String {
-        format!("CONSUMER.{verb}.{}.{}", self.stream.name, self.name)
+    pub(super) fn call(self, api: &Api, verb: &str) -> String {
+        format!("CONSUMER.{verb}.{}.{}", self.stream.name, api.marked(self.name))
     }
 
     /// Its info, once it is there.
     pub(super) async fn open(self, api: &Api, ack_wait: Duration) -> Result<Value, Failure> {
-        match api.call(&self.call("INFO"), Value::Null).await {
+        match api.call(&self.call(api, "INFO"), Value::Null).await {
             Err(failure) if failure.code() == NO_CONSUMER => self.make(api, ack_wait).await,
             info => info,
         }
@@ -59,13 +59,13 @@ impl Consumer {
         stuck.0 = has_strays(stream, consumer).then_some((since, deliveries));
         if stuck.0.take_if(|_| since.elapsed() > STUCK_FOR).is_some() {
             tracing::warn!(stream = self.stream.name, "the consumer leaves tickets undelivered, and is made anew");
-            _ = api.call(&self.call("DELETE"), Value::Null).await;
+            _ = api.call(&self.call(api, "DELETE"), Value::Null).await;
         }
     }
 
     async fn make(self, api: &Api, ack_wait: Duration) -> Result<Value, Failure> {
         let mut config = json!({
-            "durable_name": self.name,
+            "durable_name": api.marked(self.name),
             "deliver_policy": "all",
             "ack_policy": "explicit",
             "ack_wait": nanoseconds(ack_wait),
@@ -94,6 +94,6 @@ impl Consumer {
     }
 
     pub(super) async fn set(self, api: &Api, config: &Value) -> Result<Value, Failure> {
-        api.call(&self.call("DURABLE.CREATE"), json!({"stream_name": self.stream.name, "config": config})).await
+        api.call(&self.call(api, "DURABLE.CREATE"), json!({"stream_name": self.stream.name, "config": config})).await
     }
 }

@@ -1,5 +1,6 @@
 //! A host's way to JetStream: the calls, and what the keeper last found there.
 
+use std::collections::BTreeMap;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, Mutex};
 use std::time::{Duration, Instant};
@@ -30,6 +31,8 @@ pub(crate) struct JetStream {
     /// Since the last sweep began.
     pub(crate) has_had_faults: AtomicBool,
     last_blocked: Mutex<Option<Instant>>,
+    /// By consumer: since when its pulls have failed, and why the last did.
+    pub(super) failing_pulls: Mutex<BTreeMap<&'static str, (tokio::time::Instant, String)>>,
 }
 
 impl JetStream {
@@ -42,6 +45,7 @@ impl JetStream {
             trouble: Notify::new(),
             has_had_faults: AtomicBool::default(),
             last_blocked: Mutex::default(),
+            failing_pulls: Mutex::default(),
         }
     }
 

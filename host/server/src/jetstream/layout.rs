@@ -9,11 +9,11 @@ use super::account::Account;
 use super::api::{Api, Failure, NO_ROOM, error_of};
 
 pub(super) const MOST_QUEUED_RUNS: u64 = 100_000;
-const NO_STREAM: u64 = 10_059;
-const NAME_IN_USE: u64 = 10_058;
+pub(super) const NO_STREAM: u64 = 10_059;
+pub(super) const NAME_IN_USE: u64 = 10_058;
 /// The server is in no cluster, or the account has no tier for that many.
 const NO_REPLICAS: [u64; 2] = [10_074, 10_120];
-const NO_PEERS: u64 = 10_005;
+pub(super) const NO_PEERS: u64 = 10_005;
 const FEWEST_BYTES: u64 = 256 << 10;
 
 #[derive(Clone, Copy)]
@@ -53,7 +53,7 @@ pub(super) const STOPS: &str = "pointsman.store.stop.";
 pub(crate) const REGISTRY: Stream = stream("POINTSMAN_REGISTRY", "pointsman.store.registry.", 1, Kind::Registry);
 pub(super) const OBJECTS: Stream =
     stream("OBJ_pointsman-objects", "$O.pointsman-objects.", 20, Kind::Objects { expire: false });
-pub(crate) const RESULT_OBJECTS: Stream =
+pub(super) const RESULT_OBJECTS: Stream =
     stream("OBJ_pointsman-results", "$O.pointsman-results.", 10, Kind::Objects { expire: true });
 /// Only format 1 wrote to it, so it is never made.
 pub(crate) const STATE_OBJECTS: Stream =
@@ -70,17 +70,20 @@ pub(super) fn nanoseconds(time: Duration) -> u64 {
 }
 
 impl Stream {
-    /// An object store's name.
-    pub(crate) fn bucket(self) -> &'static str {
-        self.name.trim_start_matches("OBJ_")
-    }
-
     pub(super) fn expires(self) -> bool {
         matches!(self.kind, Kind::Results | Kind::Objects { expire: true })
     }
 
     /// What we rely on, and so set again on a stream that is there already. A full stream must never drop the old.
-    pub(super) fn essentials(self) -> Value {
+    pub(super) fn essentials(self, api: &Api) -> Value {
+        let mut essentials = self.plain_essentials();
+        for subject in essentials["subjects"].as_array_mut().into_iter().flatten() {
+            *subject = api.stored_subject(subject.as_str().unwrap_or_default()).into();
+        }
+        essentials
+    }
+
+    fn plain_essentials(self) -> Value {
         let all = format!("{}>", self.prefix);
         match self.kind {
             // Format 1 has all its tickets on one subject.
@@ -96,9 +99,9 @@ impl Stream {
         }
     }
 
-    fn config(self, keep_results: Duration) -> Value {
-        let mut config = self.essentials();
-        config["name"] = self.name.into();
+    fn config(self, api: &Api, keep_results: Duration) -> Value {
+        let mut config = self.essentials(api);
+        config["name"] = api.stream_name(self.name).into();
         config["storage"] = "file".into();
         config["max_age"] = if self.expires() { nanoseconds(keep_results) } else { 0 }.into();
         config["retention"] =
@@ -141,13 +144,16 @@ impl Layout {
         Account::ask(&self.api).await?;
         match self.api.call(&format!("STREAM.INFO.{}", REGISTRY.name), Value::Null).await {
             Err(failure) if failure.code() == NO_STREAM => Ok(false),
-            info => info.map(|_| true).map_err(|failure| error_of(failure).about(REGISTRY.name)),
+            info => info
+                .map(|info| self.api.learn_version_from(&info))
+                .map(|()| true)
+                .map_err(|failure| error_of(failure).about(REGISTRY.name)),
         }
     }
 
     /// The stream's info, once it is there.
     pub(super) async fn open(&self, stream: Stream, account: &Account) -> Result<Value, Error> {
-        let info = async || self.api.call(&format!("STREAM.INFO.{}", stream.name), Value::Null).await;
+        let info = async || self.api.call_about(stream.name, "INFO", Value::Null).await;
         let found = match info().await {
             Err(failure) if failure.code() == NO_STREAM => match self.make(stream, account).await {
                 Err(failure) if failure.code() == NAME_IN_USE => info().await,
@@ -174,12 +180,12 @@ impl Layout {
     }
 
     async fn make_with(&self, stream: Stream, replicas: u64, account: &Account) -> Result<Value, Failure> {
-        let mut config = stream.config(self.keep_results);
+        let mut config = stream.config(&self.api, self.keep_results);
         config["num_replicas"] = replicas.into();
         let mut max_bytes = account.max_bytes(replicas, stream.percent);
         loop {
             config["max_bytes"] = max_bytes.map_or(json!(-1), Value::from);
-            match self.api.call(&format!("STREAM.CREATE.{}", stream.name), config.clone()).await {
+            match self.api.call_about(stream.name, "CREATE", config.clone()).await {
                 // Others have some of the account's storage, or the server has less.
                 Err(failure) if NO_ROOM.contains(&failure.code()) && max_bytes > Some(FEWEST_BYTES) => {
                     max_bytes = max_bytes.map(|bytes| bytes / 4)

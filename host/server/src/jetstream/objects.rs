@@ -10,7 +10,7 @@ use base64::prelude::{BASE64_URL_SAFE, Engine};
 use pointsman_base::unique_id;
 use pointsman_store::Fault;
 use serde::Deserialize;
-use serde_json::json;
+use serde_json::{Value, json};
 use sha2::{Digest, Sha256};
 
 use super::api::Api;
@@ -18,6 +18,8 @@ use super::layout::Stream;
 use crate::lock::lock;
 
 const LARGEST_CHUNK: usize = 128 << 10;
+/// Whoever wrote a description may have stated any size.
+const LARGEST_RESERVED: usize = 128 << 20;
 
 pub(crate) struct Objects {
     api: Api,
@@ -33,11 +35,27 @@ struct Description {
     size: usize,
     #[serde(default)]
     deleted: bool,
+    /// Our label.
+    description: Option<String>,
+}
+
+/// An object that has a label, as it stood.
+#[derive(Debug, Clone, PartialEq)]
+pub(crate) struct Labelled {
+    pub(crate) label: String,
+    pub(crate) size: u64,
+    nuid: String,
+    revision: u64,
 }
 
 impl Objects {
     pub(crate) fn new(api: &Api, stream: Stream) -> Self {
         Self { api: api.clone(), stream, debris: Mutex::default() }
+    }
+
+    /// Its name, as NATS's clients know it.
+    pub(crate) fn bucket(&self) -> String {
+        self.api.stream_name(self.stream.name).trim_start_matches("OBJ_").to_owned()
     }
 
     fn debris(&self) -> MutexGuard<'_, Vec<String>> {
@@ -54,7 +72,7 @@ impl Objects {
 
     /// With the revision of the last description, be that of a deleted object.
     async fn describe(&self, name: &str) -> Result<(u64, Option<Description>), Fault> {
-        let Some(message) = self.api.last(self.stream.name, &self.description_subject(name)).await? else {
+        let Some(message) = self.api.last_of_many(self.stream.name, &self.description_subject(name)).await? else {
             return Ok((0, None));
         };
         let description = serde_json::from_slice::<Description>(&message.bytes).ok();
@@ -65,14 +83,67 @@ impl Objects {
         Ok(self.describe(name).await?.1.is_some())
     }
 
+    pub(crate) async fn names(&self) -> Result<Vec<String>, Fault> {
+        let name = |subject: &str| String::from_utf8(BASE64_URL_SAFE.decode(subject.rsplit('.').next()?).ok()?).ok();
+        self.api.subjects(self.stream.name, &format!("{}M.>", self.stream.prefix), name).await
+    }
+
+    /// `None` if it is not there.
+    pub(crate) async fn size_of(&self, name: &str) -> Result<Option<usize>, Fault> {
+        Ok(self.describe(name).await?.1.map(|description| description.size))
+    }
+
+    /// `None` if it is not there, or has no label.
+    pub(crate) async fn labelled(&self, name: &str) -> Result<Option<Labelled>, Fault> {
+        let (revision, Some(Description { nuid, size, description, .. })) = self.describe(name).await? else {
+            return Ok(None);
+        };
+        Ok(description.filter(|label| !label.is_empty()).map(|label| Labelled {
+            label,
+            size: size as u64,
+            nuid,
+            revision,
+        }))
+    }
+
+    /// Whether it is there. One that has a label is kept from a removal that has begun, and with no `label` loses its own.
+    pub(crate) async fn renew(&self, name: &str, label: Option<&str>) -> Result<bool, Fault> {
+        let (stream, subject) = (self.stream.name, self.description_subject(name));
+        let Some(stored) = self.api.last_of_many(stream, &subject).await? else { return Ok(false) };
+        let mut description: Value = serde_json::from_slice(&stored.bytes).unwrap_or_default();
+        if !description.is_object() || description["deleted"] == true {
+            return Ok(false);
+        } else if description["description"].as_str().is_none_or(str::is_empty) {
+            return Ok(true);
+        } else if label.is_none() {
+            description["description"] = "".into();
+        }
+        match self.api.append_to_many(stream, &subject, stored.revision, description.to_string().as_bytes()).await {
+            Ok(_) => self.api.delete(stream, stored.revision).await.map(|()| true),
+            // Another has renewed it just now, or removed it. In a full store, no new run will count on it.
+            Err(Fault::Conflict | Fault::Full) => self.has(name).await,
+            Err(fault) => Err(fault),
+        }
+    }
+
+    /// A renewal has either come before this, and stays, or finds the object gone.
+    pub(crate) async fn remove_unless_renewed(&self, name: &str, seen: &Labelled) -> Result<(), Fault> {
+        self.api.remove(self.stream.name, &self.description_subject(name), Some(seen.revision)).await?;
+        match self.describe(name).await? {
+            (_, Some(description)) if description.nuid == seen.nuid => Ok(()),
+            _ => self.discard_chunks(seen.nuid.clone()).await,
+        }
+    }
+
     /// A name is only ever given one content, so an object that is there already stays.
-    pub(crate) async fn put(&self, name: &str, bytes: &[u8]) -> Result<(), Fault> {
+    pub(crate) async fn put(&self, name: &str, bytes: &[u8], label: Option<&str>) -> Result<(), Fault> {
         let (after, None) = self.describe(name).await? else { return Ok(()) };
         let nuid = unique_id();
         let chunks = bytes.chunks(self.api.largest_message().clamp(1, LARGEST_CHUNK));
         let description = json!({
             "name": name,
-            "bucket": self.stream.bucket(),
+            "description": label.unwrap_or_default(),
+            "bucket": self.bucket(),
             "nuid": nuid,
             "size": bytes.len(),
             "chunks": chunks.len(),
@@ -117,7 +188,7 @@ impl Objects {
         if size > most {
             return Err(Fault::Lasting(format!("`{name}` is larger than {most} bytes")));
         }
-        let mut bytes = Vec::new();
+        let mut bytes = Vec::with_capacity(size.min(LARGEST_RESERVED));
         let mut after = 0;
         while bytes.len() < size {
             let Some(chunk) = self.api.next(self.stream.name, &self.chunk_subject(&nuid), after).await? else {

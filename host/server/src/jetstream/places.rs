@@ -21,6 +21,18 @@ const RESERVE: &str = "reserve.";
 /// Stands for the tenant in the subject of one of the operator's timers. No token is like it.
 const NO_TENANT: &str = "~";
 
+/// A tenant's sheet lies among the receipts, and so lasts as long as its results do. No run's id is like this.
+const SHEETS: &str = "~sheet.";
+
+fn sheet_subject(tenant: &str) -> String {
+    format!("{RECEIPTS}{SHEETS}{}", token(tenant))
+}
+
+/// The parts of a place, with spaces between.
+fn parts_of(tokens: &str) -> String {
+    percent_encoding::percent_decode_str(&tokens.replace('.', " ")).decode_utf8_lossy().into_owned()
+}
+
 fn address(place: Place<'_>) -> (&'static str, String) {
     match place {
         Place::Journal(pid) => (RUNS.name, format!("{}{}", RUNS.prefix, token(pid))),
@@ -41,6 +53,43 @@ impl JetStream {
     /// The server counts them, and sends no names.
     pub(crate) async fn waiting_runs_of(&self, tenant: &str) -> Result<u64, Fault> {
         self.api.count_subjects(TIMERS.name, &format!("{}{}.>", TIMERS.prefix, token(tenant))).await
+    }
+
+    /// As [`Listing::Timers`] gives them.
+    pub(crate) async fn timers_of(&self, tenant: &str) -> Result<Vec<String>, Fault> {
+        let prefix = format!("{}{}.", TIMERS.prefix, token(tenant));
+        self.api
+            .subjects(TIMERS.name, &format!("{prefix}>"), |subject| subject.strip_prefix(&prefix).map(parts_of))
+            .await
+    }
+
+    pub(crate) async fn sheet_of(&self, tenant: &str) -> Result<Option<Message>, Fault> {
+        self.api.last(RESULTS.name, &sheet_subject(tenant)).await
+    }
+
+    pub(crate) async fn write_sheet(&self, tenant: &str, after: u64, bytes: &[u8]) -> Result<(), Fault> {
+        self.api.append(sheet_subject(tenant), Some(after), bytes).await.map(drop)
+    }
+
+    /// Gives `take` each name of a listing, for a caller that keeps only some.
+    pub(crate) async fn for_each_in(&self, listing: Listing, mut take: impl FnMut(String)) -> Result<(), Fault> {
+        let (stream, prefix, rest) = match listing {
+            Listing::Journals => (RUNS.name, RUNS.prefix.to_owned(), "*"),
+            Listing::Reserve => (RUNS.name, format!("{}{RESERVE}", RUNS.prefix), "*"),
+            Listing::Tickets => (QUEUE.name, QUEUE.prefix.to_owned(), "*.*"),
+            Listing::Timers => (TIMERS.name, TIMERS.prefix.to_owned(), ">"),
+            Listing::Signals => (SIGNALS.name, SIGNALS.prefix.to_owned(), ">"),
+            Listing::Results => (RESULTS.name, RESULTS.prefix.to_owned(), "*"),
+        };
+        let name = |subject: &str| {
+            let rest = subject.strip_prefix(&prefix)?;
+            Some(parts_of(if listing == Listing::Timers { rest.split_once('.')?.1 } else { rest }))
+        };
+        self.api
+            .for_each_subject(stream, &format!("{prefix}{rest}"), |subject| {
+                name(subject).into_iter().for_each(&mut take)
+            })
+            .await
     }
 }
 
@@ -80,20 +129,9 @@ impl Streams for &JetStream {
     }
 
     async fn list(&self, listing: Listing) -> Result<Vec<String>, Fault> {
-        let (stream, prefix, rest) = match listing {
-            Listing::Journals => (RUNS.name, RUNS.prefix.to_owned(), "*"),
-            Listing::Reserve => (RUNS.name, format!("{}{RESERVE}", RUNS.prefix), "*"),
-            Listing::Tickets => (QUEUE.name, QUEUE.prefix.to_owned(), "*.*"),
-            Listing::Timers => (TIMERS.name, TIMERS.prefix.to_owned(), ">"),
-            Listing::Signals => (SIGNALS.name, SIGNALS.prefix.to_owned(), ">"),
-            Listing::Results => (RESULTS.name, RESULTS.prefix.to_owned(), "*"),
-        };
-        let name = |subject: &str| {
-            let rest = subject.strip_prefix(&prefix)?;
-            let tokens = if listing == Listing::Timers { rest.split_once('.')?.1 } else { rest }.replace('.', " ");
-            Some(percent_encoding::percent_decode_str(&tokens).decode_utf8_lossy().into_owned())
-        };
-        self.api.subjects(stream, &format!("{prefix}{rest}"), name).await
+        let mut names = Vec::new();
+        self.for_each_in(listing, |name| names.push(name)).await?;
+        Ok(names)
     }
 
     async fn era(&self) -> Result<String, Fault> {

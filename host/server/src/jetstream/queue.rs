@@ -11,11 +11,14 @@ use tokio::time::Instant;
 use super::consumers::Consumer;
 use super::handle::JetStream;
 use super::layout::{QUEUE, nanoseconds};
+use crate::lock::lock;
 
 /// A server says when a pull is over, unless it has died, or is a 2.9 that had a message for it just then.
 const OVER_WITHIN: Duration = Duration::from_millis(50);
 const GRACE: Duration = Duration::from_secs(2);
 const PULL_IS_OVER: u16 = 408;
+/// A cluster that elects a leader fails pulls for less than this.
+const ALARM_AFTER: Duration = Duration::from_secs(5);
 
 /// One request for tickets.
 pub(crate) struct Pull {
@@ -26,6 +29,8 @@ pub(crate) struct Pull {
     deadline: Instant,
     /// The queue or its consumer did not answer as it should.
     pub(crate) has_failed: bool,
+    /// What the server said then.
+    complaint: String,
 }
 
 #[derive(Clone)]
@@ -45,9 +50,12 @@ impl JetStream {
     pub(crate) async fn pull(&self, consumer: Consumer, most: usize, lasts: Duration) -> Option<Pull> {
         let client = self.api.client.clone()?;
         tokio::time::timeout(lasts, connected(&client)).await.ok()?;
+        let allowed =
+            self.known_facts().and_then(|facts| facts.largest_pulls.iter().find(|(name, _)| *name == consumer.name)?.1);
+        let most = allowed.map_or(most, |allowed| most.min(allowed as usize));
         let inbox = client.new_inbox();
         let messages = client.subscribe(inbox.clone()).await.ok()?;
-        let subject = self.api.subject(&consumer.call("MSG.NEXT"));
+        let subject = self.api.subject(&consumer.call(&self.api, "MSG.NEXT"));
         let request = json!({"batch": most, "expires": nanoseconds(lasts)}).to_string();
         client.publish_with_reply(subject, inbox, request.into()).await.ok()?;
         Some(Pull {
@@ -56,7 +64,30 @@ impl JetStream {
             left: most,
             deadline: Instant::now() + lasts + OVER_WITHIN,
             has_failed: false,
+            complaint: String::new(),
         })
+    }
+
+    /// For a pull that is over. One that has failed has the keeper look into it.
+    pub(crate) fn conclude(&self, consumer: Consumer, pull: &Pull) {
+        let mut failing = lock(&self.failing_pulls);
+        if pull.has_failed {
+            failing
+                .entry(consumer.name)
+                .or_insert_with(|| (Instant::now(), String::new()))
+                .1
+                .clone_from(&pull.complaint);
+            self.trouble.notify_one();
+        } else {
+            failing.remove(consumer.name);
+        }
+    }
+
+    /// Why, if every pull from some consumer has failed for a while.
+    pub(crate) fn failing_pulls(&self) -> Option<String> {
+        let failing = lock(&self.failing_pulls);
+        let (name, (_, why)) = failing.iter().find(|(_, (since, _))| since.elapsed() > ALARM_AFTER)?;
+        Some(format!("the consumer `{name}` refuses every pull: {why}"))
     }
 }
 
@@ -69,7 +100,11 @@ impl Pull {
         };
         self.has_failed =
             message.as_ref().is_none_or(|message| message.status.is_some_and(|code| code.as_u16() != PULL_IS_OVER));
-        Delivery::of(&self.client, message?)
+        let message = message?;
+        if let Some(status) = message.status.filter(|_| self.has_failed) {
+            self.complaint = format!("{status} {}", message.description.as_deref().unwrap_or_default());
+        }
+        Delivery::of(&self.client, message)
     }
 }
 

@@ -45,6 +45,13 @@ pub(crate) struct Facts {
     pub(super) journal_room: Option<u64>,
     /// A stream that is near a limit of its own.
     pub(crate) crowded: Option<&'static str>,
+    /// What the account's and the streams' limits leave for any one kind of thing that tenants store, if there are any.
+    pub(crate) store_bytes: Option<u64>,
+    pub(crate) keep_results: Duration,
+    pub(super) replicas: u64,
+    pub(super) is_clustered: bool,
+    /// How many messages one pull may ask of each consumer, by its name.
+    pub(super) largest_pulls: [(&'static str, Option<u64>); 2],
 }
 
 pub(crate) struct Surveyor {
@@ -116,6 +123,12 @@ impl Surveyor {
             (RESULT_OBJECTS, is_crowded(&large_results, 0)),
         ];
         let waiting = number(&timers["state"]["messages"]);
+        let replicas = number(&runs["config"]["num_replicas"]);
+        // A tenant may put all of its share into any one of these. With an eighth of this figure, it cannot crowd that one.
+        let limited =
+            [&objects, &results, &large_results, &runs, &signals].map(|info| limit(&info["config"]["max_bytes"]));
+        let store_bytes =
+            limited.into_iter().flatten().map(|bytes| bytes.saturating_mul(3)).chain(account.storage(replicas)).min();
         HOSTS.replace_if_stuck(&self.layout.api, &mut self.stuck_queue, &queue, &consumer).await;
         CLOCKS.replace_if_stuck(&self.layout.api, &mut self.stuck_timers, &timers, &clocks).await;
         self.account = Some(account);
@@ -135,6 +148,12 @@ impl Surveyor {
             signalled: number(&signals["state"]["num_subjects"]),
             journals: number(&runs["state"]["num_subjects"]),
             last_revision: number(&runs["state"]["last_seq"]),
+            store_bytes,
+            keep_results: limit(&results["config"]["max_age"]).map_or(Duration::MAX, Duration::from_nanos),
+            replicas,
+            is_clustered: replicas > 1 || runs["cluster"]["name"].is_string(),
+            largest_pulls: [(HOSTS, &consumer), (CLOCKS, &clocks)]
+                .map(|(own, info)| (own.name, limit(&info["config"]["max_batch"]))),
             journal_room: journal_limits.into_iter().flatten().min(),
             crowded: fullness.into_iter().find_map(|(stream, is_crowded)| is_crowded.then_some(stream.name)),
         })
@@ -143,7 +162,7 @@ impl Surveyor {
     async fn open(&mut self, stream: Stream, account: &Account) -> Result<Value, Error> {
         let info = self.layout.open(stream, account).await?;
         let mut config = info["config"].clone();
-        for (name, value) in stream.essentials().as_object().into_iter().flatten() {
+        for (name, value) in stream.essentials(&self.layout.api).as_object().into_iter().flatten() {
             config[name] = value.clone();
         }
         if self.is_new(stream.name, &info) && stream.expires() {
@@ -154,7 +173,7 @@ impl Surveyor {
             }
         }
         if config != info["config"] {
-            let updated = self.layout.api.call(&format!("STREAM.UPDATE.{}", stream.name), config).await;
+            let updated = self.layout.api.call_about(stream.name, "UPDATE", config).await;
             updated.map_err(|failure| error_of(failure).about(format!("updating `{}`", stream.name)))?;
         }
         self.know(stream.name, &info);

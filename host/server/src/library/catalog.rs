@@ -17,6 +17,7 @@ use super::served::Served;
 use super::shelf::Shelf;
 use super::slot::{Finding, Slot, Variant};
 use super::sources::Sources;
+use crate::account::{Stakes, Stores};
 use crate::cores::Cores;
 use crate::lock::lock;
 use crate::metrics::Metrics;
@@ -50,12 +51,13 @@ impl Library {
     pub(crate) fn new(
         sandbox: Sandbox,
         capacity: usize,
-        (registry, tenants): (&Arc<Registry>, &Arc<Tenants>),
+        (registry, stores, tenants): (&Arc<Registry>, &Arc<Stores>, &Arc<Tenants>),
         (cores, metrics): (&Arc<Cores>, &Arc<Metrics>),
         connections: Option<Connections>,
     ) -> Result<Arc<Self>, Error> {
         let sources = Sources {
-            shelf: Shelf::new(sandbox, registry, capacity)?,
+            shelf: Shelf::new(sandbox, registry, capacity, tenants.operator.purse.memory())?,
+            stores: Arc::clone(stores),
             counts: Mutex::default(),
             registry: Arc::clone(registry),
             tenants: Arc::clone(tenants),
@@ -97,6 +99,10 @@ impl Library {
     pub(crate) async fn pick(self: &Arc<Self>, payer: &Arc<Tenant>, wanted: Wanted<'_>) -> Result<Picked, Error> {
         let Wanted { kind, name, version, key } = wanted;
         let Some(slot) = self.slot(kind, name) else { return Err(Box::pin(self.unknown(payer, kind, name)).await) };
+        let is_lent = !self.sources.tenants.owns(payer, name);
+        if let Some(version) = version.filter(|_| is_lent) {
+            self.sources.check_is_live(kind, name, version)?;
+        }
         if let Some(version) = version {
             let served = Box::pin(self.pinned(&slot, kind, version)).await?;
             return Ok(Picked { served: Arc::clone(&served), among: served });
@@ -183,12 +189,13 @@ impl Library {
     pub(super) async fn load<T: Send + 'static>(
         self: &Arc<Self>,
         name: &str,
+        stakes: Stakes,
         work: impl FnOnce(&Sources) -> Result<T, Error> + Send + 'static,
     ) -> Result<T, Error> {
         let owner = self.sources.tenants.owner_or_operator(name);
         let _turn = owner.loads.acquire().await;
         let library = Arc::clone(self);
-        self.cores.run(owner.lane(LOADING), move || work(&library.sources)).await
+        self.cores.run(owner.lane_for(LOADING, stakes), move || work(&library.sources)).await
     }
 
     /// What a slot stands for, as things now are.
@@ -206,8 +213,21 @@ impl Library {
                 return finding.served;
             }
             let (own_name, variant, before) = (name.to_owned(), variant.clone(), slot.served().and_then(Result::ok));
-            let finding = self.load(name, move |sources| Ok(find(sources, kind, &own_name, &variant, before))).await?;
-            *slot.finding() = Some(finding);
+            let found = Arc::new(Mutex::new(None));
+            let (own_found, last) = (Arc::clone(&found), before.clone());
+            let work =
+                move |sources: &Sources| Ok(*lock(&own_found) = Some(find(sources, kind, &own_name, &variant, before)));
+            let loaded = self.load(name, Stakes::Request, work).await;
+            let finding = lock(&found).take();
+            let finding = match (loaded, finding) {
+                (Ok(()), Some(finding)) => finding,
+                // What a refused job has found is void, but for the names that it looked at.
+                (Err(why), Some(void)) => {
+                    Finding { served: last.ok_or(why.clone()), problem: Some(why), is_behind: true, ..void }
+                }
+                (loaded, None) => return Err(loaded.err().unwrap_or_else(|| not_served(kind, name))),
+            };
+            slot.set(finding);
             *resolved_at = Some(Instant::now());
         }
     }

@@ -5,17 +5,20 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use base64::prelude::{BASE64_STANDARD, Engine};
-use pointsman_base::{Error, ErrorKind};
+use pointsman_base::{Error, ErrorKind, json, pace, room};
 use pointsman_flow::Flow;
 use pointsman_flow::drafts::{self, Drafts};
-use pointsman_sandbox::hosting::flows_signer;
+use pointsman_sandbox::hosting::{earlier_flows_signer, flows_signer};
 use pointsman_sandbox::{Package, PublicKey};
 
 use super::resolver::{Resolver, not_served};
 use super::served::{Served, Trial};
+use crate::account::refuse_job;
 use crate::artifacts::{Artifact, FlowsFile, named_rules};
 use crate::registry::{Kind, Reference, Version, not_stored};
 use crate::tenants::Tenant;
+
+const FUEL_PER_NAME: u64 = 200_000;
 
 /// One flow that its owner may have.
 struct Document {
@@ -88,13 +91,22 @@ impl Resolver<'_> {
     fn pushed_document(&mut self, version: &Version) -> Result<Document, Error> {
         let artifact = self.artifact(&version.digest)?;
         let stored = artifact.bytes()?;
+        // A bundle holds all its flows at once, and their text.
+        self.read_bytes += 2 * json::parsed_size(&stored);
+        room::need(|| self.read_bytes)?;
         let flow = FlowsFile::decode(&stored)?.flows.pop().filter(|flow| flow.uuid == version.name);
         let signature = version.signature.as_ref().and_then(|signature| BASE64_STANDARD.decode(signature).ok());
         let packages = version.uses.as_ref().map(|uses| uses.packages.clone());
+        let mut signer = signature.as_ref().and_then(|signature| flows_signer(signature, &version.version, &stored));
+        if self.holds_to_its_signature(version) {
+            self.sources.trust_of(&*self.sources.tenants.owner_of(&version.name)?).check_pushed_flow(signer)?;
+        } else {
+            signer = signer.or_else(|| earlier_flows_signer(signature.as_ref()?, &stored));
+        }
         self.document(
             flow.ok_or_else(|| Error::input("it holds another flow"))?,
             Place::Registry { version: version.version.clone(), artifact, packages },
-            signature.and_then(|signature| flows_signer(&signature, &stored)),
+            signer,
         )
     }
 
@@ -132,7 +144,7 @@ impl Resolver<'_> {
 
     /// `given` has all the other flows that there are.
     fn bundle(&mut self, first: Document, mut given: Option<HashMap<String, Document>>) -> Result<Served, Error> {
-        let is_operators = first.owner.name().is_none();
+        let owner = Arc::clone(&first.owner);
         let version = if let Place::Registry { version, .. } = &first.from { Some(version.clone()) } else { None };
         let mut seen = HashSet::from([first.flow.uuid.clone()]);
         let mut pending = vec![first];
@@ -142,6 +154,7 @@ impl Resolver<'_> {
             for id in document.flow.references().into_iter().filter(|id| seen.insert((*id).to_owned())) {
                 pending.extend(given.as_mut().map_or_else(|| self.callee(id), |given| Ok(given.remove(id)))?);
             }
+            self.check_ways_into_shared(&document.flow, &document.owner)?;
             self.pin_rules(&mut document, &mut rules, &mut trials)?;
             bundle.is_vouched_for |= document.is_vouched_for;
             bundle.flows.push(document.flow);
@@ -149,14 +162,16 @@ impl Resolver<'_> {
                 documents.push(artifact);
             }
         }
+        let copied = documents.iter().skip(1).map(|document| document.whole_size()).sum();
+        let copies = Some(Arc::new(self.sources.stores.lend_for_copies(&owner, copied).map_err(refuse_job)?));
         let shelf = &self.sources.shelf;
         let artifact = shelf.keep(Artifact::new(bundle.encode()?)?);
         let loaded = shelf.flow(&artifact.digest)?;
         // A tenant's word must not change whom the host answers. Its list of subjects is noted instead.
-        if let Some(connections) = self.sources.connections.as_ref().filter(|_| is_operators) {
+        if let Some(connections) = self.sources.connections.as_ref().filter(|_| owner.name().is_none()) {
             connections.inboxes().note_services(loaded.plan());
         }
-        Ok(Served { version, artifact, rules, _documents: documents, trials })
+        Ok(Served { version, artifact, rules, _documents: documents, _copies: copies, trials })
     }
 
     /// Has each `wasm` node name its rule by digest.
@@ -168,6 +183,9 @@ impl Resolver<'_> {
     ) -> Result<(), Error> {
         let mut found = HashMap::new();
         for name in BTreeSet::from_iter(named_rules(&document.flow)) {
+            // Each name may cost a search of the registry, or a question to the store.
+            pace::give_way();
+            room::spend(FUEL_PER_NAME)?;
             let rule = self.rule_in(document, name).map(|served| {
                 let chosen = served.trials.iter().find(|trial| self.has_chosen(trial));
                 let is_new = |trial: &&Arc<Trial>| trials.iter().all(|known| known.entry != trial.entry);
@@ -214,6 +232,9 @@ impl Resolver<'_> {
             Reference::Bare(name) => (name, None),
         };
         let named = self.named(Kind::Rule, name);
+        if let Some(version) = version.filter(|_| !self.sources.tenants.owns(&document.owner, name)) {
+            self.sources.check_is_live(Kind::Rule, name, version)?;
+        }
         let was_pushed = named.versions().any(|stored| version.is_none_or(|version| stored.version == version));
         if !was_pushed && (version.is_some() || !self.filed.rules.contains_key(name)) {
             self.lacking.push(reference.to_owned());
@@ -235,11 +256,15 @@ impl Resolver<'_> {
             }
             return Ok(Served::rule(None, artifact));
         }
-        let in_reach = |name: &str| self.sources.tenants.owns(&document.owner, name) || document.owner.is_lent(name);
-        let found = self.sources.registry.ledger().below("").find_map(|(kind, name, named)| {
-            let version = named.versions().find(|version| version.digest == digest && !version.is_freed());
-            version.filter(|_| kind == Kind::Rule && in_reach(name)).cloned()
-        });
+        let found = self.sources.registry.ledger().below("").filter(|(kind, ..)| *kind == Kind::Rule).find_map(
+            |(_, name, named)| {
+                let is_it = |version: &&Arc<Version>| version.digest == digest && !version.is_freed();
+                match self.sources.tenants.owns(&document.owner, name) {
+                    true => named.versions().find(is_it).cloned(),
+                    false => document.owner.is_lent(name).then(|| named.live().filter(is_it).cloned())?,
+                }
+            },
+        );
         let found = found.ok_or_else(|| not_stored(digest))?;
         self.pinned(Kind::Rule, &found.name, &found.version, true).and_then(|stored| self.rule_at(&stored))
     }

@@ -4,12 +4,15 @@
 //! registry as they are, by what its owner's `trust` allows, and loads it onto the `shelf`.
 
 mod catalog;
+mod compiling;
 mod files;
 mod flows;
 mod folders;
+mod loaded;
 mod reloader;
 mod resolver;
 mod served;
+mod sharing;
 mod shelf;
 mod slot;
 mod sources;

@@ -86,6 +86,16 @@ impl Library {
         }
     }
 
+    /// The same for names that nobody has asked for, and so only while that unloads nothing of their owner's.
+    async fn warm_while_there_is_room(self: Arc<Self>, names: Vec<(Kind, String)>) {
+        for (kind, name) in names {
+            let purse = Arc::clone(&self.sources.tenants.owner_or_operator(&name).purse);
+            if purse.loaded() <= purse.share() / 2 {
+                self.refresh(kind, &name).await;
+            }
+        }
+    }
+
     fn filed_names(&self) -> Names {
         self.sources.filed().names().map(|(kind, name)| (kind, name.to_owned())).collect()
     }
@@ -194,7 +204,7 @@ async fn start(library: &Arc<Library>, pushed: Names, draining: &CancellationTok
     let (now, soon) = (first.len(), later.len());
     Arc::clone(library).warm(first).await;
     tracing::info!(now, soon, "loaded");
-    tokio::spawn(draining.clone().run_until_cancelled_owned(Arc::clone(library).warm(later)));
+    tokio::spawn(draining.clone().run_until_cancelled_owned(Arc::clone(library).warm_while_there_is_room(later)));
     let library = Arc::clone(library);
     tokio::spawn(draining.clone().run_until_cancelled_owned(async move {
         loop {

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use pointsman_base::{Error, ErrorKind, json};
+use pointsman_base::{Error, ErrorKind, json, room};
 
 use super::served::{Served, Trial};
 use super::sources::{Filed, Sources, Stamp};
@@ -21,6 +21,10 @@ pub(super) struct Resolver<'a> {
     pub(super) lacking: Vec<String>,
     /// A flow that is being pushed or released may name nothing that is removed.
     pub(super) is_vetting: bool,
+    /// What the flows that it has read take, parsed.
+    pub(super) read_bytes: usize,
+    /// The version that is being pushed.
+    pub(super) pushed: Option<&'a Version>,
     /// Why the first choice was passed over.
     pub(super) problem: Option<Error>,
     /// An object was missing, and may be put back with no change to the ledger.
@@ -40,6 +44,8 @@ impl<'a> Resolver<'a> {
             chosen,
             lacking: Vec::new(),
             is_vetting: false,
+            read_bytes: 0,
+            pushed: None,
             problem: None,
             is_worth_retrying: false,
         }
@@ -61,6 +67,9 @@ impl<'a> Resolver<'a> {
     /// `None` if it is refused for good, which is logged. What may pass must not make another version stand in.
     pub(super) fn unless_refused<T>(&mut self, what: &str, outcome: Result<T, Error>) -> Result<Option<T>, Error> {
         let Err(why) = outcome else { return outcome.map(Some) };
+        if room::is_void() {
+            return Err(why);
+        }
         self.sources.log_new_refusal(what, &why);
         if why.is_transient() {
             return Err(why);
@@ -138,9 +147,19 @@ impl<'a> Resolver<'a> {
         stored.cloned().ok_or_else(|| not_stored(&format!("{name}@{version}")))
     }
 
+    /// What release e5767cc stored needed no signature on its version, and goes on being served without one.
+    pub(super) fn holds_to_its_signature(&self, version: &Version) -> bool {
+        version.is_signed_whole || self.pushed.is_some_and(|pushed| std::ptr::eq(pushed, version))
+    }
+
     pub(super) fn rule_at(&mut self, version: &Version) -> Result<Served, Error> {
         let artifact = self.artifact(&version.digest)?;
-        self.accept(&version.name, Some(version.version.clone()), artifact)
+        let served = self.accept(&version.name, Some(version.version.clone()), artifact)?;
+        if self.holds_to_its_signature(version) {
+            let trust = self.sources.trust_of(&*self.sources.tenants.owner_of(&version.name)?);
+            trust.check_version(&version.version, &served.artifact)?;
+        }
+        Ok(served)
     }
 
     fn accept(&mut self, name: &str, version: Option<String>, artifact: Arc<Artifact>) -> Result<Served, Error> {

@@ -2,13 +2,16 @@
 
 use std::sync::{Arc, Mutex};
 
+use pointsman_base::room::Loan;
 use pointsman_store::Fault;
 use sha2::{Digest, Sha256};
 
+use crate::account::{MESSAGE_BYTES, bundle_label};
 use crate::artifacts::Artifact;
 use crate::jetstream::JetStream;
 use crate::lock::lock;
 use crate::registry::{Kind, Tally, TrialEntry};
+use crate::tenants::Tenant;
 
 /// One version of a rule, or of a flow with all that it uses.
 #[derive(Clone)]
@@ -21,6 +24,7 @@ pub(crate) struct Served {
     pub(super) rules: Vec<Arc<Artifact>>,
     /// The flows as they were pushed, held so that they outlive a registry that is lost.
     pub(super) _documents: Vec<Arc<Artifact>>,
+    pub(super) _copies: Option<Arc<Loan>>,
     /// Its own, and for a flow those of the names that it follows.
     pub(crate) trials: Vec<Arc<Trial>>,
 }
@@ -37,7 +41,7 @@ pub(crate) struct Trial {
 
 impl Served {
     pub(super) fn rule(version: Option<String>, artifact: Arc<Artifact>) -> Self {
-        Self { version, artifact, rules: Vec::new(), _documents: Vec::new(), trials: Vec::new() }
+        Self { version, artifact, rules: Vec::new(), _documents: Vec::new(), _copies: None, trials: Vec::new() }
     }
 
     /// The ids of the trials whose new version gets one call.
@@ -45,14 +49,36 @@ impl Served {
         self.trials.iter().filter(|trial| trial.takes(key)).map(|trial| trial.entry.id.clone()).collect()
     }
 
-    /// Puts a flow where any host finds it, for a durable run.
-    pub(crate) async fn upload(&self, jetstream: &JetStream) -> Result<(), Fault> {
-        let era = jetstream.known_facts().map(|facts| facts.objects_era.clone()).unwrap_or_default();
-        for artifact in self.rules.iter().chain([&self.artifact]) {
-            artifact.keep_uploaded(&jetstream.objects, &era).await?;
-        }
-        Ok(())
+    fn for_runs(&self) -> impl Iterator<Item = &Arc<Artifact>> {
+        self.rules.iter().chain([&self.artifact])
     }
+
+    /// The bytes that `upload` would store.
+    pub(crate) async fn lacking_bytes(&self, jetstream: &JetStream) -> Result<u64, Fault> {
+        let (era, mut bytes) = (objects_era(jetstream), 0);
+        for artifact in self.for_runs() {
+            bytes += if artifact.is_lacking(&jetstream.objects, &era).await? { stored_size(artifact) } else { 0 };
+        }
+        Ok(bytes)
+    }
+
+    /// Puts a flow where any host finds it, for a tenant's durable run. Returns the bytes that this stored.
+    pub(crate) async fn upload(&self, jetstream: &JetStream, tenant: &Tenant) -> Result<u64, Fault> {
+        let (era, label, mut bytes) = (objects_era(jetstream), bundle_label(tenant.name()), 0);
+        for artifact in self.for_runs() {
+            bytes +=
+                if artifact.keep_uploaded(&jetstream.objects, &era, &label).await? { stored_size(artifact) } else { 0 };
+        }
+        Ok(bytes)
+    }
+}
+
+fn objects_era(jetstream: &JetStream) -> String {
+    jetstream.known_facts().map(|facts| facts.objects_era.clone()).unwrap_or_default()
+}
+
+fn stored_size(artifact: &Artifact) -> u64 {
+    artifact.size + MESSAGE_BYTES
 }
 
 impl Trial {

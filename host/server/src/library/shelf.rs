@@ -3,22 +3,30 @@
 //! Tenants that have the same bytes share them here, so whether something may be served is asked before, never here.
 
 use std::collections::HashMap;
-use std::num::NonZeroUsize;
+
 use std::sync::{Arc, Mutex, Weak};
 
-use lru::LruCache;
-use pointsman_base::Error;
+use pointsman_base::room::{self, Loan, Purpose};
+use pointsman_base::{Error, json};
 use pointsman_flow::{Body, Plan, drafts};
-use pointsman_runner::LoadedFlow;
+use pointsman_runner::{LoadedFlow, hosting};
 use pointsman_sandbox::hosting::{for_stored_rules, load_stored, objection, options};
 use pointsman_sandbox::{Package, Rule, Sandbox, Source};
 use tokio::runtime::Handle;
 
+use super::compiling;
+use super::loaded::Loaded;
 use super::trust::Trust;
+use crate::account::{Evict, Memory, Purse, begin_load, check_may_load, current_purse, lasting_refusal};
 use crate::artifacts::{Artifact, FlowsFile};
-use crate::cores::elsewhere;
+
 use crate::lock::lock;
 use crate::registry::Registry;
+
+/// A message may quote a line of source, and is kept.
+const LONGEST_MESSAGE: usize = 8 << 10;
+/// Of one flow's broken nodes.
+const MOST_LOGGED: usize = 20;
 
 pub(crate) struct Shelf {
     /// As the host was given it, with its trusted keys.
@@ -27,36 +35,105 @@ pub(crate) struct Shelf {
     open: Sandbox,
     registry: Arc<Registry>,
     artifacts: Mutex<HashMap<String, Weak<Artifact>>>,
-    /// A refusal is kept too, as it may have cost minutes.
-    rules: Mutex<LruCache<String, Result<Rule, Error>>>,
-    flows: Mutex<LruCache<String, LoadedFlow>>,
+    loaded: Arc<AllLoaded>,
 }
 
-fn without_trust(sandbox: &Sandbox) -> Result<Sandbox, Error> {
+struct AllLoaded {
+    rules: Mutex<Loaded<Result<Rule, Refusal>>>,
+    flows: Mutex<Loaded<Result<Flow, Refusal>>>,
+}
+
+/// With the memory that it takes.
+pub(crate) type Flow = (LoadedFlow, usize);
+
+/// It is kept too, as it may have cost minutes.
+struct Refusal {
+    why: Error,
+    /// If it was only too large: for whose share of memory, and how large that was.
+    share: Option<(Arc<Purse>, usize)>,
+    _loan: Loan,
+}
+
+impl Evict for AllLoaded {
+    /// Flows go first, as they hold on to rules.
+    fn evict(&self, of: Option<&Purse>) -> bool {
+        let flow = lock(&self.flows).evict(of);
+        if flow.is_some() {
+            return true;
+        }
+        let rule = lock(&self.rules).evict(of);
+        rule.is_some()
+    }
+}
+
+/// Gives what is known under a digest, or else loads it and keeps what came of that, unless that may pass.
+fn known_or<T: Clone>(
+    all: &Mutex<Loaded<Result<T, Refusal>>>,
+    digest: &str,
+    load: impl FnOnce() -> Result<T, Error>,
+) -> Result<T, Error> {
+    let share = || current_purse().map(|purse| (Arc::clone(&purse), purse.share()));
+    let is_the_same =
+        |(purse, bytes): &(Arc<Purse>, usize)| share().is_some_and(|now| Arc::ptr_eq(&now.0, purse) && now.1 == *bytes);
+    match lock(all).get(digest) {
+        Some(Ok(known)) => return Ok(known.clone()),
+        Some(Err(known)) if known.share.as_ref().is_none_or(is_the_same) => return Err(known.why.clone()),
+        _ => {}
+    }
+    let outcome = load().map_err(|why| lasting_refusal().unwrap_or(why)).map_err(|mut why| {
+        why.message.truncate(why.message.floor_char_boundary(LONGEST_MESSAGE));
+        why
+    });
+    let refusal = |why: &Error, share| {
+        let loan = current_purse().map(|purse| purse.note_names(why.message.len())).unwrap_or_default();
+        Err(Refusal { why: why.clone(), share, _loan: loan })
+    };
+    let kept = match &outcome {
+        Err(why) if lasting_refusal().is_some() => refusal(why, share()),
+        _ if room::is_void() => return Err(Error::unavailable("the work was refused")),
+        Ok(loaded) => Ok(loaded.clone()),
+        Err(why) if why.is_transient() => return outcome,
+        Err(why) => refusal(why, None),
+    };
+    let _gone = lock(all).put(digest, kept);
+    outcome
+}
+
+/// About the memory that a bundle takes as a plan. A path takes far more than its text, wherever in a string it lies.
+fn size_of_plan(bundle: &[u8]) -> usize {
+    const PER_STEP: usize = 64;
+    2 * json::parsed_size(bundle) + PER_STEP * bundle.iter().filter(|byte| b".[,|&".contains(byte)).count()
+}
+
+fn without_trust(sandbox: &Sandbox, memory: &Arc<Memory>) -> Result<Sandbox, Error> {
     let mut options = options(sandbox).clone();
     options.trusted_keys.clear();
-    if let Some(compile) = options.compile_apart.take() {
-        // Each may take gigabytes.
-        let one_at_a_time = Mutex::new(());
-        options.compile_apart = Some(Arc::new(move |bytes| {
-            let _turn = lock(&one_at_a_time);
-            elsewhere(|| compile(bytes))
-        }));
-    }
+    compiling::take_turns(&mut options, memory);
     Ok(for_stored_rules(&Sandbox::with_options(options)?)?)
 }
 
 impl Shelf {
-    pub(super) fn new(sandbox: Sandbox, registry: &Arc<Registry>, capacity: usize) -> Result<Self, Error> {
-        let capacity = NonZeroUsize::new(capacity).unwrap_or(NonZeroUsize::MIN);
-        Ok(Self {
-            open: without_trust(&sandbox)?,
-            sandbox,
-            registry: Arc::clone(registry),
-            artifacts: Mutex::default(),
-            rules: LruCache::new(capacity).into(),
-            flows: LruCache::new(capacity).into(),
-        })
+    pub(super) fn new(
+        sandbox: Sandbox,
+        registry: &Arc<Registry>,
+        capacity: usize,
+        memory: &Arc<Memory>,
+    ) -> Result<Self, Error> {
+        let loaded = Arc::new(AllLoaded { rules: Loaded::new(capacity).into(), flows: Loaded::new(capacity).into() });
+        memory.evict_from(Arc::downgrade(&loaded) as _);
+        let (open, registry) = (without_trust(&sandbox, memory)?, Arc::clone(registry));
+        Ok(Self { open, sandbox, registry, artifacts: Mutex::default(), loaded })
+    }
+
+    /// Whether some name stands for it, or has it in its flow.
+    pub(crate) fn is_served(&self, digest: &str) -> bool {
+        lock(&self.artifacts).get(digest).is_some_and(|artifact| artifact.strong_count() > 0)
+    }
+
+    /// Unloads what was removed or replaced, once it is no longer used.
+    pub(crate) fn sweep(&self) {
+        let _flows = lock(&self.loaded.flows).sweep(|digest| self.is_served(digest));
+        let _rules = lock(&self.loaded.rules).sweep(|digest| self.is_served(digest));
     }
 
     /// Has both engines ready, which takes seconds where there is no cache.
@@ -65,13 +142,15 @@ impl Shelf {
     }
 
     pub(crate) fn loaded_rule(&self, artifact: &Artifact) -> Option<Rule> {
-        lock(&self.rules).get(&artifact.digest)?.as_ref().ok().cloned()
+        lock(&self.loaded.rules).get(&artifact.digest)?.as_ref().ok().cloned()
     }
 
     pub(crate) fn rule(&self, artifact: &Artifact) -> Result<Rule, Error> {
-        if let Some(known) = lock(&self.rules).get(&artifact.digest) {
-            return known.clone();
-        }
+        begin_load();
+        known_or(&self.loaded.rules, &artifact.digest, || self.load_rule(artifact))
+    }
+
+    fn load_rule(&self, artifact: &Artifact) -> Result<Rule, Error> {
         let bytes = artifact.bytes()?;
         let rule = load_stored(&self.open, &bytes).map_err(Error::from);
         if let Ok(rule) = &rule
@@ -80,18 +159,32 @@ impl Shelf {
             let name = rule.manifest().map(|manifest| &manifest.name);
             tracing::warn!(name, digest = artifact.digest, "its engine is outdated; rebuild it with `pointsman build`");
         }
-        if !rule.as_ref().is_err_and(Error::is_transient) {
-            lock(&self.rules).put(artifact.digest.clone(), rule.clone());
-        }
+
         rule
     }
 
     /// The flow that a bundle's digest names, with the very rules that it was bundled with.
     pub(crate) fn flow(&self, digest: &str) -> Result<LoadedFlow, Error> {
-        if let Some(flow) = lock(&self.flows).get(digest) {
-            return Ok(flow.clone());
-        }
-        let bundle = FlowsFile::decode(&self.bytes(digest)?)?;
+        self.measured_flow(digest).map(|(flow, _)| flow)
+    }
+
+    pub(crate) fn measured_flow(&self, digest: &str) -> Result<Flow, Error> {
+        // What is wrong with a flow may lie in what the store lacks for now, so only its size is remembered against it.
+        let mut failure = None;
+        let load = || self.load_flow(digest).map_err(|why| Error::unavailable(&failure.insert(why).message));
+        let known = known_or(&self.loaded.flows, digest, load);
+        known.map_err(|why| {
+            failure
+                .filter(|_| lasting_refusal().is_none())
+                .map_or(why.clone(), |first| Error::of(first.kind, why.message))
+        })
+    }
+
+    fn load_flow(&self, digest: &str) -> Result<Flow, Error> {
+        begin_load();
+        let bytes = self.bytes(digest)?;
+        let loan = room::borrow(size_of_plan(&bytes), Purpose::Loaded)?;
+        let bundle = FlowsFile::decode(&bytes)?;
         // It may come from a host that trusts more than this one.
         if !bundle.is_vouched_for {
             let trust = Trust::Hosts(&self.sandbox);
@@ -103,11 +196,14 @@ impl Shelf {
         // Whatever keeps a flow from loading is its own fault, unless it may pass.
         let flow = LoadedFlow::load(plan, &self.open, &mut package)
             .map_err(|why| if why.kind.is_transient() { why.into() } else { Error::input(why) })?;
-        for problem in flow.plan().flows().iter().flat_map(drafts::defects) {
+        let flow = hosting::holding(flow, loan);
+        // Some of its rules may have been loaded before.
+        let bytes = hosting::footprint(&flow);
+        check_may_load(bytes)?;
+        for problem in flow.plan().flows().iter().flat_map(drafts::defects).take(MOST_LOGGED) {
             tracing::warn!(flow = problem.flow, why = %problem, "a node will fail if a run gets to it");
         }
-        lock(&self.flows).put(digest.to_owned(), flow.clone());
-        Ok(flow)
+        Ok((flow, bytes))
     }
 
     /// Fails if a rule has a mistake that only one which is stored already may have.

@@ -50,6 +50,12 @@ impl Slot {
         lock(&self.finding)
     }
 
+    /// Its variants are worked out anew too, so that none holds on to a version that was removed.
+    pub(super) fn set(&self, finding: Finding) {
+        *self.finding() = Some(finding);
+        lock(&self.variants).retain(|_, variant| Arc::strong_count(variant) > 1);
+    }
+
     pub(super) fn served(&self) -> Option<Result<Arc<Served>, Error>> {
         self.finding().as_ref().map(|finding| finding.served.clone())
     }

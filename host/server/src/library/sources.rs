@@ -10,6 +10,7 @@ use pointsman_wire::Connections;
 
 use super::shelf::Shelf;
 use super::trust::Trust;
+use crate::account::Stores;
 use crate::artifacts::Artifact;
 use crate::lock::lock;
 use crate::metrics::Metrics;
@@ -44,6 +45,7 @@ pub(crate) struct Sources {
     pub(crate) shelf: Shelf,
     pub(crate) counts: Mutex<Counts>,
     pub(super) registry: Arc<Registry>,
+    pub(super) stores: Arc<Stores>,
     pub(super) tenants: Arc<Tenants>,
     pub(super) connections: Option<Connections>,
     pub(super) metrics: Arc<Metrics>,

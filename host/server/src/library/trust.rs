@@ -1,6 +1,6 @@
 //! Who may supply a rule or a flow. A tenant that has keys goes by those, and all others by the host's.
 
-use pointsman_base::{Error, ErrorKind};
+use pointsman_base::{Error, ErrorKind, Setting};
 use pointsman_flow::Flow;
 use pointsman_hooks::source_of;
 use pointsman_sandbox::hosting::{is_of_the_palette, options};
@@ -66,6 +66,31 @@ impl Trust<'_> {
             Some(name) => Err(refusal(format!("it is signed as `{signed}`, and cannot be served as `{name}`"))),
             None => Ok(()),
         }
+    }
+
+    /// A package that needs a signature is pushed only under the version that was signed. Blocks.
+    pub(super) fn check_version(&self, version: &str, artifact: &Artifact) -> Result<(), Error> {
+        if !artifact.is_package || self.keys().is_empty() {
+            return Ok(());
+        }
+        let bytes = artifact.bytes()?;
+        let package = Package::read(&bytes)?;
+        let signed = package.manifest().map(|manifest| manifest.version.as_str()).filter(|signed| *signed != version);
+        match signed.filter(|_| package.check_trust(self.keys()).is_ok()) {
+            Some(signed) => {
+                Err(refusal(format!("it is signed as version `{signed}`, and cannot be pushed as `{version}`")))
+            }
+            None => Ok(()),
+        }
+    }
+
+    /// A flow's wiring decides as much as source does, so one that is pushed needs a signature wherever source would.
+    pub(super) fn check_pushed_flow(&self, signer: Option<PublicKey>) -> Result<(), Error> {
+        if matches!(self, Self::Tenants(_)) || self.check_source().is_ok() || self.check_signer("flow", signer).is_ok()
+        {
+            return Ok(());
+        }
+        Err(refusal(format!("the flow, with its version, is not signed by a trusted key ({})", Setting::TrustedKeys)))
     }
 
     /// Returns whether a trusted key signed it, which vouches for its source and for the packages that it names by digest.

@@ -1,9 +1,10 @@
 //! Whether this host would serve a version, asked before it is pushed or released.
 
 use std::sync::Arc;
+use std::sync::atomic::Ordering;
 
 use async_nats::Message;
-use bytesize::ByteSize;
+
 use futures_util::StreamExt;
 use pointsman_base::{Error, ErrorKind, unique_id};
 use tokio_util::sync::CancellationToken;
@@ -11,42 +12,53 @@ use tokio_util::sync::CancellationToken;
 use super::catalog::Library;
 use super::resolver::Resolver;
 use super::sources::Sources;
+use crate::account::Stakes;
 use crate::bus::Bus;
-use crate::registry::{ASK_HOSTS, ENTRY_BYTES, Kind, Question, SAY_EVERY, Said, Version};
+use crate::registry::{ASK_HOSTS, ENTRY_BYTES, Kind, Question, SAY_EVERY, Said, Version, domain_of};
+use crate::usage::Of;
+
+/// A tenant's pushes have one series in the metrics, so that they take none from its calls.
+const ALL_NAMES: &str = "(all)";
 
 impl Library {
     /// Gives notes for whoever pushes it. Its bytes must be on the shelf, or in the object store.
-    pub(crate) async fn may_push(self: &Arc<Self>, version: &Version) -> Result<Vec<String>, Error> {
+    pub(crate) async fn may_push(
+        self: &Arc<Self>,
+        version: &Version,
+        abandoned: CancellationToken,
+    ) -> Result<Vec<String>, Error> {
         self.follow_registry().await?;
-        self.check_storage(version)?;
-        self.vet(version, true).await
+        let owner = self.sources.tenants.owner_of(&version.name)?;
+        self.sources.stores.check_push(&owner, version.bytes + ENTRY_BYTES).await?;
+        self.vet(version, true, abandoned).await
     }
 
     pub(crate) async fn may_release(self: &Arc<Self>, version: &Version) -> Result<Vec<String>, Error> {
         self.follow_registry().await?;
-        self.vet(version, false).await
+        self.vet(version, false, CancellationToken::new()).await
     }
 
-    /// What is removed makes room at once, though it is freed later. There may be one quota's worth of that.
-    fn check_storage(&self, version: &Version) -> Result<(), Error> {
+    /// Its owner pays for what that compiles, whatever the verdict.
+    async fn vet(
+        self: &Arc<Self>,
+        version: &Version,
+        is_new: bool,
+        abandoned: CancellationToken,
+    ) -> Result<Vec<String>, Error> {
         let owner = self.sources.tenants.owner_of(&version.name)?;
-        let Some(limit) = owner.terms().storage else { return Ok(()) };
-        let held = self.sources.registry.ledger().held_below(&owner.prefix);
-        let used = held.kept + held.lingering.saturating_sub(limit);
-        let needed = version.bytes + ENTRY_BYTES;
-        let [used_size, limit_size, needed_size] = [used, limit, needed].map(ByteSize);
-        let what = format_args!("has used {used_size} of its {limit_size}, and this needs {needed_size}");
-        if used.saturating_add(needed) <= limit { Ok(()) } else { Err(owner.over_quota(what, "storage")) }
-    }
-
-    async fn vet(self: &Arc<Self>, version: &Version, is_new: bool) -> Result<Vec<String>, Error> {
-        let own = version.clone();
-        self.load(&version.name, move |sources| vet(sources, &own, is_new)).await
+        owner.check_push_fuel()?;
+        let (own, work) = (version.clone(), owner.push_work(abandoned));
+        let verdict =
+            self.load(&version.name, Stakes::Push(Arc::clone(&work)), move |sources| vet(sources, &own, is_new)).await;
+        let fuel = work.fuel.load(Ordering::Relaxed);
+        owner.charge_push(fuel);
+        self.sources.metrics.usages.of(&owner, Of::Push, ALL_NAMES).add_fuel(fuel);
+        verdict
     }
 
     async fn answer(self: &Arc<Self>, question: Option<Question>) -> Result<Vec<String>, Error> {
         let answer = match question {
-            Some(Question::MayPush(version)) => self.may_push(&version).await,
+            Some(Question::MayPush(version)) => self.may_push(&version, CancellationToken::new()).await,
             Some(Question::MayRelease(version)) => self.may_release(&version).await,
             Some(Question::Changed(kind, name)) => self.take_up(kind, &name).await.map(|()| Vec::new()),
             None => self.follow_registry().await.map(|()| Vec::new()),
@@ -63,6 +75,7 @@ impl Library {
 fn vet(sources: &Sources, version: &Version, is_new: bool) -> Result<Vec<String>, Error> {
     let mut resolver = Resolver::new(sources, &[]);
     resolver.is_vetting = true;
+    resolver.pushed = is_new.then_some(version);
     let served = resolver.at(version);
     let Version { kind, name, .. } = version;
     if let (Ok(served), true) = (&served, is_new) {
@@ -106,6 +119,11 @@ pub(crate) async fn listen_for_questions(
 }
 
 async fn reply(library: Arc<Library>, bus: Bus, message: Message) {
+    // A host in another JetStream domain has another registry.
+    let is_ours = domain_of(&message).is_none_or(|domain| library.sources.registry.jetstream.api.is_in_domain(domain));
+    if !is_ours {
+        return;
+    }
     let inbox = message.reply.filter(|inbox| bus.may_reply_to(inbox));
     let by = unique_id();
     let say = async |verdict| {

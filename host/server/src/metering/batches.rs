@@ -5,6 +5,7 @@ use std::collections::HashMap;
 use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
+use pointsman_base::room::Loan;
 use tokio_util::task::TaskTracker;
 
 use crate::cores::Cores;
@@ -18,12 +19,14 @@ const BYTES_PER_PIECE: usize = 512;
 
 type Handler<T> = Box<dyn Fn(&Tenant, &[T]) + Send + Sync>;
 
+type Room = (Share, Loan);
+
 pub(super) struct Batches<T> {
     lane: &'static str,
     handle: Handler<T>,
     room: Arc<Shares>,
     /// By tenant. One that is here has a task that takes them.
-    waiting: Mutex<HashMap<String, Vec<(T, Share)>>>,
+    waiting: Mutex<HashMap<String, Vec<(T, Room)>>>,
     cores: Arc<Cores>,
     work: TaskTracker,
 }
@@ -37,7 +40,8 @@ impl<T: Send + 'static> Batches<T> {
     /// False if there is no room for so many bytes.
     pub(super) fn add(self: &Arc<Self>, tenant: &Arc<Tenant>, bytes: usize, piece: impl FnOnce() -> T) -> bool {
         let Some(room) = self.room.take(&tenant.prefix, bytes + BYTES_PER_PIECE) else { return false };
-        let piece = (piece(), room);
+        let Ok(loan) = tenant.purse.lend(bytes + BYTES_PER_PIECE) else { return false };
+        let piece = (piece(), (room, loan));
         let mut waiting = lock(&self.waiting);
         if let Some(batch) = waiting.get_mut(&tenant.prefix) {
             batch.push(piece);
@@ -62,7 +66,7 @@ impl<T: Send + 'static> Batches<T> {
         }
     }
 
-    fn take(&self, tenant: &Tenant) -> Option<Vec<(T, Share)>> {
+    fn take(&self, tenant: &Tenant) -> Option<Vec<(T, Room)>> {
         let mut waiting = lock(&self.waiting);
         let batch = std::mem::take(waiting.get_mut(&tenant.prefix)?);
         if batch.is_empty() {

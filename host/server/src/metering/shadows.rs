@@ -4,7 +4,7 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::{Duration, Instant};
 
-use pointsman_base::{ErrorKind, json, pace};
+use pointsman_base::{ErrorKind, json, pace, room};
 use pointsman_flow::EXCEPTION;
 use pointsman_flow::run::Answer;
 use pointsman_sandbox::{ContextReader, Lookup};
@@ -72,13 +72,14 @@ pub(super) fn run_all(library: &Library, usages: &Usages, tenant: &Tenant, batch
             pace::give_way();
         }
         let (old, new) = (&shadowed.call.outcome, run(library, usages, tenant, shadowed));
+        let compared = new.map(|new| (is_same(old, &new), new)).filter(|_| !room::is_void());
         let mut counts = lock(&shadowed.trial.counts);
-        let Some(new) = new else {
+        let Some((is_same, new)) = compared else {
             counts.skipped += 1;
             continue;
         };
         counts.trial.count(new.is_err());
-        if !is_same(old, &new) {
+        if !is_same {
             counts.different += 1;
             if let Some((old, new)) = tags_of(old).zip(tags_of(&new)) {
                 counts.note(Difference { old, new, calls: 1 });
@@ -89,7 +90,7 @@ pub(super) fn run_all(library: &Library, usages: &Usages, tenant: &Tenant, batch
 
 /// `None` if it is skipped.
 fn run(library: &Library, usages: &Usages, tenant: &Tenant, shadowed: &Shadowed) -> Option<Result<Answer, ErrorKind>> {
-    (shadowed.since.elapsed() < LONGEST_WAIT && tenant.has_shadow_fuel()).then_some(())?;
+    (shadowed.since.elapsed() < LONGEST_WAIT && tenant.has_shadow_fuel() && !room::is_void()).then_some(())?;
     let rule = library.shelf().rule(&shadowed.trial.new.artifact).ok()?;
     let (given, terms, context) = (shadowed.call.given(), tenant.terms(), Arc::<Gone>::default());
     let mut call = given.call().limits(&terms.limits);

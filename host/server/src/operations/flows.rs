@@ -4,6 +4,8 @@ use std::collections::BTreeSet;
 use std::sync::Arc;
 use std::time::Duration;
 
+use bytesize::ByteSize;
+use pointsman_base::room::{self, Loan};
 use pointsman_base::{Error, ErrorKind, json};
 use pointsman_flow::peers::Signal;
 use pointsman_flow::subject;
@@ -11,9 +13,10 @@ use pointsman_store::{Listing, Naming, Streams, Submission};
 use serde_json::{Value, json};
 
 use super::request::{Addressed, Headers, Payload, Trace};
+use crate::account::take_needed;
 use crate::backend::Backend;
 use crate::durable::{self, RunPage, RunQuery};
-use crate::jetstream::error_of;
+
 use crate::metering::Party;
 use crate::runs::{self, Origin, RunResult};
 use crate::shared::Shared;
@@ -60,16 +63,29 @@ pub(crate) async fn submit(
     let pid = settings.pid.clone();
     let (own, digest) = (Arc::clone(host), flow.artifact.digest.clone());
     let origin = Origin { bundle: Some(digest.clone()), version: flow.version.clone(), ..Origin::of(&tenant) };
+    let purse = Arc::clone(&tenant.purse);
     let write_out = move || {
-        let context = read_context(context.as_ref())?;
+        let (flow, flow_bytes) = own.library.shelf().measured_flow(&digest)?;
+        let text = context.as_ref();
+        // A run that could never start is refused, not accepted and then failed. It will have its context parsed, and
+        // as text in its journal, a checkpoint and its result.
+        let needed = flow_bytes + json::parsed_size(text) + 4 * text.len();
+        if needed > purse.share() / 4 * 3 {
+            return Err(purse.refusal(format_args!("has a run that needs {} by itself", ByteSize(needed as u64))));
+        }
+        let context = read_context(text)?;
+        let mut loan = take_needed();
+        room::need(|| text.len())?;
         let body = origin.submission(&context, &settings);
-        // A run that could never start is refused, not accepted and then failed.
-        own.library.shelf().flow(&digest)?.start(context, settings).map(|_| body).map_err(Error::input)
+        flow.start(context, settings).map_err(Error::input)?;
+        loan.add(take_needed());
+        loan.shrink_to(body.len());
+        Ok((body, loan))
     };
     // Not in the lane of its runs, whose backlog is what the queue is for.
-    let body = host.cores.run(tenant.lane(&format!("submit {name}")), write_out).await?;
-    flow.upload(&host.jetstream).await.map_err(error_of)?;
-    durable::accept(host, &facts, &tenant, Submission { pid: &pid, flow: &name, naming, body: &body }).await?;
+    let (body, _loan) = host.cores.run(tenant.lane(&format!("submit {name}")), write_out).await?;
+    durable::accept(host, &facts, (&tenant, Some(&flow)), Submission { pid: &pid, flow: &name, naming, body: &body })
+        .await?;
     Ok(pid)
 }
 
@@ -104,7 +120,7 @@ pub(crate) async fn submit_for_backend(
         Ok(facts) => {
             let body = Origin { backend: Some(backend), ..Origin::of(&tenant) }.submission(&Value::Null, &settings);
             let submission = Submission { pid: &pid, flow: &flow, naming: Naming::Reusable, body: &body };
-            return durable::accept(host, &facts, &tenant, submission).await.map(|()| pid);
+            return durable::accept(host, &facts, (&tenant, None), submission).await.map(|()| pid);
         }
         Err(why) if why.kind != ErrorKind::NoJetStream => return Err(why),
         Err(_) => {}
@@ -117,7 +133,9 @@ pub(crate) async fn submit_for_backend(
         let start = || runs::start_for_backend(&host, &tenant, &backend, settings.clone());
         match runs::until_set_up(&host, &listed, start).await {
             Ok((_, working)) => runs::in_memory(&host, listed, working, Some(&backend)).await,
-            Err(why) => runs::in_memory(&host, listed, runs::stand_in(&host, &flow, &settings, &why)?, None).await,
+            Err(why) => {
+                runs::in_memory(&host, listed, runs::stand_in(&host, &flow, &settings, &why.into_stop())?, None).await
+            }
         }
     });
     Ok(pid)
@@ -129,8 +147,8 @@ fn check_may_name(caller: &Tenant, pid: &str) -> Result<(), Error> {
     pid.starts_with(&caller.prefix).then_some(()).ok_or_else(|| durable::not_stored(pid))
 }
 
-/// As JSON, of at most `largest` bytes.
-pub(crate) async fn status(host: &Shared, caller: &Tenant, pid: &str, largest: usize) -> Result<String, Error> {
+/// As JSON, of at most `largest` bytes, with the loan for that.
+pub(crate) async fn status(host: &Shared, caller: &Tenant, pid: &str, largest: usize) -> Result<(String, Loan), Error> {
     check_may_name(caller, pid)?;
     durable::status(host, pid, largest).await
 }

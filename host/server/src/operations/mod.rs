@@ -4,8 +4,11 @@ mod flows;
 mod registry;
 mod request;
 mod rules;
+mod usage;
 
 pub(crate) use flows::{list, list_runs, run_flow, signal, status, stop, submit, submit_for_backend};
 pub(crate) use registry::{Managed, download, list_names, push, release, remove, rollback};
-pub(crate) use request::{Addressed, Headers};
+pub(crate) use request::{Addressed, Headers, TENANT};
 pub(crate) use rules::{Decided, Question, Want, decide};
+
+pub(crate) use usage::statements;

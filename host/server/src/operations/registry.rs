@@ -2,8 +2,11 @@
 
 use std::sync::Arc;
 
+use pointsman_base::room::{self, Loan};
 use pointsman_base::{Error, json};
 use pointsman_flow::subject;
+
+use tokio_util::sync::CancellationToken;
 
 use super::request::Payload;
 use crate::registry::{Changed, Kind, Listing, Pushed, Release, Storage, Upload, tell_hosts};
@@ -38,17 +41,21 @@ async fn spread_change(host: &Shared, changed: Changed) -> Result<Changed, Error
     Ok(changed)
 }
 
-/// `body` is an `Upload`.
+/// `body` is an `Upload`. Nothing more is compiled for it once `abandoned` is cancelled.
 pub(crate) async fn push(
     host: &Arc<Shared>,
     Managed { name, .. }: Managed,
     body: impl Payload,
+    abandoned: CancellationToken,
 ) -> Result<Pushed, Error> {
     let owner = host.tenants.owner_of(&name)?;
     host.jetstream.facts().await?;
-    let turn = owner.transfers.lock().await;
+    let left = || Error::unavailable("the client has left");
+    let turn = abandoned.run_until_cancelled(owner.transfers.lock()).await.ok_or_else(left)?;
     let own = Arc::clone(host);
     let open = move || {
+        // A flow is read twice and checked, and a package decoded.
+        room::need(|| 2 * json::parsed_size(body.as_ref()) + body.as_ref().len())?;
         let upload: Upload = json::parse(str::from_utf8(body.as_ref()).map_err(Error::input)?)?;
         let mut parcel = upload.open(&name)?;
         // So that it is vetted before anything is stored.
@@ -56,7 +63,7 @@ pub(crate) async fn push(
         Ok(parcel)
     };
     let parcel = host.cores.run(owner.lane("reading an upload"), open).await?;
-    let pushed = host.registry.push(&parcel, host.library.may_push(&parcel.entry)).await?;
+    let pushed = host.registry.push(&parcel, host.library.may_push(&parcel.entry, abandoned)).await?;
     drop(turn);
     spread(host, parcel.entry.kind, &pushed.name).await;
     Ok(pushed)
@@ -91,11 +98,15 @@ pub(crate) async fn download(
     host: &Shared,
     Managed { name, kind }: Managed,
     version: Option<&str>,
-) -> Result<Upload, Error> {
+) -> Result<(Upload, Loan), Error> {
     host.jetstream.facts().await?;
     let owner = host.tenants.owner_or_operator(&name);
     let _turn = owner.transfers.lock().await;
-    host.registry.download(&name, kind, version).await
+    let mut loan = Loan::default();
+    // It is read, and written in base64.
+    let make_room = |bytes: usize| owner.purse.admit(5 * bytes / 2).map(|more| loan.add(more));
+    let upload = host.registry.download(&name, kind, version, make_room).await?;
+    Ok((upload, loan))
 }
 
 /// All that is the caller's, or one name.
@@ -106,12 +117,15 @@ pub(crate) async fn list_names(
 ) -> Result<Listing, Error> {
     host.jetstream.facts().await?;
     host.library.follow_registry().await?;
+    host.stores.freshen(caller).await;
     let (own, owner) = (Arc::clone(host), Arc::clone(caller));
     let list = move || {
         let mut listing = own.registry.list(&owner.prefix, only.as_ref().map(|only| only.name.as_str()))?;
         listing.names.iter_mut().for_each(|listed| listed.problem = own.library.problem(listed.kind, &listed.name));
-        let storage =
-            |_| Storage { used: own.registry.ledger().held_below(&owner.prefix).kept, limit: owner.terms().storage };
+        let storage = |_| {
+            own.stores.read_ledger(&owner);
+            Storage { used: own.stores.parts(&owner).all(), limit: Some(own.stores.limit(&owner)) }
+        };
         Ok(Listing { storage: owner.name().map(storage), ..listing })
     };
     host.cores.answer(caller.lane("listing names"), list).await

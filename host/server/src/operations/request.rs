@@ -12,7 +12,7 @@ use crate::runs;
 use crate::shared::Shared;
 use crate::tenants::Tenant;
 
-const TENANT: &str = "tenant";
+pub(crate) const TENANT: &str = "tenant";
 const TRACE_PARENT: &str = "traceparent";
 const TRACE_STATE: &str = "tracestate";
 const LONGEST_TRACE_HEADER: usize = 512;
@@ -37,6 +37,8 @@ pub(crate) struct Addressed {
     version: Option<String>,
     key: Option<Vec<u8>>,
     trace: Trace,
+    /// A run waits for its tenant's fuel before it calls, and must not be failed for it then.
+    is_from_a_run: bool,
 }
 
 /// W3C's trace context, as headers.
@@ -82,14 +84,38 @@ impl Addressed {
         name: &str,
         headers: &impl Headers,
     ) -> Result<Self, Error> {
+        let request = Self::read(host, caller, kind, name, headers)?;
+        request.check_fuel().map(|()| request)
+    }
+
+    /// For a shared rule that a tenant's run calls as a service.
+    pub(crate) fn from_a_run(
+        host: &Shared,
+        tenant: &Arc<Tenant>,
+        name: &str,
+        headers: &impl Headers,
+    ) -> Result<Self, Error> {
+        Ok(Self { is_from_a_run: true, ..Self::read(host, tenant, Kind::Rule, name, headers)? })
+    }
+
+    pub(super) fn check_fuel(&self) -> Result<(), Error> {
+        if self.is_from_a_run { Ok(()) } else { self.tenant.check_fuel() }
+    }
+
+    fn read(
+        host: &Shared,
+        caller: &Arc<Tenant>,
+        kind: Kind,
+        name: &str,
+        headers: &impl Headers,
+    ) -> Result<Self, Error> {
         subject::check_plain(name)?;
         let tenant = host.tenants.payer(caller, name)?;
         let version = headers.value("pointsman-version").map(|version| String::from_utf8_lossy(version).into_owned());
         let key = headers.value("pointsman-key").map(<[u8]>::to_vec);
         version.as_deref().map_or(Ok(()), check_version)?;
-        tenant.check_fuel()?;
         let trace = if kind == Kind::Flow { Trace::of(headers) } else { Trace::default() };
-        Ok(Self { tenant, kind, name: name.to_owned(), version, key, trace })
+        Ok(Self { tenant, kind, name: name.to_owned(), version, key, trace, is_from_a_run: false })
     }
 
     pub(super) async fn pick(&self, host: &Shared) -> Result<Picked, Error> {

@@ -89,14 +89,14 @@ pub(crate) async fn decide(
     };
     if is_calm
         && payload.as_ref().len() <= QUICK_BYTES
-        && let Some(decided) = host.cores.try_here(lane, quickly)
+        && let Some(decided) = host.cores.try_here(lane.clone(), quickly)
     {
         return Ok(decided);
     }
     let own = Arc::clone(host);
     let decide = move || {
         // Those that waited before it may have used what was left.
-        request.tenant.check_fuel()?;
+        request.check_fuel()?;
         let question = read(payload.as_ref())?;
         evaluate(&own, &request, (&picked, &own.library.shelf().rule(&picked.served.artifact)?), &question, None)
     };
@@ -124,7 +124,9 @@ fn evaluate(
     let terms = request.tenant.terms();
     let started = Instant::now();
     let evaluation = given.ask(rule, &given.call().limits(&terms.limits).ceilings(ceilings));
-    if let (Err(why), Some(_)) = (&evaluation.outcome, only_fuel) {
+    if let Err(why) = &evaluation.outcome
+        && only_fuel.is_some()
+    {
         return Err(why.clone().into());
     }
     host.metering.called((&request.tenant, &request.name), (picked, rule), given, &evaluation, started.elapsed());

@@ -143,7 +143,7 @@ impl Registry {
     pub(super) async fn upload(&self, parcel: &Parcel) -> Result<Vec<String>, Error> {
         let mut added = Vec::new();
         for artifact in &parcel.artifacts {
-            let is_new = artifact.upload(&self.jetstream.objects).await.map_err(error_of)?;
+            let is_new = artifact.upload(&self.jetstream.objects, None).await.map_err(error_of)?;
             added.extend(is_new.then(|| artifact.digest.clone()));
         }
         Ok(added)

@@ -101,6 +101,9 @@ impl Registry {
 
     /// Frees those of them that have none of the digests that unfinished runs need.
     pub(crate) async fn free(&self, unneeded: &[Arc<Version>], in_runs: &HashSet<String>) -> Result<(), Error> {
+        if unneeded.is_empty() {
+            return Ok(());
+        }
         let needs = self.needs("").await?;
         for version in unneeded.iter().filter(|version| !needs.users.contains_key(&key(version))) {
             let mut objects = self.uses_if_known(version).await?.packages;
@@ -132,7 +135,7 @@ impl Registry {
         };
         let is_needed = self.ledger().below("").any(|(.., named)| named.stored().any(has_it));
         if let Some(copy) = copy.filter(|_| is_needed || !is_sure) {
-            copy.upload(&self.jetstream.objects).await.map_err(error_of)?;
+            copy.upload(&self.jetstream.objects, None).await.map_err(error_of)?;
         }
         Ok(())
     }

@@ -49,6 +49,9 @@ pub(crate) struct Version {
     /// A flow's, in base64. A package holds its own.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub(crate) signature: Option<String>,
+    /// Whether it is served under trusted keys only with a signature on its version too. Release e5767cc asked for none.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub(crate) is_signed_whole: bool,
     /// A flow's. Format 1 did not say.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub(crate) uses: Option<Uses>,
@@ -174,6 +177,9 @@ pub(super) fn subject_of(what: &str, kind: Kind, name: &str) -> String {
 }
 
 impl Uses {
+    pub(super) fn count(&self) -> usize {
+        self.packages.len() + self.rules.len() + self.flows.len()
+    }
     pub(super) fn of(flow: &Flow, packages: BTreeSet<String>) -> Self {
         let rules = named_rules(flow).filter(|name| !packages.contains(*name)).map(str::to_owned).collect();
         Self { packages, rules, flows: flow.references().into_iter().map(str::to_owned).collect() }

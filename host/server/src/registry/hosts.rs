@@ -6,7 +6,7 @@
 use std::collections::HashMap;
 use std::time::Duration;
 
-use async_nats::Client;
+use async_nats::{Client, HeaderMap, Message};
 use futures_util::StreamExt;
 use pointsman_base::{Error, ErrorKind};
 use serde::{Deserialize, Serialize};
@@ -20,6 +20,13 @@ pub(crate) const SAY_EVERY: Duration = Duration::from_secs(1);
 const SILENT_AFTER: Duration = Duration::from_secs(3);
 /// A host that takes longer to load a change serves what it had until then.
 const WAIT_FOR_CHANGE: Duration = Duration::from_secs(5);
+
+const DOMAIN: &str = "Pointsman-Domain";
+
+/// The JetStream domain of the registry that a question is about, if it says.
+pub(crate) fn domain_of(question: &Message) -> Option<&str> {
+    Some(question.headers.as_ref()?.get(DOMAIN)?.as_str())
+}
 
 #[derive(Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
@@ -39,10 +46,20 @@ pub(crate) struct Said {
 }
 
 /// Their notes, or the first refusal.
-pub(super) async fn ask_hosts(client: &Client, inbox: String, question: &Question) -> Result<Vec<String>, Error> {
+pub(super) async fn ask_hosts(
+    client: &Client,
+    inbox: String,
+    question: &Question,
+    domain: Option<String>,
+) -> Result<Vec<String>, Error> {
+    let mut headers = HeaderMap::new();
+    domain.into_iter().for_each(|domain| headers.insert(DOMAIN, domain));
     let mut replies = client.subscribe(inbox.clone()).await.map_err(Error::unavailable)?;
     let question = serde_json::to_vec(question).map_err(Error::input)?;
-    client.publish_with_reply(ASK_HOSTS, inbox, question.into()).await.map_err(Error::unavailable)?;
+    client
+        .publish_with_reply_and_headers(ASK_HOSTS, inbox, headers, question.into())
+        .await
+        .map_err(Error::unavailable)?;
     let mut notes = Vec::new();
     let mut at_work = HashMap::new();
     let mut deadline = Instant::now() + SILENT_AFTER;
@@ -67,5 +84,5 @@ pub(super) async fn ask_hosts(client: &Client, inbox: String, question: &Questio
 
 /// Returns once they serve the name as it now stands, or after some seconds.
 pub(crate) async fn tell_hosts(client: &Client, inbox: String, kind: Kind, name: &str) {
-    _ = timeout(WAIT_FOR_CHANGE, ask_hosts(client, inbox, &Question::Changed(kind, name.to_owned()))).await;
+    _ = timeout(WAIT_FOR_CHANGE, ask_hosts(client, inbox, &Question::Changed(kind, name.to_owned()), None)).await;
 }

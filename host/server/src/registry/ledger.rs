@@ -1,15 +1,20 @@
 //! What the registry's entries add up to. Whoever has read the same entries comes to the same.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::{BTreeMap, BTreeSet, HashSet};
 use std::ops::Bound;
 use std::sync::Arc;
 
 use pointsman_base::{Error, ErrorKind};
 
-use super::entries::{Entry, FORMAT, Kind, ReleaseEntry, Removed, TallyEntry, TrialEntry, Version};
+use super::entries::{Entry, FORMAT, Kind, ReleaseEntry, Removed, TallyEntry, TrialEntry, Uses, Version};
 
 /// What an entry counts towards its tenant's storage, even once it is freed.
 pub(crate) const ENTRY_BYTES: u64 = 512;
+
+/// About the memory that a host takes for an entry, for a name that it serves, and for each name that a flow uses.
+const ENTRY_MEMORY: usize = 768;
+const NAME_MEMORY: usize = 2 << 10;
+const USE_MEMORY: usize = 256;
 
 #[derive(Default)]
 pub(crate) struct Ledger {
@@ -42,6 +47,8 @@ pub(crate) struct Held {
     pub(crate) kept: u64,
     /// Removed, and not yet freed.
     pub(crate) lingering: u64,
+    /// What a host takes to know of them.
+    pub(crate) memory: usize,
 }
 
 impl Named {
@@ -130,9 +137,11 @@ impl Ledger {
     }
 
     pub(crate) fn held_below(&self, prefix: &str) -> Held {
-        let mut held = Held::default();
+        let names = self.below(prefix).filter(|(.., named)| named.stored().next().is_some()).count();
+        let mut held = Held { memory: NAME_MEMORY * names, ..Held::default() };
         for version in self.below(prefix).flat_map(|(.., named)| named.versions()) {
             held.kept += ENTRY_BYTES;
+            held.memory += ENTRY_MEMORY + USE_MEMORY * version.uses.as_ref().map_or(0, Uses::count);
             match version.removed {
                 None => held.kept += version.bytes,
                 Some(Removed::Freed) => {}
@@ -140,6 +149,17 @@ impl Ledger {
             }
         }
         held
+    }
+
+    /// Of the objects that versions have, or name, until they are freed.
+    pub(crate) fn digests(&self) -> HashSet<String> {
+        let versions = self.below("").flat_map(|(.., named)| named.versions()).filter(|version| !version.is_freed());
+        let mut digests = HashSet::new();
+        for version in versions {
+            let used = version.uses.iter().flat_map(|uses| uses.packages.iter().chain(&uses.rules));
+            digests.extend(used.chain([&version.digest]).filter(|name| name.starts_with("sha256:")).cloned());
+        }
+        digests
     }
 
     /// The rule or the flow that has a stored version under this name.

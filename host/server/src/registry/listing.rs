@@ -21,12 +21,12 @@ pub struct Listing {
     pub storage: Option<Storage>,
 }
 
-/// What a tenant has in the registry.
+/// What a tenant has in JetStream: its versions, runs and results.
 #[derive(Debug, Serialize, Deserialize, ToSchema)]
 pub struct Storage {
     /// In bytes.
     pub used: u64,
-    /// Its quota, if it has one.
+    /// Its share. Release e5767cc gave none unless one was set.
     pub limit: Option<u64>,
 }
 

@@ -6,7 +6,7 @@ use std::time::SystemTime;
 use base64::prelude::{BASE64_STANDARD, Engine};
 use pointsman_base::{Error, ErrorKind};
 use pointsman_sandbox::Package;
-use pointsman_sandbox::hosting::{flows_signer, short_digest};
+use pointsman_sandbox::hosting::{digest_of, earlier_flows_signer, flows_signer, short_digest};
 
 use super::entries::{FORMAT, Kind, Uses, Version, check_name, check_version};
 use crate::artifacts::{Artifact, FlowsFile};
@@ -34,6 +34,7 @@ impl Parcel {
             pushed_at: Some(humantime::format_rfc3339_seconds(SystemTime::now()).to_string()),
             signer: None,
             signature: None,
+            is_signed_whole: true,
             uses: None,
             removed: None,
         };
@@ -58,9 +59,16 @@ impl Parcel {
     ) -> Result<Self, Error> {
         let flow = FlowsFile::decode(&stored)?.flows.pop().filter(|flow| flow.uuid == name);
         let flow = flow.ok_or_else(|| Error::input(format!("the flow's `uuid` must be `{name}`")))?;
-        let altered = || Error::of(ErrorKind::Component, "the flow's signature does not hold");
-        let signer = signature.map(|signature| flows_signer(signature, &stored).ok_or_else(altered)).transpose()?;
-        let mut parcel = Self::new(Kind::Flow, name, version, Artifact::new(stored)?)?;
+        let altered =
+            || Error::of(ErrorKind::Component, "the flow's signature does not hold for its text and its version");
+        let version = version.map_or_else(|| short_digest(&digest_of(&stored)), str::to_owned);
+        // One that release e5767cc made is kept, and vouches for nothing.
+        let signer_of = |signature| match flows_signer(signature, &version, &stored) {
+            None => earlier_flows_signer(signature, &stored).map(|_| None).ok_or_else(altered),
+            signer => Ok(signer),
+        };
+        let signer = signature.map(signer_of).transpose()?.flatten();
+        let mut parcel = Self::new(Kind::Flow, name, Some(&version), Artifact::new(stored)?)?;
         parcel.entry.signer = signer.map(|key| key.to_string());
         parcel.entry.signature = signature.map(|signature| BASE64_STANDARD.encode(signature));
         parcel.entry.uses = Some(Uses::of(&flow, packages.iter().map(|package| package.digest.clone()).collect()));

@@ -7,7 +7,7 @@ use std::time::Duration;
 use async_nats::Client;
 use pointsman_base::Error;
 use pointsman_flow::{Flow, subject};
-use pointsman_sandbox::hosting::stored_source;
+use pointsman_sandbox::hosting::{check_within_project, stored_source};
 use pointsman_sandbox::{Sandbox, Source};
 
 use super::changes::{Changed, Pushed, Release};
@@ -44,7 +44,9 @@ impl Operator {
     }
 
     async fn ask(&self, question: Question) -> Result<Vec<String>, Error> {
-        ask_hosts(&self.client, self.client.new_inbox(), &question).await.map_err(|why| why.about("a host refuses it"))
+        ask_hosts(&self.client, self.client.new_inbox(), &question, self.layout.api.own_domain())
+            .await
+            .map_err(|why| why.about("a host refuses it"))
     }
 
     async fn tell(&self, changed: Changed) -> Changed {
@@ -101,7 +103,7 @@ impl Operator {
 
     /// A stored version, by default the live one.
     pub async fn download(&self, name: &str, kind: Kind, version: Option<&str>) -> Result<Upload, Error> {
-        self.open(name).await?.download(name, Some(kind), version).await
+        self.open(name).await?.download(name, Some(kind), version, |_| Ok(())).await
     }
 }
 
@@ -126,6 +128,7 @@ impl Publisher {
 
     /// Pushes a rule's source.
     pub async fn push_source(&self, name: &str, version: Option<&str>, source: Source) -> Result<[String; 2], Error> {
+        check_within_project(&source)?;
         self.push(Parcel::of_rule(name, version, stored_source(source)?)?).await
     }
 
@@ -138,9 +141,7 @@ impl Publisher {
         sandbox: &Sandbox,
     ) -> Result<[String; 2], Error> {
         let id = flow.uuid.clone();
-        let mut upload = Upload::of_flow(flow, file, sandbox, None)?;
-        upload.version = version.map(str::to_owned);
-        self.push(upload.open(&id)?).await
+        self.push(Upload::of_flow(flow, version, file, sandbox, None)?.open(&id)?).await
     }
 
     async fn push(&self, parcel: Parcel) -> Result<[String; 2], Error> {

@@ -7,7 +7,9 @@ use base64::prelude::{BASE64_STANDARD, Engine};
 use pointsman_base::{Error, ErrorKind, json};
 use pointsman_flow::{Flow, Node, Problems, mistakes};
 use pointsman_hooks::{Canvas, Compiler, Palette};
-use pointsman_sandbox::hosting::{digest_of, is_package, names_a_file, read_source, sign_flow, stored_source};
+use pointsman_sandbox::hosting::{
+    digest_of, is_package, names_a_file, read_source, short_digest, sign_flow, stored_source,
+};
 use pointsman_sandbox::{Package, Sandbox, SecretKey, Source};
 use serde::{Deserialize, Serialize};
 use serde_json::value::{RawValue, to_raw_value};
@@ -54,7 +56,7 @@ pub struct Upload {
     /// The packages that come with the flow, in base64, by the path or digest that its nodes give.
     #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
     packages: BTreeMap<String, String>,
-    /// What `pointsman push` makes when it signs a flow. It holds for the flow's very text.
+    /// What `pointsman push` makes when it signs a flow. It holds for the flow's very text, and its version.
     #[serde(skip_serializing_if = "Option::is_none")]
     signature: Option<String>,
 }
@@ -95,6 +97,7 @@ fn read_flow(name: &str, text: &str) -> Result<Flow, Error> {
     if flow.uuid.is_empty() {
         name.clone_into(&mut flow.uuid);
     }
+    flow.check_ids()?;
     let problems = mistakes(&flow);
     if problems.is_empty() { Ok(flow) } else { Err(Problems(problems).into()) }
 }
@@ -111,7 +114,13 @@ impl Upload {
     }
 
     /// Of a flow, with the packages and sources that it names by their paths from `file`.
-    pub fn of_flow(mut flow: Flow, file: &Path, sandbox: &Sandbox, key: Option<&SecretKey>) -> Result<Self, Error> {
+    pub fn of_flow(
+        mut flow: Flow,
+        version: Option<&str>,
+        file: &Path,
+        sandbox: &Sandbox,
+        key: Option<&SecretKey>,
+    ) -> Result<Self, Error> {
         let mut packages = BTreeMap::new();
         rename_rules(&mut flow, |name| {
             if !names_a_file(name, file) {
@@ -124,8 +133,9 @@ impl Upload {
         })?;
         let flow = to_raw_value(&flow).map_err(Error::input)?;
         let stored = FlowsFile::new(vec![&flow]).encode()?;
-        let signature = key.map(|key| BASE64_STANDARD.encode(sign_flow(key, &stored)));
-        Ok(Self { flow: Some(flow), packages, signature, ..Self::default() })
+        let signed = version.map_or_else(|| short_digest(&digest_of(&stored)), str::to_owned);
+        let signature = key.map(|key| BASE64_STANDARD.encode(sign_flow(key, &signed, &stored)));
+        Ok(Self { version: version.map(str::to_owned), flow: Some(flow), packages, signature, ..Self::default() })
     }
 
     /// Its rule, as a package or as source in JSON.
@@ -189,12 +199,13 @@ impl Upload {
 }
 
 impl Registry {
-    /// A stored version, by default the live one, as it would be pushed.
+    /// A stored version, by default the live one, as it would be pushed. `make_room` is told how large that is.
     pub(crate) async fn download(
         &self,
         name: &str,
         kind: Option<Kind>,
         version: Option<&str>,
+        make_room: impl FnOnce(usize) -> Result<(), Error>,
     ) -> Result<Upload, Error> {
         self.catch_up().await?;
         let (_, named) = self.ledger().find(name, kind)?;
@@ -207,6 +218,7 @@ impl Registry {
             packages.push(self.artifact(&digest).await?);
         }
         let (artifact, kind) = (self.artifact(&entry.digest).await?, entry.kind);
+        make_room(packages.iter().chain([&artifact]).map(|artifact| artifact.whole_size()).sum())?;
         let mut upload =
             Upload { version: Some(entry.version.clone()), signature: entry.signature.clone(), ..Upload::default() };
         blocking(move || {

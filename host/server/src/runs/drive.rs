@@ -4,21 +4,24 @@ use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use futures_util::future::OptionFuture;
-use pointsman_base::Error;
+use pointsman_base::room::{self, Loan};
+use pointsman_base::{Error, ErrorKind};
 use pointsman_flow::Event;
 use pointsman_flow::run::{Status, Stop};
 use pointsman_runner::Record;
 use pointsman_runner::hosting::Mailbox;
-use pointsman_store::{Fault, Lease, Sleep, Streams};
+use pointsman_store::{Fault, Lease, Patience, Sleep, Streams};
 use pointsman_wire::signals::{FORWARDED, listen};
 use serde::Serialize;
 use serde_json::value::{RawValue, to_raw_value};
 use serde_json::{Value, json};
 use utoipa::ToSchema;
 
+use super::allowance::{Allowance, Write};
 use super::saver::Save;
-use super::waiting::read_letter;
+use super::waiting::{post, read_letter};
 use super::working::Working;
+use crate::account::{Kind, take_needed};
 use crate::backend::{Backend, Updates};
 use crate::bus::Bus;
 use crate::jetstream::{JetStream, error_of};
@@ -79,7 +82,9 @@ pub(crate) struct Ended {
     pub(crate) deadline: Option<Instant>,
     events: Vec<Event>,
     record: Option<Record>,
-    account: Arc<Account>,
+    pub(crate) account: Arc<Account>,
+    pub(crate) allowance: Allowance,
+    _loan: Loan,
 }
 
 fn is_wanted(listed: &Listed, deadline: Option<Instant>) -> bool {
@@ -97,13 +102,26 @@ pub(crate) fn patience(host: &Shared, listed: &Listed, deadline: Option<Instant>
     }
 }
 
+/// A durable run goes back to the queue whether its tenant or its host is short of memory.
+async fn as_its_work<T: Send + 'static>(
+    host: &Shared,
+    working: Box<Working>,
+    work: impl FnOnce(Box<Working>) -> Result<T, Error> + Send + 'static,
+) -> Result<T, Error> {
+    let (tenant, flow) = (Arc::clone(&working.account.party.tenant), working.flow.clone());
+    let is_durable = working.saver.is_some();
+    let done = host.cores.run(tenant.lane_for(&flow, working.stakes()), move || work(working)).await;
+    done.map_err(
+        |why| if is_durable && why.kind == ErrorKind::Busy { Error::of(ErrorKind::Quota, why.message) } else { why },
+    )
+}
+
 async fn on_core<T: Send + 'static>(
     host: &Shared,
-    mut working: Box<Working>,
+    working: Box<Working>,
     work: impl FnOnce(&mut Working) -> Result<T, Error> + Send + 'static,
 ) -> Result<(Box<Working>, T), Error> {
-    let (tenant, flow) = (Arc::clone(&working.account.party.tenant), working.flow.clone());
-    host.cores.run(tenant.lane(&flow), move || work(&mut working).map(|done| (working, done))).await
+    as_its_work(host, working, move |mut working| work(&mut working).map(|done| (working, done))).await
 }
 
 /// A run that is under way is not failed for its tenant's quota. It waits, unless it is stopped or out of time.
@@ -115,8 +133,39 @@ async fn await_fuel(tenant: &Tenant, listed: &Listed, deadline: Option<Instant>)
     }
 }
 
-async fn fetch_mail(lease: &mut HostLease<'_>, mailbox: &Mailbox) -> Result<(), Error> {
-    mailbox.fetch(async { lease.signals().await?.into_iter().map(read_letter).collect() }).await.map_err(error_of)
+async fn fetch_mail(lease: &mut HostLease<'_>, mailbox: &Mailbox, working: &mut Working) -> Result<(), Error> {
+    let (purse, loan) = (&working.account.party.tenant.purse, &mut working.loan);
+    let has_room = |bytes| purse.lend(bytes).map(|more| loan.add(more)).is_ok();
+    let fetched = mailbox.fetch(async { lease.signals(has_room).await?.into_iter().map(read_letter).collect() }).await;
+    fetched.map_err(|fault| match fault {
+        Fault::Full => Error::of(ErrorKind::Quota, "there is no memory for its signals"),
+        other => error_of(other),
+    })
+}
+
+/// False if the journal is lost, and a checkpoint is needed instead.
+async fn store(
+    (host, listed): (&Shared, &Listed),
+    lease: &mut HostLease<'_>,
+    working: &mut Working,
+    save: Save,
+    patience: Patience<'_>,
+) -> Result<bool, Error> {
+    let tenant = &working.account.party.tenant;
+    let write = match &save {
+        Save::Whole(state) => Write { kind: Kind::Run, bytes: state.len(), beside: 0 },
+        Save::Changes(changes) => Write { kind: Kind::Run, bytes: changes.len(), beside: lease.bytes() },
+    };
+    let _charge = working.allowance.make_room(host, tenant, listed, write).await?;
+    let is_saved = match save {
+        Save::Whole(state) => lease.checkpoint(&state, patience).await.map(|()| true),
+        Save::Changes(changes) => lease.add_changes(&changes, patience).await,
+    };
+    let is_saved = is_saved.map_err(error_of)?;
+    if let Some(bundle) = working.unsaved_bundle.take() {
+        lease.insist(patience, || bundle.upload(&host.jetstream, tenant)).await.map_err(error_of)?;
+    }
+    Ok(is_saved)
 }
 
 /// With a lease, nothing leaves this host before the checkpoint that holds it.
@@ -147,7 +196,7 @@ pub(crate) async fn drive(
         }
         await_fuel(&working.account.party.tenant, listed, deadline).await;
         if let Some((lease, mailbox)) = lease.as_mut().zip(mailbox.as_ref()).filter(|_| working.run.needs_mail()) {
-            fetch_mail(lease, mailbox).await?;
+            fetch_mail(lease, mailbox, &mut working).await?;
         }
         let wants_checkpoint = lease.as_ref().is_some_and(|lease| lease.wants_checkpoint());
         let update = updates.as_ref().map(Updates::due);
@@ -158,11 +207,7 @@ pub(crate) async fn drive(
             if output.has_progressed {
                 lease.note_progress();
             }
-            let is_saved = match save {
-                Save::Whole(state) => lease.checkpoint(&state, &patience).await.map(|()| true),
-                Save::Changes(changes) => lease.add_changes(&changes, &patience).await,
-            };
-            if !is_saved.map_err(error_of)? {
+            if !store((host, listed), lease, &mut working, save, &patience).await? {
                 (working, output.save) = on_core(host, working, Working::save_whole).await?;
             }
         }
@@ -179,11 +224,10 @@ pub(crate) async fn drive(
     };
     if let Some((lease, mailbox)) = lease.zip(mailbox.as_ref()) {
         lease.note_taken(&mailbox.taken());
-        fetch_mail(lease, mailbox).await?;
+        fetch_mail(lease, mailbox, &mut working).await?;
     }
     working.run.wind_down().await;
-    let (tenant, flow) = (Arc::clone(&working.account.party.tenant), working.flow.clone());
-    let mut ended = host.cores.run(tenant.lane(&flow), move || end(*working, deadline)).await?;
+    let mut ended = as_its_work(host, working, move |working| end(*working, deadline)).await?;
     if let Some((updates, document)) = updates.zip(last_update)
         && let Some(error) = updates.last(document, &mut ended.events).await
     {
@@ -195,7 +239,11 @@ pub(crate) async fn drive(
 
 /// Blocks.
 fn end(mut working: Working, deadline: Option<Instant>) -> Result<Ended, Error> {
-    working.run.unpack()?;
+    working.unpack()?;
+    // Its result is written out, and once more to be stored or sent.
+    let (context, other) = working.run.bytes();
+    let written = 2 * (context + other);
+    room::need(|| written)?;
     let unused_signals = working.run.mailbox().map(|mailbox| mailbox.untaken()).unwrap_or_default();
     let (run, record) = working.run.finish();
     let result = RunResult {
@@ -207,7 +255,13 @@ fn end(mut working: Working, deadline: Option<Instant>) -> Result<Ended, Error> 
         version: working.account.party.version.clone(),
         unused_signals,
     };
-    Ok(Ended { result, deadline, events: working.events, record, account: working.account })
+    let Working { events, account, allowance, mut loan, .. } = working;
+    loan.add(take_needed());
+    if record.is_none() {
+        drop(run);
+        loan.shrink_to(written);
+    }
+    Ok(Ended { result, deadline, events, record, account, allowance, _loan: loan })
 }
 
 /// Records the run, and publishes its last events.
@@ -231,7 +285,8 @@ pub(crate) async fn in_memory(
     backend: Option<&Backend>,
 ) -> Result<RunResult, Error> {
     let listener = host.bus.as_ref().zip(working.run.mailbox()).map(|(bus, mailbox)| {
-        listen(&bus.connections, &[FORWARDED], listed.pid(), Arc::new(move |signal| mailbox.post(signal)))
+        let purse = Arc::clone(&working.account.party.tenant.purse);
+        listen(&bus.connections, &[FORWARDED], listed.pid(), Arc::new(move |signal| post(&purse, &mailbox, signal)))
     });
     let _listening = OptionFuture::from(listener).await;
     let driven = {

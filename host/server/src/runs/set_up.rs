@@ -9,6 +9,7 @@ use pointsman_runner::{LoadedFlow, fresh_settings, hosting};
 use serde_json::Value;
 
 use super::working::Working;
+use crate::account::Stakes;
 use crate::backend::{Backend, read_context};
 use crate::library::Served;
 use crate::metering::Party;
@@ -26,7 +27,27 @@ const MOST_TIMEOUTS: u32 = 3;
 pub(crate) enum Setback {
     Ends(Stop),
     MayPass(Error),
+    /// Its tenant or its host is short of memory.
+    NoRoom(Error),
 }
+
+impl Setback {
+    /// For what a job on a core has failed with.
+    pub(crate) fn of_job(why: Error) -> Self {
+        if matches!(why.kind, ErrorKind::Quota | ErrorKind::Busy) { Self::NoRoom(why) } else { why.into() }
+    }
+
+    /// For a run that cannot wait any longer.
+    pub(crate) fn into_stop(self) -> Stop {
+        match self {
+            Self::Ends(why) => why,
+            Self::MayPass(why) | Self::NoRoom(why) => Stop::Internal(why.message),
+        }
+    }
+}
+
+/// For setting up a run that has been acknowledged. It is never too large for good, as its tenant's share can be raised.
+pub(crate) const SETTING_UP: Stakes = Stakes::Run { holds: 0, too_large: ErrorKind::Quota };
 
 impl From<Stop> for Setback {
     fn from(why: Stop) -> Self {
@@ -65,9 +86,10 @@ pub(crate) fn settings(host: &Shared) -> Settings {
     settings
 }
 
-/// Blocks.
-pub(crate) fn flow_for(host: &Shared, tenant: &Tenant, bundle: &str) -> Result<LoadedFlow, Error> {
-    Ok(hosting::under(host.library.shelf().flow(bundle)?, &tenant.terms().limits))
+/// With the memory that it takes. Blocks.
+pub(crate) fn flow_for(host: &Shared, tenant: &Tenant, bundle: &str) -> Result<(LoadedFlow, usize), Error> {
+    let (flow, bytes) = host.library.shelf().measured_flow(bundle)?;
+    Ok((hosting::under(flow, &tenant.terms().limits), bytes))
 }
 
 /// Blocks.
@@ -78,8 +100,9 @@ pub(crate) fn begin(
     context: Value,
     settings: Settings,
 ) -> Result<Box<Working>, Error> {
-    let ready = flow_for(host, &party.tenant, bundle)?.start(context, settings).map_err(Error::input)?;
-    Ok(Working::new(host, party, host.recording.begin(ready)))
+    let (flow, flow_bytes) = flow_for(host, &party.tenant, bundle)?;
+    let ready = flow.start(context, settings).map_err(Error::input)?;
+    Ok(Working::new(host, party, host.recording.begin(ready), flow_bytes))
 }
 
 /// Fetches a backend's flows and context, and sets the run up.
@@ -100,27 +123,28 @@ pub(crate) async fn start_for_backend(
         let working = begin(&own, Party::new(&owner, &bundle), &bundle.served.artifact.digest, context, settings)?;
         Ok((bundle.served, working))
     };
-    Ok(host.cores.run(tenant.lane(backend.flow_id()), start).await?)
+    host.cores.run(tenant.lane_for(backend.flow_id(), SETTING_UP), start).await.map_err(Setback::of_job)
 }
 
-/// An acknowledged run waits out what may pass, until it is stopped or a run's time is up.
+/// An acknowledged run waits out what may pass, until it is stopped or a run's time is up. For want of memory it does
+/// not wait here, where it holds some.
 pub(crate) async fn until_set_up<T, F: Future<Output = Result<T, Setback>>>(
     host: &Shared,
     listed: &Listed,
     mut attempt: impl FnMut() -> F,
-) -> Result<T, Stop> {
+) -> Result<T, Setback> {
     let started = Instant::now();
     let mut pause = FIRST_RETRY_AFTER;
     let mut timeouts = 0;
     loop {
         let why = match attempt().await {
             Ok(ready) => return Ok(ready),
-            Err(Setback::Ends(why)) => return Err(why),
             Err(Setback::MayPass(why)) => why,
+            Err(other) => return Err(other),
         };
         timeouts += u32::from(why.kind == ErrorKind::Timeout);
         if timeouts == MOST_TIMEOUTS || started.elapsed() > host.config.limits.timeout {
-            return Err(Stop::Internal(why.message));
+            return Err(Stop::Internal(why.message).into());
         } else if pause == FIRST_RETRY_AFTER {
             tracing::warn!(pid = listed.pid(), why = why.message, "a run cannot start for now");
         }
@@ -133,5 +157,5 @@ pub(crate) async fn until_set_up<T, F: Future<Output = Result<T, Setback>>>(
 /// For a run that cannot be had, so that it ends with events and a result like any other.
 pub(crate) fn stand_in(host: &Shared, flow: &str, settings: &Settings, why: &Stop) -> Result<Box<Working>, Error> {
     let party = Party { tenant: host.tenants.owner_or_operator(&settings.pid), version: None, trials: Vec::new() };
-    Ok(Working::new(host, party, hosting::failed_before_start(flow, settings, why)?))
+    Ok(Working::new(host, party, hosting::failed_before_start(flow, settings, why)?, 0))
 }

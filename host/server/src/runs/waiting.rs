@@ -1,16 +1,20 @@
 //! What the store is told of a run that waits, and how its signals are stored.
 
+use pointsman_base::Error;
 use pointsman_flow::peers::Signal;
 use pointsman_flow::run::{Origin, Wait};
 use pointsman_flow::spans::instant_text;
-use pointsman_runner::hosting::{Letter, now};
+use pointsman_runner::hosting::{Letter, Mailbox, now};
 use pointsman_store::{Fault, Message, Sleep};
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
+use crate::account::Purse;
+
 /// Enough to tell a store's bundles apart, and short enough for every timer's subject.
 const GROUP_DIGITS: usize = 16;
 const MOST_STATUS_BYTES: usize = 32 << 10;
+const SMALL_MAIL: usize = 16 << 10;
 
 /// One thing that a run waits for.
 #[derive(Debug, Clone, Serialize, Deserialize, ToSchema)]
@@ -60,6 +64,14 @@ pub(super) fn sleep_for(waits: &[(Origin, Wait)], flow: &str, bundle: &str, room
         group: group_of(bundle).to_owned(),
         status: serde_json::to_vec(&listed).unwrap_or_default(),
     }
+}
+
+/// For a run that keeps its signals in memory. The run borrows for the signal at its next burst, and would be refused then.
+pub(crate) fn post(purse: &Purse, mailbox: &Mailbox, signal: Signal) -> Result<(), Error> {
+    if signal.body.len() + mailbox.bytes() > SMALL_MAIL {
+        purse.check_may_begin()?;
+    }
+    mailbox.post(signal)
 }
 
 pub(crate) fn write_letter(signal: &Signal) -> Vec<u8> {

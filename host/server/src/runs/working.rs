@@ -3,7 +3,8 @@
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
-use pointsman_base::Error;
+use pointsman_base::room::{self, Loan};
+use pointsman_base::{Error, ErrorKind};
 use pointsman_flow::peers::Transport;
 use pointsman_flow::run::{Settings, Stop};
 use pointsman_flow::{Event, EventKind};
@@ -12,16 +13,23 @@ use pointsman_runner::hosting::HostedRun;
 use pointsman_store::Sleep;
 use pointsman_wire::Fenced;
 
+use super::allowance::Allowance;
 use super::offline::Offline;
 use super::saver::{Save, Saver};
 use super::waiting::sleep_for;
+use crate::account::{Stakes, take_needed};
 use crate::backend::{Due, document};
+use crate::library::Served;
 use crate::metering::{Account, Party};
 use crate::shared::Shared;
 use crate::unpacked::Part;
 
 /// A run that had to unpack its context goes on for this many times as long, if it has work.
 const WORK_PER_UNPACKING: u32 = 4;
+/// Its task, its channels and its settings.
+const BYTES_PER_RUN: usize = 16 << 10;
+/// The most that JSON takes parsed, for each byte of its text.
+const PARSED_PER_BYTE: usize = 128;
 
 pub(crate) struct Working {
     pub(super) run: HostedRun,
@@ -32,6 +40,13 @@ pub(crate) struct Working {
     pub(crate) saver: Option<Saver>,
     pub(super) account: Arc<Account>,
     part: Part,
+    /// For all that it holds between two bursts.
+    pub(super) loan: Loan,
+    /// What its flow takes, loaded.
+    flow_bytes: usize,
+    pub(crate) allowance: Allowance,
+    /// A backend's flows, until a checkpoint names them, and so keeps them in the store.
+    pub(crate) unsaved_bundle: Option<Arc<Served>>,
 }
 
 /// What must leave the host before the run goes on, in this order.
@@ -45,7 +60,7 @@ pub(super) struct Output {
 }
 
 impl Working {
-    pub(crate) fn new(host: &Shared, party: Party, ready: ReadyRun) -> Box<Self> {
+    pub(crate) fn new(host: &Shared, party: Party, ready: ReadyRun, flow_bytes: usize) -> Box<Self> {
         let flow = ready.plan().id().to_owned();
         let settings = ready.settings().clone();
         let account = host.metering.open_account(party, &flow);
@@ -57,9 +72,37 @@ impl Working {
         };
         let run = HostedRun::new(ready, &transport, Arc::clone(&account) as _);
         let part = Part::of(&host.unpacked);
-        let mut working = Box::new(Self { run, flow, settings, events: Vec::new(), saver: None, account, part });
+        let mut working = Box::new(Self {
+            run,
+            flow,
+            settings,
+            events: Vec::new(),
+            saver: None,
+            account,
+            part,
+            loan: Loan::default(),
+            flow_bytes,
+            allowance: Allowance::default(),
+            unsaved_bundle: None,
+        });
         working.leave_core();
         working
+    }
+
+    /// A durable run that is refused with `quota` goes back to the queue, so one that can never fit must be told apart.
+    pub(super) fn stakes(&self) -> Stakes {
+        let too_large = if self.saver.is_some() { ErrorKind::Limit } else { ErrorKind::Quota };
+        Stakes::Run { holds: self.flow_bytes + self.resting_bytes(), too_large }
+    }
+
+    /// With its context as text. A durable run has that once more while it is saved.
+    fn resting_bytes(&self) -> usize {
+        let (context, other) = self.run.bytes();
+        BYTES_PER_RUN + (context + other) * (1 + usize::from(self.saver.is_some()))
+    }
+
+    pub(super) fn unpack(&mut self) -> Result<(), Error> {
+        self.run.unpack().map(|()| self.loan.add(take_needed()))
     }
 
     /// Has it end before it does anything.
@@ -69,10 +112,14 @@ impl Working {
 
     pub(super) fn burst(&mut self, wants_checkpoint: bool, update: Option<Due>) -> Result<Output, Error> {
         let started = Instant::now();
-        self.run.unpack()?;
+        self.unpack()?;
         let until = Instant::now() + WORK_PER_UNPACKING * started.elapsed();
         loop {
             self.events.extend(self.run.burst()?);
+            self.loan.add(take_needed());
+            if room::is_void() {
+                return Ok(Output::default());
+            }
             if self.run.is_waiting() || self.run.is_about_to_call() || Instant::now() >= until {
                 break;
             }
@@ -103,22 +150,32 @@ impl Working {
     }
 
     pub(super) fn save_whole(&mut self) -> Result<Option<Save>, Error> {
-        self.run.unpack()?;
+        self.unpack()?;
         let save = self.save(true);
         self.leave_core();
         Ok(save)
     }
 
+    /// Its context stays parsed only if its tenant can spare the most that this could take.
     fn leave_core(&mut self) {
-        if self.part.is_crowded() {
+        self.loan.add(take_needed());
+        let parsed = self.resting_bytes() + PARSED_PER_BYTE * self.run.unpacked_bytes();
+        if self.part.is_crowded() || !self.account.party.tenant.purse.resize_if_spare(&mut self.loan, parsed) {
             self.pack();
         }
         self.part.set(self.run.unpacked_bytes());
     }
 
+    /// If there is no room for its text, the job is refused.
     fn pack(&mut self) {
+        let resting = self.resting_bytes();
+        if room::need(|| resting.saturating_sub(self.loan.bytes())).is_err() {
+            return;
+        }
+        self.loan.add(take_needed());
         let bytes = self.run.unpacked_bytes();
         self.run.pack();
+        self.loan.shrink_to(resting);
         self.part.note_packed(bytes);
         self.part.set(0);
     }

@@ -18,6 +18,9 @@ use super::terms::Terms;
 const VERSION: u64 = 1;
 /// A tenth of the queue, so that one tenant cannot fill it.
 const QUEUED: u64 = 10_000;
+const MEMORY_SHARE: usize = 256 << 20;
+/// Some seconds of a core, and enough for a project of the largest size.
+const PUSH_FUEL: u64 = 20_000_000_000;
 
 #[derive(Deserialize)]
 struct Versioned {
@@ -40,7 +43,9 @@ struct File {
 struct Section {
     keys: Option<Vec<Key>>,
     fuel_per_second: Option<Count>,
+    push_fuel: Option<Count>,
     storage: Option<Size>,
+    memory_share: Option<Size>,
     fuel: Option<Count>,
     memory: Option<Size>,
     timeout: Option<Span>,
@@ -81,8 +86,11 @@ checked!(Count(u64), |text| text.replace('_', "").parse().map_err(|_| format!("`
 checked!(Size(u64), |text| {
     text.parse().map(|size: bytesize::ByteSize| size.0).map_err(|_| format!("`{text}` is no size like `50MiB`"))
 });
-checked!(Span(Duration), |text| pointsman_flow::spans::parse_duration(text)
-    .map_err(|_| format!("`{text}` is no time like `2s`")));
+// Format 1 has `M` for months, as release e5767cc read it so.
+checked!(Span(Duration), |text| {
+    let span = humantime::parse_duration(text).or_else(|_| pointsman_flow::spans::parse_duration(text));
+    span.map_err(|_| format!("`{text}` is no time like `2s`"))
+});
 checked!(Pattern(String), |text| {
     let last = text.split('.').count() - 1;
     let is_wild = |at: usize, token: &str| token == "*" || token == ">" && at == last;
@@ -124,7 +132,13 @@ impl Section {
         limits.fuel = given!(fuel).map(|fuel| fuel.0).or(hosts.fuel);
         limits.memory = given!(memory).map(|size| size.0.try_into().unwrap_or(usize::MAX)).or(hosts.memory);
         limits.timeout = given!(timeout).map(|span| span.0).or(hosts.timeout);
+        // A share must have room for a call that uses all the memory that it may.
+        let usual_share = MEMORY_SHARE.max(limits.memory.unwrap_or(0).saturating_mul(2));
         Terms {
+            memory_share: Some(
+                given!(memory_share).map_or(usual_share, |size| size.0.try_into().unwrap_or(usize::MAX)),
+            ),
+            push_fuel: Some(given!(push_fuel).map_or(PUSH_FUEL, |count| count.0)),
             keys: given!(keys).map(|keys| keys.into_iter().map(|key| key.0).collect()),
             fuel_per_second: given!(fuel_per_second).map(|count| count.0),
             storage: given!(storage).map(|size| size.0),

@@ -10,6 +10,7 @@ use pointsman_sandbox::Limits;
 use super::file::read_terms;
 use super::tenant::{Tenant, tenant_in};
 use super::terms::Terms;
+use crate::account::Memory;
 use crate::lock::lock;
 
 pub(crate) struct Tenants {
@@ -24,8 +25,8 @@ fn forbidden(name: &str) -> Error {
 }
 
 impl Tenants {
-    pub(crate) fn read(file: Option<&Path>, limits: &Limits) -> Result<Self, Error> {
-        let operator = Tenant::new("", Terms { limits: Arc::new(limits.clone()), ..Terms::default() });
+    pub(crate) fn read(file: Option<&Path>, limits: &Limits, memory: &Arc<Memory>) -> Result<Self, Error> {
+        let operator = Tenant::new("", Terms { limits: Arc::new(limits.clone()), ..Terms::default() }, memory);
         let tenants = Self { operator, file: file.map(Path::to_owned), listed: Mutex::default() };
         tenants.read_again().map(|_| tenants)
     }
@@ -48,7 +49,9 @@ impl Tenants {
         for (name, terms) in all {
             let is_same = |before: Arc<Terms>| before.keys == terms.keys && before.shared == terms.shared;
             if !listed.get(&name).is_some_and(|known| is_same(known.set_terms(terms.clone()))) {
-                let tenant = listed.entry(name).or_insert_with_key(|name| Tenant::new(name, terms));
+                let tenant = listed
+                    .entry(name)
+                    .or_insert_with_key(|name| Tenant::new(name, terms, self.operator.purse.memory()));
                 changed.push(tenant.prefix.clone());
             }
         }

@@ -1,19 +1,24 @@
 //! One tenant, and what it is using on this host. The operator is one too, with no name and no quota.
 
-use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
+use std::sync::atomic::{AtomicBool, AtomicU64, AtomicUsize, Ordering};
 use std::sync::{Arc, Mutex};
 use std::time::{Duration, Instant};
 
 use pointsman_base::{Error, ErrorKind, unique_id};
 use tokio::sync::Semaphore;
+use tokio_util::sync::CancellationToken;
 
 use super::bucket::Bucket;
 use super::terms::{Terms, is_on};
-use crate::cores::Whose;
+use crate::account::{Job, Memory, Purse, PushWork, Stakes, Stock};
+use crate::cores::{Lane, Whose};
 use crate::lock::lock;
 
 /// A load may wait for the store or for a compiler, and holds a thread meanwhile.
 const LOADS_AT_ONCE: usize = 2;
+/// Enough to compile an ordinary rule, so that pushing one costs a tenant with little fuel none of its calls.
+const FREE_PER_PUSH: u64 = 10_000_000;
+const COMPLAIN_EVERY: Duration = Duration::from_secs(60);
 
 pub(crate) struct Tenant {
     /// Its name and a dot, with which all its names and pids start. The operator's is empty.
@@ -22,6 +27,14 @@ pub(crate) struct Tenant {
     fuel: Bucket,
     /// Apart, so that a shadow never costs a live call its answer.
     shadow_fuel: Bucket,
+    /// Only what its pushes have used, so that its calls cannot keep it from pushing what mends them.
+    push_fuel: Bucket,
+    pub(crate) purse: Arc<Purse>,
+    pub(crate) stock: Stock,
+    pub(crate) is_being_measured: AtomicBool,
+    complained_at: Mutex<Option<Instant>>,
+    /// Over HTTP, from when their token is checked until their reply is read.
+    pub(crate) requests: AtomicUsize,
     runs: AtomicU64,
     /// Its unfinished durable runs at the last count, with those that this host has accepted or ended since.
     pub(crate) queued: AtomicU64,
@@ -43,12 +56,20 @@ pub(crate) fn tenant_in(name: &str) -> Option<&str> {
 }
 
 impl Tenant {
-    pub(super) fn new(name: &str, terms: Terms) -> Arc<Self> {
+    pub(super) fn new(name: &str, terms: Terms, memory: &Arc<Memory>) -> Arc<Self> {
+        let purse = Purse::new(memory, Some(name).filter(|name| !name.is_empty()));
+        terms.memory_share.inspect(|bytes| purse.set_share(*bytes));
         Arc::new(Self {
             prefix: if name.is_empty() { String::new() } else { format!("{name}.") },
             terms: Mutex::new(Arc::new(terms)),
             fuel: Bucket::default(),
             shadow_fuel: Bucket::default(),
+            push_fuel: Bucket::default(),
+            purse,
+            stock: Stock::default(),
+            complained_at: Mutex::default(),
+            is_being_measured: AtomicBool::new(false),
+            requests: AtomicUsize::new(0),
             runs: AtomicU64::new(0),
             queued: AtomicU64::new(0),
             has_submitted: AtomicBool::new(false),
@@ -72,12 +93,19 @@ impl Tenant {
         if terms.fuel_per_second != self.terms().fuel_per_second {
             self.fuel.forgive();
             self.shadow_fuel.forgive();
+            self.push_fuel.forgive();
         }
+        terms.memory_share.inspect(|bytes| self.purse.set_share(*bytes));
         std::mem::replace(&mut lock(&self.terms), Arc::new(terms))
     }
 
-    pub(crate) fn lane<'a>(&'a self, name: &'a str) -> Whose<'a> {
-        Whose(&self.prefix, name)
+    /// For a request's work.
+    pub(crate) fn lane<'a>(&'a self, name: &'a str) -> Lane<'a> {
+        self.lane_for(name, Stakes::Request)
+    }
+
+    pub(crate) fn lane_for<'a>(&'a self, name: &'a str, stakes: Stakes) -> Lane<'a> {
+        Lane { whose: Whose(&self.prefix, name), job: Job { purse: Arc::clone(&self.purse), stakes } }
     }
 
     /// Under which name it shares room with others. All of a tenant's names count as one, so many gain it nothing.
@@ -112,6 +140,41 @@ impl Tenant {
         self.terms().fuel_per_second.inspect(|rate| self.fuel.charge(fuel, *rate, Instant::now()));
     }
 
+    /// Fails while its earlier pushes are not paid for.
+    pub(crate) fn check_push_fuel(&self) -> Result<(), Error> {
+        let debt = self.terms().fuel_per_second.and_then(|rate| self.push_fuel.debt(rate, Instant::now()));
+        let refusal = |debt: Duration| {
+            let what = format_args!("has used its fuel on pushes, for the next {} s", debt.as_secs() + 1);
+            self.over_quota(what, "fuel-per-second")
+        };
+        debt.map(refusal).map_or(Ok(()), Err)
+    }
+
+    /// The terms of one push or release, which ends early once `abandoned` is cancelled.
+    pub(crate) fn push_work(&self, abandoned: CancellationToken) -> Arc<PushWork> {
+        let most_fuel = self.terms().push_fuel.unwrap_or(u64::MAX);
+        let too_much = self.over_quota(format_args!("may use {most_fuel} fuel to compile one push"), "push-fuel");
+        Arc::new(PushWork { fuel: AtomicU64::new(0), most_fuel, too_much, abandoned })
+    }
+
+    pub(crate) fn charge_push(&self, fuel: u64) {
+        let fuel = fuel.saturating_sub(FREE_PER_PUSH);
+        self.charge(fuel);
+        self.terms().fuel_per_second.inspect(|rate| self.push_fuel.charge(fuel, *rate, Instant::now()));
+    }
+
+    /// Whether the log has not heard of its lack of room for a while.
+    pub(crate) fn may_complain(&self) -> bool {
+        let mut last = lock(&self.complained_at);
+        let is_due = last.is_none_or(|last| last.elapsed() > COMPLAIN_EVERY);
+        *last = if is_due { Some(Instant::now()) } else { *last };
+        is_due
+    }
+
+    pub(crate) fn runs_under_way(&self) -> u64 {
+        self.runs.load(Ordering::Relaxed)
+    }
+
     pub(crate) fn has_shadow_fuel(&self) -> bool {
         self.terms().fuel_per_second.is_none_or(|rate| self.shadow_fuel.debt(rate, Instant::now()).is_none())
     }
@@ -125,6 +188,7 @@ impl Tenant {
     }
 
     pub(crate) fn take_run_place(self: &Arc<Self>) -> Result<RunPlace, Error> {
+        self.purse.check_may_begin()?;
         let most = self.terms().runs.unwrap_or(u64::MAX);
         match self.runs.fetch_update(Ordering::Relaxed, Ordering::Relaxed, |runs| (runs < most).then_some(runs + 1)) {
             Ok(_) => Ok(RunPlace(Arc::clone(self))),

@@ -3,13 +3,18 @@ use std::sync::Arc;
 use pointsman_flow::subject;
 use pointsman_sandbox::{Limits, PublicKey};
 
-/// What a tenant may do. By default it has no quota, and may call nothing.
+/// What a tenant may do. The default has no quota and may call nothing; the tenants' file has defaults of its own.
 #[derive(Debug, Clone, Default, PartialEq)]
 pub(crate) struct Terms {
     /// With `None`, the host's own trust holds for it. With no key, nothing of it is served.
     pub(crate) keys: Option<Vec<PublicKey>>,
     pub(crate) fuel_per_second: Option<u64>,
+    /// For compiling all that one push holds.
+    pub(crate) push_fuel: Option<u64>,
+    /// `None` is the usual share of the store.
     pub(crate) storage: Option<u64>,
+    /// On each host.
+    pub(crate) memory_share: Option<usize>,
     /// On each call.
     pub(crate) limits: Arc<Limits>,
     /// Under way on this host.

@@ -119,7 +119,7 @@ impl Actor {
     async fn carry(&self, ticket: &Ticket) -> Result<(), Fault> {
         let saved_before = self.witness().saved.get(ticket.id()).copied().unwrap_or(0);
         let era = self.store.0.model().era;
-        let Taken::Held(mut lease, saved) = self.store.take(ticket).await? else { return Ok(()) };
+        let Taken::Held(mut lease, saved) = self.store.take(ticket, |_| true).await? else { return Ok(()) };
         if lease.was_held() {
             self.witness().count("takeovers");
         }

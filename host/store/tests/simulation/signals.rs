@@ -101,7 +101,7 @@ impl<'a> Waiter<'a> {
             return Ok(Some(String::new()));
         }
         let acknowledged = self.acknowledged();
-        self.kept.extend(lease.signals().await?);
+        self.kept.extend(lease.signals(|_| true).await?);
         let known: BTreeSet<_> = taken_in(state).into_iter().chain(self.kept.iter().map(number_of)).collect();
         let mark = String::from_iter((!acknowledged.is_subset(&known)).then_some(PASSED_OVER));
         // Now and then the signal that it finds was sent after the deadline.

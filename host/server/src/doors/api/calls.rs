@@ -11,8 +11,10 @@ use serde_json::Value;
 use serde_json::value::RawValue;
 use utoipa::{IntoParams, ToSchema};
 
-use super::door::{Asked, Largest};
+use super::body::Largest;
+use super::door::Asked;
 use super::refusal::{Failure, Reply, reply};
+use crate::account::Statements;
 use crate::doors::caller::run_id;
 use crate::durable::{RunPage, RunQuery};
 use crate::operations::{self, Addressed, Decided, Headers, Question, Want};
@@ -130,7 +132,7 @@ pub(super) async fn call_rule(asked: Asked) -> Response {
     let route = async |asked: &mut Asked| {
         let (host, request) = (asked.host(), addressed(asked, Kind::Rule)?);
         let body = asked.body(Largest::call(&host)).await?;
-        Ok(decision(&operations::decide(&host, request, body, read_call, true).await?))
+        asked.unless_too_large(decision(&operations::decide(&host, request, body, read_call, true).await?))
     };
     asked.answer(route).await
 }
@@ -176,7 +178,7 @@ pub(super) async fn get_run(asked: Asked) -> Response {
     let route = async |asked: &mut Asked| {
         let (host, caller, pid) = (asked.host(), Arc::clone(&asked.caller), asked.name.clone());
         let status = asked.in_turn(async move { operations::status(&host, &caller, &pid, usize::MAX).await }).await?;
-        Ok(Reply(StatusCode::OK, status.into()))
+        Ok(Reply(StatusCode::OK, status.0.into()))
     };
     asked.answer(route).await
 }
@@ -224,6 +226,18 @@ pub(super) async fn list_runs(asked: Asked) -> Response {
         let (host, caller, query) = (asked.host(), Arc::clone(&asked.caller), asked.query::<RunQuery>()?);
         let page = asked.in_turn(async move { operations::list_runs(&host, &caller, &query).await }).await?;
         asked.write_out(page).await
+    };
+    asked.answer(route).await
+}
+
+/// See what you use of each share, or as an admin what every tenant does
+#[utoipa::path(get, path = "/v1/usage", tag = "calls",
+    responses((status = 200, description = "The shares", body = Statements)))]
+pub(super) async fn usage(asked: Asked) -> Response {
+    let route = async |asked: &mut Asked| {
+        let (host, caller) = (asked.host(), Arc::clone(&asked.caller));
+        let statements = asked.in_turn(async move { Ok(operations::statements(&host, &caller).await) }).await?;
+        Ok(reply(StatusCode::OK, &statements))
     };
     asked.answer(route).await
 }

@@ -1,21 +1,24 @@
 //! What every route does first: it checks the token, then the name, then the body's size, and only then reads the body.
 
 use std::sync::Arc;
-use std::time::{Duration, Instant};
+use std::time::Instant;
 
-use axum::body::{Body, Bytes, HttpBody};
+use axum::body::{Body, Bytes};
 use axum::extract::{FromRequest, FromRequestParts, Path, Query, Request};
 use axum::http::request::Parts;
 use axum::http::{HeaderMap, StatusCode};
 use axum::response::{IntoResponse, Response};
-use bytesize::ByteSize;
+
 use futures_util::future::OptionFuture;
-use pointsman_base::{Error, ErrorKind, Setting};
+use pointsman_base::room::Loan;
+use pointsman_base::{Error, ErrorKind};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 use tokio_util::task::task_tracker::TaskTrackerToken;
 
+use super::body::{BYTES_PER_REQUEST, Largest, read_body};
 use super::refusal::{Refusal, Reply, json_text, reply};
+use crate::doors::connections::{Connection, InUse};
 use crate::doors::tokens::{Bearer, Tokens};
 use crate::operations::Headers;
 use crate::shared::Shared;
@@ -23,9 +26,6 @@ use crate::shares::{Share, Shares};
 use crate::tenants::Tenant;
 
 const ROOM: usize = 256 << 20;
-/// A request that is taken counts its body, and this much more, until it is answered.
-const BYTES_PER_REQUEST: usize = 8 << 10;
-const WAIT_FOR_BODY: Duration = Duration::from_secs(60);
 
 pub(super) struct Door {
     host: Arc<Shared>,
@@ -45,10 +45,10 @@ pub(super) struct Asked {
     body: Body,
     /// Until it is answered.
     room: Option<Share>,
+    /// Likewise.
+    loan: Loan,
+    in_use: Option<InUse>,
 }
-
-/// How large a body may be, and what sets that.
-pub(super) struct Largest(usize, Setting);
 
 impl Door {
     pub(super) fn new(host: &Arc<Shared>, tokens: Arc<Tokens>) -> Self {
@@ -65,28 +65,10 @@ impl Door {
             }
             None => Err(Error::of(
                 ErrorKind::Unauthorized,
-                "this needs a bearer token, signed with HS256, that claims `admin` or a `tenant` and is valid now",
+                "this needs a bearer token, signed with HS256, that claims either `admin` or a `tenant`, is valid now, and has no \
+                 `aud` but `pointsman`",
             )),
         }
-    }
-}
-
-impl Largest {
-    pub(super) fn call(host: &Shared) -> Self {
-        Self(host.config.largest_body, Setting::BodySize)
-    }
-
-    /// The largest package, in base64.
-    pub(super) fn upload(host: &Shared) -> Self {
-        let package = host.tenants.operator.terms().limits.component;
-        Self((package / 2).saturating_mul(3), Setting::ComponentSize)
-    }
-
-    fn passed(&self) -> Error {
-        Error::of(
-            ErrorKind::Limit,
-            format!("the body is larger than the limit of {} ({})", ByteSize(self.0 as u64), self.1),
-        )
     }
 }
 
@@ -103,6 +85,8 @@ impl FromRequest<Arc<Door>> for Asked {
         let (mut parts, body) = request.into_parts();
         let refused = |why: &Error| door.host.metrics.count_error(why.kind);
         let caller = door.caller(&parts.headers).inspect_err(refused)?;
+        let in_use = parts.extensions.get::<Connection>().map(|connection| connection.use_for(&caller)).transpose();
+        let in_use = in_use.inspect_err(|why| door.host.metrics.count_refusal(&caller, why.kind))?;
         let names = <Option<Path<Vec<String>>> as FromRequestParts<()>>::from_request_parts(&mut parts, &()).await;
         let names = names.map_err(|why| Error::input(why.body_text())).inspect_err(refused)?;
         let mut names = names.into_iter().flat_map(|names| names.0);
@@ -114,6 +98,8 @@ impl FromRequest<Arc<Door>> for Asked {
             parts,
             body,
             room: None,
+            loan: Loan::default(),
+            in_use,
         })
     }
 }
@@ -143,18 +129,17 @@ impl Asked {
         self.room.as_ref().map(drop).ok_or_else(busy)
     }
 
-    pub(super) async fn body(&mut self, largest: Largest) -> Result<Bytes, Error> {
-        let stated = self.body.size_hint().upper().map(|bytes| usize::try_from(bytes).unwrap_or(usize::MAX));
-        if stated.is_some_and(|bytes| bytes > largest.0) {
-            return Err(largest.passed());
+    pub(super) async fn body(&mut self, largest: Largest) -> Result<Vec<u8>, Error> {
+        let stated = largest.stated(&self.body)?;
+        let tenant = self.tenant();
+        // A tenant's share is the nearer bound, and names its setting.
+        if let Some(stated @ BYTES_PER_REQUEST..) = stated {
+            tenant.purse.admit(stated)?;
         }
         self.take_room(stated.unwrap_or(largest.0))?;
-        let read = axum::body::to_bytes(std::mem::take(&mut self.body), largest.0);
-        match tokio::time::timeout(WAIT_FOR_BODY, read).await {
-            Ok(Ok(body)) => Ok(body),
-            Ok(Err(_)) if stated.is_none() => Err(largest.passed()),
-            _ => Err(Error::input(format!("the body did not all come, in {WAIT_FOR_BODY:?}"))),
-        }
+        let body;
+        (body, self.loan) = read_body(std::mem::take(&mut self.body), &largest, &tenant.purse).await?;
+        Ok(body)
     }
 
     /// Does work of which a tenant may have only so much under way. It goes on if the client hangs up.
@@ -173,11 +158,22 @@ impl Asked {
 
     /// Writes out a reply that may be large, as its tenant's work.
     pub(super) async fn write_out(&mut self, body: impl Serialize + Send + 'static) -> Result<Reply, Error> {
-        self.door.host.cores.run(self.tenant().lane("writing a reply"), move || Ok(reply(StatusCode::OK, &body))).await
+        let tenant = self.tenant();
+        let written =
+            self.door.host.cores.run(tenant.lane("writing a reply"), move || Ok(reply(StatusCode::OK, &body)));
+        self.unless_too_large(written.await?)
+    }
+
+    /// For the reply to a request that has changed nothing, and so can still be refused.
+    pub(super) fn unless_too_large(&mut self, reply: Reply) -> Result<Reply, Error> {
+        if reply.1.len() > BYTES_PER_REQUEST {
+            self.loan = self.tenant().purse.lend(reply.1.len())?;
+        }
+        Ok(reply)
     }
 
     /// A large reply holds room until its client has read it, or as much as is left: it is too late to refuse.
-    fn send(&self, Reply(status, text): Reply) -> Response {
+    fn send(&mut self, Reply(status, text): Reply) -> Response {
         if text.len() <= BYTES_PER_REQUEST {
             return json_text(status, text);
         }
@@ -185,7 +181,10 @@ impl Asked {
         let mut amounts =
             std::iter::successors(Some(text.len()), |bytes| (*bytes > BYTES_PER_REQUEST).then_some(bytes / 2));
         let room = amounts.find_map(|bytes| self.door.room.take(tenant.sharer(&self.name), bytes));
-        json_text(status, Bytes::from_owner(Unsent { text, _room: room }))
+        let in_use = self.in_use.take().inspect(|in_use| in_use.await_reading(text.len()));
+        self.loan.shrink_to(0);
+        let loan = tenant.purse.note(text.len());
+        json_text(status, Bytes::from_owner(Unsent { text, _held: (room, loan, in_use) }))
     }
 
     /// Does work that must not be broken off if the client hangs up.
@@ -193,8 +192,8 @@ impl Asked {
         &mut self,
         work: impl Future<Output = Result<T, Error>> + Send + 'static,
     ) -> Result<T, Error> {
-        let room = self.room.take();
-        let task = self.door.host.work.spawn(async move { (work.await, room).0 });
+        let held = (self.room.take(), std::mem::take(&mut self.loan));
+        let task = self.door.host.work.spawn(async move { (work.await, held).0 });
         task.await.map_err(Error::unavailable)?
     }
 
@@ -214,7 +213,7 @@ impl Asked {
 
 struct Unsent {
     text: Vec<u8>,
-    _room: Option<Share>,
+    _held: (Option<Share>, Loan, Option<InUse>),
 }
 
 impl AsRef<[u8]> for Unsent {

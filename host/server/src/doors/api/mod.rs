@@ -1,5 +1,6 @@
 //! The HTTP API below `/v1`. Each route is declared once, for the router and for the OpenAPI document.
 
+mod body;
 mod calls;
 mod door;
 mod openapi;
@@ -7,4 +8,5 @@ mod refusal;
 mod registry;
 mod routes;
 
+pub(super) use body::{Largest, read_body};
 pub(super) use routes::routes;

@@ -1,11 +1,13 @@
-//! Replies, and the status of each kind of error.
+//! Replies and refusals.
 
 use axum::body::Body;
 use axum::http::{HeaderValue, StatusCode, header};
 use axum::response::{IntoResponse, Response};
-use pointsman_base::{Error, ErrorKind};
+use pointsman_base::Error;
 use serde::Serialize;
 use utoipa::ToSchema;
+
+use crate::doors::status::status_of;
 
 const USUAL_BYTES: usize = 256;
 
@@ -74,17 +76,7 @@ impl From<Error> for Refusal {
 
 impl IntoResponse for Refusal {
     fn into_response(self) -> Response {
-        let status = match self.0.kind {
-            ErrorKind::Input | ErrorKind::NoJetStream => StatusCode::BAD_REQUEST,
-            ErrorKind::Unauthorized => StatusCode::UNAUTHORIZED,
-            ErrorKind::Forbidden => StatusCode::FORBIDDEN,
-            ErrorKind::NotFound => StatusCode::NOT_FOUND,
-            ErrorKind::Conflict => StatusCode::CONFLICT,
-            ErrorKind::Limit => StatusCode::PAYLOAD_TOO_LARGE,
-            ErrorKind::Busy | ErrorKind::Quota => StatusCode::TOO_MANY_REQUESTS,
-            ErrorKind::Unavailable | ErrorKind::Lost => StatusCode::SERVICE_UNAVAILABLE,
-            _ => StatusCode::UNPROCESSABLE_ENTITY,
-        };
+        let status = status_of(&self.0);
         let Reply(_, text) = reply(status, &Failure { error: &self.0, fuel: None, version: None, logs: None });
         let mut response = json_text(status, text);
         let hint = match status {

@@ -6,9 +6,11 @@ use axum::http::StatusCode;
 use axum::response::Response;
 use pointsman_base::Error;
 use serde::Deserialize;
+use tokio_util::sync::CancellationToken;
 use utoipa::IntoParams;
 
-use super::door::{Asked, Largest};
+use super::body::Largest;
+use super::door::Asked;
 use super::refusal::{Reply, reply};
 use crate::operations::{self, Managed, Question};
 use crate::registry::{Changed, Kind, Listing, Pushed, Release, Upload};
@@ -70,7 +72,10 @@ pub(super) async fn push(asked: Asked) -> Response {
     let route = async |asked: &mut Asked| {
         let (host, name) = (asked.host(), managed(asked, None)?);
         let body = asked.body(Largest::upload(&host)).await?;
-        let pushed = asked.see_through(async move { operations::push(&host, name, body).await }).await?;
+        // Storing is seen through, but compiling ends when the client hangs up.
+        let abandoned = CancellationToken::new();
+        let _is_waiting = abandoned.clone().drop_guard();
+        let pushed = asked.see_through(async move { operations::push(&host, name, body, abandoned).await }).await?;
         Ok(reply(if pushed.changed { StatusCode::CREATED } else { StatusCode::OK }, &pushed))
     };
     asked.answer(route).await
@@ -83,7 +88,8 @@ pub(super) async fn download(asked: Asked) -> Response {
     let route = async |asked: &mut Asked| {
         let OfVersion { kind, version } = asked.query()?;
         let (host, name) = (asked.host(), managed(asked, kind)?);
-        let upload = asked.in_turn(async move { operations::download(&host, name, version.as_deref()).await }).await?;
+        let (upload, _loan) =
+            asked.in_turn(async move { operations::download(&host, name, version.as_deref()).await }).await?;
         asked.write_out(upload).await
     };
     asked.answer(route).await

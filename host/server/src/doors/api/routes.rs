@@ -23,6 +23,7 @@ pub(in crate::doors) fn routes<S>(host: &Arc<Shared>, tokens: Arc<Tokens>) -> Re
         .routes(routes!(calls::stop_run))
         .routes(routes!(calls::signal_run))
         .routes(routes!(calls::list_runs))
+        .routes(routes!(calls::usage))
         .routes(routes!(registry::list_all))
         .routes(routes!(registry::list_one, registry::push, registry::remove))
         .routes(routes!(registry::download))

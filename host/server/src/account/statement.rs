@@ -1,0 +1,60 @@
+//! What is used of each share, as the API and the metrics show it.
+
+use serde::Serialize;
+use utoipa::ToSchema;
+
+/// What tenants use of their shares.
+#[derive(Serialize, ToSchema)]
+pub(crate) struct Statements {
+    /// A tenant gets its own, and an admin all, in the order of their names.
+    pub(crate) tenants: Vec<Statement>,
+    /// For an admin.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    #[schema(nullable = false)]
+    pub(crate) host: Option<Totals>,
+}
+
+/// What there is to share.
+#[derive(Serialize, ToSchema)]
+pub(crate) struct Totals {
+    /// Bytes, of the budget of the host that answered.
+    pub(crate) memory: Share,
+    /// The bytes that JetStream is taken to have room for.
+    pub(crate) store: u64,
+}
+
+/// One tenant's.
+#[derive(Serialize, ToSchema)]
+pub(crate) struct Statement {
+    pub(crate) tenant: String,
+    /// Bytes on the host that answered (`memory-share`).
+    pub(crate) memory: Share,
+    /// Of those, what its loaded rules and flows take. They make way for its requests and runs.
+    pub(crate) loaded: u64,
+    /// Bytes in JetStream (`storage`).
+    pub(crate) storage: Share,
+    pub(crate) stored: Stored,
+    /// Its runs under way on the host that answered (`runs`).
+    pub(crate) runs: Share,
+    /// Its unfinished durable runs (`queued`).
+    pub(crate) queued: Share,
+}
+
+/// What is used of something.
+#[derive(Serialize, ToSchema)]
+pub(crate) struct Share {
+    pub(crate) used: u64,
+    /// `null` if there is none.
+    pub(crate) limit: Option<u64>,
+}
+
+/// What a tenant's bytes in JetStream are for.
+#[derive(Serialize, ToSchema)]
+pub(crate) struct Stored {
+    /// Its versions.
+    pub(crate) registry: u64,
+    /// Its unfinished runs, with their signals and flows.
+    pub(crate) runs: u64,
+    /// Until they expire.
+    pub(crate) results: u64,
+}

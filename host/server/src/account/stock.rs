@@ -1,0 +1,87 @@
+//! What one host knows of what one tenant has in JetStream.
+
+use std::sync::atomic::{AtomicUsize, Ordering};
+use std::sync::{Arc, Mutex};
+use std::time::{Duration, Instant};
+
+use pointsman_base::room::{Lender, Loan};
+
+use super::sheet::Sheet;
+use crate::lock::lock;
+use crate::registry::Held;
+
+/// A stored bundle's label starts with this, and goes on with whom it counts to.
+pub(crate) const BUNDLE_LABEL: &str = "for runs of ";
+
+pub(crate) fn bundle_label(tenant: Option<&str>) -> String {
+    format!("{BUNDLE_LABEL}{}", tenant.unwrap_or("the operator"))
+}
+
+/// How a charge comes off the account again.
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum Kind {
+    /// With its run's end: a journal's entry, a ticket, a timer or a signal.
+    Run,
+    /// As a result does.
+    Expiring,
+    /// Once no run needs it: a flow with all that it leads to.
+    Bundle,
+}
+
+#[derive(Default)]
+pub(crate) struct Stock {
+    pub(super) state: Mutex<State>,
+    pub(super) syncing: tokio::sync::Mutex<()>,
+    pub(super) freshening: tokio::sync::Mutex<()>,
+    pub(super) copies: Arc<Copies>,
+}
+
+/// The bytes on this host's disk of flows that were copied into the bundles of those that lead to them.
+#[derive(Default)]
+pub(super) struct Copies(pub(super) AtomicUsize);
+
+impl Lender for Copies {
+    fn take_back(&self, bytes: usize) {
+        self.0.fetch_sub(bytes, Ordering::Relaxed);
+    }
+}
+
+#[derive(Default)]
+pub(super) struct State {
+    pub(super) sheet: Sheet,
+    pub(super) synced_at: Option<Instant>,
+    /// When a request last went by it.
+    pub(super) asked_at: Option<Instant>,
+    pub(super) registry: Held,
+    /// For what the host knows of those versions.
+    pub(super) names: Loan,
+    /// By `Kind`: of the writes that are under way.
+    pub(super) pending: [u64; 3],
+    /// Likewise: what this host has written, and the sheet or the last count of bundles does not show yet.
+    pub(super) unshared: [u64; 3],
+    pub(super) bundles: u64,
+}
+
+impl Stock {
+    /// Whether the sheet must be kept up to date, as requests go by it or it lacks something.
+    pub(super) fn is_active(&self, for_how_long: Duration) -> bool {
+        let state = lock(&self.state);
+        state.asked_at.is_some_and(|at| at.elapsed() < for_how_long) || state.unshared[..2] != [0, 0]
+    }
+
+    pub(super) fn sheet(&self) -> Sheet {
+        lock(&self.state).sheet.clone()
+    }
+
+    /// The bundles that this host has stored since the last count began.
+    pub(crate) fn uncounted_bundles(&self) -> u64 {
+        lock(&self.state).unshared[Kind::Bundle as usize]
+    }
+
+    /// `uncounted` is what that was as this count began.
+    pub(crate) fn note_bundles(&self, bytes: u64, uncounted: u64) {
+        let mut state = lock(&self.state);
+        state.bundles = bytes;
+        state.unshared[Kind::Bundle as usize] -= uncounted;
+    }
+}
