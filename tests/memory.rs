@@ -208,3 +208,23 @@ async fn a_host_under_a_real_cap_stays_within_its_budget_and_goes_on_serving_a_q
     assert!(refusals.iter().all(|count| *count > 0.0) && peak > budget / 3, "the flood was too small");
     assert!(peak <= budget + budget / 4);
 }
+
+#[tokio::test(flavor = "multi_thread")]
+async fn a_large_signal_is_read_once_however_many_waits_might_take_it() {
+    let (nats, scratch) = (Nats::with_jetstream(), Scratch::new());
+    let host = host_for(&nats, &scratch, "[tenants.acme]", "");
+    let acme = host.tenant("acme");
+    let ask = |at: usize| {
+        let next = if at < 2_000 { format!("w{}", at + 1) } else { "end".to_owned() };
+        wait(&format!("w{at}"), json!({"signal": "{{$.name}}"})).on("approve", "end").to(&next)
+    };
+    acme.push_flow("acme.asks", Vec::from_iter((0..=2_000).map(ask).chain([Node::void("end")])));
+    let run = acme.must("POST flows/acme.asks/runs", json!({"name": "go"}));
+    let signal = format!("POST runs/{}/signals/go", run["pid"].as_str().unwrap());
+    let before = host.process.mebibytes("VmHWM");
+    let strays = Vec::from_iter((0..17).map(|number| format!("other{number}")));
+    assert!(acme.cannot(&signal, json!({"tags": strays}), (400, "input")).contains("over 16 tags"));
+    acme.must(&signal, json!({"tags": ["approve"], "text": "x".repeat(250_000)}));
+    assert_eq!(acme.result_of(&run).await["status"], "completed");
+    assert!(host.process.mebibytes("VmHWM") < before + 100, "a copy for each wait would take 500 MiB");
+}

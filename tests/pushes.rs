@@ -54,6 +54,17 @@ async fn the_refusal_of_a_flow_shows_only_its_first_problems() {
 }
 
 #[tokio::test]
+async fn the_search_for_what_was_meant_is_a_part_of_a_pushs_work() {
+    let (nats, scratch) = (Nats::with_jetstream(), Scratch::new());
+    let host = host_for(&nats, &scratch, "[tenants.acme]\npush-fuel = 100_000_000", "");
+    let lost = |at: usize| Node::void(&format!("node_number_{at}")).to(&format!("node_numbr_{at}"));
+    let flow = |count: usize| json!({"flow": {"nodes": Vec::from_iter((0..count).map(lost))}});
+    let acme = host.tenant("acme");
+    assert!(acme.cannot("POST registry/acme.lost", flow(20), (422, "compile")).contains("did you mean"));
+    assert!(acme.cannot("POST registry/acme.lost", flow(5_000), QUOTA).contains("`push-fuel`"));
+}
+
+#[tokio::test]
 async fn compiling_ends_when_its_client_leaves_and_nothing_is_stored() {
     let (nats, scratch) = (Nats::with_jetstream(), Scratch::new());
     let host = host_for(&nats, &scratch, "[tenants.acme]\npush-fuel = 9_000_000_000_000", "--timeout 1m");

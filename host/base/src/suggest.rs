@@ -1,14 +1,24 @@
 use serde_json::{Map, Value};
 
+use crate::{pace, room};
+
 /// `; did you mean …?` with up to three candidates that are near the name, or nothing.
 pub fn nearest<'a>(name: &str, candidates: impl IntoIterator<Item = &'a str>) -> String {
     // Bounded, so that many mistakes in a large flow do not cost their product.
     const CANDIDATES: usize = 500;
     const LONGEST: usize = 64;
+    /// For each pair of bytes that is compared.
+    const FUEL: usize = 16;
     let folded = name.trim().to_lowercase();
     let allowed = (folded.chars().count() / 3).clamp(1, 3);
     let short = candidates.into_iter().take(CANDIDATES).filter(|candidate| candidate.len().max(name.len()) <= LONGEST);
-    let scored = short.map(|candidate| (strsim::osa_distance(&folded, &candidate.trim().to_lowercase()), candidate));
+    let short = Vec::from_iter(short);
+    pace::give_way();
+    if room::spend((FUEL * name.len() * short.iter().map(|candidate| candidate.len()).sum::<usize>()) as u64).is_err() {
+        return String::new();
+    }
+    let scored =
+        short.into_iter().map(|candidate| (strsim::osa_distance(&folded, &candidate.trim().to_lowercase()), candidate));
     let mut near: Vec<_> = scored
         .filter(|(distance, candidate)| *distance <= allowed && *distance < candidate.len() && *candidate != name)
         .collect();

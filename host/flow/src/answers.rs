@@ -1,9 +1,9 @@
 //! What a wait takes as its answer. A signal that it cannot use is refused, and the wait goes on.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeSet, HashMap};
 
 use pointsman_base::json::{self, excerpt};
-use pointsman_base::{Error, nearest};
+use pointsman_base::{Error, nearest, pace};
 use serde_json::{Map, Value, json};
 
 use crate::peers::{Signal, take_tags};
@@ -11,6 +11,30 @@ use crate::wait::{Outline, TIMEOUT};
 use crate::{EXCEPTION, Edge, Node, Plan, template};
 
 const SHOWN_NAMES: usize = 20;
+/// Of a signal's tags that no edge has. Each is compared with all that are drawn.
+const MOST_UNDRAWN: usize = 16;
+
+/// What a signal's body says. It is read once, for all the waits that are asked about it.
+pub struct Said {
+    /// Each once, in the order given.
+    tags: Option<Vec<String>>,
+    has_command: bool,
+    is_a_stop: bool,
+    has_error: bool,
+}
+
+impl Said {
+    /// A body that is no object says nothing.
+    pub fn by(body: &str) -> Self {
+        let mut members = json::parse::<Map<String, Value>>(body).unwrap_or_default();
+        let has_command = members.contains_key("_cmd");
+        let mut seen = BTreeSet::new();
+        let tags =
+            take_tags(&mut members).map(|tags| tags.into_iter().filter(|tag| seen.insert(tag.clone())).collect());
+        let members = Value::from(members);
+        Self { tags, has_command, is_a_stop: members["_cmd"] == "stop", has_error: json::error_in(&members).is_some() }
+    }
+}
 
 /// The signals that one wait can use.
 #[derive(Debug, Clone)]
@@ -55,20 +79,34 @@ impl Answers {
 
     /// The body as the run is to read it, or why the wait cannot use it.
     pub fn admit(&self, body: &str) -> Result<String, Error> {
-        let mut members = json::parse::<Map<String, Value>>(body).unwrap_or_default();
-        // Where there is nothing to choose, a member `tags` is the sender's own data.
-        let tags = (self.has_choices || members.contains_key("_cmd")).then(|| take_tags(&mut members)).flatten();
-        if let Some(tags) = tags {
-            self.check_tags(&tags)?;
-            members.extend([("_cmd".to_owned(), json!("next_tags")), ("_next_filter".to_owned(), json!(tags))]);
-            return Ok(Value::from(members).to_string());
+        self.check(&Said::by(body)).map(|()| self.as_read(body))
+    }
+
+    /// Where there is nothing to choose, a member `tags` is the sender's own data.
+    fn reads_tags(&self, has_command: bool) -> bool {
+        self.has_choices || has_command
+    }
+
+    /// Fails if the wait cannot use the signal. It may pause for other work, so no lock should be held.
+    pub fn check(&self, said: &Said) -> Result<(), Error> {
+        pace::give_way();
+        if let Some(tags) = said.tags.as_ref().filter(|_| self.reads_tags(said.has_command)) {
+            return self.check_tags(tags);
         }
-        let members = Value::from(members);
-        let reports_a_failure = json::error_in(&members).is_some() && self.tags.contains(EXCEPTION);
-        if self.has_choices && members["_cmd"] != "stop" && !reports_a_failure {
+        let reports_a_failure = said.has_error && self.tags.contains(EXCEPTION);
+        if self.has_choices && !said.is_a_stop && !reports_a_failure {
             return Err(self.refusal("the signal names no tag"));
         }
-        Ok(body.to_owned())
+        Ok(())
+    }
+
+    /// A body that it can use, as the run is to read it.
+    pub fn as_read(&self, body: &str) -> String {
+        let mut members = json::parse::<Map<String, Value>>(body).unwrap_or_default();
+        let tags = self.reads_tags(members.contains_key("_cmd")).then(|| take_tags(&mut members)).flatten();
+        let Some(tags) = tags else { return body.to_owned() };
+        members.extend([("_cmd".to_owned(), json!("next_tags")), ("_next_filter".to_owned(), json!(tags))]);
+        Value::from(members).to_string()
     }
 
     pub(crate) fn check_tags(&self, tags: &[String]) -> Result<(), Error> {
@@ -76,6 +114,9 @@ impl Answers {
             return Err(self.refusal("the signal names no tag"));
         } else if self.is_exclusive && tags.iter().any(|tag| *tag != tags[0]) {
             return Err(self.refusal("the signal names several tags, which exclude each other"));
+        }
+        if tags.iter().filter(|tag| !self.tags.contains(*tag)).nth(MOST_UNDRAWN).is_some() {
+            return Err(self.refusal(&format!("the signal names over {MOST_UNDRAWN} tags that no edge has")));
         }
         // An else is for the tags that were not drawn, and not for a slip of the finger.
         let is_a_slip = |tag: &str| tag == TIMEOUT || !nearest(tag, self.tags.iter().map(String::as_str)).is_empty();
@@ -111,26 +152,43 @@ fn may_become(written: &str, name: &str) -> bool {
 }
 
 impl Plan {
+    /// The GoTos that name each node as their end. Each GoTo has one end, so no way back from a wait goes in a circle.
+    fn gotos_by_end(&self) -> HashMap<usize, Vec<usize>> {
+        let mut by_end: HashMap<usize, Vec<usize>> = HashMap::new();
+        for (goto, _) in self.gotos() {
+            if let Some(end) = self.nodes[goto].jump.and_then(|jump| jump.end) {
+                by_end.entry(end).or_default().push(goto);
+            }
+        }
+        by_end
+    }
+
     /// What the wait with this number takes, by its own edges or by those of any GoTo that ends with it.
-    fn answers(&self, wait: usize) -> Answers {
-        let ends_with_it = |goto: &usize| {
-            let ends = std::iter::successors(Some(*goto), |node| self.nodes[*node].jump?.end);
-            ends.take(self.nodes.len()).any(|end| end == wait)
-        };
-        let routed = self.gotos().map(|(goto, _)| goto).filter(ends_with_it).chain([wait]);
-        Answers::of_edges(self.node(wait), routed.flat_map(|node| &self.node(node).next))
+    fn answers(&self, wait: usize, gotos_by_end: &HashMap<usize, Vec<usize>>) -> Answers {
+        let (mut routed, mut done) = (vec![wait], 0);
+        while let Some(end) = routed.get(done) {
+            routed.extend(gotos_by_end.get(end).into_iter().flatten());
+            done += 1;
+        }
+        Answers::of_edges(self.node(wait), routed.into_iter().flat_map(|node| &self.node(node).next))
     }
 
     /// Fails unless some wait of these flows could use the signal. Returns whether each that has its name could.
     pub fn check_signal(&self, signal: &Signal) -> Result<bool, Error> {
         let names = || self.nodes().enumerate().filter_map(|(number, (_, node))| Some((number, written_name(node)?)));
         let waits = names().filter(|(_, written)| may_become(written, &signal.name));
-        let (admitted, refused): (Vec<_>, Vec<_>) =
-            waits.map(|(wait, _)| self.answers(wait).admit(&signal.body)).partition(Result::is_ok);
-        match (admitted.is_empty(), refused.into_iter().find_map(Result::err)) {
-            (false, refusal) => Ok(refusal.is_none()),
-            (true, Some(refusal)) => Err(refusal),
-            (true, None) => {
+        let (said, gotos) = (Said::by(&signal.body), self.gotos_by_end());
+        let (mut is_of_use, mut refusal) = (false, None);
+        for (wait, _) in waits {
+            match self.answers(wait, &gotos).check(&said) {
+                Ok(()) => is_of_use = true,
+                Err(why) => _ = refusal.get_or_insert(why),
+            }
+        }
+        match (is_of_use, refusal) {
+            (true, refusal) => Ok(refusal.is_none()),
+            (false, Some(refusal)) => Err(refusal),
+            (false, None) => {
                 let names: BTreeSet<_> = names().map(|(_, name)| name).collect();
                 let known = if names.is_empty() { "none".to_owned() } else { listed(names.iter()) };
                 Err(Error::input(format!("the flow waits for no signal `{}`; it waits for {known}", signal.name)))
@@ -141,17 +199,18 @@ impl Plan {
     /// Whether one of a run's open waits takes the signal. Fails if some have its name, and none can use it.
     pub fn is_awaited(&self, signal: &Signal, open: &[(usize, String)]) -> Result<bool, Error> {
         let waits = open.iter().filter(|(wait, name)| *name == signal.name && *wait < self.nodes.len());
-        Answers::any_admits(waits.map(|(wait, _)| self.answers(*wait)), &signal.body)
+        let gotos = self.gotos_by_end();
+        Answers::any_admits(waits.map(|(wait, _)| self.answers(*wait, &gotos)), &signal.body)
     }
 }
 
 impl Answers {
     /// False if there are no waits. Fails with the first one's refusal if none can use the body.
     pub fn any_admits(waits: impl Iterator<Item = impl std::borrow::Borrow<Self>>, body: &str) -> Result<bool, Error> {
-        let mut refusal = None;
+        let (said, mut refusal) = (Said::by(body), None);
         for wait in waits {
-            match wait.borrow().admit(body) {
-                Ok(_) => return Ok(true),
+            match wait.borrow().check(&said) {
+                Ok(()) => return Ok(true),
                 Err(why) => _ = refusal.get_or_insert(why),
             }
         }

@@ -42,7 +42,7 @@ mod validate;
 pub mod wait;
 mod written;
 
-pub use answers::Answers;
+pub use answers::{Answers, Said};
 pub use builders::Logic;
 pub use changes::Change;
 pub use document::{Account, Body, Edge, Extrinsic, Flow, Goto, Node, NodeType, Plugin, RuleBody, RuleLimits, Target};

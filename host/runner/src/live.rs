@@ -76,7 +76,8 @@ impl ReadyRun {
         let (pid, awaits_signals) = (self.settings().pid.clone(), self.plan().awaits_signals());
         let driver = Driver::with_peers(self, connections);
         let mailbox = driver.world.mailbox.clone();
-        let listener = connections.listener(&pid, Arc::new(move |signal| mailbox.post(signal)));
+        let listener =
+            connections.listener(&pid, Arc::new(move |signal| Box::pin(std::future::ready(mailbox.post(signal)))));
         LiveRun { listener: listener.filter(|_| awaits_signals).map(Mutex::new), ..LiveRun::new(driver) }
     }
 
@@ -309,8 +310,11 @@ impl Outside for World {
         });
         arrival.or_else(|| {
             let waits = self.waits.as_mut().filter(|waits| !waits.open.is_empty())?;
-            let state = &mut *self.mailbox.lock();
-            let admit = |ticket, body: &str| state.open.get(&ticket)?.1.admit(body).ok();
+            let (mut state, takers) = self.mailbox.lock_with_takers();
+            let state = &mut *state;
+            let admit = |place: usize, ticket, body: &str| {
+                Some(state.open.get(&ticket).filter(|_| takers[place].contains(&ticket))?.1.as_read(body))
+            };
             waits.poll(&mut state.mail, admit).map(|(ticket, input)| Arrival::Input(ticket, input))
         })
     }

@@ -218,7 +218,7 @@ impl Outside for World {
             return self.mocks.poll(moment);
         }
         let answer = moment.idle.then(|| self.mocks.take_answer()).flatten();
-        let next = answer.or_else(|| self.waits.as_mut()?.poll(&mut Mail::default(), |_, _| None));
+        let next = answer.or_else(|| self.waits.as_mut()?.poll(&mut Mail::default(), |_, _, _| None));
         next.map(|(ticket, input)| Arrival::Input(ticket, input))
     }
 }

@@ -6,7 +6,7 @@ use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use pointsman_base::Error;
 use pointsman_flow::peers::Signal;
 use pointsman_flow::run::Ticket;
-use pointsman_flow::{Answers, Plan};
+use pointsman_flow::{Answers, Plan, Said};
 use tokio::sync::Notify;
 
 use crate::clock::now;
@@ -35,6 +35,13 @@ pub(crate) struct State {
     keys: HashSet<String>,
 }
 
+impl State {
+    fn waits_for(&self, signal: &str) -> Vec<(Ticket, Arc<Answers>)> {
+        let waits = self.open.iter().filter(|(_, (name, _))| name == signal);
+        waits.map(|(ticket, (_, answers))| (*ticket, Arc::clone(answers))).collect()
+    }
+}
+
 impl Mailbox {
     pub(crate) fn new(pid: &str, plan: Arc<Plan>) -> Self {
         Self(Arc::new(Shared { pid: pid.to_owned(), plan, state: Mutex::default(), news: Notify::new() }))
@@ -44,6 +51,22 @@ impl Mailbox {
         self.0.state.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
+    /// With the open waits that can use each kept signal. Judging may be long and pause, so it is done with the lock let go.
+    /// Only the run itself, which calls this, opens a wait or takes a signal.
+    pub(crate) fn lock_with_takers(&self) -> (MutexGuard<'_, State>, Vec<HashSet<Ticket>>) {
+        let mut takers = Vec::new();
+        loop {
+            let state = self.lock();
+            let Some(letter) = state.mail.kept.get(takers.len()) else { return (state, takers) };
+            let waits = state.waits_for(&letter.name);
+            let body = if waits.is_empty() { String::new() } else { letter.body.clone() };
+            drop(state);
+            let said = Said::by(&body);
+            takers
+                .push(waits.iter().filter(|(_, wait)| wait.check(&said).is_ok()).map(|(ticket, _)| *ticket).collect());
+        }
+    }
+
     pub(crate) async fn news(&self) {
         self.0.news.notified().await;
     }
@@ -51,16 +74,18 @@ impl Mailbox {
     /// For a run that keeps its signals in memory.
     pub fn post(&self, signal: Signal) -> Result<(), Error> {
         let key = signal.key();
+        // Judging may be long and pause, so it is done with the lock let go.
+        let is_awaited = self.0.plan.check_signal(&signal).and_then(|_| {
+            let waits = self.lock().waits_for(&signal.name);
+            Answers::any_admits(waits.into_iter().map(|(_, answers)| answers), &signal.body)
+        });
         let mut state = self.lock();
         if state.keys.contains(&key) {
             return if signal.id.is_some() { Ok(()) } else { Err(Signal::repeated()) };
         } else if state.is_closed {
             return Err(Signal::too_late(&self.0.pid));
         }
-        self.0.plan.check_signal(&signal)?;
-        let waits = state.open.values().filter(|(name, _)| *name == signal.name);
-        let is_awaited = Answers::any_admits(waits.map(|(_, answers)| &**answers), &signal.body)?;
-        if state.mail.kept.len() >= Signal::most_kept(is_awaited) {
+        if state.mail.kept.len() >= Signal::most_kept(is_awaited?) {
             return Err(Signal::too_many());
         }
         state.keys.insert(key);

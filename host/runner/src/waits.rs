@@ -68,11 +68,11 @@ impl Waits {
     }
 
     /// Ends one wait, if any is due. However late a run hears of them, signals and deadlines keep their order.
-    /// `admit` gives a signal's body as a wait is to read it, unless that wait cannot use it.
+    /// `admit` gives the body of the signal at a place in the mail as a wait is to read it, unless that wait cannot use it.
     pub(crate) fn poll(
         &mut self,
         mail: &mut Mail,
-        admit: impl Fn(Ticket, &str) -> Option<String>,
+        admit: impl Fn(usize, Ticket, &str) -> Option<String>,
     ) -> Option<(Ticket, Input)> {
         let overdue = self.overdue();
         let now = now().saturating_add_signed(self.lead);
@@ -82,7 +82,7 @@ impl Waits {
             let takes =
                 |wait: &Wait| is_first && wait.signal.as_ref() == Some(&letter.name) && sent(letter) <= wait.until;
             let mut waits = self.open.iter().filter(|(_, (_, wait))| takes(wait));
-            waits.find_map(|(ticket, (_, wait))| Some((place, *ticket, wait, admit(*ticket, &letter.body)?)))
+            waits.find_map(|(ticket, (_, wait))| Some((place, *ticket, wait, admit(place, *ticket, &letter.body)?)))
         };
         let (ticket, input) = match mail.kept.iter().enumerate().find_map(taker) {
             Some((place, ticket, wait, body)) => {

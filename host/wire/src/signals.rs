@@ -79,7 +79,8 @@ pub fn listen(connections: &Connections, prefixes: &'static [&str], pid: &str, p
                 if message.reply.as_ref().is_some_and(|inbox| !connections.inboxes().includes(inbox)) {
                     continue;
                 }
-                let reply = match read(&message).and_then(&*postbox) {
+                let posted = async { postbox(read(&message)?).await };
+                let reply = match posted.await {
                     Ok(()) => json!({"pid": pid}),
                     Err(why) => json!({"error": why}),
                 };

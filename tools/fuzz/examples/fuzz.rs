@@ -13,4 +13,4 @@ static PARSER: LazyLock<&Parser> = LazyLock::new(|| {
     })
 });
 
-libfuzzer_sys::fuzz_target!(|input: &[u8]| _ = (PARSER.pack)(input).and_then(|file| (PARSER.parse)(&file)));
+libfuzzer_sys::fuzz_target!(|input: &[u8]| drop((PARSER.pack)(input).and_then(|file| (PARSER.parse)(&file))));

@@ -53,8 +53,9 @@ pub(crate) fn yaml(input: &[u8]) -> Result<()> {
 pub(crate) fn package(input: &[u8]) -> Result<()> {
     hosting::check_nesting(input)?;
     let package = Package::read(input)?;
-    _ = (package.signer(), package.manifest().map(|manifest| manifest.data_for(r#"{"limit": "5"}"#)));
-    package.source().context("it has no source")?;
+    // The source is read whole, though it is given only if the engine is ours.
+    _ = (package.signer(), package.source());
+    package.manifest().context("it has no manifest")?.data_for(r#"{"limit": "5"}"#)?;
     Ok(())
 }
 

@@ -22,7 +22,7 @@ pub trait Transport {
 }
 
 /// Takes a signal for one run, or refuses it.
-pub type Postbox = Arc<dyn Fn(Signal) -> Result<(), Error> + Send + Sync>;
+pub type Postbox = Arc<dyn Fn(Signal) -> Pin<Box<dyn Future<Output = Result<(), Error>> + Send>> + Send + Sync>;
 
 /// Ends once it is listening.
 pub type Listener = Pin<Box<dyn Future<Output = Listening> + Send>>;

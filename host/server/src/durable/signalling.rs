@@ -36,7 +36,7 @@ pub(crate) async fn listen_for_nudges(host: &Arc<Shared>) -> Result<(), Error> {
 
 pub(crate) async fn signal(host: &Arc<Shared>, pid: &str, signal: Signal) -> Result<(), Error> {
     if let Some(mailbox) = host.running.mailbox_in_memory(pid) {
-        return post(&host.tenants.owner_or_operator(pid).purse, &mailbox, signal);
+        return post(Arc::clone(&host.cores), host.tenants.owner_or_operator(pid), mailbox, signal).await;
     }
     let refusal = match store(host, pid, &signal).await {
         Ok(Sent::Stored) => return Ok(()),

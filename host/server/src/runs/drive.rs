@@ -285,8 +285,9 @@ pub(crate) async fn in_memory(
     backend: Option<&Backend>,
 ) -> Result<RunResult, Error> {
     let listener = host.bus.as_ref().zip(working.run.mailbox()).map(|(bus, mailbox)| {
-        let purse = Arc::clone(&working.account.party.tenant.purse);
-        listen(&bus.connections, &[FORWARDED], listed.pid(), Arc::new(move |signal| post(&purse, &mailbox, signal)))
+        let (cores, tenant) = (Arc::clone(&host.cores), Arc::clone(&working.account.party.tenant));
+        let post = move |signal| Box::pin(post(Arc::clone(&cores), Arc::clone(&tenant), mailbox.clone(), signal)) as _;
+        listen(&bus.connections, &[FORWARDED], listed.pid(), Arc::new(post))
     });
     let _listening = OptionFuture::from(listener).await;
     let driven = {

@@ -1,5 +1,7 @@
 //! What the store is told of a run that waits, and how its signals are stored.
 
+use std::sync::Arc;
+
 use pointsman_base::Error;
 use pointsman_flow::peers::Signal;
 use pointsman_flow::run::{Origin, Wait};
@@ -9,7 +11,8 @@ use pointsman_store::{Fault, Message, Sleep};
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
-use crate::account::Purse;
+use crate::cores::Cores;
+use crate::tenants::Tenant;
 
 /// Enough to tell a store's bundles apart, and short enough for every timer's subject.
 const GROUP_DIGITS: usize = 16;
@@ -67,11 +70,16 @@ pub(super) fn sleep_for(waits: &[(Origin, Wait)], flow: &str, bundle: &str, room
 }
 
 /// For a run that keeps its signals in memory. The run borrows for the signal at its next burst, and would be refused then.
-pub(crate) fn post(purse: &Purse, mailbox: &Mailbox, signal: Signal) -> Result<(), Error> {
+pub(crate) async fn post(
+    cores: Arc<Cores>,
+    tenant: Arc<Tenant>,
+    mailbox: Mailbox,
+    signal: Signal,
+) -> Result<(), Error> {
     if signal.body.len() + mailbox.bytes() > SMALL_MAIL {
-        purse.check_may_begin()?;
+        tenant.purse.check_may_begin()?;
     }
-    mailbox.post(signal)
+    cores.run(tenant.lane("signals"), move || mailbox.post(signal)).await
 }
 
 pub(crate) fn write_letter(signal: &Signal) -> Vec<u8> {
