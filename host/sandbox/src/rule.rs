@@ -43,6 +43,7 @@ impl Drop for Loaded {
     }
 }
 
+#[allow(clippy::large_enum_variant, reason = "nearly every rule is of the larger kind, and each is behind a pointer")]
 pub(crate) enum Code {
     Shared { engine: Arc<Engine>, compiled: Compiled, source: Source },
     Own { linked: Linked, evaluate: ComponentExportIndex, run: Option<ComponentExportIndex> },

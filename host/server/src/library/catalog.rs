@@ -215,8 +215,10 @@ impl Library {
             let (own_name, variant, before) = (name.to_owned(), variant.clone(), slot.served().and_then(Result::ok));
             let found = Arc::new(Mutex::new(None));
             let (own_found, last) = (Arc::clone(&found), before.clone());
-            let work =
-                move |sources: &Sources| Ok(*lock(&own_found) = Some(find(sources, kind, &own_name, &variant, before)));
+            let work = move |sources: &Sources| {
+                *lock(&own_found) = Some(find(sources, kind, &own_name, &variant, before));
+                Ok(())
+            };
             let loaded = self.load(name, Stakes::Request, work).await;
             let finding = lock(&found).take();
             let finding = match (loaded, finding) {
