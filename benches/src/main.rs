@@ -3,6 +3,7 @@
 mod bindings;
 mod canvases;
 mod flows;
+mod memory;
 mod modules;
 mod parsers;
 mod peers;

@@ -11,22 +11,17 @@ use crate::timing::{Target, report};
 
 const ROUNDS: usize = 5;
 
-fn kibibytes(name: &str) -> Result<f64> {
-    let status = std::fs::read_to_string("/proc/self/status")?;
-    let figure = status.lines().find_map(|line| line.strip_prefix(name)?.split_whitespace().next());
-    Ok(figure.context("there is no such figure")?.parse()?)
-}
-
-/// Prints the seconds and the kibibytes that one parse takes. It has a process of its own, with no freed memory to use again.
+/// Prints the seconds and the bytes that one parse takes. It has a process of its own, with no freed memory to use again.
 pub(crate) fn measure(name: &str, small: &str, file: &str) -> Result<()> {
     let parse = Parser::named(name)?.parse;
     // What is set up once in a process is not the input's doing.
     parse(&std::fs::read(small)?)?;
     let input = std::fs::read(file)?;
     std::fs::write("/proc/self/clear_refs", "5")?;
-    let (before, started) = (kibibytes("VmRSS:")?, Instant::now());
+    let own = |figure| crate::memory::bytes(std::process::id(), figure);
+    let (before, started) = (own("VmRSS")?, Instant::now());
     parse(&input)?;
-    println!("{} {}", started.elapsed().as_secs_f64(), kibibytes("VmHWM:")? - before);
+    println!("{} {}", started.elapsed().as_secs_f64(), own("VmHWM")?.saturating_sub(before));
     Ok(())
 }
 
@@ -45,7 +40,7 @@ pub(crate) fn bench(_: &Sandbox) -> Result<()> {
             ensure!(output.status.success(), "{}: {}", parser.name, String::from_utf8_lossy(&output.stderr));
             let (time, size) = str::from_utf8(&output.stdout)?.trim().split_once(' ').context("it gave no figures")?;
             seconds[side] = seconds[side].min(time.parse()?);
-            memory[side] = size.parse::<f64>()? / 1024.0;
+            memory[side] = size.parse::<f64>()? / f64::from(1 << 20);
         }
         let name =
             format!("`{}`, {usual} {items}; ten times that ({:.1}; {:.1} MiB)", parser.name, memory[0], memory[1]);

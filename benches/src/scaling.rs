@@ -56,9 +56,6 @@ pub(crate) fn print_resident(sandbox: &Sandbox, language: &str) -> Result<()> {
     let rules =
         (0..10_000).map(|number| sandbox.load(&small.variant(language, number))).collect::<Result<Vec<_>, _>>()?;
     rules.iter().try_for_each(|rule| small.call(rule))?;
-    let status = std::fs::read_to_string("/proc/self/status")?;
-    let kibibytes =
-        status.lines().find_map(|line| line.strip_prefix("VmRSS:")?.split_whitespace().next()).context("no VmRSS")?;
-    println!("{}", kibibytes.parse::<u64>()? * 1024 / 1_000_000);
+    println!("{}", crate::memory::bytes(std::process::id(), "VmRSS")? / 1_000_000);
     Ok(())
 }

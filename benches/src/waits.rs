@@ -156,9 +156,7 @@ async fn lateness(client: &Client, context: &Value) -> Result<[f64; 2]> {
 }
 
 fn megabytes(host: &Process, figure: &str) -> Result<f64> {
-    let status = std::fs::read_to_string(format!("/proc/{}/status", host.0.id()))?;
-    let line = status.lines().find_map(|line| line.strip_prefix(figure)).context("no such figure")?;
-    Ok(line.trim_matches(|sign: char| !sign.is_ascii_digit()).parse::<f64>()? * 1024.0 / 1e6)
+    Ok(crate::memory::bytes(host.0.id(), figure)? as f64 / 1e6)
 }
 
 fn row(name: &str, figures: [String; 2], target: &str, is_met: bool) {

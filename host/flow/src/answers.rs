@@ -11,7 +11,7 @@ use crate::wait::{Outline, TIMEOUT};
 use crate::{EXCEPTION, Edge, Node, Plan, template};
 
 const SHOWN_NAMES: usize = 20;
-/// Of a signal's tags that no edge has. Each is compared with all that are drawn.
+/// A signal may name this many tags that no edge has, since each is compared with every tag that an edge does have.
 const MOST_UNDRAWN: usize = 16;
 
 /// What a signal's body says. It is read once, for all the waits that are asked about it.

@@ -13,7 +13,7 @@ use crate::spans::read_duration;
 use crate::wait::{Outline, TIMEOUT};
 use crate::{EXCEPTION, Edge, Flow, Node, Problem, Retry, has_placeholder, spelling};
 
-/// In the search for waits that share a signal, which can go over the whole flow for each pair of them.
+/// This bounds the search for waits that share a signal, which can go over the whole flow for each pair of them.
 const MOST_STEPS: usize = 2_000_000;
 
 /// Those of one flow, but for its drafts'.
@@ -115,7 +115,7 @@ impl<'a> Ways<'a> {
         found
     }
 
-    /// None once the steps are used up.
+    /// Gives a node's edges and counts them as steps. Once the steps are used up, it gives none.
     fn edges_of<'n>(&self, node: &'n Node) -> impl Iterator<Item = &'n Edge> + use<'n> {
         if self.steps_left.get() > 0 {
             let steps: usize = node.next.iter().map(|edge| 1 + edge.tags.len()).sum();

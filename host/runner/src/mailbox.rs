@@ -51,7 +51,9 @@ impl Mailbox {
         self.0.state.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
-    /// With the open waits that can use each kept signal. Judging may be long and pause, so it is done with the lock let go.
+    /// Locks it, and gives for each kept signal the open waits that can use it.
+    ///
+    /// Judging may be long and pause, so it is done with the lock let go.
     /// Only the run itself, which calls this, opens a wait or takes a signal.
     pub(crate) fn lock_with_takers(&self) -> (MutexGuard<'_, State>, Vec<HashSet<Ticket>>) {
         let mut takers = Vec::new();

@@ -40,7 +40,7 @@ mod tenants;
 mod unpacked;
 mod usage;
 
-pub use account::fit_allocator_to_limits;
+pub use account::{data_addresses, fit_allocator_to_limits};
 pub use config::{Config, FlowReader, room_to_compile};
 pub use doors::{issue_token, new_secret};
 pub use durable::{ListedRun, RunPage, RunQuery, RunStatus, list_stored_runs};

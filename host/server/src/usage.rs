@@ -87,6 +87,7 @@ impl Usage {
     pub(crate) fn add_fuel(&self, fuel: u64) {
         self.fuel.inc_by(fuel);
     }
+
     pub(crate) fn add(&self, fuel: u64, has_failed: bool, time: Duration) {
         self.evaluations.inc();
         self.failures.inc_by(has_failed.into());

@@ -40,10 +40,7 @@ pub(crate) fn main(args: &Args) -> Result<Exit> {
     {
         use rustix::process::{Resource, Rlimit, getrlimit, nice, setrlimit};
         // The limit counts the addresses that wasmtime has reserved too.
-        let status = std::fs::read_to_string("/proc/self/status").unwrap_or_default();
-        let reserved =
-            status.lines().find_map(|line| line.strip_prefix("VmData:")?.split_whitespace().next()?.parse().ok());
-        let most = Some(args.memory.saturating_add(1024 * reserved.unwrap_or(0_u64)));
+        let most = Some(args.memory.saturating_add(pointsman_server::data_addresses() as u64));
         let most = most.into_iter().chain(getrlimit(Resource::Data).current).min();
         setrlimit(Resource::Data, Rlimit { current: most, maximum: most })?;
         _ = nice(10);

@@ -10,7 +10,6 @@ use std::sync::atomic::AtomicU64;
 use std::sync::atomic::Ordering::Relaxed;
 use std::time::{Duration, Instant};
 
-use bytesize::ByteSize;
 use pointsman_base::room::{self, Loan, Payer, Purpose};
 use pointsman_base::{Error, ErrorKind};
 use tokio_util::sync::CancellationToken;
@@ -164,8 +163,7 @@ impl Borrower {
         let Stakes::Run { holds, too_large } = self.job.stakes else { return Err(self.refuse(why)) };
         let all = holds + self.taken.get() + self.needed.borrow().bytes() + self.loaded.get() + beside + bytes;
         if all > purse.share() / 8 * 7 {
-            let why = purse.refusal(format_args!("has a run that needs {} by itself", ByteSize(all as u64)));
-            return Err(self.refuse(Error::of(too_large, why.message)));
+            return Err(self.refuse(Error::of(too_large, purse.too_large_a_run(all).message)));
         }
         // Jobs that wait for each other give up at different times, and the first to go makes room for the rest.
         let deadline = Instant::now() + WAIT_FOR_ROOM.mul_f64(0.25 + 0.75 * fastrand::f64());

@@ -44,9 +44,14 @@ fn data_limit() -> Option<u64> {
     None
 }
 
+/// The bytes of this process's addresses that count toward `ulimit -d`, used or not. It is 0 where the system does not say.
+pub fn data_addresses() -> usize {
+    kibibytes("/proc/self/status", "VmData:").unwrap_or(0)
+}
+
 /// What `ulimit -d` leaves, beside the addresses that are reserved and not in use.
 fn limit_on_data() -> Option<usize> {
-    let unused = kibibytes("/proc/self/status", "VmData:").unwrap_or(0).saturating_sub(resident().unwrap_or(0));
+    let unused = data_addresses().saturating_sub(resident().unwrap_or(0));
     Some(usize::try_from(data_limit()?).ok()?.saturating_sub(unused))
 }
 

@@ -188,6 +188,11 @@ impl Purse {
         Error::of(ErrorKind::Quota, why)
     }
 
+    /// The refusal of a run that would not fit even with nothing beside it.
+    pub(crate) fn too_large_a_run(&self, bytes: usize) -> Error {
+        self.refusal(format_args!("has a run that needs {} by itself", ByteSize(bytes as u64)))
+    }
+
     fn short_of(&self, bytes: usize) -> Error {
         self.refusal(format_args!("holds {} and needs {} more", ByteSize(self.held() as u64), ByteSize(bytes as u64)))
     }

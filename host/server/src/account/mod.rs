@@ -4,6 +4,7 @@
 //! - A `job` is one stretch of a tenant's work on a core. It borrows for whatever it calls, and pays for compiling.
 //! - `storage` charges each tenant's `stock` in JetStream. Hosts add what they write to a shared `sheet`, and `stocktaking`
 //!   finds out what has gone since.
+//! - A *bundle* is a flow together with all the flows that it leads to. A durable run keeps the one that it began with.
 //! - `statement` is what a tenant and the operator are shown.
 //!
 //! A new kind of stored thing is a [`Kind`] of charge. Anything that expires with results needs no more than that.
@@ -20,7 +21,7 @@ mod storage;
 pub(crate) use job::{
     Job, PushWork, Stakes, begin_load, check_may_load, current_purse, lasting_refusal, refuse_job, take_needed,
 };
-pub use machine::fit_allocator_to_limits;
+pub use machine::{data_addresses, fit_allocator_to_limits};
 pub(crate) use machine::{default_budget, most_connections, trim, watch_memory};
 pub(crate) use memory::{Evict, Memory, Purse};
 pub(crate) use statement::{Share, Statement, Statements, Stored, Totals};

@@ -194,24 +194,27 @@ impl Api {
         after: u64,
     ) -> Result<Option<(String, u64)>, Fault> {
         let which = json!({"next_by_subj": self.stored_subject(pattern), "seq": after + 1});
-        let reply = match self.call_about(stream, "MSG.GET", which).await {
-            Err(failure) if failure.code() == NO_MESSAGE => return Ok(None),
-            reply => reply?,
-        };
-        let found = reply["message"]["subject"].as_str().map(str::to_owned).zip(reply["message"]["seq"].as_u64());
-        found.map(Some).ok_or_else(|| Fault::Away("JetStream: a message is malformed".to_owned()))
+        self.read_message(stream, which, |message| message["subject"].as_str().map(str::to_owned)).await
     }
 
-    /// From the stream's leader. A direct read may come from a replica that lags.
     async fn message(&self, stream: &str, which: Value) -> Result<Option<Message>, Fault> {
+        let body = |message: &Value| BASE64_STANDARD.decode(message["data"].as_str().unwrap_or_default()).ok();
+        Ok(self.read_message(stream, which, body).await?.map(|(bytes, revision)| Message { revision, bytes }))
+    }
+
+    /// Gives a part of a message, and its revision. It asks the stream's leader, as a replica may lag.
+    async fn read_message<T>(
+        &self,
+        stream: &str,
+        which: Value,
+        part: impl FnOnce(&Value) -> Option<T>,
+    ) -> Result<Option<(T, u64)>, Fault> {
         let reply = match self.call_about(stream, "MSG.GET", which).await {
             Err(failure) if failure.code() == NO_MESSAGE => return Ok(None),
             reply => reply?,
         };
-        let bytes = BASE64_STANDARD.decode(reply["message"]["data"].as_str().unwrap_or_default());
-        let message = bytes.ok().zip(reply["message"]["seq"].as_u64());
-        let (bytes, revision) = message.ok_or_else(|| Fault::Away("JetStream: a message is malformed".to_owned()))?;
-        Ok(Some(Message { revision, bytes }))
+        let found = part(&reply["message"]).zip(reply["message"]["seq"].as_u64());
+        found.map(Some).ok_or_else(|| Fault::Away("JetStream: a message is malformed".to_owned()))
     }
 
     pub(super) async fn purge(&self, stream: &str, subject: &str, through: Option<u64>) -> Result<(), Fault> {

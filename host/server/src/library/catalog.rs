@@ -99,11 +99,10 @@ impl Library {
     pub(crate) async fn pick(self: &Arc<Self>, payer: &Arc<Tenant>, wanted: Wanted<'_>) -> Result<Picked, Error> {
         let Wanted { kind, name, version, key } = wanted;
         let Some(slot) = self.slot(kind, name) else { return Err(Box::pin(self.unknown(payer, kind, name)).await) };
-        let is_lent = !self.sources.tenants.owns(payer, name);
-        if let Some(version) = version.filter(|_| is_lent) {
-            self.sources.check_is_live(kind, name, version)?;
-        }
         if let Some(version) = version {
+            if !self.sources.tenants.owns(payer, name) {
+                self.sources.check_is_live(kind, name, version)?;
+            }
             let served = Box::pin(self.pinned(&slot, kind, version)).await?;
             return Ok(Picked { served: Arc::clone(&served), among: served });
         }

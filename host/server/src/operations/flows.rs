@@ -4,7 +4,6 @@ use std::collections::BTreeSet;
 use std::sync::Arc;
 use std::time::Duration;
 
-use bytesize::ByteSize;
 use pointsman_base::room::{self, Loan};
 use pointsman_base::{Error, ErrorKind, json};
 use pointsman_flow::peers::Signal;
@@ -71,7 +70,7 @@ pub(crate) async fn submit(
         // as text in its journal, a checkpoint and its result.
         let needed = flow_bytes + json::parsed_size(text) + 4 * text.len();
         if needed > purse.share() / 4 * 3 {
-            return Err(purse.refusal(format_args!("has a run that needs {} by itself", ByteSize(needed as u64))));
+            return Err(purse.too_large_a_run(needed));
         }
         let context = read_context(text)?;
         let mut loan = take_needed();

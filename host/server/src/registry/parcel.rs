@@ -17,10 +17,14 @@ pub(crate) struct Parcel {
     pub(crate) artifacts: Vec<Arc<Artifact>>,
 }
 
+/// The version that is given, or else one that is made from the digest. A signer and the registry must agree on it.
+pub(super) fn version_or_default(given: Option<&str>, digest: &str) -> String {
+    given.map_or_else(|| short_digest(digest), str::to_owned)
+}
+
 impl Parcel {
-    /// With no version, that is made from the digest.
     fn new(kind: Kind, name: &str, version: Option<&str>, artifact: Arc<Artifact>) -> Result<Self, Error> {
-        let version = version.map_or_else(|| short_digest(&artifact.digest), str::to_owned);
+        let version = version_or_default(version, &artifact.digest);
         check_name(kind, name).and_then(|()| check_version(&version))?;
         let entry = Version {
             format: FORMAT,
@@ -61,7 +65,7 @@ impl Parcel {
         let flow = flow.ok_or_else(|| Error::input(format!("the flow's `uuid` must be `{name}`")))?;
         let altered =
             || Error::of(ErrorKind::Component, "the flow's signature does not hold for its text and its version");
-        let version = version.map_or_else(|| short_digest(&digest_of(&stored)), str::to_owned);
+        let version = version_or_default(version, &digest_of(&stored));
         // One that release e5767cc made is kept, and vouches for nothing.
         let signer_of = |signature| match flows_signer(signature, &version, &stored) {
             None => earlier_flows_signer(signature, &stored).map(|_| None).ok_or_else(altered),

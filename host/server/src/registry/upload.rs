@@ -7,9 +7,7 @@ use base64::prelude::{BASE64_STANDARD, Engine};
 use pointsman_base::{Error, ErrorKind, json};
 use pointsman_flow::{Flow, Node, Problems, mistakes};
 use pointsman_hooks::{Canvas, Compiler, Palette};
-use pointsman_sandbox::hosting::{
-    digest_of, is_package, names_a_file, read_source, short_digest, sign_flow, stored_source,
-};
+use pointsman_sandbox::hosting::{digest_of, is_package, names_a_file, read_source, sign_flow, stored_source};
 use pointsman_sandbox::{Package, Sandbox, SecretKey, Source};
 use serde::{Deserialize, Serialize};
 use serde_json::value::{RawValue, to_raw_value};
@@ -18,7 +16,7 @@ use utoipa::ToSchema;
 use super::entries::{Kind, Version};
 use super::handle::Registry;
 use super::ledger::not_stored;
-use super::parcel::Parcel;
+use super::parcel::{Parcel, version_or_default};
 use crate::artifacts::{Artifact, FlowsFile, Imports, read_rule};
 use crate::blocking::blocking;
 
@@ -133,7 +131,7 @@ impl Upload {
         })?;
         let flow = to_raw_value(&flow).map_err(Error::input)?;
         let stored = FlowsFile::new(vec![&flow]).encode()?;
-        let signed = version.map_or_else(|| short_digest(&digest_of(&stored)), str::to_owned);
+        let signed = version_or_default(version, &digest_of(&stored));
         let signature = key.map(|key| BASE64_STANDARD.encode(sign_flow(key, &signed, &stored)));
         Ok(Self { version: version.map(str::to_owned), flow: Some(flow), packages, signature, ..Self::default() })
     }
