@@ -57,7 +57,10 @@ async fn with_only_names_in_the_file_no_tenant_fills_a_small_store_through_any_h
     }
     // The account is in the store, so it holds on another host, and on one that starts now.
     let elsewhere = hosts[1].tenant("acme");
-    eventually("the other host knows", async || stored(&elsewhere, "results") >= 700_000 * runs.len() as u64).await;
+    // Either host may have stored the last result.
+    for tenant in [&acme, &elsewhere] {
+        eventually("each host knows", async || stored(tenant, "results") >= 700_000 * runs.len() as u64).await;
+    }
     let fresh = host_for(&nats, &scratch, "[tenants.acme]\n[tenants.bolt]", "");
     for tenant in [&elsewhere, &fresh.tenant("acme")] {
         tenant.cannot("POST flows/acme.keep/runs", text(MIB as usize), QUOTA);
