@@ -147,9 +147,9 @@ async fn a_host_under_a_real_cap_stays_within_its_budget_and_goes_on_serving_a_q
     const GREEDY: [&str; 3] = ["a", "b", "c"];
     let (nats, scratch) = (Nats::with_jetstream(), Scratch::new());
     let tenants = "[tenants.a]\n[tenants.b]\n[tenants.c]\n[tenants.quiet]";
-    // This one also compiles the engines. The cap counts the addresses that wasmtime reserves, and leaves unused.
+    // This one compiles the engines.
     let uncapped = host_for(&nats, &scratch, tenants, "");
-    let cap = uncapped.process.mebibytes("VmData") - uncapped.process.mebibytes("VmRSS") + 1_000;
+    let cap = 1_000;
     let arguments = uncapped.arguments();
     drop(uncapped);
     let mut command = std::process::Command::new("sh");

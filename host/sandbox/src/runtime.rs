@@ -31,9 +31,12 @@ pub(crate) struct Runtime {
 impl Runtime {
     pub(crate) fn start(stack: usize, fast_paths: bool) -> Result<Self, Error> {
         let pooled = Engine::new(common(stack).allocation_strategy(pool()));
-        let kept_instances = if pooled.is_ok() && fast_paths { KEPT_INSTANCES as usize } else { 0 };
+        let uses_pool = pooled.is_ok() && !has_limit_on_data();
+        let kept_instances = if uses_pool && fast_paths { KEPT_INSTANCES as usize } else { 0 };
         let (engine, slots) = match pooled {
-            Ok(engine) => Ok((engine, POOLED_SLOTS)),
+            Ok(engine) if uses_pool => Ok((engine, POOLED_SLOTS)),
+            // An idle slot of the pool keeps the addresses of its last call's memory, and `ulimit -d` counts those.
+            Ok(_) => Engine::new(&common(stack)).map(|engine| (engine, POOLED_SLOTS)),
             // The pool reserves a terabyte of addresses, which `ulimit -v` and some kernels refuse.
             Err(_) => Engine::new(&frugal(stack)).map(|engine| (engine, FRUGAL_SLOTS)),
         }
@@ -41,6 +44,13 @@ impl Runtime {
         let slots = Slots::new(engine.clone(), slots);
         Ok(Self { engine, slots, stack, fast_paths, kept_instances })
     }
+}
+
+fn has_limit_on_data() -> bool {
+    #[cfg(target_os = "linux")]
+    return rustix::process::getrlimit(rustix::process::Resource::Data).current.is_some();
+    #[cfg(not(target_os = "linux"))]
+    false
 }
 
 fn common(stack: usize) -> Config {

@@ -124,8 +124,6 @@ pub(crate) fn main(args: &Args) -> Result<Exit> {
     let mut options = args.sandbox.options()?;
     options.on_compile = |note| tracing::info!("{note}");
     let mut config = config(args)?;
-    // The default budget goes by what wasmtime has left of the process's limits.
-    let _engines = pointsman::Sandbox::with_options(options.clone())?;
     let budget = config.budget();
     config.memory_budget = Some(budget);
     let _own_cache = args.compile.apply(&mut options, budget)?;
