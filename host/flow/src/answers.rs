@@ -6,7 +6,7 @@ use pointsman_base::json::{self, excerpt};
 use pointsman_base::{Error, nearest, pace};
 use serde_json::{Map, Value, json};
 
-use crate::peers::{Signal, take_tags};
+use crate::peers::take_tags;
 use crate::wait::{Outline, TIMEOUT};
 use crate::{EXCEPTION, Edge, Node, Plan, template};
 
@@ -174,13 +174,13 @@ impl Plan {
     }
 
     /// Fails unless some wait of these flows could use the signal. Returns whether each that has its name could.
-    pub fn check_signal(&self, signal: &Signal) -> Result<bool, Error> {
+    pub fn check_signal(&self, signal: &str, said: &Said) -> Result<bool, Error> {
         let names = || self.nodes().enumerate().filter_map(|(number, (_, node))| Some((number, written_name(node)?)));
-        let waits = names().filter(|(_, written)| may_become(written, &signal.name));
-        let (said, gotos) = (Said::by(&signal.body), self.gotos_by_end());
+        let waits = names().filter(|(_, written)| may_become(written, signal));
+        let gotos = self.gotos_by_end();
         let (mut is_of_use, mut refusal) = (false, None);
         for (wait, _) in waits {
-            match self.answers(wait, &gotos).check(&said) {
+            match self.answers(wait, &gotos).check(said) {
                 Ok(()) => is_of_use = true,
                 Err(why) => _ = refusal.get_or_insert(why),
             }
@@ -191,25 +191,25 @@ impl Plan {
             (false, None) => {
                 let names: BTreeSet<_> = names().map(|(_, name)| name).collect();
                 let known = if names.is_empty() { "none".to_owned() } else { listed(names.iter()) };
-                Err(Error::input(format!("the flow waits for no signal `{}`; it waits for {known}", signal.name)))
+                Err(Error::input(format!("the flow waits for no signal `{signal}`; it waits for {known}")))
             }
         }
     }
 
     /// Whether one of a run's open waits takes the signal. Fails if some have its name, and none can use it.
-    pub fn is_awaited(&self, signal: &Signal, open: &[(usize, String)]) -> Result<bool, Error> {
-        let waits = open.iter().filter(|(wait, name)| *name == signal.name && *wait < self.nodes.len());
+    pub fn is_awaited(&self, signal: &str, said: &Said, open: &[(usize, String)]) -> Result<bool, Error> {
+        let waits = open.iter().filter(|(wait, name)| name == signal && *wait < self.nodes.len());
         let gotos = self.gotos_by_end();
-        Answers::any_admits(waits.map(|(wait, _)| self.answers(*wait, &gotos)), &signal.body)
+        Answers::any_admits(waits.map(|(wait, _)| self.answers(*wait, &gotos)), said)
     }
 }
 
 impl Answers {
     /// False if there are no waits. Fails with the first one's refusal if none can use the body.
-    pub fn any_admits(waits: impl Iterator<Item = impl std::borrow::Borrow<Self>>, body: &str) -> Result<bool, Error> {
-        let (said, mut refusal) = (Said::by(body), None);
+    pub fn any_admits(waits: impl Iterator<Item = impl std::borrow::Borrow<Self>>, said: &Said) -> Result<bool, Error> {
+        let mut refusal = None;
         for wait in waits {
-            match wait.borrow().check(&said) {
+            match wait.borrow().check(said) {
                 Ok(()) => return Ok(true),
                 Err(why) => _ = refusal.get_or_insert(why),
             }

@@ -77,9 +77,10 @@ impl Mailbox {
     pub fn post(&self, signal: Signal) -> Result<(), Error> {
         let key = signal.key();
         // Judging may be long and pause, so it is done with the lock let go.
-        let is_awaited = self.0.plan.check_signal(&signal).and_then(|_| {
+        let said = Said::by(&signal.body);
+        let is_awaited = self.0.plan.check_signal(&signal.name, &said).and_then(|_| {
             let waits = self.lock().waits_for(&signal.name);
-            Answers::any_admits(waits.into_iter().map(|(_, answers)| answers), &signal.body)
+            Answers::any_admits(waits.into_iter().map(|(_, answers)| answers), &said)
         });
         let mut state = self.lock();
         if state.keys.contains(&key) {

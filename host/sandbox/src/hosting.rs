@@ -15,6 +15,7 @@ pub use crate::digest::{digest_of, short_digest};
 pub use crate::disk::{noting_files, read_package};
 pub use crate::nesting::check as check_nesting;
 pub use crate::outside::check as check_within_project;
+pub use crate::runtime::data_limit;
 pub use crate::schema::{lack_at, unknown_members};
 use crate::signing::{FOR_FLOW, FOR_FLOWS_VERSION};
 pub use crate::source::may_be_a_module;

@@ -103,7 +103,6 @@ impl Idle {
     pub(crate) fn keep(&self, instance: Kept, owner: Option<&Residence>) {
         let owner = owner.map(|owner| Arc::downgrade(&owner.misses));
         let mut waiting = self.lock();
-
         if waiting.len() == self.capacity {
             waiting.remove(0);
         }

@@ -30,12 +30,13 @@ pub(crate) struct Runtime {
 
 impl Runtime {
     pub(crate) fn start(stack: usize, fast_paths: bool) -> Result<Self, Error> {
+        // The pool is tried even where it will not be used, as that shows whether addresses are scarce.
         let pooled = Engine::new(common(stack).allocation_strategy(pool()));
-        let uses_pool = pooled.is_ok() && !has_limit_on_data();
+        let uses_pool = pooled.is_ok() && (cfg!(not(target_os = "linux")) || data_limit().is_none());
         let kept_instances = if uses_pool && fast_paths { KEPT_INSTANCES as usize } else { 0 };
         let (engine, slots) = match pooled {
             Ok(engine) if uses_pool => Ok((engine, POOLED_SLOTS)),
-            // An idle slot of the pool keeps the addresses of its last call's memory, and `ulimit -d` counts those.
+            // An idle slot of the pool keeps the addresses of its last call's memory, and on Linux `ulimit -d` counts those.
             Ok(_) => Engine::new(&common(stack)).map(|engine| (engine, POOLED_SLOTS)),
             // The pool reserves a terabyte of addresses, which `ulimit -v` and some kernels refuse.
             Err(_) => Engine::new(&frugal(stack)).map(|engine| (engine, FRUGAL_SLOTS)),
@@ -46,11 +47,12 @@ impl Runtime {
     }
 }
 
-fn has_limit_on_data() -> bool {
-    #[cfg(target_os = "linux")]
-    return rustix::process::getrlimit(rustix::process::Resource::Data).current.is_some();
-    #[cfg(not(target_os = "linux"))]
-    false
+/// The bytes that `ulimit -d` allows this process, if it sets a limit.
+pub fn data_limit() -> Option<u64> {
+    #[cfg(unix)]
+    return rustix::process::getrlimit(rustix::process::Resource::Data).current;
+    #[cfg(not(unix))]
+    None
 }
 
 fn common(stack: usize) -> Config {

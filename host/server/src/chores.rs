@@ -9,10 +9,8 @@ use tokio::time::sleep;
 
 use crate::bundles::{self, Bundles, needed_by_runs};
 use crate::census::count_runs;
-
 use crate::lock::lock;
 use crate::registry::Tally;
-
 use crate::shared::Shared;
 
 const EVERY: Duration = Duration::from_secs(1);

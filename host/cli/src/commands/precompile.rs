@@ -38,10 +38,10 @@ pub(crate) fn main(args: &Args) -> Result<Exit> {
     let sandbox = Sandbox::with_options(options)?;
     #[cfg(unix)]
     {
-        use rustix::process::{Resource, Rlimit, getrlimit, nice, setrlimit};
+        use rustix::process::{Resource, Rlimit, nice, setrlimit};
         // The limit counts the addresses that wasmtime has reserved too.
         let most = Some(args.memory.saturating_add(pointsman_server::data_addresses() as u64));
-        let most = most.into_iter().chain(getrlimit(Resource::Data).current).min();
+        let most = most.into_iter().chain(pointsman_sandbox::hosting::data_limit()).min();
         setrlimit(Resource::Data, Rlimit { current: most, maximum: most })?;
         _ = nice(10);
     }

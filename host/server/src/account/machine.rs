@@ -4,6 +4,8 @@ use std::path::Path;
 use std::sync::Arc;
 use std::time::Duration;
 
+use pointsman_sandbox::hosting::data_limit;
+
 use super::memory::Memory;
 
 /// Where the system does not say how much memory there is.
@@ -35,13 +37,6 @@ fn limit_of_groups(own: &str, mount: &Path) -> Option<usize> {
         Path::new(group.trim_start_matches('/')).ancestors().filter_map(limit).min()
     };
     own.lines().filter_map(of_line).min()
-}
-
-fn data_limit() -> Option<u64> {
-    #[cfg(unix)]
-    return rustix::process::getrlimit(rustix::process::Resource::Data).current;
-    #[cfg(not(unix))]
-    None
 }
 
 /// The bytes of this process's addresses that count toward `ulimit -d`, used or not. It is 0 where the system does not say.

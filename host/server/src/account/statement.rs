@@ -49,7 +49,7 @@ pub(crate) struct Share {
 }
 
 /// What a tenant's bytes in JetStream are for.
-#[derive(Serialize, ToSchema)]
+#[derive(Clone, Copy, Serialize, ToSchema)]
 pub(crate) struct Stored {
     /// Its versions.
     pub(crate) registry: u64,
@@ -57,4 +57,10 @@ pub(crate) struct Stored {
     pub(crate) runs: u64,
     /// Until they expire.
     pub(crate) results: u64,
+}
+
+impl Stored {
+    pub(crate) fn all(self) -> u64 {
+        self.registry + self.runs + self.results
+    }
 }

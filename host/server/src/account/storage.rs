@@ -11,6 +11,7 @@ use pointsman_runner::hosting::now;
 use pointsman_store::Fault;
 
 use super::sheet::Sheet;
+use super::statement::Stored;
 use super::stock::{Kind, State};
 use crate::jetstream::JetStream;
 use crate::lock::lock;
@@ -25,14 +26,6 @@ const SHARES_PER_STORE: u64 = 8;
 /// What other hosts have written is read again after this long.
 const FRESH_FOR: Duration = Duration::from_secs(2);
 
-/// A tenant's bytes, by what they are for.
-#[derive(Clone, Copy, Default)]
-pub(crate) struct Parts {
-    pub(crate) registry: u64,
-    pub(crate) runs: u64,
-    pub(crate) results: u64,
-}
-
 /// Room for a write that is under way. It counts from then on, as a write that has failed may have landed.
 #[derive(Default)]
 pub(crate) struct Charge(Option<(Arc<Tenant>, Kind, u64)>);
@@ -45,12 +38,6 @@ pub(crate) struct Stores {
     stated_size: Option<u64>,
     /// As JetStream has shown it, or 0.
     pub(super) found_size: AtomicU64,
-}
-
-impl Parts {
-    pub(crate) fn all(self) -> u64 {
-        self.registry + self.runs + self.results
-    }
 }
 
 impl Charge {
@@ -98,16 +85,16 @@ impl Stores {
 
     /// What is removed from the registry makes room at once, though it is freed later. There may be one share's worth of that.
     /// A bundle is a copy of flows that are counted already, so bundles count only as far as they outweigh the registry.
-    fn parts_of(&self, state: &State, limit: u64) -> Parts {
+    fn parts_of(&self, state: &State, limit: u64) -> Stored {
         let [runs, results, bundles] = std::array::from_fn(|kind| state.unshared[kind] + state.pending[kind]);
-        Parts {
+        Stored {
             registry: state.registry.kept + state.registry.lingering.saturating_sub(limit),
             runs: state.sheet.runs + runs + (state.bundles + bundles).saturating_sub(state.registry.kept),
             results: state.sheet.results(now(), self.kept_for()) + results,
         }
     }
 
-    pub(crate) fn parts(&self, tenant: &Tenant) -> Parts {
+    pub(crate) fn parts(&self, tenant: &Tenant) -> Stored {
         self.parts_of(&lock(&tenant.stock.state), self.limit(tenant))
     }
 
@@ -158,7 +145,7 @@ impl Stores {
 
     pub(crate) fn refusal(&self, tenant: &Tenant, needed: u64) -> Error {
         let parts = self.parts(tenant);
-        let Parts { registry, runs, results } = parts;
+        let Stored { registry, runs, results } = parts;
         let [used, limit, needed, registry, runs, results] =
             [parts.all(), self.limit(tenant), needed, registry, runs, results].map(ByteSize);
         let what = format_args!(

@@ -62,7 +62,6 @@ async fn store_as(
     let patience = patience(host, listed, ended.deadline);
     let room = host.jetstream.api.largest_message();
     let result = &ended.result;
-
     if whole.len() <= room {
         return lease.finish(&inline(ended), &patience).await;
     }

@@ -6,6 +6,7 @@ use std::time::Duration;
 use futures_util::StreamExt;
 use pointsman_base::room::Loan;
 use pointsman_base::{Error, ErrorKind};
+use pointsman_flow::Said;
 use pointsman_flow::peers::Signal;
 use pointsman_store::{Fault, Sending, Sent};
 use pointsman_wire::signals::{FORWARDED, send};
@@ -115,10 +116,11 @@ async fn check(host: &Arc<Shared>, pid: &str, signal: &Signal, looks_at_waits: b
         // A backend's run has no flow until a host has fetched it. Its waits then pass over what they cannot use.
         let Some(bundle) = &journal.stored.bundle else { return Ok(false) };
         let flow = own.library.shelf().flow(bundle)?;
-        if flow.plan().check_signal(&signal)? && !looks_at_waits {
+        let said = Said::by(&signal.body);
+        if flow.plan().check_signal(&signal.name, &said)? && !looks_at_waits {
             return Ok(false);
         }
-        flow.plan().is_awaited(&signal, &journal.awaited_signals()?)
+        flow.plan().is_awaited(&signal.name, &said, &journal.awaited_signals()?)
     };
     host.cores.run(tenant.lane("signals"), judge).await
 }

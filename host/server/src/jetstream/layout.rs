@@ -142,7 +142,7 @@ impl Layout {
     /// For those who only read or change what was pushed, and so have no say in how the streams are made.
     pub(crate) async fn has_registry(&self) -> Result<bool, Error> {
         Account::ask(&self.api).await?;
-        match self.api.call(&format!("STREAM.INFO.{}", REGISTRY.name), Value::Null).await {
+        match self.api.call_about(REGISTRY.name, "INFO", Value::Null).await {
             Err(failure) if failure.code() == NO_STREAM => Ok(false),
             info => info
                 .map(|info| self.api.learn_version_from(&info))

@@ -65,7 +65,7 @@ impl Api {
         let mut mark = Some(plain).filter(|mark| !mark.is_empty());
         let marked_start = format!("{STORE}in.");
         for stream in [REGISTRY, RUNS, RESULTS, QUEUE, TIMERS] {
-            match self.call(&format!("STREAM.INFO.{}", stream.name), Value::Null).await {
+            match self.call_about(stream.name, "INFO", Value::Null).await {
                 Err(failure) if failure.code() == NO_STREAM => {}
                 info => {
                     let subject = info?["config"]["subjects"][0].take();

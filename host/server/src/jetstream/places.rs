@@ -135,7 +135,7 @@ impl Streams for &JetStream {
     }
 
     async fn era(&self) -> Result<String, Fault> {
-        let info = self.api.call(&format!("STREAM.INFO.{}", RUNS.name), Value::Null).await?;
+        let info = self.api.call_about(RUNS.name, "INFO", Value::Null).await?;
         Ok(era(&info))
     }
 

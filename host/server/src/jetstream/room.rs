@@ -27,7 +27,7 @@ impl Api {
         while bytes >= LEAST {
             let config =
                 json!({"name": PROBE, "subjects": [subject], "max_bytes": bytes, "num_replicas": facts.replicas});
-            let failure = match self.call(&format!("STREAM.CREATE.{PROBE}"), config).await {
+            let failure = match self.call_about(PROBE, "CREATE", config).await {
                 Ok(_) => return self.delete_probe().await.map(|()| Some(bytes)),
                 Err(failure) => failure,
             };
@@ -43,7 +43,7 @@ impl Api {
     }
 
     async fn delete_probe(&self) -> Result<(), Fault> {
-        match self.call(&format!("STREAM.DELETE.{PROBE}"), Value::Null).await {
+        match self.call_about(PROBE, "DELETE", Value::Null).await {
             Err(failure) if failure.code() != NO_STREAM => Err(failure.into()),
             _ => Ok(()),
         }

@@ -3,7 +3,6 @@
 //! Tenants that have the same bytes share them here, so whether something may be served is asked before, never here.
 
 use std::collections::HashMap;
-
 use std::sync::{Arc, Mutex, Weak};
 
 use pointsman_base::room::{self, Loan, Purpose};
@@ -19,7 +18,6 @@ use super::loaded::Loaded;
 use super::trust::Trust;
 use crate::account::{Evict, Memory, Purse, begin_load, check_may_load, current_purse, lasting_refusal};
 use crate::artifacts::{Artifact, FlowsFile};
-
 use crate::lock::lock;
 use crate::registry::Registry;
 
@@ -66,10 +64,13 @@ impl Evict for AllLoaded {
     }
 }
 
-/// Gives what is known under a digest, or else loads it and keeps what came of that, unless that may pass.
+/// Gives what is known under a digest, or else loads it and keeps what came of that.
+///
+/// A failure is not kept if `may_pass` says that trying again could succeed.
 fn known_or<T: Clone>(
     all: &Mutex<Loaded<Result<T, Refusal>>>,
     digest: &str,
+    may_pass: fn(&Error) -> bool,
     load: impl FnOnce() -> Result<T, Error>,
 ) -> Result<T, Error> {
     let share = || current_purse().map(|purse| (Arc::clone(&purse), purse.share()));
@@ -92,7 +93,7 @@ fn known_or<T: Clone>(
         Err(why) if lasting_refusal().is_some() => refusal(why, share()),
         _ if room::is_void() => return Err(Error::unavailable("the work was refused")),
         Ok(loaded) => Ok(loaded.clone()),
-        Err(why) if why.is_transient() => return outcome,
+        Err(why) if may_pass(why) => return outcome,
         Err(why) => refusal(why, None),
     };
     let _gone = lock(all).put(digest, kept);
@@ -147,7 +148,7 @@ impl Shelf {
 
     pub(crate) fn rule(&self, artifact: &Artifact) -> Result<Rule, Error> {
         begin_load();
-        known_or(&self.loaded.rules, &artifact.digest, || self.load_rule(artifact))
+        known_or(&self.loaded.rules, &artifact.digest, Error::is_transient, || self.load_rule(artifact))
     }
 
     fn load_rule(&self, artifact: &Artifact) -> Result<Rule, Error> {
@@ -159,7 +160,6 @@ impl Shelf {
             let name = rule.manifest().map(|manifest| &manifest.name);
             tracing::warn!(name, digest = artifact.digest, "its engine is outdated; rebuild it with `pointsman build`");
         }
-
         rule
     }
 
@@ -170,14 +170,7 @@ impl Shelf {
 
     pub(crate) fn measured_flow(&self, digest: &str) -> Result<Flow, Error> {
         // What is wrong with a flow may lie in what the store lacks for now, so only its size is remembered against it.
-        let mut failure = None;
-        let load = || self.load_flow(digest).map_err(|why| Error::unavailable(&failure.insert(why).message));
-        let known = known_or(&self.loaded.flows, digest, load);
-        known.map_err(|why| {
-            failure
-                .filter(|_| lasting_refusal().is_none())
-                .map_or(why.clone(), |first| Error::of(first.kind, why.message))
-        })
+        known_or(&self.loaded.flows, digest, |_| true, || self.load_flow(digest))
     }
 
     fn load_flow(&self, digest: &str) -> Result<Flow, Error> {

@@ -4,7 +4,6 @@ use std::sync::Arc;
 use std::sync::atomic::Ordering;
 
 use async_nats::Message;
-
 use futures_util::StreamExt;
 use pointsman_base::{Error, ErrorKind, unique_id};
 use tokio_util::sync::CancellationToken;

@@ -15,7 +15,6 @@ use super::request::{Addressed, Headers, Payload, Trace};
 use crate::account::take_needed;
 use crate::backend::Backend;
 use crate::durable::{self, RunPage, RunQuery};
-
 use crate::metering::Party;
 use crate::runs::{self, Origin, RunResult};
 use crate::shared::Shared;

@@ -10,5 +10,4 @@ pub(crate) use flows::{list, list_runs, run_flow, signal, status, stop, submit, 
 pub(crate) use registry::{Managed, download, list_names, push, release, remove, rollback};
 pub(crate) use request::{Addressed, Headers, TENANT};
 pub(crate) use rules::{Decided, Question, Want, decide};
-
 pub(crate) use usage::statements;

@@ -5,7 +5,6 @@ use std::sync::Arc;
 use pointsman_base::room::{self, Loan};
 use pointsman_base::{Error, json};
 use pointsman_flow::subject;
-
 use tokio_util::sync::CancellationToken;
 
 use super::request::Payload;

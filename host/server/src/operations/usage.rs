@@ -6,7 +6,7 @@ use std::time::Duration;
 
 use futures_util::{FutureExt, StreamExt, stream};
 
-use crate::account::{Share, Statement, Statements, Stored, Totals};
+use crate::account::{Share, Statement, Statements, Totals};
 use crate::shared::Shared;
 use crate::tenants::Tenant;
 
@@ -22,7 +22,7 @@ fn statement_of(host: &Shared, tenant: &Tenant) -> Statement {
         memory: Share { used: purse.held() as u64, limit: Some(purse.share() as u64) },
         loaded: purse.loaded() as u64,
         storage: Share { used: parts.all(), limit: Some(host.stores.limit(tenant)) },
-        stored: Stored { registry: parts.registry, runs: parts.runs, results: parts.results },
+        stored: parts,
         runs: Share { used: tenant.runs_under_way(), limit: terms.runs },
         queued: Share { used: tenant.queued.load(Ordering::Relaxed), limit: terms.queued },
     }

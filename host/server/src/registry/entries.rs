@@ -180,6 +180,7 @@ impl Uses {
     pub(super) fn count(&self) -> usize {
         self.packages.len() + self.rules.len() + self.flows.len()
     }
+
     pub(super) fn of(flow: &Flow, packages: BTreeSet<String>) -> Self {
         let rules = named_rules(flow).filter(|name| !packages.contains(*name)).map(str::to_owned).collect();
         Self { packages, rules, flows: flow.references().into_iter().map(str::to_owned).collect() }

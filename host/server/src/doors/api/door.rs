@@ -8,7 +8,6 @@ use axum::extract::{FromRequest, FromRequestParts, Path, Query, Request};
 use axum::http::request::Parts;
 use axum::http::{HeaderMap, StatusCode};
 use axum::response::{IntoResponse, Response};
-
 use futures_util::future::OptionFuture;
 use pointsman_base::room::Loan;
 use pointsman_base::{Error, ErrorKind};
