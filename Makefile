@@ -5,8 +5,8 @@ POINTSMAN := $(TARGET)/debug/pointsman
 # The Rego compiler knows nothing of WebAssembly, so its own tests need no wasm toolchain.
 REGO_LANG := --manifest-path guest-rules/Cargo.toml -p rego-lang --locked
 # Those that depend on how JetStream behaves.
-STORE_TESTS := chaos::runs durable:: full_store:: leaf_nodes:: outages:: registry::what_ releases:: servers:: signals:: \
-  storage:: upgrades::its_finished upgrades_from_e5767cc::its_store waiting_runs::
+STORE_TESTS := chaos::load::runs submitted_runs:: full_store:: leaf_nodes:: outages:: registry::what_ releases:: server_setups:: \
+  signals:: storage:: from_c5d7135::its_finished from_e5767cc::its_store waiting_runs::
 PYTHON := tests benches/peers bindings/python
 
 .PHONY: demo test test-bindings test-servers simulation build bindings lint lint-guests audit guests check-engines check-install bench chaos \

@@ -1,8 +1,8 @@
 //! Compiling and checking against the size of the canvas.
 
 use anyhow::{Result, ensure};
-use pointsman::Sandbox;
-use pointsman::canvas::{Canvas, Checker, Compiler, Palette};
+use pointsman::author::{Check, Operation, Workbench};
+use pointsman::{Files, Sandbox};
 use serde_json::json;
 
 use crate::timing::{Target, compare};
@@ -38,10 +38,10 @@ fn canvas(size: usize) -> String {
 }
 
 pub(crate) fn bench(sandbox: &Sandbox) -> Result<()> {
-    let compiler = Compiler::new(Palette::built_in()?);
+    let bench = Workbench::new(sandbox, &Files::on_disk())?;
     let work = |text: &str| {
-        let flows = [compiler.compile(&Canvas::parse(text)?)?];
-        let findings = Checker::new(&flows).check(sandbox, &mut |_, name| Err(name.to_owned()));
+        let files = Files::in_memory([("canvas.json", text)])?;
+        let findings = Check::default().run(&bench.clone().with_files(&files))?.findings;
         ensure!(findings.is_empty(), "a sound canvas got {:?}", findings[0]);
         Ok(())
     };

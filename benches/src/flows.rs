@@ -13,7 +13,7 @@ use crate::workloads::{self, TAG};
 
 fn load(nodes: impl Iterator<Item = Node>, sandbox: &Sandbox) -> Result<LoadedFlow> {
     let plan = Plan::new([nodes.fold(Document::new("bench"), Document::node)])?;
-    Ok(LoadedFlow::new(plan, sandbox, &mut |_, name| Err(name.to_owned()))?)
+    Ok(LoadedFlow::load(plan, sandbox, &mut |_, name| Err(pointsman::Error::input(name)))?)
 }
 
 fn run(flow: &LoadedFlow, context: Value, on_event: impl FnMut(pointsman::Event)) -> Result<pointsman::Run> {

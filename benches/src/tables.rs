@@ -134,7 +134,7 @@ pub(crate) fn bench(sandbox: &Sandbox) -> Result<()> {
 
 /// What is done once for a file.
 fn once(sandbox: &Sandbox, name: &str, text: &str) -> Result<()> {
-    let read = |text: &str| Table::read("rates.csv", text.as_bytes(), usize::MAX);
+    let read = |text: &str| Table::read("rates.csv", text.as_bytes(), pointsman::front_end::files::DOCUMENT);
     let started = Instant::now();
     sandbox.load(&sandbox.read_table("rates.csv", text.as_bytes())?)?;
     println!("| {name}, 10,000 rows: reading and loading | {:.1?} | | | |", started.elapsed());

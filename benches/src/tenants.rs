@@ -9,9 +9,11 @@ use std::time::Instant;
 use anyhow::{Context, Result, ensure};
 use futures_util::future::try_join_all;
 use futures_util::{StreamExt, TryStreamExt, stream};
+use pointsman::Sandbox;
+use pointsman::canvas::{Compiler, Palette};
 use pointsman::nats::{Connections, Server};
-use pointsman::server::{Config, Host, Publisher};
-use pointsman::{Sandbox, Source};
+use pointsman::server::registry::{Operator, Upload};
+use pointsman::server::{Config, Host};
 use serde_json::json;
 
 use crate::peers::{Opa, Process};
@@ -149,10 +151,12 @@ async fn beside_a_flood(api: &Api, call: &Post) -> Result<()> {
 }
 
 async fn with_many_rules(url: &str, tenants: &Path) -> Result<()> {
-    let publisher = Publisher::new(&Server::new(url).connect().await?, None);
+    let operator = Operator::new(&Server::new(url).connect().await?, None, None)?;
+    let (sandbox, compiler) = (Sandbox::new()?, Compiler::new(Palette::built_in()?));
     let push = async |n: usize| {
-        let source = Source::javascript(&format!("input.total > {n} ? 'other' : '{TAG}'"));
-        publisher.push_source(&format!("acme.r{n}"), Some("1"), source).await
+        let source = format!("input.total > {n} ? 'other' : '{TAG}'");
+        let upload: Upload = serde_json::from_value(json!({"js": source, "version": "1"}))?;
+        anyhow::Ok(operator.push(&format!("acme.r{n}"), &upload, &sandbox, &compiler).await?)
     };
     stream::iter(0..RULES).map(push).buffer_unordered(IN_FLIGHT).try_collect::<Vec<_>>().await?;
     let mut best = [f64::INFINITY; 2];

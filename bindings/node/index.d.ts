@@ -7,6 +7,9 @@
 
 export type Path = string | URL;
 
+/** Files in memory, by their relative paths. What is loaded from them can reach no others, so they may be anyone's. */
+export type Files = Readonly<Record<string, string | Uint8Array>>;
+
 /** Limits that differ from the defaults. Sizes are in bytes. Those from `nodes` on are for a flow's runs. */
 export interface Limits {
   fuel?: number;
@@ -41,6 +44,8 @@ export interface SandboxOptions {
   onLog?: (line: string) => unknown;
   /** The folder for native code. */
   cache?: Path;
+  /** Paths are then looked for among these, and not on the disk. */
+  files?: Files;
 }
 
 export interface RuleOptions extends SandboxOptions {
@@ -52,11 +57,13 @@ export interface RuleOptions extends SandboxOptions {
   v0Compatible?: boolean;
   /** For a table: whether the first row that fits decides, or each. */
   hit?: "first" | "all";
+  /** A JSON Schema of the scope, or its files. A rule that reads what the schema lacks does not load. */
+  scopeSchema?: object | Path | readonly Path[];
 }
 
 export interface SourceOptions extends RuleOptions {
   /** By default, `js`. */
-  language?: "js" | "rego" | "csv";
+  language?: "js" | "ts" | "rego" | "csv" | "tsv";
 }
 
 export interface CallOptions {
@@ -122,6 +129,8 @@ export class RuleError extends Error {
   readonly transient: boolean;
   /** What the rule logged before it failed. */
   readonly logs: string[];
+  /** The mistakes that the message lists, such as a table's cells or a flow's nodes, each with its code and place. */
+  readonly findings: Finding[];
 }
 
 /** JSON whose shape only the application knows. */
@@ -222,3 +231,156 @@ export class Flow {
   /** The same, but services may return promises, and those of parallel branches overlap. */
   runAsync(context?: unknown, options?: RunOptions): Promise<Run>;
 }
+
+/** A line of source, a cell of a table, or a node of a flow. It has only the members that apply. */
+export interface FindingPlace {
+  file?: string;
+  line?: number;
+  column?: number;
+  sheet?: string;
+  cell?: string;
+  row?: number;
+  flow?: string;
+  node?: string;
+  title?: string;
+}
+
+/** One thing that was found without running anything. */
+export interface Finding {
+  level: "error" | "warning" | "info";
+  code: string;
+  message: string;
+  place: FindingPlace;
+  /** For a table: a scope that shows it. */
+  example?: Json;
+}
+
+/** An error within a result. */
+export interface Failure {
+  kind: string;
+  message: string;
+  place?: FindingPlace;
+  findings?: Finding[];
+}
+
+export interface Evaluated {
+  tags?: string[];
+  value?: Json;
+  /** Why the call failed. There are no tags then. */
+  error?: Failure;
+  /** For a table: the rows that decided. */
+  rows?: number[];
+  fuel: number;
+  seed: number | bigint;
+  logs: string[];
+}
+
+export interface Checked {
+  findings: Finding[];
+  /** The fields that make a table's call fail if they are missing or of another kind. */
+  fallible: string[];
+}
+
+export type TableAnswer = { rows: number[]; tags: string[]; value: Json } | { error: string };
+
+export interface Difference {
+  changes: { scopes: string; example: Json; old: TableAnswer; new: TableAnswer }[];
+  /** This is false if it was too hard to prove that there are no other changes. */
+  complete: boolean;
+}
+
+export interface TestedCase {
+  name: string;
+  /** The case passed if there are none. */
+  mismatches: { what: string; expected: string; actual: string }[];
+  logs: string[];
+  fuel: number;
+  seconds: number;
+}
+
+export interface Tested {
+  ok: boolean;
+  passed: number;
+  failed: number;
+  files: { file: string; error?: Failure; cases: TestedCase[]; coverage: string[] }[];
+}
+
+export interface Step {
+  flow: string;
+  node: string;
+  title: string;
+  caption: string;
+  tags: string[] | null;
+  lines: { label: string; tone: string; text: string; path?: string; type?: string }[];
+}
+
+export interface Explanation {
+  ok: boolean;
+  title: string;
+  summary: string;
+  steps: Step[];
+  warnings: string[];
+  matching: number;
+  page?: string;
+}
+
+/** Runs that went otherwise for the same cause. Its further members name that cause. */
+export interface Group {
+  summary: string;
+  runs: number;
+  examples: { file: string; line: number; pid: string; context?: string; change?: string }[];
+  [member: string]: unknown;
+}
+
+export interface Replayed
+  extends Record<"route_changed" | "unanswered" | "context_changed" | "fuel_changed" | "cut" | "unusable", Group[]> {
+  format: number;
+  ok: boolean;
+  counts: Record<string, number>;
+}
+
+export type AuthorOptions = Omit<SandboxOptions, "onLog"> & Pick<FlowOptions, "palettes" | "serviceNames">;
+export type DraftOptions = AuthorOptions & Omit<RuleOptions, "onLog">;
+
+export interface RecordOptions extends AuthorOptions {
+  /** Which records are meant. `where` has values of the first context, by paths such as `order.id`. */
+  select?: { pid?: string; where?: Record<string, unknown>; since?: Date | string; until?: Date | string };
+  /** Changed flows and rules, each as `FILE` or `NAME=FILE`. */
+  changes?: Path | readonly Path[];
+}
+
+/** It may be `undefined` if the option `files` leaves no doubt. */
+export type Paths = Path | readonly Path[] | undefined;
+
+export interface Operations {
+  /** Tries a rule on one scope. To call a rule often, load it once with `Rule.load`. */
+  evaluate(
+    paths: Paths,
+    scope?: unknown,
+    options?: DraftOptions & Omit<CallOptions, "limits"> & { data?: unknown; want?: "tags" | "value" },
+  ): Evaluated;
+  /** Finds the mistakes in a rule, or in a flow and those that it calls, without running anything. */
+  check(paths: Paths, options?: DraftOptions & Pick<RunOptions, "start">): Checked;
+  /** Lists the kinds of scope for which two tables answer differently. */
+  diff(old: Path, changed: Path, options?: DraftOptions): Difference;
+  /** Runs the test files at or below these paths, by default in the current folder. */
+  test(paths?: Paths, options?: AuthorOptions & { filter?: string; v0Compatible?: boolean }): Tested;
+  /** Turns a canvas into a flow. There is no flow if any finding is an error. */
+  compile(path: Path | undefined, options?: AuthorOptions): { flow: Json; findings: Finding[] };
+  /** Lists the kinds of node that a canvas can have, with their fields and ports. */
+  palette(options?: AuthorOptions): { entries: Record<string, Json>[] };
+  /** Tells why a recorded run took its route. Of several records, it takes the last. */
+  explain(paths: Paths, options?: RecordOptions & { full?: boolean; page?: boolean }): Explanation;
+  /** Runs records again, as they were or with changed flows and rules. */
+  replay(paths: Paths, options?: RecordOptions & { strict?: boolean }): Replayed;
+}
+
+/**
+ * What the author of a rule or a flow does with it, as the command does. A mistake that an operation was asked to
+ * look for is a part of its result. It throws a `RuleError` when it cannot do its work.
+ */
+export const author: Operations & {
+  [Name in keyof Operations as `${Name}Async`]: (
+    ...given: Parameters<Operations[Name]>
+  ) => Promise<ReturnType<Operations[Name]>>;
+};

@@ -107,9 +107,9 @@ impl Canvas {
 
     /// Reads `{nodes, edges}`, or that wrapped as `{id, title, view_flow}`.
     pub fn parse(text: &str) -> Result<Self, Error> {
-        let mut canvas: Self = json::parse(text).map_err(Error::new)?;
+        let mut canvas: Self = json::parse(text)?;
         if canvas.flomorphic.is_some() || canvas.nodes.first().is_some_and(CanvasNode::is_from_export) {
-            return Err(Error::new(
+            return Err(Error::input(
                 "this is a FloMorphic workflow export, which only FloMorphic's own backend compiles; import it there, \
                  and have that backend run it on `pointsman serve`",
             ));

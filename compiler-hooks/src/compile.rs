@@ -2,9 +2,10 @@
 
 use std::collections::{BTreeMap, HashMap, HashSet};
 use std::path::PathBuf;
+use std::sync::Arc;
 
 use pointsman_base::json::or_default;
-use pointsman_base::{misspelt_member, nearest};
+use pointsman_base::{Spelling, misspelt_member, nearest};
 use pointsman_flow::subject::ServiceRegistry;
 use pointsman_flow::{EXCEPTION, Edge, Flow, Node, Plan, Problem, Problems};
 use serde::Deserialize;
@@ -17,12 +18,14 @@ use crate::palette::Port;
 use crate::primitives::{self, form};
 use crate::{Canvas, CanvasNode, Error, Palette};
 
-type Hook = Box<dyn Fn(&CanvasNode) -> Result<Node, String> + Send + Sync>;
+type Hook = Arc<dyn Fn(&CanvasNode) -> Result<Node, String> + Send + Sync>;
 
 /// Turns canvases into flows.
 #[must_use]
+#[derive(Clone)]
 pub struct Compiler {
-    palette: Palette,
+    palette: Arc<Palette>,
+    spelling: Spelling,
     services: ServiceRegistry,
     hooks: BTreeMap<String, Hook>,
     flow_folder: Option<PathBuf>,
@@ -63,7 +66,28 @@ struct Part {
 impl Compiler {
     /// A compiler for the primitive types and this palette.
     pub fn new(palette: Palette) -> Self {
-        Self { palette, services: ServiceRegistry::default(), hooks: BTreeMap::new(), flow_folder: None }
+        let (services, spelling) = Default::default();
+        Self { palette: Arc::new(palette), spelling, services, hooks: BTreeMap::new(), flow_folder: None }
+    }
+
+    /// Has its messages spell settings in this way.
+    pub fn spelled(self, spelling: Spelling) -> Self {
+        Self { spelling, ..self }
+    }
+
+    /// How its messages spell settings.
+    pub fn spelling(&self) -> Spelling {
+        self.spelling
+    }
+
+    /// The kinds of node that it knows besides the primitive ones and its hooks.
+    pub fn palette(&self) -> &Palette {
+        &self.palette
+    }
+
+    /// The same compiler, with another palette.
+    pub fn with_palette(self, palette: Palette) -> Self {
+        Self { palette: Arc::new(palette), ..self }
     }
 
     /// The topics of the services that nodes call by name.
@@ -78,7 +102,7 @@ impl Compiler {
         kind: &str,
         hook: impl Fn(&CanvasNode) -> Result<Node, String> + Send + Sync + 'static,
     ) -> Self {
-        self.hooks.insert(kind.to_owned(), Box::new(hook));
+        self.hooks.insert(kind.to_owned(), Arc::new(hook));
         self
     }
 
@@ -170,7 +194,7 @@ impl Compiler {
     }
 
     fn body(&self, given: &CanvasNode) -> Result<(Node, Vec<Port>), Complaints> {
-        let hooked = self.hooks.get(&given.kind).map(|hook| hook(given).map_err(Error::new));
+        let hooked = self.hooks.get(&given.kind).map(|hook| hook(given).map_err(Error::input));
         if let Some(compiled) = hooked.or_else(|| primitives::compile(given, &self.services)) {
             return compiled.map(|node| (node, Vec::new())).map_err(|why| vec![("bad-field", why.message)]);
         }
@@ -180,7 +204,7 @@ impl Compiler {
             let hint = if hint.is_empty() { "; `pointsman palette` lists the types" } else { &hint };
             return Err(vec![("unknown-node-type", format!("the type `{}` is unknown{hint}", given.kind))]);
         };
-        entry.compile(given, &self.services, self.flow_folder.as_deref())
+        entry.compile(given, (&self.services, self.spelling), self.flow_folder.as_deref())
     }
 }
 

@@ -22,17 +22,19 @@ mod check;
 mod compile;
 mod drafts;
 mod draw;
-mod error;
+
 mod form;
 mod graph;
 mod palette;
 mod primitives;
 mod rules;
 
+use pointsman_base::Error;
+
 pub use canvas::{Canvas, CanvasNode};
-pub use check::{Checker, Finding, Severity};
+pub use check::Checker;
 pub use compile::Compiler;
 pub use draw::Drawing;
-pub use error::Error;
+
 pub use palette::{Entry, FormChecker, Palette};
 pub use rules::{RuleKey, load_inline_rule, source_of};

@@ -1,6 +1,6 @@
 //! The canvas types that stand for the engine's own six.
 
-use pointsman_base::json::{self, object_or_pairs, or_default, typed_or_text};
+use pointsman_base::json::{self, number_or_text, object_or_pairs, or_default};
 use pointsman_base::misspelt_member;
 use pointsman_flow::spelling;
 use pointsman_flow::subject::{ServiceRegistry, Topic};
@@ -23,7 +23,7 @@ pub(crate) const TYPES: [&str; 12] =
 struct ServiceForm {
     #[serde(deserialize_with = "text")]
     service_topic: String,
-    #[serde(deserialize_with = "typed_or_text")]
+    #[serde(deserialize_with = "number_or_text")]
     timeout: f64,
     #[serde(deserialize_with = "object_or_pairs")]
     operation_data: Map<String, Value>,
@@ -44,7 +44,7 @@ struct GotoForm {
 
 pub(crate) fn form<T: DeserializeOwned>(data: &Value) -> Result<T, Error> {
     let read = if data.is_null() { json::from_value(&json!({})) } else { json::from_value(data) };
-    read.map_err(Error::new)
+    read.map_err(Error::input)
 }
 
 /// `None` if the node is of no primitive type.
@@ -82,7 +82,7 @@ fn logic(node: &CanvasNode) -> Result<Logic, Error> {
         "js" => Logic::javascript(&body.logic_rule),
         "opa" | "rego" => Logic::rego(&body.logic_rule),
         "wasm" => Logic::package(&body.logic_rule),
-        _ => return Err(Error::new(format!("`lang` is `{}`, but must be `js`, `opa`, `rego` or `wasm`", body.lang))),
+        _ => return Err(Error::input(format!("`lang` is `{}`, but must be `js`, `opa`, `rego` or `wasm`", body.lang))),
     };
     Ok(body.data().into_iter().fold(logic.result(&body.opa_result), |logic, (name, value)| logic.data(&name, value)))
 }
@@ -93,7 +93,7 @@ fn extrinsic(data: &Value, services: &ServiceRegistry) -> Result<Extrinsic, Erro
     let topic = services.topic(&form.service_topic).cloned().or_else(|_| Topic::new(&form.service_topic));
     let value_of = |name: &str| as_text(data.get(name).or(form.operation_data.get(name))?);
     let subject = topic.and_then(|topic| topic.fill(value_of));
-    let mut call = Extrinsic::new(&subject.map_err(|why| Error::new(format!("`serviceTopic`: {why}")))?);
+    let mut call = Extrinsic::new(&subject.map_err(|why| Error::input(format!("`serviceTopic`: {why}")))?);
     call.op = form.operation_data;
     call.request_timeout_sec = form.timeout;
     call.infra_isolated = form.infra_isolated;

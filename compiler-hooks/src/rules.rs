@@ -1,7 +1,8 @@
 //! From a node's body to its rule, alike for a check and for a run.
 
+use pointsman_base::Error;
 use pointsman_flow::{NodeType, RuleBody};
-use pointsman_sandbox::{Error, Language, Rule, Sandbox, Source};
+use pointsman_rules::{Language, Rule, Sandbox, Source};
 
 /// Nodes with equal keys have the same rule, so it is loaded once.
 #[derive(Debug, PartialEq, Eq, Hash)]

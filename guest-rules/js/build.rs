@@ -10,7 +10,7 @@ include!("src/cold_format.rs");
 
 #[derive(Deserialize)]
 struct LocaleData {
-    /// For each locale, lists of indexes into `layouts`.
+    /// Each locale's lists of indexes into `layouts`.
     tables: Vec<BTreeMap<String, Vec<u16>>>,
     layouts: Vec<String>,
     canonical: BTreeMap<String, String>,

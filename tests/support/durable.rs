@@ -4,7 +4,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use async_nats::Client;
-use pointsman_flow::{Extrinsic, Logic, Node};
+use pointsman::document::{Extrinsic, Logic, Node};
 use serde_json::{Value, json};
 use tokio::sync::Semaphore;
 

@@ -3,6 +3,7 @@ use std::process::{Command, Stdio};
 use std::time::Duration;
 
 use async_nats::Client;
+use futures_util::StreamExt;
 use serde_json::Value;
 
 use super::{Process, Scratch, eventually};
@@ -62,9 +63,21 @@ impl Host {
         eventually(alarm, async || matches!(self.readiness(), (503, alarms) if alarms.contains(alarm))).await;
     }
 
+    /// It fails for a series that the host does not show, so that a misspelt name cannot pass for a zero.
     pub(crate) fn metric(&self, name: &str) -> f64 {
+        self.metric_if_shown(name).unwrap_or_else(|| panic!("the host shows no `{name}`"))
+    }
+
+    /// A series with labels shows only once it has been counted.
+    pub(crate) fn metric_if_shown(&self, name: &str) -> Option<f64> {
         let metrics = self.request("GET /metrics", &super::admin(), "").1;
-        metrics.lines().find_map(|line| line.strip_prefix(&format!("pointsman_{name} "))?.parse().ok()).unwrap_or(0.0)
+        metrics.lines().find_map(|line| line.strip_prefix(&format!("pointsman_{name} "))?.parse().ok())
+    }
+
+    /// The time that it has had on a core, in the system's ticks.
+    pub(crate) fn ticks_used(&self) -> u64 {
+        let facts = std::fs::read_to_string(format!("/proc/{}/stat", self.process.0.id())).unwrap();
+        facts.rsplit_once(") ").unwrap().1.split(' ').skip(11).take(2).map(|ticks| ticks.parse::<u64>().unwrap()).sum()
     }
 }
 
@@ -73,6 +86,17 @@ pub(crate) async fn ask(client: &Client, subject: &str, payload: impl ToString) 
     let request = async_nats::Request::new().payload(payload.to_string().into()).timeout(Some(Duration::from_secs(60)));
     let reply = client.send_request(format!("pointsman.{subject}"), request).await;
     reply.map_or(Value::Null, |reply| String::from_utf8_lossy(&reply.payload).parse().unwrap())
+}
+
+/// Waits until hosts have sent JetStream this many further requests whose subject and body hold all these words.
+pub(crate) async fn after_jetstream_requests(client: &Client, count: usize, words: &[&str]) {
+    let requests = client.subscribe("$JS.API.>").await.unwrap();
+    let is_meant = |request: &async_nats::Message| {
+        let text = format!("{} {}", request.subject, String::from_utf8_lossy(&request.payload));
+        std::future::ready(words.iter().all(|word| text.contains(word)))
+    };
+    let heard = requests.filter(is_meant).take(count).count();
+    assert_eq!(tokio::time::timeout(Duration::from_secs(60), heard).await, Ok(count), "{words:?}");
 }
 
 /// Waits for a submitted run to end.

@@ -1,6 +1,7 @@
 mod backend;
 mod durable;
 mod host;
+mod kinds;
 mod nats;
 mod released;
 mod tenant;
@@ -14,13 +15,14 @@ use serde_json::{Value, json};
 
 pub(crate) use backend::{Backend, admin, token};
 pub(crate) use durable::{change_stream, gated, jetstream, nothing_is_left, once, submit_as, wait_then};
-pub(crate) use host::{Host, ask, result_of};
+pub(crate) use host::{Host, after_jetstream_requests, ask, result_of};
+pub(crate) use kinds::{every_kind, files_in};
 pub(crate) use nats::{Nats, answer, listen, next};
 pub(crate) use released::{
     LASTING, its_runs_end_and_its_registry_is_served, its_starter_passes_and_runs, reopened, stored_by, unpacked,
 };
 pub(crate) use tenant::{Tenant, host_for};
-pub(crate) use waits::{retried, route, signal, stamp, status_of, unix_milliseconds, wait, waits_of};
+pub(crate) use waits::{clock_passes, retried, route, signal, stamp, status_of, unix_milliseconds, wait, waits_of};
 
 pub(crate) fn repository(path: &str) -> PathBuf {
     Path::new(env!("CARGO_MANIFEST_DIR")).join("../..").join(path)
@@ -132,10 +134,12 @@ impl Scratch {
         self
     }
 
-    pub(crate) fn write_flow(&self, nodes: impl IntoIterator<Item = pointsman_flow::Node>) -> &Self {
+    pub(crate) fn write_flow(&self, nodes: impl IntoIterator<Item = pointsman::document::Node>) -> &Self {
         self.write(
             "flow.json",
-            json!(nodes.into_iter().fold(pointsman_flow::Flow::new("main"), pointsman_flow::Flow::node)),
+            json!(
+                nodes.into_iter().fold(pointsman::document::Document::new("main"), pointsman::document::Document::node)
+            ),
         )
     }
 

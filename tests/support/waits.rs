@@ -1,8 +1,8 @@
 //! For tests of waits, signals and retries.
 
 use async_nats::Client;
-use pointsman_flow::peers::Reply;
-use pointsman_flow::{Extrinsic, Logic, Node};
+use pointsman::Reply;
+use pointsman::document::{Extrinsic, Logic, Node};
 use serde_json::{Value, json};
 
 use super::{ask, eventually};
@@ -55,4 +55,9 @@ pub(crate) async fn signal(client: &Client, pid: &Value, name: &str, body: &str,
     let subject = format!("pointsman.signal.{}.{name}", pid.as_str().unwrap());
     let reply = client.send_request(subject, request.timeout(Some(std::time::Duration::from_secs(10)))).await;
     reply.map_or(json!(null), |reply| serde_json::from_slice(&reply.payload).unwrap())
+}
+
+/// Waits until the clock is past a deadline, which is in milliseconds since 1970.
+pub(crate) async fn clock_passes(deadline: u64) {
+    super::eventually("the deadline has passed", async || unix_milliseconds() > deadline).await;
 }

@@ -1,4 +1,4 @@
-use pointsman::{Error, ErrorKind, RuleError};
+use pointsman::{Error, ErrorKind, Finding};
 use serde::Serialize;
 
 /// What each language raises as a `RuleError`.
@@ -12,6 +12,8 @@ pub struct Failure {
     pub transient: bool,
     /// Where in the rule's source, if that is known.
     pub place: Option<Box<Place>>,
+    /// The mistakes that the message lists, such as a table's cells or a flow's nodes.
+    pub findings: Vec<Finding>,
 }
 
 /// A position in a rule's source.
@@ -41,16 +43,15 @@ impl Failure {
 
 impl From<Error> for Failure {
     fn from(error: Error) -> Self {
-        Self { kind: error.kind, transient: error.is_transient(), message: error.message, place: None }
-    }
-}
-
-impl From<RuleError> for Failure {
-    fn from(error: RuleError) -> Self {
-        let transient = error.is_transient();
-        let place = error.place.map(|place| {
-            Box::new(Place { file: place.file, line: place.line, column: place.column, excerpt: place.excerpt })
+        let place = error.position().cloned().and_then(|pointsman::Place { file, line, column, excerpt, .. }| {
+            Some(Box::new(Place { file: file?, line: line?, column: column?, excerpt: excerpt.unwrap_or_default() }))
         });
-        Self { kind: error.kind, message: error.message, transient, place }
+        Self {
+            kind: error.kind,
+            transient: error.is_transient(),
+            message: error.message,
+            place,
+            findings: error.findings,
+        }
     }
 }

@@ -3,19 +3,20 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::SystemTime;
 
-use pointsman::canvas::{Compiler, Palette, ServiceRegistry};
 use pointsman::record::Recorder;
-use pointsman::{Error, FlowFiles, Mocks, Settings, Topic, Value, fresh_settings, parse_instant};
+use pointsman::{FlowFiles, Mocks, Settings, Spelling, Topic, Value, fresh_settings, parse_instant};
 use serde::Deserialize;
 use serde_json::Map;
 
-use crate::options::{self, GivenLimits, SandboxOptions};
+use crate::options::{self, GivenLimits, PaletteOptions, SandboxOptions};
+use crate::reading::take_files;
 use crate::{Failure, Run};
 
 /// A loaded flow.
 pub struct Flow {
     flow: pointsman::Flow,
     limits: GivenLimits,
+    spelling: Spelling,
     mocks: Mocks,
     recorder: Option<Arc<Recorder>>,
 }
@@ -23,16 +24,7 @@ pub struct Flow {
 #[derive(Default, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 struct LoadOptions {
-    limits: GivenLimits,
-    #[serde(alias = "trustedKeys")]
-    trusted_keys: Option<Vec<String>>,
-    #[serde(alias = "allowSource")]
-    allow_source: bool,
-    cache: Option<PathBuf>,
     flows: Vec<PathBuf>,
-    palettes: Vec<PathBuf>,
-    #[serde(alias = "serviceNames")]
-    service_names: ServiceRegistry,
     /// A file's path, or what such a file holds.
     mocks: Value,
     record: Option<PathBuf>,
@@ -57,15 +49,13 @@ struct RunOptions {
 
 impl Flow {
     /// `options` is a JSON object.
-    pub fn load(path: &Path, options: &str) -> Result<Self, Failure> {
-        let LoadOptions { limits, trusted_keys, allow_source, cache, flows, palettes, service_names, mocks, record } =
-            options::parse(options)?;
-        let sandbox = SandboxOptions { limits: &limits, trusted_keys: trusted_keys.as_deref(), allow_source, cache };
-        let sandbox = sandbox.start()?;
-        let mut palette = Palette::built_in().map_err(Error::from)?;
-        palettes.iter().try_for_each(|folder| palette.add_folder(folder)).map_err(Error::from)?;
-        let paths = [vec![path.to_owned()], flows].concat();
-        let files = FlowFiles::read(&paths, &Compiler::new(palette).services(service_names))?;
+    pub fn load(path: &Path, options: &str, spelling: Spelling) -> Result<Self, Failure> {
+        let (given, options) = SandboxOptions::take(options)?;
+        let (files, options) = take_files(&options)?;
+        let (compiler, options) = PaletteOptions::compiler(&options, &files, spelling)?;
+        let LoadOptions { flows, mocks, record } = options::parse(&options)?;
+        let sandbox = given.start(spelling)?;
+        let files = FlowFiles::read_from(&files, &[vec![path.to_owned()], flows].concat(), &compiler)?;
         let flow = pointsman::Flow::from_files(files, &sandbox)?;
         let mocks = match mocks {
             Value::Null => Mocks::default(),
@@ -73,7 +63,7 @@ impl Flow {
             given => Mocks::try_from(given).map_err(|why| Failure::input(format!("in the mocks, {why}")))?,
         };
         let recorder = record.map(|path| Recorder::open(&path, &sandbox)).transpose()?.map(Arc::new);
-        Ok(Self { flow, limits, mocks, recorder })
+        Ok(Self { flow, limits: given.limits, spelling, mocks, recorder })
     }
 
     /// Sets a run up. The context and the options are JSON.
@@ -90,7 +80,7 @@ impl Flow {
     }
 
     fn settings(&self, options: &RunOptions) -> Result<Settings, Failure> {
-        let mut settings = self.limits.on_runs(fresh_settings());
+        let mut settings = self.limits.on_runs(fresh_settings(), self.spelling);
         settings.starts.clone_from(&options.start);
         settings.meta.clone_from(&options.meta);
         settings.stop_on_error = options.stop_on_error;

@@ -1,15 +1,18 @@
 //! What Pointsman's Python and Node packages share. Options, scopes and results cross into it as JSON, so the two
 //! take the same options and give the same answers.
 
+mod author;
 mod failure;
 mod flow;
-mod names;
+
 mod options;
+mod reading;
 mod rule;
 mod run;
 
+pub use author::perform;
 pub use failure::{Failure, Place};
 pub use flow::Flow;
-pub use names::{use_camel_case_names, use_snake_case_names};
+pub use pointsman::Spelling;
 pub use rule::{Answered, Origin, Rule};
 pub use run::Run;

@@ -3,7 +3,9 @@
 use std::path::PathBuf;
 use std::time::Duration;
 
-use pointsman::{Limits, Options, PublicKey, Sandbox, Setting, Settings};
+use pointsman::canvas::{Compiler, Palette, ServiceRegistry};
+use pointsman::front_end::take_members;
+use pointsman::{Error, Files, Limits, Options, PublicKey, Sandbox, Setting, Settings, Spelling};
 use serde::Deserialize;
 use serde::de::DeserializeOwned;
 
@@ -19,6 +21,11 @@ pub(crate) fn parse<T: DeserializeOwned>(json: &str) -> Result<T, Failure> {
             cause.rsplit_once(" at line ").map_or(&*cause, |(cause, _)| cause)
         ))
     })
+}
+
+/// Takes the options with these names out of a JSON object, and gives the rest too.
+pub(crate) fn take<T: DeserializeOwned>(json: &str, names: &[&str]) -> Result<(T, String), Failure> {
+    take_members(json, names).map_err(|why| Failure::input(format!("in the options, {why}")))
 }
 
 /// The limits that a user gave. The others stay as they were.
@@ -57,7 +64,7 @@ impl GivenLimits {
 
     pub(crate) fn on_rules(&self, mut limits: Limits) -> Result<Limits, Failure> {
         if self.depth.is_some_and(|depth| depth > Self::DEEPEST) {
-            return Err(Failure::input(format!("{} can be at most {}", Setting::Depth, Self::DEEPEST)));
+            return Err(Failure::input(format!("{} can be at most {}", limits.name_of(Setting::Depth), Self::DEEPEST)));
         }
         limits.fuel = self.fuel.or(limits.fuel);
         limits.memory = self.memory.or(limits.memory);
@@ -79,11 +86,12 @@ impl GivenLimits {
         Ok(limits)
     }
 
-    pub(crate) fn on_runs(&self, mut settings: Settings) -> Settings {
+    pub(crate) fn on_runs(&self, mut settings: Settings, spelling: Spelling) -> Settings {
         settings.node_limit = self.nodes.unwrap_or(settings.node_limit);
         settings.timeout = self.run_timeout_ms.map_or(settings.timeout, Duration::from_millis);
         settings.request_timeout = self.request_timeout_ms.map_or(settings.request_timeout, Duration::from_millis);
         let caps = &mut settings.caps;
+        caps.spelling = spelling;
         caps.passes = self.passes.unwrap_or(caps.passes);
         caps.fuel = self.run_fuel.unwrap_or(caps.fuel);
         caps.context_bytes = self.context.unwrap_or(caps.context_bytes);
@@ -94,27 +102,63 @@ impl GivenLimits {
 }
 
 /// What may run, and under which limits.
-pub(crate) struct SandboxOptions<'a> {
-    pub(crate) limits: &'a GivenLimits,
-    pub(crate) trusted_keys: Option<&'a [String]>,
-    pub(crate) allow_source: bool,
-    pub(crate) cache: Option<PathBuf>,
+#[derive(Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub(crate) struct SandboxOptions {
+    pub(crate) limits: GivenLimits,
+    #[serde(alias = "trustedKeys")]
+    trusted_keys: Option<Vec<String>>,
+    #[serde(alias = "allowSource")]
+    allow_source: bool,
+    cache: Option<PathBuf>,
 }
 
-impl SandboxOptions<'_> {
-    pub(crate) fn start(self) -> Result<Sandbox, Failure> {
+/// What canvases are compiled with.
+#[derive(Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub(crate) struct PaletteOptions {
+    palettes: Vec<PathBuf>,
+    #[serde(alias = "serviceNames")]
+    service_names: ServiceRegistry,
+}
+
+impl PaletteOptions {
+    /// Takes these options out of a JSON object. It gives their compiler, and the rest of the options.
+    pub(crate) fn compiler(json: &str, files: &Files, spelling: Spelling) -> Result<(Compiler, String), Failure> {
+        let (Self { palettes, service_names }, rest) = take(json, &["palettes", "service_names", "serviceNames"])?;
+        let mut palette = Palette::built_in()?;
+        // A palette is the application's own, so it may lie on the disk although the draft is in memory.
+        let add = |folder: &PathBuf| -> Result<(), Error> {
+            if files.is_folder(folder) { palette.add_folder_from(files, folder) } else { palette.add_folder(folder) }
+        };
+        palettes.iter().try_for_each(add)?;
+        Ok((Compiler::new(palette).services(service_names).spelled(spelling), rest))
+    }
+}
+
+impl SandboxOptions {
+    /// Takes these options out of a JSON object, and gives the rest too.
+    pub(crate) fn take(json: &str) -> Result<(Self, String), Failure> {
+        take(json, &["limits", "trusted_keys", "trustedKeys", "allow_source", "allowSource", "cache"])
+    }
+
+    pub(crate) fn start(&self, spelling: Spelling) -> Result<Sandbox, Failure> {
         // The library reads no keys as "trust anything", which a list that came out empty never means.
-        if self.trusted_keys.is_some_and(<[_]>::is_empty) {
-            let why = format!("{} is empty; leave it out to load rules that nobody signed", Setting::TrustedKeys);
+        if self.trusted_keys.as_ref().is_some_and(Vec::is_empty) {
+            let why = format!(
+                "{} is empty; leave it out to load rules that nobody signed",
+                Setting::TrustedKeys.name(spelling)
+            );
             return Err(Failure::input(why));
         }
         let mut options = Options::default();
-        options.limits = self.limits.on_rules(Limits::default())?;
+        options.limits.spelling = spelling;
+        options.limits = self.limits.on_rules(options.limits)?;
         options.limits.check_stack()?;
-        let keys = self.trusted_keys.unwrap_or_default().iter();
+        let keys = self.trusted_keys.iter().flatten();
         options.trusted_keys = keys.map(|key| PublicKey::read(key)).collect::<Result<_, _>>()?;
         options.allow_source = self.allow_source;
-        options.cache = self.cache.or(options.cache);
+        options.cache = self.cache.clone().or(options.cache);
         Ok(Sandbox::with_options(options)?)
     }
 }

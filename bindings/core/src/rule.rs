@@ -1,16 +1,17 @@
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
-use pointsman::{Call, Evaluation, Hit, Language, Package, Setting, Source, parse_instant};
+use pointsman::{Call, Evaluation, Files, ReadOptions, RuleCode, RuleKind, Setting, Spelling, parse_instant};
 use serde::Deserialize;
 
 use crate::Failure;
 use crate::options::{self, GivenLimits, SandboxOptions};
+use crate::reading::{take_files, take_read_options};
 
 /// Where a rule comes from.
 pub enum Origin<'a> {
-    /// A `.js`, `.ts`, `.rego` or `.wasm` file, a table, or a Rego folder or bundle.
+    /// A rule of any kind or a folder of Rego, on the disk or among the option `files`.
     File(&'a Path),
-    /// The name of its language, and its source.
+    /// The extension that its file would have, and its text.
     Source(&'a str, &'a str),
     /// The bytes of a package.
     Package(&'a [u8]),
@@ -27,21 +28,9 @@ pub struct Answered<T> {
     pub logs: Vec<String>,
 }
 
-#[derive(Default, Deserialize)]
-#[serde(default, deny_unknown_fields)]
-struct LoadOptions {
-    limits: GivenLimits,
-    #[serde(alias = "trustedKeys")]
-    trusted_keys: Option<Vec<String>>,
-    #[serde(alias = "allowSource")]
-    allow_source: bool,
-    cache: Option<PathBuf>,
-    result: String,
-    strict: bool,
-    #[serde(alias = "v0Compatible")]
-    v0_compatible: bool,
-    hit: Option<Hit>,
-}
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+struct NoOtherOptions {}
 
 #[derive(Default, Deserialize)]
 #[serde(default, deny_unknown_fields)]
@@ -53,32 +42,34 @@ struct CallOptions {
 
 impl Rule {
     /// `options` is a JSON object.
-    pub fn load(origin: &Origin, options: &str) -> Result<Self, Failure> {
-        let LoadOptions { limits, trusted_keys, allow_source, cache, result, strict, v0_compatible, hit } =
-            options::parse(options)?;
-        let sandbox = SandboxOptions { limits: &limits, trusted_keys: trusted_keys.as_deref(), allow_source, cache };
-        let sandbox = sandbox.start()?;
-        let from_source = |source: Source| {
-            let source = hit.into_iter().try_fold(source, Source::hit)?;
-            sandbox.load(&source.result(&result).strict(strict).v0_compatible(v0_compatible))
-        };
-        let rule = match origin {
-            Origin::File(path) if !Package::has_extension(path) => from_source(sandbox.read_source(&[path])?),
-            Origin::Source("csv", text) => from_source(sandbox.read_table("rule.csv", text.as_bytes())?),
+    pub fn load(origin: &Origin, options: &str, spelling: Spelling) -> Result<Self, Failure> {
+        let (sandbox, options) = SandboxOptions::take(options)?;
+        let (files, options) = take_files(&options)?;
+        let (read, files, options) = take_read_options(&options, files)?;
+        options::parse::<NoOtherOptions>(&options)?;
+        let sandbox = sandbox.start(spelling)?;
+        let code = match origin {
+            Origin::File(path) => sandbox.read(&files, &[path], &read)?,
+            Origin::Package(bytes) => read.check_none(sandbox.limits()).map(|()| RuleCode::Package(bytes.to_vec()))?,
             Origin::Source(language, text) => {
-                let unknown =
-                    || Failure::input(format!("the language `{language}` is neither `js` nor `rego` nor `csv`"));
-                let language = Language::named(language).ok_or_else(unknown)?;
-                from_source(Source::new(language, &format!("rule.{language}"), text))
+                let name = format!("rule.{}", if *language == "opa" { "rego" } else { language });
+                if RuleKind::of(&name).is_none() {
+                    return Err(Failure::input(format!(
+                        "the language `{language}` is none of `js`, `ts`, `rego`, `csv` and `tsv`"
+                    )));
+                }
+                // The text may be a stranger's, so it can import nothing, although its schema may lie on the disk.
+                let without_schema = ReadOptions { scope_schema: Vec::new(), ..read.clone() };
+                match (
+                    sandbox.read(&Files::in_memory([(&name, *text)])?, &[name], &without_schema)?,
+                    read.schema(&files)?,
+                ) {
+                    (RuleCode::Source(source), Some(schema)) => RuleCode::Source(sandbox.with_schema(source, &schema)?),
+                    (code, _) => code,
+                }
             }
-            _ if !result.is_empty() || strict || v0_compatible => {
-                return Err(Failure::input("Rego's options are fixed when a package is built"));
-            }
-            _ if hit.is_some() => return Err(Failure::input("a table's hit policy is fixed when a package is built")),
-            Origin::File(path) => sandbox.load_file(path),
-            Origin::Package(bytes) => sandbox.load_package(bytes),
         };
-        Ok(Self(rule?))
+        Ok(Self(sandbox.load_code(&code)?))
     }
 
     /// `sha256:<hex>` of the package, or of the source and its options.
@@ -123,7 +114,7 @@ impl Rule {
         let CallOptions { now, seed, limits } = options::parse(options)?;
         let limits = limits.on_rules(self.0.limits().clone())?;
         if limits.stack != self.0.limits().stack {
-            return Err(Failure::input(format!("{} is fixed when a rule is loaded", Setting::Stack)));
+            return Err(Failure::input(format!("{} is fixed when a rule is loaded", limits.name_of(Setting::Stack))));
         }
         let mut call = seed.into_iter().fold(call, Call::seed).limits(&limits);
         if let Some(now) = now {

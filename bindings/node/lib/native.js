@@ -29,10 +29,12 @@ const { decode } = require("./json.js");
  * @property {<L extends boolean>(answers: string, later: L) => Given<L>} advance
  */
 
-/** @type {{ initialize(): void, Rule: new () => NativeRule, Flow: new () => NativeFlow, Run: new () => NativeRun }} */
+/** @typedef {<L extends boolean>(name: string, request: string, later: L) => Given<L>} Perform */
+
+/** @type {{ perform: Perform, Rule: new () => NativeRule, Flow: new () => NativeFlow, Run: new () => NativeRun }} */
 // @ts-expect-error: the addon is there only in the built package.
 const native = require("../pointsman.node");
-native.initialize();
+
 
 /**
  * The answer in a reply. It throws the reply's error, after passing its logs on.

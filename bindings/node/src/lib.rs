@@ -11,7 +11,7 @@ use std::sync::{Arc, Mutex, OnceLock, PoisonError};
 
 use napi::bindgen_prelude::Buffer;
 use napi_derive::napi;
-use pointsman_bindings::{Answered, Failure, Origin};
+use pointsman_bindings::{Answered, Failure, Origin, Spelling};
 use serde_json::json;
 
 use job::{Given, give};
@@ -32,9 +32,14 @@ fn refused(failure: Failure) -> Answered<Option<String>> {
     Answered { outcome: Err(failure), logs: Vec::new() }
 }
 
+const SPELLING: Spelling = Spelling::JavaScript;
+
 #[napi]
-pub fn initialize() {
-    pointsman_bindings::use_camel_case_names();
+pub fn perform(name: String, request: String, later: bool) -> Given {
+    give(later, move || Answered {
+        outcome: pointsman_bindings::perform(&name, &request, SPELLING).map(Some),
+        logs: Vec::new(),
+    })
 }
 
 #[napi]
@@ -53,13 +58,17 @@ impl Rule {
     #[napi]
     pub fn load_file(&self, path: String, options: String, later: bool) -> Given {
         let slot = Arc::clone(&self.slot);
-        give(later, move || fill(&slot, pointsman_bindings::Rule::load(&Origin::File(Path::new(&path)), &options)))
+        give(later, move || {
+            fill(&slot, pointsman_bindings::Rule::load(&Origin::File(Path::new(&path)), &options, SPELLING))
+        })
     }
 
     #[napi]
     pub fn load_source(&self, language: String, source: String, options: String, later: bool) -> Given {
         let slot = Arc::clone(&self.slot);
-        give(later, move || fill(&slot, pointsman_bindings::Rule::load(&Origin::Source(&language, &source), &options)))
+        give(later, move || {
+            fill(&slot, pointsman_bindings::Rule::load(&Origin::Source(&language, &source), &options, SPELLING))
+        })
     }
 
     #[napi]
@@ -67,7 +76,7 @@ impl Rule {
         let slot = Arc::clone(&self.slot);
         // Copied, as JavaScript could change the bytes after their signature was checked.
         let package = package.to_vec();
-        give(later, move || fill(&slot, pointsman_bindings::Rule::load(&Origin::Package(&package), &options)))
+        give(later, move || fill(&slot, pointsman_bindings::Rule::load(&Origin::Package(&package), &options, SPELLING)))
     }
 
     #[napi]
@@ -115,7 +124,7 @@ impl Flow {
     #[napi]
     pub fn load(&self, path: String, options: String, later: bool) -> Given {
         let slot = Arc::clone(&self.slot);
-        give(later, move || fill(&slot, pointsman_bindings::Flow::load(Path::new(&path), &options)))
+        give(later, move || fill(&slot, pointsman_bindings::Flow::load(Path::new(&path), &options, SPELLING)))
     }
 }
 

@@ -7,6 +7,7 @@
 Calls let go of the GIL. Rules and flows may be shared between threads, and used after a fork.
 """
 
+from . import author
 from ._errors import Place, RuleError
 from ._flow import Flow, Run
 from ._native import VERSION as __version__
@@ -14,4 +15,16 @@ from ._options import Limits
 from ._rule import Evaluation, Rule
 from ._services import Reply, Request
 
-__all__ = ["Evaluation", "Flow", "Limits", "Place", "Reply", "Request", "Rule", "RuleError", "Run", "__version__"]
+__all__ = [
+    "Evaluation",
+    "Flow",
+    "Limits",
+    "Place",
+    "Reply",
+    "Request",
+    "Rule",
+    "RuleError",
+    "Run",
+    "__version__",
+    "author",
+]

@@ -1,5 +1,8 @@
+import json
 from collections.abc import Sequence
 from typing import NamedTuple
+
+from ._results import Finding
 
 
 class Place(NamedTuple):
@@ -24,6 +27,8 @@ class RuleError(Exception):
     """Whether the same call may succeed later."""
     logs: list[str]
     """What the rule logged before it failed."""
+    findings: list[Finding]
+    """The mistakes that the message lists, such as a table's cells or a flow's nodes, each with its code and place."""
 
     def __init__(
         self,
@@ -32,14 +37,16 @@ class RuleError(Exception):
         place: tuple[str, int, int, str] | None = None,
         transient: bool = False,
         logs: Sequence[str] = (),
+        findings_json: str = "[]",
     ) -> None:
         # With all its arguments, so that it can be pickled on its way out of a worker process.
-        super().__init__(kind, message, place, transient, logs)
+        super().__init__(kind, message, place, transient, logs, findings_json)
         self.kind = kind
         self.message = message
         self.place = None if place is None else Place(*place)
         self.transient = transient
         self.logs = list(logs)
+        self.findings = json.loads(findings_json)
 
     def __str__(self) -> str:
         if self.place is None:

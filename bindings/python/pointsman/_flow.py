@@ -9,7 +9,7 @@ from typing import Any, Literal
 
 from . import _native
 from ._decimals import Decimals, put_back
-from ._options import Instant, Limits, OnLog, Path, Paths, many_paths, one_path, options_json
+from ._options import Files, plain_files,  Instant, Limits, OnLog, Path, Paths, many_paths, one_path, options_json
 from ._services import Service, answer
 
 
@@ -52,6 +52,7 @@ class Flow:
         services: Mapping[str, Service] | None = None,
         mocks: Path | Mapping[str, object] | None = None,
         flows: Paths | None = None,
+        files: Files | None = None,
         palettes: Paths | None = None,
         service_names: Mapping[str, str] | None = None,
         record: Path | None = None,
@@ -74,6 +75,7 @@ class Flow:
         options = options_json(
             mocks=mocks if isinstance(mocks, Mapping) else one_path(mocks),
             flows=many_paths(flows),
+            files=plain_files(files),
             palettes=many_paths(palettes),
             service_names=service_names,
             record=one_path(record),

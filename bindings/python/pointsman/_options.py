@@ -1,7 +1,8 @@
 """Options, as the JSON that the native half takes."""
 
+import base64
 import os
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Mapping
 from datetime import datetime
 from typing import TypedDict
 
@@ -9,6 +10,8 @@ from ._native import to_json
 
 Path = str | os.PathLike[str]
 Paths = Path | Iterable[Path]
+Files = Mapping[str, str | bytes]
+Schema = Mapping[str, object] | Paths
 Instant = datetime | str
 OnLog = Callable[[str], object]
 
@@ -53,3 +56,17 @@ def many_paths(paths: Paths | None) -> list[str] | None:
     if isinstance(paths, str | os.PathLike):
         return [os.fspath(paths)]
     return [os.fspath(path) for path in paths]
+
+
+def plain_files(files: Files | None) -> dict[str, object] | None:
+    """Text stays as it is, and bytes go in base64."""
+    if files is None:
+        return None
+    return {
+        os.fspath(name): content if isinstance(content, str) else {"base64": base64.b64encode(content).decode()}
+        for name, content in files.items()
+    }
+
+
+def plain_schema(schema: Schema | None) -> object:
+    return dict(schema) if isinstance(schema, Mapping) else many_paths(schema)

@@ -8,7 +8,20 @@ from typing import TYPE_CHECKING, Any, Literal, TypedDict, TypeVar
 from . import _native
 from ._decimals import Decimals
 from ._errors import RuleError
-from ._options import Instant, Limits, OnLog, Path, Paths, many_paths, one_path, options_json
+from ._options import (
+    Files,
+    Instant,
+    Limits,
+    OnLog,
+    Path,
+    Paths,
+    Schema,
+    many_paths,
+    one_path,
+    options_json,
+    plain_files,
+    plain_schema,
+)
 
 if TYPE_CHECKING:
     from typing_extensions import Unpack
@@ -26,6 +39,8 @@ class RuleOptions(TypedDict, total=False):
     strict: bool
     v0_compatible: bool
     hit: Literal["first", "all"]
+    scope_schema: Schema | None
+    files: Files | None
 
 
 @dataclass(frozen=True)
@@ -52,6 +67,8 @@ class Rule:
     cache: the folder for native code.
     result, strict, v0_compatible: for Rego source, the result's name, strict builtins and the older syntax.
     hit: for a table, whether the first row that fits decides, or each.
+    scope_schema: a JSON Schema of the scope, or its file. A rule that reads what the schema lacks does not load.
+    files: names and their contents, among which `load` looks in place of the disk.
     """
 
     __slots__ = ("_maker", "_native", "_on_log", "_options", "_origin")
@@ -70,7 +87,7 @@ class Rule:
 
     @classmethod
     def from_source(
-        cls, source: str, language: Literal["js", "rego", "csv"] = "js", **options: Unpack[RuleOptions]
+        cls, source: str, language: Literal["js", "ts", "rego", "csv", "tsv"] = "js", **options: Unpack[RuleOptions]
     ) -> Rule:
         """Compiles source, inside the sandbox."""
         return cls._make("from_source", (language, source), options)
@@ -86,6 +103,8 @@ class Rule:
             **options,
             "trusted_keys": many_paths(options.get("trusted_keys")),
             "cache": one_path(options.get("cache")),
+            "files": plain_files(options.get("files")),
+            "scope_schema": plain_schema(options.get("scope_schema")),
             "on_log": None,
         }
         return cls(maker, origin, options_json(**native), options.get("on_log"))

@@ -5,7 +5,7 @@ mod gil;
 
 use std::path::PathBuf;
 
-use pointsman_bindings::{Answered, Failure, Origin};
+use pointsman_bindings::{Answered, Failure, Origin, Spelling};
 use pyo3::prelude::*;
 
 use encode::{encode, encode_argument};
@@ -15,7 +15,8 @@ pyo3::import_exception!(pointsman._errors, RuleError);
 
 fn raise(failure: Failure, logs: Vec<String>) -> PyErr {
     let place = failure.place.map(|place| (place.file, place.line, place.column, place.excerpt));
-    RuleError::new_err((failure.kind.to_string(), failure.message, place, failure.transient, logs))
+    let findings = serde_json::to_string(&failure.findings).unwrap_or_default();
+    RuleError::new_err((failure.kind.to_string(), failure.message, place, failure.transient, logs, findings))
 }
 
 fn checked<T>(outcome: Result<T, Failure>) -> PyResult<T> {
@@ -29,7 +30,7 @@ type Evaluate<T> = fn(&pointsman_bindings::Rule, &str, &str, Option<&str>) -> An
 
 impl Rule {
     fn load(python: Python, origin: &Origin, options: &str) -> PyResult<Self> {
-        checked(released(python, || pointsman_bindings::Rule::load(origin, options))).map(Self)
+        checked(released(python, || pointsman_bindings::Rule::load(origin, options, Spelling::Python))).map(Self)
     }
 
     /// The answer, and the rule's logs.
@@ -107,7 +108,7 @@ struct Flow(pointsman_bindings::Flow);
 impl Flow {
     #[new]
     fn load(python: Python, path: PathBuf, options: &str) -> PyResult<Self> {
-        checked(released(python, || pointsman_bindings::Flow::load(&path, options))).map(Self)
+        checked(released(python, || pointsman_bindings::Flow::load(&path, options, Spelling::Python))).map(Self)
     }
 
     fn start(&self, context: &Bound<PyAny>, options: &str) -> PyResult<Run> {
@@ -132,13 +133,19 @@ fn to_json(value: &Bound<PyAny>, what: &str) -> PyResult<String> {
     checked(encode(value, what))
 }
 
+/// Does one of the author's operations. Its request and its result are JSON.
+#[pyfunction]
+fn perform(python: Python, name: &str, request: &str) -> PyResult<String> {
+    checked(released(python, || pointsman_bindings::perform(name, request, Spelling::Python)))
+}
+
 #[pymodule]
 fn _native(module: &Bound<PyModule>) -> PyResult<()> {
-    pointsman_bindings::use_snake_case_names();
     gil::guard_forks()?;
     module.add("VERSION", env!("CARGO_PKG_VERSION"))?;
     module.add_class::<Rule>()?;
     module.add_class::<Flow>()?;
     module.add_class::<Run>()?;
+    module.add_function(wrap_pyfunction!(perform, module)?)?;
     module.add_function(wrap_pyfunction!(to_json, module)?)
 }

@@ -1,7 +1,8 @@
 //! A rule's settings, held against what the rule takes.
 
+use pointsman_base::Error;
 use pointsman_flow::RuleBody;
-use pointsman_sandbox::{Error, Rule, Sandbox};
+use pointsman_rules::{Rule, Sandbox};
 use serde_json::Value;
 
 use super::{Report, Severity};
@@ -37,7 +38,7 @@ pub(super) fn check_fields(report: &mut Report, number: usize, rule: &Rule, body
     }
     for field in manifest.fields.iter().filter(|field| data.get(&field.name).is_none()) {
         if let Some(key) = misspelling(field, &manifest.fields, &data) {
-            let message = format!("its package has no field `{key}`; did you mean `{}`?", field.name);
+            let message = format!("its package has no field `{key}`{}", pointsman_base::did_you_mean(&[&field.name]));
             report.add(Severity::Warning, "unknown-field", number, message);
         }
     }

@@ -12,12 +12,12 @@ mod waits;
 
 use std::collections::{HashMap, HashSet};
 
+use pointsman_base::{Error, Finding, Severity};
 use pointsman_flow::{Body, Flow, Plan, Problem, drafts};
-use pointsman_sandbox::{Error, Rule, Sandbox, Schema};
+use pointsman_rules::{Rule, Sandbox, Schema};
 
 use crate::graph::Graph;
 use report::Report;
-pub use report::{Finding, Severity};
 
 /// Checks a flow, with those that it calls.
 #[must_use]
@@ -53,15 +53,11 @@ impl<'a> Checker<'a> {
 
     /// Every finding, errors first. Rules are compiled, but never evaluated.
     /// `package` is given a flow's id and the name in a `wasm` node.
-    pub fn check(
-        &self,
-        sandbox: &Sandbox,
-        package: &mut dyn FnMut(&str, &str) -> Result<Rule, String>,
-    ) -> Vec<Finding> {
+    pub fn check(&self, sandbox: &Sandbox, package: &mut dyn FnMut(&str, &str) -> Result<Rule, Error>) -> Vec<Finding> {
         let flows = drafts::settled(self.flows, false);
         let graph = Graph::new(&flows);
-        let problems = Plan::problems(&flows).into_iter();
-        let mut report = Report { graph: &graph, findings: problems.map(Finding::from).collect() };
+        let mut report = Report { graph: &graph, spelling: sandbox.limits().spelling, findings: Vec::new() };
+        Plan::problems(&flows).iter().for_each(|problem| report.add_problem(problem));
         let (tag_sets, rules) = tags::tag_sets(&mut report, sandbox, package, &self.plugin_tags);
         let forms = forms::check_operators(&mut report, sandbox);
         let mut scopes = scopes::Scopes::new(&mut report, &flows, sandbox, &self.schemas);
@@ -91,12 +87,13 @@ impl<'a> Checker<'a> {
         let mut named: Vec<_> = self.starts.iter().map(String::as_str).collect();
         named.extend(main.info.get("startNode").and_then(|start| start.as_str()).filter(|_| self.starts.is_empty()));
         if !named.is_empty() {
-            let unknown = named.iter().filter(|id| graph.find(0, "", id).is_none());
-            report.findings.extend(
-                unknown.map(|id| {
-                    Problem::new("no-start", &main.uuid, format!("there is no node `{id}` to start at")).into()
-                }),
-            );
+            for id in named.iter().filter(|id| graph.find(0, "", id).is_none()) {
+                report.add_problem(&Problem::new(
+                    "no-start",
+                    &main.uuid,
+                    format!("there is no node `{id}` to start at"),
+                ));
+            }
             return named.iter().filter_map(|id| graph.find(0, "", id)).collect();
         }
         let targets =

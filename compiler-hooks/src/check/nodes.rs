@@ -4,7 +4,6 @@ use std::collections::{BTreeSet, HashMap, HashSet};
 
 use pointsman_base::{Setting, json};
 use pointsman_flow::drafts::Drafts;
-use pointsman_flow::wait::Outline;
 use pointsman_flow::{Body, EXCEPTION, Flow, JsonPath, Node, NodeType, drafts, has_placeholder};
 use serde_json::Value;
 
@@ -22,8 +21,8 @@ fn holds_placeholder(value: &Value) -> bool {
 /// `decider` is the node itself, or the one that ends it if it is a GoTo.
 fn may_fire_every_branch(decider: &Node, node: &Node) -> bool {
     let must_route =
-        |node: &Node| node.meta.get("must_route").is_some_and(|given| json::typed_or_text(given).unwrap_or(false));
-    let is_peer = matches!(decider.kind, NodeType::Extrinsic | NodeType::Plugin) && Outline::of(decider).is_none();
+        |node: &Node| node.meta.get("must_route").is_some_and(|given| json::boolean_or_text(given).unwrap_or(false));
+    let is_peer = decider.calls_a_peer();
     let fired = node.next.iter().filter(|edge| edge.is_active() && edge.tags != [EXCEPTION]);
     let branches: HashSet<BTreeSet<_>> = fired.map(|edge| edge.tags.iter().collect()).collect();
     is_peer && branches.len() > 1 && !must_route(decider) && !must_route(node)
@@ -48,8 +47,12 @@ pub(super) fn check(report: &mut Report) {
                            add `\"must_route\": true` to its `meta`, so that it fails instead";
             report.add(Severity::Warning, "may-fire-every-branch", number, message.to_owned());
         }
-        let Body::Extrinsic(call) = node.body() else { continue };
-        for (name, _) in call.op.iter().filter(|(_, value)| !value.is_string() && holds_placeholder(value)) {
+        let op = match node.body() {
+            Body::Extrinsic(call) => &call.op,
+            Body::Wait(wait) => wait.op,
+            _ => continue,
+        };
+        for (name, _) in op.iter().filter(|(_, value)| !value.is_string() && holds_placeholder(value)) {
             let message =
                 format!("a placeholder inside `op.{name}` is sent as written: only top-level strings are resolved");
             report.add(Severity::Warning, "nested-placeholder", number, message);
@@ -63,12 +66,13 @@ pub(super) fn excuse_drafts(report: &mut Report, flows: &[Flow], starts: &[usize
     let drafts: HashMap<_, _> = flows.iter().map(|flow| (&flow.uuid, Drafts::of(flow))).collect();
     let unreached = report.graph.nodes.iter().zip(is_reached).filter(|(_, is_reached)| !is_reached);
     let ids = unreached.map(|((flow, node), _)| (&flow.uuid, &node.uuid));
-    let excused: HashSet<_> = ids.filter(|(flow, node)| drafts[flow].contains(node)).collect();
-    for Finding { level, problem, .. } in &mut report.findings {
-        if *level == Severity::Error
-            && problem.code != "duplicate-node"
-            && excused.contains(&(&problem.flow, &problem.node))
-        {
+    let excused: HashSet<_> = ids
+        .filter(|(flow, node)| drafts[flow].contains(node))
+        .map(|(flow, node)| (flow.as_str(), node.as_str()))
+        .collect();
+    for Finding { level, code, place, .. } in &mut report.findings {
+        let node = (place.flow.as_deref().unwrap_or_default(), place.node.as_deref().unwrap_or_default());
+        if *level == Severity::Error && code != "duplicate-node" && excused.contains(&node) {
             *level = Severity::Warning;
         }
     }
@@ -85,7 +89,7 @@ pub(super) fn check_reach(report: &mut Report, starts: &[usize]) {
                 Severity::Warning,
                 "unreachable-node",
                 node,
-                format!("no edge leads here from the start, `{start}` ({})", Setting::Starts),
+                format!("no edge leads here from the start, `{start}` ({})", report.name_of(Setting::Starts)),
             );
         } else if let Some(absent) =
             graph.dependencies(node).find(|dependency| !is_reached[*dependency] || *dependency == node)

@@ -2,15 +2,17 @@
 
 use std::collections::{HashMap, HashSet};
 
+use pointsman_base::{Error, Finding};
+use pointsman_contract::shape::Shape;
+use pointsman_contract::source::{Mentions, Step};
 use pointsman_flow::{Body, Flow, JsonPath, Node, Problem};
-use pointsman_sandbox::hosting::{self, Mentions, Shape, Step};
-use pointsman_sandbox::{Error, Rule, Sandbox, Schema};
+use pointsman_rules::schema::{UNKNOWN_MEMBER, lack_at, unknown_members};
+use pointsman_rules::{Rule, Sandbox, Schema, operator_of, table};
 use pointsman_tables::{FieldPath, Table};
 
 use super::forms::Judged;
 use super::{Report, Severity};
 
-const MEMBER: &str = "unknown-member";
 const UNCHECKED: &str = "reads-unchecked";
 
 /// By the id of their flow.
@@ -34,7 +36,7 @@ impl<'a> Scopes<'a> {
             let schema = given.get(&flow.uuid).cloned().or_else(|| Some(Schema::new("context_schema", written()?)));
             match schema {
                 Some(Ok(schema)) => _ = schemas.insert(flow.uuid.as_str(), schema),
-                Some(Err(why)) => report.findings.push(Problem::new("bad-schema", &flow.uuid, why.message).into()),
+                Some(Err(why)) => report.add_problem(&Problem::new("bad-schema", &flow.uuid, why.to_string())),
                 None => {}
             }
         }
@@ -61,22 +63,25 @@ impl<'a> Scopes<'a> {
                 report.add(Severity::Info, UNCHECKED, number, why.to_owned())
             };
         };
-        if let Some(why) = hosting::lack_at(schema, &within, &self.keys) {
-            return report.add(Severity::Error, MEMBER, number, format!("in its scope, {why}"));
+        if let Some(why) = lack_at(schema, &within, &self.keys) {
+            return report.add(Severity::Error, UNKNOWN_MEMBER, number, format!("in its scope, {why}"));
         }
         let Some(rule) = rule else { return };
-        let lacks = if rule.source().is_some_and(|source| source.operator().is_some()) {
+        let lacks = if rule.source().is_some_and(|source| operator_of(source).is_some()) {
             let fields = form.as_ref().map(|form| form.fields.iter().cloned().map(FieldPath)).map_err(Error::clone);
             fields.map(|fields| lacks_of_fields(schema, &within, fields, &self.keys))
         } else if let Some(table) = table {
             Ok(lacks_of_fields(schema, &within, table.fields().cloned(), &self.keys))
         } else {
             let mentions = self.mentions.entry(rule.digest().to_owned());
-            let mentions = mentions.or_insert_with(|| hosting::mentions(self.sandbox, rule));
-            mentions.as_ref().map(|own| lacks_of_source(schema, &within, rule, own, &self.keys)).map_err(Error::clone)
+            let source = rule.source().ok_or_else(|| Error::component("its package has no source"));
+            let mentions =
+                mentions.or_insert_with(|| self.sandbox.mentions(source.clone()?)).as_ref().map_err(Error::clone);
+            let lacks = mentions.and_then(|mentions| unknown_members(schema, &within, &self.keys, source?, mentions));
+            lacks.map(|lacks| lacks.iter().map(Finding::to_string).collect())
         };
         match lacks {
-            Ok(lacks) => lacks.into_iter().for_each(|why| report.add(Severity::Error, MEMBER, number, why)),
+            Ok(lacks) => lacks.into_iter().for_each(|why| report.add(Severity::Error, UNKNOWN_MEMBER, number, why)),
             Err(why) => report.add(Severity::Info, UNCHECKED, number, format!("what it reads is not checked: {why}")),
         }
     }
@@ -89,23 +94,12 @@ impl<'a> Scopes<'a> {
         fields: impl Iterator<Item = &'f FieldPath>,
     ) -> Option<Shape> {
         let within = steps_of(&JsonPath::parse(&node.scope).ok()?)?;
-        hosting::shape_for(self.schemas.get(flow.uuid.as_str())?, &within, fields).ok()
+        table::shape_for(self.schemas.get(flow.uuid.as_str())?, &within, fields).ok()
     }
 }
 
 fn steps_of(scope: &JsonPath) -> Option<Vec<Step>> {
     Some(scope.names()?.into_iter().map(|name| name.map_or(Step::Each, Step::Member)).collect())
-}
-
-fn lacks_of_source(
-    schema: &Schema,
-    within: &[Step],
-    rule: &Rule,
-    mentions: &Mentions,
-    keys: &HashSet<&str>,
-) -> Vec<String> {
-    let lacks = rule.source().map(|source| hosting::unknown_members(schema, within, keys, source, mentions));
-    lacks.iter().flatten().map(Error::to_string).collect()
 }
 
 /// For a table or a node of the built-in palette, which name the fields that they read.
@@ -115,5 +109,5 @@ fn lacks_of_fields(
     fields: impl Iterator<Item = FieldPath>,
     keys: &HashSet<&str>,
 ) -> Vec<String> {
-    fields.filter_map(|field| hosting::lack_at(schema, &[within, &hosting::steps_to(&field)].concat(), keys)).collect()
+    fields.filter_map(|field| lack_at(schema, &[within, &table::steps_to(&field)].concat(), keys)).collect()
 }

@@ -4,13 +4,13 @@ use std::collections::HashMap;
 use std::rc::Rc;
 
 use pointsman_flow::{Body, Node, NodeType};
-use pointsman_sandbox::{Rule, hosting};
+use pointsman_rules::{Rule, operator_of, table};
 use pointsman_tables::{Code, DEFAULT_TAG, FieldPath, Table, Verdict, check_form};
 use serde_json::Value;
 
 use super::forms::Judged;
 use super::scopes::Scopes;
-use super::{Finding, Report, Severity};
+use super::{Report, Severity};
 
 #[derive(Default)]
 pub(super) struct Tables<'a> {
@@ -23,7 +23,7 @@ pub(super) struct Tables<'a> {
 impl<'a> Tables<'a> {
     /// The table that a rule is, if it is one.
     pub(super) fn of(&mut self, rule: &Rule) -> Option<Rc<Table>> {
-        let recognise = || hosting::table_of(rule.source()?).map(Rc::new);
+        let recognise = || table::in_source(rule.source()?).map(Rc::new);
         self.known.entry(rule.digest().to_owned()).or_insert_with(recognise).clone()
     }
 
@@ -38,7 +38,7 @@ impl<'a> Tables<'a> {
     ) -> bool {
         let (flow, node) = report.graph.nodes[number];
         let (Some(source), Body::Rule(body)) = (rule.source(), node.body()) else { return false };
-        let is_form = source.operator() == Some("decision_table");
+        let is_form = operator_of(source) == Some("decision_table");
         let verdict = if is_form {
             let Some(fields) = form.as_ref().ok().filter(|form| form.mistakes.is_empty()) else { return false };
             let fields: Vec<_> = fields.fields.iter().cloned().map(FieldPath).collect();
@@ -46,15 +46,13 @@ impl<'a> Tables<'a> {
         } else {
             let Some(table) = self.of(rule) else { return false };
             let check = || {
-                let shape = hosting::shape_of(source).cloned().or_else(|| scopes.shape_for(flow, node, table.fields()));
+                let shape = source.shape().cloned().or_else(|| scopes.shape_for(flow, node, table.fields()));
                 Rc::new(table.check(shape.as_ref()))
             };
             self.verdicts.entry((rule.digest().to_owned(), &flow.uuid, &node.scope)).or_insert_with(check).clone()
         };
         for found in &verdict.findings {
-            let mut finding = Finding::from(found);
-            finding.problem.flow.clone_from(&flow.uuid);
-            finding.problem = finding.problem.at(&node.uuid, &node.title);
+            let mut finding = found.at(report.place_of(number));
             // The palette has operators that no proof covers, and they are no mistake.
             if found.code == Code::Gap && takes_default(node) || found.code == Code::Unchecked && is_form {
                 finding.level = Severity::Info;

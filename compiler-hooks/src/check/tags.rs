@@ -3,10 +3,10 @@
 use std::collections::{BTreeSet, HashMap, HashSet};
 use std::rc::Rc;
 
-use pointsman_base::{Setting, json, nearest};
-use pointsman_flow::wait::{Outline, TIMEOUT};
+use pointsman_base::{Error, Setting, json, nearest};
+use pointsman_flow::wait::TIMEOUT;
 use pointsman_flow::{Body, EXCEPTION, Node, NodeType, RuleBody};
-use pointsman_sandbox::{Rule, Sandbox, TagSet};
+use pointsman_rules::{Rule, Sandbox, TagSet};
 use pointsman_tables::DEFAULT_TAG;
 
 use super::{Report, Severity, forms};
@@ -15,7 +15,7 @@ use crate::{RuleKey, load_inline_rule};
 /// For each node: every list of tags that it can end with is within one of these, if that is known.
 pub(super) type TagSets = Vec<Option<Rc<[TagSet]>>>;
 
-/// A rule, and the tag_sets that its source shows.
+/// A rule, and the sets of tags that its source shows.
 struct Known {
     rule: Rule,
     shown: Option<Rc<[TagSet]>>,
@@ -39,12 +39,12 @@ fn palette_tag_sets(node: &Node) -> Option<Rc<[TagSet]>> {
 pub(super) fn tag_sets(
     report: &mut Report,
     sandbox: &Sandbox,
-    package: &mut dyn FnMut(&str, &str) -> Result<Rule, String>,
+    package: &mut dyn FnMut(&str, &str) -> Result<Rule, Error>,
     plugin_tags: &HashMap<(String, String), Vec<String>>,
 ) -> (TagSets, HashMap<usize, Rule>) {
-    let mut load = |flow: &str, kind: NodeType, body: &RuleBody| -> Result<Option<Known>, String> {
+    let mut load = |flow: &str, kind: NodeType, body: &RuleBody| -> Result<Option<Known>, Error> {
         let rule = match load_inline_rule(sandbox, kind, body) {
-            Some(loaded) => loaded.map_err(|why| why.to_string())?,
+            Some(loaded) => loaded?,
             None if body.lang == "wasm" => package(flow, &body.logic_rule)?,
             None => return Ok(None),
         };
@@ -66,7 +66,7 @@ pub(super) fn tag_sets(
                     tag_sets.filter(|_| node.kind == NodeType::Contract)
                 }
                 Err(why) => {
-                    report.add(Severity::Error, "rule-does-not-compile", number, why.clone());
+                    report.add(Severity::Error, "rule-does-not-compile", number, why.to_string());
                     None
                 }
             },
@@ -95,8 +95,12 @@ fn possible(tag_sets: &[TagSet]) -> BTreeSet<&str> {
 pub(super) fn check(report: &mut Report, tag_sets: &TagSets, without_default: &HashSet<usize>) {
     let graph = report.graph;
     let ends: HashSet<_> = (0..graph.nodes.len()).filter_map(|node| graph.call(node)[1]).collect();
-    let broken: HashSet<_> =
-        report.findings.iter().map(|finding| (finding.problem.flow.clone(), finding.problem.node.clone())).collect();
+    let broken: HashSet<_> = report
+        .findings
+        .iter()
+        .map(|finding| finding.place.clone())
+        .map(|place| (place.flow.unwrap_or_default(), place.node.unwrap_or_default()))
+        .collect();
     for (number, (flow, node)) in graph.nodes.iter().enumerate() {
         let decider = graph.decider(number);
         // Its tags go to a GoTo's edges, or only into the context.
@@ -105,12 +109,14 @@ pub(super) fn check(report: &mut Report, tag_sets: &TagSets, without_default: &H
         }
         let why_unknown = match graph.node(decider).kind {
             NodeType::Contract => "neither its source nor a manifest shows all its tags",
-            NodeType::Extrinsic if let Some(wait) = Outline::of(graph.node(decider)) => match wait.signal {
+            NodeType::Extrinsic if let Some(wait) = graph.node(decider).wait() => match wait.signal {
                 Some(_) => "a signal may name any tags",
                 None => continue,
             },
             NodeType::Extrinsic => "a service does not declare its tags",
-            NodeType::Plugin => &format!("its plugin's tags are not known ({} asks for them)", Setting::PluginTags),
+            NodeType::Plugin => {
+                &format!("its plugin's tags are not known ({} asks for them)", report.name_of(Setting::PluginTags))
+            }
             _ => continue,
         };
         match &tag_sets[decider] {
@@ -133,7 +139,7 @@ fn check_edges(report: &mut Report, number: usize, possible: &BTreeSet<&str>, is
     let drawn: BTreeSet<&str> = edges.iter().flat_map(|edge| &edge.tags).map(String::as_str).collect();
     if edges.iter().all(|edge| !edge.tags.is_empty()) {
         // A deadline does not end its branch, but fails its node, and has a check of its own.
-        let is_wait = Outline::of(report.graph.node(report.graph.decider(number))).is_some();
+        let is_wait = report.graph.node(report.graph.decider(number)).wait().is_some();
         let needs_none = |tag: &str| is_wait && tag == TIMEOUT || is_without_default && tag == DEFAULT_TAG;
         for tag in possible.difference(&drawn).filter(|tag| !needs_none(tag)) {
             let message = format!("it can give `{tag}`, and no edge or else takes that, so the branch would end here");

@@ -2,7 +2,7 @@
 
 use std::collections::HashSet;
 
-use pointsman_flow::wait::{Outline, TIMEOUT};
+use pointsman_flow::wait::{TIMEOUT, WaitFor};
 use pointsman_flow::{EXCEPTION, Node, Retry};
 
 use super::{Report, Severity};
@@ -21,13 +21,13 @@ pub(super) fn check(report: &mut Report) {
             report.add(Severity::Warning, "retry-ignored", number, message.to_owned());
         }
         // What ends a GoTo routes the GoTo's edges.
-        if let Some(wait) = Outline::of(graph.node(graph.decider(number))).filter(|_| !ends.contains(&number)) {
+        if let Some(wait) = graph.node(graph.decider(number)).wait().filter(|_| !ends.contains(&number)) {
             check_edges(report, number, wait);
         }
     }
 }
 
-fn check_edges(report: &mut Report, number: usize, wait: Outline) {
+fn check_edges(report: &mut Report, number: usize, wait: WaitFor) {
     let node = report.graph.node(number);
     if wait.signal.is_none() && node.has_tagged_edges() {
         let message = "it waits for no signal, so it ends without tags, and all its tagged edges fire";

@@ -6,7 +6,6 @@ mod text;
 use std::collections::HashMap;
 
 use pointsman_flow::spans::duration_text;
-use pointsman_flow::wait::Outline;
 use pointsman_flow::{Body, Event, EventKind, Flow, Node, NodeType, Retry};
 use serde_json::Value;
 
@@ -80,7 +79,7 @@ impl Course {
         let mut course = Self::default();
         for event in events {
             if event.pid != events[0].pid {
-                return Err(Error::new(format!(
+                return Err(Error::input(format!(
                     "the events are of several runs, `{}` and `{}` among them",
                     events[0].pid, event.pid
                 )));
@@ -102,7 +101,7 @@ impl Course {
                 *course.taken.entry((node, target, edge["tags"].to_string())).or_default() += 1;
             }
         }
-        if course.nodes.is_empty() { Err(Error::new("no event is about a node of this flow")) } else { Ok(course) }
+        if course.nodes.is_empty() { Err(Error::input("no event is about a node of this flow")) } else { Ok(course) }
     }
 
     fn note_log(&mut self, node: usize, detail: &Value) {
@@ -130,7 +129,7 @@ impl Course {
 
 /// What a node is, with what it waits for or how often it is tried. `remark` is what a run made of that.
 fn full_caption(node: &Node, remark: Option<String>) -> String {
-    let (kind, terms) = match (Outline::of(node), Retry::of(node)) {
+    let (kind, terms) = match (node.wait(), Retry::of(node)) {
         (Some(wait), _) => (format!("waits {}", wait.describe().replace('`', "")), None),
         (_, retry) => (caption(node), retry.ok().flatten().map(|retry| format!("up to {} attempts", retry.attempts))),
     };
@@ -145,6 +144,7 @@ fn caption(node: &Node) -> String {
             format!("{language} {}", if node.kind == NodeType::Code { "code" } else { "rule" })
         }
         Body::Extrinsic(call) => call.subject.clone(),
+        Body::Wait(_) => "wait".to_owned(),
         Body::Plugin(job) => {
             format!("plugin {}.{}", job.subject_prefix.rsplit('.').next().unwrap_or_default(), job.request)
         }

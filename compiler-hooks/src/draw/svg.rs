@@ -147,9 +147,10 @@ impl Drawing {
     /// `wrap` is given each node's number and its markup.
     pub fn svg_with(&self, wrap: &dyn Fn(usize, String) -> String) -> Result<String, Error> {
         if self.shapes.len() + self.arrows.len() > MOST_SHAPES_AND_ARROWS {
-            return Err(Error::too_large(format!(
-                "SVG is limited to {MOST_SHAPES_AND_ARROWS} nodes and edges together; Mermaid and DOT are not"
-            )));
+            return Err(Error::of(
+                pointsman_base::ErrorKind::Limit,
+                format!("SVG is limited to {MOST_SHAPES_AND_ARROWS} nodes and edges together; Mermaid and DOT are not"),
+            ));
         }
         let graph = self.layout();
         let shapes =

@@ -1,14 +1,15 @@
 use std::borrow::Cow;
 use std::collections::HashSet;
-use std::io;
+
 use std::path::{Path, PathBuf};
 
-use pointsman_base::json::{self, or_default, typed_or_text};
+use pointsman_base::json::{self, boolean_or_text, number_or_text, or_default};
+use pointsman_base::{Spelling, files};
 use pointsman_flow::subject::{ServiceRegistry, Topic};
 use pointsman_flow::{Account, JsonPath, Logic, Node};
-use pointsman_sandbox::hosting::{is_named_like_a_table, read_table, table_of};
-use pointsman_sandbox::{
-    ErrorKind, Field, FieldType, Language, Limits, Manifest, Package, Rule, Sandbox, Source, testing,
+use pointsman_rules::{
+    Field, FieldType, Files, Language, Limits, Manifest, Package, ReadOptions, Rule, RuleCode, RuleKind, Sandbox,
+    Source, documents, operator_of, table,
 };
 use pointsman_tables::Table;
 use serde::{Deserialize, Serialize};
@@ -25,6 +26,7 @@ const FORMAT: u64 = 1;
 /// One kind of node: a form, output ports, and a rule, a service or a plugin behind them.
 #[derive(Debug, Clone)]
 pub struct Entry {
+    files: Files,
     path: PathBuf,
     kind: String,
     title: String,
@@ -45,7 +47,7 @@ enum Body {
         text: String,
         result: String,
     },
-    /// Or a table, which a node names in the same way.
+    /// A rule in a file of its own, such as a package or a table, which a node names by its path.
     Package(PathBuf),
     Service(String),
     Plugin(Job),
@@ -65,7 +67,7 @@ pub(crate) struct Port {
 #[derive(Default, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 struct File {
-    #[serde(deserialize_with = "typed_or_text")]
+    #[serde(deserialize_with = "number_or_text")]
     version: Option<u64>,
     #[serde(rename = "type")]
     kind: Option<String>,
@@ -74,7 +76,7 @@ struct File {
     fields: Option<Vec<Field>>,
     ports: Option<Vec<Value>>,
     ports_from: Option<String>,
-    #[serde(deserialize_with = "typed_or_text")]
+    #[serde(deserialize_with = "boolean_or_text")]
     exclusive: bool,
     lang: Option<String>,
     #[serde(deserialize_with = "or_default")]
@@ -85,7 +87,7 @@ struct File {
     plugin: Option<Topic>,
     action: Option<Topic>,
     body_from: Option<String>,
-    #[serde(deserialize_with = "typed_or_text")]
+    #[serde(deserialize_with = "number_or_text")]
     idle_min: Option<f64>,
     account: Option<String>,
 }
@@ -98,9 +100,9 @@ impl Port {
     /// A tag, or `{id, title, tags}`.
     fn read(given: &Value) -> Result<Self, Error> {
         let port = as_text(given).map_or_else(|| json::from_value(given), |tag| Ok(Self::named(tag)));
-        let Self { id, title, tags } = port.map_err(|why| Error::new(format!("in `ports`, {why}")))?;
+        let Self { id, title, tags } = port.map_err(|why| Error::input(format!("in `ports`, {why}")))?;
         if id.is_empty() {
-            return Err(Error::new("a port needs an `id`"));
+            return Err(Error::input("a port needs an `id`"));
         }
         Ok(Self {
             title: if title.is_empty() { id.clone() } else { title },
@@ -110,22 +112,22 @@ impl Port {
     }
 }
 
-fn cannot_read(file: &Path, why: &io::Error) -> Error {
-    Error::new(format!("cannot read `{}`: {why}", file.display()))
-}
-
-/// What a package or a table says of itself.
-fn facts_of(file: &Path) -> Result<(Option<Manifest>, Option<Table>), Error> {
-    if is_named_like_a_table(file) {
-        return Ok((None, Some(read_table(file, &Limits::default()).map_err(Error::new)?)));
+/// What a package or a table says of itself. Any other rule says nothing, and its entry must list its ports.
+fn facts_of(files: &Files, file: &Path) -> Result<(Option<Manifest>, Option<Table>), Error> {
+    let limits = Limits::default();
+    match RuleKind::of(file) {
+        Some(RuleKind::Table) => Ok((None, Some(table::read(files, file, &limits)?))),
+        Some(RuleKind::Package) | None => {
+            let bytes = files.read(file, files::DOCUMENT)?;
+            let package = Package::read(&bytes)?;
+            Ok((package.manifest().cloned(), package.source().as_ref().and_then(table::in_source)))
+        }
+        Some(_) => files.open(file).map(|_| (None, None)),
     }
-    let bytes = std::fs::read(file).map_err(|why| cannot_read(file, &why))?;
-    let package = Package::read(&bytes).map_err(Error::new)?;
-    Ok((package.manifest().cloned(), package.source().as_ref().and_then(table_of)))
 }
 
 impl File {
-    fn body(&self, path: &Path, read: &dyn Fn(&Path) -> io::Result<String>) -> Result<Body, Error> {
+    fn body(&self, given: &Files, path: &Path) -> Result<Body, Error> {
         if let Some(job) = self.job()? {
             return Ok(Body::Plugin(job));
         }
@@ -135,15 +137,15 @@ impl File {
             (None, Some(service), [], None) => Ok(Body::Service(service.clone())),
             (Some(("wasm" | "table", _)), None, [package], None) => Ok(Body::Package(package.clone())),
             (Some((_, Some(language))), None, _, source) if source.is_some() || !files.is_empty() => {
-                let read = |file: &PathBuf| read(file).map_err(|why| cannot_read(file, &why));
+                let read = |file: &PathBuf| given.read_text(file, files::DOCUMENT);
                 let mut parts = files.iter().map(read).collect::<Result<Vec<_>, _>>()?;
                 parts.extend(source.clone());
-                let parts: Vec<_> = parts.iter().map(|part| part.trim_start_matches('\u{feff}')).collect();
+
                 let text =
                     parts.join(if language == Language::JavaScript { "\n;" } else { "\n" }).replace("\r\n", "\n");
                 Ok(Body::Source { language, text, result: self.result.clone().unwrap_or_default() })
             }
-            _ => Err(Error::new(
+            _ => Err(Error::input(
                 "an entry has `lang: js` or `rego` with `source` or `files`, or `lang: wasm` or `table` with one of `files`, or only `service`, or `plugin` and `action`",
             )),
         }
@@ -162,29 +164,29 @@ impl File {
                 idle_min: self.idle_min.unwrap_or_default(),
                 account: Account::named(self.account.as_deref().unwrap_or_default()),
             })),
-            _ => Err(Error::new("a plugin's entry has both `plugin` and `action`, and no rule or `service`")),
+            _ => Err(Error::input("a plugin's entry has both `plugin` and `action`, and no rule or `service`")),
         }
     }
 
-    fn into_entry(self, path: &Path, body: Body) -> Result<Entry, Error> {
+    fn into_entry(self, files: &Files, path: &Path, body: Body) -> Result<Entry, Error> {
         if let Some(version) = self.version.filter(|version| *version != FORMAT) {
-            return Err(Error::new(format!("version {version} needs a newer Pointsman")));
+            return Err(Error::input(format!("version {version} needs a newer Pointsman")));
         }
-        let (manifest, table) = if let Body::Package(file) = &body { facts_of(file)? } else { (None, None) };
+        let (manifest, table) = if let Body::Package(file) = &body { facts_of(files, file)? } else { (None, None) };
         let (name, fields, tags) =
             manifest.map(|manifest| (Some(manifest.name), manifest.fields, manifest.tags)).unwrap_or_default();
-        let stem = || path.file_stem().unwrap_or_default().to_string_lossy().into_owned();
-        let kind = self.kind.or(name.filter(|_| Package::has_extension(path))).unwrap_or_else(stem);
+        let kind = self.kind.or(name.filter(|_| RuleKind::Package.names(path))).unwrap_or_else(|| files::stem(path));
         let tags = tags.or_else(|| table.as_ref().map(Table::tags));
         let ports = self.ports.unwrap_or_else(|| tags.into_iter().flatten().map(Value::from).collect());
         let entry = Entry {
+            files: files.clone(),
             path: path.to_owned(),
             title: self.title.unwrap_or_else(|| kind.clone()),
             kind,
             description: self.description.unwrap_or_default(),
             fields: self.fields.unwrap_or(fields),
             ports: ports.iter().map(Port::read).collect::<Result<_, _>>()?,
-            ports_from: self.ports_from.as_deref().map(JsonPath::parse).transpose().map_err(Error::new)?,
+            ports_from: self.ports_from.as_deref().map(JsonPath::parse).transpose().map_err(Error::input)?,
             exclusive: self.exclusive,
             has_outputs: table.is_some_and(|table| table.has_outputs()),
             body,
@@ -195,43 +197,44 @@ impl File {
 
 impl Entry {
     /// Reads an entry file, or makes an entry of a table or of a package's manifest.
-    pub fn read(path: &Path) -> Result<Self, Error> {
-        if is_named_like_a_table(path) {
-            return File::default().into_entry(path, Body::Package(path.to_owned()));
-        } else if Package::has_extension(path) {
-            let entry = File::default().into_entry(path, Body::Package(path.to_owned()));
-            return entry.map_err(|why| why.in_file(path));
+    pub fn read(files: &Files, path: &Path) -> Result<Self, Error> {
+        let in_file = |why: Error| why.about(files::name(path));
+        let of_rule = || File::default().into_entry(files, path, Body::Package(path.to_owned()));
+        match RuleKind::of(path) {
+            // A table's errors name its file already.
+            Some(RuleKind::Table) => of_rule(),
+            Some(_) => of_rule().map_err(in_file),
+            None => {
+                let file: File = documents::read(files, path)?;
+                file.body(files, path).and_then(|body| file.into_entry(files, path, body)).map_err(in_file)
+            }
         }
-        Self::from_files(path, &|path| std::fs::read_to_string(path))
-    }
-
-    pub(super) fn from_files(path: &Path, read: &dyn Fn(&Path) -> io::Result<String>) -> Result<Self, Error> {
-        let text = read(path).map_err(|why| Error::new(why).in_file(path))?;
-        let file: File = testing::parse(path, &text).map_err(Error::new)?;
-        file.body(path, read).and_then(|body| file.into_entry(path, body)).map_err(|why| why.in_file(path))
     }
 
     fn check(&self) -> Result<(), Error> {
         let mut names: HashSet<&str> = COMMON_FIELDS.into();
         if let Some(field) = self.fields.iter().find(|field| !names.insert(&field.name)) {
-            return Err(Error::new(format!(
+            return Err(Error::input(format!(
                 "the field `{}` is given twice, or is one that every node has",
                 field.name
             )));
         }
         let mut ids = HashSet::new();
         if let Some(port) = self.ports.iter().find(|port| !ids.insert(&port.id)) {
-            return Err(Error::new(format!("the port `{}` is given twice", port.id)));
+            return Err(Error::input(format!("the port `{}` is given twice", port.id)));
         }
         if self.ports.is_empty() && self.ports_from.is_none() && !self.is_peer() {
-            return Err(Error::new("it has no `ports`; a package gets them from the tags that it declares"));
+            return Err(Error::input("it has no `ports`; a package gets them from the tags that it declares"));
         }
         if let Body::Plugin(Job { body_from: Some(name), .. }) = &self.body
             && !self.fields.iter().any(|field| field.name == *name && field.kind == FieldType::Object)
         {
-            return Err(Error::new(format!("`body_from` is `{name}`, which is no field of type `object`")));
+            return Err(Error::input(format!("`body_from` is `{name}`, which is no field of type `object`")));
         }
-        self.fields.iter().try_for_each(Field::check_default).map_err(|why| Error::new(format!("in a default, {why}")))
+        self.fields
+            .iter()
+            .try_for_each(Field::check_default)
+            .map_err(|why| Error::input(format!("in a default, {why}")))
     }
 
     fn is_peer(&self) -> bool {
@@ -261,20 +264,24 @@ impl Entry {
     }
 
     /// Its rule, for a test to call, and the tags of its fixed ports.
-    pub fn load(&self, sandbox: &Sandbox) -> Result<(Rule, Vec<String>), pointsman_sandbox::Error> {
+    pub fn load(&self, sandbox: &Sandbox) -> Result<(Rule, Vec<String>), Error> {
         let rule = match &self.body {
             Body::Source { language, text, result } => {
                 sandbox.load(&Source::new(*language, &self.kind, text).result(result).defaults(&self.fields))
             }
-            Body::Package(path) => sandbox.load_file(path),
-            Body::Service(_) | Body::Plugin(_) => {
-                Err(pointsman_sandbox::Error::new(ErrorKind::Input, "the entry of a service or a plugin has no rule"))
-            }
+            _ => self.read_rule(sandbox).and_then(|code| sandbox.load_code(&code)),
         };
         Ok((rule?, self.ports.iter().flat_map(|port| port.tags.clone()).collect()))
     }
 
-    pub(super) fn path(&self) -> &Path {
+    /// Reads the rule that its nodes name, if that lies in a file of its own.
+    pub fn read_rule(&self, sandbox: &Sandbox) -> Result<RuleCode, Error> {
+        let path = self.package().ok_or_else(|| Error::input("the entry of a service or a plugin has no rule"))?;
+        sandbox.read(&self.files, &[path], &ReadOptions::default())
+    }
+
+    /// The file that it was read from.
+    pub fn path(&self) -> &Path {
         &self.path
     }
 
@@ -285,7 +292,7 @@ impl Entry {
     pub(crate) fn compile(
         &self,
         given: &CanvasNode,
-        services: &ServiceRegistry,
+        services: (&ServiceRegistry, Spelling),
         folder: Option<&Path>,
     ) -> Result<(Node, Vec<Port>), Complaints> {
         let values = fields::fill(&self.fields_for(&given.data), &given.data)?;
@@ -315,7 +322,7 @@ impl Entry {
     /// An operator that compares `as` text takes text where it would take a number.
     fn fields_for(&self, form: &Value) -> Cow<'_, [Field]> {
         let is_built_in = || match &self.body {
-            Body::Source { language, text, .. } => Source::new(*language, &self.kind, text).operator().is_some(),
+            Body::Source { language, text, .. } => operator_of(&Source::new(*language, &self.kind, text)).is_some(),
             _ => false,
         };
         let mut fields = Cow::Borrowed(&self.fields[..]);
@@ -331,7 +338,7 @@ impl Entry {
         &self,
         id: &str,
         values: Map<String, Value>,
-        services: &ServiceRegistry,
+        services: (&ServiceRegistry, Spelling),
         folder: Option<&Path>,
     ) -> Result<Node, Error> {
         let logic = match &self.body {

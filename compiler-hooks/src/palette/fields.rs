@@ -1,7 +1,7 @@
 //! A form's values, as the types that its fields declare.
 
 use pointsman_base::{json, nearest};
-use pointsman_sandbox::{Field, FieldType};
+use pointsman_rules::{Field, FieldType};
 use serde_json::{Map, Value, json};
 
 use crate::Error;
@@ -30,12 +30,12 @@ fn value_of(field: &Field, fields: &[Field], form: &Value) -> Result<Option<Valu
     let is_a_choice = |value: &Value| field.choices.iter().flatten().any(|choice| choice == value);
     let given = form.get(&field.name).filter(|value| !is_blank(value) || !field.required && is_a_choice(value));
     if let (None, Some(key)) = (given, misspelling(field, fields, form)) {
-        return Err(Error::new(format!("there is no field `{key}`; did you mean `{}`?", field.name)));
+        return Err(Error::input(format!("there is no field `{key}`{}", pointsman_base::did_you_mean(&[&field.name]))));
     }
     let given = given.map(Value::to_string);
-    let value = field.value(given.as_deref()).map_err(Error::new)?;
+    let value = field.value(given.as_deref()).map_err(Error::input)?;
     let parsed = value.map(|value| json::parse(&value)).transpose();
-    parsed.map_err(|why| Error::new(format!("the field `{}`: {why}", field.name)))
+    parsed.map_err(|why| Error::input(format!("the field `{}`: {why}", field.name)))
 }
 
 /// Editors keep their own things in a node's data, so only a near miss counts as a mistake.

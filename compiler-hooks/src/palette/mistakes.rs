@@ -1,9 +1,9 @@
 //! Finds what is sure to throw in the form of a built-in node. The operators' own code judges it, in the sandbox.
 
-use pointsman_base::json;
+use pointsman_base::{Error, ErrorKind, json};
 use pointsman_flow::Node;
 use pointsman_palette::MISTAKES;
-use pointsman_sandbox::{Call, Error, ErrorKind, Rule, Sandbox, Source};
+use pointsman_rules::{Call, Rule, Sandbox, Source, operator_of};
 use serde::Deserialize;
 use serde_json::Value;
 
@@ -35,11 +35,13 @@ impl<'a> FormChecker<'a> {
 
     pub(crate) fn judge(&mut self, node: &Node) -> Result<Judgement, Error> {
         let Some(body) = &node.contract else { return Ok(Judgement::default()) };
-        let Some(kind) = source_of(body).and_then(|source| source.operator()) else { return Ok(Judgement::default()) };
+        let Some(kind) = source_of(body).and_then(|source| operator_of(&source)) else {
+            return Ok(Judgement::default());
+        };
         let judge = self.judge.get_or_insert_with(|| self.sandbox.load(&Source::javascript(MISTAKES))).clone()?;
         let scope = Value::from(kind).to_string();
         let form = Value::from(body.data()).to_string();
         let listed = judge.value(&Call::new(&scope).data(&form)).outcome?.unwrap_or_default();
-        json::parse(&listed).map_err(|why| Error::new(ErrorKind::Result, why.to_string()))
+        json::parse(&listed).map_err(|why| Error::of(ErrorKind::Result, why.to_string()))
     }
 }

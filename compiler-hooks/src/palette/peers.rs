@@ -20,7 +20,7 @@ pub(super) struct Job {
 }
 
 fn fill(topic: &Topic, values: &Map<String, Value>) -> Result<String, Error> {
-    topic.fill(|parameter| as_text(values.get(parameter)?)).map_err(Error::new)
+    topic.fill(|parameter| as_text(values.get(parameter)?)).map_err(Error::input)
 }
 
 /// The form's values fill the topic's parameters, and make the `op`.
@@ -28,11 +28,14 @@ pub(super) fn service_node(
     id: &str,
     name: &str,
     values: Map<String, Value>,
-    services: &ServiceRegistry,
+    (services, spelling): (&ServiceRegistry, pointsman_base::Spelling),
 ) -> Result<Node, Error> {
     let subject = match services.topic(name) {
         _ if name == wait::SUBJECT => name.to_owned(),
-        topic => fill(topic.map_err(|why| Error::new(format!("{why} ({})", Setting::ServiceNames)))?, &values)?,
+        topic => fill(
+            topic.map_err(|why| Error::input(format!("{why} ({})", Setting::ServiceNames.name(spelling))))?,
+            &values,
+        )?,
     };
     let mut call = Extrinsic::new(&subject);
     call.op = values;

@@ -1,8 +1,9 @@
 use std::sync::LazyLock;
 
+use pointsman_base::Finding;
 use pointsman_flow::{Edge, Extrinsic, Logic, Node, Plugin};
-use pointsman_hooks::{Checker, Finding};
-use pointsman_sandbox::{Manifest, Sandbox, Source};
+use pointsman_hooks::Checker;
+use pointsman_rules::{Manifest, Sandbox, Source};
 use serde_json::json;
 
 use crate::flow;
@@ -37,8 +38,10 @@ fn findings(nodes: Vec<Node>) -> Vec<Finding> {
 #[track_caller]
 fn assert_finds(expected: &str, nodes: Vec<Node>) {
     let found = findings(nodes);
-    let codes: Vec<_> =
-        found.iter().map(|finding| format!("{} {}", finding.problem.code, finding.problem.node)).collect();
+    let codes: Vec<_> = found
+        .iter()
+        .map(|finding| format!("{} {}", finding.code, finding.place.node.as_deref().unwrap_or_default()))
+        .collect();
     assert_eq!(codes.join(", "), expected, "{found:#?}");
 }
 
@@ -68,7 +71,7 @@ fn tags_against_edges() {
         ]
     };
     assert_finds("tag-without-edge g, edge-never-fires g", misspelt());
-    assert!(findings(misspelt())[1].problem.message.ends_with("did you mean `review`?"));
+    assert!(findings(misspelt())[1].message.ends_with("did you mean `review`?"));
     assert_finds(
         "",
         vec![rule("g", "input.a ? 'review' : 'ship' /* 'comment' */").on("review", "x").to("x"), void("x", "")],

@@ -1,5 +1,5 @@
 use pointsman_hooks::Palette;
-use pointsman_sandbox::{Options, Sandbox, SecretKey};
+use pointsman_rules::{Options, Sandbox, SecretKey};
 
 #[test]
 fn a_sandbox_with_trusted_keys_knows_each_source_of_the_built_in_palette() {
@@ -9,6 +9,6 @@ fn a_sandbox_with_trusted_keys_knows_each_source_of_the_built_in_palette() {
     // The waits have no source.
     for entry in Palette::built_in().unwrap().entries().filter(|entry| !["approval", "delay"].contains(&entry.kind())) {
         let (rule, _) = entry.load(&sandbox).unwrap();
-        assert_eq!(rule.source().unwrap().operator(), Some(entry.kind()));
+        assert_eq!(pointsman_rules::operator_of(rule.source().unwrap()), Some(entry.kind()));
     }
 }

@@ -16,7 +16,7 @@ const MOST_KEPT_FORMS: usize = 64;
 /// A whole number of this many digits and its power of ten are exact as doubles, so their quotient is rounded rightly.
 const EXACT_DIGITS: usize = 15;
 
-/// `None` leaves an exception pending.
+/// Decodes JSON into a value. If it gives `None`, an exception is pending.
 pub fn json<'js>(ctx: &Ctx<'js>, text: &mut String) -> Option<Value<'js>> {
     let mut decoder = Decoder {
         ctx,
@@ -45,7 +45,7 @@ struct Decoder<'a, 'js> {
     keys: [(&'a [u8], JSAtom); REMEMBERED_KEYS],
     forms: [Form; REMEMBERED_FORMS],
     kept_forms: usize,
-    /// Of the objects and lists that are still open. Each value is a reference of ours.
+    /// The keys of the objects and lists that are still open. Each value is a reference of ours.
     atoms: Vec<JSAtom>,
     values: Vec<JSValue>,
 }

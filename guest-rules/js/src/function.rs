@@ -4,7 +4,7 @@ use oxc_allocator::Allocator;
 use oxc_ast::AstKind;
 use oxc_ast::ast::{ArrowFunctionBody, BindingPattern, Expression, FormalParameters, MemberExpression, Statement};
 use oxc_ast_visit::{Visit, walk};
-use pointsman_source::ModuleKind;
+use pointsman_contract::source::ModuleKind;
 
 use crate::{reads, script};
 

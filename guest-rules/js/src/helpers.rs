@@ -7,7 +7,7 @@ pub struct Helpers(pub Persistent<Object<'static>>);
 /// What was thrown.
 pub struct Thrown {
     pub message: String,
-    /// Empty unless it was an `Error`.
+    /// The stack, which is empty unless an `Error` was thrown.
     pub stack: String,
 }
 

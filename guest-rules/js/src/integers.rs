@@ -33,7 +33,7 @@ pub fn long(number: &str) -> Option<&str> {
     is_long.then_some(whole)
 }
 
-/// False only if JSON has no such number.
+/// Whether JSON may hold an integer beyond 2^53. It can be wrong only by saying yes.
 pub fn may_hold_long(json: &str) -> bool {
     !ROUNDS.load(Ordering::Relaxed)
         && json.as_bytes().split(|byte| !byte.is_ascii_digit()).any(|digits| digits.len() > 15)

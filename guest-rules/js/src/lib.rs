@@ -22,7 +22,7 @@ use guest_runtime::{Answer, Failure, FailureKind, Language, Line, Module, Outcom
 use javy::quickjs::{Ctx, Persistent, Value};
 use javy::{Config, Runtime};
 use oxc_allocator::Allocator;
-use pointsman_source::{Linked, ModuleKind};
+use pointsman_contract::source::{Linked, ModuleKind};
 
 use helpers::Helpers;
 use modules::Modules;
@@ -178,7 +178,7 @@ impl JavaScript {
         Ok(Rule::Script(script, Persistent::save(ctx, compiled)))
     }
 
-    /// `None` leaves an exception pending.
+    /// Runs the rule. If it gives `None`, an exception is pending.
     fn run<'js>(&self, ctx: &Ctx<'js>, mut scope: String, mut data: String) -> Option<Value<'js>> {
         let arguments = (decode::json(ctx, &mut scope)?, decode::json(ctx, &mut data)?);
         self.inputs.replace([scope, data]);

@@ -304,7 +304,7 @@ impl<'a> Reader<'_, 'a> {
         Some(())
     }
 
-    /// Each of these is an outcome of its own.
+    /// Adds each of these tags as an outcome of its own.
     fn add(&mut self, tags: &[&str]) -> Option<()> {
         self.outcomes.extend(tags.iter().map(|tag| (vec![(*tag).to_owned()], true)));
         Some(())

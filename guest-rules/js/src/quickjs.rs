@@ -60,7 +60,7 @@ pub fn run<'js>(ctx: &Ctx<'js>, compiled: &Value<'js>) -> Option<Value<'js>> {
     unsafe { own(ctx, qjs::JS_EvalFunction(context, qjs::JS_DupValue(context, compiled.as_raw()))) }
 }
 
-/// Runs jobs until the promise is settled. `None` if they run out first.
+/// Runs jobs until the promise is settled. It gives `None` if the jobs run out first.
 pub fn settle<'js>(ctx: &Ctx<'js>, promise: &Promise<'js>) -> Option<Result<Value<'js>>> {
     while promise.state() == PromiseState::Pending && ctx.execute_pending_job() {}
     promise.result()
@@ -84,16 +84,16 @@ pub unsafe fn own<'js>(ctx: &Ctx<'js>, value: qjs::JSValue) -> Option<Value<'js>
 
 /// One call in a stack trace.
 pub struct Frame<'a> {
-    /// Empty at a file's top level.
+    /// The function's name, which is empty at a file's top level.
     pub function: &'a str,
-    /// With its angle brackets.
+    /// The file's name, with its angle brackets.
     pub file: &'a str,
     pub line: usize,
-    /// In bytes.
+    /// The column, counted in bytes.
     pub column: usize,
 }
 
-/// Those in files with a name in angle brackets, innermost first.
+/// The calls in files whose names are in angle brackets, with the innermost first.
 pub fn frames(stack: &str) -> impl Iterator<Item = Frame<'_>> {
     stack.lines().filter_map(|frame| {
         let call = frame.trim_start().strip_prefix("at ")?;

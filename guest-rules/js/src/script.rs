@@ -12,14 +12,14 @@ use oxc_ast_visit::{Visit, walk};
 use oxc_parser::{ParseOptions, Parser, ParserReturn};
 use oxc_span::{GetSpan, SourceType, Span};
 use oxc_syntax::scope::ScopeFlags;
-use pointsman_source::ModuleKind;
+use pointsman_contract::source::ModuleKind;
 
 use crate::helpers::Thrown;
 use crate::quickjs::{self, SCRIPT_NAME};
 
 pub struct Script {
     source: String,
-    /// In source order, and apart.
+    /// The edits, in the order of the source. No two overlap.
     edits: Vec<Edit>,
 }
 

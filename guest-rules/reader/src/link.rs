@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 
 use oxc_allocator::Allocator;
 use oxc_span::SourceType;
-use pointsman_source::{Import, Linked, ModuleKind};
+use pointsman_contract::source::{Import, Linked, ModuleKind};
 use serde::de::IgnoredAny;
 
 use crate::bindings::pointsman::rule::files;
@@ -17,7 +17,7 @@ use crate::{Failure, order, typescript};
 struct File {
     module: Module,
     outline: Outline,
-    /// `None` if its imports are not to be followed.
+    /// The file's path, unless its imports are not to be followed.
     path: Option<PathBuf>,
     config: Config,
     /// The modules of its `import` statements, in their order.
@@ -35,7 +35,7 @@ struct Linker<'a> {
     by_path: BTreeMap<PathBuf, usize>,
 }
 
-/// `None` for a script.
+/// Follows a module's imports, and gives all the modules. A plain script gives `None`.
 pub fn link(prefix: &str, name: &str, text: String, path: Option<String>) -> Result<Option<Vec<Module>>, Failure> {
     let path = path.map(PathBuf::from);
     let syntax = Syntax::of(Path::new(name)).unwrap_or(Syntax::JavaScript);

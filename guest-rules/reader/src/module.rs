@@ -5,7 +5,7 @@ use std::path::Path;
 use oxc_allocator::Allocator;
 use oxc_parser::{ParseOptions, Parser, ParserReturn};
 use oxc_span::SourceType;
-use pointsman_source::{Linked, ModuleKind, line_and_column};
+use pointsman_contract::source::{Linked, ModuleKind, line_and_column};
 use serde::{Deserialize, Serialize};
 
 use crate::Failure;
@@ -14,7 +14,7 @@ use crate::Failure;
 pub struct Module {
     pub name: String,
     pub source: String,
-    /// `None` for a script.
+    /// What is known of its imports. A plain script has none.
     pub linked: Option<Linked>,
 }
 

@@ -1,7 +1,7 @@
 //! Keeps Node's order among imports. The engine must run a CommonJS module as it is linked, to learn its names, which
 //! would put it before every ES module.
 
-use pointsman_source::ModuleKind;
+use pointsman_contract::source::ModuleKind;
 
 /// Each module's kind, and the modules of its `import` statements in their order.
 type Graph<'a> = [(ModuleKind, &'a [usize])];

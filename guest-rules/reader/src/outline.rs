@@ -13,13 +13,13 @@ const NODE_ENV: &str = "process.env.NODE_ENV";
 
 #[derive(Default)]
 pub struct Outline {
-    /// In the order of the source.
+    /// Its imports, in the order of the source.
     pub requests: Vec<Request>,
     pub wanted: Vec<Wanted>,
     pub exports: BTreeSet<String>,
-    /// What it takes all the exports of.
+    /// The modules that it takes all the exports of.
     pub takes_whole: Vec<String>,
-    /// What it has an `export * from` for.
+    /// The modules that it has an `export * from` for.
     pub passes_on: Vec<String>,
     /// Where it reads `process.env.NODE_ENV`.
     node_env: Vec<Span>,

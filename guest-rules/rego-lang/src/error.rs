@@ -6,7 +6,7 @@ use crate::builtins::Fault;
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub struct Place {
     pub module: u32,
-    /// In bytes.
+    /// How many bytes into its module it stands.
     pub offset: u32,
 }
 

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use pointsman_source::Mentions;
+use pointsman_contract::source::Mentions;
 
 use crate::builtins;
 use crate::compile::entry::{self, Outcome};
@@ -86,7 +86,7 @@ impl Policy {
         self.reached = Some(vec![false; self.compiled.program.code.len()]);
     }
 
-    /// With `only_touched`, a line of which nothing was reached is left out.
+    /// The policy's lines. With `only_touched`, a line of which nothing was reached is left out.
     pub fn coverage(&self, only_touched: bool) -> Vec<Line> {
         let Some(reached) = &self.reached else { return Vec::new() };
         let sites = self.compiled.program.sites.iter();

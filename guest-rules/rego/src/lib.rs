@@ -1,7 +1,7 @@
 //! The Rego engine: `rego-lang` behind the component's exports.
 
 use guest_runtime::{Answer, Failure, FailureKind, Language, Line, Outcome, Program, Want, not_tags, place_at};
-use pointsman_source::Mentions;
+use pointsman_contract::source::Mentions;
 use rego_lang::{Goal, Module, Policy, Sources, UnusableData, Value, json};
 
 #[derive(Default)]

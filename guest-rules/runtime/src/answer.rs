@@ -24,6 +24,6 @@ pub fn not_tags(shown: &str) -> Failure {
 
 /// The line and column of a byte offset.
 pub fn place_at(module: u32, source: &str, offset: usize) -> Place {
-    let (line, column) = pointsman_source::line_and_column(source, offset);
+    let (line, column) = pointsman_contract::source::line_and_column(source, offset);
     Place { module, line, column }
 }

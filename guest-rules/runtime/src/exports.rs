@@ -3,8 +3,8 @@
 use std::borrow::Cow;
 use std::cell::RefCell;
 
-use pointsman_fields::Field;
-use pointsman_shape::Shape;
+use pointsman_contract::fields::Field;
+use pointsman_contract::shape::Shape;
 
 use crate::bindings::exports::pointsman::rule::details::{self, Report, Request};
 use crate::bindings::exports::pointsman::rule::image;
@@ -62,7 +62,7 @@ impl Engine {
         if let Some(Err(why)) = self.scope.as_ref().map(|shape| shape.check(&scope)) {
             return Err(Failure::new(FailureKind::Exception, why.to_string()));
         }
-        let data = match pointsman_fields::apply(&self.fields, &data) {
+        let data = match pointsman_contract::fields::apply(&self.fields, &data) {
             Ok(Cow::Borrowed(_)) => data,
             Ok(Cow::Owned(filled)) => filled,
             Err(why) => return Err(Failure::new(FailureKind::Exception, why.to_string())),

@@ -180,8 +180,8 @@ pub(crate) fn skip_to_next_page() {
     unsafe { ptr::write_bytes(HEAP.bump(gap) as *mut u8, 1, gap) };
 }
 
-/// After a restore: the saved instance's memory may have been larger than this one's. A large image has used up
-/// the spare pages, and a call that must grow its memory cannot be rewound.
+/// Measures the memory after a restore, as the saved instance's may have been larger than this one's. A large image has
+/// used up the spare pages, and a call that must grow its memory cannot be rewound.
 pub(crate) fn measure_memory(image_bytes: usize) {
     HEAP.make_room(SPARE.max(image_bytes / 2));
 }

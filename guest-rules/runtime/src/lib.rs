@@ -13,9 +13,9 @@ mod bindings {
     wit_bindgen::generate!({ path: "../../wit", world: "engine", skip: ["state", "restore"] });
 }
 
-use pointsman_fields::Field;
-use pointsman_shape::Shape;
-use pointsman_source::{Linked, Mentions};
+use pointsman_contract::fields::Field;
+use pointsman_contract::shape::Shape;
+use pointsman_contract::source::{Linked, Mentions};
 use serde::Deserialize;
 
 pub use answer::{not_tags, place_at};
@@ -32,10 +32,10 @@ pub struct Program {
     #[serde(default)]
     pub strict: bool,
     pub tags: Option<Vec<String>>,
-    /// Those of its manifest, for a host that reads none.
+    /// The fields of its manifest, which the engine applies for a host that reads no manifest.
     #[serde(default)]
     pub fields: Vec<Field>,
-    /// If the modules came from a folder or a bundle.
+    /// The rest of the project, if the modules came from a folder or a bundle.
     pub project: Option<Project>,
     /// Whether it is to run the modules' own tests, in place of giving a result.
     #[serde(default)]
@@ -70,7 +70,7 @@ pub struct Module {
     /// Whether it is in Rego's older syntax.
     #[serde(default)]
     pub v0: bool,
-    /// For JavaScript whose imports have been followed.
+    /// Where its imports lead, if it is JavaScript whose imports have been followed.
     pub linked: Option<Linked>,
 }
 

@@ -8,44 +8,26 @@ use serde::{Deserialize, Deserializer};
 use serde_json::{Map, Number, Value};
 
 pub use crate::scan::{nests_deeper_than, parsed_size};
-use crate::{Error, room, scan};
+use crate::{Error, files, room, scan};
 
 /// No document nests deeper than this, with room for a few wrappers around a context of 128 levels.
 const DEEPEST: usize = 160;
 /// A shorter text takes too little, parsed, to be worth a look.
 const WORTH_COUNTING: usize = 4 << 10;
 
-/// Why a text is not the JSON that was wanted. It names the member, the line and the column.
-#[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
-#[error("{0}")]
-pub struct JsonError(String);
-
-impl JsonError {
-    /// For JSON that parses, and is still not what was wanted.
-    pub fn new(why: String) -> Self {
-        Self(why)
-    }
-}
-
-impl From<JsonError> for Error {
-    fn from(error: JsonError) -> Self {
-        Self::input(error)
-    }
-}
-
 /// Asks for the [room](room::need) to parse a text.
 pub fn make_room_for(text: &[u8]) -> Result<(), Error> {
     if text.len() < WORTH_COUNTING { Ok(()) } else { room::need(|| parsed_size(text)) }
 }
 
-/// Reads JSON, with or without a byte-order mark.
-pub fn parse<T: DeserializeOwned>(text: &str) -> Result<T, JsonError> {
-    let text = text.trim_start_matches('\u{feff}');
+/// Reads JSON, with or without a byte-order mark. The error names the member, the line and the column.
+pub fn parse<T: DeserializeOwned>(text: &str) -> Result<T, Error> {
+    let text = files::without_mark(text);
     if nests_deeper_than(DEEPEST, text) {
-        return Err(JsonError("it nests deeper than the limit of 128 levels".to_owned()));
+        return Err(Error::input("it nests deeper than the limit of 128 levels".to_owned()));
     }
     check_exact(text)?;
-    make_room_for(text.as_bytes()).map_err(|why| JsonError(why.message))?;
+    make_room_for(text.as_bytes())?;
     let parser = || {
         let mut parser = serde_json::Deserializer::from_str(text);
         parser.disable_recursion_limit();
@@ -55,26 +37,26 @@ pub fn parse<T: DeserializeOwned>(text: &str) -> Result<T, JsonError> {
     T::deserialize(&mut quick).and_then(|value| quick.end().map(|()| value)).map_err(|error| {
         // Tracking the member's path is slow, so only a failure pays for it.
         match serde_path_to_error::deserialize::<_, T>(&mut parser()) {
-            Err(placed) if error.is_data() => JsonError(placed.to_string()),
-            _ => JsonError(error.to_string()),
+            Err(placed) if error.is_data() => Error::input(placed.to_string()),
+            _ => Error::input(error.to_string()),
         }
     })
 }
 
 /// Reads a typed value out of JSON that is already parsed.
-pub fn from_value<T: DeserializeOwned>(value: &Value) -> Result<T, JsonError> {
-    serde_path_to_error::deserialize(value).map_err(|error| JsonError(error.to_string()))
+pub fn from_value<T: DeserializeOwned>(value: &Value) -> Result<T, Error> {
+    serde_path_to_error::deserialize(value).map_err(|error| Error::input(error.to_string()))
 }
 
 /// Fails on an integer that a `Value` would round. Only a build without the feature `exact-json` has such integers.
-pub fn check_exact(text: &str) -> Result<(), JsonError> {
+pub fn check_exact(text: &str) -> Result<(), Error> {
     // Asked of serde_json, since an embedder may turn its feature on without ours.
     static KEEPS_DIGITS: LazyLock<bool> = LazyLock::new(|| "1e999".parse::<Number>().is_ok());
     if *KEEPS_DIGITS {
         return Ok(());
     }
     scan::long_integers(text).find(|digits| is_rounded(digits)).map_or(Ok(()), |digits| {
-        Err(JsonError(format!("the integer {} would lose digits without the feature `exact-json`", excerpt(digits))))
+        Err(Error::input(format!("the integer {} would lose digits without the feature `exact-json`", excerpt(digits))))
     })
 }
 
@@ -110,8 +92,11 @@ pub fn or_default<'de, D: Deserializer<'de>, T: Deserialize<'de> + Default>(pars
     Option::deserialize(parser).map(Option::unwrap_or_default)
 }
 
-/// For `deserialize_with`: a number or boolean, also as text. `null` and `""` are the type's default.
-pub fn typed_or_text<'de, D: Deserializer<'de>, T: DeserializeOwned + Default>(parser: D) -> Result<T, D::Error> {
+/// Reads a value that a form may have sent as text. `wanted` says what it must be, for the error.
+fn typed_or_text<'de, D: Deserializer<'de>, T: DeserializeOwned + Default>(
+    parser: D,
+    wanted: &str,
+) -> Result<T, D::Error> {
     let text = match Value::deserialize(parser)? {
         Value::Null => return Ok(T::default()),
         Value::String(text) if text.trim().is_empty() => return Ok(T::default()),
@@ -119,11 +104,27 @@ pub fn typed_or_text<'de, D: Deserializer<'de>, T: DeserializeOwned + Default>(p
         other => other.to_string(),
     };
     let read = serde_json::from_str(text.trim().strip_suffix(".0").unwrap_or(&text));
-    read.map_err(|_| {
-        let wanted =
-            if std::any::type_name::<T>().contains("bool") { "true or false" } else { "a number that fits here" };
-        D::Error::custom(format!("`{text}` is not {wanted}"))
-    })
+    read.map_err(|_| D::Error::custom(format!("`{text}` is not {wanted}")))
+}
+
+/// For `deserialize_with`: a number, which may be written as text. `null` and `""` are the type's default.
+pub fn number_or_text<'de, D: Deserializer<'de>, T: DeserializeOwned + Default>(parser: D) -> Result<T, D::Error> {
+    typed_or_text(parser, "a number that fits here")
+}
+
+/// For `deserialize_with`: a boolean, which may be written as text. `null` and `""` are the type's default.
+pub fn boolean_or_text<'de, D: Deserializer<'de>, T: DeserializeOwned + Default>(parser: D) -> Result<T, D::Error> {
+    typed_or_text(parser, "true or false")
+}
+
+/// For `deserialize_with`: a list, or one item that stands for a list of it.
+pub fn one_or_many<'de, D: Deserializer<'de>, T: DeserializeOwned>(parser: D) -> Result<Vec<T>, D::Error> {
+    let items = match Value::deserialize(parser)? {
+        Value::Null => Vec::new(),
+        Value::Array(items) => items,
+        one => vec![one],
+    };
+    items.iter().map(|item| T::deserialize(item).map_err(D::Error::custom)).collect()
 }
 
 /// For `deserialize_with`: an object, or a form's `[{"key", "value"}]`, or nothing.

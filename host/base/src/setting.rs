@@ -1,30 +1,41 @@
-//! A message about a limit says which setting changes it. Each front end has its own names for them.
+//! A message about a limit names the setting that changes it, in the words of whoever will read the message.
 
-use std::fmt;
-use std::sync::OnceLock;
+/// Whose names for the settings a message uses. Limits carry one, so that two programs in a process can differ.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Hash)]
+pub enum Spelling {
+    /// The fields and functions of the Rust API, such as `Limits::tag_size`.
+    #[default]
+    Rust,
+    /// The flags of the command, such as `--max-tag-size`. A serving host always uses these.
+    Flags,
+    /// The options of the Python package, such as `limits.tag_size`.
+    Python,
+    /// The options of the Node package, such as `limits.tagSize`.
+    JavaScript,
+}
 
-type Namer = fn(Setting) -> Option<&'static str>;
-
-static NAMER: OnceLock<Namer> = OnceLock::new();
-
+/// Each row has a setting's name in Rust and its flag, and then its names in Python and Node if it has any there.
 macro_rules! settings {
-    ($($setting:ident = $name:literal,)*) => {
+    ($($setting:ident: $rust:literal $flag:literal $($python:literal $node:literal)?,)*) => {
         /// Something that a user can set, and that a message may point to.
-        ///
-        /// It shows as its name in the Rust API, unless the program has called [`Setting::name_with`].
         #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
         #[non_exhaustive]
         pub enum Setting {
-            $(#[doc = concat!("`", $name, "`.")] $setting,)*
+            $(#[doc = concat!("`", $rust, "`.")] $setting,)*
         }
 
         impl Setting {
             /// Every setting of this release.
             pub const ALL: &[Self] = &[$(Self::$setting),*];
 
-            fn name_in_rust(self) -> &'static str {
-                match self {
-                    $(Self::$setting => $name,)*
+            /// Its name in this spelling, or in Rust's if that has none.
+            pub fn name(self, spelling: Spelling) -> &'static str {
+                match (self, spelling) {
+                    $(
+                        (Self::$setting, Spelling::Flags) => concat!("--", $flag),
+                        $((Self::$setting, Spelling::Python) => $python, (Self::$setting, Spelling::JavaScript) => $node,)?
+                        (Self::$setting, _) => $rust,
+                    )*
                 }
             }
         }
@@ -32,62 +43,63 @@ macro_rules! settings {
 }
 
 settings! {
-    Fuel = "Limits::fuel",
-    Memory = "Limits::memory",
-    Timeout = "Limits::timeout",
-    Stack = "Limits::stack",
-    InputSize = "Limits::input",
-    Depth = "Limits::depth",
-    SourceSize = "Limits::source",
-    ProjectSize = "Limits::project",
-    ComponentSize = "Limits::component",
-    Tags = "Limits::tags",
-    TagSize = "Limits::tag_size",
-    ValueSize = "Limits::value",
-    LogSize = "Limits::logs",
-    TrustedKeys = "Options::trusted_keys",
-    AllowSource = "Options::allow_source",
-    ReadableFolders = "Options::readable_folders",
-    Starts = "Settings::starts",
-    NodeLimit = "Settings::node_limit",
-    RunTimeout = "Settings::timeout",
-    Passes = "Caps::passes",
-    RunFuel = "Caps::fuel",
-    ContextSize = "Caps::context_bytes",
-    ContextDepth = "Caps::context_depth",
-    Matches = "Caps::matches",
-    LongestWait = "Caps::wait_ms",
-    OtherFlows = "FlowFiles::read",
-    ServiceNames = "Compiler::services",
-    PluginTags = "Checker::plugin_tags",
-    Replacements = "Replacement::named",
-    Accounts = "Connections::with_accounts",
-    AllowedSubjects = "AllowLists::subjects",
-    AllowedAccounts = "AllowLists::accounts",
-    AllowedActions = "AllowLists::plugin_actions",
-    AllowedUrls = "AllowLists::urls",
-    AllowedReplies = "AllowLists::replies",
-    ConcurrentRuns = "Config::concurrent_runs",
-    MemoryBudget = "Config::memory_budget",
-    TakeoverAfter = "Config::takeover_after",
-    KeepResults = "Config::keep_results",
-    ShortenSharedSettings = "Config::shorten_shared_settings",
-    Replicas = "Config::replicas",
-    Tenants = "Config::tenants",
-    BodySize = "Config::largest_body",
-    JwtSecret = "Config::jwt_secret",
-    Registry = "FlowFiles::add_rule",
+    Fuel: "Limits::fuel" "fuel" "limits.fuel" "limits.fuel",
+    Memory: "Limits::memory" "memory" "limits.memory" "limits.memory",
+    Timeout: "Limits::timeout" "timeout" "limits.timeout_ms" "limits.timeoutMs",
+    Stack: "Limits::stack" "stack" "limits.stack" "limits.stack",
+    InputSize: "Limits::input" "max-input" "limits.input" "limits.input",
+    Depth: "Limits::depth" "max-depth" "limits.depth" "limits.depth",
+    SourceSize: "Limits::source" "max-source" "limits.source" "limits.source",
+    ProjectSize: "Limits::project" "max-project" "limits.project" "limits.project",
+    ComponentSize: "Limits::component" "max-component" "limits.component" "limits.component",
+    Tags: "Limits::tags" "max-tags" "limits.tags" "limits.tags",
+    TagSize: "Limits::tag_size" "max-tag-size" "limits.tag_size" "limits.tagSize",
+    ValueSize: "Limits::value" "max-value" "limits.value" "limits.value",
+    LogSize: "Limits::logs" "max-logs" "limits.logs" "limits.logs",
+    TrustedKeys: "Options::trusted_keys" "trust" "trusted_keys" "trustedKeys",
+    AllowSource: "Options::allow_source" "allow-source" "allow_source" "allowSource",
+    ReadableFolders: "Options::readable_folders" "allow-read",
+    RegoResult: "ReadOptions::result" "result" "result" "result",
+    StrictBuiltins: "ReadOptions::strict" "strict" "strict" "strict",
+    OlderRego: "ReadOptions::v0_compatible" "v0-compatible" "v0_compatible" "v0Compatible",
+    HitPolicy: "ReadOptions::hit" "hit" "hit" "hit",
+    ScopeSchema: "ReadOptions::scope_schema" "scope-schema" "scope_schema" "scopeSchema",
+    Starts: "Settings::starts" "start" "start" "start",
+    NodeLimit: "Settings::node_limit" "node-limit" "limits.nodes" "limits.nodes",
+    RunTimeout: "Settings::timeout" "run-timeout" "limits.run_timeout_ms" "limits.runTimeoutMs",
+    Passes: "Caps::passes" "max-passes" "limits.passes" "limits.passes",
+    RunFuel: "Caps::fuel" "max-run-fuel" "limits.run_fuel" "limits.runFuel",
+    ContextSize: "Caps::context_bytes" "max-context" "limits.context" "limits.context",
+    ContextDepth: "Caps::context_depth" "max-depth" "limits.depth" "limits.depth",
+    Matches: "Caps::matches" "max-matches" "limits.matches" "limits.matches",
+    LongestWait: "Caps::wait_ms" "max-wait",
+    OtherFlows: "FlowFiles::read" "flow" "flows" "flows",
+    ServiceNames: "Compiler::services" "services" "service_names" "serviceNames",
+    PluginTags: "Workbench::plugins" "nats",
+    Registry: "Workbench::registry" "url",
+    Replacements: "Replay::changes" "with" "changes" "changes",
+    FullDetail: "Explain::full" "full" "full" "full",
+    Selection: "Selection::pid" "pid" "pid" "pid",
+    Accounts: "Connections::with_accounts" "account",
+    AllowedSubjects: "AllowLists::subjects" "allow-subject",
+    AllowedAccounts: "AllowLists::accounts" "allow-account",
+    AllowedActions: "AllowLists::plugin_actions" "allow-action",
+    AllowedUrls: "AllowLists::urls" "allow-url",
+    AllowedReplies: "AllowLists::replies" "allow-reply",
+    ConcurrentRuns: "Config::concurrent_runs" "max-runs",
+    MemoryBudget: "Config::memory_budget" "memory-budget",
+    TakeoverAfter: "Config::takeover_after" "takeover-after",
+    KeepResults: "Config::keep_results" "keep-results",
+    ShortenSharedSettings: "Config::shorten_shared_settings" "shorten-shared-settings",
+    Replicas: "Config::replicas" "replicas",
+    Tenants: "Config::tenants" "tenants",
+    BodySize: "Config::largest_body" "max-body",
+    JwtSecret: "Config::jwt_secret" "jwt-secret",
 }
 
 impl Setting {
-    /// Has all messages in this process use a program's own names, such as its flags. Only the first call counts.
-    pub fn name_with(namer: fn(Self) -> Option<&'static str>) {
-        _ = NAMER.set(namer);
-    }
-}
-
-impl fmt::Display for Setting {
-    fn fmt(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
-        formatter.write_str(NAMER.get().and_then(|namer| namer(*self)).unwrap_or(self.name_in_rust()))
+    /// The flag of the command that sets it.
+    pub fn flag(self) -> &'static str {
+        self.name(Spelling::Flags)
     }
 }

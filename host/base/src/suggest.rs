@@ -25,6 +25,11 @@ pub fn nearest<'a>(name: &str, candidates: impl IntoIterator<Item = &'a str>) ->
     near.sort_unstable();
     near.dedup();
     let names: Vec<_> = near.iter().take(3).map(|(_, candidate)| *candidate).collect();
+    did_you_mean(&names)
+}
+
+/// The end of a message that offers these names, or nothing if there are none.
+pub fn did_you_mean(names: &[&str]) -> String {
     if names.is_empty() { String::new() } else { format!("; did you mean `{}`?", names.join("` or `")) }
 }
 
@@ -54,6 +59,6 @@ pub fn misspelt_member(members: &Map<String, Value>, ours: &[&str]) -> Option<St
     strays.find_map(|(stray, _)| {
         let meant =
             ours.iter().find(|name| !members.get(**name).is_some_and(is_filled) && is_misspelling(stray, name))?;
-        Some(format!("there is no member `{stray}`; did you mean `{meant}`?"))
+        Some(format!("there is no member `{stray}`{}", did_you_mean(&[meant])))
     })
 }

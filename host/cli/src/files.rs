@@ -1,44 +1,47 @@
 //! Reading and writing the files that flags name. `-` is the standard stream.
 
 use std::fs::File;
-use std::io::{self, BufReader, Read, Write};
+use std::io::{self, Read, Write};
 use std::path::{Path, PathBuf};
 use std::sync::atomic::{AtomicBool, Ordering};
 
-use anyhow::{Context, Result, anyhow, ensure};
-use pointsman::SecretKey;
-use pointsman_base::files;
-pub(crate) use pointsman_base::files::{has_extension, stem};
+use anyhow::{Context, Result, ensure};
+pub(crate) use pointsman::front_end::files::{DOCUMENT, name, stem};
+use pointsman::{Files, SecretKey};
 use serde::de::DeserializeOwned;
 
 pub(crate) fn is_standard_stream(path: &Path) -> bool {
     path == Path::new("-")
 }
 
-pub(crate) fn name(path: &Path) -> String {
-    if is_standard_stream(path) { "standard input".to_owned() } else { files::name(path) }
+/// Standard input, which only the first to read it gets. A second would find it empty, and be misled.
+struct StandardInput {
+    is_its_own: bool,
 }
 
-pub(crate) fn open(path: &Path) -> Result<BufReader<Box<dyn Read + Send>>> {
-    static STDIN_TAKEN: AtomicBool = AtomicBool::new(false);
-    if is_standard_stream(path) {
-        ensure!(!STDIN_TAKEN.swap(true, Ordering::Relaxed), "only one file can be `-`");
-        return Ok(BufReader::with_capacity(256 << 10, Box::new(io::stdin())));
+impl Read for StandardInput {
+    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
+        static IS_TAKEN: AtomicBool = AtomicBool::new(false);
+        self.is_its_own = self.is_its_own || !IS_TAKEN.swap(true, Ordering::Relaxed);
+        if self.is_its_own { io::stdin().read(buffer) } else { Err(io::Error::other("only one file can be `-`")) }
     }
-    Ok(BufReader::with_capacity(256 << 10, Box::new(files::open(path)?)))
 }
 
-/// The text without any byte-order mark, or `None` if there is more than `limit` bytes of it.
-pub(crate) fn read_up_to(path: &Path, limit: usize) -> Result<Option<String>> {
-    Ok(files::read_up_to(open(path)?, &name(path), limit)?)
+/// The files that the command line can name: those on the disk, and standard input as `-`.
+pub(crate) fn all() -> Files {
+    Files::on_disk().with_stream("-", StandardInput { is_its_own: false })
+}
+
+pub(crate) fn open(path: &Path) -> Result<impl io::BufRead + use<>> {
+    Ok(io::BufReader::with_capacity(256 << 10, all().open(path)?))
 }
 
 pub(crate) fn read(path: &Path) -> Result<String> {
-    Ok(files::read_from(open(path)?, &name(path))?)
+    Ok(all().read_text(path, DOCUMENT)?)
 }
 
 pub(crate) fn read_json<T: DeserializeOwned>(path: &Path) -> Result<T> {
-    pointsman_base::json::parse(&read(path)?).with_context(|| name(path))
+    pointsman::front_end::json::parse(&read(path)?).with_context(|| name(path))
 }
 
 pub(crate) fn create(path: &Path) -> Result<Box<dyn Write>> {
@@ -66,12 +69,6 @@ pub(crate) fn create_all(new: &[(PathBuf, Vec<u8>)]) -> Result<()> {
     })
 }
 
-/// What is no file, and is not named like one, may be a name in the registry.
-pub(crate) fn name_in_registry(path: &Path) -> Option<&str> {
-    let is_like_a_file = has_extension(path, &["js", "rego", "wasm", "json", "yaml", "yml", "gz"]);
-    path.file_name()?.to_str().filter(|_| !is_like_a_file && !is_standard_stream(path) && !path.exists())
-}
-
 pub(crate) fn read_secret_key(path: &Path) -> Result<SecretKey> {
-    SecretKey::from_pem(&read(path)?).map_err(|why| anyhow!("{}: {why}", name(path)))
+    SecretKey::from_pem(&read(path)?).with_context(|| name(path))
 }

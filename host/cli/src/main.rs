@@ -3,11 +3,10 @@
 mod commands;
 mod exit;
 mod files;
-mod flags;
-mod flows;
+
 mod narrate;
 mod options;
-mod records;
+
 mod registry;
 mod settings;
 mod signals;
@@ -52,6 +51,7 @@ enum Command {
     Runs(commands::runs::Args),
     Signal(commands::signal::Args),
     Push(commands::push::Args),
+    Pull(commands::pull::Args),
     List(commands::list::Args),
     Release(commands::release::Args),
     Rollback(commands::rollback::Args),
@@ -63,7 +63,6 @@ enum Command {
 }
 
 fn main() -> ExitCode {
-    pointsman::Setting::name_with(flags::for_setting);
     ExitCode::from(run().unwrap_or_else(|error| terminal::report(&error)) as u8)
 }
 
@@ -88,6 +87,7 @@ fn run() -> anyhow::Result<Exit> {
         Command::Runs(args) => commands::runs::main(&args),
         Command::Signal(args) => commands::signal::main(&args),
         Command::Push(args) => commands::push::main(&args),
+        Command::Pull(args) => commands::pull::main(&args),
         Command::List(args) => commands::list::main(&args),
         Command::Release(args) => commands::release::main(&args),
         Command::Rollback(args) => commands::rollback::main(&args),
@@ -96,5 +96,19 @@ fn run() -> anyhow::Result<Exit> {
         Command::Token(args) => commands::token::main(&args),
         Command::Completions(args) => commands::completions::main(&args, Cli::command()),
         Command::Precompile(args) => commands::precompile::main(&args),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn every_setting_has_a_flag_that_some_command_takes() {
+        let cli = Cli::command();
+        let flags: Vec<_> = cli.get_subcommands().flat_map(|command| command.get_arguments()).collect();
+        for setting in pointsman::Setting::ALL {
+            assert!(flags.iter().any(|flag| flag.get_long() == setting.flag().strip_prefix("--")), "{setting:?}");
+        }
     }
 }

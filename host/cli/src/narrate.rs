@@ -1,12 +1,10 @@
 //! A run's events as a story for people: which edge fired, and why.
 
 use std::collections::HashMap;
-use std::path::Path;
 
-use pointsman::document::{Node, NodeType, Plan};
+use pointsman::document::Plan;
+use pointsman::front_end::words::kind_of;
 use pointsman::{Event, EventKind, Level};
-use pointsman_flow::wait::Outline;
-use pointsman_sandbox::hosting::{is_named_like_a_source, is_named_like_a_table};
 use serde_json::Value;
 
 use crate::terminal::{BAD, BOLD, DIM, GOOD, PLAIN, WARNING, paint, say};
@@ -25,35 +23,6 @@ fn text(value: &Value) -> &str {
 
 fn list(tags: &Value) -> String {
     format!("[{}]", tags.as_array().into_iter().flatten().map(text).collect::<Vec<_>>().join(", "))
-}
-
-pub(crate) fn kind_of(node: &Node) -> &'static str {
-    match (node.kind, node.contract.as_ref().map(|body| body.lang.as_str())) {
-        (NodeType::Contract, Some("js")) => "JavaScript contract",
-        (NodeType::Contract, Some("wasm")) if names(node, is_named_like_a_table) => "table",
-        (NodeType::Contract, Some("wasm")) if names(node, is_named_like_a_source) => "rule",
-        (NodeType::Contract, Some("wasm")) => "packaged rule",
-        (NodeType::Contract, _) => "Rego policy",
-        (NodeType::Code, _) => "code",
-        (NodeType::Extrinsic, _) if Outline::of(node).is_some() => "wait",
-        (NodeType::Extrinsic, _) => "service",
-        (NodeType::Plugin, _) => "plugin",
-        (NodeType::Goto, _) => "goto",
-        _ => "",
-    }
-}
-
-fn names(node: &Node, is_such: fn(&Path) -> bool) -> bool {
-    node.contract.as_ref().is_some_and(|body| is_such(body.logic_rule.as_ref()))
-}
-
-/// The rows of a table that decide.
-pub(crate) fn rows_in_words(rows: &[u32]) -> String {
-    match rows {
-        [] => "no row".to_owned(),
-        [only] => format!("row {only}"),
-        _ => format!("rows {}", Vec::from_iter(rows.iter().map(u32::to_string)).join(", ")),
-    }
 }
 
 impl Narrator {

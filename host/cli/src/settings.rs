@@ -4,7 +4,7 @@ use std::path::PathBuf;
 
 use anyhow::{Context, Result, bail};
 use clap::{Arg, Command};
-use pointsman_base::nearest;
+use pointsman::front_end::nearest;
 use toml::{Table, Value};
 
 use crate::files;

@@ -5,7 +5,7 @@ use std::io::{self, Write};
 
 use annotate_snippets::{AnnotationKind, Level, Renderer, Snippet};
 use anstyle::{AnsiColor, Style};
-use pointsman::ErrorKind;
+use pointsman::{Error, ErrorKind};
 
 use crate::Exit;
 
@@ -52,31 +52,41 @@ pub(crate) fn print(result: impl Display) -> io::Result<()> {
     io::stdout().write_all(format!("{result}\n").as_bytes())
 }
 
+/// A rule that does not load, or that fails. Unless it could not even be read, the command then exits with 1.
+#[derive(Debug)]
+pub(crate) struct RuleFailure(pub(crate) Error);
+
+impl Display for RuleFailure {
+    fn fmt(&self, formatter: &mut std::fmt::Formatter) -> std::fmt::Result {
+        self.0.fmt(formatter)
+    }
+}
+
+impl std::error::Error for RuleFailure {}
+
 pub(crate) fn report(error: &anyhow::Error) -> Exit {
     if error.downcast_ref::<io::Error>().is_some_and(|error| error.kind() == io::ErrorKind::BrokenPipe) {
         // Whoever read the output has had enough.
         return Exit::Passed;
-    } else if let Some(error) = error.downcast_ref() {
+    } else if let Some(RuleFailure(error)) = error.downcast_ref() {
         return report_rule(error);
     }
     self::error(format!("{error:#}"));
     Exit::Unusable
 }
 
-pub(crate) fn exit_for(error: &pointsman::RuleError) -> Exit {
+pub(crate) fn exit_for(error: &Error) -> Exit {
     if error.kind == ErrorKind::Input { Exit::Unusable } else { Exit::Failed }
 }
 
 /// Shows the user's line with a caret, where the error has a place.
-pub(crate) fn report_rule(error: &pointsman::RuleError) -> Exit {
+pub(crate) fn report_rule(error: &Error) -> Exit {
     let title = Level::ERROR.primary_title(&error.message).id(error.kind.to_string());
-    let group = title.elements(error.place.iter().map(|place| {
-        let mut offsets = place.excerpt.char_indices().map(|(offset, _)| offset);
-        let caret = offsets.nth(place.column.saturating_sub(1)).unwrap_or(place.excerpt.len());
-        Snippet::source(&place.excerpt)
-            .path(&place.file)
-            .line_start(place.line)
-            .annotation(AnnotationKind::Primary.span(caret..caret))
+    let group = title.elements(error.position().and_then(|place| {
+        let (excerpt, before) = (place.excerpt.as_ref()?, place.column?.saturating_sub(1));
+        let caret = excerpt.char_indices().map(|(offset, _)| offset).nth(before).unwrap_or(excerpt.len());
+        let snippet = Snippet::source(excerpt).path(place.file.as_ref()?).line_start(place.line?);
+        Some(snippet.annotation(AnnotationKind::Primary.span(caret..caret)))
     }));
     say(Renderer::styled().render(&[group]));
     exit_for(error)

@@ -7,7 +7,7 @@ use pointsman_base::{Error, nearest, pace};
 use serde_json::{Map, Value, json};
 
 use crate::peers::take_tags;
-use crate::wait::{Outline, TIMEOUT};
+use crate::wait::TIMEOUT;
 use crate::{EXCEPTION, Edge, Node, Plan, template};
 
 const SHOWN_NAMES: usize = 20;
@@ -139,7 +139,7 @@ impl Answers {
 
 /// The name of the signal that a node waits for, with its placeholders.
 fn written_name(node: &Node) -> Option<String> {
-    Outline::of(node)?.signal.map(|name| name.as_str().map_or_else(|| name.to_string(), str::to_owned))
+    node.wait()?.signal.map(|name| name.as_str().map_or_else(|| name.to_string(), str::to_owned))
 }
 
 /// Whether some values of its placeholders would make this the name.

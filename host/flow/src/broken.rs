@@ -2,7 +2,6 @@
 
 use serde_json::Map;
 
-use crate::wait::Outline;
 use crate::{Flow, Node, NodeType, Problem};
 
 /// In a node's `meta`: why it was set aside.
@@ -25,7 +24,7 @@ pub fn set_aside(node: &mut Node, why: &str) {
     let why = defect(node).unwrap_or(why).to_owned();
     *node = Node {
         // A flow may go on without a broken service, but never without a wait.
-        kind: if Outline::of(node).is_some() { NodeType::Void } else { node.kind },
+        kind: if node.wait().is_some() { NodeType::Void } else { node.kind },
         title: std::mem::take(&mut node.title),
         meta: Map::from_iter([(BROKEN.to_owned(), why.into())]),
         next: std::mem::take(&mut node.next),

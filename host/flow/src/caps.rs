@@ -1,3 +1,4 @@
+use pointsman_base::{Setting, Spelling};
 use serde::{Deserialize, Serialize};
 
 const LONGEST_YEAR_MS: u64 = 366 * 24 * 3_600_000;
@@ -19,6 +20,29 @@ pub struct Caps {
     pub matches: usize,
     /// One wait, in milliseconds. Past this one, only the node fails.
     pub wait_ms: u64,
+    /// How a message about a cap spells the setting that changes it.
+    #[serde(skip)]
+    pub spelling: Spelling,
+}
+
+impl Caps {
+    /// What messages under these caps call a setting.
+    pub fn name_of(&self, setting: Setting) -> &'static str {
+        setting.name(self.spelling)
+    }
+
+    /// Lowers each cap that is higher than the other's, and takes the other's spelling.
+    pub fn lower_to(&mut self, other: &Self) {
+        *self = Self {
+            passes: self.passes.min(other.passes),
+            fuel: self.fuel.min(other.fuel),
+            context_bytes: self.context_bytes.min(other.context_bytes),
+            context_depth: self.context_depth.min(other.context_depth),
+            matches: self.matches.min(other.matches),
+            wait_ms: self.wait_ms.min(other.wait_ms),
+            spelling: other.spelling,
+        };
+    }
 }
 
 impl Default for Caps {
@@ -30,6 +54,7 @@ impl Default for Caps {
             context_depth: 128,
             matches: 1_000_000,
             wait_ms: LONGEST_YEAR_MS,
+            spelling: Spelling::default(),
         }
     }
 }

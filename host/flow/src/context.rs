@@ -112,14 +112,14 @@ fn check(size: Size, caps: &Caps) -> Result<(), Fault> {
         return Err(Fault::Cap(format!(
             "the context is larger than the limit of {} bytes ({})",
             caps.context_bytes,
-            Setting::ContextSize
+            caps.name_of(Setting::ContextSize)
         )));
     }
     if size.depth > caps.context_depth {
         return Err(Fault::Cap(format!(
             "the context nests deeper than the limit of {} levels ({})",
             caps.context_depth,
-            Setting::ContextDepth
+            caps.name_of(Setting::ContextDepth)
         )));
     }
     Ok(())

@@ -3,9 +3,12 @@
 use std::collections::BTreeSet;
 use std::fmt;
 
-use pointsman_base::json::{self, JsonError, object_or_pairs, or_default, typed_or_text};
+use pointsman_base::Error;
+use pointsman_base::json::{self, number_or_text, object_or_pairs, or_default};
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
+
+use crate::wait::{self, WaitFor};
 
 /// A graph of nodes.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
@@ -94,19 +97,21 @@ pub enum NodeType {
     Goto,
 }
 
-/// The body that fits a node's type.
+/// What a node does. Code that treats kinds of node differently matches on this, and not on the document's type.
 #[derive(Debug, Clone, Copy)]
 #[non_exhaustive]
 pub enum Body<'a> {
     /// A void node, or one whose body is missing.
     None,
-    /// Of a code node or a contract.
+    /// It evaluates a rule, as a code node or a contract.
     Rule(&'a RuleBody),
-    /// Of an extrinsic.
+    /// It makes a request to a service.
     Extrinsic(&'a Extrinsic),
-    /// Of a plugin node.
+    /// It waits for a signal or a time. A flow writes that as an extrinsic with the subject `pointsman.wait`.
+    Wait(WaitFor<'a>),
+    /// It gives a plugin a job.
     Plugin(&'a Plugin),
-    /// Of a GoTo.
+    /// It calls a part of a flow.
     Goto(&'a Goto),
 }
 
@@ -125,7 +130,7 @@ pub struct Edge {
     #[serde(deserialize_with = "names")]
     pub tags: Vec<String>,
     /// -1 switches it off.
-    #[serde(deserialize_with = "typed_or_text")]
+    #[serde(deserialize_with = "number_or_text")]
     pub active: i64,
     /// Free for the author; `edgeId` appears in events.
     #[serde(deserialize_with = "or_default")]
@@ -166,7 +171,7 @@ pub struct Extrinsic {
     #[serde(deserialize_with = "object_or_pairs")]
     pub op: Map<String, Value>,
     /// 0 means the run's own setting.
-    #[serde(deserialize_with = "typed_or_text", serialize_with = "whole_if_possible")]
+    #[serde(deserialize_with = "number_or_text", serialize_with = "whole_if_possible")]
     pub request_timeout_sec: f64,
     /// The NATS account to use.
     #[serde(deserialize_with = "or_default", skip_serializing_if = "Account::is_blank")]
@@ -187,7 +192,7 @@ pub struct Plugin {
     /// Sent as it is.
     pub body: Value,
     /// How long the job may stay silent; 0 means 15.
-    #[serde(deserialize_with = "typed_or_text", serialize_with = "whole_if_possible")]
+    #[serde(deserialize_with = "number_or_text", serialize_with = "whole_if_possible")]
     pub idle_min: f64,
     /// The NATS account to use.
     #[serde(deserialize_with = "or_default", skip_serializing_if = "Account::is_blank")]
@@ -245,13 +250,13 @@ pub struct Target {
 #[non_exhaustive]
 pub struct RuleLimits {
     /// Fuel.
-    #[serde(deserialize_with = "typed_or_text")]
+    #[serde(deserialize_with = "number_or_text")]
     pub fuel: Option<u64>,
     /// Bytes of memory.
-    #[serde(deserialize_with = "typed_or_text")]
+    #[serde(deserialize_with = "number_or_text")]
     pub memory: Option<u64>,
     /// Milliseconds.
-    #[serde(deserialize_with = "typed_or_text")]
+    #[serde(deserialize_with = "number_or_text")]
     pub timeout_ms: Option<u64>,
 }
 
@@ -269,22 +274,19 @@ const LONGEST_ID: usize = 256;
 
 impl Flow {
     /// Reads a flow document. Unknown members are passed over, unless they are near misses of its own.
-    pub fn parse(text: &str) -> Result<Self, JsonError> {
+    pub fn parse(text: &str) -> Result<Self, Error> {
         let flow: Self = json::parse(text)?;
         flow.check_ids()?;
-        crate::spelling::mistake(&json::parse(text)?).map_or(Ok(flow), |why| Err(JsonError::new(why)))
+        crate::spelling::mistake(&json::parse(text)?).map_or(Ok(flow), |why| Err(Error::input(why)))
     }
 
     /// Fails on an id that is too long. An id is copied into each event, problem and edge that names it.
-    pub fn check_ids(&self) -> Result<(), JsonError> {
+    pub fn check_ids(&self) -> Result<(), Error> {
         let nodes = self.nodes.iter().map(|node| node.uuid.as_str());
         let edges = self.nodes.iter().flat_map(|node| &node.next).map(|edge| edge.node_id.as_str());
         let mut ids = [self.uuid.as_str()].into_iter().chain(self.references()).chain(nodes).chain(edges);
         ids.find(|id| id.len() > LONGEST_ID).map_or(Ok(()), |id| {
-            Err(JsonError::new(format!(
-                "the id `{}` is longer than the limit of {LONGEST_ID} bytes",
-                json::excerpt(id)
-            )))
+            Err(Error::input(format!("the id `{}` is longer than the limit of {LONGEST_ID} bytes", json::excerpt(id))))
         })
     }
 
@@ -294,6 +296,19 @@ impl Flow {
         let gotos = self.nodes.iter().filter(|node| node.kind == NodeType::Goto).flat_map(|node| &node.goto);
         let all = edges.chain(gotos.flat_map(|goto| [&goto.from.flow_id, &goto.end.flow_id]));
         all.map(String::as_str).filter(|id| !id.is_empty() && *id != self.uuid).collect()
+    }
+
+    /// The rule of each code node and contract, after the node's id.
+    pub fn rules(&self) -> impl Iterator<Item = (&str, &RuleBody)> {
+        self.nodes.iter().filter_map(|node| match node.body() {
+            Body::Rule(body) => Some((node.uuid.as_str(), body)),
+            _ => None,
+        })
+    }
+
+    /// What its `wasm` nodes name: paths, names in a registry, or digests.
+    pub fn named_rules(&self) -> impl Iterator<Item = &str> {
+        self.rules().filter(|(_, body)| body.names_package()).map(|(_, body)| body.logic_rule.as_str())
     }
 
     /// A copy that holds no credentials.
@@ -314,11 +329,24 @@ impl Node {
             NodeType::Void => None,
             NodeType::Code => self.code.as_ref().map(Body::Rule),
             NodeType::Contract => self.contract.as_ref().map(Body::Rule),
-            NodeType::Extrinsic => self.extrinsic.as_ref().map(Body::Extrinsic),
+            NodeType::Extrinsic => self.extrinsic.as_ref().map(|call| match call.subject.as_str() {
+                wait::SUBJECT => Body::Wait(WaitFor::of_op(&call.op)),
+                _ => Body::Extrinsic(call),
+            }),
             NodeType::Plugin => self.plugin.as_ref().map(Body::Plugin),
             NodeType::Goto => self.goto.as_ref().map(Body::Goto),
         };
         body.unwrap_or(Body::None)
+    }
+
+    /// What it waits for, if it is a wait.
+    pub fn wait(&self) -> Option<WaitFor<'_>> {
+        if let Body::Wait(wait) = self.body() { Some(wait) } else { None }
+    }
+
+    /// Whether it is a service's node or a plugin's. One that is set aside has no body, and still counts.
+    pub fn calls_a_peer(&self) -> bool {
+        matches!(self.kind, NodeType::Extrinsic | NodeType::Plugin) && self.wait().is_none()
     }
 
     /// Its title, or else its id.

@@ -6,7 +6,8 @@
 use std::borrow::Cow;
 use std::collections::{HashMap, HashSet};
 
-use pointsman_base::json::{self, JsonError, or_default};
+use pointsman_base::Error;
+use pointsman_base::json::{self, or_default};
 use serde::Deserialize;
 use serde_json::{Map, Value};
 
@@ -129,7 +130,7 @@ fn add_missing_targets(flows: &mut Vec<Flow>, is_partial: bool) {
 }
 
 /// Reads a flow all of whose nodes are drafts, even those that are malformed.
-pub fn parse(text: &str) -> Result<Flow, JsonError> {
+pub fn parse(text: &str) -> Result<Flow, Error> {
     #[derive(Default, Deserialize)]
     #[serde(default)]
     struct Outline {
@@ -141,7 +142,7 @@ pub fn parse(text: &str) -> Result<Flow, JsonError> {
     let mut flow = json::parse::<Flow>(text).or_else(|_| {
         let Outline { info, nodes } = json::parse(text)?;
         let read = |given: &Value| json::from_value(given).unwrap_or_else(|why| salvage(given, &why));
-        Ok::<_, JsonError>(Flow { uuid: String::new(), info, nodes: nodes.iter().map(read).collect() })
+        Ok::<_, Error>(Flow { uuid: String::new(), info, nodes: nodes.iter().map(read).collect() })
     })?;
     // Nothing can lead to a node without an id.
     flow.nodes.retain(|node| !node.uuid.is_empty());
@@ -150,7 +151,7 @@ pub fn parse(text: &str) -> Result<Flow, JsonError> {
 }
 
 /// What can be read of a malformed node's place in its flow.
-fn salvage(given: &Value, why: &JsonError) -> Node {
+fn salvage(given: &Value, why: &Error) -> Node {
     let mut node = Node::void(given["uuid"].as_str().unwrap_or_default());
     node.kind = json::from_value(&given["type"]).unwrap_or(NodeType::Void);
     node.title = given["title"].as_str().unwrap_or_default().to_owned();

@@ -24,7 +24,7 @@ mod context;
 mod document;
 pub mod drafts;
 mod event;
-pub mod json;
+
 mod mistakes;
 mod path;
 pub mod peers;

@@ -10,7 +10,7 @@ use serde_json::Value;
 
 use crate::drafts::Drafts;
 use crate::spans::read_duration;
-use crate::wait::{Outline, TIMEOUT};
+use crate::wait::TIMEOUT;
 use crate::{EXCEPTION, Edge, Flow, Node, Problem, Retry, has_placeholder, spelling};
 
 /// This bounds the search for waits that share a signal, which can go over the whole flow for each pair of them.
@@ -32,7 +32,7 @@ pub fn mistakes(flow: &Flow) -> Vec<Problem> {
 fn mistake_in(node: &Node) -> Option<(&'static str, String)> {
     let retry = node.meta.get("retry").filter(|_| matches!(Retry::of(node), Ok(Some(_))));
     let spans = [
-        ("op.for", Outline::of(node).and_then(|wait| wait.span)),
+        ("op.for", node.wait().and_then(|wait| wait.span)),
         ("meta.retry.delay", retry.and_then(|retry| retry.get("delay"))),
         ("meta.retry.max_delay", retry.and_then(|retry| retry.get("max_delay"))),
     ];
@@ -44,7 +44,7 @@ fn mistake_in(node: &Node) -> Option<(&'static str, String)> {
 }
 
 fn signal_of(node: &Node) -> Option<&str> {
-    Outline::of(node)?.signal.and_then(Value::as_str).filter(|name| !has_placeholder(name))
+    node.wait()?.signal.and_then(Value::as_str).filter(|name| !has_placeholder(name))
 }
 
 /// Whether a wait takes this edge because it was answered.

@@ -6,9 +6,9 @@ use pointsman_base::{Error, Setting};
 use serde_json::Value;
 use sha2::{Digest, Sha256};
 
+use crate::Body;
 use crate::context::Author;
 use crate::planner::{self, Jump, Numbers, Planned, Planner};
-use crate::wait::Outline;
 use crate::{Flow, Node, Problem, Problems, drafts, mistakes};
 
 /// A flow and those that it calls. Every edge in it has a target, and every path parses.
@@ -94,7 +94,7 @@ impl Plan {
 
     /// Whether any of its nodes waits for a signal.
     pub fn awaits_signals(&self) -> bool {
-        self.nodes().any(|(_, node)| Outline::of(node).is_some_and(|wait| wait.signal.is_some()))
+        self.nodes().any(|(_, node)| matches!(node.body(), Body::Wait(wait) if wait.signal.is_some()))
     }
 
     /// The one node of the first flow that no edge enters, or the start node of the canvas that it came from.
@@ -114,8 +114,8 @@ impl Plan {
             [] => "an edge enters every node".to_owned(),
             _ => format!("no edge enters `{}`", ids.join("`, `")),
         };
-        let message = format!("the start is not clear, as {why}; name one ({})", Setting::Starts);
-        Err(Problem::new("no-start", self.id(), message).into())
+        let message = format!("the start is not clear, as {why}; name one");
+        Err(Problem::new("no-start", self.id(), message).mended_by(Setting::Starts).into())
     }
 
     pub(crate) fn nodes_reached_from(&self, starts: Vec<usize>) -> impl Iterator<Item = &Node> {

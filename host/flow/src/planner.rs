@@ -48,10 +48,7 @@ pub(crate) struct Planner<'a> {
 
 pub(crate) fn find(flows: &[Flow], numbers: &Numbers, flow: &str, node: &str) -> Result<usize, Error> {
     let Some(numbers) = numbers.get(flow) else {
-        return Err(Error::of(
-            ErrorKind::NotFound,
-            format!("the flow `{flow}` is not given ({})", Setting::OtherFlows),
-        ));
+        return Err(Error::of(ErrorKind::NotFound, format!("the flow `{flow}` is not given")));
     };
     numbers.get(node).copied().ok_or_else(|| {
         let ids = flows.iter().filter(|known| known.uuid == flow).flat_map(|known| &known.nodes);
@@ -73,11 +70,18 @@ impl<'a> Planner<'a> {
             for (position, node) in flow.nodes.iter().enumerate() {
                 let mut found = validate::body(node);
                 nodes.extend(planner.plan_node((index, position), limits, &mut found));
-                problems.extend(
-                    found
-                        .into_iter()
-                        .map(|(code, why)| Problem::new(code, &flow.uuid, why).at(&node.uuid, &node.title)),
-                );
+                let targets = node.next.iter().map(|edge| &edge.flow_id);
+                let mut others =
+                    targets.chain(node.goto.iter().flat_map(|goto| [&goto.from.flow_id, &goto.end.flow_id]));
+                let lacks_a_flow = others.any(|id| !id.is_empty() && !planner.numbers.contains_key(id));
+                problems.extend(found.into_iter().map(|(code, why)| {
+                    let problem = Problem::new(code, &flow.uuid, why).at(&node.uuid, &node.title);
+                    if lacks_a_flow && code == "dangling-edge" {
+                        problem.mended_by(Setting::OtherFlows)
+                    } else {
+                        problem
+                    }
+                }));
             }
         }
         if problems.is_empty() { Ok((planner.numbers, nodes)) } else { Err(problems) }
@@ -153,6 +157,7 @@ impl<'a> Planner<'a> {
                 jump = locate("`goto.from`", &callee, &goto.from.node_id).map(|from| Jump { from, end });
             }
             Body::Extrinsic(call) => op = Template::parse(&call.op),
+            Body::Wait(wait) => op = Template::parse(wait.op),
             Body::Rule(rule) => data = rule.data().into(),
             Body::None | Body::Plugin(_) => {}
         }

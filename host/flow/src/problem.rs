@@ -1,9 +1,7 @@
 use std::fmt;
 
-use pointsman_base::Error;
 use pointsman_base::json::excerpt;
-
-const MOST_SHOWN: usize = 100;
+use pointsman_base::{Error, ErrorKind, Finding, Place, Setting, Spelling};
 
 /// Something wrong with a flow, found without running it.
 #[derive(Debug, Clone, PartialEq, Eq)]
@@ -19,6 +17,8 @@ pub struct Problem {
     pub title: String,
     /// The cause.
     pub message: String,
+    /// What the user can set to mend it, if anything.
+    pub setting: Option<Setting>,
 }
 
 /// Every problem that was found. It shows the first hundred, one to a line.
@@ -28,7 +28,28 @@ pub struct Problems(pub Vec<Problem>);
 impl Problem {
     /// A problem of a whole flow.
     pub fn new(code: &'static str, flow: &str, message: impl Into<String>) -> Self {
-        Self { code, flow: flow.to_owned(), node: String::new(), title: String::new(), message: message.into() }
+        Self {
+            code,
+            flow: flow.to_owned(),
+            node: String::new(),
+            title: String::new(),
+            message: message.into(),
+            setting: None,
+        }
+    }
+
+    /// Says what the user can set to mend it.
+    #[must_use]
+    pub fn mended_by(self, setting: Setting) -> Self {
+        Self { setting: Some(setting), ..self }
+    }
+
+    /// The same problem in the form that all checks share. With a spelling, its message names its setting.
+    pub fn finding(&self, spelling: impl Into<Option<Spelling>>) -> Finding {
+        let hint =
+            self.setting.zip(spelling.into()).map(|(setting, spelling)| format!(" ({})", setting.name(spelling)));
+        let place = Place::default().in_node(&self.flow, &self.node, &self.title);
+        Finding::error(self.code, format!("{}{}", self.message, hint.unwrap_or_default()), place)
     }
 
     /// Places it at a node.
@@ -46,24 +67,18 @@ impl From<Problem> for Problems {
 
 impl fmt::Display for Problem {
     fn fmt(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
-        match (self.node.as_str(), self.title.as_str()) {
-            ("", _) => write!(formatter, "{}", self.message),
-            (node, title) if title.is_empty() || title == node => write!(formatter, "node `{node}`: {}", self.message),
-            (node, title) => write!(formatter, "node `{node}` ({title}): {}", self.message),
-        }
+        self.finding(None).fmt(formatter)
     }
 }
 
 impl fmt::Display for Problems {
     fn fmt(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
-        let mut lines: Vec<_> = self.0.iter().take(MOST_SHOWN).map(Problem::to_string).collect();
-        lines.extend((self.0.len() > MOST_SHOWN).then(|| format!("and {} more", self.0.len() - MOST_SHOWN)));
-        formatter.write_str(&lines.join("\n"))
+        Error::from(self.clone()).fmt(formatter)
     }
 }
 
 impl From<Problems> for Error {
     fn from(problems: Problems) -> Self {
-        Self::input(problems)
+        Self::listing(ErrorKind::Input, problems.0.iter().map(|problem| problem.finding(None)).collect())
     }
 }

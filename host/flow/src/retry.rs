@@ -1,12 +1,12 @@
 //! A node's `meta.retry`.
 
-use pointsman_base::json::typed_or_text;
+use pointsman_base::json::number_or_text;
 use pointsman_base::{Error, nearest};
 use serde_json::{Map, Value};
 
 use crate::spans::read_stored_duration;
-use crate::wait::Outline;
-use crate::{Node, NodeType};
+
+use crate::Node;
 
 const KEYS: [&str; 4] = ["attempts", "delay", "factor", "max_delay"];
 const MOST_ATTEMPTS: u32 = 10_000;
@@ -30,8 +30,8 @@ type Complaint = (&'static str, String);
 impl Retry {
     /// `None` if the node is not retried. Editors keep things in `meta` too, so a `retry` with none of our keys is theirs.
     pub fn of(node: &Node) -> Result<Option<Self>, Complaint> {
-        let calls_a_peer = matches!(node.kind, NodeType::Extrinsic | NodeType::Plugin) && Outline::of(node).is_none();
-        let is_ours = |given: &&Map<String, Value>| calls_a_peer && KEYS.iter().any(|key| given.contains_key(*key));
+        let is_ours =
+            |given: &&Map<String, Value>| node.calls_a_peer() && KEYS.iter().any(|key| given.contains_key(*key));
         node.meta.get("retry").and_then(Value::as_object).filter(is_ours).map(Self::read).transpose()
     }
 
@@ -45,8 +45,8 @@ impl Retry {
             let bad_duration = |why: Error| ("bad-duration", format!("in `meta.retry.{key}`, {why}"));
             member(key).map(read_stored_duration).transpose().map_err(bad_duration)
         };
-        let attempts = member("attempts").map_or(Some(DEFAULT.attempts), |count| typed_or_text(count).ok());
-        let factor = member("factor").map_or(Some(DEFAULT.factor), |factor| typed_or_text(factor).ok());
+        let attempts = member("attempts").map_or(Some(DEFAULT.attempts), |count| number_or_text(count).ok());
+        let factor = member("factor").map_or(Some(DEFAULT.factor), |factor| number_or_text(factor).ok());
         let delay = span("delay")?.unwrap_or(DEFAULT.delay);
         Ok(Self {
             attempts: attempts

@@ -55,8 +55,12 @@ impl Template {
         let mut resolve = |path, is_in_text: bool| {
             let resolved = Resolved::new(root, path, this, caps, budget)?;
             let text = resolved.as_str().filter(|_| is_in_text).map_or_else(|| resolved.json(), str::to_owned);
-            let too_large =
-                || Fault::Cap(format!("`op` grows larger than the limit on the context ({})", Setting::ContextSize));
+            let too_large = || {
+                Fault::Cap(format!(
+                    "`op` grows larger than the limit on the context ({})",
+                    caps.name_of(Setting::ContextSize)
+                ))
+            };
             room = room.checked_sub(text.len()).ok_or_else(too_large)?;
             pointsman_base::room::need(|| COPIES * (caps.context_bytes - room)).map_err(|_| Fault::Ended)?;
             Ok::<_, Fault>(text)

@@ -1,10 +1,11 @@
 //! What can be checked of one node on its own.
 
-use pointsman_base::json::{self, JsonError, typed_or_text};
+use pointsman_base::Error;
+use pointsman_base::json::{self, boolean_or_text};
 use serde::Deserialize;
 use serde_json::{Map, Value};
 
-use crate::{Body, Node, NodeType, RuleLimits, subject, wait};
+use crate::{Body, Node, NodeType, RuleLimits, subject};
 
 const LANGUAGES: [&str; 4] = ["js", "opa", "rego", "wasm"];
 
@@ -12,16 +13,16 @@ const LANGUAGES: [&str; 4] = ["js", "opa", "rego", "wasm"];
 #[derive(Default, Deserialize)]
 #[serde(default)]
 pub(crate) struct Meta {
-    #[serde(deserialize_with = "typed_or_text")]
+    #[serde(deserialize_with = "boolean_or_text")]
     pub(crate) must_route: bool,
-    #[serde(deserialize_with = "typed_or_text")]
+    #[serde(deserialize_with = "boolean_or_text")]
     pub(crate) continue_on_error: bool,
     #[serde(deserialize_with = "json::or_default")]
     pub(crate) limits: RuleLimits,
 }
 
 impl Meta {
-    pub(crate) fn read(members: &Map<String, Value>) -> Result<Self, JsonError> {
+    pub(crate) fn read(members: &Map<String, Value>) -> Result<Self, Error> {
         let names = ["must_route", "continue_on_error", "limits"];
         let ours = names.into_iter().filter_map(|name| Some((name, members.get(name)?.clone())));
         json::from_value(&ours.collect())
@@ -44,7 +45,7 @@ pub(crate) fn body(node: &Node) -> Vec<(&'static str, String)> {
                 .then(|| ("bad-node", format!("`lang` is `{}`, but must be `js`, `opa`, `rego` or `wasm`", rule.lang))),
             rule.logic_rule.trim().is_empty().then(|| ("bad-node", "`logic_rule` is empty".to_owned())),
         ],
-        Body::Extrinsic(call) if call.subject == wait::SUBJECT => vec![wait::problem(&call.op)],
+        Body::Wait(wait) => vec![wait.problem()],
         Body::Extrinsic(call) => {
             vec![
                 bad_subject(subject::check_extrinsic(&call.subject)),

@@ -5,8 +5,8 @@ use pointsman_base::{Error, nearest};
 use serde_json::{Map, Value};
 
 use crate::spans::{read_duration, read_instant, read_stored_duration};
+use crate::subject;
 use crate::template::has_placeholder;
-use crate::{Body, Node, subject};
 
 /// The subject of every wait.
 pub const SUBJECT: &str = "pointsman.wait";
@@ -17,7 +17,9 @@ const LONGEST_NAME: usize = 128;
 
 /// A wait's `op`. Each value may be a placeholder.
 #[derive(Debug, Clone, Copy)]
-pub struct Outline<'a> {
+pub struct WaitFor<'a> {
+    /// All of the `op`, as the flow has it.
+    pub op: &'a Map<String, Value>,
     /// The name of the signal that ends it.
     pub signal: Option<&'a Value>,
     /// Its `for`.
@@ -57,17 +59,11 @@ fn read<T>(key: &str, value: Option<&Value>, reader: fn(&Value) -> Result<T, Err
     value.map(reader).transpose().map_err(|why| Error::input(format!("in `op.{key}`, {why}")))
 }
 
-impl<'a> Outline<'a> {
-    /// `None` if the node is no wait.
-    pub fn of(node: &'a Node) -> Option<Self> {
-        let Body::Extrinsic(call) = node.body() else { return None };
-        (call.subject == SUBJECT).then(|| Self::of_op(&call.op))
-    }
-
-    /// Forms save a field that nobody filled in.
+impl<'a> WaitFor<'a> {
+    /// Reads a wait's `op`. An empty value counts as absent, since forms save a field that nobody filled in.
     pub fn of_op(op: &'a Map<String, Value>) -> Self {
         let [span, until, signal] = KEYS.map(|key| op.get(key).filter(|value| !value.is_null() && *value != ""));
-        Self { signal, span, until }
+        Self { op, signal, span, until }
     }
 
     /// Whether it has a `for` or an `until`.
@@ -79,7 +75,7 @@ impl<'a> Outline<'a> {
     pub(crate) fn filled(self, op: &'a Value) -> Self {
         let [signal, span, until] = [(self.signal, "signal"), (self.span, "for"), (self.until, "until")]
             .map(|(written, key)| written.map(|_| &op[key]));
-        Self { signal, span, until }
+        Self { signal, span, until, ..self }
     }
 
     pub(crate) fn name(self) -> Result<Option<String>, Error> {
@@ -103,23 +99,22 @@ impl<'a> Outline<'a> {
             [.., until] => format!("until {}", until.unwrap_or_default()),
         }
     }
-}
 
-/// The code and message of what is wrong with a wait's `op`, whatever its placeholders give.
-pub(crate) fn problem(op: &Map<String, Value>) -> Option<(&'static str, String)> {
-    let outline = Outline::of_op(op);
-    let bad_wait = |why: &str| Some(("bad-wait", why.to_owned()));
-    // Passed over, a misspelt `signal` would leave a timer, which takes all its edges.
-    if let Some(key) = op.keys().find(|key| !KEYS.contains(&key.as_str())) {
-        return bad_wait(&format!("`op.{key}` is none of `for`, `until` and `signal`{}", nearest(key, KEYS)));
-    } else if outline.span.is_some() && outline.until.is_some() {
-        return bad_wait("a wait has `for` or `until`, but not both");
-    } else if outline.signal.is_none() && !outline.has_deadline() {
-        return bad_wait("a wait needs `for`, `until` or `signal` in its `op`");
+    /// The code and the message of what is wrong with its `op`, whatever its placeholders give.
+    pub(crate) fn problem(self) -> Option<(&'static str, String)> {
+        let bad_wait = |why: &str| Some(("bad-wait", why.to_owned()));
+        // Passed over, a misspelt `signal` would leave a timer, which takes all its edges.
+        if let Some(key) = self.op.keys().find(|key| !KEYS.contains(&key.as_str())) {
+            return bad_wait(&format!("`op.{key}` is none of `for`, `until` and `signal`{}", nearest(key, KEYS)));
+        } else if self.span.is_some() && self.until.is_some() {
+            return bad_wait("a wait has `for` or `until`, but not both");
+        } else if self.signal.is_none() && !self.has_deadline() {
+            return bad_wait("a wait needs `for`, `until` or `signal` in its `op`");
+        }
+        let [signal, span, until] = [self.signal, self.span, self.until]
+            .map(|value| value.filter(|value| !value.as_str().is_some_and(has_placeholder)));
+        let fixed = Self { signal, span, until, ..self };
+        let bad_duration = fixed.deadline(fixed).err().map(|why| ("bad-duration", why.message));
+        bad_duration.or_else(|| bad_wait(&fixed.name().err()?.message))
     }
-    let [signal, span, until] = [outline.signal, outline.span, outline.until]
-        .map(|value| value.filter(|value| !value.as_str().is_some_and(has_placeholder)));
-    let fixed = Outline { signal, span, until };
-    let bad_duration = fixed.deadline(fixed).err().map(|why| ("bad-duration", why.message));
-    bad_duration.or_else(|| bad_wait(&fixed.name().err()?.message))
 }

@@ -1,7 +1,7 @@
 //! A rule engine whose rules nobody has to trust.
 //!
 //! A rule is JavaScript, TypeScript, Rego, a spreadsheet or a WebAssembly component. It runs in a sandbox, under a fuel
-//! limit, and returns tags.
+//! limit, and gives tags or a value.
 //!
 //! ```
 //! # #[cfg(feature = "rules")] {
@@ -14,12 +14,13 @@
 //! # Ok::<(), pointsman::Error>(())
 //! ```
 //!
-//! A flow follows the edges that carry those tags. Start at `Rule::load` for a rule, and at `Flow::load` for a flow.
+//! A flow follows the edges that carry those tags. Start at `Rule::load` for a rule, at `Flow::load` for a flow,
+//! and at the module `author` to check, compare, test and explain them.
 //!
 //! | Feature | Gives | Builds |
 //! |---|---|---|
 //! | `rules` | loading, packaging, testing and calling rules | wasmtime |
-//! | `flows` (default) | also flows in process, mocks, canvases, records and replay | no NATS, HTTP or tokio |
+//! | `flows` (default) | also flows in process, mocks, canvases, records, and the author's operations | no NATS, HTTP or tokio |
 //! | `peers` | writing services and plugins | NATS, and no wasmtime |
 //! | `nats` | both of those, and running flows against NATS | |
 //! | `server` | also the serving host | HTTP too |
@@ -28,7 +29,7 @@
 //! `exact-json` turns on serde_json's `preserve_order` and `arbitrary_precision`, and Cargo applies those to your
 //! whole program. Without it, a flow refuses an integer that it would round. Rules are exact either way.
 
-pub use pointsman_base::{Error, ErrorKind, Setting};
+pub use pointsman_base::{Error, ErrorKind, Finding, Place, Setting, Severity, Spelling};
 #[cfg(feature = "flows")]
 pub use pointsman_flow::{
     Event, EventKind, Level, Problem, Problems, Run,
@@ -39,18 +40,47 @@ pub use pointsman_flow::{
     peers::{Reply, Request},
     subject::Topic,
 };
+#[cfg(feature = "rules")]
+pub use pointsman_rules::{
+    Call, Ceilings, ContextReader, CoveredLine, Evaluation, Field, FieldType, Files, Hit, Language, Limits, Lookup,
+    Manifest, Options, Package, PublicKey, ReadOptions, Rule, RuleCode, RuleKind, Sandbox, Schema, SecretKey, Source,
+    TagSet, parse_instant,
+};
 #[cfg(feature = "flows")]
 pub use pointsman_runner::{
-    Flow, FlowFiles, LoadError, LoadedFlow, LocalRun, Mocks, Question, QuestionId, ReadyRun, fresh_settings,
-};
-#[cfg(feature = "rules")]
-pub use pointsman_sandbox::{
-    Call, Ceilings, ContextReader, CoveredLine, Error as RuleError, Evaluation, Field, FieldType, Hit, Language,
-    Limits, Lookup, Manifest, Options, Package, Place, PublicKey, Rule, Sandbox, Schema, SecretKey, Source, TagSet,
-    parse_instant,
+    Flow, FlowFiles, LoadedFlow, LocalRun, Mocks, Question, QuestionId, ReadyRun, fresh_settings,
 };
 /// The JSON types that contexts and replies are made of.
 pub use serde_json::{Value, json};
+
+/// The manual's name for [`Error`] where a rule fails, as in Python and Node.
+pub type RuleError = Error;
+
+/// What the author of a rule or a flow does with it: evaluate a draft, check, diff, test, compile a canvas, list the
+/// palette, explain and replay. Each request is an [`Operation`](author::Operation), and each result serialises.
+#[cfg(feature = "flows")]
+pub mod author {
+    pub use pointsman_author::{
+        Answer, Built, Change, Check, Checked, Chosen, Compile, Compiled, Counts, Diff, Difference, Draft, Evaluate,
+        Evaluated, Example, Explain, Explanation, Group, Line, ListPalette, Listed, Operation, Registry, Replay,
+        Replayed, Selection, Step, StoredFlow, Test, Tested, TestedCase, TestedFile, Tone, Want, Workbench, perform,
+    };
+}
+
+/// What the command and the Python and Node packages need, to read their input and word their output as the library
+/// does. Unlike the rest of this crate, it may change in any release.
+pub mod front_end {
+    #[cfg(feature = "flows")]
+    pub use pointsman_author::{take_members, words};
+    pub use pointsman_base::{files, json, nearest, pace};
+    #[cfg(feature = "flows")]
+    pub use pointsman_flow::{
+        spans::{milliseconds, parse_duration},
+        subject::url_without_credentials,
+    };
+    #[cfg(feature = "rules")]
+    pub use pointsman_rules::{data_limit, documents, short_digest, table::in_source as table_in};
+}
 
 /// A flow as data: build one in Rust, or read one that was loaded.
 #[cfg(feature = "flows")]
@@ -65,9 +95,7 @@ pub mod document {
 #[cfg(feature = "flows")]
 pub mod canvas {
     pub use pointsman_flow::subject::ServiceRegistry;
-    pub use pointsman_hooks::{
-        Canvas, CanvasNode, Checker, Compiler, Drawing, Entry, Error, Finding, FormChecker, Palette, Severity,
-    };
+    pub use pointsman_hooks::{Canvas, CanvasNode, Compiler, Drawing, Entry, Palette};
 }
 
 /// Keeping a record of each run, and replaying it as it was or with a change.
@@ -80,26 +108,29 @@ pub mod record {
     };
 }
 
-/// Test files, for `cargo test` as for `pointsman test`.
+/// Running a rule's test file from `cargo test`. `author::Test` runs any tests, and gives every result.
 #[cfg(feature = "rules")]
 pub mod testing {
-    #[cfg(feature = "flows")]
-    pub use pointsman_runner::FlowSuite;
-    pub use pointsman_sandbox::testing::{Failures, Mismatch, RegoSuite, RuleSuite, Suite, Verdict, check};
+    pub use pointsman_rules::testing::{Failures, Mismatch, check, is_test_file};
 }
 
 /// Services and plugins over NATS, and running flows against them.
 #[cfg(feature = "peers")]
 pub mod nats {
+    pub use pointsman_flow::peers::Signal;
     #[cfg(feature = "nats")]
     pub use pointsman_runner::{LiveRun, Stopper};
     pub use pointsman_wire::{
         Action, AllowLists, Client, Connections, Job, Listening, Plugin, Server, Service, declared_tags,
+        signals::send_signal,
     };
 }
 
 /// The serving host: rules and flows on NATS subjects, durable runs, and Inflowenger's backend API.
 #[cfg(feature = "server")]
 pub mod server {
-    pub use pointsman_server::{Config, FlowReader, Host, Publisher};
+    pub use pointsman_server::{
+        Awaited, Config, Host, ListedRun, RunPage, RunQuery, RunStatus, data_addresses, fit_allocator_to_limits,
+        issue_token, list_stored_runs, new_secret, registry, room_to_compile,
+    };
 }

@@ -12,7 +12,7 @@ use pointsman_flow::run::Settings;
 use pointsman_flow::subject::Topic;
 use pointsman_flow::{Event, Run, drafts};
 use pointsman_hooks::{Compiler, Palette};
-use pointsman_sandbox::Sandbox;
+use pointsman_rules::Sandbox;
 use serde_json::Value;
 
 use crate::record::Record;
@@ -78,12 +78,12 @@ impl Flow {
 
     /// Sets a run up, to be recorded, [finished](Self::finish) here, or run against NATS.
     pub fn start(&self, context: Value, settings: Settings) -> Result<ReadyRun, Error> {
-        self.loaded.start(context, settings).map_err(|problems| self.files.explain(problems.into()))
+        self.loaded.start(context, settings).map_err(|problems| self.files.refusal(&problems.0))
     }
 
     /// Has a run that [`Flow::start`] set up recorded. Give its record to [`Recorder::append`] when it is over.
     pub fn record(&self, ready: &mut ReadyRun, recorder: &Recorder) -> Result<(), Error> {
-        recorder.begin(ready, &mut |flow, name| self.files.read_package(&self.sandbox, flow, name))
+        recorder.begin(ready, &mut |flow, name| self.files.read_rule(&self.sandbox, flow, name)?.into_stored())
     }
 
     /// Takes a run to its end on this thread, with this flow's functions and mocks.
@@ -108,7 +108,7 @@ impl Flow {
     /// A sentence for each unfinished node of a canvas. Such a node fails if a run gets to it.
     pub fn warnings(&self) -> Vec<String> {
         let defects = self.loaded.plan().flows().iter().flat_map(drafts::defects);
-        defects.map(|problem| self.files.describe(&problem)).collect()
+        defects.map(|problem| self.files.finding(&problem).to_string()).collect()
     }
 }
 

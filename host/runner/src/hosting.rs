@@ -10,7 +10,7 @@ use pointsman_flow::peers::Transport;
 use pointsman_flow::run::saving::{self, Packed};
 use pointsman_flow::run::{Clock, Origin, Settings, State, Stop, Wait};
 use pointsman_flow::{Event, Flow, JsonPath, Node, Plan, Problems, Run};
-use pointsman_sandbox::Limits;
+use pointsman_rules::Limits;
 use serde_json::json;
 
 pub use crate::clock::now;
@@ -161,7 +161,7 @@ pub fn holding(mut flow: LoadedFlow, loan: Loan) -> LoadedFlow {
 /// About the memory that a flow takes: that loan, and each of its rules once.
 pub fn footprint(flow: &LoadedFlow) -> usize {
     let rules = (0..flow.plan().nodes().count()).filter_map(|node| flow.rule(node));
-    let rules: HashMap<_, _> = rules.map(|rule| (rule.digest(), pointsman_sandbox::hosting::footprint(rule))).collect();
+    let rules: HashMap<_, _> = rules.map(|rule| (rule.digest(), rule.footprint())).collect();
     flow.loan.bytes() + rules.values().sum::<usize>()
 }
 
@@ -186,6 +186,7 @@ pub fn record_calls(
 /// Goes on from a saved state. If the run left its last host to wait, that was at `asleep_since`.
 pub fn restore(flow: &LoadedFlow, state: State, asleep_since: Option<u64>) -> Result<ReadyRun, Problems> {
     let mut run = Run::restore(Arc::clone(&flow.plan), state)?;
+    run.set_spelling(pointsman_base::Spelling::Flags);
     run.note_slept(asleep_since.map_or(0, |since| now().saturating_sub(since)));
     Ok(flow.ready(run))
 }

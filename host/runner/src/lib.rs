@@ -25,6 +25,7 @@ mod outside;
 mod record;
 mod recorder;
 mod replay;
+mod run_limits;
 mod stepper;
 mod testing;
 mod waits;
@@ -34,7 +35,7 @@ pub use files::FlowFiles;
 pub use flow::Flow;
 #[cfg(feature = "live")]
 pub use live::{LiveRun, Stopper};
-pub use loaded::{LoadError, LoadedFlow};
+pub use loaded::LoadedFlow;
 pub use local::{LocalRun, Question, QuestionId};
 pub use mock::Mocks;
 pub use record::{Archive, Decision, Line, Lines, Packages, Record, Setup, Unreadable};
@@ -43,5 +44,6 @@ pub use replay::{
     Comparison, Detail, Edge, Pass, RecordedFlow, Replacement, Replayed, Replayer, Rerouted, Row, Rows, Unanswered,
     Unreplayable, Visit,
 };
+pub use run_limits::RunLimits;
 pub use stepper::ReadyRun;
 pub use testing::FlowSuite;

@@ -9,8 +9,8 @@ use pointsman_base::{Error, ErrorKind, json};
 use pointsman_flow::run::{Answer, Evaluate, Reader};
 use pointsman_flow::{Body, Node, Plan, Problem, Problems, drafts};
 use pointsman_hooks::{RuleKey, load_inline_rule};
-use pointsman_sandbox::hosting::{has_one_result, keeps_long_integers};
-use pointsman_sandbox::{Ceilings, ContextReader, Evaluation, Limits, Lookup, Rule, Sandbox};
+
+use pointsman_rules::{Ceilings, ContextReader, Evaluation, Limits, Lookup, Rule, Sandbox};
 
 use crate::fingerprint::fingerprint;
 use crate::meter::{Given, Meter};
@@ -49,35 +49,12 @@ enum Writes {
 
 impl Writes {
     fn of(node: &Node, rule: &Rule) -> Self {
-        match node.meta.get("write_outputs").and_then(|stated| json::typed_or_text(stated).ok()) {
+        match node.meta.get("write_outputs").and_then(|stated| json::boolean_or_text(stated).ok()) {
             _ if node.key.is_empty() => Self::Tags,
             Some(true) => Self::Value,
-            None if has_one_result(rule) => Self::Outputs,
+            None if rule.has_one_result() => Self::Outputs,
             _ => Self::Tags,
         }
-    }
-}
-
-/// Why a flow's rules do not load.
-#[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
-#[error("{problems}")]
-#[non_exhaustive]
-pub struct LoadError {
-    /// That of a transient problem if there is one, and else of the first.
-    pub kind: ErrorKind,
-    /// One for each node at fault.
-    pub problems: Problems,
-}
-
-impl From<Problems> for LoadError {
-    fn from(problems: Problems) -> Self {
-        Self { kind: ErrorKind::Input, problems }
-    }
-}
-
-impl From<LoadError> for Error {
-    fn from(error: LoadError) -> Self {
-        Self::of(error.kind, error.problems)
     }
 }
 
@@ -104,22 +81,14 @@ impl Evaluated {
 
 impl LoadedFlow {
     /// Compiles each distinct rule once. `package` is given a flow's id and the name in a `wasm` node.
-    /// The error holds every rule that does not load.
-    pub fn new(
-        plan: Plan,
-        sandbox: &Sandbox,
-        package: &mut dyn FnMut(&str, &str) -> Result<Rule, String>,
-    ) -> Result<Self, Problems> {
-        Self::load(plan, sandbox, &mut |flow, name| package(flow, name).map_err(Error::input))
-            .map_err(|error| error.problems)
-    }
-
-    /// Like [`LoadedFlow::new`], with errors that keep their kind.
+    ///
+    /// The error has a finding for each node whose rule does not load. Its kind is that of a transient failure if
+    /// there is one, and else that of the first.
     pub fn load(
         mut plan: Plan,
         sandbox: &Sandbox,
         package: &mut dyn FnMut(&str, &str) -> Result<Rule, Error>,
-    ) -> Result<Self, LoadError> {
+    ) -> Result<Self, Error> {
         let mut mistakes = Vec::new();
         let mut refusals = Vec::new();
         let mut kinds = Vec::new();
@@ -134,7 +103,7 @@ impl LoadedFlow {
                 match load_inline_rule(sandbox, node.kind, body) {
                     Some(inline) => inline.map_err(|error| Unloaded {
                         is_mistake: matches!(error.kind, ErrorKind::Compile | ErrorKind::Exception),
-                        error: error.into(),
+                        error,
                     }),
                     None => package(flow, &body.logic_rule)
                         .map_err(|error| Unloaded { is_mistake: !error.is_transient(), error }),
@@ -148,7 +117,8 @@ impl LoadedFlow {
                 }),
                 Err(Unloaded { error, is_mistake }) => {
                     // Any number of nodes may have the same rule.
-                    let why = &error.message[..error.message.floor_char_boundary(LONGEST_MESSAGE)];
+                    let mut why = error.to_string();
+                    why.truncate(why.floor_char_boundary(LONGEST_MESSAGE));
                     let problem = Problem::new("rule-does-not-compile", flow, why);
                     let problems = if *is_mistake { &mut mistakes } else { &mut refusals };
                     problems.push(problem.at(&node.uuid, &node.title));
@@ -162,13 +132,13 @@ impl LoadedFlow {
             let mut flows = plan.flows().to_vec();
             refusals.splice(..0, flows.iter_mut().fold(mistakes, |left, flow| drafts::set_aside_for(flow, left)));
             if !refusals.is_empty() {
-                return Err(LoadError { kind: *kind, problems: Problems(refusals) });
+                return Err(Error::from(Problems(refusals)).with_kind(*kind));
             }
             plan = Plan::of_stored(flows)?;
         }
         for (number, node) in rules.iter().enumerate() {
             node.iter()
-                .for_each(|node| plan.set_language(number, &node.rule.language(), keeps_long_integers(&node.rule)));
+                .for_each(|node| plan.set_language(number, &node.rule.language(), node.rule.keeps_long_integers()));
         }
         Ok(Self { plan: Arc::new(plan), rules, limits: None, loan: Arc::default() })
     }

@@ -1,7 +1,7 @@
 use std::time::{Duration, SystemTime};
 
 use pointsman_flow::run::Answer;
-use pointsman_sandbox::{Call, Evaluation, Rule};
+use pointsman_rules::{Call, Evaluation, Rule};
 
 /// All that a call depends on, besides its rule and its limits.
 #[derive(Debug, Clone, Copy)]

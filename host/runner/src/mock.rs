@@ -57,11 +57,11 @@ fn check_keys(members: &Map<String, Value>, known: &[&str]) -> Result<(), Error>
 struct Canned {
     text: Option<String>,
     tags: Option<Vec<String>>,
-    #[serde(deserialize_with = "json::typed_or_text")]
+    #[serde(deserialize_with = "json::boolean_or_text")]
     stop: bool,
     error: Option<String>,
     crash: Option<String>,
-    #[serde(deserialize_with = "json::typed_or_text")]
+    #[serde(deserialize_with = "json::boolean_or_text")]
     silent: bool,
 }
 
@@ -188,7 +188,7 @@ impl Mocks {
         let members =
             file.as_object().ok_or_else(|| Error::input("mocks are an object with `services` and `plugins`"))?;
         check_keys(members, &["version", "services", "plugins", "clock"])?;
-        if !matches!(json::typed_or_text(&file["version"]), Ok(None | Some(FORMAT))) {
+        if !matches!(json::number_or_text(&file["version"]), Ok(None | Some(FORMAT))) {
             return Err(Error::input(format!("version {} needs a newer Pointsman", file["version"])));
         }
         let replies = |subject: &str, given: &Value| {

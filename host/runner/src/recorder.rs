@@ -5,7 +5,7 @@ use std::io::{self, Read, Seek, SeekFrom, Write};
 use std::path::{Path, PathBuf};
 
 use pointsman_base::{Error, ErrorKind};
-use pointsman_sandbox::{Limits, Sandbox};
+use pointsman_rules::{Limits, Sandbox};
 
 use crate::record::{Archive, OpenRecord, Packages, Record, Setup};
 use crate::stepper::ReadyRun;
@@ -32,7 +32,7 @@ impl Recorder {
             .file()
             .and_then(|file| file.take(64).read_to_end(&mut start))
             .map_err(|why| recorder.error(ErrorKind::Input, why))?;
-        let start = String::from_utf8_lossy(&start).replace([' ', '\u{feff}'], "");
+        let start = String::from_utf8_lossy(pointsman_base::files::bytes_without_mark(&start)).replace(' ', "");
         let start = start.trim_start().lines().next().unwrap_or_default();
         let ours = r#"{"format":"#;
         if start.starts_with(ours) || ours.starts_with(start) && start != "{" {
@@ -80,7 +80,7 @@ impl Recorder {
     pub(crate) fn keep_rule(
         &self,
         flow: pointsman_flow::Flow,
-        rule: &pointsman_sandbox::Rule,
+        rule: &pointsman_rules::Rule,
         limits: &Limits,
         packages: Packages,
     ) -> Result<String, Error> {

@@ -4,8 +4,7 @@ use std::sync::Arc;
 
 use pointsman_base::pace;
 use pointsman_flow::run::{Answer, Evaluate, Origin, Settings, Step, Stop, Ticket, saving};
-use pointsman_flow::wait::Outline;
-use pointsman_flow::{Event, EventKind, NodeType, Plan, Problems, Run};
+use pointsman_flow::{Event, EventKind, Plan, Problems, Run};
 use serde_json::Value;
 
 use crate::clock::now;
@@ -48,9 +47,7 @@ impl LoadedFlow {
 impl ReadyRun {
     /// Whether it could get to a service or a plugin.
     pub fn needs_nats(&self) -> bool {
-        self.run
-            .reachable()
-            .any(|node| matches!(node.kind, NodeType::Extrinsic | NodeType::Plugin) && Outline::of(node).is_none())
+        self.run.reachable().any(pointsman_flow::Node::calls_a_peer)
     }
 
     /// Its flows.

@@ -2,20 +2,20 @@
 
 use std::collections::{BTreeMap, HashSet};
 use std::path::{Path, PathBuf};
-use std::sync::{Mutex, PoisonError};
+use std::sync::Mutex;
 use std::time::SystemTime;
 
-use pointsman_base::{Error, json};
+use pointsman_base::{Error, json, lock, room};
 use pointsman_flow::run::{Settings, Status};
 use pointsman_flow::spans::{NANOSECONDS_PER_MS, duration_text, read_duration};
 use pointsman_flow::{Event, EventKind, JsonPath, Level};
-use pointsman_sandbox::parse_instant;
-use pointsman_sandbox::testing::{self, Suite, Verdict};
+use pointsman_rules::testing::{self, Suite, Verdict};
+use pointsman_rules::{Files, RuleKind, documents, parse_instant};
 use serde::Deserialize;
 use serde_json::{Value, json};
 
 use crate::record::route;
-use crate::{LoadedFlow, Mocks, fresh_settings};
+use crate::{LoadedFlow, Mocks, RunLimits, fresh_settings};
 
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
@@ -39,9 +39,9 @@ struct Case {
     now: Option<String>,
     #[serde(default, deserialize_with = "testing::whole_number")]
     seed: Option<u64>,
-    #[serde(default, deserialize_with = "json::typed_or_text")]
+    #[serde(default, deserialize_with = "json::boolean_or_text")]
     stop_on_error: bool,
-    #[serde(default, deserialize_with = "json::typed_or_text")]
+    #[serde(default, deserialize_with = "json::boolean_or_text")]
     skip_lone_start: bool,
     #[serde(default, deserialize_with = "testing::whole_number")]
     node_limit: Option<u64>,
@@ -74,29 +74,35 @@ pub struct FlowSuite {
 
 impl FlowSuite {
     /// Whether a test file is a flow's: it names one, or lies beside one and beside no rule.
-    pub fn is_for_flow(path: &Path) -> Result<bool, Error> {
-        let outline: BTreeMap<String, serde::de::IgnoredAny> = testing::read(path).map_err(Error::input)?;
-        let is_beside = |extensions: &[&str]| !testing::subject_of(path, extensions).is_empty();
-        Ok(outline.contains_key("flow")
-            || !outline.contains_key("rule") && is_beside(&["json"]) && !is_beside(&testing::RULE_EXTENSIONS))
+    pub fn is_for_flow(files: &Files, path: &Path) -> Result<bool, Error> {
+        let outline: BTreeMap<String, serde::de::IgnoredAny> = documents::read(files, path)?;
+        let is_beside_a_flow = || !testing::subjects_beside(files, path, ["json"]).is_empty();
+        let is_beside_a_rule = || !testing::subjects_beside(files, path, RuleKind::extensions()).is_empty();
+        Ok(outline.contains_key("flow") || !outline.contains_key("rule") && is_beside_a_flow() && !is_beside_a_rule())
     }
 
     /// Reads a test file. `load` is given the path of its flow, then of those that the flow calls.
-    pub fn load(path: &Path, load: impl FnOnce(&[PathBuf]) -> Result<LoadedFlow, String>) -> Result<Self, Error> {
-        let fail = |why: String| Error::input(format!("`{}`: {why}", path.display()));
-        let mut file: File = testing::read(path).map_err(Error::input)?;
+    pub fn load(
+        files: &Files,
+        path: &Path,
+        limits: &RunLimits,
+        load: impl FnOnce(&[PathBuf]) -> Result<LoadedFlow, Error>,
+    ) -> Result<Self, Error> {
+        let fail = |why: Error| why.about(pointsman_base::files::name(path));
+        let mut file: File = documents::read(files, path)?;
         let cases = file.cases.take().unwrap_or_default();
-        testing::check_outline(path, file.version, cases.iter().map(|case| case.name.as_str()))
-            .map_err(Error::input)?;
+        testing::check_outline(path, file.version, cases.iter().map(|case| case.name.as_str()))?;
         let mut paths = file
             .flow
             .as_ref()
-            .map_or_else(|| testing::subject_of(path, &["json"]), |name| vec![path.with_file_name(name)]);
+            .map_or_else(|| testing::subjects_beside(files, path, ["json"]), |name| vec![path.with_file_name(name)]);
         paths.extend(file.flows.iter().flatten().map(|name| path.with_file_name(name)));
         let flow = load(&paths).map_err(fail)?;
         let prepare = |case: Case| {
             let name = case.name.clone();
-            file.prepare(case).map_err(|why| fail(format!("the case `{name}`: {why}")))
+            let mut prepared = file.prepare(case).map_err(|why| fail(why.about(format_args!("the case `{name}`"))))?;
+            limits.apply(&mut prepared.settings);
+            Ok::<_, Error>(prepared)
         };
         Ok(Self { cases: cases.into_iter().map(prepare).collect::<Result<_, _>>()?, flow, taken: Mutex::default() })
     }
@@ -109,7 +115,7 @@ impl FlowSuite {
     fn note_edges(&self, event: &Event) {
         let edges = event.detail["taken"].as_array().into_iter().flatten();
         let keys = edges.map(|edge| json!([event.flow, event.node, edge["node"], edge["tags"]]).to_string());
-        self.taken.lock().unwrap_or_else(PoisonError::into_inner).extend(keys);
+        lock(&self.taken).extend(keys);
     }
 }
 
@@ -142,7 +148,7 @@ impl File {
         settings.node_limit = case.node_limit.unwrap_or(settings.node_limit);
         settings.resume = case.resume.take();
         if let Some(now) = case.now.as_ref().or(self.now.as_ref()) {
-            let since = parse_instant(now).map_err(Error::input)?.duration_since(SystemTime::UNIX_EPOCH);
+            let since = parse_instant(now)?.duration_since(SystemTime::UNIX_EPOCH);
             settings.instant = since.unwrap_or_default().as_nanos() as u64;
         }
         let mut mocks = self.mocks.clone().unwrap_or_default();
@@ -168,6 +174,7 @@ impl Suite for FlowSuite {
         };
         let mut visited = Vec::new();
         let mut failed = Vec::new();
+        let mut logged = 0;
         let run = ready.with_mocks(mocks, |event| {
             let node = self.name(&event.flow, &event.node);
             match event.kind {
@@ -175,7 +182,9 @@ impl Suite for FlowSuite {
                 EventKind::Exit if event.detail["status"] == "error" => failed.push(node),
                 EventKind::Select => self.note_edges(&event),
                 EventKind::Log if event.level > Level::Info || event.detail.get("category").is_none() => {
-                    verdict.logs.push(format!("{}: {}", event.node, event.detail["msg"].as_str().unwrap_or_default()));
+                    let line = format!("{}: {}", event.node, event.detail["msg"].as_str().unwrap_or_default());
+                    logged += line.len() + size_of::<String>();
+                    verdict.logs.extend(room::need(|| logged).ok().map(|()| line));
                 }
                 _ => {}
             }
@@ -203,7 +212,7 @@ impl Suite for FlowSuite {
     }
 
     fn coverage(&self) -> Vec<String> {
-        let taken = self.taken.lock().unwrap_or_else(PoisonError::into_inner);
+        let taken = lock(&self.taken);
         let plan = self.flow.plan();
         let mut notes = Vec::new();
         for (flow, node) in plan.nodes() {

@@ -55,6 +55,6 @@ impl Failure {
         }
         let place =
             self.place.zip(source).and_then(|(place, source)| source.place(place.module, place.line, place.column));
-        Error { kind, message: self.message, place: place.map(Box::new) }
+        Error::of(kind, self.message).at(place)
     }
 }

@@ -79,6 +79,11 @@ impl<'a> Call<'a> {
         Self { coverage: true, ..self }
     }
 
+    /// The JSON that it gives as `data`.
+    pub fn given_data(&self) -> &'a str {
+        self.data
+    }
+
     pub(crate) fn nanoseconds(&self) -> Result<u64, Error> {
         let since_1970 = self.instant.duration_since(SystemTime::UNIX_EPOCH).ok();
         let nanoseconds = since_1970.and_then(|since| i64::try_from(since.as_nanos()).ok());

@@ -78,7 +78,7 @@ impl Compiler {
         let translated = rayon::ThreadPoolBuilder::new()
             .build_scoped(rayon::ThreadBuilder::run, |pool| pool.install(|| Component::from_binary(engine, bytes)))
             .map_err(|why| {
-                Error::new(ErrorKind::Unavailable, format!("no thread can be started to compile on: {why}"))
+                Error::of(ErrorKind::Unavailable, format!("no thread can be started to compile on: {why}"))
             })?;
         translated.map_err(|error| Error::component(format!("the component is refused: {error:#}")))
     }

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use pointsman_base::room::{self, Loan, Purpose};
-use pointsman_source::Mentions;
+use pointsman_contract::source::Mentions;
 use wasmtime::component::{Component, ComponentExportIndex, Instance, Linker, WasmList};
 use wasmtime::{Store, StoreContextMut};
 
@@ -37,6 +37,7 @@ pub(crate) struct Engine {
     state: ComponentExportIndex,
     restore: ComponentExportIndex,
     pristine: Vec<u8>,
+    pub(crate) is_built_in: bool,
     /// Only our own engines are known to keep no state outside their memory.
     idle: Option<Idle>,
     /// For the code and the state of one that came in a package.
@@ -88,6 +89,7 @@ impl Engine {
             restore: export(abi::IMAGE, "restore")?,
             reads: abi::export(component, abi::IMAGE, "reads").filter(|_| runtime.fast_paths),
             pristine: Vec::new(),
+            is_built_in,
             idle: (is_built_in && runtime.kept_instances > 0).then(|| Idle::new(runtime.kept_instances)),
             loan: Loan::default(),
         };
@@ -96,7 +98,7 @@ impl Engine {
         engine.pristine = state.outcome?;
         if !is_built_in {
             let bytes = engine.pristine.len() + native_bytes(component);
-            engine.loan = room::borrow(bytes, Purpose::Loaded).map_err(Error::of_host)?;
+            engine.loan = room::borrow(bytes, Purpose::Loaded)?;
         }
         Ok(engine)
     }
@@ -117,7 +119,7 @@ impl Engine {
             let compile = instance.get_typed_func::<(), (Result<(), abi::Failure>,)>(&mut *store, self.compile)?;
             compile.call(&mut *store, ())?.0.map_err(|failure| failure.into_error(Some(source)))?;
             let state = self.state(store, instance)?;
-            room::need(|| state.len().saturating_sub(self.pristine.len())).map_err(Error::of_host)?;
+            room::need(|| state.len().saturating_sub(self.pristine.len()))?;
             let image = image::difference(&self.pristine, state);
             let image = image.ok_or_else(|| Error::component("the package's engine gave a malformed state"))?;
             if source.may_be_a_module() {
@@ -285,7 +287,7 @@ impl Engine {
             }
             done
         });
-        room::spend(fuel + FUEL_PER_COMPILE).map_err(Error::of_host)?;
+        room::spend(fuel + FUEL_PER_COMPILE)?;
         evaluation.outcome
     }
 
@@ -318,7 +320,7 @@ fn lookup(mut store: StoreContextMut<'_, Guest>, path: &str) -> wasmtime::Result
         Some(Lookup::BadPath(why)) => Ok(Err(why)),
         Some(Lookup::TooCostly(why)) => {
             store.set_fuel(store.get_fuel()?.saturating_sub(REFUSED_LOOKUP_FUEL))?;
-            Err(Error::new(ErrorKind::Limit, why).into())
+            Err(Error::of(ErrorKind::Limit, why).into())
         }
         None => Ok(Err(abi::NO_CONTEXT.to_owned())),
     }

@@ -4,11 +4,10 @@ use std::sync::Arc;
 use std::time::Instant;
 
 use pointsman_base::room::{self, Loan, Purpose};
-use pointsman_base::{Setting, pace};
+use pointsman_base::{Setting, Spelling, pace};
 use wasmtime::component::{Instance, InstancePre};
 use wasmtime::{ResourceLimiter, Store, StoreContextMut, Trap, UpdateDeadline};
 
-use crate::disk::Disk;
 use crate::limits::Budget;
 use crate::runtime::{self, Runtime};
 use crate::{ContextReader, Error, ErrorKind, Evaluation, abi, slots};
@@ -18,6 +17,27 @@ const SET_UP_FUEL: u64 = 1_000_000_000;
 /// Room for the host's own frames, above and below the guest's.
 const HOST_STACK: usize = 256 << 10;
 
+/// The files that a module may import. Paths are absolute, with `/` between their parts.
+pub trait Imports: Send + Sync {
+    /// What a path leads to, through any links.
+    fn look(&self, path: &str) -> Option<FileKind>;
+
+    /// The same path without links.
+    fn real_path(&self, path: &str) -> Option<String>;
+
+    /// A file's text. An error of the kind `limit` ends the reading, and any other fails only that import.
+    fn read(&self, path: &str) -> Result<String, Error>;
+}
+
+/// What a path leads to.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum FileKind {
+    /// A regular file.
+    File,
+    /// A folder.
+    Folder,
+}
+
 /// What the host keeps for one instance.
 pub(crate) struct Guest {
     pub(crate) budget: Budget,
@@ -25,8 +45,8 @@ pub(crate) struct Guest {
     pub(crate) log: Log,
     pub(crate) program: String,
     pub(crate) context: Option<Arc<dyn ContextReader>>,
-    /// Only the reader ever has one.
-    pub(crate) disk: Option<Box<Disk>>,
+    /// Only the reader of modules is ever given files.
+    pub(crate) imports: Option<Arc<dyn Imports>>,
     pub(crate) instant: u64,
     pub(crate) random: fastrand::Rng,
     /// For the memory that it has grown by.
@@ -40,11 +60,18 @@ pub(crate) struct Log {
     unfinished: Vec<u8>,
     limit: usize,
     used: usize,
+    spelling: Spelling,
 }
 
 impl Guest {
     pub(crate) fn new(budget: Budget) -> Self {
-        let log = Log { lines: Vec::new(), unfinished: Vec::new(), limit: budget.log_bytes, used: 0 };
+        let log = Log {
+            lines: Vec::new(),
+            unfinished: Vec::new(),
+            limit: budget.log_bytes,
+            used: 0,
+            spelling: budget.spelling,
+        };
         let random = fastrand::Rng::with_seed(0);
         Self {
             budget,
@@ -52,7 +79,7 @@ impl Guest {
             log,
             program: String::new(),
             context: None,
-            disk: None,
+            imports: None,
             instant: 0,
             random,
             loan: Loan::default(),
@@ -68,7 +95,8 @@ impl Log {
         self.lines.push(line[..line.floor_char_boundary(room)].to_owned());
         if self.used > self.limit {
             let limit = bytesize::ByteSize(self.limit as u64);
-            self.lines.push(format!("(the log was cut at its limit of {limit}, {})", Setting::LogSize));
+            self.lines
+                .push(format!("(the log was cut at its limit of {limit}, {})", Setting::LogSize.name(self.spelling)));
         }
     }
 
@@ -105,7 +133,7 @@ impl ResourceLimiter for Guest {
         }
         let asked_at = Instant::now();
         let loan = room::borrow(total - self.memory, Purpose::Running(self.loan.bytes()));
-        self.loan.add(loan.map_err(Error::of_host)?);
+        self.loan.add(loan?);
         // Time spent waiting for memory is not the rule's.
         self.deadline = self.deadline.saturating_add(asked_at.elapsed().div_duration_f32(slots::TICK) as u64);
         self.memory = total;
@@ -119,7 +147,7 @@ impl ResourceLimiter for Guest {
     fn table_growing(&mut self, _: usize, desired: usize, _: Option<usize>) -> wasmtime::Result<bool> {
         if desired > runtime::TABLE_ELEMENTS {
             let message = format!("a table is larger than the limit of {} elements", runtime::TABLE_ELEMENTS);
-            return Err(Error::new(ErrorKind::Memory, message).into());
+            return Err(Error::of(ErrorKind::Memory, message).into());
         }
         Ok(true)
     }
@@ -241,25 +269,31 @@ impl Linked {
         if let Some(ours) = error.downcast_ref::<Error>() {
             return ours.clone();
         }
-        let too_deep = |limit| Error::new(ErrorKind::Stack, format!("the rule's calls nest deeper than {limit}"));
+        let too_deep = |limit| Error::of(ErrorKind::Stack, format!("the rule's calls nest deeper than {limit}"));
         let stack = bytesize::ByteSize(self.runtime.stack as u64);
         let cause = error.root_cause().to_string();
         match error.downcast_ref::<Trap>() {
             Some(Trap::OutOfFuel) => budget.out_of_fuel(),
             Some(Trap::Interrupt) => budget.out_of_time(),
-            Some(Trap::StackOverflow) => too_deep(format!("its stack limit of {stack} allows ({})", Setting::Stack)),
-            Some(Trap::MemoryOutOfBounds) if self.is_engine => {
-                too_deep(format!("the engine's stack limit of 1.0 MiB allows ({} can only lower it)", Setting::Stack))
+            Some(Trap::StackOverflow) => {
+                too_deep(format!("its stack limit of {stack} allows ({})", Setting::Stack.name(budget.spelling)))
             }
+            Some(Trap::MemoryOutOfBounds) if self.is_engine => too_deep(format!(
+                "the engine's stack limit of 1.0 MiB allows ({} can only lower it)",
+                Setting::Stack.name(budget.spelling)
+            )),
             _ if cause.contains("hostcall") => {
                 let limit = bytesize::ByteSize(budget.memory.amount);
-                Error::new(
+                Error::of(
                     ErrorKind::Limit,
-                    format!("the rule hands over more than its memory limit of {limit} ({})", Setting::Memory),
+                    format!(
+                        "the rule hands over more than its memory limit of {limit} ({})",
+                        Setting::Memory.name(budget.spelling)
+                    ),
                 )
             }
             _ if cause.contains("resource limit exceeded") => Error::component(cause),
-            _ => Error::new(ErrorKind::Trap, format!("the rule trapped: {}", cause.trim_start_matches("wasm trap: "))),
+            _ => Error::of(ErrorKind::Trap, format!("the rule trapped: {}", cause.trim_start_matches("wasm trap: "))),
         }
     }
 }

@@ -1,13 +1,11 @@
 use std::time::Duration;
 
 use bytesize::ByteSize;
-use pointsman_base::{Setting, json};
-use pointsman_source::ModuleKind;
-use pointsman_tables::is_named_like_a_table;
+use pointsman_base::files::SizeLimit;
+use pointsman_base::{Setting, Spelling, json};
 use serde::de::IgnoredAny;
 use serde::{Deserialize, Serialize};
 
-use crate::source::Module;
 use crate::{Error, ErrorKind, Language, Source};
 
 const KIB: usize = 1024;
@@ -45,6 +43,9 @@ pub struct Limits {
     pub value: usize,
     /// One evaluation's log; the rest is cut.
     pub logs: usize,
+    /// How a message about a limit spells the setting that changes it.
+    #[serde(skip)]
+    pub spelling: Spelling,
 }
 
 impl Default for Limits {
@@ -64,6 +65,7 @@ impl Default for Limits {
             tag_size: 256,
             value: 16 * MIB,
             logs: 64 * KIB,
+            spelling: Spelling::default(),
         }
     }
 }
@@ -101,9 +103,9 @@ impl Allowance {
         }
     }
 
-    fn exceeded(self, kind: ErrorKind, what: String, setting: Setting) -> Error {
+    fn exceeded(self, kind: ErrorKind, what: String, setting: &str) -> Error {
         let origin = if self.lowered { ", as lowered by the rule's package, flow or test" } else { "" };
-        Error::new(kind, format!("{what} ({setting}{origin})"))
+        Error::of(kind, format!("{what} ({setting}{origin})"))
     }
 }
 
@@ -113,6 +115,7 @@ pub(crate) struct Budget {
     pub(crate) memory: Allowance,
     pub(crate) timeout_ms: Allowance,
     pub(crate) log_bytes: usize,
+    pub(crate) spelling: Spelling,
 }
 
 impl Budget {
@@ -124,12 +127,12 @@ impl Budget {
 
     pub(crate) fn out_of_fuel(&self) -> Error {
         let what = format!("the rule used up its fuel limit of {}", self.fuel.amount);
-        self.fuel.exceeded(ErrorKind::Fuel, what, Setting::Fuel)
+        self.fuel.exceeded(ErrorKind::Fuel, what, Setting::Fuel.name(self.spelling))
     }
 
     pub(crate) fn out_of_memory(&self) -> Error {
         let what = format!("the rule needs more than its memory limit of {}", ByteSize(self.memory.amount));
-        self.memory.exceeded(ErrorKind::Memory, what, Setting::Memory)
+        self.memory.exceeded(ErrorKind::Memory, what, Setting::Memory.name(self.spelling))
     }
 
     pub(crate) fn out_of_time(&self) -> Error {
@@ -137,18 +140,46 @@ impl Budget {
         self.timeout_ms.exceeded(
             ErrorKind::Timeout,
             format!("the rule ran past its timeout of {limit}"),
-            Setting::Timeout,
+            Setting::Timeout.name(self.spelling),
         )
     }
 }
 
 impl Limits {
+    /// What messages under these limits call a setting.
+    pub fn name_of(&self, setting: Setting) -> &'static str {
+        setting.name(self.spelling)
+    }
+
+    fn on(&self, bytes: usize, setting: Setting) -> SizeLimit {
+        SizeLimit { bytes, setting: Some(self.name_of(setting)) }
+    }
+
+    /// The limit on a scope, and on data.
+    pub fn on_input(&self) -> SizeLimit {
+        self.on(self.input, Setting::InputSize)
+    }
+
+    /// The limit on one file of source.
+    pub fn on_source(&self) -> SizeLimit {
+        self.on(self.source, Setting::SourceSize)
+    }
+
+    /// The limit on all the files of one rule, and on a table's file.
+    pub fn on_project(&self) -> SizeLimit {
+        self.on(self.project, Setting::ProjectSize)
+    }
+
+    /// The limit on a package.
+    pub fn on_component(&self) -> SizeLimit {
+        self.on(self.component, Setting::ComponentSize)
+    }
     /// Whether the limit on the stack is one that a rule can start under, and that a thread can be given.
     pub fn check_stack(&self) -> Result<(), Error> {
         if (64 * KIB..=256 * MIB).contains(&self.stack) {
             return Ok(());
         }
-        Err(Error::input(format!("{} must lie between 64KiB and 256MiB", Setting::Stack)))
+        Err(Error::input(format!("{} must lie between 64KiB and 256MiB", self.name_of(Setting::Stack))))
     }
 
     pub(crate) fn budget(&self, input_bytes: usize) -> Budget {
@@ -159,6 +190,7 @@ impl Limits {
             memory: Allowance::of(self.memory.map_or(64 * MIB as u64 + 16 * bytes, |memory| memory as u64)),
             timeout_ms: Allowance::of(timeout_ms.unwrap_or(2_000 + 1_000 * bytes / MIB as u64)),
             log_bytes: self.logs,
+            spelling: self.spelling,
         }
     }
 
@@ -186,6 +218,7 @@ impl Limits {
             memory: larger(roomy.memory, own.memory),
             timeout_ms: larger(roomy.timeout_ms, own.timeout_ms),
             log_bytes: self.logs,
+            spelling: self.spelling,
         }
     }
 
@@ -193,45 +226,30 @@ impl Limits {
     pub(crate) fn check_image(&self, source: &Source, bytes: usize) -> Result<(), Error> {
         let least = if source.is_linked() { 16 * MIB } else { MIB };
         let limit = (least + 24 * source.size()).max(self.memory.unwrap_or(0));
-        let sized = check_size("what the rule's top level leaves in memory", bytes, limit, Setting::Memory);
-        sized.map_err(|error| Error { kind: ErrorKind::Memory, ..error })
-    }
-
-    pub(crate) fn check_source(&self, source: &Source) -> Result<(), Error> {
-        if source.project.is_none() && !source.is_linked() {
-            return check_size("the source", source.size(), self.source, Setting::SourceSize);
-        }
-        let is_table = source.modules.first().is_some_and(|first| is_named_like_a_table(first.name.as_ref()));
-        let what = if is_table { "the rule that is made of the table" } else { "the project" };
-        check_size(what, source.size(), self.project, Setting::ProjectSize)?;
-        self.check_depth("the project's data", source.data())?;
-        // What was made of a table's file is held only to the limit on the whole.
-        let is_json = |module: &&Module| module.linked.as_ref().is_some_and(|linked| linked.kind == ModuleKind::Json);
-        source.modules.iter().filter(|module| !(is_table && is_json(module))).try_for_each(|module| {
-            check_size(&format!("`{}`", module.name), module.written().len(), self.source, Setting::SourceSize)
-        })
-    }
-
-    /// Whether a `.wasm` file is small enough.
-    pub fn check_component(&self, bytes: &[u8]) -> Result<(), Error> {
-        check_size("the component", bytes.len(), self.component, Setting::ComponentSize)
+        let sized = self.on(limit, Setting::Memory).check("what the rule's top level leaves in memory", bytes);
+        sized.map_err(|error| error.with_kind(ErrorKind::Memory))
     }
 
     /// Whether a text can be a scope or data. Every call checks this; `what` names the text in the error.
     pub fn check_input(&self, what: &str, json: &str) -> Result<(), Error> {
-        check_size(what, json.len(), self.input, Setting::InputSize)?;
+        self.on_input().check(what, json.len())?;
         self.check_json(what, json, ErrorKind::Input)
     }
 
     pub(crate) fn check_value(&self, json: &str) -> Result<(), Error> {
-        check_size("the value", json.len(), self.value, Setting::ValueSize)?;
+        self.on(self.value, Setting::ValueSize).check("the value", json.len())?;
         self.check_json("the value", json, ErrorKind::Result)
     }
 
-    fn check_depth(&self, what: &str, json: &str) -> Result<(), Error> {
+    /// Fails if a JSON text nests too deeply. `what` names the text in the error.
+    pub fn check_depth(&self, what: &str, json: &str) -> Result<(), Error> {
         if json::nests_deeper_than(self.depth, json) {
-            let message = format!("{what} nests deeper than the limit of {} levels ({})", self.depth, Setting::Depth);
-            return Err(Error::new(ErrorKind::Limit, message));
+            let message = format!(
+                "{what} nests deeper than the limit of {} levels ({})",
+                self.depth,
+                self.name_of(Setting::Depth)
+            );
+            return Err(Error::of(ErrorKind::Limit, message));
         }
         Ok(())
     }
@@ -239,24 +257,19 @@ impl Limits {
     fn check_json(&self, what: &str, json: &str, malformed: ErrorKind) -> Result<(), Error> {
         self.check_depth(what, json)?;
         let parsed = serde_json::from_str::<IgnoredAny>(json);
-        parsed.map(drop).map_err(|error| Error::new(malformed, format!("{what} is not JSON: {error}")))
+        parsed.map(drop).map_err(|error| Error::of(malformed, format!("{what} is not JSON: {error}")))
     }
 
     pub(crate) fn check_tags(&self, tags: &[String]) -> Result<(), Error> {
         if tags.len() > self.tags {
-            let message =
-                format!("the rule returned {} tags, over the limit of {} ({})", tags.len(), self.tags, Setting::Tags);
-            return Err(Error::new(ErrorKind::Limit, message));
+            let message = format!(
+                "the rule returned {} tags, over the limit of {} ({})",
+                tags.len(),
+                self.tags,
+                self.name_of(Setting::Tags)
+            );
+            return Err(Error::of(ErrorKind::Limit, message));
         }
-        tags.iter().try_for_each(|tag| check_size("a tag", tag.len(), self.tag_size, Setting::TagSize))
+        tags.iter().try_for_each(|tag| self.on(self.tag_size, Setting::TagSize).check("a tag", tag.len()))
     }
-}
-
-pub(crate) fn check_size(what: &str, size: usize, limit: usize, setting: Setting) -> Result<(), Error> {
-    if size <= limit { Ok(()) } else { Err(too_large(what, limit, setting)) }
-}
-
-pub(crate) fn too_large(what: &str, limit: usize, setting: Setting) -> Error {
-    let limit = ByteSize(limit as u64);
-    Error::new(ErrorKind::Limit, format!("{what} is larger than the limit of {limit} ({setting})"))
 }

@@ -1,6 +1,6 @@
 use std::borrow::Cow;
 
-use pointsman_fields::Field;
+use pointsman_contract::fields::Field;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
@@ -46,7 +46,7 @@ impl Manifest {
 
     pub(crate) fn read(json: &[u8]) -> Result<Self, Error> {
         let malformed = |why: String| Error::component(format!("the package's manifest is malformed: {why}"));
-        pointsman_base::json::make_room_for(json).map_err(Error::of_host)?;
+        pointsman_base::json::make_room_for(json)?;
         let manifest: Value = serde_json::from_slice(json).map_err(|error| malformed(error.to_string()))?;
         pointsman_base::json::check_exact(&String::from_utf8_lossy(json))
             .map_err(|why| Error::component(format!("in the package's manifest, {why}")))?;
@@ -81,7 +81,7 @@ impl Manifest {
 
     /// The JSON that its rule gets as `data` when a call gives this.
     pub fn data_for<'a>(&self, given: &'a str) -> Result<Cow<'a, str>, Error> {
-        pointsman_fields::apply(&self.fields, given).map_err(|why| Error::input(why.to_string()))
+        pointsman_contract::fields::apply(&self.fields, given).map_err(|why| Error::input(why.to_string()))
     }
 
     /// Not a part of `check`, as a package that has such a default must still open.
@@ -94,7 +94,7 @@ impl Manifest {
         let Some(declared) = &self.tags else { return Ok(()) };
         tags.iter().find(|tag| !declared.contains(tag)).map_or(Ok(()), |tag| {
             let message = format!("the rule returned `{tag}`, but declares only `{}`", declared.join("`, `"));
-            Err(Error::new(ErrorKind::Result, message))
+            Err(Error::of(ErrorKind::Result, message))
         })
     }
 }

@@ -3,7 +3,7 @@ use std::sync::Arc;
 
 use crate::{Limits, PublicKey, cache};
 
-/// How a [`Sandbox`](crate::Sandbox) is set up.
+/// How a sandbox is set up.
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct Options {
@@ -21,11 +21,9 @@ pub struct Options {
     pub on_compile: fn(&str),
     /// Off, every call gets a new instance and its whole scope. The answers are the same.
     pub fast_paths: bool,
-    /// Is given any component but our own engines, and has another process call [`precompile`](crate::Sandbox::precompile)
-    /// on it with the same cache. Compiling then cannot stall or exhaust this one.
+    /// If this is set, it is given each component that is not one of our engines. It must have another process call
+    /// `Sandbox::precompile` on that with the same cache, so that compiling cannot stall or exhaust this process.
     pub compile_apart: Option<CompileApart>,
-    /// Whether it loads what an earlier release accepted, and this one refuses in a new rule.
-    pub(crate) takes_stored_rules: bool,
 }
 
 pub(crate) type CompileApart = Arc<dyn Fn(&[u8]) -> Result<(), String> + Send + Sync>;
@@ -49,7 +47,6 @@ impl Default for Options {
             on_compile: |_| {},
             fast_paths: true,
             compile_apart: None,
-            takes_stored_rules: false,
         }
     }
 }

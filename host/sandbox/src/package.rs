@@ -1,6 +1,8 @@
 //! A `.wasm` rule as a file: code, then optionally a manifest, then optionally a signature over both.
 
-use pointsman_base::{Setting, files};
+use std::ops::Range;
+
+use pointsman_base::{Setting, Spelling};
 use sha2::{Digest, Sha256};
 use wasm_encoder::{ComponentSection, CustomSection};
 use wasmparser::{BinaryReader, ComponentImportSectionReader, Parser};
@@ -39,11 +41,6 @@ pub(crate) fn with_manifest(mut code: Vec<u8>, manifest: &Manifest) -> Result<Ve
 }
 
 impl<'a> Package<'a> {
-    /// Whether a file is named like a package.
-    pub fn has_extension(path: &std::path::Path) -> bool {
-        files::has_extension(path, &["wasm"])
-    }
-
     /// Reads the outline of a component.
     pub fn read(bytes: &'a [u8]) -> Result<Self, Error> {
         if Parser::is_core_wasm(bytes) {
@@ -127,7 +124,7 @@ impl<'a> Package<'a> {
     }
 
     /// Whether one of these keys signed it. With no keys, any package passes.
-    pub fn check_trust(&self, keys: &[PublicKey]) -> Result<(), Error> {
+    pub fn check_trust(&self, keys: &[PublicKey], spelling: Spelling) -> Result<(), Error> {
         if keys.is_empty() {
             return Ok(());
         }
@@ -135,11 +132,11 @@ impl<'a> Package<'a> {
             Some(key) if keys.contains(&key) => Ok(()),
             Some(key) => Err(Error::component(format!(
                 "the package is signed by `{key}`, which is not trusted ({})",
-                Setting::TrustedKeys
+                Setting::TrustedKeys.name(spelling)
             ))),
             None => Err(Error::component(format!(
                 "the package is unsigned, and only trusted keys may run rules ({})",
-                Setting::TrustedKeys
+                Setting::TrustedKeys.name(spelling)
             ))),
         }
     }
@@ -149,6 +146,14 @@ impl<'a> Package<'a> {
     pub fn source(&self) -> Option<Source> {
         let (engine, source) = wrapper::unwrap(self.code())?;
         (is_built_in(engine, source.language()) || is_earlier(engine, source.language())).then_some(source)
+    }
+
+    /// Where among its bytes the engine lies, if that is the engine of this release or an earlier one.
+    pub fn engine_range(&self) -> Option<Range<usize>> {
+        let (engine, source) = wrapper::unwrap(self.code())?;
+        let start = engine.as_ptr().addr() - self.bytes.as_ptr().addr();
+        (is_built_in(engine, source.language()) || is_earlier(engine, source.language()))
+            .then_some(start..start + engine.len())
     }
 
     /// Whether it has an earlier release's engine. It still runs, with that release's answers and faults.

@@ -3,7 +3,7 @@
 
 use std::collections::BTreeMap;
 
-use pointsman_shape::Shape;
+use pointsman_contract::shape::Shape;
 
 use crate::skim;
 

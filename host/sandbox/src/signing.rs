@@ -8,14 +8,15 @@ use ed25519_dalek::pkcs8::spki::der::pem::LineEnding;
 use ed25519_dalek::pkcs8::{DecodePrivateKey, DecodePublicKey, EncodePrivateKey, EncodePublicKey, KeypairBytes};
 use ed25519_dalek::{Signature, Signer, SigningKey, VerifyingKey};
 use pointsman_base::files;
+use sha2::{Digest, Sha256};
 
 use crate::Error;
 
 const PREFIX: &str = "ed25519:";
 /// These keep a signature on one kind of thing from meaning anything elsewhere.
 pub(crate) const FOR_PACKAGE: &[u8] = b"pointsman package 1\0";
-pub(crate) const FOR_FLOW: &[u8] = b"pointsman flow 1\0";
-pub(crate) const FOR_FLOWS_VERSION: &[u8] = b"pointsman flow 2\0";
+const FOR_FLOW: &[u8] = b"pointsman flow 1\0";
+const FOR_FLOWS_VERSION: &[u8] = b"pointsman flow 2\0";
 const FORMAT: u8 = 1;
 
 /// Signs packages and flows.
@@ -26,7 +27,11 @@ pub struct SecretKey(SigningKey);
 pub struct PublicKey(VerifyingKey);
 
 fn pem(text: &str) -> &str {
-    text.trim_start_matches('\u{feff}').trim()
+    files::without_mark(text).trim()
+}
+
+fn digest_with(version: &str, stored: &[u8]) -> Vec<u8> {
+    [&Sha256::digest(stored), version.as_bytes()].concat()
 }
 
 impl SecretKey {
@@ -55,6 +60,11 @@ impl SecretKey {
         PublicKey(self.0.verifying_key())
     }
 
+    /// Signs one version of a flow, as a registry stores it.
+    pub fn sign_flow(&self, version: &str, stored: &[u8]) -> Vec<u8> {
+        self.sign(FOR_FLOWS_VERSION, &digest_with(version, stored))
+    }
+
     /// A signature section: the format, the public key, then the signature.
     pub(crate) fn sign(&self, purpose: &[u8], digest: &[u8]) -> Vec<u8> {
         let signature = self.0.sign(&[purpose, digest].concat());
@@ -68,13 +78,23 @@ impl PublicKey {
         if key_or_path.starts_with(PREFIX) || key_or_path.contains("-----BEGIN") {
             return key_or_path.parse();
         }
-        let text = files::read(key_or_path.as_ref()).map_err(|why| Error::input(why.message))?;
+        let text = files::read(key_or_path.as_ref())?;
         text.parse().map_err(|why| Error::input(format!("`{key_or_path}`: {why}")))
     }
 
     /// Writes SPKI PEM.
     pub fn to_pem(&self) -> Result<String, Error> {
         self.0.to_public_key_pem(LineEnding::LF).map_err(|error| Error::input(error.to_string()))
+    }
+
+    /// Who made a signature on this version of a flow, if the signature holds.
+    pub fn that_signed_flow(signature: &[u8], version: &str, stored: &[u8]) -> Option<Self> {
+        Self::that_signed(signature, FOR_FLOWS_VERSION, &digest_with(version, stored))
+    }
+
+    /// Who made a signature of release e5767cc on a flow. Such a signature says nothing of the version.
+    pub fn that_signed_flow_earlier(signature: &[u8], stored: &[u8]) -> Option<Self> {
+        Self::that_signed(signature, FOR_FLOW, &Sha256::digest(stored))
     }
 
     /// Who made a signature section, if it holds for the digest.

@@ -86,7 +86,7 @@ impl Slots {
     pub(crate) fn take(&self) -> Result<Slot<'_>, Error> {
         let mut state = self.lock();
         if !state.ticker.as_ref().is_some_and(|(process, _)| process.is_current()) {
-            let failed = |why| Error::new(ErrorKind::Unavailable, format!("the timeout thread cannot start: {why}"));
+            let failed = |why| Error::of(ErrorKind::Unavailable, format!("the timeout thread cannot start: {why}"));
             state.ticker = Some(self.start_ticker().map_err(failed)?);
         }
         while self.pulse.taken.load(SeqCst) == self.capacity {

@@ -1,11 +1,12 @@
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
-use pointsman_base::files::has_extension;
-use pointsman_shape::Shape;
-use pointsman_source::{Linked, line_and_column};
+use pointsman_base::{Setting, Spelling, files};
+use pointsman_contract::fields::{Field, FieldType};
+use pointsman_contract::shape::Shape;
+use pointsman_contract::source::{Linked, line_and_column};
 use serde::{Deserialize, Serialize};
 
-use crate::{Error, Field, FieldType, Place};
+use crate::{Error, Place};
 
 /// What a rule is written in.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, Serialize, Deserialize)]
@@ -25,16 +26,6 @@ impl Language {
         match name {
             "js" => Some(Self::JavaScript),
             "opa" | "rego" => Some(Self::Rego),
-            _ => None,
-        }
-    }
-
-    /// By a file's extension: `.js`, `.mjs`, `.ts`, `.mts` or `.rego`. A `.d.ts` file holds only types, so it is no rule.
-    pub fn of_path(path: &Path) -> Option<Self> {
-        match path.extension()?.to_ascii_lowercase().to_str()? {
-            "ts" | "mts" if has_extension(path.file_stem()?.as_ref(), &["d"]) => None,
-            "js" | "mjs" | "ts" | "mts" => Some(Self::JavaScript),
-            "rego" => Some(Self::Rego),
             _ => None,
         }
     }
@@ -67,16 +58,16 @@ pub struct Source {
     pub(crate) project: Option<Project>,
     /// Whether the engine is to run the modules' own tests.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
-    pub(crate) tests: bool,
+    tests: bool,
     /// What each scope must fit.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub(crate) scope: Option<Box<Shape>>,
     /// Whether JavaScript's modules are to note the lines that they reach.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
-    pub(crate) coverage: bool,
+    coverage: bool,
     /// The first of its files that was read from outside its project.
     #[serde(skip)]
-    pub(crate) outsider: Option<PathBuf>,
+    outsider: Option<PathBuf>,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, Serialize, Deserialize)]
@@ -95,40 +86,52 @@ enum Format {
 
 /// What a folder or bundle has besides its modules.
 #[derive(Debug, Clone, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
-pub(crate) struct Project {
+pub struct Project {
     /// Its data files, as one JSON object.
     #[serde(skip_serializing_if = "Option::is_none")]
-    pub(crate) data: Option<String>,
+    pub data: Option<String>,
+    /// The files that could not be read as data.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
-    pub(crate) unusable: Vec<UnusableData>,
+    pub unusable: Vec<UnusableData>,
 }
 
 /// A file that may or may not be meant as data, and cannot be read as such. Reading its path is an error.
 #[derive(Debug, Clone, PartialEq, Eq, Hash, Serialize, Deserialize)]
-pub(crate) struct UnusableData {
-    pub(crate) path: Vec<String>,
-    pub(crate) why: String,
+pub struct UnusableData {
+    /// The path below `data` that the file would have filled.
+    pub path: Vec<String>,
+    /// The message for a rule that reads that path.
+    pub why: String,
 }
 
+/// One file of a rule's source.
 #[derive(Debug, Clone, PartialEq, Eq, Hash, Serialize, Deserialize)]
-pub(crate) struct Module {
-    pub(crate) name: String,
-    pub(crate) source: String,
+pub struct Module {
+    /// What messages call it.
+    pub name: String,
+    /// The text that runs.
+    pub source: String,
     /// Whether it is in Rego's older syntax, if anything has said so.
     #[serde(skip_serializing_if = "Option::is_none")]
-    pub(crate) v0: Option<bool>,
-    /// For JavaScript whose imports have been followed.
+    pub v0: Option<bool>,
+    /// Where its imports lead, if it is JavaScript whose imports have been followed.
     #[serde(skip_serializing_if = "Option::is_none")]
-    pub(crate) linked: Option<Box<Linked>>,
+    pub linked: Option<Box<Linked>>,
 }
 
 impl Module {
-    pub(crate) fn new(name: &str, text: &str) -> Self {
-        Self { name: name.to_owned(), source: normalized(text), v0: None, linked: None }
+    /// A module with this text. However its file was saved, the module and any package of it are the same.
+    pub fn new(name: &str, text: &str) -> Self {
+        Self { name: name.to_owned(), source: Self::normalized(text), v0: None, linked: None }
+    }
+
+    /// The text without a byte-order mark, and with Unix line endings.
+    pub fn normalized(text: &str) -> String {
+        files::without_mark(text).replace("\r\n", "\n")
     }
 
     /// Its text as its author wrote it.
-    pub(crate) fn written(&self) -> &str {
+    pub fn written(&self) -> &str {
         self.origin(0).0
     }
 
@@ -137,23 +140,7 @@ impl Module {
     }
 }
 
-/// However a file was saved, the rule and its package are the same.
-pub(crate) fn normalized(text: &str) -> String {
-    text.trim_start_matches('\u{feff}').replace("\r\n", "\n")
-}
-
-/// False only for a script. It spares those the reader, which takes seconds to compile on its first use.
-pub fn may_be_a_module(name: &str, text: &str) -> bool {
-    let is_statement = |(at, word): (usize, &str)| {
-        let before = text[..at].trim_end_matches([' ', '\t']);
-        (before.is_empty() || before.ends_with(['\n', ';', '}', '/']))
-            && text[at + word.len()..].starts_with(|next: char| next.is_whitespace() || "{*\"'".contains(next))
-    };
-    has_extension(Path::new(name), &["ts", "mts", "mjs"])
-        || ["import", "export"].iter().any(|word| text.match_indices(word).any(is_statement))
-}
-
-/// With its last separator.
+/// The folder in a module's name, with its last separator.
 pub(crate) fn folder_of(name: &str) -> &str {
     &name[..name.rfind(['/', '\\']).map_or(0, |at| at + 1)]
 }
@@ -165,7 +152,8 @@ impl Source {
         Self { format, project: None, ..Self::of_project(vec![Module::new(name, text)], Project::default()) }
     }
 
-    pub(crate) fn of_project(modules: Vec<Module>, project: Project) -> Self {
+    /// The Rego modules and the data of a folder or a bundle.
+    pub fn of_project(modules: Vec<Module>, project: Project) -> Self {
         Self {
             format: Format::Rego2,
             modules,
@@ -181,11 +169,14 @@ impl Source {
         }
     }
 
-    pub(crate) fn of_linked(modules: Vec<Module>) -> Self {
+    /// JavaScript modules whose imports lead to each other. The first is the rule.
+    pub fn of_linked(modules: Vec<Module>) -> Self {
         Self { format: Format::JavaScript2, project: None, ..Self::of_project(modules, Project::default()) }
     }
 
-    pub(crate) fn with_scope(mut self, shape: Option<Shape>) -> Self {
+    /// The same rule, for scopes of this shape only.
+    #[must_use]
+    pub fn with_scope(mut self, shape: Option<Shape>) -> Self {
         self.format = if self.language() == Language::Rego { Format::Rego2 } else { Format::JavaScript2 };
         self.scope = shape.map(Box::new);
         self
@@ -249,7 +240,7 @@ impl Source {
     #[must_use]
     pub fn without_folders(mut self) -> Self {
         let folder = |name: &str| folder_of(name).to_owned();
-        let is_one_whole = self.project.is_some() || self.is_linked();
+        let is_one_whole = self.is_project();
         let mut shared = self.modules.first().map(|first| folder(&first.name)).unwrap_or_default();
         while !self.modules.iter().all(|module| module.name.starts_with(&shared)) {
             shared = folder(&shared[..shared.len() - 1]);
@@ -274,35 +265,93 @@ impl Source {
         self.modules.iter().map(|module| (module.name.as_str(), module.source.as_str()))
     }
 
-    pub(crate) fn names_no_result(&self) -> bool {
-        self.language() == Language::Rego && self.result.is_none()
+    /// Its modules, with all that is known of each.
+    pub fn parts(&self) -> &[Module] {
+        &self.modules
     }
 
-    pub(crate) fn is_linked(&self) -> bool {
+    /// What each scope must fit, if the rule was given a schema.
+    pub fn shape(&self) -> Option<&Shape> {
+        self.scope.as_deref()
+    }
+
+    /// The same modules, made to list and run their own tests in place of deciding.
+    #[must_use]
+    pub fn for_tests(self) -> Self {
+        Self { tests: true, ..self }
+    }
+
+    /// The same modules, made to note the lines that they reach. The engine then applies these fields too.
+    #[must_use]
+    pub fn for_coverage(mut self, fields: &[Field]) -> Self {
+        self.fields.extend_from_slice(fields);
+        Self { coverage: true, ..self }
+    }
+
+    /// Notes a file of it that was read from outside its project.
+    #[must_use]
+    pub fn with_outsider(self, outsider: Option<PathBuf>) -> Self {
+        Self { outsider, ..self }
+    }
+
+    /// Fails if it has a file from outside its project. That may be a secret, and must not leave the machine.
+    pub fn check_within_project(&self, spelling: Spelling) -> Result<(), Error> {
+        let Some(file) = &self.outsider else { return Ok(()) };
+        Err(Error::input(format!(
+            "the rule would take `{}` with it, which lies outside its project; if it is meant to, allow that folder ({})",
+            file.display(),
+            Setting::ReadableFolders.name(spelling)
+        )))
+    }
+
+    /// The Rego rule that it names as its result, if it names one.
+    pub fn named_result(&self) -> Option<&str> {
+        self.result.as_deref()
+    }
+
+    /// Whether it is JavaScript whose imports have been followed.
+    pub fn is_linked(&self) -> bool {
         self.modules.first().is_some_and(|first| first.linked.is_some())
     }
 
-    pub(crate) fn may_be_a_module(&self) -> bool {
-        let is_like_one = |first: &Module| may_be_a_module(&first.name, &first.source);
+    /// Whether it was read as a Rego folder or bundle, or as modules with their imports.
+    pub fn is_project(&self) -> bool {
+        self.project.is_some() || self.is_linked()
+    }
+
+    /// Whether it is JavaScript that may have `import` or `export`. A plain script is spared the reader of modules,
+    /// which takes seconds to compile on its first use.
+    pub fn may_be_a_module(&self) -> bool {
+        let is_like_one = |Module { name, source: text, .. }: &Module| {
+            let is_statement = |(at, word): (usize, &str)| {
+                let before = text[..at].trim_end_matches([' ', '\t']);
+                (before.is_empty() || before.ends_with(['\n', ';', '}', '/']))
+                    && text[at + word.len()..].starts_with(|next: char| next.is_whitespace() || "{*\"'".contains(next))
+            };
+            files::has_extension(name.as_ref(), &["ts", "mts", "mjs"])
+                || ["import", "export"].iter().any(|word| text.match_indices(word).any(is_statement))
+        };
         self.language() == Language::JavaScript && (self.is_linked() || self.modules.first().is_some_and(is_like_one))
     }
 
-    pub(crate) fn size(&self) -> usize {
+    /// The bytes of its modules and its data.
+    pub fn size(&self) -> usize {
         let size = |module: &Module| module.source.len().max(module.written().len());
         self.modules.iter().map(size).sum::<usize>() + self.data().len()
     }
 
     /// Its data files as JSON, or nothing.
-    pub(crate) fn data(&self) -> &str {
+    pub fn data(&self) -> &str {
         self.project.as_ref().and_then(|project| project.data.as_deref()).unwrap_or_default()
     }
 
-    pub(crate) fn to_json(&self) -> Result<String, Error> {
+    /// The JSON that an engine reads, and that a registry or a record stores.
+    pub fn to_json(&self) -> Result<String, Error> {
         serde_json::to_string(self).map_err(|error| Error::input(error.to_string()))
     }
 
     /// Where the author wrote what lies at this offset of a module's text.
-    pub(crate) fn place_at(&self, module: usize, offset: usize) -> Option<Place> {
+    pub fn place_at(&self, module: usize, offset: usize) -> Option<Place> {
         let (written, offset) = self.modules.get(module)?.origin(offset);
         let (line, column) = line_and_column(written, offset);
         self.place(u32::try_from(module).ok()?, line, column)
@@ -312,7 +361,7 @@ impl Source {
         let module = self.modules.get(module as usize)?;
         let line = line as usize;
         let column = column as usize;
-        let excerpt = module.written().lines().nth(line.checked_sub(1)?).unwrap_or_default().to_owned();
-        Some(Place { file: module.name.clone(), line, column, excerpt })
+        let excerpt = module.written().lines().nth(line.checked_sub(1)?).unwrap_or_default();
+        Some(Place::in_source(&module.name, line, column, excerpt))
     }
 }

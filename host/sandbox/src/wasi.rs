@@ -71,7 +71,7 @@ fn answer(store: Caller, function: (&str, &str), arguments: &[Val]) -> wasmtime:
         ((_, "get-random-bytes" | "get-insecure-random-bytes"), [Val::U64(count)]) => {
             if *count > LARGEST_TRANSFER {
                 let message = format!("the rule asks for more than {LARGEST_TRANSFER} random bytes at once");
-                return Err(Error::new(ErrorKind::Limit, message).into());
+                return Err(Error::of(ErrorKind::Limit, message).into());
             }
             let bytes = (0..*count).map(|_| Val::U8(guest.random.u8(..))).collect();
             guest::charge(store, FUEL_PER_BYTE * count)?;
@@ -90,13 +90,13 @@ fn answer(store: Caller, function: (&str, &str), arguments: &[Val]) -> wasmtime:
         (("wasi:io/poll", "poll"), [Val::List(pollables)]) => {
             Val::List((0..).zip(pollables).map(|(index, _)| Val::U32(index)).collect())
         }
-        (("wasi:cli/exit", _), _) => return Err(Error::new(ErrorKind::Trap, "the rule called `exit`").into()),
+        (("wasi:cli/exit", _), _) => return Err(Error::of(ErrorKind::Trap, "the rule called `exit`").into()),
         _ => return Ok(None),
     }))
 }
 
 fn empty(store: Caller, kind: &Type) -> wasmtime::Result<Val> {
-    let unavailable = || Error::new(ErrorKind::Trap, "the rule called a WASI function that has no answer here");
+    let unavailable = || Error::of(ErrorKind::Trap, "the rule called a WASI function that has no answer here");
     Ok(match kind {
         Type::Bool => Val::Bool(false),
         Type::U32 => Val::U32(0),

@@ -2,48 +2,46 @@
 //!
 //! Hosts keep no state that matters. Queue groups share the load, and JetStream holds the rest.
 //!
-//! A request comes in by one of the `doors`, which calls one of the `operations`. Those see what the `tenants` allow,
-//! find rules and flows in the `library`, drive `runs` on the `cores`, and hand `durable` ones to the store, which the
-//! `keeper` looks after. All that this holds and stores is on its tenant's `account`.
+//! | Folder | Its job |
+//! |---|---|
+//! | `host` | starting and draining, the configuration, and the connections to NATS |
+//! | `doors` | reading a request from NATS or HTTP, and writing the answer |
+//! | `operations` | all that a client can ask for, whichever door it came by |
+//! | `tenants` | whose a name is, and what the operator allows each tenant |
+//! | `account` | the memory and the storage that each tenant uses |
+//! | `cores` | sharing the machine's cores among tenants |
+//! | `registry` | the versions and releases that are stored, with their authors' files |
+//! | `artifacts` | the bytes of rules and flows, by their digests |
+//! | `catalog` | what each name stands for right now, loaded and ready |
+//! | `driver` | taking one run through its steps on this host |
+//! | `durable` | queueing, resuming and finishing the runs that outlive a host |
+//! | `after_calls` | what follows an evaluation: charging, shadows and records |
+//! | `backend` | talking to Inflowenger's backend |
+//! | `jetstream` | the streams, and the calls that reach them |
+//! | `monitoring` | metrics and alarms |
 //!
 //! Programs use the crate `pointsman`. What that one does not export from here may change in any release.
 
 mod account;
-mod alarms;
+mod after_calls;
 mod artifacts;
 mod backend;
-mod blocking;
-mod bundles;
-mod bus;
-mod census;
-mod chores;
-mod config;
-mod connecting;
+mod catalog;
 mod cores;
 mod doors;
+mod driver;
 mod durable;
 mod host;
 mod jetstream;
-mod keeper;
-mod library;
-mod lock;
-mod metering;
-mod metrics;
+mod monitoring;
 mod operations;
-mod recording;
 pub mod registry;
-mod running;
-mod runs;
-mod shared;
-mod shares;
 mod tenants;
-mod unpacked;
-mod usage;
 
 pub use account::{data_addresses, fit_allocator_to_limits};
-pub use config::{Config, FlowReader, room_to_compile};
 pub use doors::{issue_token, new_secret};
 pub use durable::{ListedRun, RunPage, RunQuery, RunStatus, list_stored_runs};
 pub use host::Host;
-pub use registry::Publisher;
-pub use runs::Awaited;
+pub use host::config::{Config, room_to_compile};
+
+pub use driver::Awaited;

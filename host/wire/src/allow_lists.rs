@@ -15,4 +15,6 @@ pub struct AllowLists {
     pub urls: Vec<String>,
     /// Patterns for further subjects that replies may go to, besides the inboxes that client libraries make.
     pub replies: Vec<String>,
+    /// How a refusal spells the list that it goes by.
+    pub spelling: pointsman_base::Spelling,
 }

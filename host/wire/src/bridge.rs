@@ -143,7 +143,7 @@ impl Bridge {
             if message.reply.as_ref().is_some_and(|inbox| !self.connections.inboxes().includes(inbox)) {
                 let why = format!(
                     "the job's command `{name}` wants its answer on a subject that is no inbox ({})",
-                    Setting::AllowedReplies
+                    self.connections.name_of(Setting::AllowedReplies)
                 );
                 return Err(Input::Failed(Cause::Refused, why).into());
             }

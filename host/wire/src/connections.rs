@@ -37,12 +37,12 @@ struct Shared {
 /// Why a node cannot have its account.
 #[derive(Debug, thiserror::Error)]
 enum Unusable {
-    #[error("it is not on the operator's list ({})", Setting::AllowedAccounts)]
-    AccountNotListed,
-    #[error("its server `{0}` is not on the operator's list ({setting})", setting = Setting::AllowedUrls)]
-    ServerNotListed(String),
-    #[error("it has no credentials, in the node or in the host's configuration ({})", Setting::Accounts)]
-    NoCredentials,
+    #[error("it is not on the operator's list ({0})")]
+    AccountNotListed(&'static str),
+    #[error("its server `{0}` is not on the operator's list ({1})")]
+    ServerNotListed(String, &'static str),
+    #[error("it has no credentials, in the node or in the host's configuration ({0})")]
+    NoCredentials(&'static str),
     #[error("its `cred` is not a creds file in base64")]
     MalformedCredentials,
 }
@@ -71,7 +71,7 @@ fn listed_spelling<'a>(given: &str, listed: impl Iterator<Item = &'a String>) ->
     Some(urls?.join(","))
 }
 
-fn allow(list: Option<&Vec<String>>, subject: &str, setting: Setting) -> Result<(), Input> {
+fn allow(list: Option<&Vec<String>>, subject: &str, setting: &str) -> Result<(), Input> {
     if list.is_none_or(|patterns| patterns.iter().any(|pattern| subject::matches(pattern, subject))) {
         return Ok(());
     }
@@ -117,13 +117,21 @@ impl Connections {
         &self.shared.own.client
     }
 
+    pub(crate) fn name_of(&self, setting: Setting) -> &'static str {
+        setting.name(self.shared.allowed.spelling)
+    }
+
     pub(crate) fn allow_subject(&self, subject: &str) -> Result<(), Input> {
-        allow(self.shared.allowed.subjects.as_ref(), subject, Setting::AllowedSubjects)
+        allow(self.shared.allowed.subjects.as_ref(), subject, self.name_of(Setting::AllowedSubjects))
     }
 
     pub(crate) fn allow_plugin_action(&self, subject: &str, account: &Account) -> Result<(), Input> {
         let nothing = (self.guards_own_account && account.is_hosts_own()).then(Vec::new);
-        allow(self.shared.allowed.plugin_actions.as_ref().or(nothing.as_ref()), subject, Setting::AllowedActions)
+        allow(
+            self.shared.allowed.plugin_actions.as_ref().or(nothing.as_ref()),
+            subject,
+            self.name_of(Setting::AllowedActions),
+        )
     }
 
     pub(crate) async fn link(&self, account: &Account) -> Result<Arc<Link>, Input> {
@@ -146,15 +154,16 @@ impl Connections {
     fn server_for(&self, account: &Account) -> Result<Server, Unusable> {
         let Shared { server: own, allowed, accounts, .. } = &*self.shared;
         if allowed.accounts.as_ref().is_some_and(|names| !names.contains(&account.account)) {
-            return Err(Unusable::AccountNotListed);
+            return Err(Unusable::AccountNotListed(self.name_of(Setting::AllowedAccounts)));
         }
-        let url = listed_spelling(&account.url, allowed.urls.iter().chain([&own.url]))
-            .ok_or_else(|| Unusable::ServerNotListed(url_without_credentials(&account.url)))?;
+        let url = listed_spelling(&account.url, allowed.urls.iter().chain([&own.url])).ok_or_else(|| {
+            Unusable::ServerNotListed(url_without_credentials(&account.url), self.name_of(Setting::AllowedUrls))
+        })?;
         let mut server = match accounts.get(&account.account) {
             // The host's credentials go only where the host's configuration says.
             Some(configured) => configured.clone(),
             None if account.cred.is_empty() && account.seed.is_empty() => {
-                return Err(Unusable::NoCredentials);
+                return Err(Unusable::NoCredentials(self.name_of(Setting::Accounts)));
             }
             None => {
                 let encoded: String = account.cred.split_whitespace().collect();

@@ -103,3 +103,11 @@ pub fn read(message: &Message) -> Result<Signal, Error> {
     let id = message.headers.as_ref().and_then(|headers| headers.get(NATS_MESSAGE_ID)).map(ToString::to_string);
     Signal::new(message.subject.rsplit('.').next().unwrap_or_default(), &message.payload, id)
 }
+
+/// Sends a durable run a signal by way of whichever host answers, and returns once the run has it.
+pub async fn send_signal(client: &Client, pid: &str, signal: &Signal) -> Result<(), Error> {
+    const ANSWER_WITHIN: Duration = Duration::from_secs(30);
+    let unanswered = "no host answers on this NATS server, so the signal was not sent; send it again once one is up";
+    let is_taken = send((client, client.new_inbox()), SIGNAL, pid, signal, ANSWER_WITHIN).await?;
+    is_taken.then_some(()).ok_or_else(|| Error::unavailable(unanswered))
+}

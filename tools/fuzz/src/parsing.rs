@@ -6,13 +6,14 @@ use anyhow::{Context, Error, Result};
 use pointsman::canvas::{Canvas, Compiler, Palette};
 use pointsman::{Limits, Package, Sandbox, Schema};
 use pointsman_base::json;
+use pointsman_contract::shape::Shape;
 use pointsman_flow::run::{Settings, Step};
 use pointsman_flow::{Flow, JsonPath, Plan, Run, mistakes, spans};
-use pointsman_sandbox::hosting::{self, Shape};
+use pointsman_rules::{RuleCode, documents, table};
 use pointsman_tables::{FieldPath, Table};
 use serde_json::Value;
 
-static SANDBOX: LazyLock<Result<Sandbox, pointsman_sandbox::Error>> = LazyLock::new(Sandbox::new);
+static SANDBOX: LazyLock<Result<Sandbox, pointsman_rules::Error>> = LazyLock::new(Sandbox::new);
 static COMPILER: LazyLock<Option<Compiler>> = LazyLock::new(|| Palette::built_in().ok().map(Compiler::new));
 
 pub(crate) fn sandbox() -> Result<&'static Sandbox> {
@@ -41,17 +42,18 @@ pub(crate) fn json(input: &[u8]) -> Result<()> {
 
 pub(crate) fn yaml(input: &[u8]) -> Result<()> {
     let (text, limit) = (str::from_utf8(input)?, Limits::default().project);
-    let annotations = pointsman_yaml::first_to_json(text, pointsman_yaml::Dialect::Annotations, limit);
-    let data = pointsman_yaml::only_to_json(text, limit);
+    let annotations =
+        pointsman_contract::yaml::first_to_json(text, pointsman_contract::yaml::Dialect::Annotations, limit);
+    let data = pointsman_contract::yaml::only_to_json(text, limit);
     for json in annotations.iter().chain(&data).filter(|json| !json::nests_deeper_than(100, json)) {
         assert!(serde_json::from_str::<Value>(json).is_ok(), "it gave what is no JSON: {json}");
     }
-    hosting::yaml_to_json(text)?;
+    documents::parse_yaml::<Value>(text)?;
     Ok(())
 }
 
 pub(crate) fn package(input: &[u8]) -> Result<()> {
-    hosting::check_nesting(input)?;
+    pointsman_rules::check_nesting(input)?;
     let package = Package::read(input)?;
     // The source is read whole, though it is given only if the engine is ours.
     _ = (package.signer(), package.source());
@@ -67,9 +69,9 @@ fn check_scope(shape: &Shape, scope: &str) -> Result<()> {
 /// A rule as a registry or a package holds it, and a scope.
 pub(crate) fn source(input: &[u8]) -> Result<()> {
     let (stored, scope) = two_parts(input)?;
-    let source = hosting::read_source(stored.as_bytes())?;
-    _ = hosting::table_of(&source);
-    check_scope(hosting::shape_of(&source).context("it has no schema")?, scope)
+    let source = RuleCode::from_stored(stored.into())?.source()?.context("it has no source")?;
+    _ = table::in_source(&source);
+    check_scope(source.shape().context("it has no schema")?, scope)
 }
 
 pub(crate) fn bundle(input: &[u8]) -> Result<()> {
@@ -83,11 +85,11 @@ pub(crate) fn bundle(input: &[u8]) -> Result<()> {
 pub(crate) fn schema(input: &[u8]) -> Result<()> {
     let (schema, scope) = two_parts(input)?;
     let schema = Schema::new("schema.json", json::parse(schema)?)?;
-    check_scope(&hosting::shape_for(&schema, &[], [FieldPath(vec!["a".into()])].iter())?, scope)
+    check_scope(&table::shape_for(&schema, &[], [FieldPath(vec!["a".into()])].iter())?, scope)
 }
 
 fn table(name: &str, input: &[u8]) -> Result<()> {
-    let lowered = Table::read(name, input, 8 * Limits::default().project)?.lower();
+    let lowered = Table::read(name, input, Limits::default().on_project())?.lower();
     assert!(Table::lowered_to([&lowered[0], &lowered[1]]).is_some(), "the stored table does not open");
     Ok(())
 }
@@ -131,7 +133,7 @@ pub(crate) fn times(input: &[u8]) -> Result<()> {
         let given = json::parse(line).unwrap_or_else(|_| Value::from(line));
         let duration = spans::read_duration(&given).map(spans::duration_text);
         let instant = spans::read_instant(&given).map(spans::instant_text);
-        _ = pointsman_sandbox::parse_instant(line);
+        _ = pointsman_rules::parse_instant(line);
         Ok(duration.or(instant).map(drop)?)
     })
 }

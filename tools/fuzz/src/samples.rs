@@ -2,7 +2,7 @@
 
 use anyhow::{Context, Result};
 use pointsman::{Manifest, Schema, Source};
-use pointsman_sandbox::hosting;
+use pointsman_rules::{Package, RuleCode};
 use serde_json::{Value, json};
 
 use crate::parsing::sandbox;
@@ -32,7 +32,7 @@ pub(crate) fn package(count: usize) -> Result<Vec<u8>> {
     let add = |source: Source, n| source.module(&format!("m{n}.rego"), &format!("package m{n}\nlimit := {n}"));
     let source = (0..count).fold(Source::rego("package gate\ntags := [\"ship\"]"), add);
     let whole = sandbox()?.package(&source, &Manifest::new("gate", "1"))?;
-    let engine = hosting::engine_in(&whole).context("the package has no engine")?;
+    let engine = Package::read(&whole)?.engine_range().context("the package has no engine")?;
     let bytes_of_length = engine.len().ilog2() as usize / 7 + 1;
     Ok([&whole[..engine.start - bytes_of_length], EMPTY_WITH_LENGTH, &whole[engine.end..]].concat())
 }
@@ -62,7 +62,8 @@ pub(crate) fn schema(count: usize) -> Result<Vec<u8>> {
 pub(crate) fn source(count: usize) -> Result<Vec<u8>> {
     let (schema, scope) = schema_of(count);
     let source = Source::javascript("JSON.stringify(input.a)");
-    let stored = hosting::stored_source(sandbox()?.with_schema(source, &Schema::new("schema.json", schema)?)?)?;
+    let stored =
+        RuleCode::Source(sandbox()?.with_schema(source, &Schema::new("schema.json", schema)?)?).into_stored()?;
     Ok([stored, format!("\0{scope}").into()].concat())
 }
 

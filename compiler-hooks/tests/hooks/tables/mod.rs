@@ -5,7 +5,7 @@ mod proofs;
 mod reading;
 mod rules;
 
-use pointsman_sandbox::{Call, Error, Rule, Sandbox, Source};
+use pointsman_rules::{Call, Error, Rule, Sandbox, Source};
 use serde_json::Value;
 
 fn source(text: &str) -> Result<Source, Error> {

@@ -3,9 +3,10 @@
 use std::collections::BTreeSet;
 
 use fastrand::Rng;
+use pointsman_contract::shape::Shape;
 use pointsman_hooks::Palette;
-use pointsman_sandbox::hosting::{Shape, rows_for, shape_for, table_of};
-use pointsman_sandbox::{Call, Sandbox, Schema};
+use pointsman_rules::table::{in_source as table_of, shape_for};
+use pointsman_rules::{Call, Sandbox, Schema};
 use pointsman_tables::{Code, FieldPath, Verdict, check_form};
 use serde_json::{Value, json};
 
@@ -148,7 +149,7 @@ fn a_check_finds_just_what_trying_every_scope_does() {
         let case = format!("seed {seed}\n{}", sheet.text());
         let source = source(&sheet.text()).unwrap();
         let rule = load(&source);
-        let decide = |scope: &Value| rows_for(&rule, &scope.to_string(), "{}");
+        let decide = |scope: &Value| rule.rows_for(&scope.to_string(), "{}");
         world.scopes.iter().for_each(|scope| assert_eq!(decide(scope), sheet.decide(scope), "{scope} in {case}"));
 
         let alone = |row: u32| {
@@ -158,7 +159,7 @@ fn a_check_finds_just_what_trying_every_scope_does() {
         // The model knows only the values that are tried, and an example may be any other.
         let fits = |row: u32, scope: &Value| match world.scopes.contains(scope) {
             true => sheet.fits(scope)[row as usize - 3] == Some(true),
-            false => rows_for(&alone(row), &scope.to_string(), "{}").is_some_and(|rows| !rows.is_empty()),
+            false => alone(row).rows_for(&scope.to_string(), "{}").is_some_and(|rows| !rows.is_empty()),
         };
         let verdict = table_of(&source).unwrap().check(world.shape.as_ref());
         compare(&verdict, &world, ((3..).take(sheet.rows.len()).collect(), sheet.is_all), decide, fits, &case);
@@ -209,7 +210,7 @@ fn so_does_that_of_the_palettes_table() {
         let rows: Vec<_> = (0..random.u8(1..5)).map(|_| row(random)).collect();
         let is_all = random.u8(..4) == 0;
         let form = json!({"rows": rows, "hit": if is_all { "all" } else { "first" }});
-        let decide = |scope: &Value| rows_for(&rule, &scope.to_string(), &form.to_string());
+        let decide = |scope: &Value| rule.rows_for(&scope.to_string(), &form.to_string());
         let fits = |row: u32, scope: &Value| {
             let alone = json!({"rows": [rows[row as usize - 1]]}).to_string();
             rule.tags(&Call::new(&scope.to_string()).data(&alone)).outcome.is_ok_and(|tags| tags == ["t"])

@@ -1,7 +1,7 @@
 //! Cells and text files as people write them.
 
-use pointsman_sandbox::hosting::table_of;
-use pointsman_sandbox::{ErrorKind, Sandbox};
+use pointsman_rules::table::in_source as table_of;
+use pointsman_rules::{ErrorKind, Sandbox};
 use pointsman_tables::Table;
 use serde_json::json;
 

@@ -1,8 +1,9 @@
 //! A table as a rule.
 
 use fastrand::Rng;
-use pointsman_sandbox::hosting::{read_source, rows_for, stored_source, table_of};
-use pointsman_sandbox::{Call, ErrorKind, Hit, Options, Sandbox};
+use pointsman_rules::RuleCode;
+use pointsman_rules::table::{in_source as table_of, source_of};
+use pointsman_rules::{Call, ErrorKind, Hit, Options, Sandbox};
 use serde_json::{Value, json};
 
 use super::{load, quoted, source, value};
@@ -70,7 +71,7 @@ fn a_field_is_only_ever_the_scopes_own() {
 #[test]
 fn every_row_that_fits_gives_its_tags_and_outputs() {
     let text = "n,then tags,then fee,then note\n> 1,\"a, b\",4.90,\n> 2,\"b, c\",-,\"1, or 2\"\n> 3,-,12345678901234567890,TRUE\n";
-    let [first, all] = [Hit::First, Hit::All].map(|hit| load(&source(text).unwrap().hit(hit).unwrap()));
+    let [first, all] = [Hit::First, Hit::All].map(|hit| load(&with_hit(text, hit)));
     assert_eq!(value(&first, r#"{"n": 4}"#).unwrap(), json!({"tags": ["a", "b"], "fee": 4.9}));
     assert_eq!(value(&first, r#"{"n": 0}"#).unwrap(), json!({"tags": ["default"]}));
     let each = json!([{"tags": ["a", "b"], "fee": 4.9}, {"tags": ["b", "c"], "note": "1, or 2"}, {"tags": [], "fee": "12345678901234567890", "note": true}]);
@@ -118,7 +119,7 @@ fn the_index_finds_the_rows_that_going_through_them_all_does() {
     let (rows, text) = random_rows(600, random);
     let mut plain = Options::default();
     plain.fast_paths = false;
-    let [first, all] = [Hit::First, Hit::All].map(|hit| source(&text).unwrap().hit(hit).unwrap());
+    let [first, all] = [Hit::First, Hit::All].map(|hit| with_hit(&text, hit));
     let (unprojected, first, all) =
         (Sandbox::with_options(plain).unwrap().load(&first).unwrap(), load(&first), load(&all));
     let mut counts = [0; 3];
@@ -134,9 +135,9 @@ fn the_index_finds_the_rows_that_going_through_them_all_does() {
         };
         let left = (2..).zip(rows.iter().map(cells)).filter(|(_, cells)| !cells.contains(&Some(false)));
         let left: Vec<_> = left.map(|(row, cells)| (!cells.contains(&None)).then_some(row)).collect();
-        assert_eq!(rows_for(&all, &scope, "{}"), left.iter().copied().collect(), "{scope}");
+        assert_eq!(all.rows_for(&scope, "{}"), left.iter().copied().collect(), "{scope}");
         for rule in [&first, &unprojected] {
-            assert_eq!(rows_for(rule, &scope, "{}"), left.iter().take(1).copied().collect(), "{scope}");
+            assert_eq!(rule.rows_for(&scope, "{}"), left.iter().take(1).copied().collect(), "{scope}");
         }
         counts[left.len().min(2)] += 1;
     }
@@ -161,8 +162,9 @@ fn fuel_hardly_grows_with_the_rows_or_with_what_else_the_scope_holds() {
 
 #[test]
 fn a_source_is_a_table_only_if_what_runs_is_what_the_table_says() {
-    let stored = String::from_utf8(stored_source(source("x,then tags\n> 5,review").unwrap()).unwrap()).unwrap();
-    let table = |stored: &str| table_of(&read_source(stored.as_bytes()).unwrap());
+    let stored =
+        String::from_utf8(RuleCode::Source(source("x,then tags\n> 5,review").unwrap()).into_stored().unwrap()).unwrap();
+    let table = |stored: &str| table_of(&RuleCode::from_stored(stored.into()).unwrap().source().unwrap().unwrap());
     assert!(table(&stored).is_some());
     for (old, new) in [
         (r#"\"points\":[\"5\"]"#, r#"\"points\":[\"6\"]"#),
@@ -172,4 +174,10 @@ fn a_source_is_a_table_only_if_what_runs_is_what_the_table_says() {
     ] {
         assert!(stored.contains(old) && table(&stored.replace(old, new)).is_none(), "{old}");
     }
+}
+
+fn with_hit(text: &str, hit: Hit) -> pointsman_rules::Source {
+    let mut table = table_of(&source(text).unwrap()).unwrap();
+    table.hit = hit;
+    source_of("rates.csv", &table)
 }

@@ -62,7 +62,7 @@ impl Collator {
         })
     }
 
-    /// Both are in normal form D. The error is a character whose place we do not know.
+    /// Compares two texts in normal form D. The error is a character whose place in the order we do not know.
     pub fn compare(&self, left: &str, right: &str) -> std::result::Result<Ordering, char> {
         let [left, right] = [self.weights(left)?, self.weights(right)?];
         let by_accents = if self.minds_accents { left.accents.cmp(&right.accents) } else { Ordering::Equal };

@@ -8,7 +8,7 @@ use javy::quickjs::Result;
 use super::options::{HOUR_CYCLES, Locale, Options};
 use crate::cold::{self, LAYOUT_BYTES};
 
-/// By the digit in a layout, from 1.
+/// The widths that a layout's digits stand for, counted from 1.
 pub const WIDTHS: [&str; 5] = ["numeric", "2-digit", "short", "long", "narrow"];
 pub const ZONE_NAMES: [&str; 4] = ["shortOffset", "longOffset", "short", "long"];
 pub const STYLES: [&str; 4] = ["full", "long", "medium", "short"];
@@ -40,7 +40,7 @@ pub struct Layout {
     pub text: String,
     /// An index into `HOUR_CYCLES`.
     pub hour_cycle: usize,
-    /// Of the date and of the time, each an index into `STYLES`.
+    /// The styles of the date and of the time, each as an index into `STYLES`.
     pub styles: [Option<usize>; 2],
 }
 

@@ -9,9 +9,9 @@ pub const HOUR_CYCLES: [&str; 4] = ["h11", "h12", "h23", "h24"];
 
 pub struct Locale {
     pub is_british: bool,
-    /// As `resolvedOptions` gives it.
+    /// The locale's tag, as `resolvedOptions` gives it.
     pub tag: &'static str,
-    /// Of its `-u-hc-`, as an index into `HOUR_CYCLES`.
+    /// The hour cycle of its `-u-hc-`, as an index into `HOUR_CYCLES`.
     pub hour_cycle: Option<usize>,
 }
 
@@ -45,7 +45,7 @@ impl Locale {
 
 pub struct Options<'js> {
     ctx: Ctx<'js>,
-    /// Those that are given, inherited ones too. Most of those that could be asked for are not.
+    /// The options that are given, with the inherited ones. Most that could be asked for are not given.
     given: Vec<(String, Value<'js>)>,
 }
 
@@ -98,7 +98,7 @@ impl<'js> Options<'js> {
         given.map(|(_, value)| value.get::<Coerced<T>>().map(|value| value.0)).transpose()
     }
 
-    /// Which of these it is.
+    /// Which of these choices an option has, if it is given.
     pub fn choice(&self, name: &str, choices: &[&str]) -> Result<Option<usize>> {
         let Some(given) = self.get::<String>(name)? else { return Ok(None) };
         let lacking = || self.refuse(&format!("`{name}` cannot be `{given}` here, only `{}`", choices.join("`, `")));

@@ -11,7 +11,7 @@ use oxc_ast::AstKind;
 use oxc_ast::ast::Statement;
 use oxc_ast_visit::{Visit, walk};
 use oxc_span::{GetSpan, Span};
-use pointsman_source::ModuleKind;
+use pointsman_contract::source::ModuleKind;
 
 use crate::script::{self, Edit};
 
@@ -19,7 +19,7 @@ const COUNTER: &str = "__reached__";
 
 #[derive(Default)]
 pub struct Coverage {
-    /// In the order of their files.
+    /// The sites, in the order of their files.
     sites: Vec<Site>,
 }
 

@@ -3,7 +3,7 @@
 use guest_runtime::{Failure, FailureKind, Module, Place, place_at};
 use oxc_allocator::Allocator;
 use oxc_span::Span;
-use pointsman_source::{Linked, ModuleKind};
+use pointsman_contract::source::{Linked, ModuleKind};
 
 use super::coverage::Coverage;
 use super::marks;
@@ -11,7 +11,7 @@ use crate::helpers::Thrown;
 use crate::quickjs::{self, Frame};
 use crate::script::{self, Edit, Script};
 
-/// With the stack, a message stays within what a host keeps.
+/// A message is cut to this length, so that with its stack it stays within what a host keeps.
 const SHOWN_BYTES: usize = 1_000;
 /// Of the calls within packages that led to an error; the author's own are all shown.
 const SHOWN_VENDORED_CALLS: usize = 3;

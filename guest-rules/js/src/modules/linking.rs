@@ -12,7 +12,7 @@ use std::rc::Rc;
 use javy::quickjs::function::This;
 use javy::quickjs::loader::{ImportAttributes, Loader, Resolver};
 use javy::quickjs::{Ctx, Error, Exception, Function, JsLifetime, Module, Object, Result, Runtime, Value};
-use pointsman_source::{Import, ModuleKind};
+use pointsman_contract::source::{Import, ModuleKind};
 
 use super::files::{File, Files, UNWRAPPED, index_of, label};
 use crate::{decode, quickjs};

@@ -5,7 +5,7 @@ use oxc_allocator::{Allocator, Vec as List};
 use oxc_ast::ast::Statement;
 use oxc_ast_visit::{Visit, walk};
 use oxc_span::{GetSpan, Span};
-use pointsman_source::ModuleKind;
+use pointsman_contract::source::ModuleKind;
 
 use crate::script::{self, Edit};
 

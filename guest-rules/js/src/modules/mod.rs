@@ -25,7 +25,7 @@ const TRACED_CALLS: u32 = 32;
 pub struct Modules {
     files: Rc<Files>,
     function: Persistent<Function<'static>>,
-    /// That of the exported function.
+    /// The text of the exported function.
     text: String,
     uses_exact: bool,
     coverage: Rc<Coverage>,

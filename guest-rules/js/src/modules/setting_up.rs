@@ -32,7 +32,7 @@ impl<'a> Visit<'a> for Innermost {
     }
 }
 
-/// As `a.b(c)`, `a.b(c).d(e)` and `[c, e].forEach((own) => a.b(own))` are.
+/// Whether it is a call whose result is dropped, as in `a.b(c)`, `a.b(c).d(e)` and `[c, e].forEach((own) => a.b(own))`.
 fn is_dropped_call(expression: &Expression) -> bool {
     let Expression::CallExpression(call) = expression.without_parentheses() else { return false };
     let method = call.callee.get_member_expr();

@@ -3,7 +3,7 @@
 use javy::quickjs::{Ctx, Error, Function, Result, qjs};
 use url::{Url, form_urlencoded, quirks};
 
-/// In the order of `PARTS` in `url.js`.
+/// A URL's parts, in the order of `PARTS` in `url.js`.
 fn parts(url: &Url) -> Vec<String> {
     let getters = [
         quirks::href,

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use oxc_semantic::{Scoping, SymbolId};
 use oxc_syntax::module_record::{ExportExportName, ExportImportName, ImportImportName, ModuleRecord};
-use pointsman_source::{Holder, Import, Linked, Trace};
+use pointsman_contract::source::{Holder, Import, Linked, Trace};
 
 /// Modules may pass a name round in a circle.
 const MOST_ALIASES: usize = 32;
@@ -13,13 +13,13 @@ const MOST_ALIASES: usize = 32;
 pub enum Name {
     Symbol(usize, SymbolId),
     Export(usize, String),
-    /// Of a function that is written where it is used: its module and offset.
+    /// A function that is written where it is used, named by its module and offset.
     Literal(usize, u32),
 }
 
 #[derive(Default)]
 pub struct Calls {
-    /// Those whose arguments can be followed.
+    /// The parameters of the functions whose arguments can be followed.
     parameters: BTreeMap<Name, Vec<Holder>>,
     aliases: BTreeMap<Name, Name>,
     calls: Vec<(Name, Vec<Holder>)>,

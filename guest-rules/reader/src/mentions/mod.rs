@@ -8,7 +8,7 @@ use oxc_allocator::Allocator;
 use oxc_ast_visit::Visit;
 use oxc_semantic::SemanticBuilder;
 use oxc_span::SourceType;
-use pointsman_source::{Mentions, ModuleKind, Trace};
+use pointsman_contract::source::{Mentions, ModuleKind, Trace};
 
 use crate::module::Module;
 use calls::{Calls, Name};

@@ -10,7 +10,7 @@ use oxc_ast::ast::{
 use oxc_ast_visit::{Visit, walk};
 use oxc_semantic::{ScopeFlags, Scoping, SymbolId};
 use oxc_span::GetSpan;
-use pointsman_source::{Holder, Step, Trace};
+use pointsman_contract::source::{Holder, Step, Trace};
 
 use super::calls::{Calls, Name};
 
@@ -22,7 +22,7 @@ pub struct Tracer<'t> {
     calls: &'t mut Calls,
     scoping: &'t Scoping,
     module: usize,
-    /// Then `input` is a global.
+    /// In a script, `input` is a global.
     is_script: bool,
     variables: BTreeMap<SymbolId, Holder>,
 }
@@ -243,7 +243,7 @@ impl<'t> Tracer<'t> {
 }
 
 impl<'a> Visit<'a> for Tracer<'_> {
-    /// Any use that the other methods do not follow.
+    /// Notes any use that the other methods do not follow.
     fn visit_expression(&mut self, expression: &Expression<'a>) {
         let value = self.value(expression);
         self.trace.escape(value);

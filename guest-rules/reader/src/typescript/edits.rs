@@ -27,7 +27,7 @@ pub fn origin(origins: &[(u32, u32)], offset: u32) -> u32 {
     (old + offset - new).min(origins.get(after).map_or(u32::MAX, |next| next.1))
 }
 
-/// For JavaScript that was made from TypeScript.
+/// Applies edits to JavaScript that was made from TypeScript.
 pub fn apply_to_made(mut module: Module, edits: Vec<Edit>) -> Module {
     let (source, moves) = apply(&module.source, edits);
     for (made, _) in module.linked.iter_mut().flat_map(|linked| &mut linked.origins) {

@@ -13,7 +13,7 @@ use oxc_codegen::{Codegen, CodegenOptions, CommentOptions};
 use oxc_semantic::SemanticBuilder;
 use oxc_span::{GetSpan, SourceType};
 use oxc_transformer::Transformer;
-use pointsman_source::Linked;
+use pointsman_contract::source::Linked;
 
 use crate::Failure;
 use crate::module::Module;

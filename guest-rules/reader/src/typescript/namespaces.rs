@@ -11,7 +11,7 @@ use oxc_ast::ast::{
 use oxc_ast_visit::{Visit, walk};
 use oxc_semantic::{Scoping, SemanticBuilder, SymbolId};
 use oxc_span::{GetSpan, SourceType, Span};
-use pointsman_source::Linked;
+use pointsman_contract::source::Linked;
 
 use super::edits::{self, Edit};
 use crate::Failure;
@@ -22,7 +22,7 @@ type Identity = (u32, Vec<String>);
 
 struct Block {
     identity: Identity,
-    /// For the `A` of `namespace A.B`, this begins with the dot.
+    /// The block's body. For the `A` of `namespace A.B`, it begins with the dot.
     body: Span,
     is_dotted: bool,
     /// Whether the text refers to its object.

@@ -17,7 +17,7 @@ pub struct Options {
 }
 
 impl Options {
-    /// With no file, it runs as when Node removes the types.
+    /// The options of a `tsconfig.json`. With no such file, TypeScript runs as it does when Node removes the types.
     pub fn of(config: Result<Option<&TsConfig>, &String>) -> Self {
         let own = config.ok().flatten().map(|config| &config.compiler_options);
         let follows_node =

@@ -16,7 +16,7 @@ impl Node {
         self.as_text().ok_or_else(|| wrong("a string", self))
     }
 
-    /// Only one that is written as such: not `1.0`.
+    /// Reads an integer that is written as one, and so not `1.0`.
     #[inline]
     pub(super) fn int(&'static self) -> Answer<i64> {
         if let Self::Int(number) = self { Ok(*number) } else { Err(wrong("an integer", self)) }
@@ -27,7 +27,7 @@ impl Node {
         if self.is_number() { Ok(number::to_float(self)?) } else { Err(wrong("a number", self)) }
     }
 
-    /// Any number with no fraction, rounded to 64 bits as OPA does.
+    /// Reads any number with no fraction, rounded to 64 bits as OPA does.
     pub(super) fn whole(&'static self) -> Answer<BigInt> {
         Some(self.float()?)
             .filter(|float| float.is_whole())

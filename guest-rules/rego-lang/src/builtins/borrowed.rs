@@ -56,7 +56,7 @@ fn call(name: &str, given: &[Value]) -> Answer {
     ours(&result.map_err(|error| invalid(error.to_string().rsplit("error: ").next().unwrap_or_default()))?)
 }
 
-/// These builtins take nothing else.
+/// Converts a value for regorus, whose builtins take only its own kind of value.
 fn theirs(value: Value) -> Answer<Theirs> {
     match value {
         Node::Int(number) => Ok((*number).into()),

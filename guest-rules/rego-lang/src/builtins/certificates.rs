@@ -44,7 +44,7 @@ pub fn pem_blocks(pem: &str) -> Answer<Vec<(&str, Vec<u8>)>> {
     pem.split("-----BEGIN ").skip(1).map(block).collect()
 }
 
-/// From PEM, or from PEM or DER in base64.
+/// Reads certificates from PEM, or from PEM or DER in base64.
 fn parse(given: &[Value]) -> Answer {
     let given = given[0].text()?;
     let mut der = if given.starts_with("-----BEGIN") { given.into() } else { encodings::base64(given)? };

@@ -51,7 +51,7 @@ pub fn base64(encoded: &str) -> Answer<Vec<u8>> {
     decode(encoded, &DECODERS[0])
 }
 
-/// With its padding or without.
+/// Decodes base64url, with or without its padding.
 pub fn base64url(encoded: &str) -> Answer<Vec<u8>> {
     let missing = if encoded.ends_with('=') { 0 } else { encoded.len().next_multiple_of(4) - encoded.len() };
     decode(&[encoded, &"=".repeat(missing)].concat(), &DECODERS[1])

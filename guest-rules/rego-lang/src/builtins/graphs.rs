@@ -37,7 +37,7 @@ fn walk(given: &[Value]) -> Answer {
     Ok(array(pairs))
 }
 
-/// `None` for a vertex that is not in the graph.
+/// The neighbours of a vertex, if it is in the graph.
 fn neighbours(graph: Value, vertex: Value) -> Option<&'static [Value]> {
     graph.get(vertex).map(|edges| Node::as_items(edges).unwrap_or_default())
 }

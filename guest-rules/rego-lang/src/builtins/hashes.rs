@@ -37,7 +37,7 @@ pub fn mac<D: Digest + BlockSizeUser>(key: &[u8], message: &[u8]) -> Answer<Vec<
     Ok(SimpleHmac::<D>::new_from_slice(key).map_err(invalid)?.chain_update(message).finalize().into_bytes().to_vec())
 }
 
-/// In constant time, and so in constant fuel, which callers can see.
+/// Compares in constant time, and so in constant fuel, since callers can see the fuel.
 pub fn same_mac(left: &[u8], right: &[u8]) -> bool {
     p256::elliptic_curve::subtle::ConstantTimeEq::ct_eq(left, right).into()
 }

@@ -72,7 +72,7 @@ fn field(layout: &str) -> Option<&str> {
     (!is_word && !layout.starts_with("_2006")).then_some(field)
 }
 
-/// Each field, and each character between them, with which of the two it is.
+/// Splits a layout into its fields and the characters between them, and says which of the two each piece is.
 fn pieces(mut layout: &str) -> impl Iterator<Item = (&str, bool)> {
     std::iter::from_fn(move || {
         let field = field(layout);
@@ -138,7 +138,7 @@ struct Reader<'a> {
     offset: i64,
 }
 
-/// In UTC. As in Go, a zone that is only named has no offset.
+/// Parses a time, and gives it in UTC. As in Go, a zone that is only named has no offset.
 pub fn parse(layout: &str, text: &str) -> Option<NaiveDateTime> {
     let mut reader = Reader { rest: text, ..Reader::default() };
     let mut pieces = pieces(layout).peekable();

@@ -5,6 +5,7 @@ mod borrowed;
 mod certificates;
 mod collections;
 mod encodings;
+mod glob_syntax;
 mod globs;
 mod graphs;
 mod hashes;
@@ -63,7 +64,7 @@ pub enum Nature {
 
 #[derive(Debug, thiserror::Error)]
 pub enum Fault {
-    /// No error, even when builtins are strict.
+    /// The result is undefined. That is no error, even when builtins are strict.
     #[error("it is undefined")]
     Undefined,
     #[error("expected {wanted}, but got {}", found.type_name())]

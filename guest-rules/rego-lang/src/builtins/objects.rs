@@ -57,7 +57,7 @@ fn union(objects: &[Value]) -> Answer {
     Ok(Node::Object(merged.collect::<Answer<Vec<_>>>()?.leak()).keep())
 }
 
-/// `None` if the two cannot be compared so.
+/// Whether `part` is a subset of `whole`, if the two can be compared in that way.
 fn is_subset(whole: Value, part: Value) -> Option<bool> {
     Some(match (whole, part) {
         (Node::Object(_), Node::Object(members)) => members.iter().all(|(key, inner)| {

@@ -13,7 +13,7 @@ use regex_automata::nfa::thompson::{self, NFA};
 use regex_automata::util::captures::Captures;
 use regex_automata::{Input, hybrid};
 
-use super::{Answer, Fault, globs, invalid, regex_syntax};
+use super::{Answer, Fault, glob_syntax, invalid, regex_syntax};
 use crate::value::Value;
 
 const LARGEST_PATTERN: usize = 4 << 20;
@@ -27,7 +27,7 @@ const BUDGET: usize = 3 << 20;
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Source {
     Regex(&'static str),
-    /// With its delimiters.
+    /// A glob, with its delimiters.
     Glob(&'static str, Value),
 }
 
@@ -93,7 +93,7 @@ pub fn get(source: Source) -> Answer<&'static Pattern> {
 fn compile(source: Source, most_bytes: usize) -> Answer<Pattern> {
     let translated = match source {
         Source::Regex(text) => regex_syntax::translate(text)?,
-        Source::Glob(text, delimiters) => globs::translate(text, delimiters)?,
+        Source::Glob(text, delimiters) => glob_syntax::translate(text, delimiters)?,
     };
     let nfa = NFA::compiler().configure(thompson::Config::new().nfa_size_limit(Some(most_bytes))).build(&translated);
     let nfa = nfa.map_err(|error| match error.size_limit() {
@@ -112,7 +112,7 @@ impl Pattern {
         self.general.get_nfa()
     }
 
-    /// `None` if only a search for the match itself can tell.
+    /// Whether the text matches, unless only a search for the match itself can tell.
     fn quick_answer(&self, text: &str) -> Option<bool> {
         let input = Input::new(text).earliest(true);
         let found = match &self.automaton {

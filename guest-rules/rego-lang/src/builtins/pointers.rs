@@ -15,7 +15,7 @@ pub static BUILTINS: &[Builtin] = &[
     }),
 ];
 
-/// From `"/a/0"` or `["a", 0]`.
+/// Reads a path that is written as `"/a/0"` or as `["a", 0]`.
 fn path(given: Value) -> Answer<Vec<Value>> {
     let unescaped = |name: &'static str| {
         if name.contains('~') { string(name.replace("~1", "/").replace("~0", "~")) } else { text(name) }

@@ -41,7 +41,7 @@ impl Key {
         Self { id: None, algorithm: None, material }
     }
 
-    /// From a PEM certificate or public key, a JWK, or a JWK set.
+    /// Reads public keys from a PEM certificate or public key, a JWK, or a JWK set.
     pub fn public(given: &'static str) -> Answer<Vec<Self>> {
         if given.trim_start().starts_with("-----BEGIN") {
             return Ok(vec![Self::unnamed(from_pem(given.trim())?)]);

@@ -11,7 +11,7 @@ use crate::value::{Node, Value, bytes, number, quote};
 const WIDEST: usize = 1_000_000;
 
 enum Argument {
-    /// And whether it is beyond 64 bits.
+    /// An integer, and whether it is beyond 64 bits.
     Integer(BigInt, bool),
     Double(f64),
     Text(Cow<'static, str>),
@@ -227,7 +227,7 @@ fn digits(magnitude: f64, count: Option<usize>) -> (String, i64) {
     (mantissa.replace('.', "") + &zeros, exponent.parse().unwrap_or(0) + 1)
 }
 
-/// As `%v` shows it.
+/// Writes a number as Go's `%v` does.
 pub fn shortest(number: f64) -> String {
     double(number, 'v', Style::default()).unwrap_or_default()
 }

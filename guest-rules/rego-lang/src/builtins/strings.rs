@@ -72,7 +72,7 @@ fn print(given: &[Value]) -> Answer {
     Ok(TRUE)
 }
 
-/// In characters. Matches may overlap.
+/// Finds the positions of a text, counted in characters. Matches may overlap.
 fn positions(given: &[Value]) -> Answer<impl Iterator<Item = Value>> {
     let whole = given[0].text()?;
     let part = given[1].text()?;
@@ -137,7 +137,7 @@ fn any_match(given: &[Value], fits: fn(&str, &str) -> bool) -> Answer {
     Ok(boolean(wholes.iter().any(|whole| parts.iter().any(|part| fits(whole, part)))))
 }
 
-/// In one pass, where the first key that fits wins.
+/// Replaces in one pass, in which the first key that fits wins.
 fn replace_each(given: &[Value]) -> Answer {
     let pairs = given[0].members()?.iter().map(|(old, new)| Ok((old.text()?, new.text()?)));
     let pairs = pairs.collect::<Answer<Vec<_>>>()?;

@@ -38,7 +38,7 @@ pub static BUILTINS: &[Builtin] = &[
     }),
 ];
 
-/// From nanoseconds, or from `[nanoseconds, zone, layout]`.
+/// An instant that was given as nanoseconds, or as `[nanoseconds, zone, layout]`.
 struct Instant {
     nanoseconds: i64,
     zone: Zone,

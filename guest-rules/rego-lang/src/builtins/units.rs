@@ -28,7 +28,7 @@ fn split(given: Value) -> Answer<(Value, String)> {
     Ok((number, unit.to_owned()))
 }
 
-/// Of `k`, `ki`, `m` and so on, in lower case.
+/// The factor of a unit such as `k`, `ki` or `m`, in lower case.
 fn factor(unit: &str) -> Answer<i64> {
     let (letter, base) = unit.strip_suffix('i').map_or((unit, 1000_i64), |letter| (letter, 1024));
     let power = ["", "k", "m", "g", "t", "p", "e"].iter().position(|own| *own == letter).filter(|_| unit != "i");

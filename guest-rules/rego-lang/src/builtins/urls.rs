@@ -68,10 +68,10 @@ pub struct Url<'a> {
     pub scheme: String,
     pub opaque: &'a str,
     pub has_user: bool,
-    /// With any port.
+    /// The host, with any port.
     pub host: String,
     pub path: String,
-    /// Only if escaping the path would not give it.
+    /// The path as it was written, but only if escaping the path would not give that.
     pub raw_path: &'a str,
     pub query: &'a str,
     pub fragment: String,

@@ -2,7 +2,7 @@
 
 use std::cmp::Ordering;
 
-use pointsman_yaml::Dialect;
+use pointsman_contract::yaml::Dialect;
 
 use super::{Answer, Builtin, Fault, in_calls, invalid, sprintf};
 use crate::value::{Node, Value, boolean, bytes, json, number, quote, string};
@@ -26,9 +26,13 @@ const WIDTH: usize = 80;
 
 fn read(given: Value) -> Answer {
     let raw = bytes::of_text(given.text()?);
-    match pointsman_yaml::first_to_json(str::from_utf8(&raw).map_err(invalid)?, Dialect::Data, LARGEST_DOCUMENT) {
+    match pointsman_contract::yaml::first_to_json(
+        str::from_utf8(&raw).map_err(invalid)?,
+        Dialect::Data,
+        LARGEST_DOCUMENT,
+    ) {
         Ok(json) => json::read(json.leak()).map_err(invalid),
-        Err(error @ pointsman_yaml::Error::TooLarge(_)) => Err(Fault::Fatal(error.to_string())),
+        Err(error @ pointsman_contract::yaml::Unreadable::TooLarge(_)) => Err(Fault::Fatal(error.to_string())),
         Err(error) => Err(invalid(error)),
     }
 }
@@ -142,12 +146,16 @@ fn fits_block(text: &str) -> bool {
     !text.contains(is_special) && !text.contains(" \n") && !text.ends_with(' ')
 }
 
-/// With the lightest quotes that keep it a string.
+/// Writes a text with the lightest quotes that keep it a string.
 fn quoted(text: &str) -> String {
     let is_sexagesimal = text.contains(':')
         && text.starts_with(|first: char| first.is_ascii_digit())
         && text.split(':').enumerate().all(|(index, part)| part.parse::<u64>().is_ok_and(|own| index == 0 || own < 60));
-    if text.contains(is_special) || text.contains('\n') || is_sexagesimal || !pointsman_yaml::is_plain_text(text) {
+    if text.contains(is_special)
+        || text.contains('\n')
+        || is_sexagesimal
+        || !pointsman_contract::yaml::is_plain_text(text)
+    {
         let escape = |own: char| match own {
             '\0' => "\\0".to_owned(),
             '\x1b' => "\\e".to_owned(),

@@ -13,7 +13,7 @@ thread_local! {
     static READ: RefCell<BTreeMap<&'static str, Zone>> = const { RefCell::new(BTreeMap::new()) };
 }
 
-/// `None` is UTC.
+/// A time zone, in which `None` stands for UTC.
 #[derive(Clone, Copy)]
 pub struct Zone(Option<&'static TimeZone>);
 
@@ -34,14 +34,14 @@ impl Zone {
         Ok(zone)
     }
 
-    /// At this many seconds since 1970.
+    /// The zone's offset at this many seconds since 1970.
     pub fn offset(self, seconds: i64) -> FixedOffset {
         let east =
             self.0.zip(Timestamp::from_second(seconds).ok()).map(|(rules, instant)| rules.to_offset(instant).seconds());
         east.and_then(FixedOffset::east_opt).unwrap_or(Utc.fix())
     }
 
-    /// Such as `CET`.
+    /// The zone's short name at this time, such as `CET`.
     pub fn abbreviation(self, time: &DateTime<FixedOffset>) -> String {
         let rules = self.0.zip(Timestamp::from_second(time.timestamp()).ok());
         rules.map_or("UTC".to_owned(), |(rules, instant)| rules.to_offset_info(instant).abbreviation().to_owned())

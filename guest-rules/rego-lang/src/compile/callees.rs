@@ -160,7 +160,7 @@ pub fn name_of(program: &Program, callee: Callee) -> String {
     }
 }
 
-/// These are compiled to something other than a call.
+/// Whether `with` can replace a builtin. Some are compiled to something other than a call, and so cannot be replaced.
 fn is_replaceable(name: &str) -> bool {
     let is_special = ["eq", "walk", "print"].contains(&name) || Orderings::of_builtin(name).is_some();
     !is_special && !name.starts_with("internal.") && !name.starts_with("rego.metadata.")

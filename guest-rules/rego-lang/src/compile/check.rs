@@ -28,7 +28,7 @@ pub fn each_dependency(program: &Program, id: DocumentId, visit: &mut dyn FnMut(
     }
 }
 
-/// Each rule at or below a document that these keys may lead to.
+/// Visits each rule at or below a document that these keys may lead to.
 pub fn each_rule(program: &Program, id: DocumentId, keys: &[Option<Operand>], visit: &mut dyn FnMut(DocumentId)) {
     let document = program.document(id);
     let further = keys.get(1..).unwrap_or_default();

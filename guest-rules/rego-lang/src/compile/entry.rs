@@ -66,7 +66,7 @@ pub fn reads(program: &Program, used: &[DocumentId]) -> Vec<Vec<String>> {
     paths.collect::<BTreeSet<_>>().into_iter().map(names).collect()
 }
 
-/// `None` unless every value that the rule can take is written out in it.
+/// The results that a rule can have, if every one of them is written out in it.
 pub fn outcomes(program: &Program, path: &[Value]) -> Option<Vec<Outcome>> {
     let (id, _) = Some(program.locate(path)).filter(|(_, used)| *used == path.len())?;
     let mut values = Vec::new();

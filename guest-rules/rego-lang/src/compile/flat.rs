@@ -40,7 +40,7 @@ pub struct Statement {
     pub at: u32,
     pub steps: Vec<Step>,
     pub withs: Vec<(Target, StandIn<Plain>)>,
-    /// Then it may give no variable of the author's a value.
+    /// A negated statement may give none of the author's variables a value.
     pub is_negated: bool,
     /// It runs as soon as it can, wherever it stands.
     pub is_eager: bool,
@@ -70,7 +70,7 @@ pub enum Step {
     },
     /// Once in order, the left of each pair is a pattern and the right has a value.
     Unify(Vec<(Plain, Plain)>),
-    /// With no `into`, the result must not be `false`.
+    /// A call. If it has no `into`, its result must not be `false`.
     Call {
         callee: Callee,
         arguments: Vec<Plain>,

@@ -8,7 +8,7 @@ use crate::machine::program::{Callee, Constant, Definition, DocumentId, Kind, Op
 use crate::machine::{Machine, Memory, Watch};
 use crate::value::{EMPTY_OBJECT, Value};
 
-/// In instructions. What they allocate stays in the image.
+/// The most instructions that are run ahead of any call. What they allocate stays in the image.
 const BUDGET: usize = 300_000;
 /// Rules that only reshape the data files should not do so again in each call.
 const BUDGET_PER_DATA_VALUE: usize = 16;

@@ -56,7 +56,7 @@ fn must_be_reached(step: &Step) -> bool {
     matches!(step, Step::Case(_) | Step::Call { callee: Callee::Builtin(Builtin { name: "print", .. }), .. })
 }
 
-/// What it reads into, if it evaluates no rule and makes no loop.
+/// The variable that a step reads into, if the step evaluates no rule and makes no loop.
 fn fixed_read(step: &Step, program: &Program) -> Option<Variable> {
     let Step::Read { root, keys, into } = step else { return None };
     let path = keys.iter().map(Plain::constant).collect::<Option<Vec<_>>>()?;

@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use crate::machine::program::{Definition, DocumentId, Index, Kind, Op, Operand, Orderings, Program, Subject};
 use crate::value::Value;
 
-/// With fewer, trying each is as quick.
+/// With fewer definitions than this, trying each is as quick as an index.
 const FEWEST_DEFINITIONS: usize = 4;
 
 pub fn index(program: &Program, id: DocumentId) -> Option<Index> {

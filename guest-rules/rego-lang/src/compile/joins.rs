@@ -49,7 +49,7 @@ fn find(program: &Program, next: Address, cursor: Slot) -> Option<Join> {
     None
 }
 
-/// In stored data, such a key has two spellings.
+/// Whether a key may be a list's index, which has two spellings in stored data.
 fn may_be_an_index(key: Value) -> bool {
     key.as_text().is_none_or(|name| name.parse::<usize>().is_ok())
 }

@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use pointsman_source::{Holder, Mentions, Step, Trace};
+use pointsman_contract::source::{Holder, Mentions, Step, Trace};
 
 use super::callees::Names;
 use super::resolve::Resolver;
@@ -41,9 +41,9 @@ pub fn mentions(sources: &Sources, compiled: &Compiled) -> Result<Mentions> {
 
 #[derive(PartialEq, Eq, PartialOrd, Ord)]
 enum Name {
-    /// Of a branch, by its number.
+    /// A variable of a branch, by its number.
     Variable(usize, u32),
-    /// Its value, or a function's result.
+    /// A rule's value, or a function's result.
     Rule(DocumentId),
     Parameter(DocumentId, usize),
 }

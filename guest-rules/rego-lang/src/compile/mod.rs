@@ -75,14 +75,14 @@ pub struct UnusableData {
 }
 
 pub enum Goal {
-    /// As `tags` or `data.gate.tags`.
+    /// The rule that is named, as in `tags` or `data.gate.tags`.
     Result(&'static str),
     Tests,
 }
 
 pub struct Compiled {
     pub program: Program,
-    /// Empty for tests.
+    /// The path of the result's rule. It is empty for tests.
     pub result: Vec<Value>,
     pub tests: Vec<Test>,
     /// The rules and functions that the result or the tests can reach.

@@ -257,7 +257,7 @@ impl Rewriter<'_> {
                 Ok(collection(Collection::Set, self.plains(items, steps, body)?))
             }
             (Kind::Object(mut items), _) => {
-                // Likewise, it takes an object's members in the order of their keys.
+                // OPA also takes an object's members in the order of their keys.
                 let members = items.as_chunks_mut::<2>().0;
                 if members.iter().all(|[key, _]| matches!(key.kind, Kind::Constant(_))) {
                     members.sort_by_key(|[key, _]| key.constant());

@@ -20,7 +20,7 @@ pub struct Scanned {
 }
 
 impl Machine<'_> {
-    /// At least those members of `collection` that the join keeps.
+    /// Narrows `collection`, but leaves at least the members that the join keeps.
     #[inline(never)]
     pub(super) fn narrow(&mut self, collection: Value, join: &Join, frame: &[Register], at: Address) -> Value {
         if collection.value_at(FEWEST_MEMBERS - 1).is_none() {

@@ -25,7 +25,7 @@ pub const ROOT: DocumentId = 0;
 
 pub struct Program {
     pub code: Vec<Instruction>,
-    /// In the order of their addresses.
+    /// The sites, in the order of their addresses.
     pub sites: Vec<Site>,
     pub documents: Vec<Document>,
     /// The policy's data files, merged.
@@ -214,13 +214,13 @@ pub struct Document {
     pub path: Path,
     pub kind: Kind,
     pub children: BTreeMap<Value, DocumentId>,
-    /// Of a package: the names that its modules may use without it.
+    /// The names that a package's modules may use without the package's own name.
     pub rule_names: BTreeSet<&'static str>,
     pub definitions: Vec<Definition>,
     pub default: Option<Definition>,
     /// The size of a frame that fits each definition.
     pub slots: u32,
-    /// All its definitions give the same constant, so the first result settles it.
+    /// This is set if all its definitions give the same constant, so that the first result settles it.
     pub has_one_value: bool,
     /// Of a function: it does enough work for its last result to be worth keeping.
     pub is_remembered: bool,

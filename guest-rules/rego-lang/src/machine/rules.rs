@@ -69,7 +69,7 @@ impl<'a> Machine<'a> {
         Ok(())
     }
 
-    /// Of a function too, whose arguments are the first in the frame.
+    /// Evaluates a rule that has one value. That may be a function, whose arguments are the first in the frame.
     pub(super) fn single(&mut self, document: &'a Document, frame: &mut [Register]) -> Result<Option<Value>> {
         let start = self.pushed.len();
         self.each_definition(document, frame, |machine, definition| {

@@ -3,7 +3,7 @@
 use std::cell::OnceCell;
 use std::collections::BTreeMap;
 
-use pointsman_yaml::Dialect;
+use pointsman_contract::yaml::Dialect;
 
 use super::ast::Module;
 use super::{Strings, parse_path};
@@ -14,17 +14,17 @@ const LARGEST_BLOCK: usize = 16 << 20;
 
 #[derive(Default)]
 pub struct Annotations {
-    /// By the path of the package or rule that they stand above.
+    /// The comments, by the path of the package or rule that they stand above.
     blocks: BTreeMap<Vec<Value>, Vec<Block>>,
     /// Whether any may write a schema out. Most only name one, which says nothing here.
     pub may_define_schemas: bool,
 }
 
 struct Block {
-    /// From the start of the comment to the end of the module.
+    /// The source from the start of the comment to the end of the module.
     source: &'static str,
     place: Place,
-    /// `None` above a package.
+    /// The rule that it stands above. There is none above a package.
     rule: Option<Place>,
     read: OnceCell<Value>,
 }
@@ -48,7 +48,7 @@ impl Annotations {
         }
     }
 
-    /// From the rule outward. `path` is the rule's, and its first `package` names are its package's.
+    /// The annotations from the rule outward. `path` is the rule's, and its first `package` names are its package's.
     pub fn chain(&self, path: &[Value], package: usize, rule: Place) -> Result<Value> {
         let mut links = Vec::new();
         let outward = (1..=package).rev().map(|length| (&path[..length], "subpackages"));
@@ -97,12 +97,12 @@ impl Block {
         }
         let yaml: String = self.lines().flat_map(|line| [line, "\n"]).collect();
         let malformed = |why: &dyn ToString| Problem::Metadata(why.to_string()).at(self.place);
-        let json = pointsman_yaml::first_to_json(&yaml, Dialect::Annotations, LARGEST_BLOCK);
+        let json = pointsman_contract::yaml::first_to_json(&yaml, Dialect::Annotations, LARGEST_BLOCK);
         let written = json::read(json.map_err(|why| malformed(&why))?.leak()).map_err(|why| malformed(&why))?;
         Ok(self.read.get_or_init(|| self.tidied(written)))
     }
 
-    /// Only the members that OPA knows, in the forms that it gives them.
+    /// Keeps only the members that OPA knows, in the forms that it gives them.
     fn tidied(&self, written: Value) -> Value {
         let is_entrypoint = written.field("entrypoint") == Some(value::TRUE);
         let scope = match (self.rule, is_entrypoint) {

@@ -79,7 +79,7 @@ impl<'a> Parser<'a> {
         Ok(Module { package, package_at, imports, rules, is_v0: self.is_v0, metadata: self.metadata })
     }
 
-    /// `None` for an import that only turns on syntax.
+    /// Parses an import. One that only turns on syntax gives `None`.
     fn import(&mut self) -> Result<Option<Import>> {
         let at = self.at();
         let path = self.path()?;

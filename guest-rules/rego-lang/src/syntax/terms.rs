@@ -8,7 +8,7 @@ use crate::error::Result;
 use crate::value::{self, FALSE, NULL, TRUE, number};
 
 const MEMBERSHIP: u8 = 1;
-/// Each with how tightly it binds, and the builtin that it calls.
+/// The operators, each with how tightly it binds and the builtin that it calls.
 const OPERATORS: [(&str, u8, &str); 14] = [
     ("in", MEMBERSHIP, "internal.member_2"),
     ("==", 2, "equal"),

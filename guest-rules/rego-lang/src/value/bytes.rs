@@ -35,7 +35,7 @@ pub fn of_text(text: &str) -> Cow<'_, [u8]> {
     bytes.into()
 }
 
-/// With U+FFFD for each byte that is not UTF-8.
+/// The text with U+FFFD in place of each byte that is not UTF-8.
 pub fn as_unicode(text: &'static str) -> &'static str {
     if !text.as_bytes().contains(&CARRIER_LEAD) {
         return text;

@@ -159,7 +159,7 @@ impl Float {
         if self.negative { 0_i64.checked_sub_unsigned(magnitude) } else { i64::try_from(magnitude).ok() }
     }
 
-    /// Rounded toward zero.
+    /// The number, rounded toward zero.
     pub fn truncated(self) -> BigInt {
         let mantissa = BigUint::from(self.mantissa);
         let shift = self.exponent.unsigned_abs();

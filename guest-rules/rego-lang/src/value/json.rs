@@ -4,7 +4,7 @@ use std::fmt::Write;
 
 use super::{FALSE, Member, NULL, Node, TRUE, Value, bytes, int, number, object, string, text};
 
-/// Go's limit.
+/// Go refuses JSON that nests deeper than this.
 const DEEPEST: usize = 10_000;
 /// Objects up to this size are kept sorted as they are read.
 const FEW_MEMBERS: usize = 16;
@@ -126,7 +126,7 @@ impl Reader {
         }
     }
 
-    /// Its first byte is taken already.
+    /// Reads a number whose first byte is taken already.
     fn number(&mut self) -> Option<Value> {
         let rest = self.json.get(self.at - 1..)?;
         let bytes = rest.as_bytes();
@@ -215,7 +215,7 @@ pub fn escape(text: &str) -> Option<(char, usize)> {
 /// How values are written. A set is an array, and a key that is no string is its own JSON.
 #[derive(Clone, Copy, Default)]
 pub struct Style<'a> {
-    /// As Go does, which matters once the text is hashed or compared.
+    /// Whether `<`, `>` and `&` are escaped as in Go, which matters once the text is hashed or compared.
     pub escapes_html: bool,
     /// What starts each line, and what indents each level.
     pub lines: Option<(&'a str, &'a str)>,

@@ -98,7 +98,7 @@ pub fn sort_members(members: &mut [Member]) {
     members.sort_by_key(|(key, _)| *key);
 }
 
-/// Of two members with one key, the later gives the value.
+/// Makes an object. Of two members with one key, the later gives the value.
 pub fn object(members: impl IntoIterator<Item = Member>) -> Value {
     object_of(Vec::from_iter(members))
 }
@@ -212,7 +212,7 @@ impl Node {
         object(members.iter().copied().chain([(*key, inner.with(rest, value))]))
     }
 
-    /// Both, merged wherever both are objects. Elsewhere `other` wins.
+    /// Merges two values wherever both are objects. Elsewhere `other` wins.
     pub fn merged(&'static self, other: Value) -> Value {
         match (self, other) {
             (Self::Object(_), Self::Object([])) => self,
@@ -232,7 +232,7 @@ impl Node {
         if let Self::Object(members) = self { Some(members) } else { None }
     }
 
-    /// Of an array or a set.
+    /// The items of an array or a set.
     pub fn as_items(&self) -> Option<&'static [Value]> {
         if let Self::Array(items) | Self::Set(items) = self { Some(items) } else { None }
     }

@@ -16,11 +16,11 @@ const SAFE_DIGITS: usize = 18;
 const LARGEST_EXPONENT: i64 = 10_000;
 const LARGEST_SCALE: u32 = 33_220;
 
-/// At least one of the two is there.
+/// A number as its digits, as a float, or as both.
 #[derive(Debug)]
 pub struct Decimal {
     written: Option<&'static str>,
-    /// Only if comparing this gives the same order as comparing the digits.
+    /// The float is kept only if comparing it gives the same order as comparing the digits.
     float: Option<Float>,
 }
 
@@ -28,7 +28,7 @@ pub struct Decimal {
 #[error("arithmetic on a number beyond 1e{LARGEST_EXPONENT} or below 1e-{LARGEST_EXPONENT} is not supported")]
 pub struct OutOfRange;
 
-/// From text that is a JSON number.
+/// Reads text that is a JSON number.
 pub fn written(text: &'static str) -> Value {
     if let Ok(number) = text.parse() {
         return int(number);
@@ -36,7 +36,7 @@ pub fn written(text: &'static str) -> Value {
     Node::Decimal(Box::leak(Box::new(Decimal { written: Some(text), float: short_float(text) }))).keep()
 }
 
-/// From any decimal notation, such as `+5`, `007` or `.5`.
+/// Reads any decimal notation, such as `+5`, `007` or `.5`.
 pub fn parse(text: &'static str) -> Option<Value> {
     let unsigned = text.strip_prefix(['-', '+']).unwrap_or(text);
     if !unsigned.starts_with(|first: char| first.is_ascii_digit() || first == '.') || text.parse::<f64>().is_err() {
@@ -123,7 +123,7 @@ pub fn to_double(number: &Node) -> f64 {
     to_text(number).parse().unwrap_or(f64::NAN)
 }
 
-/// Empty for anything but a number.
+/// A number as text. Anything else gives the empty text.
 pub fn to_text(number: &Node) -> Cow<'static, str> {
     match number {
         Node::Int(number) => number.to_string().into(),

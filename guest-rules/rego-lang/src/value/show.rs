@@ -29,7 +29,7 @@ impl fmt::Display for Node {
     }
 }
 
-/// As Go's `strconv.Quote` does.
+/// Quotes a text as Go's `strconv.Quote` does.
 pub fn quote(text: &str, mark: char, only_ascii: bool) -> String {
     let mut quoted = String::with_capacity(text.len() + 2);
     quoted.push(mark);

@@ -1,13 +1,12 @@
 use std::path::PathBuf;
 
 use anyhow::{Context, Result, ensure};
-use pointsman::{Field, Language, Manifest, Package, Sandbox};
-use pointsman_sandbox::hosting::table_of;
-use pointsman_sandbox::testing;
+use pointsman::front_end::{documents, table_in};
+use pointsman::{Field, Files, Language, Manifest, Package, ReadOptions, RuleCode, RuleKind, Sandbox};
 use serde_json::json;
 
-use crate::options::{RuleArgs, RuleFile, SandboxArgs, load_source};
-use crate::terminal::{PLAIN, paint, say, warn};
+use crate::options::{RuleArgs, SandboxArgs};
+use crate::terminal::{PLAIN, RuleFailure, paint, say, warn};
 use crate::{Exit, files};
 
 /// Package a rule as one self-contained `.wasm` component
@@ -58,18 +57,21 @@ fn field(text: &str) -> Result<Field, String> {
 pub(crate) fn main(args: &Args) -> Result<Exit> {
     let key = args.sign.as_deref().map(files::read_secret_key).transpose()?;
     let sandbox = args.sandbox.start()?;
-    let mut bytes = match args.rule.read_file(&sandbox)? {
-        RuleFile::Source(source) => {
-            let source = args.rule.with_schema(&sandbox, source)?;
+    let options = args.rule.options();
+    // A package is rebuilt from the source inside, which can take a schema.
+    let own_schema = if RuleKind::Package.names(args.rule.path()) { Vec::new() } else { options.scope_schema.clone() };
+    let code = args.rule.read(&sandbox, &ReadOptions { scope_schema: own_schema, ..options })?;
+    let mut bytes = match &code {
+        RuleCode::Source(source) => {
             // Building needs no trust, but loading does.
             if sandbox.check_source_allowed().is_ok() && source.language() == Language::JavaScript {
-                load_source(&sandbox, &source)?;
+                args.rule.load(&sandbox, &code)?;
             }
             let mut manifest = manifest(args, None)?;
-            manifest.tags = manifest.tags.or_else(|| Some(table_of(&source)?.tags()));
-            sandbox.package(&source, &manifest)?
+            manifest.tags = manifest.tags.or_else(|| Some(table_in(source)?.tags()));
+            sandbox.package(source, &manifest).map_err(RuleFailure)?
         }
-        RuleFile::Package(bytes) => repackage(args, &sandbox, &bytes)?,
+        RuleCode::Package(bytes) => repackage(args, &sandbox, bytes)?,
     };
     if let Some(key) = &key {
         bytes = Package::read(&bytes)?.signed(key)?;
@@ -82,7 +84,7 @@ pub(crate) fn main(args: &Args) -> Result<Exit> {
 }
 
 fn repackage(args: &Args, sandbox: &Sandbox, bytes: &[u8]) -> Result<Vec<u8>> {
-    sandbox.load_package(bytes).map_err(|error| args.rule.naming_file(error))?;
+    sandbox.load_package(bytes).map_err(|why| RuleFailure(why.about(files::name(args.rule.path()))))?;
     let package = Package::read(bytes)?;
     let manifest = manifest(args, package.manifest())?;
     if package.has_outdated_engine() {
@@ -91,11 +93,13 @@ fn repackage(args: &Args, sandbox: &Sandbox, bytes: &[u8]) -> Result<Vec<u8>> {
     if args.sign.is_none() && package.signer().is_ok_and(|signer| signer.is_some()) {
         warn("the new package is unsigned; sign it with --sign");
     }
+    let schema = args.rule.options().schema(&Files::on_disk())?;
     let Some(source) = package.source() else {
-        ensure!(!args.rule.has_schema(), "--scope-schema needs a rule's source, and this package shows none");
+        ensure!(schema.is_none(), "--scope-schema needs a rule's source, and this package shows none");
         return Ok(package.with_manifest(&manifest)?);
     };
-    Ok(sandbox.package(&args.rule.with_schema(sandbox, source)?, &manifest)?)
+    let source = schema.iter().try_fold(source, |source, schema| sandbox.with_schema(source, schema));
+    Ok(source.and_then(|source| sandbox.package(&source, &manifest)).map_err(RuleFailure)?)
 }
 
 /// The flags, on top of what a package already says.
@@ -109,8 +113,8 @@ fn manifest(args: &Args, existing: Option<&Manifest>) -> Result<Manifest> {
         manifest.tags = Some(tags.iter().map(|tag| tag.trim().to_owned()).filter(|tag| !tag.is_empty()).collect());
     }
     if args.fields.is_some() || !args.field.is_empty() {
-        manifest.fields =
-            args.fields.as_deref().map(testing::read).transpose().context("--fields")?.unwrap_or_default();
+        let read = |path| documents::read(&Files::on_disk(), path);
+        manifest.fields = args.fields.as_deref().map(read).transpose().context("--fields")?.unwrap_or_default();
         manifest.fields.extend(args.field.iter().cloned());
     }
     let limits = &mut manifest.limits;

@@ -1,15 +1,13 @@
 use std::path::PathBuf;
 
 use anyhow::Result;
-use pointsman_base::json;
-use pointsman_sandbox::hosting;
-use pointsman_tables::{Answer, Change};
-use serde_json::{Value, json};
+use pointsman::author::{Answer, Change, Diff, Operation, Workbench};
+use pointsman::front_end::words;
 
-use crate::Exit;
-use crate::narrate::rows_in_words;
-use crate::options::{SandboxArgs, TableArgs};
+use crate::options::{ReadArgs, SandboxArgs, ServerArgs};
+use crate::registry::{WayArgs, with_registry};
 use crate::terminal::{self, BAD, BOLD, DIM, GOOD, PLAIN, paint, print, say, show};
+use crate::{Exit, files};
 
 /// List the kinds of scope for which two tables answer differently, with an example of each
 ///
@@ -18,7 +16,7 @@ use crate::terminal::{self, BAD, BOLD, DIM, GOOD, PLAIN, paint, print, say, show
 #[derive(clap::Args)]
 #[command(after_help = "Example:\n  pointsman diff rates.csv new-rates.csv   # exits with 1, as answers change")]
 pub(crate) struct Args {
-    /// A table, or a package of one
+    /// A table or a package of one, or with --nats or --url its name in the registry
     old: PathBuf,
     /// What is to take its place
     new: PathBuf,
@@ -26,32 +24,24 @@ pub(crate) struct Args {
     #[arg(long)]
     json: bool,
     #[command(flatten)]
-    table: TableArgs,
+    read: ReadArgs,
+    #[command(flatten)]
+    registry: WayArgs,
+    #[command(flatten)]
+    server: ServerArgs,
     #[command(flatten)]
     sandbox: SandboxArgs,
 }
 
 pub(crate) fn main(args: &Args) -> Result<Exit> {
-    // 1 means that something changed, so no other failure may exit with that.
-    compare(args).or_else(|error| {
-        terminal::report(&error);
-        Ok(Exit::Unusable)
-    })
-}
-
-fn compare(args: &Args) -> Result<Exit> {
-    let limits = args.sandbox.limits();
-    let (old, _) = args.table.read(&args.old, &limits)?;
-    let (new, _) = args.table.read(&args.new, &limits)?;
-    let schema = args.table.schema()?;
-    let shape = schema.map(|schema| hosting::shape_for(&schema, &[], old.fields().chain(new.fields()))).transpose()?;
-    let difference = old.diff(&new, shape.as_ref());
+    let bench = with_registry(Workbench::new(&args.sandbox.start()?, &files::all())?, &args.registry, &args.server);
+    let difference = Diff { old: args.old.clone(), new: args.new.clone(), options: args.read.options() }.run(&bench)?;
     if args.json {
-        print(difference.changes.iter().map(as_json).collect::<Result<Value>>()?)?;
+        print(serde_json::to_string(&difference.changes)?)?;
     } else {
         difference.changes.iter().try_for_each(show_change)?;
     }
-    if !difference.is_complete {
+    if !difference.complete {
         terminal::error("it is too hard to find every change, so there may be others");
         return Ok(Exit::Unusable);
     }
@@ -63,22 +53,12 @@ fn compare(args: &Args) -> Result<Exit> {
     Ok(Exit::passed_if(difference.changes.is_empty()))
 }
 
-fn as_json(Change { scopes, example, answers: [old, new] }: &Change) -> Result<Value> {
-    let side = |answer: &Option<Answer>| match answer {
-        Some(Answer { rows, tags, value }) => {
-            anyhow::Ok(json!({"rows": rows, "tags": tags, "value": json::parse::<Value>(value)?}))
-        }
-        None => Ok(json!({"error": "exception"})),
-    };
-    Ok(json!({"scopes": scopes, "example": example, "old": side(old)?, "new": side(new)?}))
-}
-
-fn show_change(Change { scopes, example, answers }: &Change) -> Result<()> {
+fn show_change(Change { scopes, example, old, new, .. }: &Change) -> Result<()> {
     show(paint(BOLD, scopes))?;
-    for (answer, (label, style)) in answers.iter().zip([("was", BAD), ("now", GOOD)]) {
+    for (answer, label, style) in [(old, "was", BAD), (new, "now", GOOD)] {
         let text = match answer {
-            Some(Answer { rows, value, .. }) => format!("{value}  ({})", rows_in_words(rows)),
-            None => "an error, as a row compares a value that is missing or of another kind".to_owned(),
+            Answer::Given { rows, value, .. } => format!("{value}  ({})", words::rows(rows)),
+            Answer::Fails { .. } => "an error, as a row compares a value that is missing or of another kind".to_owned(),
         };
         show(format!("  {}      {}", paint(style, label), paint(PLAIN, text)))?;
     }

@@ -1,19 +1,19 @@
-use std::fmt::Display;
-use std::io::{BufRead, Read};
+use std::io::BufRead;
 use std::num::NonZeroUsize;
 use std::path::{Path, PathBuf};
 use std::time::SystemTime;
 
 use anyhow::{Context, Result};
-use pointsman::{Call, ErrorKind, Evaluation, Limits, Rule, RuleError};
-use pointsman_sandbox::hosting::yaml_to_json;
+use pointsman::front_end::documents::{self, is_yaml};
+use pointsman::front_end::files::text;
+use pointsman::{Call, Error, Evaluation, Limits, Rule};
 use rayon::prelude::*;
 use serde::Serialize;
 use serde_json::json;
 use serde_json::value::RawValue;
 
 use crate::options::{RuleArgs, SandboxArgs};
-use crate::terminal::{self, DIM, paint, print, say};
+use crate::terminal::{self, DIM, RuleFailure, paint, print, say};
 use crate::{Exit, files};
 
 /// With several jobs, lines are read and evaluated in batches of up to this many, or this much.
@@ -70,52 +70,30 @@ struct Report<'a> {
 type Answer = Evaluation<Option<String>>;
 
 pub(crate) fn main(args: &Args) -> Result<Exit> {
-    evaluate(args).or_else(|error| match error.downcast::<RuleError>() {
-        Ok(error) if args.json => {
+    evaluate(args).or_else(|error| match error.downcast() {
+        Ok(RuleFailure(error)) if args.json => {
             print(json!({"error": error}))?;
             Ok(terminal::exit_for(&error))
         }
-        Ok(error) => Ok(terminal::report_rule(&error)),
+        Ok(RuleFailure(error)) => Ok(terminal::report_rule(&error)),
         Err(other) => Err(other),
     })
 }
 
-fn too_large(what: &str, limits: &Limits) -> RuleError {
-    let limit = bytesize::ByteSize(limits.input as u64);
-    RuleError::new(ErrorKind::Limit, format!("{what} is larger than the limit of {limit} (--max-input)"))
-}
-
-fn is_yaml(path: &Path) -> bool {
-    files::has_extension(path, &["yaml", "yml"])
-}
-
-/// A Rego policy gets what OPA would give it.
-fn read_input(path: Option<&Path>, limits: &Limits, is_for_rego: bool) -> Result<String> {
-    let Some(path) = path else { return Ok("{}".to_owned()) };
-    let text = files::read_up_to(path, limits.input)?.ok_or_else(|| too_large(&files::name(path), limits))?;
-    let malformed = |why: &dyn Display| RuleError::new(ErrorKind::Input, format!("{}, {why}", files::name(path)));
-    let text = match is_yaml(path) {
-        false => text,
-        true if is_for_rego => pointsman_yaml::only_to_json(&text, limits.input).map_err(|why| match why {
-            pointsman_yaml::Error::TooLarge(_) => too_large(&files::name(path), limits),
-            why => malformed(&why),
-        })?,
-        true => yaml_to_json(&text).map_err(|why| malformed(&why))?.to_string(),
-    };
-    limits.check_input(&files::name(path), &text)?;
-    Ok(text)
+fn read_input(path: Option<&Path>, rule: &Rule) -> Result<String, RuleFailure> {
+    let read = |path| documents::read_input(&files::all(), path, &rule.language(), rule.limits());
+    path.map_or(Ok("{}".to_owned()), read).map_err(RuleFailure)
 }
 
 fn evaluate(args: &Args) -> Result<Exit> {
     let sandbox = args.sandbox.start()?;
     let limits = sandbox.limits();
-    let rule = args.rule.load(&sandbox)?;
-    let is_for_rego = rule.language() == "rego";
-    let scope = read_input(args.scope.as_deref(), limits, is_for_rego)?;
+    let rule = args.rule.load(&sandbox, &args.rule.read(&sandbox, &args.rule.options())?)?;
+    let scope = read_input(args.scope.as_deref(), &rule)?;
     if let Some(path) = args.scope.as_deref().filter(|path| scope == "null" && is_yaml(path)) {
-        return Err(RuleError::new(ErrorKind::Input, format!("{} is empty", files::name(path))).into());
+        return Err(RuleFailure(Error::input(format!("{} is empty", files::name(path)))).into());
     }
-    let data = read_input(args.data.as_deref(), limits, is_for_rego)?;
+    let data = read_input(args.data.as_deref(), &rule)?;
     let lines = args.each.as_deref().map(files::open).transpose()?;
     let job = Job { args, rule, data, instant: args.now.unwrap_or_else(SystemTime::now) };
     if let Some(lines) = lines {
@@ -193,15 +171,15 @@ impl Job<'_> {
                 number += 1;
                 let Some(line) = next_line(&mut lines, number, limits)? else { break };
                 bytes += line.as_ref().map_or(0, String::len);
-                if !line.as_ref().is_ok_and(|line| scope_in(line).is_empty()) {
+                if !line.as_ref().is_ok_and(String::is_empty) {
                     batch.push((number, line));
                 }
             }
             if batch.is_empty() {
                 return Ok(Exit::passed_if(all_passed));
             }
-            let evaluate = |(number, line): (usize, Result<String, RuleError>)| {
-                line.map_or_else(Evaluation::refused, |scope| self.evaluate_line(number, scope_in(&scope), limits))
+            let evaluate = |(number, line): (usize, Result<String, Error>)| {
+                line.map_or_else(Evaluation::refused, |scope| self.evaluate_line(number, &scope, limits))
             };
             let answers: Vec<_> = match &pool {
                 Some(pool) => pool.install(|| batch.into_par_iter().map(evaluate).collect()),
@@ -213,20 +191,10 @@ impl Job<'_> {
     }
 }
 
-fn scope_in(line: &str) -> &str {
-    line.trim_start_matches('\u{feff}').trim_end()
-}
-
-fn next_line(lines: &mut dyn BufRead, number: usize, limits: &Limits) -> Result<Option<Result<String, RuleError>>> {
-    let mut line = Vec::new();
-    let most = (limits.input as u64).saturating_add(2);
-    let read = lines.take(most).read_until(b'\n', &mut line).context("cannot read the file of --each")?;
-    let what = format!("line {number}");
-    if read as u64 == most && !line.ends_with(b"\n") {
-        lines.skip_until(b'\n')?;
-        return Ok(Some(Err(too_large(&what, limits))));
-    }
-    let text =
-        String::from_utf8(line).map_err(|_| RuleError::new(ErrorKind::Input, format!("{what} is not UTF-8 text")));
-    Ok((read > 0).then_some(text))
+/// The scope on the next line, or `None` at the end of the file.
+fn next_line(lines: &mut impl BufRead, number: usize, limits: &Limits) -> Result<Option<Result<String, Error>>> {
+    let line = limits.on_input().read_line(lines).context("cannot read the file of --each")?;
+    let (scope, name) = (line.trim_ascii_end(), format!("line {number}"));
+    let scope = limits.on_input().check(&name, scope.len()).and_then(|()| text(scope, &name)).map(str::to_owned);
+    Ok((!line.is_empty()).then_some(scope))
 }

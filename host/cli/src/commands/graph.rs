@@ -4,10 +4,9 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result, bail};
 use pointsman::Event;
 use pointsman::canvas::Drawing;
-use pointsman_base::json;
+use pointsman::front_end::json;
 
-use crate::flows::FlowArgs;
-use crate::options::PaletteArgs;
+use crate::options::{FlowArgs, PaletteArgs};
 use crate::{Exit, files};
 
 /// Draw a flow, or one run of it
@@ -45,7 +44,8 @@ pub(crate) fn main(args: &Args) -> Result<Exit> {
         (_, None | Some("mmd" | "mermaid" | "md" | "txt")) => Format::Mermaid,
         (_, Some(other)) => bail!("`.{other}` is none of `.svg`, `.dot` and `.mmd`; --format names one"),
     };
-    let files = args.flows.read(&args.palette, None)?;
+    let compiler = args.palette.compiler()?.spelled(pointsman::Spelling::Flags);
+    let files = pointsman::FlowFiles::read_from(&files::all(), &args.flows.paths(), &compiler)?;
     files.check_compiled()?;
     let drawing = match &args.events {
         Some(path) => Drawing::of_run(files.flows(), &read_events(path)?).with_context(|| files::name(path))?,

@@ -1,8 +1,7 @@
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
-use anyhow::Result;
-use pointsman::{Language, Manifest, Sandbox, Schema, Source};
-use pointsman_sandbox::hosting;
+use anyhow::{Context, Result};
+use pointsman::{Manifest, ReadOptions, RuleKind, Sandbox};
 
 use crate::options::default_sandbox;
 use crate::terminal::{PLAIN, paint, say};
@@ -47,9 +46,8 @@ pub(crate) fn main(args: &Args) -> Result<Exit> {
     for (name, text) in COMMON.iter().chain(own) {
         let path = args.folder.join(name);
         let is_rule = own.iter().chain(COMMON).any(|(test, _)| *test == format!("{}.test.yaml", files::stem(&path)));
-        if let Some(language) = Language::of_path(&path).filter(|_| is_rule) {
-            let source = hosting::link(&sandbox, Source::new(language, name, text), Path::new(name))?;
-            let package = package(&sandbox, source, &files::stem(&path), own)?;
+        if is_rule && RuleKind::of(name).is_some() {
+            let package = package(&sandbox, name, own)?;
             new.push((args.folder.join("packages").join(name).with_extension("wasm"), package));
         }
         if !OPTIONAL.contains(name) || !path.exists() {
@@ -63,12 +61,14 @@ pub(crate) fn main(args: &Args) -> Result<Exit> {
 }
 
 /// As the starter's README builds it.
-fn package(sandbox: &Sandbox, mut source: Source, name: &str, own: Files) -> Result<Vec<u8>> {
-    let schema = own.iter().find(|(file, _)| file.ends_with(".schema.json"));
-    if let (Some((file, text)), Language::JavaScript) = (schema, source.language()) {
-        source = sandbox.with_schema(source, &Schema::new(file, text.parse()?)?)?;
-    }
-    let mut manifest = Manifest::new(name, "0.0.0");
+fn package(sandbox: &Sandbox, file: &str, own: Files) -> Result<Vec<u8>> {
+    let starter =
+        pointsman::Files::in_memory(COMMON.iter().chain(own).copied().filter(|(name, _)| !OPTIONAL.contains(name)))?;
+    let schemas = own.iter().filter(|(name, _)| name.ends_with(".schema.json") && RuleKind::TypeScript.names(file));
+    let options =
+        ReadOptions { scope_schema: schemas.map(|(name, _)| name.into()).collect(), ..ReadOptions::default() };
+    let source = sandbox.read(&starter, &[file], &options)?.source()?.context("a starter's rule has no source")?;
+    let mut manifest = Manifest::new(&files::stem(file.as_ref()), "0.0.0");
     manifest.tags = sandbox.load(&source)?.possible_tags();
     Ok(sandbox.package(&source, &manifest)?)
 }

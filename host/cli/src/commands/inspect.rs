@@ -1,12 +1,11 @@
-use std::io::Read;
 use std::path::PathBuf;
 
 use anyhow::Result;
-use pointsman::{Package, RuleError};
+use pointsman::{Error, Package};
 use serde_json::{Value, json};
 
 use crate::options::{SandboxArgs, warn_if_outdated};
-use crate::terminal::{BOLD, PLAIN, paint, print, show};
+use crate::terminal::{BOLD, PLAIN, RuleFailure, paint, print, show};
 use crate::{Exit, files};
 
 /// Show what a package says of itself and who signed it, without running it
@@ -29,12 +28,11 @@ pub(crate) struct Args {
 }
 
 pub(crate) fn main(args: &Args) -> Result<Exit> {
-    let mut bytes = Vec::new();
     let limits = args.sandbox.limits();
-    files::open(&args.package)?.take((limits.component as u64).saturating_add(1)).read_to_end(&mut bytes)?;
+    let bytes = files::all().read(&args.package, limits.on_component()).map_err(RuleFailure)?;
     let trusted = args.sandbox.trusted_keys()?;
-    let naming_file = |error: RuleError| RuleError::new(error.kind, format!("{}: {error}", files::name(&args.package)));
-    let package = limits.check_component(&bytes).and_then(|()| Package::read(&bytes)).map_err(naming_file)?;
+    let naming_file = |error: Error| RuleFailure(error.about(files::name(&args.package)));
+    let package = Package::read(&bytes).map_err(naming_file)?;
     let manifest = json!(package.manifest());
     let source = package.source();
     let signer = package.signer();
@@ -75,7 +73,7 @@ pub(crate) fn main(args: &Args) -> Result<Exit> {
         }
     }
     warn_if_outdated(&package, &args.package);
-    signer.and_then(|_| package.check_trust(&trusted)).map_err(naming_file)?;
+    signer.and_then(|_| package.check_trust(&trusted, limits.spelling)).map_err(naming_file)?;
     Ok(Exit::Passed)
 }
 

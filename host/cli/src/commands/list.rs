@@ -1,6 +1,6 @@
 use anyhow::Result;
 use bytesize::ByteSize;
-use pointsman_server::registry::{Arm, Listed, ListedTrial, ListedVersion, Storage};
+use pointsman::server::registry::{Arm, Listed, ListedTrial, ListedVersion, Storage};
 use serde_json::json;
 
 use crate::Exit;

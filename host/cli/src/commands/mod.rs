@@ -12,6 +12,7 @@ pub(crate) mod keygen;
 pub(crate) mod list;
 pub(crate) mod palette;
 pub(crate) mod precompile;
+pub(crate) mod pull;
 pub(crate) mod push;
 pub(crate) mod release;
 pub(crate) mod remove;

@@ -1,8 +1,9 @@
 use anyhow::Result;
+use pointsman::author::{ListPalette, Operation};
 use serde_json::Value;
 
 use crate::Exit;
-use crate::options::PaletteArgs;
+use crate::options::{PaletteArgs, default_sandbox};
 use crate::terminal::{BOLD, DIM, PLAIN, paint, print, show};
 
 /// List the palette's nodes, with their fields and ports
@@ -33,7 +34,7 @@ fn field_in_words(field: &Value) -> String {
 }
 
 pub(crate) fn main(args: &Args) -> Result<Exit> {
-    let entries: Vec<Value> = args.palette.palette()?.entries().map(|entry| entry.describe()).collect();
+    let entries = ListPalette {}.run(&args.palette.bench(&default_sandbox()?)?)?.entries;
     if args.json {
         print(format!("{:#}", Value::from(entries)))?;
         return Ok(Exit::Passed);

@@ -7,8 +7,8 @@ use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result, bail, ensure};
+use pointsman::front_end::pace;
 use pointsman::{Options, Sandbox};
-use pointsman_base::pace;
 
 use crate::{Exit, options};
 
@@ -23,7 +23,7 @@ pub(crate) struct Args {
 #[derive(clap::Args, Clone, Copy)]
 pub(crate) struct Caps {
     /// Time to compile one component that another toolchain made
-    #[arg(long, value_name = "DURATION", default_value = "2m", value_parser = pointsman_flow::spans::parse_duration, hide_short_help = true)]
+    #[arg(long, value_name = "DURATION", default_value = "2m", value_parser = pointsman::front_end::parse_duration, hide_short_help = true)]
     compile_timeout: Duration,
     /// Memory for that, at most. It gets less for a small component, or under a small --memory-budget
     #[arg(long, value_name = "SIZE", default_value = "4GiB", value_parser = options::size, hide_short_help = true)]
@@ -40,8 +40,8 @@ pub(crate) fn main(args: &Args) -> Result<Exit> {
     {
         use rustix::process::{Resource, Rlimit, nice, setrlimit};
         // The limit counts the addresses that wasmtime has reserved too.
-        let most = Some(args.memory.saturating_add(pointsman_server::data_addresses() as u64));
-        let most = most.into_iter().chain(pointsman_sandbox::hosting::data_limit()).min();
+        let most = Some(args.memory.saturating_add(pointsman::server::data_addresses() as u64));
+        let most = most.into_iter().chain(pointsman::front_end::data_limit()).min();
         setrlimit(Resource::Data, Rlimit { current: most, maximum: most })?;
         _ = nice(10);
     }
@@ -72,7 +72,7 @@ impl Caps {
     }
 
     fn compile(self, program: &Path, cache: &Path, budget: usize, bytes: &[u8]) -> Result<()> {
-        let memory = self.compile_memory.min(pointsman_server::room_to_compile(budget, bytes.len()));
+        let memory = self.compile_memory.min(pointsman::server::room_to_compile(budget, bytes.len()));
         let mut complaints = tempfile::tempfile()?;
         let mut command = Command::new(program);
         command.arg("precompile").arg(cache).arg(memory.to_string()).env("RUST_BACKTRACE", "0");

@@ -1,18 +1,20 @@
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use anyhow::{Result, ensure};
-use pointsman::document::Plan;
-use pointsman::{FlowFiles, Manifest, Package, Problems, Sandbox, SecretKey};
-use pointsman_sandbox::hosting::{check_within_project, digest_of, short_digest};
-use pointsman_server::registry::Upload;
+use pointsman::author::{Built, Draft};
+use pointsman::canvas::{Compiler, Palette};
+use pointsman::server::registry::Upload;
+use pointsman::{RuleCode, Sandbox};
 
-use crate::options::{PaletteArgs, RuleArgs, RuleFile, SandboxArgs, load_source};
+use crate::options::{PaletteArgs, RuleArgs, SandboxArgs};
 use crate::registry::RegistryArgs;
-use crate::terminal::{PLAIN, paint, print, say};
+use crate::terminal::{DIM, PLAIN, RuleFailure, paint, print, say, warn};
 use crate::{Exit, files};
 
 /// Store a version of a rule, or of a flow (`.json`), in the registry, and make it live
 ///
+/// The registry also keeps the files that it was read from, with its schema and the tests beside it, for `pointsman pull`.
+/// A canvas is compiled with the host's palette, unless --palette, --services or --sign is given.
 /// A `name@version` never changes once it is pushed. If a host refuses it, nothing is stored.
 #[derive(clap::Args)]
 #[command(
@@ -21,10 +23,10 @@ use crate::{Exit, files};
 pub(crate) struct Args {
     #[command(flatten)]
     rule: RuleArgs,
-    /// A rule's name, such as `acme.gate` for the tenant `acme` [default: its manifest's, or else the file's stem]
+    /// Its name, such as `acme.gate` for the tenant `acme` [default: a flow's id or a package's name, or else the file's stem]
     #[arg(long)]
     name: Option<String>,
-    /// [default: its manifest's, or else made from the digest]
+    /// [default: its manifest's, or else made from the content]
     #[arg(long)]
     version: Option<String>,
     /// Only store it, for `pointsman release`
@@ -47,49 +49,65 @@ pub(crate) struct Args {
 pub(crate) fn main(args: &Args) -> Result<Exit> {
     let key = args.sign.as_deref().map(files::read_secret_key).transpose()?;
     let sandbox = args.sandbox.start()?;
-    let read = if files::has_extension(args.rule.path(), &["json"]) { flow } else { rule };
-    let (name, mut upload) = read(args, &sandbox, key.as_ref())?;
-    upload.version.clone_from(&args.version);
-    upload.hold = args.hold;
-    let pushed = args.registry.open(args.replicas)?.push(&name, &upload)?;
+    let compiler = Compiler::new(Palette::built_in()?);
+    let (files, paths) = args.rule.files(&sandbox)?;
+    // Reached through a link, a folder would have two names among the files.
+    let paths = paths.iter().map(|path| in_real_folder(path)).collect();
+    let PaletteArgs { palette, services } = &args.palette;
+    let draft =
+        Draft { files, paths, options: args.rule.options(), palettes: palette.clone(), services: services.clone() };
+    let name = name_of(args, &draft, &sandbox)?;
+    let mut upload = upload_of(&draft, &sandbox, &compiler)?;
+    (upload.version, upload.hold) = (args.version.clone(), args.hold);
+    if let Some(key) = &key {
+        upload = upload.signed(&name, key, &sandbox, &compiler)?;
+    }
+    let pushed = args.registry.open(args.replicas)?.push(&name, &upload, &sandbox, &compiler)?;
     pushed.notes.iter().for_each(|note| say(paint(PLAIN, note)));
     print(format!("{name}@{} {}", pushed.version, pushed.digest))?;
     Ok(Exit::Passed)
 }
 
-fn rule(args: &Args, sandbox: &Sandbox, key: Option<&SecretKey>) -> Result<(String, Upload)> {
-    let file = args.rule.read(sandbox)?;
-    let (rule, unsigned) = match &file {
-        RuleFile::Source(source) => {
-            check_within_project(source)?;
-            (load_source(sandbox, source)?, Upload::of_source(source.clone()))
-        }
-        RuleFile::Package(bytes) => (args.rule.load_package(sandbox, bytes)?, Upload::of_package(bytes)),
-    };
-    let name = args.name.clone().or_else(|| Some(rule.manifest()?.name.clone())).unwrap_or_else(|| args.rule.stem());
-    let Some(key) = key else { return Ok((name, unsigned)) };
-
-    let mut manifest = match rule.manifest() {
-        Some(own) => own.clone(),
-        None => Manifest::new(&name, &short_digest(&digest_of(&unsigned.rule()?))),
-    };
-    // A host serves a package only under the name that was signed.
-    manifest.name.clone_from(&name);
-    manifest.version = args.version.clone().unwrap_or(manifest.version);
-    let package = match file {
-        RuleFile::Source(source) => sandbox.package(&source, &manifest)?,
-        RuleFile::Package(bytes) => Package::read(&bytes)?.with_manifest(&manifest)?,
-    };
-    Ok((name, Upload::of_package(&Package::read(&package)?.signed(key)?)))
+fn in_real_folder(path: &Path) -> PathBuf {
+    let real = path.parent().and_then(|folder| folder.canonicalize().ok()).zip(path.file_name());
+    let real = real.map(|(folder, name)| folder.join(name));
+    real.filter(|real| std::path::absolute(path).is_ok_and(|given| given != *real)).unwrap_or_else(|| path.to_owned())
 }
 
-fn flow(args: &Args, sandbox: &Sandbox, key: Option<&SecretKey>) -> Result<(String, Upload)> {
-    ensure!(args.name.is_none(), "a flow is pushed under its `uuid`, not --name");
-    ensure!(!args.rule.has_schema(), "--scope-schema goes with a rule; a flow has `info.context_schema`");
-    let path = args.rule.path();
-    let files = FlowFiles::read(&[path], &args.palette.compiler()?)?;
-    let flow = &files.flows()[0];
-    let problems = [files.problems(), &Plan::problems_within(flow)].concat();
-    ensure!(problems.is_empty(), files.explain(Problems(problems).into()));
-    Ok((flow.uuid.clone(), Upload::of_flow(flow.clone(), args.version.as_deref(), path, sandbox, key)?))
+/// It also loads a rule, so that a mistake in it is shown here, with its line.
+fn name_of(args: &Args, draft: &Draft, sandbox: &Sandbox) -> Result<String> {
+    if Draft::is_flow(&draft.paths) {
+        let flows = args.palette.bench(sandbox)?.read_flows(&draft.paths)?;
+        let (id, name) = (&flows.flows()[0].uuid, args.name.as_ref());
+        ensure!(
+            flows.own_id().is_none() || name.is_none_or(|name| name == id),
+            "a flow is pushed under its own id, which is `{id}`; --name is for one that states none"
+        );
+        return Ok(name.unwrap_or(id).clone());
+    }
+    let code = sandbox.read(&draft.files, &draft.paths, &draft.options).map_err(RuleFailure)?;
+    if let RuleCode::Source(source) = &code {
+        source.check_within_project(sandbox.limits().spelling)?;
+    }
+    let rule = args.rule.load(sandbox, &code)?;
+    Ok(args.name.clone().or_else(|| Some(rule.manifest()?.name.clone())).unwrap_or_else(|| args.rule.stem()))
+}
+
+/// The files go only if they build the very same away from this machine. Otherwise what was built here goes alone.
+fn upload_of(draft: &Draft, sandbox: &Sandbox, compiler: &Compiler) -> Result<Upload> {
+    let copy = draft.gather(sandbox, compiler)?;
+    let built: Built = match draft.build(sandbox, compiler, None) {
+        // Its types may be in the host's palette.
+        Err(_) if copy.needs_a_palette() => return Ok(Upload::of_draft(copy)),
+        built => built?,
+    };
+    if copy.build(sandbox, compiler, None).is_ok_and(|from_copy| from_copy == built) {
+        let count = copy.files.iter().count();
+        (count > 1).then(|| say(paint(DIM, format!("{count} files go with it, which `pointsman pull` gives back"))));
+        return Ok(Upload::of_draft(copy));
+    }
+    warn(
+        "its files are not kept, as it needs one that lies outside its project (--allow-read) or has an absolute path",
+    );
+    Ok(Upload::of_built(built)?)
 }

@@ -1,5 +1,5 @@
 use anyhow::{Context, Result};
-use pointsman_server::registry::Release;
+use pointsman::server::registry::Release;
 
 use crate::Exit;
 use crate::options::percent;

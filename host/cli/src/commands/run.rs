@@ -8,10 +8,9 @@ use pointsman::record::{Record, Recorder};
 use pointsman::{Flow, Mocks, ReadyRun, Run, Settings, Status, Stop};
 use serde_json::{Map, Value, json};
 
-use crate::flows::FlowArgs;
 use crate::narrate::Narrator;
-use crate::options::{self, NatsArgs, PaletteArgs, RunLimitArgs, SandboxArgs};
-use crate::registry::{Names, WayArgs};
+use crate::options::{self, FlowArgs, NatsArgs, PaletteArgs, RunLimitArgs, SandboxArgs};
+use crate::registry::{WayArgs, with_registry};
 use crate::terminal::{DIM, paint, print, say, warn};
 use crate::{Exit, files, signals};
 
@@ -39,7 +38,7 @@ pub(crate) struct Args {
     #[arg(long, value_name = "FILE")]
     events: Option<PathBuf>,
     /// Add a record of the run to this file, for `explain` and `replay`. It holds the run's data
-    #[arg(long, value_name = "FILE", value_parser = crate::records::file_to_record_to)]
+    #[arg(long, value_name = "FILE", value_parser = options::file_to_record_to)]
     record: Option<PathBuf>,
     /// A failed node takes no edge at all
     #[arg(long)]
@@ -78,10 +77,11 @@ pub(crate) struct Args {
 }
 
 pub(crate) fn main(args: &Args) -> Result<Exit> {
-    let flows = args.flows.read(&args.palette, Names::new(&args.registry, &args.nats.server).as_ref())?;
+    let sandbox = args.sandbox.start()?;
+    let flows = with_registry(args.palette.bench(&sandbox)?, &args.registry, &args.nats.server)
+        .read_flows(&args.flows.paths())?;
     let context = args.context.as_deref().map_or(Ok(json!({})), files::read_json)?;
     let mocks: Option<Mocks> = args.mock.as_deref().map(files::read_json).transpose()?;
-    let sandbox = args.sandbox.start()?;
     let flow = Flow::from_files(flows, &sandbox)?;
     flow.warnings().iter().for_each(warn);
     let mut ready = flow.start(context, settings(args)?)?;

@@ -1,7 +1,7 @@
 use std::num::NonZeroU32;
 
 use anyhow::Result;
-use pointsman_server::{Awaited, ListedRun, RunPage, RunQuery, RunStatus};
+use pointsman::server::{Awaited, ListedRun, RunPage, RunQuery, RunStatus};
 use serde_json::json;
 
 use crate::Exit;

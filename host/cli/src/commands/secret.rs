@@ -9,6 +9,6 @@ use crate::terminal::print;
 pub(crate) struct Args {}
 
 pub(crate) fn main(_: &Args) -> Result<Exit> {
-    print(pointsman_server::new_secret()?)?;
+    print(pointsman::server::new_secret()?)?;
     Ok(Exit::Passed)
 }

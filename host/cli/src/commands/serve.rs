@@ -22,7 +22,7 @@ pub(crate) struct Args {
     /// A TOML file whose keys are these flags
     #[arg(long, value_name = "FILE")]
     config: Option<PathBuf>,
-    /// A watched folder of rules, each served under its file's stem. May be repeated
+    /// A watched folder of rules of any kind, each served under its file's stem. May be repeated
     #[arg(long, value_name = "DIR")]
     rules: Vec<PathBuf>,
     /// A watched folder of flows or canvases, each served under its id. May be repeated
@@ -50,13 +50,13 @@ pub(crate) struct Args {
     #[arg(long, value_name = "SUBJECT", default_value = "inflow.event.log")]
     event_subject: String,
     /// Add a record of each run to this file, for `explain` and `replay`. It holds the runs' data
-    #[arg(long, value_name = "FILE", value_parser = crate::records::file_to_record_to)]
+    #[arg(long, value_name = "FILE", value_parser = options::file_to_record_to)]
     record: Option<PathBuf>,
     /// Record this percentage of direct rule calls there too [default: none, or with no value all]
     #[arg(long, value_name = "PERCENT", num_args = 0..=1, default_missing_value = "100", value_parser = options::percent)]
     record_calls: Option<f64>,
     /// Put `null` at this JSONPath, in the scope and data of each recorded call. May be repeated
-    #[arg(long, value_name = "PATH", value_parser = options::json_path)]
+    #[arg(long, value_name = "PATH", value_parser = pointsman::author::Selection::path)]
     blank: Vec<JsonPath>,
     /// Runs at once, of the durable ones and of the others each. One flow gets seven eighths
     #[arg(long, value_name = "N", default_value_t = 256, value_parser = clap::value_parser!(u32).range(1..))]
@@ -71,10 +71,10 @@ pub(crate) struct Args {
     #[arg(long, value_name = "SIZE", value_parser = options::size)]
     store_size: Option<usize>,
     /// How long a silent host keeps its durable runs
-    #[arg(long, value_name = "DURATION", default_value = "15s", value_parser = pointsman_flow::spans::parse_duration)]
+    #[arg(long, value_name = "DURATION", default_value = "15s", value_parser = pointsman::front_end::parse_duration)]
     takeover_after: Duration,
     /// How long a finished run's result is kept
-    #[arg(long, value_name = "DURATION", default_value = "24h", value_parser = pointsman_flow::spans::parse_duration)]
+    #[arg(long, value_name = "DURATION", default_value = "24h", value_parser = pointsman::front_end::parse_duration)]
     keep_results: Duration,
     /// Let the last two replace longer times, which all hosts share. Older results are then deleted
     #[arg(long)]
@@ -86,7 +86,7 @@ pub(crate) struct Args {
     #[arg(long, value_name = "N")]
     replicas: Option<usize>,
     /// How long work may go on after SIGTERM
-    #[arg(long, value_name = "DURATION", default_value = "20s", value_parser = pointsman_flow::spans::parse_duration)]
+    #[arg(long, value_name = "DURATION", default_value = "20s", value_parser = pointsman::front_end::parse_duration)]
     drain_timeout: Duration,
     /// The least level to log
     #[arg(long, value_name = "LEVEL", default_value = "info")]
@@ -111,7 +111,7 @@ fn address(text: &str) -> Result<SocketAddr, String> {
 }
 
 pub(crate) fn main(args: &Args) -> Result<Exit> {
-    pointsman_server::fit_allocator_to_limits();
+    pointsman::server::fit_allocator_to_limits();
     // Libraries' own debug lines can hold a payload, and so a secret.
     let ours = tracing_subscriber::filter::Targets::new().with_target("pointsman", args.log_level);
     let logs =
@@ -159,7 +159,7 @@ fn config(args: &Args) -> Result<Config> {
     let mut config = Config::default();
     config.rule_folders = args.rules.clone();
     config.flow_folders = args.flows.clone();
-    config.compile_with(args.palette.compiler()?);
+    config.compiler = Some(args.palette.compiler()?);
     config.jwt_secret = args.jwt_secret.clone().filter(|secret| !secret.is_empty());
     config.http = args.http.or(config.jwt_secret.as_ref().map(|_| (Ipv4Addr::LOCALHOST, BACKEND_PORT).into()));
     config.name = args.name.clone().unwrap_or(config.name);

@@ -1,7 +1,7 @@
 use anyhow::{Context, Result};
+use pointsman::front_end::json;
+use pointsman::nats::Signal;
 use pointsman::{Reply, Value};
-use pointsman_base::json;
-use pointsman_flow::peers::Signal;
 use serde_json::json;
 
 use crate::registry::RegistryArgs;

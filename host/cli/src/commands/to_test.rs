@@ -1,15 +1,14 @@
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
+use pointsman::author::{Operation, Test};
+use pointsman::front_end::short_digest;
 use pointsman::record::{Archive, Record};
-use pointsman::{Manifest, Sandbox};
-use pointsman_sandbox::hosting::{is_package, read_source, short_digest};
-use pointsman_sandbox::testing;
+use pointsman::{Manifest, RuleCode, Sandbox, testing};
 use serde_json::json;
 
-use crate::options::{PaletteArgs, default_sandbox};
-use crate::records::SelectArgs;
-use crate::terminal::{PLAIN, paint, say};
+use crate::options::{PaletteArgs, SelectArgs, default_sandbox, tell_of_choice};
+use crate::terminal::{PLAIN, paint, say, warn};
 use crate::{Exit, commands, files};
 
 /// Turn a record into a case for `pointsman test`
@@ -37,9 +36,13 @@ pub(crate) struct Args {
 type NewFiles = Vec<(PathBuf, Vec<u8>)>;
 
 pub(crate) fn main(args: &Args) -> Result<Exit> {
-    let (place, record) = args.select.last()?;
+    let files = files::all();
+    let chosen = args.select.selection().last(&files, &args.select.files)?;
+    chosen.warnings.iter().for_each(warn);
+    tell_of_choice(chosen.matching);
+    let record = &chosen.record;
     let case = record.to_case(&args.name.clone().unwrap_or_else(|| format!("run {}", record.pid)));
-    let case = case.with_context(|| place.to_string())?;
+    let case = case.with_context(|| chosen.position())?;
     let pid: String = record.pid.chars().filter(|it| it.is_ascii_alphanumeric() || *it == '-').take(64).collect();
     let test = args.output.clone().unwrap_or_else(|| format!("run-{pid}.test.json").into());
     ensure!(
@@ -48,11 +51,11 @@ pub(crate) fn main(args: &Args) -> Result<Exit> {
         test.display()
     );
 
-    let archive = Archive::beside(place.file);
+    let archive = Archive::beside(chosen.file);
     let sandbox = default_sandbox()?;
     let mut new = NewFiles::new();
     let flows = match args.flow.is_empty() {
-        true => recorded(&archive, &record, &test, &sandbox, &mut new)?,
+        true => recorded(&archive, record, &test, &sandbox, &mut new)?,
         false => args.flow.iter().map(|flow| path_from(&test, flow)).collect::<Result<_>>()?,
     };
     let mut file = json!({"version": 1});
@@ -65,7 +68,10 @@ pub(crate) fn main(args: &Args) -> Result<Exit> {
     files::create_all(&new)?;
     new.iter().for_each(|(path, _)| say(paint(PLAIN, format!("wrote {}", path.display()))));
 
-    commands::test::run_one(test, &sandbox, &args.palette.compiler()?)
+    let mut tested = Test { paths: vec![test], ..Test::default() }.run(&args.palette.bench(&sandbox)?)?;
+    // One case says little about coverage.
+    tested.files.iter_mut().for_each(|file| file.coverage.clear());
+    commands::test::print(&tested)
 }
 
 /// Adds the flows and their packages to `new`, and returns the flows' names, or for a call its package's.
@@ -79,10 +85,10 @@ fn recorded(
     let mut setup = archive.setup(&record.rules)?;
     let stem = files::stem(&test.with_extension(""));
     for (.., body) in setup.rules().filter(|(.., body)| body.names_package()) {
-        let mut bytes = archive.package(&body.logic_rule)?;
-        if !is_package(&bytes) {
-            bytes = sandbox.package(&read_source(&bytes)?, &Manifest::new("recorded", "0.0.0"))?;
-        }
+        let bytes = match RuleCode::from_stored(archive.package(&body.logic_rule)?)? {
+            RuleCode::Source(source) => sandbox.package(&source, &Manifest::new("recorded", "0.0.0"))?,
+            RuleCode::Package(bytes) => bytes,
+        };
         body.logic_rule = format!("{stem}.{}.wasm", short_digest(&body.logic_rule));
         let path = test.with_file_name(&body.logic_rule);
         new.extend(new.iter().all(|(other, _)| *other != path).then_some((path, bytes)));

@@ -27,10 +27,10 @@ struct Lifetime(Option<Duration>);
 
 fn lifetime(text: &str) -> Result<Lifetime, pointsman::Error> {
     let is_endless = text.trim().eq_ignore_ascii_case("never");
-    (!is_endless).then(|| pointsman_flow::spans::parse_duration(text)).transpose().map(Lifetime)
+    (!is_endless).then(|| pointsman::front_end::parse_duration(text)).transpose().map(Lifetime)
 }
 
 pub(crate) fn main(args: &Args) -> Result<Exit> {
-    print(pointsman_server::issue_token(&args.jwt_secret, args.tenant.as_deref(), args.expires_in.0)?)?;
+    print(pointsman::server::issue_token(&args.jwt_secret, args.tenant.as_deref(), args.expires_in.0)?)?;
     Ok(Exit::Passed)
 }

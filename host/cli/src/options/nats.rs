@@ -7,7 +7,7 @@ use crate::files;
 
 const DEFAULT_URL: &str = "nats://127.0.0.1:4222";
 
-#[derive(clap::Args)]
+#[derive(clap::Args, Clone)]
 #[command(next_help_heading = "NATS")]
 pub(crate) struct ServerArgs {
     /// The server, or several with commas between [default: nats://127.0.0.1:4222]
@@ -96,6 +96,7 @@ impl NatsArgs {
         allowed.subjects = narrowed(&self.allow_subject);
         allowed.accounts = narrowed(&self.allow_account);
         allowed.plugin_actions = narrowed(&self.allow_action);
+        allowed.spelling = pointsman::Spelling::Flags;
         allowed.urls = self.allow_url.clone();
         allowed.replies.clone_from(&self.allow_reply);
         Ok(Connections::with_accounts(self.server.server()?, accounts, allowed).await?)

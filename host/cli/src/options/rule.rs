@@ -1,41 +1,55 @@
-use std::io::Read;
 use std::path::{Path, PathBuf};
 
-use anyhow::{Context, Result, ensure};
-use pointsman::{Hit, Language, Package, Rule, Sandbox, Schema, Source};
-use pointsman_sandbox::hosting;
+use anyhow::Result;
+use clap::builder::PossibleValuesParser;
+use pointsman::{Error, Files, Hit, Package, ReadOptions, Rule, RuleCode, RuleKind, Sandbox};
 
-use crate::{files, terminal};
+use crate::files;
+use crate::terminal::{self, RuleFailure};
 
 #[derive(clap::Args)]
 pub(crate) struct RuleArgs {
     /// A `.js`, `.ts` or `.wasm` file, a table (`.csv`, `.tsv`, `.xlsx`), or any Rego modules, folders and bundles (`.tar.gz`)
     #[arg(value_name = "RULE", required = true)]
     files: Vec<PathBuf>,
-    /// The Rego rule that gives the result, as `next` or `data.pkg.next` [default: tags]
-    #[arg(long, value_name = "NAME")]
-    result: Option<String>,
     /// Make a failing Rego builtin an error, where it would be undefined
     #[arg(long, visible_alias = "strict-builtin-errors")]
     strict: bool,
+    #[command(flatten)]
+    read: ReadArgs,
+    /// What a rule on standard input is
+    #[arg(long, value_parser = PossibleValuesParser::new(RuleKind::extensions()), default_value = "js")]
+    lang: String,
+}
+
+#[derive(clap::Args)]
+pub(crate) struct ReadArgs {
+    /// The Rego rule that gives the result, as `next` or `data.pkg.next` [default: tags]
+    #[arg(long, value_name = "NAME")]
+    result: Option<String>,
     /// Read Rego in its older syntax, which has no `if` or `contains`
     #[arg(long)]
     v0_compatible: bool,
     /// Which rows of a table decide: the `first` that fits, or `all` that do [default: as the table says, or first]
     #[arg(long, value_name = "POLICY")]
     hit: Option<Hit>,
-    /// A JSON Schema of the scope. Reading a member that it lacks is an error, and so is a call whose scope does not fit.
+    /// A JSON Schema of the scope. The rule may read only the members that it has, and gets only scopes that fit it.
     /// Repeat it for each file that a `$ref` leads to
     #[arg(long, value_name = "FILE")]
     scope_schema: Vec<PathBuf>,
-    /// What a rule on standard input is
-    #[arg(long, value_parser = ["js", "ts", "rego", "wasm", "csv", "tsv", "xlsx"], default_value = "js")]
-    lang: String,
 }
 
-pub(crate) enum RuleFile {
-    Source(Source),
-    Package(Vec<u8>),
+impl ReadArgs {
+    pub(crate) fn options(&self) -> ReadOptions {
+        let Self { result, v0_compatible, hit, scope_schema } = self;
+        ReadOptions {
+            result: result.clone(),
+            strict: false,
+            v0_compatible: *v0_compatible,
+            hit: *hit,
+            scope_schema: scope_schema.clone(),
+        }
+    }
 }
 
 impl RuleArgs {
@@ -43,95 +57,46 @@ impl RuleArgs {
         &self.files[0]
     }
 
-    pub(crate) fn read(&self, sandbox: &Sandbox) -> Result<RuleFile> {
-        match self.read_file(sandbox)? {
-            RuleFile::Source(source) => Ok(RuleFile::Source(self.with_schema(sandbox, source)?)),
-            package => {
-                ensure!(!self.has_schema(), "--scope-schema is fixed when a package is built");
-                Ok(package)
-            }
+    pub(crate) fn options(&self) -> ReadOptions {
+        ReadOptions { strict: self.strict, ..self.read.options() }
+    }
+
+    /// The files that the rule is read from, and its paths there. Standard input gets a name that says its kind.
+    pub(crate) fn files(&self, sandbox: &Sandbox) -> Result<(Files, Vec<PathBuf>), RuleFailure> {
+        let mut paths = self.files.clone();
+        if !files::is_standard_stream(self.path()) {
+            return Ok((Files::on_disk(), paths));
         }
+        paths[0] = format!("<stdin>.{}", self.lang).into();
+        let limit = RuleKind::of(&paths[0]).map_or(files::DOCUMENT, |kind| kind.size_limit(sandbox.limits()));
+        let with_input =
+            files::all().read(self.path(), limit).and_then(|bytes| Files::on_disk().with(&paths[0], bytes));
+        Ok((with_input.map_err(RuleFailure)?, paths))
     }
 
-    pub(crate) fn has_schema(&self) -> bool {
-        !self.scope_schema.is_empty()
+    pub(crate) fn read(&self, sandbox: &Sandbox, options: &ReadOptions) -> Result<RuleCode, RuleFailure> {
+        let (files, paths) = self.files(sandbox)?;
+        sandbox.read(&files, &paths, options).map_err(RuleFailure)
     }
 
-    pub(crate) fn with_schema(&self, sandbox: &Sandbox, source: Source) -> Result<Source> {
-        Ok(if self.has_schema() { sandbox.with_schema(source, &Schema::read(&self.scope_schema)?)? } else { source })
-    }
-
-    /// As `read`, but with no schema applied.
-    pub(crate) fn read_file(&self, sandbox: &Sandbox) -> Result<RuleFile> {
-        let file = match self.path() {
-            path if files::is_standard_stream(path) => self.read_standard_input(sandbox)?,
-            path if Package::has_extension(path) => RuleFile::Package(sandbox.read_package(path)?),
-            _ => return self.with_options(sandbox.read_source(&self.files)?),
+    /// Loads what was read, and shows what its top level logs.
+    pub(crate) fn load(&self, sandbox: &Sandbox, code: &RuleCode) -> Result<Rule, RuleFailure> {
+        let RuleCode::Package(bytes) = code else {
+            let rule = sandbox.load_code(code).map_err(RuleFailure)?;
+            rule.load_logs().iter().for_each(|line| terminal::say(terminal::paint(terminal::DIM, line)));
+            return Ok(rule);
         };
-        ensure!(self.files.len() == 1, "only Rego files can be given together");
-        let has_options = self.result.is_some() || self.strict || self.v0_compatible || self.hit.is_some();
-        ensure!(
-            !has_options || matches!(file, RuleFile::Source(_)),
-            "--hit, --result, --strict and --v0-compatible are fixed when a package is built"
-        );
-        Ok(file)
-    }
-
-    pub(crate) fn load(&self, sandbox: &Sandbox) -> Result<Rule> {
-        Ok(match self.read(sandbox)? {
-            RuleFile::Source(source) => load_source(sandbox, &source)?,
-            RuleFile::Package(bytes) => self.load_package(sandbox, &bytes)?,
-        })
-    }
-
-    pub(crate) fn load_package(&self, sandbox: &Sandbox, bytes: &[u8]) -> Result<Rule> {
-        let rule = sandbox.load_package(bytes).map_err(|error| self.naming_file(error))?;
-        warn_if_outdated(&Package::read(bytes)?, self.path());
+        let in_file = |why: Error| RuleFailure(why.about(files::name(self.path())));
+        let rule = sandbox.load_code(code).map_err(in_file)?;
+        warn_if_outdated(&Package::read(bytes).map_err(in_file)?, self.path());
         Ok(rule)
     }
 
     /// What the rule is called unless a flag says otherwise: `gate` for `gate.rego`, `gate.tar.gz` and `gate/`.
     pub(crate) fn stem(&self) -> String {
         let path = self.path();
-        let whole = path.canonicalize().ok().filter(|_| path.file_name().is_none());
-        let stem = whole.as_deref().unwrap_or(path).file_stem().unwrap_or_default().to_string_lossy();
-        stem.strip_suffix(".tar").unwrap_or(&stem).to_owned()
+        files::stem(path.canonicalize().ok().filter(|_| path.file_name().is_none()).as_deref().unwrap_or(path))
     }
-
-    pub(crate) fn naming_file(&self, mut error: pointsman::RuleError) -> pointsman::RuleError {
-        error.message = format!("{}: {}", files::name(self.path()), error.message);
-        error
-    }
-
-    fn with_options(&self, source: Source) -> Result<RuleFile> {
-        let source = self.hit.into_iter().try_fold(source, Source::hit)?;
-        let source = source.result(self.result.as_deref().unwrap_or_default());
-        Ok(RuleFile::Source(source.strict(self.strict).v0_compatible(self.v0_compatible)))
-    }
-
-    fn read_standard_input(&self, sandbox: &Sandbox) -> Result<RuleFile> {
-        let mut bytes = Vec::new();
-        let most = sandbox.limits().component.max(sandbox.limits().source).max(sandbox.limits().project) as u64;
-        files::open(self.path())?.take(most.saturating_add(1)).read_to_end(&mut bytes)?;
-        let language = match self.lang.as_str() {
-            "wasm" => return Ok(RuleFile::Package(bytes)),
-            "csv" | "tsv" | "xlsx" => {
-                return self.with_options(sandbox.read_table(&format!("<stdin>.{}", self.lang), &bytes)?);
-            }
-            "rego" => Language::Rego,
-            _ => Language::JavaScript,
-        };
-        let text = String::from_utf8(bytes).context("standard input is not UTF-8 text")?;
-        let name = if self.lang == "ts" { "<stdin>.ts" } else { "<stdin>" };
-        self.with_options(hosting::link(sandbox, Source::new(language, name, &text), name.as_ref())?)
-    }
-}
-
-/// Shows what its top level logs.
-pub(crate) fn load_source(sandbox: &Sandbox, source: &Source) -> Result<Rule> {
-    let rule = sandbox.load(source)?;
-    rule.load_logs().iter().for_each(|line| terminal::say(terminal::paint(terminal::DIM, line)));
-    Ok(rule)
 }
 
 pub(crate) fn warn_if_outdated(package: &Package, path: &Path) {

@@ -1,7 +1,7 @@
 use std::time::Duration;
 
 use pointsman::Settings;
-use pointsman_flow::spans::milliseconds;
+use pointsman::front_end::milliseconds;
 
 use super::values::{count, size};
 
@@ -12,13 +12,13 @@ pub(crate) struct RunLimitArgs {
     #[arg(long, value_name = "N", value_parser = count)]
     node_limit: Option<u64>,
     /// The whole run, but for the time that a durable one only waits [default: 1h]
-    #[arg(long, value_name = "DURATION", value_parser = pointsman_flow::spans::parse_duration)]
+    #[arg(long, value_name = "DURATION", value_parser = pointsman::front_end::parse_duration)]
     run_timeout: Option<Duration>,
     /// A request whose node sets none [default: 5s]
-    #[arg(long, value_name = "DURATION", value_parser = pointsman_flow::spans::parse_duration)]
+    #[arg(long, value_name = "DURATION", value_parser = pointsman::front_end::parse_duration)]
     request_timeout: Option<Duration>,
     /// One wait [default: 366d]
-    #[arg(long, value_name = "DURATION", value_parser = pointsman_flow::spans::parse_duration, hide_short_help = true)]
+    #[arg(long, value_name = "DURATION", value_parser = pointsman::front_end::parse_duration, hide_short_help = true)]
     max_wait: Option<Duration>,
     /// Evaluations, requests and jobs together [default: 100,000]
     #[arg(long, value_name = "N", value_parser = count, hide_short_help = true)]
@@ -46,7 +46,7 @@ impl RunLimitArgs {
         caps.context_bytes = self.max_context.unwrap_or(caps.context_bytes);
         caps.matches = self.max_matches.unwrap_or(caps.matches);
         caps.wait_ms = self.max_wait.map_or(caps.wait_ms, milliseconds);
-        caps.context_depth = limits.depth;
+        (caps.context_depth, caps.spelling) = (limits.depth, limits.spelling);
         settings
     }
 }

@@ -17,7 +17,7 @@ pub(crate) struct SandboxArgs {
     #[arg(long, value_name = "SIZE", value_parser = size)]
     memory: Option<usize>,
     /// Wall clock, as a backstop [default: 2s, plus 1s for each MiB of input]
-    #[arg(long, value_name = "DURATION", value_parser = pointsman_flow::spans::parse_duration)]
+    #[arg(long, value_name = "DURATION", value_parser = pointsman::front_end::parse_duration)]
     timeout: Option<Duration>,
     /// Stack for a rule's calls [default: 1.5MiB]
     #[arg(long, value_name = "SIZE", value_parser = size, hide_short_help = true)]
@@ -62,7 +62,7 @@ pub(crate) struct SandboxArgs {
 
 impl SandboxArgs {
     pub(crate) fn limits(&self) -> Limits {
-        let mut limits = Limits::default();
+        let mut limits = default_limits();
         limits.fuel = self.fuel;
         limits.memory = self.memory;
         limits.timeout = self.timeout;
@@ -114,7 +114,13 @@ impl SandboxArgs {
 
 /// For a command that has no flags for limits.
 pub(crate) fn default_sandbox() -> Result<Sandbox> {
-    Ok(Sandbox::with_options(options_with(Limits::default())?)?)
+    Ok(Sandbox::with_options(options_with(default_limits())?)?)
+}
+
+fn default_limits() -> Limits {
+    let mut limits = Limits::default();
+    limits.spelling = pointsman::Spelling::Flags;
+    limits
 }
 
 fn options_with(limits: Limits) -> Result<Options> {

@@ -1,7 +1,5 @@
 //! How the values of flags are written.
 
-use pointsman::document::JsonPath;
-
 /// `1000000`, `1_000_000` or `1,000,000`.
 pub(super) fn count(text: &str) -> Result<u64, String> {
     text.replace(['_', ','], "").parse().map_err(|_| format!("`{text}` is no whole number"))
@@ -24,9 +22,4 @@ pub(crate) fn pair(text: &str) -> Result<(String, String), String> {
 pub(crate) fn percent(text: &str) -> Result<f64, String> {
     let number = text.trim_end_matches('%').trim().parse().ok().filter(|number| (0.0..=100.0).contains(number));
     number.ok_or_else(|| format!("`{text}` is no percentage from 0 to 100"))
-}
-
-/// `$.card.number` or `card.number`.
-pub(crate) fn json_path(text: &str) -> Result<JsonPath, String> {
-    JsonPath::parse(&if text.starts_with('$') { text.to_owned() } else { format!("$.{text}") })
 }

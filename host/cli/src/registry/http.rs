@@ -4,9 +4,9 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use percent_encoding::{NON_ALPHANUMERIC, utf8_percent_encode};
-use pointsman::{Error, ErrorKind};
-use pointsman_base::json;
-use pointsman_flow::subject::url_without_credentials;
+use pointsman::Error;
+use pointsman::front_end::json;
+use pointsman::front_end::url_without_credentials;
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 use ureq::http::{Method, Request};
@@ -37,13 +37,7 @@ pub(super) struct Route<'a> {
 
 #[derive(Deserialize)]
 struct Refusal {
-    error: Cause,
-}
-
-#[derive(Deserialize)]
-struct Cause {
-    kind: ErrorKind,
-    message: String,
+    error: Error,
 }
 
 pub(super) fn escaped(text: &str) -> impl std::fmt::Display {
@@ -127,6 +121,6 @@ impl Http {
             return serde_json::from_str(&text).map_err(|_| strange());
         }
         let Refusal { error } = serde_json::from_str(&text).map_err(|_| strange())?;
-        Err(Error::of(error.kind, error.message))
+        Err(error)
     }
 }

@@ -1,9 +1,9 @@
 //! The registry and the runs, by NATS as their operator, or through a host's HTTP API.
 
 mod http;
-mod names;
+mod lookup;
 mod remote;
 mod runs;
 
-pub(crate) use names::Names;
-pub(crate) use remote::{NameArgs, RegistryArgs, WayArgs, tell};
+pub(crate) use lookup::with_registry;
+pub(crate) use remote::{NameArgs, RegistryArgs, WayArgs, connect, tell};

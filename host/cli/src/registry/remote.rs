@@ -1,9 +1,10 @@
 //! The registry's commands, whichever way they go.
 
 use anyhow::{Context, Result, ensure};
-use pointsman::Error;
+use pointsman::canvas::Compiler;
 use pointsman::nats::Client;
-use pointsman_server::registry::{Changed, Kind, Listing, Operator, Pushed, Release, Upload};
+use pointsman::server::registry::{Changed, Form, Kind, Listing, Operator, Pushed, Release, Upload};
+use pointsman::{Error, Sandbox};
 use tokio::runtime::Runtime;
 
 use super::http::{Http, Route};
@@ -11,7 +12,7 @@ use crate::options::ServerArgs;
 use crate::terminal::{PLAIN, paint, print, say};
 
 /// Which registry, besides the flags for NATS.
-#[derive(clap::Args)]
+#[derive(clap::Args, Clone)]
 #[command(next_help_heading = "Registry")]
 pub(crate) struct WayArgs {
     /// A host's HTTP address, to go through it in place of NATS
@@ -51,7 +52,7 @@ fn kind(text: &str) -> Result<Kind, &'static str> {
     serde_json::from_value(text.into()).map_err(|_| "it must be `rule` or `flow`")
 }
 
-pub(super) fn connect(server: &ServerArgs) -> Result<(Client, Runtime)> {
+pub(crate) fn connect(server: &ServerArgs) -> Result<(Client, Runtime)> {
     let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
     Ok((runtime.block_on(server.server()?.connect())?, runtime))
 }
@@ -91,9 +92,15 @@ fn query(kind: Option<Kind>, version: Option<&str>) -> [(&'static str, Option<St
 }
 
 impl Registry {
-    pub(crate) fn push(&self, name: &str, upload: &Upload) -> Result<Pushed, Error> {
+    pub(crate) fn push(
+        &self,
+        name: &str,
+        upload: &Upload,
+        sandbox: &Sandbox,
+        compiler: &Compiler,
+    ) -> Result<Pushed, Error> {
         match self {
-            Self::Nats(operator, runtime) => runtime.block_on(operator.push(name, upload)),
+            Self::Nats(operator, runtime) => runtime.block_on(operator.push(name, upload, sandbox, compiler)),
             Self::Http(http) => http.post(&Route { name: Some(name), ..Route::default() }, Some(upload)),
         }
     }
@@ -134,13 +141,19 @@ impl Registry {
         }
     }
 
-    pub(super) fn download(&self, name: &str, kind: Kind, version: Option<&str>) -> Result<Upload, Error> {
+    pub(crate) fn download(
+        &self,
+        name: &str,
+        kind: Option<Kind>,
+        version: Option<&str>,
+        form: Form,
+    ) -> Result<Upload, Error> {
         match self {
-            Self::Nats(operator, runtime) => runtime.block_on(operator.download(name, kind, version)),
+            Self::Nats(operator, runtime) => runtime.block_on(operator.download(name, kind, version, form)),
             Self::Http(http) => http.get(&Route {
                 name: Some(name),
-                action: "/content",
-                query: &query(Some(kind), version),
+                action: if form == Form::Built { "/content" } else { "/files" },
+                query: &query(kind, version),
                 ..Route::default()
             }),
         }

@@ -1,18 +1,14 @@
 //! The commands that are about runs, whichever way they go.
 
-use std::time::Duration;
+use anyhow::Result;
+use pointsman::nats::Signal;
+use pointsman::server::{RunPage, RunQuery, list_stored_runs};
 
-use anyhow::{Result, ensure};
-use pointsman_flow::peers::Signal;
-use pointsman_server::{RunPage, RunQuery, list_stored_runs};
-use pointsman_wire::signals::{SIGNAL, send};
 use serde::de::IgnoredAny;
 use serde_json::json;
 
 use super::http::{Route, escaped};
 use super::remote::{RegistryArgs, connect};
-
-const ANSWER_WITHIN: Duration = Duration::from_secs(30);
 
 impl RegistryArgs {
     pub(crate) fn signal(&self, pid: &str, signal: &Signal) -> Result<()> {
@@ -22,12 +18,7 @@ impl RegistryArgs {
             return Ok(http.post_text::<IgnoredAny>(&route, &signal.body).map(drop)?);
         }
         let (client, runtime) = connect(&self.server)?;
-        let is_taken = runtime.block_on(send((&client, client.new_inbox()), SIGNAL, pid, signal, ANSWER_WITHIN))?;
-        ensure!(
-            is_taken,
-            "no host answers on this NATS server, so the signal was not sent; send it again once one is up"
-        );
-        Ok(())
+        Ok(runtime.block_on(pointsman::nats::send_signal(&client, pid, signal))?)
     }
 
     pub(crate) fn runs(&self, query: &RunQuery) -> Result<RunPage> {

@@ -21,12 +21,13 @@ pub(crate) enum Halt {
 /// For one path, or for all the placeholders of one request together.
 pub(crate) struct Budget {
     pub(super) most_matches: usize,
+    pub(super) spelling: pointsman_base::Spelling,
     steps: u64,
 }
 
 impl Budget {
-    pub(crate) fn new(most_matches: usize) -> Self {
-        Self { most_matches, steps: 0 }
+    pub(crate) fn under(caps: &crate::caps::Caps) -> Self {
+        Self { most_matches: caps.matches, spelling: caps.spelling, steps: 0 }
     }
 
     pub(crate) fn steps(&self) -> u64 {

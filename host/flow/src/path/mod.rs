@@ -54,10 +54,10 @@ enum Start {
 pub(crate) enum PathError {
     #[error("{0}")]
     Malformed(String),
-    #[error("`{0}` goes past the limit of {1} matches for one JSONPath ({setting})", setting = Setting::Matches)]
-    TooMany(String, usize),
-    #[error("`{0}` goes past the limit of {1} steps, which is 16 for each match allowed ({setting})", setting = Setting::Matches)]
-    TooSlow(String, u64),
+    #[error("`{0}` goes past the limit of {1} matches for one JSONPath ({2})")]
+    TooMany(String, usize, &'static str),
+    #[error("`{0}` goes past the limit of {1} steps, which is 16 for each match allowed ({2})")]
+    TooSlow(String, u64, &'static str),
     #[error("`{0}` has a regular expression of over 16 KiB, or one that compiles to over 1 MiB")]
     PatternTooLarge(String),
     #[error("the run has ended")]
@@ -160,14 +160,14 @@ impl JsonPath {
 
     /// Every value that it finds, or none if there are over a million.
     pub fn find_all<'a>(&self, root: &'a Value) -> Vec<&'a Value> {
-        let mut budget = Budget::new(crate::caps::Caps::default().matches);
+        let mut budget = Budget::under(&crate::caps::Caps::default());
         self.values(root, &Location::default(), &mut budget).unwrap_or_default()
     }
 
     /// Puts `null` in place of every value that it finds, and returns whether it found any. A search that is too long
     /// blanks the whole, as it may have missed some.
     pub fn blank(&self, root: &mut Value) -> bool {
-        let mut budget = Budget::new(crate::caps::Caps::default().matches);
+        let mut budget = Budget::under(&crate::caps::Caps::default());
         let Ok(mut found) = self.locations(root, &mut budget) else {
             *root = Value::Null;
             return true;
@@ -222,8 +222,10 @@ impl JsonPath {
     fn halted(&self, halt: Halt, budget: &Budget) -> PathError {
         let text = self.text.clone();
         match halt {
-            Halt::TooManyMatches => PathError::TooMany(text, budget.most_matches),
-            Halt::TooManySteps => PathError::TooSlow(text, budget.most_steps()),
+            Halt::TooManyMatches => {
+                PathError::TooMany(text, budget.most_matches, Setting::Matches.name(budget.spelling))
+            }
+            Halt::TooManySteps => PathError::TooSlow(text, budget.most_steps(), Setting::Matches.name(budget.spelling)),
             Halt::PatternTooLarge => PathError::PatternTooLarge(text),
             Halt::Ended => PathError::Ended,
         }

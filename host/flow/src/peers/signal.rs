@@ -48,7 +48,7 @@ impl Signal {
             return Err(Error::of(ErrorKind::Limit, why));
         }
         let body = str::from_utf8(body).map_err(|why| Error::input(format!("the signal is not UTF-8 text: {why}")))?;
-        let body = body.trim_start_matches('\u{feff}');
+        let body = pointsman_base::files::without_mark(body);
         if body.trim_start().starts_with(['{', '[']) {
             let sound = json::parse::<IgnoredAny>(body).and_then(|_| json::check_exact(body));
             sound.map_err(|why| Error::input(format!("the signal's JSON is refused: {why}")))?;

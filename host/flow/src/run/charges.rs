@@ -17,7 +17,7 @@ impl Run {
         &mut self,
         work: impl FnOnce(&Self, &mut Budget) -> Result<T, Fault>,
     ) -> Result<T, Fault> {
-        let mut budget = Budget::new(self.state.settings.caps.matches);
+        let mut budget = Budget::under(&self.state.settings.caps);
         let outcome = work(self, &mut budget);
         let charged = self.charge(budget.steps().saturating_mul(FUEL_PER_STEP));
         outcome.and_then(|done| charged.map(|()| done))
@@ -39,7 +39,10 @@ impl Run {
             self.request_bytes = kept.map(String::len).sum::<usize>() + payload.len();
         }
         if self.request_bytes > limit {
-            let why = format!("its unanswered requests hold more than {limit} bytes ({})", Setting::ContextSize);
+            let why = format!(
+                "its unanswered requests hold more than {limit} bytes ({})",
+                self.state.settings.caps.name_of(Setting::ContextSize)
+            );
             return Err(Fault::Cap(why));
         }
         self.charge_for_copy(payload)
@@ -55,6 +58,9 @@ impl Run {
         if self.state.counts.fuel.saturating_add(self.state.counts.host_fuel) <= limit {
             return Ok(());
         }
-        Err(Fault::Cap(format!("the run passed its limit of {limit} fuel ({})", Setting::RunFuel)))
+        Err(Fault::Cap(format!(
+            "the run passed its limit of {limit} fuel ({})",
+            self.state.settings.caps.name_of(Setting::RunFuel)
+        )))
     }
 }

@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use pointsman_base::json::{self, excerpt, or_default, typed_or_text};
+use pointsman_base::json::{self, excerpt, number_or_text, or_default};
 use serde::Deserialize;
 use serde::de::DeserializeOwned;
 use serde_json::{Map, Value, json};
@@ -25,7 +25,7 @@ const ACK: &str = r#"{"ok":true}"#;
 #[derive(Deserialize, Default)]
 #[serde(default)]
 struct Report {
-    #[serde(deserialize_with = "typed_or_text")]
+    #[serde(deserialize_with = "number_or_text")]
     progress: f64,
     frame: Value,
     details: Value,

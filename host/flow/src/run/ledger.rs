@@ -102,7 +102,7 @@ impl Run {
             Body::Rule(_) if node.kind == NodeType::Contract => "contract".to_owned(),
             Body::Rule(_) if self.plan.nodes[number].author == Author::Rego => "rego".to_owned(),
             Body::Rule(_) => "js".to_owned(),
-            Body::Extrinsic(_) => format!("extrinsic:{}", node.label()),
+            Body::Extrinsic(_) | Body::Wait(_) => format!("extrinsic:{}", node.label()),
             Body::Plugin(_) => format!("plugin:{}", node.label()),
             Body::None | Body::Goto(_) => "rt".to_owned(),
         }

@@ -30,8 +30,7 @@ use serde_json::{Map, Value, json};
 pub use machine::Run;
 pub use settings::Settings;
 pub use state::State;
-/// The first name of [`PeerCall`].
-pub use work::PeerCall as Call;
+
 pub use work::{
     Answer, Cause, Clock, Conclusion, Evaluate, Input, JobTerms, Origin, PeerCall, ReadError, Reader, Response, Status,
     Step, Stop, Ticket, Wait, Woke,

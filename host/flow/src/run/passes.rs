@@ -12,14 +12,17 @@ use super::state::{Spot, State, Visit};
 use super::{Answer, Conclusion, Evaluate, Origin, PeerCall, Reader, Run, Status, Step, Ticket};
 use crate::context::{Author, Fault};
 use crate::routing::{self, Ending};
-use crate::wait::{Outline, TIMEOUT};
+use crate::wait::TIMEOUT;
 use crate::{Account, Body, EXCEPTION, EventKind, Level, NodeType};
 
 impl Run {
     pub(super) fn begin_pass(&mut self, visit: Visit) {
         let limit = self.state.settings.caps.passes;
         if self.state.counts.passes >= limit {
-            let why = format!("the run passed its limit of {limit} passes ({})", Setting::Passes);
+            let why = format!(
+                "the run passed its limit of {limit} passes ({})",
+                self.state.settings.caps.name_of(Setting::Passes)
+            );
             return self.fault(visit, Fault::Cap(why));
         }
         self.state.counts.passes += 1;
@@ -34,7 +37,8 @@ impl Run {
         let visit = self.state.active.get(&ticket)?;
         let number = visit.spot.node;
         let (call, proto) = match plan.node(number).body() {
-            _ if visit.wait.is_some() || Outline::of(plan.node(number)).is_some() => return self.wait(ticket),
+            // The pause before a retry is waited out in the same way.
+            body if visit.wait.is_some() || matches!(body, Body::Wait(_)) => return self.wait(ticket),
             Body::Extrinsic(body) => (self.request(ticket, body)?, "extrinsic"),
             Body::Plugin(body) => (Ok(self.handshake(ticket, visit, body)), "inflow-v1"),
             _ => {
@@ -299,7 +303,7 @@ impl Run {
     }
 
     pub(super) fn awaits_signal(&self, spot: Spot) -> bool {
-        Outline::of(self.plan.node(spot.node)).is_some_and(|wait| wait.signal.is_some())
+        self.plan.node(spot.node).wait().is_some_and(|wait| wait.signal.is_some())
     }
 
     fn would_take_else(&self, spot: Spot, ending: &Ending) -> bool {

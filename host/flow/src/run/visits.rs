@@ -11,7 +11,7 @@ use super::state::{Spot, Visit};
 use super::{Conclusion, Run, Status};
 use crate::path::{Location, Locations};
 use crate::routing::{self, Ending};
-use crate::wait::Outline;
+
 use crate::{Body, EventKind, Level, Node, NodeType, drafts};
 
 const SAMPLED_LOCATIONS: usize = 10;
@@ -32,7 +32,7 @@ impl Run {
         if self.state.counts.visits >= limit {
             let message = format!(
                 "the run passed its limit of {limit} node visits ({}), on the way to `{}`",
-                Setting::NodeLimit,
+                self.state.settings.caps.name_of(Setting::NodeLimit),
                 node.uuid
             );
             return self.abort(Status::Failed, Conclusion::Failure, None, &Failure::node(Code::NodeLimit, message));
@@ -112,8 +112,7 @@ impl Run {
         // A void node or a GoTo fails only if it is broken, and may then have been meant as a gate.
         let node = self.plan.node(visit.spot.node);
         // Nor may a flow go on as if a wait had ended.
-        let is_step =
-            matches!(node.kind, NodeType::Code | NodeType::Extrinsic | NodeType::Plugin) && Outline::of(node).is_none();
+        let is_step = node.kind == NodeType::Code || node.calls_a_peer();
         let may_fail = self.returning_through(visit.spot).any(|spot| self.plan.nodes[spot.node].continues_on_error);
         let goes_on = is_step && (may_fail || self.state.settings.tolerates_failures);
         self.leave(visit, &Ending::Failed { tags, goes_on }, Some(failure));

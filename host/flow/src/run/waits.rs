@@ -12,13 +12,18 @@ use super::work::{Clock, Conclusion, Input, PeerCall, Ticket, Wait, Woke};
 use crate::context::Fault;
 use crate::routing::Ending;
 use crate::spans::{LAST_INSTANT, NANOSECONDS_PER_MS, duration_text, instant_text};
-use crate::wait::{Deadline, Outline, SUBJECT, TIMEOUT};
+use crate::wait::{Deadline, SUBJECT, TIMEOUT};
 use crate::{Account, Answers, EventKind, Level};
 
 impl Run {
     /// Has its waits go by another clock than the one that it started with.
     pub fn set_clock(&mut self, clock: Clock) {
         self.clock = clock;
+    }
+
+    /// Has its messages spell settings in this way. A saved state does not say how they did.
+    pub fn set_spelling(&mut self, spelling: pointsman_base::Spelling) {
+        self.state.settings.caps.spelling = spelling;
     }
 
     /// The clock that its waits go by.
@@ -72,7 +77,7 @@ impl Run {
         let text = self.render_op(visit)?;
         pointsman_base::json::make_room_for(text.as_bytes()).map_err(|_| Fault::Ended)?;
         let op: Value = serde_json::from_str(&text).unwrap_or_default();
-        let written = Outline::of(self.plan.node(visit.spot.node));
+        let written = self.plan.node(visit.spot.node).wait();
         let written = written.ok_or_else(|| Fault::Node("the node is no wait".to_owned()))?;
         let outline = written.filled(&op);
         let signal = outline.name().map_err(|why| Fault::Node(why.message))?;
@@ -98,7 +103,11 @@ impl Run {
     }
 
     fn wait_limit(&self) -> String {
-        format!("the limit of {} on a wait ({})", duration_text(self.state.settings.caps.wait_ms), Setting::LongestWait)
+        format!(
+            "the limit of {} on a wait ({})",
+            duration_text(self.state.settings.caps.wait_ms),
+            self.state.settings.caps.name_of(Setting::LongestWait)
+        )
     }
 
     pub(super) fn hear_wait(&mut self, ticket: Ticket, input: &Input) {

@@ -114,7 +114,7 @@ impl Reader {
     }
 
     fn resolve(&self, path: &str) -> Result<(Resolved<'_>, u64), ReadError> {
-        let mut budget = Budget::new(self.caps.matches);
+        let mut budget = Budget::under(&self.caps);
         let path = JsonPath::parse(path).map_err(Fault::Node);
         match path.and_then(|path| Resolved::new(&self.root, &path, &self.this, &self.caps, &mut budget)) {
             Ok(resolved) => Ok((resolved, budget.steps())),

@@ -10,7 +10,7 @@ mod scheduling;
 
 use std::sync::Arc;
 
-use pointsman_flow::run::{Answer, Call, Input, Settings, Step};
+use pointsman_flow::run::{Answer, Input, PeerCall, Settings, Step};
 use pointsman_flow::{Body, Event, EventKind, Extrinsic, Flow, Logic, Node, Plan, Run};
 use serde_json::Value;
 
@@ -37,7 +37,7 @@ struct Driver {
     plan: Arc<Plan>,
     run: Run,
     events: Vec<Event>,
-    waiting: Vec<Call>,
+    waiting: Vec<PeerCall>,
     requests: Vec<Value>,
 }
 

@@ -2,6 +2,7 @@
 #![cfg(feature = "flows")]
 #![allow(clippy::unwrap_used, clippy::expect_used, clippy::panic, reason = "test helpers")]
 
+mod author;
 mod flows;
 mod numbers;
 mod records;

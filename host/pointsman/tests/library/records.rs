@@ -14,8 +14,9 @@ fn record(flow: &Flow, recorder: &Recorder, context: Value) {
 
 fn replay(file: &Path, replacements: &[&Path]) -> Result<Vec<Comparison>, Unreplayable> {
     let compiler = Compiler::new(Palette::built_in().unwrap());
-    let replacements = replacements.iter().map(|path| Replacement::read(path, &compiler).unwrap());
-    let replayer = Replayer::new(&Sandbox::new().unwrap(), replacements.collect());
+    let (sandbox, files) = (Sandbox::new().unwrap(), pointsman::Files::on_disk());
+    let replacements = replacements.iter().map(|path| Replacement::read(&files, path, &sandbox, &compiler).unwrap());
+    let replayer = Replayer::new(&sandbox, replacements.collect());
     let records = Lines::open(file).unwrap().map(|line| line.unwrap().parse().unwrap());
     records.map(|record| Ok(replayer.flow_of(file, &record)?.replay(&record, None).unwrap().1)).collect()
 }

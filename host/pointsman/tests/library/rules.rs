@@ -88,6 +88,7 @@ fn a_table_is_a_rule() {
         r#"{"tags":["gift"],"points":5}"#
     );
     let sandbox = Sandbox::new().unwrap();
-    let all = sandbox.load(&sandbox.read_source(&[path]).unwrap().hit(Hit::All).unwrap()).unwrap();
+    let options = pointsman::ReadOptions { hit: Some(Hit::All), ..Default::default() };
+    let all = sandbox.load_code(&sandbox.read(&pointsman::Files::on_disk(), &[path], &options).unwrap()).unwrap();
     assert_eq!(all.tags_for(&json!({"total": 900}), &()).unwrap(), ["gift", "call"]);
 }

@@ -3,10 +3,9 @@
 use std::io::Write;
 use std::path::{Path, PathBuf};
 
-use pointsman_base::{Error, ErrorKind, json};
+use pointsman_base::{Error, ErrorKind, files, json};
 use pointsman_flow::{Flow, RuleBody};
-use pointsman_sandbox::hosting::digest_of;
-use pointsman_sandbox::{Limits, Rule};
+use pointsman_rules::{Files, Limits, Rule, digest_of};
 use serde::{Deserialize, Serialize};
 
 use super::format::FORMAT;
@@ -45,19 +44,27 @@ impl Setup {
 
 /// Flows and packages, by digest.
 #[derive(Debug, Clone)]
-pub struct Archive(PathBuf);
+pub struct Archive {
+    files: Files,
+    folder: PathBuf,
+}
 
 impl Archive {
-    /// The one that belongs to this file of records.
+    /// The archive that belongs to this file of records on the disk.
     pub fn beside(records: &Path) -> Self {
-        Self(records.with_file_name(FOLDER))
+        Self::among(&Files::on_disk(), records)
+    }
+
+    /// The archive that belongs to a file of records among any files.
+    pub fn among(files: &Files, records: &Path) -> Self {
+        Self { files: files.clone(), folder: records.with_file_name(FOLDER) }
     }
 
     /// A record is not trusted to name a path.
     fn path(&self, digest: &str, extension: &str) -> Option<PathBuf> {
         let hex = digest.strip_prefix("sha256:");
         let hex = hex.filter(|hex| hex.len() == 64 && hex.bytes().all(|byte| byte.is_ascii_hexdigit()))?;
-        Some(self.0.join(format!("{hex}.{extension}")))
+        Some(self.folder.join(format!("{hex}.{extension}")))
     }
 
     /// Stores a setup and the packages that it lacks, and returns the setup's digest.
@@ -88,8 +95,8 @@ impl Archive {
         let digest = digest_of(bytes);
         let size = bytes.len() as u64;
         let write = |path: PathBuf| -> std::io::Result<()> {
-            std::fs::create_dir_all(&self.0)?;
-            let mut file = tempfile::NamedTempFile::new_in(&self.0)?;
+            std::fs::create_dir_all(&self.folder)?;
+            let mut file = tempfile::NamedTempFile::new_in(&self.folder)?;
             // Every later record counts on it.
             file.write_all(bytes).and_then(|()| file.as_file().sync_all())?;
             Ok(file.persist(path).map(drop)?)
@@ -99,20 +106,17 @@ impl Archive {
         let written = lacking.map_or(Ok(()), write);
         written
             .map(|()| digest)
-            .map_err(|why| Error::unavailable(format!("cannot keep rules in `{}`: {why}", self.0.display())))
+            .map_err(|why| Error::unavailable(format!("cannot keep rules in `{}`: {why}", self.folder.display())))
     }
 
     fn get(&self, digest: &str, extension: &str) -> Result<Vec<u8>, Error> {
         let path = self.path(digest, extension).ok_or_else(|| Error::input(format!("`{digest}` is no digest")))?;
-        let bytes = std::fs::read(&path).map_err(|why| {
-            Error::input(format!(
-                "cannot read `{}`: {why}; keep the folder `{FOLDER}` beside the records",
-                path.display()
-            ))
-        })?;
+        let bytes = self.files.read(&path, files::DOCUMENT);
+        let bytes = bytes
+            .map_err(|why| Error::of(why.kind, format!("{why}; keep the folder `{FOLDER}` beside the records")))?;
         // Being on one line, a setup can gain only these from an editor or from git.
         let bytes = match extension {
-            "json" => bytes.strip_prefix("\u{feff}".as_bytes()).unwrap_or(&bytes).trim_ascii_end().to_vec(),
+            "json" => files::bytes_without_mark(&bytes).trim_ascii_end().to_vec(),
             _ => bytes,
         };
         let altered =

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use pointsman_base::{Error, ErrorKind, json, unique_id};
 use pointsman_flow::run::{Answer, Settings};
 use pointsman_flow::{Flow, JsonPath, Logic, Node};
-use pointsman_sandbox::{Limits, Rule};
+use pointsman_rules::{Limits, Rule};
 use serde_json::Value;
 
 use super::format::{Course, DirectCall, FORMAT, Kept, Record, Terms};

@@ -196,7 +196,7 @@ impl Record {
         {
             return Err(Unreadable::Malformed(format!("format {format} needs a newer Pointsman")));
         }
-        let line = line.strip_prefix("\u{feff}".as_bytes()).unwrap_or(line);
+        let line = pointsman_base::files::bytes_without_mark(line);
         let ends_early = serde_json::from_slice::<IgnoredAny>(line).is_err_and(|error| error.column() >= line.len());
         Err(if line.starts_with(b"{") && ends_early { Unreadable::Cut } else { Unreadable::Malformed(why) })
     }
@@ -243,6 +243,6 @@ mod rfc3339 {
     }
 
     pub(crate) fn deserialize<'de, D: Deserializer<'de>>(parser: D) -> Result<SystemTime, D::Error> {
-        pointsman_sandbox::parse_instant(&String::deserialize(parser)?).map_err(serde::de::Error::custom)
+        pointsman_rules::parse_instant(&String::deserialize(parser)?).map_err(serde::de::Error::custom)
     }
 }

@@ -1,11 +1,11 @@
 //! A file of records, line by line, in bounded memory.
 
 use std::fs::File;
-use std::io::{BufRead, BufReader, Read};
+use std::io::{BufRead, BufReader};
 use std::path::Path;
 
 use pointsman_base::Error;
-use pointsman_base::files::{self, LARGEST_DOCUMENT};
+use pointsman_base::files::{self, DOCUMENT};
 
 use super::format::{Record, Unreadable};
 
@@ -29,9 +29,7 @@ pub struct Line {
 impl Line {
     /// The record on it.
     pub fn parse(&self) -> Result<Record, Unreadable> {
-        if self.bytes.len() > LARGEST_DOCUMENT {
-            return Err(Unreadable::Malformed("it is larger than 512 MiB".to_owned()));
-        }
+        DOCUMENT.check("it", self.bytes.len()).map_err(|why| Unreadable::Malformed(why.message))?;
         Record::parse(&self.bytes)
     }
 }
@@ -48,16 +46,6 @@ impl<R: BufRead> Lines<R> {
     pub fn new(reader: R, name: String) -> Self {
         Self { reader, name, number: 0 }
     }
-
-    /// Of a line that is too long, it keeps just enough to show that.
-    fn read_line(&mut self) -> std::io::Result<Vec<u8>> {
-        let mut bytes = Vec::new();
-        self.reader.by_ref().take(LARGEST_DOCUMENT as u64 + 1).read_until(b'\n', &mut bytes)?;
-        if bytes.len() > LARGEST_DOCUMENT && !bytes.ends_with(b"\n") {
-            self.reader.skip_until(b'\n')?;
-        }
-        Ok(bytes)
-    }
 }
 
 impl<R: BufRead> Iterator for Lines<R> {
@@ -65,13 +53,13 @@ impl<R: BufRead> Iterator for Lines<R> {
 
     fn next(&mut self) -> Option<Self::Item> {
         loop {
-            let bytes = match self.read_line() {
+            let bytes = match DOCUMENT.read_line(&mut self.reader) {
                 Ok(bytes) if bytes.is_empty() => return None,
                 Ok(bytes) => bytes,
                 Err(why) => return Some(Err(files::cannot_read(&self.name, why))),
             };
             self.number += 1;
-            if !bytes.strip_prefix("\u{feff}".as_bytes()).unwrap_or(&bytes).trim_ascii().is_empty() {
+            if !files::bytes_without_mark(&bytes).trim_ascii().is_empty() {
                 return Some(Ok(Line { number: self.number, bytes }));
             }
         }

@@ -14,6 +14,7 @@ use crate::outside::{Arrival, Moment, Outside};
 use crate::record::call::NEEDS_BLANKED;
 use crate::record::format::{Course, DirectCall, Kept, Record, Timeout, What};
 use crate::record::route::{Route, name};
+use crate::run_limits::RunLimits;
 use crate::stepper::Progress;
 
 /// How a record went the second time.
@@ -60,8 +61,15 @@ struct Playback<'a> {
 
 impl Record {
     /// Runs it again on this thread. The flow may differ from the one that it was made with.
-    pub(super) fn replay(&self, flow: &LoadedFlow, detail: Option<Detail>) -> Result<Replayed, Problems> {
-        let mut ready = flow.start(self.context.clone(), self.settings())?;
+    pub(super) fn replay(
+        &self,
+        flow: &LoadedFlow,
+        limits: &RunLimits,
+        detail: Option<Detail>,
+    ) -> Result<Replayed, Problems> {
+        let mut settings = self.settings();
+        limits.apply(&mut settings);
+        let mut ready = flow.start(self.context.clone(), settings)?;
         ready.run.set_clock(Clock::Still);
         let mut playback = Playback::new(self);
         let mut course_of_call = None;
@@ -70,7 +78,7 @@ impl Record {
             ready.run.report_changes();
             playback.trace = Some(Trace::new(flow, detail));
         }
-        while playback.unanswered.is_none() {
+        while playback.unanswered.is_none() && !pointsman_base::room::is_void() {
             // A host can stop a run before its first step, and right after a takeover.
             if let Some(why) = playback.due_stop(ready.moves) {
                 ready.stop(why);

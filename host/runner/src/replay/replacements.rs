@@ -3,11 +3,10 @@
 use std::path::{Path, PathBuf};
 use std::sync::OnceLock;
 
-use pointsman_base::{Error, Setting, files, json};
+use pointsman_base::{Error, files, json};
 use pointsman_flow::RuleBody;
 use pointsman_hooks::Compiler;
-use pointsman_sandbox::hosting::{is_named_like_a_table, may_be_a_module, stored_source};
-use pointsman_sandbox::{Language, Manifest, Package, Sandbox};
+use pointsman_rules::{Files, Language, Manifest, ReadOptions, RuleCode, Sandbox};
 use serde_json::Value;
 
 use crate::files::FlowFiles;
@@ -25,28 +24,31 @@ pub struct Replacement {
 
 enum New {
     Flow(FlowFiles),
-    Source(Language, String),
-    /// A table, or JavaScript that may have imports. Neither can stand in a node as text.
-    Module,
-    Package,
+    /// A script or a lone Rego module. It stands in the node as text, as an inline rule did.
+    Inline(Language, String),
+    /// Any other rule, which the node names.
+    Rule(Box<RuleCode>),
 }
 
-pub(super) struct Replacements(pub(super) Vec<Replacement>);
+pub(super) struct Replacements {
+    pub(super) all: Vec<Replacement>,
+    /// What messages call the setting that gives replacements.
+    pub(super) setting: &'static str,
+}
 
 impl Replacement {
-    /// Reads a `.js`, `.ts`, `.rego` or `.wasm` rule or a table, which replaces the node or the rule named like its
-    /// file. Any other file is a flow or a canvas, which replaces the flow of its id.
-    pub fn read(path: &Path, compiler: &Compiler) -> Result<Self, Error> {
-        let new = if let Some(language) = Language::of_path(path) {
-            let text = files::read(path)?;
-            let is_module = language == Language::JavaScript && may_be_a_module(&path.to_string_lossy(), &text);
-            if is_module { New::Module } else { New::Source(language, text) }
-        } else if is_named_like_a_table(path) {
-            files::open(path).map(|_| New::Module)?
-        } else if Package::has_extension(path) {
-            files::open(path).map(|_| New::Package)?
-        } else {
-            return Self::flow(FlowFiles::read(&[path], compiler)?);
+    /// Reads a rule of any kind, which replaces the node or the rule that is named like its file. Any other file is a
+    /// flow or a canvas, which replaces the flow of its id.
+    pub fn read(files: &Files, path: &Path, sandbox: &Sandbox, compiler: &Compiler) -> Result<Self, Error> {
+        if pointsman_rules::RuleKind::of(path).is_none() && !files.is_folder(path) {
+            return Self::flow(FlowFiles::read_from(files, &[path], compiler)?);
+        }
+        let new = match sandbox.read(files, &[path], &ReadOptions::default())? {
+            RuleCode::Source(source) if !source.is_project() => {
+                New::Inline(source.language(), source.modules().map(|(_, text)| text).collect())
+            }
+            RuleCode::Source(source) => New::Rule(Box::new(RuleCode::Source(source.without_folders()))),
+            package => New::Rule(Box::new(package)),
         };
         Ok(Self { path: path.to_owned(), name: Some(files::stem(path)), new, replaced: OnceLock::new() })
     }
@@ -65,15 +67,14 @@ impl Replacement {
         Self { name: Some(name.to_owned()), ..self }
     }
 
-    fn note_use(&self, name: &str) -> Result<(), Error> {
+    fn note_use(&self, name: &str, setting: &str) -> Result<(), Error> {
         let first = self.replaced.get_or_init(|| name.to_owned());
         if self.name.is_some() || first == name {
             return Ok(());
         }
         let path = self.path.display();
         Err(Error::input(format!(
-            "`{path}` has no id, and the records are of `{first}` and `{name}`; say which it is: {} '{first}={path}'",
-            Setting::Replacements
+            "`{path}` has no id, and the records are of `{first}` and `{name}`; say which it is: {setting} '{first}={path}'"
         )))
     }
 }
@@ -84,11 +85,11 @@ impl Replacements {
         let recorded: Vec<_> = setup.rules().map(|(.., body)| body.logic_rule.clone()).collect();
         let mut is_changed = false;
         // A flow may call one that no record has, and that one another.
-        let mut flows: Vec<_> = self.0.iter().enumerate().collect();
+        let mut flows: Vec<_> = self.all.iter().enumerate().collect();
         while let Some(placed) = flows.iter().position(|(_, change)| place_of(change, setup).is_some()) {
             let (index, change) = flows.remove(placed);
             let (Some(id), New::Flow(files)) = (place_of(change, setup), &change.new) else { continue };
-            change.note_use(&id)?;
+            change.note_use(&id, self.setting)?;
             let mut flow = files.flows()[0].clone();
             flow.uuid.clone_from(&id);
             match setup.flows.iter_mut().find(|old| old.uuid == id) {
@@ -105,44 +106,44 @@ impl Replacements {
             }
             is_changed = true;
         }
-        for (index, change) in self.0.iter().enumerate() {
-            let (Some(name), New::Source(..) | New::Module | New::Package) = (&change.name, &change.new) else {
+        for (index, change) in self.all.iter().enumerate() {
+            let (Some(name), New::Inline(..) | New::Rule(_)) = (&change.name, &change.new) else {
                 continue;
             };
             let is_its_package = |body: &RuleBody| manifest(&body.logic_rule).is_some_and(|it| it.name == *name);
             for (flow, node, body) in setup.rules() {
                 if node == *name || format!("{flow}:{node}") == *name || is_its_package(body) {
-                    if let (New::Source(..) | New::Module, Some(replaced)) = (&change.new, manifest(&body.logic_rule)) {
+                    let is_package = matches!(&change.new, New::Rule(code) if matches!(**code, RuleCode::Package(_)));
+                    if let Some(replaced) = manifest(&body.logic_rule).filter(|_| !is_package) {
                         keep_fields(body, &replaced);
                     }
                     (body.lang, body.logic_rule) = match &change.new {
-                        New::Source(language, text) => (language.to_string(), text.clone()),
+                        New::Inline(language, text) => (language.to_string(), text.clone()),
                         _ => ("wasm".to_owned(), format!("{index}:")),
                     };
-                    is_changed = change.note_use(name).map(|()| true)?;
+                    is_changed = change.note_use(name, self.setting).map(|()| true)?;
                 }
             }
         }
         Ok(is_changed)
     }
 
-    /// The package for a name that `apply` gave to a node.
-    pub(super) fn package(&self, sandbox: &Sandbox, name: &str) -> Option<Result<Vec<u8>, Error>> {
+    /// The rule for a name that `apply` gave to a node.
+    pub(super) fn rule(&self, sandbox: &Sandbox, name: &str) -> Option<Result<RuleCode, Error>> {
         let (index, name) = name.split_once(':')?;
-        let change = self.0.get(index.parse::<usize>().ok()?)?;
-        Some(match &change.new {
-            New::Flow(files) => files.read_package(sandbox, &files.flows()[0].uuid, name),
-            New::Module => sandbox.read_source(&[&change.path]).and_then(stored_source).map_err(Error::from),
-            _ => sandbox.read_package(&change.path).map_err(Error::from),
-        })
+        match &self.all.get(index.parse::<usize>().ok()?)?.new {
+            New::Flow(files) => Some(files.read_rule(sandbox, &files.flows()[0].uuid, name)),
+            New::Rule(code) => Some(Ok(RuleCode::clone(code))),
+            New::Inline(..) => None,
+        }
     }
 
     pub(super) fn check_all_used(&self) -> Result<(), Error> {
-        let Some(unused) = self.0.iter().find(|change| change.replaced.get().is_none()) else { return Ok(()) };
+        let Some(unused) = self.all.iter().find(|change| change.replaced.get().is_none()) else { return Ok(()) };
         let what = if matches!(unused.new, New::Flow(_)) { "flow" } else { "rule node or package" };
         let name = unused.name.as_deref().unwrap_or_default();
         let path = unused.path.display();
-        let setting = Setting::Replacements;
+        let setting = self.setting;
         Err(Error::input(format!(
             "no record has a {what} `{name}`; say what `{path}` replaces: {setting} 'NAME={path}'"
         )))

@@ -2,13 +2,12 @@
 
 use std::num::NonZeroUsize;
 use std::path::{Path, PathBuf};
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::{Arc, Mutex};
 
 use lru::LruCache;
-use pointsman_base::{Error, Setting};
+use pointsman_base::{Error, Setting, lock, room};
 use pointsman_flow::{Plan, drafts};
-use pointsman_sandbox::hosting::{for_stored_rules, is_package, load_stored, read_source};
-use pointsman_sandbox::{Manifest, Package, Sandbox};
+use pointsman_rules::{Files, Limits, Manifest, Package, RuleCode, Sandbox};
 
 use super::compare::Comparison;
 use super::playback::Replayed;
@@ -16,12 +15,15 @@ use super::replacements::{Replacement, Replacements};
 use super::values::Detail;
 use crate::loaded::LoadedFlow;
 use crate::record::{Archive, Record, Setup};
+use crate::run_limits::RunLimits;
 
 const KEPT_FLOWS: NonZeroUsize = NonZeroUsize::new(512).unwrap();
 
 /// Gives each record the flow to replay it with. Threads can share one.
 pub struct Replayer {
     sandbox: Sandbox,
+    files: Files,
+    limits: RunLimits,
     replacements: Replacements,
     /// By the folder of the records and the digest of the setup.
     flows: Mutex<LruCache<(PathBuf, String), Attempt>>,
@@ -39,6 +41,7 @@ pub struct RecordedFlow {
     pub is_changed: bool,
     /// Whether the runs were made on this release's engines.
     pub is_same_engine: bool,
+    limits: RunLimits,
 }
 
 /// Why a record cannot be replayed.
@@ -62,7 +65,8 @@ impl From<Unreplayable> for Error {
 impl RecordedFlow {
     /// Runs a record again on this thread, and says what went otherwise. With `detail`, the replay lists every visit.
     pub fn replay(&self, record: &Record, detail: Option<Detail>) -> Result<(Replayed, Comparison), Error> {
-        let replayed = record.replay(&self.flow, detail)?;
+        let replayed = record.replay(&self.flow, &self.limits, detail)?;
+        room::spend(replayed.course.fuel)?;
         // Fuel is worth comparing only between the same rules on the same engine.
         let comparison = record.compare(&replayed, self.is_same_engine && !self.is_changed);
         Ok((replayed, comparison))
@@ -70,20 +74,27 @@ impl RecordedFlow {
 }
 
 impl Replayer {
-    /// The sandbox gives its cache and its trusted keys. The limits are those in each record.
+    /// Replays records on the disk. The sandbox gives its cache and its trusted keys, and each record its limits.
     pub fn new(sandbox: &Sandbox, replacements: Vec<Replacement>) -> Self {
+        Self::among(&Files::on_disk(), sandbox, &RunLimits::AsStated(sandbox.limits().spelling), replacements)
+    }
+
+    /// Replays records that lie among any files, under these limits.
+    pub fn among(files: &Files, sandbox: &Sandbox, limits: &RunLimits, replacements: Vec<Replacement>) -> Self {
         Self {
             sandbox: sandbox.clone(),
-            replacements: Replacements(replacements),
+            files: files.clone(),
+            limits: limits.clone(),
+            replacements: Replacements { all: replacements, setting: sandbox.limits().name_of(Setting::Replacements) },
             flows: Mutex::new(LruCache::new(KEPT_FLOWS)),
         }
     }
 
     /// The flow of a record that was read from this file, beside which its rules lie.
     pub fn flow_of(&self, file: &Path, record: &Record) -> Result<Arc<RecordedFlow>, Unreplayable> {
-        let mut flows = self.flows.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut flows = lock(&self.flows);
         let key = (file.with_file_name(""), record.rules.clone());
-        flows.get_or_insert(key, || self.load(&Archive::beside(file), &record.rules)).clone()
+        flows.get_or_insert(key, || self.load(&Archive::among(&self.files, file), &record.rules)).clone()
     }
 
     /// Fails if a replacement has applied to no record so far. One that touched nothing would pass every gate.
@@ -94,31 +105,40 @@ impl Replayer {
     fn load(&self, archive: &Archive, digest: &str) -> Attempt {
         let mut setup = archive.setup(digest).map_err(Unreplayable::Record)?;
         drafts::settle_recorded(&mut setup.flows);
-        let manifest = |digest: &str| manifest_of(&archive.package(digest).ok()?);
+        let manifest = |digest: &str| manifest_of(archive.package(digest).ok()?);
         let is_changed = self.replacements.apply(&mut setup, &manifest).map_err(Unreplayable::Replacement)?;
         match self.compile(setup, archive, is_changed) {
             Ok(flow) => Ok(Arc::new(flow)),
-            Err(why) if is_changed => Err(Unreplayable::Replacement(why.about(Setting::Replacements))),
+            Err(why) if is_changed => Err(Unreplayable::Replacement(why.about(self.replacements.setting))),
             Err(why) => Err(Unreplayable::Record(why)),
         }
     }
 
     fn compile(&self, setup: Setup, archive: &Archive, is_changed: bool) -> Result<RecordedFlow, Error> {
-        let sandbox = for_stored_rules(&self.sandbox.with_limits(setup.limits)?)?;
+        let limits = match self.limits {
+            RunLimits::AsStated(spelling) => {
+                let mut stated: Limits = setup.limits;
+                stated.spelling = spelling;
+                stated
+            }
+            RunLimits::AtMost(_) => self.sandbox.limits().clone(),
+        };
+        let sandbox = self.sandbox.with_limits(limits)?.for_stored_rules();
         let flow = LoadedFlow::load(Plan::of_stored(setup.flows)?, &sandbox, &mut |_, name| {
-            let bytes = self.replacements.package(&sandbox, name).unwrap_or_else(|| archive.package(name))?;
-            Ok(load_stored(&sandbox, &bytes)?)
+            let recorded = || RuleCode::from_stored(archive.package(name)?);
+            sandbox.load_code(&self.replacements.rule(&sandbox, name).unwrap_or_else(recorded)?)
         })?;
-        Ok(RecordedFlow { flow, is_changed, is_same_engine: setup.engine == sandbox.engine_id() })
+        let is_same_engine = setup.engine == sandbox.engine_id();
+        Ok(RecordedFlow { flow, is_changed, is_same_engine, limits: self.limits.clone() })
     }
 }
 
 /// A source has no manifest, but it goes by its file's name too.
-fn manifest_of(stored: &[u8]) -> Option<Manifest> {
-    if is_package(stored) {
-        return Package::read(stored).ok()?.manifest().cloned();
-    }
-    let source = read_source(stored).ok()?;
+fn manifest_of(stored: Vec<u8>) -> Option<Manifest> {
+    let source = match RuleCode::from_stored(stored).ok()? {
+        RuleCode::Package(bytes) => return Package::read(&bytes).ok()?.manifest().cloned(),
+        RuleCode::Source(source) => source,
+    };
     let (file, _) = source.modules().next()?;
     Some(Manifest::new(&pointsman_base::files::stem(Path::new(file)), ""))
 }

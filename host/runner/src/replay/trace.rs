@@ -7,10 +7,10 @@ use pointsman_base::json;
 use pointsman_flow::peers::crash;
 use pointsman_flow::run::{Answer, Evaluate, Input, Origin, PeerCall};
 use pointsman_flow::spans::{duration_text, instant_text};
-use pointsman_flow::wait::Outline;
+use pointsman_flow::wait::WaitFor;
 use pointsman_flow::{Change, Event, EventKind, Level};
-use pointsman_sandbox::Rule;
-use pointsman_sandbox::hosting::rows_for;
+use pointsman_rules::Rule;
+
 use serde_json::Value;
 
 use super::values::{Detail, Lister, Rows};
@@ -20,6 +20,7 @@ use crate::meter::Meter;
 use crate::record::route::{text, texts};
 
 /// Categories of log event.
+const BYTES_PER_STEP: usize = 1 << 10;
 const OF_WAITS: [&str; 3] = ["wait", "wait.end", "retry.attempt"];
 
 /// One visit of a node.
@@ -102,6 +103,8 @@ pub(crate) struct Trace {
     events: Vec<Event>,
     lookups: Arc<Lookups>,
     data: Value,
+    /// About the memory that all this takes. It is counted only on a host, which may refuse it.
+    bytes: usize,
 }
 
 /// The texts in a rule's `data`, where a palette node names the fields that it tests.
@@ -116,7 +119,7 @@ fn texts_in<'a>(value: &'a Value, found: &mut Vec<&'a str>) {
 
 fn terms_of(wait: &PeerCall) -> String {
     let request: Value = json::parse(&wait.payload).unwrap_or_default();
-    request["op"].as_object().map(|op| Outline::of_op(op).describe()).unwrap_or_default()
+    request["op"].as_object().map(|op| WaitFor::of_op(op).describe()).unwrap_or_default()
 }
 
 impl Trace {
@@ -125,6 +128,7 @@ impl Trace {
         Self {
             flow: flow.clone(),
             detail,
+            bytes: 0,
             numbers: ids.zip(0..).collect(),
             visits: Vec::new(),
             attempts: HashMap::new(),
@@ -133,6 +137,13 @@ impl Trace {
             lookups: Arc::default(),
             data: Value::Null,
         }
+    }
+
+    fn make_room(&mut self, for_json: impl FnOnce() -> usize) {
+        _ = pointsman_base::room::need(|| {
+            self.bytes += BYTES_PER_STEP + 8 * for_json();
+            self.bytes
+        });
     }
 
     fn number(&self, flow: &str, node: &str) -> Option<usize> {
@@ -147,6 +158,7 @@ impl Trace {
     }
 
     pub(crate) fn evaluating(&mut self, work: &Evaluate) -> Arc<dyn Meter> {
+        self.make_room(|| work.scope.len() + work.data.len());
         let scope = json::parse(&work.scope).unwrap_or_default();
         let mut given = Lister::new(self.detail);
         let with_defaults = self.flow.rule(work.node).and_then(|rule| rule.data_for(&work.data).ok());
@@ -162,7 +174,7 @@ impl Trace {
             }
         }
         given.all("input", &scope);
-        let table_rows = self.flow.rule(work.node).and_then(|rule| rows_for(rule, &work.scope, &work.data));
+        let table_rows = self.flow.rule(work.node).and_then(|rule| rule.rows_for(&work.scope, &work.data));
         let pass = Pass { place: work.reader.location(), given: given.finish(), table_rows, ..Pass::default() };
         if let Some(visit) = self.visit(&work.origin) {
             visit.passes.push(pass);
@@ -191,6 +203,7 @@ impl Trace {
     }
 
     pub(crate) fn asked(&mut self, call: &PeerCall) {
+        self.make_room(|| call.payload.len());
         let Origin { retries, is_pause, .. } = call.origin;
         if is_pause {
             if let Some(failed) = self.visit(&call.origin).and_then(|visit| visit.passes.last_mut()) {
@@ -236,6 +249,7 @@ impl Trace {
     }
 
     pub(crate) fn saw(&mut self, event: Event) {
+        self.make_room(|| event.detail.to_string().len());
         if let Some(node) = self.number(&event.flow, &event.node) {
             self.note(node, &event);
         }

@@ -4,7 +4,7 @@ use std::path::Path;
 use std::sync::Arc;
 use std::time::Duration;
 
-use pointsman_sandbox::hosting::data_limit;
+use pointsman_rules::data_limit;
 
 use super::memory::Memory;
 

@@ -125,7 +125,7 @@ impl Memory {
         let budget = ByteSize(self.budget as u64);
         Error::of(
             ErrorKind::Busy,
-            format!("the host is short of memory, of which it has {budget} ({})", Setting::MemoryBudget),
+            format!("the host is short of memory, of which it has {budget} ({})", Setting::MemoryBudget.flag()),
         )
     }
 
@@ -179,8 +179,11 @@ impl Purse {
         let Some(name) = &self.name else { return self.memory().refusal() };
         let share = self.share();
         let is_halved = share == self.memory().budget / 2;
-        let more =
-            if is_halved { format!(", which is at most half of {}", Setting::MemoryBudget) } else { String::new() };
+        let more = if is_halved {
+            format!(", which is at most half of {}", Setting::MemoryBudget.flag())
+        } else {
+            String::new()
+        };
         let why = format!(
             "the tenant `{name}` {what}, and its share of memory is {} (`memory-share`{more})",
             ByteSize(share as u64)

@@ -7,8 +7,8 @@ use std::time::{Duration, Instant};
 use pointsman_base::room::{Lender, Loan};
 
 use super::sheet::Sheet;
-use crate::lock::lock;
 use crate::registry::Held;
+use pointsman_base::lock;
 
 /// A stored bundle's label starts with this, and goes on with whom it counts to.
 pub(crate) const BUNDLE_LABEL: &str = "for runs of ";

@@ -13,9 +13,9 @@ use tokio::time::sleep;
 
 use super::sheet::Sheet;
 use super::storage::{MESSAGE_BYTES, Stores};
-use crate::lock::lock;
-use crate::shared::Shared;
+use crate::host::shared::Shared;
 use crate::tenants::Tenant;
+use pointsman_base::lock;
 
 const EVERY: Duration = Duration::from_secs(1);
 /// A tenant's sheet is followed for this long after its last request, and then until it is measured.

@@ -14,9 +14,9 @@ use super::sheet::Sheet;
 use super::statement::Stored;
 use super::stock::{Kind, State};
 use crate::jetstream::JetStream;
-use crate::lock::lock;
 use crate::registry::{Held, Registry};
 use crate::tenants::Tenant;
+use pointsman_base::lock;
 
 /// What a message takes beside its body: its subject, its header, and the server's own record.
 pub(crate) const MESSAGE_BYTES: u64 = 768;

@@ -7,14 +7,14 @@ use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use pointsman_base::{Error, room};
-use pointsman_sandbox::hosting::{digest_of, engine_in, is_package};
+use pointsman_rules::{Package, RuleCode, digest_of};
 use pointsman_store::Fault;
 use serde::{Deserialize, Serialize};
 use tokio::sync::Mutex;
 
 use super::content::{Content, LARGEST_OBJECT};
 use super::engines::Engine;
-use crate::blocking::blocking;
+use crate::cores::blocking::blocking;
 use crate::jetstream::{Objects, error_of};
 
 const THIN: &[u8] = b"\0thin 1\n";
@@ -50,13 +50,15 @@ impl Artifact {
     /// Blocks.
     pub(crate) fn new(bytes: Vec<u8>) -> Result<Arc<Self>, Error> {
         let digest = digest_of(&bytes);
-        let Some(span) = engine_in(&bytes) else { return Self::of(digest, bytes, None) };
+        let Some(span) = Package::read(&bytes).ok().and_then(|package| package.engine_range()) else {
+            return Self::of(digest, bytes, None);
+        };
         let engine = Engine::keep(&bytes[span.clone()])?;
         Self::of(digest, [&bytes[..span.start], &bytes[span.end..]].concat(), Some((engine, span.start)))
     }
 
     fn of(digest: String, bytes: Vec<u8>, engine: Option<(Arc<Engine>, usize)>) -> Result<Arc<Self>, Error> {
-        let (is_package, size) = (is_package(&bytes), bytes.len() as u64);
+        let (is_package, size) = (RuleCode::is_package(&bytes), bytes.len() as u64);
         Ok(Arc::new(Self {
             digest,
             is_package,

@@ -5,13 +5,13 @@
 use std::sync::{Arc, Mutex};
 
 use pointsman_base::Error;
-use pointsman_sandbox::hosting::digest_of;
+use pointsman_rules::digest_of;
 use pointsman_store::Fault;
 
 use super::content::{Content, LARGEST_OBJECT};
-use crate::blocking::blocking;
+use crate::cores::blocking::blocking;
 use crate::jetstream::{Objects, error_of};
-use crate::lock::lock;
+use pointsman_base::lock;
 
 const COMPRESSION: i32 = 3;
 

@@ -1,11 +1,7 @@
 //! What an artifact holds, if it is no package.
 
-use std::path::Path;
-
 use pointsman_base::{Error, json};
-use pointsman_flow::{Body, Flow, RuleBody};
-use pointsman_sandbox::hosting::{check_within_project, read_lone_source, stored_source};
-use pointsman_sandbox::{Package, Sandbox};
+use pointsman_flow::Flow;
 use serde::{Deserialize, Serialize};
 
 const FORMAT: u32 = 1;
@@ -47,44 +43,6 @@ impl FlowsFile {
 
     /// What its `wasm` nodes name.
     pub(crate) fn named_rules(&self) -> impl Iterator<Item = &str> {
-        self.flows.iter().flat_map(named_rules)
+        self.flows.iter().flat_map(Flow::named_rules)
     }
-}
-
-/// The rule of each code node and contract, after the node's id.
-pub(crate) fn rules_of(flow: &Flow) -> impl Iterator<Item = (&str, &RuleBody)> {
-    flow.nodes.iter().filter_map(|node| match node.body() {
-        Body::Rule(body) => Some((node.uuid.as_str(), body)),
-        _ => None,
-    })
-}
-
-/// What its `wasm` nodes name.
-pub fn named_rules(flow: &Flow) -> impl Iterator<Item = &str> {
-    rules_of(flow).filter(|(_, body)| body.names_package()).map(|(_, body)| body.logic_rule.as_str())
-}
-
-/// Whoever pushes a rule reads their own files. A host reads none because a rule says so.
-#[derive(Clone, Copy)]
-pub(crate) enum Imports {
-    Follow,
-    Refuse,
-}
-
-/// A rule's file as an artifact's bytes: a package as it is, and source with its options as JSON.
-pub(crate) fn read_rule(sandbox: &Sandbox, path: &Path, imports: Imports) -> Result<Vec<u8>, Error> {
-    if Package::has_extension(path) {
-        let bytes = sandbox.read_package(path)?;
-        return Ok(Package::read(&bytes).map(drop).map(|()| bytes)?);
-    }
-    let source = match imports {
-        Imports::Follow => sandbox.read_source(&[path])?,
-        Imports::Refuse => read_lone_source(sandbox, path)?,
-    };
-    check_within_project(&source)?;
-    // An editor empties a file before it writes it.
-    if source.modules().all(|(_, text)| text.trim().is_empty()) {
-        return Err(Error::input("the file is empty"));
-    }
-    Ok(stored_source(source)?)
 }

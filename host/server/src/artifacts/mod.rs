@@ -7,5 +7,4 @@ mod files;
 mod spool;
 
 pub(crate) use artifact::Artifact;
-pub use files::named_rules;
-pub(crate) use files::{FlowsFile, Imports, read_rule, rules_of};
+pub(crate) use files::FlowsFile;

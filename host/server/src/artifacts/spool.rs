@@ -4,7 +4,7 @@ use std::fs::File;
 use std::io::{self, Read, Seek, SeekFrom, Write};
 use std::sync::{Mutex, MutexGuard};
 
-use crate::lock::lock;
+use pointsman_base::lock;
 
 const BLOCK: usize = 64 << 10;
 

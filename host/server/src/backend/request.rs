@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::fmt::Debug;
 use std::time::Duration;
 
-use pointsman_base::json::{self, or_default, typed_or_text};
+use pointsman_base::json::{self, boolean_or_text, number_or_text, or_default};
 use pointsman_base::{Error, Setting};
 use pointsman_flow::run::Settings;
 use pointsman_flow::subject;
@@ -37,13 +37,13 @@ struct Request {
 #[derive(Default, Deserialize)]
 #[serde(default)]
 struct Asked {
-    #[serde(deserialize_with = "typed_or_text")]
+    #[serde(deserialize_with = "number_or_text")]
     svc_req_timeout: f64,
-    #[serde(deserialize_with = "typed_or_text")]
+    #[serde(deserialize_with = "number_or_text")]
     proc_timeout: f64,
-    #[serde(deserialize_with = "typed_or_text")]
+    #[serde(deserialize_with = "number_or_text")]
     proc_node_limit: u64,
-    #[serde(deserialize_with = "typed_or_text")]
+    #[serde(deserialize_with = "boolean_or_text")]
     stop_on_error: bool,
 }
 
@@ -51,19 +51,19 @@ impl Asked {
     /// A request can only lower the operator's limits, and its run says so where it asked for more.
     fn apply(&self, settings: &mut Settings) {
         let span = |seconds| Duration::try_from_secs_f64(seconds).ok().filter(|span| !span.is_zero());
-        let mut warn = |name: &str, asked: &dyn Debug, given: &dyn Debug, setting: Setting| {
+        let mut warn = |name: &str, asked: &dyn Debug, given: &dyn Debug, setting: &str| {
             settings.warnings.push(format!("`{name}` asks for {asked:?}, but this run gets {given:?} ({setting})"));
         };
         match span(self.proc_timeout) {
             Some(asked) if asked > settings.timeout => {
-                warn("proc_timeout", &asked, &settings.timeout, Setting::RunTimeout)
+                warn("proc_timeout", &asked, &settings.timeout, Setting::RunTimeout.flag())
             }
             asked => settings.timeout = asked.unwrap_or(settings.timeout),
         }
         match self.proc_node_limit {
             0 => {}
             asked if asked > settings.node_limit => {
-                warn("proc_node_limit", &asked, &settings.node_limit, Setting::NodeLimit)
+                warn("proc_node_limit", &asked, &settings.node_limit, Setting::NodeLimit.flag())
             }
             asked => settings.node_limit = asked,
         }

@@ -13,7 +13,7 @@ use tokio::sync::oneshot;
 use super::lanes::SHORT;
 use super::turns::{Next, TurnId, Turns, Whose};
 use crate::account;
-use crate::lock::lock;
+use pointsman_base::lock;
 
 /// A runtime that is shutting down has no timers, and waits for the jobs that are paused.
 const LOOK_WHILE_PAUSED_EVERY: Duration = Duration::from_secs(1);

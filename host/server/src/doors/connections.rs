@@ -18,9 +18,9 @@ use tokio::net::{TcpListener, TcpStream};
 use tokio_util::sync::CancellationToken;
 
 use crate::account::most_connections;
-use crate::lock::lock;
-use crate::shared::Shared;
+use crate::host::shared::Shared;
 use crate::tenants::Tenant;
+use pointsman_base::lock;
 
 /// For a whole request's head to come, be it the first or the next.
 const IDLE_FOR: Duration = Duration::from_secs(30);

@@ -12,8 +12,8 @@ use pointsman_wire::signals::QUEUE_GROUP;
 use serde_json::{Value, json};
 
 use super::status::status_of;
-use crate::lock::lock;
-use crate::shared::Shared;
+use crate::host::shared::Shared;
+use pointsman_base::lock;
 
 const NAME: &str = "pointsman";
 

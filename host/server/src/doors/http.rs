@@ -16,8 +16,8 @@ use super::api::{self, Largest, read_body};
 use super::connections::{self, Connection};
 use super::status::status_of;
 use super::tokens::{Bearer, Tokens};
+use crate::host::shared::Shared;
 use crate::operations;
-use crate::shared::Shared;
 
 type Host = State<Arc<Shared>>;
 

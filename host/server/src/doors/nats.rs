@@ -18,13 +18,14 @@ use tokio::task::unconstrained;
 
 use super::caller::Caller;
 use super::discovery::{self, Counts};
-use crate::bus::Bus;
+use crate::cores::shares::{Share, Shares};
 use crate::durable::not_stored;
-use crate::operations::{self, Addressed, Headers, Question, Want};
+use crate::host::bus::Bus;
+use crate::host::shared::Shared;
+use crate::operations::{self, Addressed, Headers, Question};
 use crate::registry::Kind;
-use crate::shared::Shared;
-use crate::shares::{Share, Shares};
 use crate::tenants::Tenant;
+use pointsman_author::Want;
 
 const MIB: usize = 1 << 20;
 /// A request that is taken counts its payload, and this much more, until it is answered.

@@ -14,8 +14,8 @@ use pointsman_base::{Error, Setting};
 use serde::{Deserialize, Deserializer};
 use serde_json::{Value, json};
 
-use crate::lock::lock;
 use crate::tenants::check_name;
+use pointsman_base::lock;
 
 /// A token that was just made must work, though its maker's clock is ahead of ours.
 const EARLY_SECONDS: f64 = 60.0;
@@ -78,7 +78,7 @@ pub(crate) fn check_secret(secret: &str) -> Result<(), Error> {
     }
     Err(Error::input(format!(
         "{} must have {SHORTEST_SECRET} bytes or more, or it can be worked out from a token; `pointsman secret` makes one",
-        Setting::JwtSecret
+        Setting::JwtSecret.flag()
     )))
 }
 

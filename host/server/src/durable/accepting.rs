@@ -5,9 +5,9 @@ use pointsman_base::{Error, ErrorKind};
 use pointsman_store::{Fault, Submission};
 
 use crate::account::{Charge, Kind, MESSAGE_BYTES};
+use crate::catalog::Served;
+use crate::host::shared::Shared;
 use crate::jetstream::{Facts, error_of};
-use crate::library::Served;
-use crate::shared::Shared;
 use crate::tenants::Tenant;
 
 pub(crate) fn conflict(pid: &str) -> Error {

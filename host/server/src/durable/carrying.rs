@@ -10,10 +10,10 @@ use pointsman_store::{Fault, Saved, Sleep, Taken, Ticket};
 use super::results;
 use super::resuming::{Journal, resume};
 use crate::account::{Kind, MESSAGE_BYTES};
+use crate::driver::under_way::Listed;
+use crate::driver::{self, Driven, Ended, HostLease, Setback};
+use crate::host::shared::Shared;
 use crate::jetstream::{Objects, STATE_OBJECTS};
-use crate::running::Listed;
-use crate::runs::{self, Driven, Ended, HostLease, Setback};
-use crate::shared::Shared;
 
 /// Hosts that fell silent on one run, with no node finishing between, before it is failed.
 const MOST_TAKEOVERS: u32 = 5;
@@ -64,7 +64,7 @@ pub(super) async fn carry(host: &Arc<Shared>, ticket: &Ticket, listed: Listed) -
         }
     };
     match finished {
-        Ok(Stay::Driven(Driven::Ended(ended))) => _ = runs::announce(host, listed, *ended).await,
+        Ok(Stay::Driven(Driven::Ended(ended))) => _ = driver::announce(host, listed, *ended).await,
         Ok(Stay::Driven(Driven::Waits(sleep))) => return put_to_sleep(host, ticket, listed, &mut lease, sleep).await,
         Ok(Stay::Over) => {}
         Ok(Stay::PutOff) => {
@@ -192,7 +192,7 @@ async fn run_to_result(
     journal: Arc<Journal>,
 ) -> Result<Driven, Unfinished> {
     let backend = journal.stored.backend.clone();
-    let working = runs::until_set_up(host, listed, || resume(host, listed, lease, ticket.flow(), &journal)).await;
+    let working = driver::until_set_up(host, listed, || resume(host, listed, lease, ticket.flow(), &journal)).await;
     drop(journal);
     let mut working = working.map_err(|setback| match (setback, listed.stop()) {
         (Setback::NoRoom(why), None) => Unfinished::NoRoom(why),
@@ -210,7 +210,7 @@ async fn run_to_result(
         tracing::error!(pid = ticket.pid(), why = why.message, "a run cannot be kept, and ends without its context");
         Unfinished::Ends(Stop::Internal(format!("the run cannot be kept: {why}")))
     };
-    let driven = runs::drive(host, listed, working, backend.as_ref(), Some(lease)).await.map_err(unfinished)?;
+    let driven = driver::drive(host, listed, working, backend.as_ref(), Some(lease)).await.map_err(unfinished)?;
     if let Driven::Ended(ended) = &driven {
         results::store(host, listed, lease, ended).await.map_err(unfinished)?;
     }
@@ -228,7 +228,7 @@ async fn give_up(
     let mut settings = Settings::default();
     ticket.pid().clone_into(&mut settings.pid);
     let ended = async {
-        runs::drive(host, listed, runs::stand_in(host, ticket.flow(), &settings, why)?, None, None).await?.ended()
+        driver::drive(host, listed, driver::stand_in(host, ticket.flow(), &settings, why)?, None, None).await?.ended()
     };
     let ended = ended.await.map_err(|why| Fault::Away(why.message))?;
     let result = results::inline(&ended);

@@ -12,8 +12,8 @@ use serde::{Deserialize, Serialize};
 use utoipa::{IntoParams, ToSchema};
 
 use super::results::{read_result, read_waits};
+use crate::driver::Awaited;
 use crate::jetstream::{Api, JetStream, Layout, error_of};
-use crate::runs::Awaited;
 
 const USUAL_RUNS: usize = 100;
 const MOST_RUNS: usize = 10_000;

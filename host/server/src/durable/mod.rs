@@ -1,7 +1,10 @@
 //! Runs that outlive their host. The crate `pointsman-store` has their life in the store; this is the host's part.
 
 mod accepting;
+pub(crate) mod bundles;
 mod carrying;
+pub(crate) mod counting;
+pub(crate) mod keeper;
 mod listing;
 mod results;
 mod resuming;

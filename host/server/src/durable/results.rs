@@ -8,10 +8,10 @@ use serde_json::value::RawValue;
 use serde_json::{Value, json};
 
 use crate::account::{Kind, Purse};
+use crate::driver::under_way::Listed;
+use crate::driver::{Awaited, Ended, HostLease, Origin, Stored, Write, patience};
+use crate::host::shared::Shared;
 use crate::jetstream::{JetStream, error_of};
-use crate::running::Listed;
-use crate::runs::{Awaited, Ended, HostLease, Origin, Stored, Write, patience};
-use crate::shared::Shared;
 
 /// A stage that is `Done`, which is also what a large result's object holds.
 #[derive(Serialize, Deserialize)]

@@ -10,12 +10,12 @@ use pointsman_runner::hosting;
 use pointsman_store::Saved;
 
 use crate::account;
+use crate::after_calls::Party;
+use crate::driver::under_way::Listed;
+use crate::driver::{self, HostLease, Origin, Saver, Setback, Stage, Stored, StoredChanges, Working};
+use crate::host::shared::Shared;
 use crate::jetstream::{Objects, STATE_OBJECTS, error_of};
-use crate::metering::Party;
 use crate::registry::Kind;
-use crate::running::Listed;
-use crate::runs::{self, HostLease, Origin, Saver, Setback, Stage, Stored, StoredChanges, Working};
-use crate::shared::Shared;
 use crate::tenants::Tenant;
 
 const WAIT_FOR_TENANT: Duration = Duration::from_secs(5);
@@ -68,10 +68,10 @@ impl Journal {
                 Ok(Resumed::ForBackend(settings))
             }
             Stage::Queued { context, settings } => {
-                Ok(Resumed::Ready(runs::begin(host, party, bundle, context, *settings)?))
+                Ok(Resumed::Ready(driver::begin(host, party, bundle, context, *settings)?))
             }
             Stage::Running { mut state, mut events, mut recording } => {
-                let (flow, flow_bytes) = runs::flow_for(host, &party.tenant, bundle)?;
+                let (flow, flow_bytes) = driver::flow_for(host, &party.tenant, bundle)?;
                 for changes in &self.changes {
                     let changes: StoredChanges = parse(changes)?;
                     changes.state.apply_to(&mut state);
@@ -114,7 +114,7 @@ pub(super) async fn resume(
     };
     let mut origin = journal.stored.origin();
     let tenant = tenant_of(host, &origin).await?;
-    let known = host.library.known(Kind::Flow, flow).filter(|_| origin.backend.is_none());
+    let known = host.catalog.known(Kind::Flow, flow).filter(|_| origin.backend.is_none());
     let trials = known.map(|known| known.trials.clone()).unwrap_or_default();
     let party = Party { tenant: Arc::clone(&tenant), version: origin.version.clone(), trials };
     let (own_host, own_journal, asleep_since) = (Arc::clone(host), Arc::clone(journal), lease.asleep_since());
@@ -123,13 +123,13 @@ pub(super) async fn resume(
         let stage = stage.ok_or_else(|| Error::of(ErrorKind::NotFound, "the run's stored state is gone"))?;
         own_journal.resume(&own_host, party, parse(stage)?, asleep_since)
     };
-    let resumed = host.cores.run(tenant.lane_for(flow, runs::SETTING_UP), read).await.map_err(Setback::of_job)?;
+    let resumed = host.cores.run(tenant.lane_for(flow, driver::SETTING_UP), read).await.map_err(Setback::of_job)?;
     let mut working = match (resumed, &origin.backend) {
         (Resumed::Ready(working), _) => working,
         (Resumed::ForBackend(settings), Some(backend)) if listed.stop().is_none() => {
             let deadline = Instant::now().checked_add(settings.timeout);
-            let (bundle, mut working) = runs::start_for_backend(host, &tenant, backend, *settings).await?;
-            let patience = runs::patience(host, listed, deadline);
+            let (bundle, mut working) = driver::start_for_backend(host, &tenant, backend, *settings).await?;
+            let patience = driver::patience(host, listed, deadline);
             let stored = lease.insist(&patience, || bundle.upload(&host.jetstream, &tenant)).await.map_err(error_of)?;
             drop(host.stores.note(&tenant, account::Kind::Bundle, stored));
             origin.bundle = Some(bundle.artifact.digest.clone());
@@ -139,6 +139,6 @@ pub(super) async fn resume(
         (Resumed::ForBackend(_), _) => return Err(listed.stop().unwrap_or(Stop::User).into()),
     };
     working.saver = Some(Saver::new(origin));
-    working.allowance = runs::Allowance::of(lease.bytes());
+    working.allowance = driver::Allowance::of(lease.bytes());
     Ok(working)
 }

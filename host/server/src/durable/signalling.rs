@@ -14,9 +14,9 @@ use pointsman_wire::signals::{FORWARDED, send};
 use super::results::not_stored;
 use super::resuming::Journal;
 use crate::account::{Kind, MESSAGE_BYTES};
+use crate::driver::{post, write_letter};
+use crate::host::shared::Shared;
 use crate::jetstream::error_of;
-use crate::runs::{post, write_letter};
-use crate::shared::Shared;
 
 /// Every host hears this, and the one that has the run looks for its signals.
 const NUDGE: &str = "pointsman.hosts.nudge";
@@ -115,7 +115,7 @@ async fn check(host: &Arc<Shared>, pid: &str, signal: &Signal, looks_at_waits: b
         let journal = Journal::read(saved, loan)?;
         // A backend's run has no flow until a host has fetched it. Its waits then pass over what they cannot use.
         let Some(bundle) = &journal.stored.bundle else { return Ok(false) };
-        let flow = own.library.shelf().flow(bundle)?;
+        let flow = own.catalog.shelf().flow(bundle)?;
         let said = Said::by(&signal.body);
         if flow.plan().check_signal(&signal.name, &said)? && !looks_at_waits {
             return Ok(false);

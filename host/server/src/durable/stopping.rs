@@ -9,8 +9,8 @@ use pointsman_flow::run::Stop;
 use pointsman_store::{Standing, Ticket};
 
 use super::carrying::carry;
+use crate::host::shared::Shared;
 use crate::jetstream::error_of;
-use crate::shared::Shared;
 
 /// Every host hears this, and the one that has the run answers.
 const STOP: &str = "pointsman.hosts.stop";

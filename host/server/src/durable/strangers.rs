@@ -6,8 +6,8 @@ use std::time::{Duration, Instant};
 
 use pointsman_base::Setting;
 
-use crate::lock::lock;
 use crate::tenants::tenant_in;
+use pointsman_base::lock;
 
 /// Only a run's journal says that it is a tenant's. For this long, any pid that starts like that one's is passed on unread.
 const PASS_ON_FOR: Duration = Duration::from_secs(10);
@@ -32,7 +32,8 @@ impl Strangers {
         let mut all = lock(&self.0);
         all.retain(|_, met| met.elapsed() < COMPLAIN_FOR);
         // Anyone may read an alarm, so it names no tenant.
-        (!all.is_empty())
-            .then(|| format!("tenants have runs, which this host leaves to others, as it has no {}", Setting::Tenants))
+        (!all.is_empty()).then(|| {
+            format!("tenants have runs, which this host leaves to others, as it has no {}", Setting::Tenants.flag())
+        })
     }
 }

@@ -12,8 +12,8 @@ use pointsman_store::Ticket;
 use tokio::sync::{OwnedSemaphorePermit, Semaphore, mpsc};
 use tokio::time::sleep;
 
+use crate::host::shared::Shared;
 use crate::jetstream::{CLOCKS, Delivery, TIMER_COMES_BACK_AFTER, Verdict};
-use crate::shared::Shared;
 
 const EARLY_BY: Duration = TIMER_COMES_BACK_AFTER.saturating_add(Duration::from_millis(250));
 /// One that is only this much earlier is not worth another round.

@@ -7,11 +7,11 @@ use std::time::Duration;
 use pointsman_store::{Fault, Ticket};
 
 use super::carrying::{Fate, carry};
+use crate::cores::shares::Shares;
+use crate::driver::under_way::Listed;
+use crate::host::shared::Shared;
 use crate::jetstream::{Delivery, HOSTS, Verdict};
-use crate::lock::lock;
-use crate::running::Listed;
-use crate::shared::Shared;
-use crate::shares::Shares;
+use pointsman_base::lock;
 
 const BATCH: usize = 16;
 const PULL_FOR: Duration = Duration::from_millis(500);

@@ -13,7 +13,7 @@ use super::api::Api;
 use super::layout::{OBJECTS, RESULT_OBJECTS};
 use super::objects::Objects;
 use super::survey::Facts;
-use crate::lock::lock;
+use pointsman_base::lock;
 
 /// How long a request waits for a store that was away at the last look.
 const WAIT_FOR_STORE: Duration = Duration::from_secs(2);

@@ -159,7 +159,8 @@ impl Layout {
                 Err(failure) if failure.code() == NAME_IN_USE => info().await,
                 Err(failure @ Failure::Refusal { .. }) => {
                     let is_about_replicas = NO_REPLICAS.contains(&failure.code()) || failure.code() == NO_PEERS;
-                    let hint = if is_about_replicas { format!(" ({})", Setting::Replicas) } else { String::new() };
+                    let hint =
+                        if is_about_replicas { format!(" ({})", Setting::Replicas.flag()) } else { String::new() };
                     return Err(error_of(failure).about(format!("cannot make `{}`{hint}", stream.name)));
                 }
                 made => made,

@@ -12,7 +12,7 @@ use serde_json::Value;
 
 use super::api::{Api, Failure, Naming};
 use super::layout::{NO_STREAM, QUEUE, REGISTRY, RESULTS, RUNS, TIMERS};
-use crate::lock::lock;
+use pointsman_base::lock;
 
 const STORE: &str = "pointsman.store.";
 const BUCKET_SUBJECTS: &str = "$O.";

@@ -15,7 +15,7 @@ use sha2::{Digest, Sha256};
 
 use super::api::Api;
 use super::layout::Stream;
-use crate::lock::lock;
+use pointsman_base::lock;
 
 const LARGEST_CHUNK: usize = 128 << 10;
 /// Whoever wrote a description may have stated any size.

@@ -11,7 +11,7 @@ use tokio::time::Instant;
 use super::consumers::Consumer;
 use super::handle::JetStream;
 use super::layout::{QUEUE, nanoseconds};
-use crate::lock::lock;
+use pointsman_base::lock;
 
 /// A server says when a pull is over, unless it has died, or is a 2.9 that had a message for it just then.
 const OVER_WITHIN: Duration = Duration::from_millis(50);

@@ -16,7 +16,7 @@ use serde::de::IgnoredAny;
 use serde_json::{Value, json};
 
 use super::api::{Api, Failure};
-use crate::lock::lock;
+use pointsman_base::lock;
 
 /// Few subjects are half as long, so more may come between counting and listing them.
 const BYTES_PER_SUBJECT: u64 = 512;

@@ -167,7 +167,7 @@ impl Surveyor {
         }
         if self.is_new(stream.name, &info) && stream.expires() {
             let stored = limit(&config["max_age"]);
-            if let Some(age) = self.to_set(Setting::KeepResults, stored, self.layout.keep_results) {
+            if let Some(age) = self.to_set(Setting::KeepResults.flag(), stored, self.layout.keep_results) {
                 config["max_age"] = age.into();
                 config["duplicate_window"] = age.min(number(&config["duplicate_window"])).into();
             }
@@ -183,8 +183,9 @@ impl Surveyor {
     async fn open_consumer(&mut self) -> Result<Value, Failure> {
         let info = HOSTS.open(&self.layout.api, self.takeover_after).await?;
         let stored = limit(&info["config"]["ack_wait"]);
-        let wait =
-            self.is_new(HOSTS.name, &info).then(|| self.to_set(Setting::TakeoverAfter, stored, self.takeover_after));
+        let wait = self
+            .is_new(HOSTS.name, &info)
+            .then(|| self.to_set(Setting::TakeoverAfter.flag(), stored, self.takeover_after));
         let info = match wait.flatten() {
             Some(wait) => {
                 let mut config = info["config"].clone();
@@ -210,7 +211,7 @@ impl Surveyor {
 
     /// What to change a time that all hosts share to, in nanoseconds. A shorter one loses results, or has runs taken
     /// from healthy hosts, so it must be asked for. `stored` is `None` for no end.
-    fn to_set(&self, setting: Setting, stored: Option<u64>, own: Duration) -> Option<u64> {
+    fn to_set(&self, setting: &str, stored: Option<u64>, own: Duration) -> Option<u64> {
         let wanted = nanoseconds(own);
         if stored.is_none_or(|stored| stored > wanted) && !self.may_shorten {
             let kept = stored.map_or("for ever".to_owned(), |time| {
@@ -219,7 +220,7 @@ impl Surveyor {
             tracing::warn!(
                 kept,
                 "{setting} is shorter than the store's, which stays; to shorten it, use {}",
-                Setting::ShortenSharedSettings
+                Setting::ShortenSharedSettings.flag()
             );
             return None;
         }

@@ -13,11 +13,11 @@ use serde_json::{Value, json};
 
 use super::request::{Addressed, Headers, Payload, Trace};
 use crate::account::take_needed;
+use crate::after_calls::Party;
 use crate::backend::Backend;
+use crate::driver::{self, Origin, RunResult};
 use crate::durable::{self, RunPage, RunQuery};
-use crate::metering::Party;
-use crate::runs::{self, Origin, RunResult};
-use crate::shared::Shared;
+use crate::host::shared::Shared;
 use crate::tenants::Tenant;
 
 /// Blocks.
@@ -36,13 +36,13 @@ pub(crate) async fn run_flow(
     context: impl Payload,
 ) -> Result<RunResult, Error> {
     let flow = request.pick(host).await?;
-    let _place = runs::admit(host, &request.tenant, &request.name)?;
+    let _place = driver::admit(host, &request.tenant, &request.name)?;
     let settings = request.settings(host);
     let listed = host.running.list(&settings.pid).ok_or_else(|| durable::conflict(&settings.pid))?;
     let (own, party) = (Arc::clone(host), Party::new(&request.tenant, &flow));
     let start =
-        move || runs::begin(&own, party, &flow.served.artifact.digest, read_context(context.as_ref())?, settings);
-    runs::in_memory(host, listed, host.cores.run(request.tenant.lane(&request.name), start).await?, None).await
+        move || driver::begin(&own, party, &flow.served.artifact.digest, read_context(context.as_ref())?, settings);
+    driver::in_memory(host, listed, host.cores.run(request.tenant.lane(&request.name), start).await?, None).await
 }
 
 /// Stores a durable run, and returns its pid. A repeat with the same `id` is the same run.
@@ -63,7 +63,7 @@ pub(crate) async fn submit(
     let origin = Origin { bundle: Some(digest.clone()), version: flow.version.clone(), ..Origin::of(&tenant) };
     let purse = Arc::clone(&tenant.purse);
     let write_out = move || {
-        let (flow, flow_bytes) = own.library.shelf().measured_flow(&digest)?;
+        let (flow, flow_bytes) = own.catalog.shelf().measured_flow(&digest)?;
         let text = context.as_ref();
         // A run that could never start is refused, not accepted and then failed. It will have its context parsed, and
         // as text in its journal, a checkpoint and its result.
@@ -96,7 +96,7 @@ pub(crate) async fn submit_for_backend(
     headers: &impl Headers,
 ) -> Result<String, Error> {
     host.bus()?;
-    let mut unnamed = runs::settings(host);
+    let mut unnamed = driver::settings(host);
     unnamed.pid.clear();
     let (backend, mut settings) = Backend::read(body, unnamed)?;
     let flow = backend.flow_id().to_owned();
@@ -124,15 +124,16 @@ pub(crate) async fn submit_for_backend(
         Err(_) => {}
     }
     let listed = host.running.list(&pid).ok_or_else(|| durable::conflict(&pid))?;
-    let place = runs::admit(host, &tenant, &flow)?;
+    let place = driver::admit(host, &tenant, &flow)?;
     let host = Arc::clone(host);
     host.work.clone().spawn(async move {
         let _place = place;
-        let start = || runs::start_for_backend(&host, &tenant, &backend, settings.clone());
-        match runs::until_set_up(&host, &listed, start).await {
-            Ok((_, working)) => runs::in_memory(&host, listed, working, Some(&backend)).await,
+        let start = || driver::start_for_backend(&host, &tenant, &backend, settings.clone());
+        match driver::until_set_up(&host, &listed, start).await {
+            Ok((_, working)) => driver::in_memory(&host, listed, working, Some(&backend)).await,
             Err(why) => {
-                runs::in_memory(&host, listed, runs::stand_in(&host, &flow, &settings, &why.into_stop())?, None).await
+                driver::in_memory(&host, listed, driver::stand_in(&host, &flow, &settings, &why.into_stop())?, None)
+                    .await
             }
         }
     });

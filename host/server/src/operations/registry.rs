@@ -3,13 +3,14 @@
 use std::sync::Arc;
 
 use pointsman_base::room::{self, Loan};
-use pointsman_base::{Error, json};
+use pointsman_base::{Error, files, json};
 use pointsman_flow::subject;
 use tokio_util::sync::CancellationToken;
 
 use super::request::Payload;
-use crate::registry::{Changed, Kind, Listing, Pushed, Release, Storage, Upload, tell_hosts};
-use crate::shared::Shared;
+use crate::catalog::Sources;
+use crate::host::shared::Shared;
+use crate::registry::{Changed, Form, Kind, Listing, Pushed, Release, Storage, Upload, tell_hosts};
 use crate::tenants::Tenant;
 
 /// A name that its caller may read and change.
@@ -31,7 +32,7 @@ async fn spread(host: &Shared, kind: Kind, name: &str) {
     let Some(bus) = &host.bus else { return };
     _ = tokio::join!(
         tell_hosts(&bus.client, bus.connections.new_inbox(), kind, name),
-        host.library.take_up(kind, name)
+        host.catalog.take_up(kind, name)
     );
 }
 
@@ -51,18 +52,19 @@ pub(crate) async fn push(
     host.jetstream.facts().await?;
     let left = || Error::unavailable("the client has left");
     let turn = abandoned.run_until_cancelled(owner.transfers.lock()).await.ok_or_else(left)?;
-    let own = Arc::clone(host);
-    let open = move || {
-        // A flow is read twice and checked, and a package decoded.
+    let id = name.clone();
+    let open = move |sources: &Sources| {
+        // A flow is read twice and checked, and files are decoded, built and stored.
         room::need(|| 2 * json::parsed_size(body.as_ref()) + body.as_ref().len())?;
-        let upload: Upload = json::parse(str::from_utf8(body.as_ref()).map_err(Error::input)?)?;
-        let mut parcel = upload.open(&name)?;
-        // So that it is vetted before anything is stored.
-        parcel.artifacts = parcel.artifacts.into_iter().map(|artifact| own.library.shelf().keep(artifact)).collect();
+        let upload: Upload = json::parse(files::text(body.as_ref(), "the body")?)?;
+        let (sandbox, compiler) = (&sources.shelf.unguarded, &sources.compiler);
+        let mut parcel = upload.open(&id, upload.build_files(&id, sandbox, compiler)?, sandbox, compiler)?;
+        // Keeping it on the shelf lets it be vetted before anything is stored.
+        parcel.artifacts = parcel.artifacts.into_iter().map(|artifact| sources.shelf.keep(artifact)).collect();
         Ok(parcel)
     };
-    let parcel = host.cores.run(owner.lane("reading an upload"), open).await?;
-    let pushed = host.registry.push(&parcel, host.library.may_push(&parcel.entry, abandoned)).await?;
+    let parcel = host.catalog.at_cost_of_push(&owner, &name, abandoned.clone(), open).await?;
+    let pushed = host.registry.push(&parcel, host.catalog.may_push(&parcel.entry, abandoned)).await?;
     drop(turn);
     spread(host, parcel.entry.kind, &pushed.name).await;
     Ok(pushed)
@@ -75,7 +77,7 @@ pub(crate) async fn release(
 ) -> Result<Changed, Error> {
     host.jetstream.facts().await?;
     let version = host.registry.to_release(&name, kind, release).await?;
-    let notes = host.library.may_release(&version).await?;
+    let notes = host.catalog.may_release(&version).await?;
     spread_change(host, host.registry.release(&version, release, notes).await?).await
 }
 
@@ -96,7 +98,7 @@ pub(crate) async fn remove(
 pub(crate) async fn download(
     host: &Shared,
     Managed { name, kind }: Managed,
-    version: Option<&str>,
+    version: (Option<&str>, Form),
 ) -> Result<(Upload, Loan), Error> {
     host.jetstream.facts().await?;
     let owner = host.tenants.owner_or_operator(&name);
@@ -115,12 +117,12 @@ pub(crate) async fn list_names(
     only: Option<Managed>,
 ) -> Result<Listing, Error> {
     host.jetstream.facts().await?;
-    host.library.follow_registry().await?;
+    host.catalog.follow_registry().await?;
     host.stores.freshen(caller).await;
     let (own, owner) = (Arc::clone(host), Arc::clone(caller));
     let list = move || {
         let mut listing = own.registry.list(&owner.prefix, only.as_ref().map(|only| only.name.as_str()))?;
-        listing.names.iter_mut().for_each(|listed| listed.problem = own.library.problem(listed.kind, &listed.name));
+        listing.names.iter_mut().for_each(|listed| listed.problem = own.catalog.problem(listed.kind, &listed.name));
         let storage = |_| {
             own.stores.read_ledger(&owner);
             Storage { used: own.stores.parts(&owner).all(), limit: Some(own.stores.limit(&owner)) }

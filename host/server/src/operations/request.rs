@@ -6,10 +6,10 @@ use pointsman_base::Error;
 use pointsman_flow::run::Settings;
 use pointsman_flow::subject;
 
-use crate::library::{Picked, Wanted};
+use crate::catalog::{Picked, Wanted};
+use crate::driver;
+use crate::host::shared::Shared;
 use crate::registry::{Kind, check_version};
-use crate::runs;
-use crate::shared::Shared;
 use crate::tenants::Tenant;
 
 pub(crate) const TENANT: &str = "tenant";
@@ -121,12 +121,12 @@ impl Addressed {
     pub(super) async fn pick(&self, host: &Shared) -> Result<Picked, Error> {
         let wanted =
             Wanted { kind: self.kind, name: &self.name, version: self.version.as_deref(), key: self.key.as_deref() };
-        host.library.pick(&self.tenant, wanted).await
+        host.catalog.pick(&self.tenant, wanted).await
     }
 
     /// For a new run.
     pub(super) fn settings(&mut self, host: &Shared) -> Settings {
-        let mut settings = runs::settings(host);
+        let mut settings = driver::settings(host);
         settings.pid = self.tenant.new_pid();
         std::mem::take(&mut self.trace).stamp(&mut settings, &self.tenant);
         settings

@@ -3,30 +3,21 @@
 use std::sync::Arc;
 use std::time::{Instant, SystemTime};
 
-use pointsman_base::Error;
+use pointsman_author::Want;
+use pointsman_base::{Error, files};
 use pointsman_flow::run::Answer;
+use pointsman_rules::{Ceilings, Rule};
 use pointsman_runner::hosting::Given;
-use pointsman_sandbox::{Ceilings, Rule};
 use serde::Deserialize;
 use serde_json::value::RawValue;
-use utoipa::ToSchema;
 
 use super::request::{Addressed, Payload};
-use crate::library::{Picked, Served};
-use crate::shared::Shared;
+use crate::catalog::{Picked, Served};
+use crate::host::shared::Shared;
 
 /// For a call that is made on an I/O thread: a few tenths of a millisecond.
 const QUICK_FUEL: u64 = 1_000_000;
 const QUICK_BYTES: usize = 16 << 10;
-
-/// What a rule is asked for.
-#[derive(Clone, Copy, Default, PartialEq, Deserialize, ToSchema)]
-#[serde(rename_all = "lowercase")]
-pub(crate) enum Want {
-    #[default]
-    Tags,
-    Value,
-}
 
 /// What a door makes of a request's body.
 pub(crate) struct Question<'a> {
@@ -52,7 +43,7 @@ impl Question<'_> {
     /// `shape` says what the door expects, for the error.
     pub(crate) fn parse<'a, T: Deserialize<'a>>(payload: &'a [u8], shape: &str) -> Result<T, Error> {
         let malformed = |why: &dyn std::fmt::Display| Error::input(format!("the request is no `{shape}`: {why}"));
-        let payload = payload.strip_prefix("\u{feff}".as_bytes()).unwrap_or(payload);
+        let payload = files::bytes_without_mark(payload);
         let parsed = serde_json::from_slice(payload).map_err(|why| malformed(&why))?;
         // serde reads a struct from an array too.
         if payload.trim_ascii_start().starts_with(b"{") { Ok(parsed) } else { Err(malformed(&"it is no object")) }
@@ -84,7 +75,7 @@ pub(crate) async fn decide(
     let lane = tenant.lane(&served.artifact.digest);
     // A call has no effect, so one that needs more than a little fuel can be made again in full.
     let quickly = || {
-        let rule = host.library.shelf().loaded_rule(&served.artifact)?;
+        let rule = host.catalog.shelf().loaded_rule(&served.artifact)?;
         evaluate(host, &request, (&picked, &rule), &read(payload.as_ref()).ok()?, Some(QUICK_FUEL)).ok()
     };
     if is_calm
@@ -98,7 +89,7 @@ pub(crate) async fn decide(
         // Those that waited before it may have used what was left.
         request.check_fuel()?;
         let question = read(payload.as_ref())?;
-        evaluate(&own, &request, (&picked, &own.library.shelf().rule(&picked.served.artifact)?), &question, None)
+        evaluate(&own, &request, (&picked, &own.catalog.shelf().rule(&picked.served.artifact)?), &question, None)
     };
     host.cores.answer(lane, decide).await
 }
@@ -127,11 +118,11 @@ fn evaluate(
     if let Err(why) = &evaluation.outcome
         && only_fuel.is_some()
     {
-        return Err(why.clone().into());
+        return Err(why.clone());
     }
     host.metering.called((&request.tenant, &request.name), (picked, rule), given, &evaluation, started.elapsed());
     Ok(Decided {
-        answer: evaluation.outcome.map_err(Error::from),
+        answer: evaluation.outcome,
         fuel: evaluation.fuel,
         logs: question.wants_logs.then_some(evaluation.logs),
         served: Arc::clone(&picked.served),

@@ -7,7 +7,7 @@ use std::time::Duration;
 use futures_util::{FutureExt, StreamExt, stream};
 
 use crate::account::{Share, Statement, Statements, Totals};
-use crate::shared::Shared;
+use crate::host::shared::Shared;
 use crate::tenants::Tenant;
 
 /// A store that is slow must not hold up the metrics, which then show what was last known.

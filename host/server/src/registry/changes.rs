@@ -67,6 +67,15 @@ fn contended(name: &str) -> Error {
     Error::of(ErrorKind::Busy, format!("others keep changing `{name}`"))
 }
 
+impl Version {
+    /// Whether a push of this version is the same as what is stored. Files count only if both have them, so that a
+    /// pipeline can go on pushing what it pushed before the registry kept files.
+    fn has_content_of(&self, pushed: &Self) -> bool {
+        let has_other_files = self.authored.first().zip(pushed.authored.first()).is_some_and(|(old, new)| old != new);
+        (&self.digest, &self.signature) == (&pushed.digest, &pushed.signature) && !has_other_files
+    }
+}
+
 impl Release {
     fn check(&self) -> Result<(), Error> {
         match self.share {
@@ -106,10 +115,9 @@ impl Registry {
         let mut vet = Some(vet);
         let mut notes = Vec::new();
         for _ in 0..MOST_TRIES {
+            let mut kept = Vec::from_iter(entry.objects().cloned());
             let changed = match self.entry_at(&entry.subject()).await? {
-                (_, Some(Entry::Version(stored)))
-                    if (&stored.digest, &stored.signature) != (&entry.digest, &entry.signature) =>
-                {
+                (_, Some(Entry::Version(stored))) if !stored.has_content_of(entry) => {
                     let reference = entry.reference();
                     let why = format!(
                         "`{reference}` is already pushed with other content, and never changes; give a new version"
@@ -118,6 +126,10 @@ impl Registry {
                 }
                 (_, Some(Entry::Version(stored))) if stored.removed.is_none() => {
                     notes = vec![format!("`{}` is stored already, so nothing has changed", entry.reference())];
+                    if stored.authored.is_empty() && !entry.authored.is_empty() {
+                        notes.push("it was pushed without its files; give a new version to have those kept".to_owned());
+                    }
+                    kept = stored.objects().cloned().collect();
                     false
                 }
                 (revision, _) => {
@@ -132,7 +144,7 @@ impl Registry {
                 }
             };
             // Its objects may have been lost since, or freed with another version that had them.
-            self.upload(parcel).await?;
+            self.upload_only(parcel, |digest| kept.contains(digest)).await?;
             let Version { name, version, digest, .. } = entry.clone();
             return Ok(Pushed { name, version, digest, changed, notes });
         }
@@ -141,8 +153,12 @@ impl Registry {
 
     /// Returns the digests that the object store lacked.
     pub(super) async fn upload(&self, parcel: &Parcel) -> Result<Vec<String>, Error> {
+        self.upload_only(parcel, |_| true).await
+    }
+
+    async fn upload_only(&self, parcel: &Parcel, is_wanted: impl Fn(&String) -> bool) -> Result<Vec<String>, Error> {
         let mut added = Vec::new();
-        for artifact in &parcel.artifacts {
+        for artifact in parcel.artifacts.iter().filter(|artifact| is_wanted(&artifact.digest)) {
             let is_new = artifact.upload(&self.jetstream.objects, None).await.map_err(error_of)?;
             added.extend(is_new.then(|| artifact.digest.clone()));
         }

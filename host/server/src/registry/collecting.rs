@@ -67,7 +67,7 @@ impl Registry {
                 users.insert(version.reference());
             }
             let digests = uses.rules.into_iter().filter(|name| matches!(Reference::of(name), Reference::Digest(_)));
-            needs.objects.extend(digests.chain(uses.packages).chain([version.digest.clone()]));
+            needs.objects.extend(digests.chain(uses.packages).chain(version.objects().cloned()));
         }
         Ok(needs)
     }
@@ -107,7 +107,7 @@ impl Registry {
         let needs = self.needs("").await?;
         for version in unneeded.iter().filter(|version| !needs.users.contains_key(&key(version))) {
             let mut objects = self.uses_if_known(version).await?.packages;
-            objects.insert(version.digest.clone());
+            objects.extend(version.objects().cloned());
             objects.retain(|digest| !needs.objects.contains(digest));
             if objects.iter().any(|digest| in_runs.contains(digest)) {
                 continue;
@@ -115,7 +115,8 @@ impl Registry {
             for digest in &objects {
                 self.remove_object(digest).await?;
             }
-            let entry = Version { removed: Some(Removed::Freed), uses: None, ..Version::clone(version) };
+            let entry =
+                Version { removed: Some(Removed::Freed), uses: None, authored: Vec::new(), ..Version::clone(version) };
             self.write(entry.subject(), entry.revision, &entry).await?;
         }
         Ok(())
@@ -130,9 +131,7 @@ impl Registry {
         };
         self.jetstream.objects.remove(digest).await.map_err(error_of)?;
         let is_sure = self.catch_up().await.is_ok();
-        let has_it = |version: &Arc<Version>| {
-            version.digest == digest || version.uses.as_ref().is_some_and(|uses| uses.packages.contains(digest))
-        };
+        let has_it = |version: &Arc<Version>| version.objects().any(|own| own == digest);
         let is_needed = self.ledger().below("").any(|(.., named)| named.stored().any(has_it));
         if let Some(copy) = copy.filter(|_| is_needed || !is_sure) {
             copy.upload(&self.jetstream.objects, None).await.map_err(error_of)?;

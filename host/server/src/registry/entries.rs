@@ -6,12 +6,12 @@ use std::collections::BTreeSet;
 
 use pointsman_base::{Error, json};
 use pointsman_flow::{Flow, subject};
-use pointsman_sandbox::Manifest;
+use pointsman_rules::Manifest;
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
 use super::tally::Tally;
-use crate::artifacts::named_rules;
+
 use crate::jetstream::{REGISTRY, token};
 
 pub(super) const FORMAT: u32 = 2;
@@ -55,6 +55,10 @@ pub(crate) struct Version {
     /// A flow's. Format 1 did not say.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub(crate) uses: Option<Uses>,
+    /// The digests of what its author pushed: first the object with her files, and then any packages among them. It is
+    /// empty if what runs is the one file that she pushed, or if she pushed no files.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub(crate) authored: Vec<String>,
     /// The entry stays, so that its name and version never mean anything else.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub(crate) removed: Option<Removed>,
@@ -166,6 +170,11 @@ impl Version {
         format!("{}{}.{}", REGISTRY.prefix, self.kind, token(&self.reference()))
     }
 
+    /// The digests of all the objects that were pushed with it.
+    pub(crate) fn objects(&self) -> impl Iterator<Item = &String> {
+        [&self.digest].into_iter().chain(self.uses.iter().flat_map(|uses| &uses.packages)).chain(&self.authored)
+    }
+
     pub(crate) fn is_freed(&self) -> bool {
         self.removed == Some(Removed::Freed)
     }
@@ -182,7 +191,7 @@ impl Uses {
     }
 
     pub(super) fn of(flow: &Flow, packages: BTreeSet<String>) -> Self {
-        let rules = named_rules(flow).filter(|name| !packages.contains(*name)).map(str::to_owned).collect();
+        let rules = flow.named_rules().filter(|name| !packages.contains(*name)).map(str::to_owned).collect();
         Self { packages, rules, flows: flow.references().into_iter().map(str::to_owned).collect() }
     }
 }

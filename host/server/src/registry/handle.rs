@@ -12,7 +12,7 @@ use super::ledger::{Ledger, not_stored};
 use super::tally::Tally;
 use crate::artifacts::{Artifact, FlowsFile};
 use crate::jetstream::{JetStream, REGISTRY, error_of};
-use crate::lock::lock;
+use pointsman_base::lock;
 
 /// A long way is read in stretches of this many revisions, several at once.
 const STRETCH: u64 = 128;

@@ -33,6 +33,8 @@ pub(crate) fn domain_of(question: &Message) -> Option<&str> {
 pub(crate) enum Question {
     MayPush(Version),
     MayRelease(Version),
+    /// A flow's name, and the digest of its canvas in the object store. The answer is the digest of the compiled flow.
+    Compile(String, String),
     /// Answered once the name is served as it now stands.
     Changed(Kind, String),
 }

@@ -156,8 +156,8 @@ impl Ledger {
         let versions = self.below("").flat_map(|(.., named)| named.versions()).filter(|version| !version.is_freed());
         let mut digests = HashSet::new();
         for version in versions {
-            let used = version.uses.iter().flat_map(|uses| uses.packages.iter().chain(&uses.rules));
-            digests.extend(used.chain([&version.digest]).filter(|name| name.starts_with("sha256:")).cloned());
+            let used = version.uses.iter().flat_map(|uses| &uses.rules);
+            digests.extend(used.chain(version.objects()).filter(|name| name.starts_with("sha256:")).cloned());
         }
         digests
     }

@@ -4,80 +4,95 @@ use std::sync::Arc;
 use std::time::SystemTime;
 
 use base64::prelude::{BASE64_STANDARD, Engine};
+use pointsman_author::{Built, Draft};
 use pointsman_base::{Error, ErrorKind};
-use pointsman_sandbox::Package;
-use pointsman_sandbox::hosting::{digest_of, earlier_flows_signer, flows_signer, short_digest};
+use pointsman_rules::{Package, PublicKey, digest_of, short_digest};
+use serde_json::value::RawValue;
 
+use super::authored;
 use super::entries::{FORMAT, Kind, Uses, Version, check_name, check_version};
 use crate::artifacts::{Artifact, FlowsFile};
 
 pub(crate) struct Parcel {
     pub(crate) entry: Version,
-    /// Its own comes last, so that a flow is never stored without its packages.
+    /// What runs comes last, so that it is never stored without what belongs to it.
     pub(crate) artifacts: Vec<Arc<Artifact>>,
 }
 
-/// The version that is given, or else one that is made from the digest. A signer and the registry must agree on it.
-pub(super) fn version_or_default(given: Option<&str>, digest: &str) -> String {
-    given.map_or_else(|| short_digest(digest), str::to_owned)
+/// What a parcel is made of.
+pub(super) struct Contents<'a> {
+    pub(super) name: &'a str,
+    pub(super) version: Option<&'a str>,
+    pub(super) built: Built,
+    pub(super) draft: Option<Draft>,
+    /// A flow's signature, after the very text that was signed.
+    pub(super) signed: Option<(&'a RawValue, Vec<u8>)>,
 }
 
 impl Parcel {
-    fn new(kind: Kind, name: &str, version: Option<&str>, artifact: Arc<Artifact>) -> Result<Self, Error> {
-        let version = version_or_default(version, &artifact.digest);
+    pub(super) fn new(Contents { name, version, built, draft, signed }: Contents) -> Result<Self, Error> {
+        let (kind, stored, rules, uses) = match built {
+            Built::Rule(stored) => (Kind::Rule, stored, Vec::new(), None),
+            Built::Flow(flow, _) if flow.uuid != name => {
+                return Err(Error::input(format!("the flow's `uuid` must be `{name}`")));
+            }
+            Built::Flow(flow, rules) => {
+                let uses = Uses::of(&flow, rules.keys().cloned().collect());
+                let stored = match &signed {
+                    Some((text, _)) => FlowsFile::new(vec![text]).encode()?,
+                    None => FlowsFile::new(vec![flow]).encode()?,
+                };
+                (Kind::Flow, stored, rules.into_values().map(Artifact::new).collect::<Result<_, _>>()?, Some(uses))
+            }
+        };
+        let draft = draft.filter(|draft| !authored::is_lone_file(draft, name, &stored));
+        let files = draft.as_ref().map(authored::pack).transpose()?.unwrap_or_default();
+        let package = Package::read(&stored).ok();
+        let stated = version.or_else(|| Some(&package.as_ref()?.manifest()?.version));
+        let version = stated.map_or_else(|| default_version(&stored, files.first()), str::to_owned);
         check_name(kind, name).and_then(|()| check_version(&version))?;
+        let signer = match &signed {
+            Some((_, signature)) => signer_of_flow(signature, &version, &stored)?,
+            None => package.and_then(|package| package.signer().ok()?),
+        };
+        let authored = files.iter().map(|artifact| artifact.digest.clone()).collect();
+        let own = Artifact::new(stored)?;
+        let mut artifacts: Vec<_> = files.into_iter().chain(rules).filter(|other| other.digest != own.digest).collect();
+        artifacts.sort_by(|left, right| left.digest.cmp(&right.digest));
+        artifacts.dedup_by(|left, right| left.digest == right.digest);
         let entry = Version {
             format: FORMAT,
             kind,
             name: name.to_owned(),
             version,
-            digest: artifact.digest.clone(),
+            digest: own.digest.clone(),
             revision: 0,
             is_held: false,
-            bytes: artifact.size,
+            bytes: artifacts.iter().chain([&own]).map(|artifact| artifact.size).sum(),
             pushed_at: Some(humantime::format_rfc3339_seconds(SystemTime::now()).to_string()),
-            signer: None,
-            signature: None,
+            signer: signer.map(|key| key.to_string()),
+            signature: signed.map(|(_, signature)| BASE64_STANDARD.encode(signature)),
             is_signed_whole: true,
-            uses: None,
+            uses,
+            authored,
             removed: None,
         };
-        Ok(Self { entry, artifacts: vec![artifact] })
+        artifacts.push(own);
+        Ok(Self { entry, artifacts })
     }
+}
 
-    /// `stored` is a package, or source as JSON.
-    pub(super) fn of_rule(name: &str, version: Option<&str>, stored: Vec<u8>) -> Result<Self, Error> {
-        let signer = Package::read(&stored).ok().and_then(|package| package.signer().ok()?);
-        let mut parcel = Self::new(Kind::Rule, name, version, Artifact::new(stored)?)?;
-        parcel.entry.signer = signer.map(|key| key.to_string());
-        Ok(parcel)
-    }
+/// It is made from the files too, so that a change to a test or a note alone is a new version, and is kept.
+fn default_version(stored: &[u8], files: Option<&Arc<Artifact>>) -> String {
+    let digest = digest_of(stored);
+    short_digest(&files.map_or(digest.clone(), |files| digest_of([digest, files.digest.clone()].concat().as_bytes())))
+}
 
-    /// `stored` is a `FlowsFile` of one flow, which names the packages by their digests.
-    pub(super) fn of_flow(
-        name: &str,
-        version: Option<&str>,
-        stored: Vec<u8>,
-        packages: Vec<Arc<Artifact>>,
-        signature: Option<&[u8]>,
-    ) -> Result<Self, Error> {
-        let flow = FlowsFile::decode(&stored)?.flows.pop().filter(|flow| flow.uuid == name);
-        let flow = flow.ok_or_else(|| Error::input(format!("the flow's `uuid` must be `{name}`")))?;
-        let altered =
-            || Error::of(ErrorKind::Component, "the flow's signature does not hold for its text and its version");
-        let version = version_or_default(version, &digest_of(&stored));
-        // One that release e5767cc made is kept, and vouches for nothing.
-        let signer_of = |signature| match flows_signer(signature, &version, &stored) {
-            None => earlier_flows_signer(signature, &stored).map(|_| None).ok_or_else(altered),
-            signer => Ok(signer),
-        };
-        let signer = signature.map(signer_of).transpose()?.flatten();
-        let mut parcel = Self::new(Kind::Flow, name, Some(&version), Artifact::new(stored)?)?;
-        parcel.entry.signer = signer.map(|key| key.to_string());
-        parcel.entry.signature = signature.map(|signature| BASE64_STANDARD.encode(signature));
-        parcel.entry.uses = Some(Uses::of(&flow, packages.iter().map(|package| package.digest.clone()).collect()));
-        parcel.entry.bytes += packages.iter().map(|package| package.size).sum::<u64>();
-        parcel.artifacts.splice(..0, packages);
-        Ok(parcel)
+/// A signature that release e5767cc made is kept, and has no signer, since it vouches for no version.
+fn signer_of_flow(signature: &[u8], version: &str, stored: &[u8]) -> Result<Option<PublicKey>, Error> {
+    let signer = PublicKey::that_signed_flow(signature, version, stored);
+    if signer.is_none() && PublicKey::that_signed_flow_earlier(signature, stored).is_none() {
+        return Err(Error::of(ErrorKind::Component, "the flow's signature does not hold for its text and its version"));
     }
+    Ok(signer)
 }

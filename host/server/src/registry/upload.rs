@@ -1,36 +1,58 @@
 //! A version as it travels to and from the registry.
 
 use std::collections::BTreeMap;
-use std::path::Path;
+use std::path::PathBuf;
+use std::sync::Arc;
 
 use base64::prelude::{BASE64_STANDARD, Engine};
-use pointsman_base::{Error, ErrorKind, json};
-use pointsman_flow::{Flow, Node, Problems, mistakes};
-use pointsman_hooks::{Canvas, Compiler, Palette};
-use pointsman_sandbox::hosting::{digest_of, is_package, names_a_file, read_source, sign_flow, stored_source};
-use pointsman_sandbox::{Package, Sandbox, SecretKey, Source};
+use pointsman_author::{Built, Draft, StoredFlow};
+use pointsman_base::{Error, json};
+use pointsman_flow::{Plan, mistakes};
+use pointsman_hooks::{Canvas, Compiler};
+use pointsman_rules::{Files, Manifest, Package, ReadOptions, RuleCode, Sandbox, SecretKey, Source, digest_of};
+use pointsman_runner::FlowFiles;
 use serde::{Deserialize, Serialize};
 use serde_json::value::{RawValue, to_raw_value};
 use utoipa::ToSchema;
 
-use super::entries::{Kind, Version};
-use super::handle::Registry;
-use super::ledger::not_stored;
-use super::parcel::{Parcel, version_or_default};
-use crate::artifacts::{Artifact, FlowsFile, Imports, read_rule};
-use crate::blocking::blocking;
+use super::parcel::{Contents, Parcel};
+use crate::artifacts::{Artifact, FlowsFile};
 
-/// One version of a rule or a flow. It has exactly one of `js`, `rego`, `source`, `package` and `flow`.
+const ONE_FORM: &str = "give `files`, or exactly one of `js`, `rego`, `source`, `package` and `flow`";
+
+/// One version of a rule or a flow: its `files`, or one of `js`, `rego`, `source`, `package` and `flow`.
+///
+/// `files` may come with a signed `package` or `flow`, which must then be what they build.
 #[derive(Default, Serialize, Deserialize, ToSchema)]
 #[serde(deny_unknown_fields)]
 pub struct Upload {
-    /// By default a package's own, or else made from the digest.
+    /// The default is a package's own version, or else one that is made from the content.
     #[serde(skip_serializing_if = "Option::is_none")]
     #[schema(pattern = r"^[A-Za-z0-9_.+-]{1,128}$", example = "1.0.0")]
     pub version: Option<String>,
     /// Stores it without making it live.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub hold: bool,
+    /// A rule of any kind, a flow or a canvas, with its schema and its tests. The registry keeps these byte for byte.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    #[schema(value_type = Object, required = false)]
+    files: Option<Files>,
+    /// Which of the files is the rule or the flow. It may be left out if that is in no doubt.
+    #[serde(default, deserialize_with = "json::one_or_many", skip_serializing_if = "Vec::is_empty")]
+    #[schema(value_type = Vec<String>)]
+    paths: Vec<PathBuf>,
+    /// How the rule among the files is read.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    #[schema(nullable = false)]
+    options: Option<ReadOptions>,
+    /// Folders among the files whose entries compile the canvas, in place of the host's palette.
+    #[serde(default, deserialize_with = "json::one_or_many", skip_serializing_if = "Vec::is_empty")]
+    #[schema(value_type = Vec<String>)]
+    palettes: Vec<PathBuf>,
+    /// A JSON file among them that gives the topics of services, in place of the host's.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    #[schema(value_type = String, required = false)]
+    services: Option<PathBuf>,
     /// A rule in JavaScript.
     #[serde(skip_serializing_if = "Option::is_none")]
     #[schema(nullable = false, example = "input.total > 500 ? 'review' : 'ship'")]
@@ -39,7 +61,7 @@ pub struct Upload {
     #[serde(skip_serializing_if = "Option::is_none")]
     #[schema(nullable = false)]
     rego: Option<String>,
-    /// A rule's modules, data and options, as `pointsman push` sends them.
+    /// A rule's modules, data and options, as the registry stores them.
     #[serde(skip_serializing_if = "Option::is_none")]
     #[schema(value_type = Object, required = false)]
     source: Option<Source>,
@@ -47,7 +69,7 @@ pub struct Upload {
     #[serde(skip_serializing_if = "Option::is_none")]
     #[schema(nullable = false)]
     package: Option<String>,
-    /// A flow, or a canvas that uses the built-in palette.
+    /// A flow, or a canvas, which is compiled with the host's palette.
     #[serde(skip_serializing_if = "Option::is_none")]
     #[schema(value_type = Object, required = false)]
     flow: Option<Box<RawValue>>,
@@ -59,180 +81,237 @@ pub struct Upload {
     signature: Option<String>,
 }
 
-fn decode(what: &str, base64: &str) -> Result<Vec<u8>, Error> {
-    // `base64` breaks its lines unless it is told not to.
-    let joined: Vec<_> = base64.bytes().filter(|byte| !byte.is_ascii_whitespace()).collect();
-    BASE64_STANDARD.decode(joined).map_err(|why| Error::input(format!("`{what}` is not base64: {why}")))
-}
-
 fn decode_package(what: &str, base64: &str) -> Result<Vec<u8>, Error> {
-    let bytes = decode(what, base64)?;
-    Package::read(&bytes).map(drop).map_err(|why| Error::from(why).about(format!("`{what}`")))?;
-    Ok(bytes)
+    let package = RuleCode::Package(Files::decode(what, base64)?);
+    package.into_stored().map_err(|why| why.about(format!("`{}`", json::excerpt(what))))
 }
 
 /// A package, or a source exactly as it would be stored, so that it keeps its digest.
 fn decode_rule(what: &str, base64: &str) -> Result<Vec<u8>, Error> {
-    let bytes = decode(what, base64)?;
-    let is_source = read_source(&bytes).and_then(stored_source).is_ok_and(|stored| stored == bytes);
-    if is_source { Ok(bytes) } else { decode_package(what, base64) }
+    let bytes = Files::decode(what, base64)?;
+    let is_stored =
+        RuleCode::from_stored(bytes.clone()).and_then(RuleCode::into_stored).is_ok_and(|stored| stored == bytes);
+    if is_stored { Ok(bytes) } else { decode_package(what, base64) }
 }
 
-fn rename_rules(flow: &mut Flow, mut rename: impl FnMut(&str) -> Result<Option<String>, Error>) -> Result<(), Error> {
-    for body in flow.nodes.iter_mut().filter_map(Node::rule_mut).filter(|body| body.names_package()) {
-        if let Some(name) = rename(&body.logic_rule)? {
-            body.logic_rule = name;
-        }
-    }
-    Ok(())
+/// Whether what was sent is what the files build. A package may have been given a manifest and a signature since.
+fn is_built_from(sent: &Built, from_files: &Built, sandbox: &Sandbox) -> Result<bool, Error> {
+    let (Built::Rule(sent), Built::Rule(own)) = (sent, from_files) else { return Ok(sent == from_files) };
+    let Some(package) = Package::read(sent).ok().filter(|_| sent != own) else { return Ok(sent == own) };
+    let Some(manifest) = package.manifest() else { return Ok(false) };
+    let rebuilt = with_manifest(RuleCode::from_stored(own.clone())?, manifest, sandbox)?;
+    // Another release of the command has another engine, so the sources are compared where both show one.
+    let sources = Package::read(&rebuilt)?.source().zip(package.source());
+    Ok(sources.map_or(rebuilt == package.with_manifest(manifest)?, |(own, sent)| own == sent))
 }
 
-fn read_flow(name: &str, text: &str) -> Result<Flow, Error> {
-    let mut flow = match Canvas::is_one(text) {
-        true => Compiler::new(Palette::built_in()?).compile(&Canvas::parse(text)?.or_id(name)).map_err(Error::input)?,
-        false => Flow::parse(text).map_err(|why| Error::from(why).about("`flow`"))?,
-    };
-    if flow.uuid.is_empty() {
-        name.clone_into(&mut flow.uuid);
+fn with_manifest(code: RuleCode, manifest: &Manifest, sandbox: &Sandbox) -> Result<Vec<u8>, Error> {
+    match code {
+        RuleCode::Source(source) => sandbox.package(&source, manifest),
+        RuleCode::Package(bytes) => Package::read(&bytes)?.with_manifest(manifest),
     }
-    flow.check_ids()?;
-    let problems = mistakes(&flow);
-    if problems.is_empty() { Ok(flow) } else { Err(Problems(problems).into()) }
+}
+
+/// Compiles the canvas in a stored upload, and gives an upload of the flow that it became. This blocks.
+pub(crate) fn compile_stored(
+    stored: &Artifact,
+    name: &str,
+    sandbox: &Sandbox,
+    compiler: &Compiler,
+) -> Result<Arc<Artifact>, Error> {
+    let draft = Upload::of_artifact(stored)?.draft().ok_or_else(|| Error::input("it has no `files`"))?;
+    Upload::of_built(draft.build(sandbox, compiler, Some(name))?)?.to_artifact()
 }
 
 impl Upload {
-    /// Of a rule's source.
-    pub fn of_source(source: Source) -> Self {
-        Self { source: Some(source), ..Self::default() }
+    /// An upload of an author's files.
+    pub fn of_draft(Draft { files, paths, options, palettes, services }: Draft) -> Self {
+        let options = Some(options).filter(|options| *options != ReadOptions::default());
+        Self { files: Some(files), paths, options, palettes, services, ..Self::default() }
     }
 
-    /// Of a `.wasm` rule.
-    pub fn of_package(bytes: &[u8]) -> Self {
-        Self { package: Some(BASE64_STANDARD.encode(bytes)), ..Self::default() }
-    }
-
-    /// Of a flow, with the packages and sources that it names by their paths from `file`.
-    pub fn of_flow(
-        mut flow: Flow,
-        version: Option<&str>,
-        file: &Path,
-        sandbox: &Sandbox,
-        key: Option<&SecretKey>,
-    ) -> Result<Self, Error> {
-        let mut packages = BTreeMap::new();
-        rename_rules(&mut flow, |name| {
-            if !names_a_file(name, file) {
-                return Ok(None);
-            }
-            let bytes = read_rule(sandbox, &file.with_file_name(name), Imports::Follow)?;
-            let digest = digest_of(&bytes);
-            packages.insert(digest.clone(), BASE64_STANDARD.encode(bytes));
-            Ok(Some(digest))
-        })?;
-        let flow = to_raw_value(&flow).map_err(Error::input)?;
-        let stored = FlowsFile::new(vec![&flow]).encode()?;
-        let signed = version_or_default(version, &digest_of(&stored));
-        let signature = key.map(|key| BASE64_STANDARD.encode(sign_flow(key, &signed, &stored)));
-        Ok(Self { version: version.map(str::to_owned), flow: Some(flow), packages, signature, ..Self::default() })
-    }
-
-    /// Its rule, as a package or as source in JSON.
-    pub fn rule(&self) -> Result<Vec<u8>, Error> {
-        match (&self.js, &self.rego, &self.source, &self.package, &self.flow) {
-            // It would compile, go live, and fail every call.
-            (Some(text), ..) | (_, Some(text), ..) if text.trim().is_empty() => {
-                Err(Error::of(ErrorKind::Compile, "the rule is empty"))
-            }
-            (Some(text), None, None, None, None) => Ok(stored_source(Source::javascript(text))?),
-            (None, Some(text), None, None, None) => Ok(stored_source(Source::rego(text))?),
-            (None, None, Some(source), None, None) => Ok(stored_source(source.clone())?),
-            (None, None, None, Some(package), None) => decode_package("package", package),
-            _ => Err(Error::input("give exactly one of `js`, `rego`, `source`, `package` and `flow`")),
+    /// An upload of what runs, without the files that it was built from.
+    pub fn of_built(built: Built) -> Result<Self, Error> {
+        match built {
+            Built::Rule(stored) => Ok(match RuleCode::from_stored(stored)? {
+                RuleCode::Source(source) => Self { source: Some(source), ..Self::default() },
+                RuleCode::Package(bytes) => Self { package: Some(BASE64_STANDARD.encode(bytes)), ..Self::default() },
+            }),
+            Built::Flow(flow, rules) => Ok(Self::of_flow(to_raw_value(&flow).map_err(Error::input)?, rules, None)),
         }
     }
 
-    /// Its flow, as JSON.
-    pub fn flow(&self) -> Option<&str> {
-        let has_rule = self.js.is_some() || self.rego.is_some() || self.source.is_some() || self.package.is_some();
-        self.flow.as_deref().filter(|_| !has_rule).map(RawValue::get)
+    pub(super) fn of_flow(text: Box<RawValue>, rules: BTreeMap<String, Vec<u8>>, signature: Option<String>) -> Self {
+        let packages = rules.into_iter().map(|(digest, bytes)| (digest, BASE64_STANDARD.encode(bytes))).collect();
+        Self { flow: Some(text), packages, signature, ..Self::default() }
     }
 
-    /// The packages that come with its flow, each after the name that the flow has for it.
-    pub fn packages(&self) -> impl Iterator<Item = Result<(&str, Vec<u8>), Error>> {
-        self.packages.iter().map(|(name, base64)| Ok((name.as_str(), decode_rule(&json::excerpt(name), base64)?)))
+    pub(super) fn of_artifact(stored: &Artifact) -> Result<Self, Error> {
+        json::parse(pointsman_base::files::text(&stored.bytes()?, "the upload")?)
     }
 
-    /// Blocks.
-    pub(crate) fn open(&self, name: &str) -> Result<Parcel, Error> {
-        let mut parcel = self.flow().map_or_else(|| self.open_rule(name), |text| self.open_flow(name, text))?;
+    pub(super) fn to_artifact(&self) -> Result<Arc<Artifact>, Error> {
+        Artifact::new(serde_json::to_vec(self).map_err(Error::input)?)
+    }
+
+    /// Its files and how they are read, if it has any.
+    pub fn draft(&self) -> Option<Draft> {
+        let Self { files, paths, options, palettes, services, .. } = self;
+        let (paths, options, palettes, services) =
+            (paths.clone(), options.clone().unwrap_or_default(), palettes.clone(), services.clone());
+        Some(Draft { files: files.clone()?, paths, options, palettes, services })
+    }
+
+    /// The same upload, signed for this name. A rule's source is packaged for that, and a canvas compiled.
+    pub fn signed(self, name: &str, key: &SecretKey, sandbox: &Sandbox, compiler: &Compiler) -> Result<Self, Error> {
+        let contents = self.contents(name, self.build_files(name, sandbox, compiler)?, sandbox, compiler)?;
+        let built = contents.built.clone();
+        let version = Parcel::new(contents)?.entry.version;
+        let mut signed = match built {
+            Built::Rule(stored) => {
+                let own = Package::read(&stored).ok().and_then(|package| package.manifest().cloned());
+                let mut manifest = own.unwrap_or_else(|| Manifest::new(name, &version));
+                // A host serves a package only under the name and the version that were signed.
+                (manifest.name, manifest.version) = (name.to_owned(), version.clone());
+                let package = with_manifest(RuleCode::from_stored(stored)?, &manifest, sandbox)?;
+                Self::of_built(Built::Rule(Package::read(&package)?.signed(key)?))?
+            }
+            Built::Flow(flow, rules) => {
+                let text = to_raw_value(&flow).map_err(Error::input)?;
+                let signature = key.sign_flow(&version, &FlowsFile::new(vec![&text]).encode()?);
+                Self::of_flow(text, rules, Some(BASE64_STANDARD.encode(signature)))
+            }
+        };
+        (signed.version, signed.hold) = (Some(version), self.hold);
+        Ok(Self {
+            files: self.files,
+            paths: self.paths,
+            options: self.options,
+            palettes: self.palettes,
+            services: self.services,
+            ..signed
+        })
+    }
+
+    /// Its rule as the registry stores it, if it was not sent as files.
+    pub fn rule(&self, sandbox: &Sandbox) -> Result<Vec<u8>, Error> {
+        let code = match (&self.js, &self.rego, &self.source, &self.package, &self.flow) {
+            (Some(text), None, None, None, None) => RuleCode::Source(Source::javascript(text)),
+            (None, Some(text), None, None, None) => RuleCode::Source(Source::rego(text)),
+            (None, None, Some(source), None, None) => RuleCode::Source(source.clone()),
+            (None, None, None, Some(package), None) => return decode_package("package", package),
+            _ => return Err(Error::input(ONE_FORM)),
+        };
+        Built::stored_rule(code, sandbox)
+    }
+
+    /// Its flow with the packages that come with that, if it was not sent as files.
+    pub fn stored_flow(&self) -> Result<StoredFlow, Error> {
+        let text = self.flow.as_deref().filter(|_| !self.has_rule()).ok_or_else(|| Error::input(ONE_FORM))?;
+        let rules = self.packages.iter().map(|(name, base64)| Ok((name.clone(), decode_rule(name, base64)?)));
+        Ok(StoredFlow { text: text.get().to_owned(), rules: rules.collect::<Result<_, Error>>()? })
+    }
+
+    fn has_rule(&self) -> bool {
+        self.js.is_some() || self.rego.is_some() || self.source.is_some() || self.package.is_some()
+    }
+
+    /// Whether it is the files of a canvas that only a host's palette can compile.
+    pub(super) fn needs_a_palette(&self) -> bool {
+        self.flow.is_none() && self.draft().is_some_and(|draft| draft.needs_a_palette())
+    }
+
+    /// Builds what its files hold. This blocks.
+    pub(crate) fn build_files(
+        &self,
+        name: &str,
+        sandbox: &Sandbox,
+        compiler: &Compiler,
+    ) -> Result<Option<Built>, Error> {
+        self.draft().map(|draft| draft.build(sandbox, compiler, Some(name))).transpose()
+    }
+
+    /// Makes it ready to be stored. `from_files` is what its files build. This blocks.
+    pub(crate) fn open(
+        &self,
+        name: &str,
+        from_files: Option<Built>,
+        sandbox: &Sandbox,
+        compiler: &Compiler,
+    ) -> Result<Parcel, Error> {
+        let mut parcel = Parcel::new(self.contents(name, from_files, sandbox, compiler)?)?;
         parcel.entry.is_held = self.hold;
         Ok(parcel)
     }
 
-    fn open_rule(&self, name: &str) -> Result<Parcel, Error> {
-        let stored = self.rule()?;
-        if !self.packages.is_empty() || self.signature.is_some() {
+    fn contents<'a>(
+        &'a self,
+        name: &'a str,
+        from_files: Option<Built>,
+        sandbox: &Sandbox,
+        compiler: &Compiler,
+    ) -> Result<Contents<'a>, Error> {
+        if self.flow.is_none() && (!self.packages.is_empty() || self.signature.is_some()) {
             return Err(Error::input("`packages` and `signature` go with `flow`; a package holds its own signature"));
         }
-        let own = || Some(Package::read(&stored).ok()?.manifest()?.version.clone());
-        Parcel::of_rule(name, self.version.clone().or_else(own).as_deref(), stored)
-    }
-
-    fn open_flow(&self, name: &str, text: &str) -> Result<Parcel, Error> {
-        let mut packages = BTreeMap::new();
-        for package in self.packages() {
-            let (name, bytes) = package?;
-            packages.insert(name, Artifact::new(bytes)?);
+        let reads_files =
+            !self.paths.is_empty() || self.options.is_some() || !self.palettes.is_empty() || self.services.is_some();
+        if self.files.is_none() && reads_files {
+            return Err(Error::input("`paths`, `options`, `palettes` and `services` go with `files`"));
         }
-        let signature = self.signature.as_deref().map(|base64| decode("signature", base64)).transpose()?;
-        let mut flow = read_flow(name, text)?;
-        let stored = if signature.is_some() {
-            FlowsFile::new(vec![&self.flow]).encode()?
-        } else {
-            rename_rules(&mut flow, |name| Ok(packages.get(name).map(|package| package.digest.clone())))?;
-            FlowsFile::new(vec![flow]).encode()?
-        };
-        Parcel::of_flow(name, self.version.as_deref(), stored, packages.into_values().collect(), signature.as_deref())
-    }
-}
-
-impl Registry {
-    /// A stored version, by default the live one, as it would be pushed. `make_room` is told how large that is.
-    pub(crate) async fn download(
-        &self,
-        name: &str,
-        kind: Option<Kind>,
-        version: Option<&str>,
-        make_room: impl FnOnce(usize) -> Result<(), Error>,
-    ) -> Result<Upload, Error> {
-        self.catch_up().await?;
-        let (_, named) = self.ledger().find(name, kind)?;
-        let entry: &Version = match version {
-            Some(version) => named.stored_as(name, version)?,
-            None => named.live().ok_or_else(|| not_stored(name).about("no version is live"))?,
-        };
-        let mut packages = Vec::new();
-        for digest in self.uses_of(entry).await?.packages {
-            packages.push(self.artifact(&digest).await?);
-        }
-        let (artifact, kind) = (self.artifact(&entry.digest).await?, entry.kind);
-        make_room(packages.iter().chain([&artifact]).map(|artifact| artifact.whole_size()).sum())?;
-        let mut upload =
-            Upload { version: Some(entry.version.clone()), signature: entry.signature.clone(), ..Upload::default() };
-        blocking(move || {
-            let stored = artifact.bytes()?;
-            match kind {
-                Kind::Flow => {
-                    upload.flow = serde_json::from_slice::<FlowsFile<_>>(&stored).map_err(Error::input)?.flows.pop()
-                }
-                Kind::Rule if is_package(&stored) => upload.package = Some(BASE64_STANDARD.encode(stored)),
-                Kind::Rule => upload.source = Some(read_source(&stored)?),
+        let (built, draft) = match (self.sent(name, sandbox, compiler)?, from_files) {
+            (Some(sent), None) => (sent, self.text_as_a_file(name)?),
+            (None, Some(built)) => (built, self.draft()),
+            // Whoever reads the files must be reading what runs.
+            (Some(sent), Some(built)) if is_built_from(&sent, &built, sandbox)? => (sent, self.draft()),
+            (Some(_), Some(_)) => {
+                return Err(Error::input("its `files` do not build the rule or the flow that came with them"));
             }
-            for package in packages {
-                upload.packages.insert(package.digest.clone(), BASE64_STANDARD.encode(package.bytes()?));
-            }
-            Ok(upload)
+            (None, None) => return Err(Error::input(ONE_FORM)),
+        };
+        let signature = self.signature.as_deref().map(|base64| Files::decode("signature", base64)).transpose()?;
+        Ok(Contents {
+            name,
+            version: self.version.as_deref(),
+            built,
+            draft,
+            signed: self.flow.as_deref().zip(signature),
         })
-        .await
+    }
+
+    /// The rule or the flow that it has besides any files.
+    pub(super) fn sent(&self, name: &str, sandbox: &Sandbox, compiler: &Compiler) -> Result<Option<Built>, Error> {
+        if self.flow.is_none() {
+            return self.has_rule().then(|| self.rule(sandbox).map(Built::Rule)).transpose();
+        }
+        let StoredFlow { text, rules } = self.stored_flow()?;
+        let mut flows = FlowFiles::default();
+        flows.add(&Files::default(), "flow".as_ref(), &text, compiler)?;
+        for (named, bytes) in rules {
+            if self.signature.is_some() && named != digest_of(&bytes) {
+                return Err(Error::input("a signed flow must name the packages that come with it by their digests"));
+            }
+            flows.add_rule(&named, bytes);
+        }
+        // A host judges the rest of a flow as it loads it.
+        let check = if Canvas::is_one(&text) { Plan::problems_within } else { mistakes };
+        Built::of_flow(&flows, check, sandbox, Some(name)).map(Some)
+    }
+
+    /// A rule or a flow that was sent as text is kept as a file too, with the packages that it names by path.
+    fn text_as_a_file(&self, name: &str) -> Result<Option<Draft>, Error> {
+        let is_built = self.signature.is_some() || self.packages.keys().any(|named| named.starts_with("sha256:"));
+        let (file, text) = match (&self.js, &self.rego, &self.flow) {
+            (Some(text), ..) => ("rule.js".to_owned(), text.as_str()),
+            (_, Some(text), _) => ("rule.rego".to_owned(), text.as_str()),
+            (.., Some(flow)) if !is_built => (format!("{}.json", name.replace(['/', '\\'], "-")), flow.get()),
+            _ => return Ok(None),
+        };
+        let mut files = Files::in_memory([(&file, text)])?;
+        for (named, base64) in &self.packages {
+            // A path that leads out of the flow's folder can name no file, and the package is stored by its digest anyway.
+            files = files.clone().with(named, Files::decode(named, base64)?).unwrap_or(files);
+        }
+        Ok(Some(Draft { files, paths: vec![file.into()], ..Draft::default() }))
     }
 }

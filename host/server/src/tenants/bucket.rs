@@ -3,7 +3,7 @@
 use std::sync::Mutex;
 use std::time::{Duration, Instant};
 
-use crate::lock::lock;
+use pointsman_base::lock;
 
 /// So much of its rate may be used at once.
 const BURST: Duration = Duration::from_secs(1);

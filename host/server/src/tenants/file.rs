@@ -8,7 +8,7 @@ use std::time::Duration;
 
 use pointsman_base::{Error, files};
 use pointsman_flow::subject;
-use pointsman_sandbox::{Limits, Manifest, PublicKey};
+use pointsman_rules::{Limits, Manifest, PublicKey};
 use serde::de::Error as _;
 use serde::{Deserialize, Deserializer};
 use toml::Value;

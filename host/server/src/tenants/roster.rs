@@ -5,13 +5,13 @@ use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex};
 
 use pointsman_base::{Error, ErrorKind, Setting, json};
-use pointsman_sandbox::Limits;
+use pointsman_rules::Limits;
 
 use super::file::read_terms;
 use super::tenant::{Tenant, tenant_in};
 use super::terms::Terms;
 use crate::account::Memory;
-use crate::lock::lock;
+use pointsman_base::lock;
 
 pub(crate) struct Tenants {
     pub(crate) operator: Arc<Tenant>,
@@ -65,7 +65,7 @@ impl Tenants {
     pub(crate) fn named(&self, tenant: &str) -> Result<Arc<Tenant>, Error> {
         lock(&self.listed).get(tenant).cloned().ok_or_else(|| {
             let tenant = json::excerpt(tenant);
-            Error::of(ErrorKind::NotFound, format!("no tenant `{tenant}` is listed ({})", Setting::Tenants))
+            Error::of(ErrorKind::NotFound, format!("no tenant `{tenant}` is listed ({})", Setting::Tenants.flag()))
         })
     }
 

@@ -12,7 +12,7 @@ use super::bucket::Bucket;
 use super::terms::{Terms, is_on};
 use crate::account::{Job, Memory, Purse, PushWork, Stakes, Stock};
 use crate::cores::{Lane, Whose};
-use crate::lock::lock;
+use pointsman_base::lock;
 
 /// A load may wait for the store or for a compiler, and holds a thread meanwhile.
 const LOADS_AT_ONCE: usize = 2;
@@ -41,6 +41,8 @@ pub(crate) struct Tenant {
     /// Here, since that count.
     pub(crate) has_submitted: AtomicBool,
     pub(crate) loads: Semaphore,
+    /// Work on drafts has turns of its own, so that a long test never keeps a live rule from loading.
+    pub(crate) drafts: Semaphore,
     /// Uploads and downloads go one at a time, as each is large, and must see the storage that the last one took.
     pub(crate) transfers: tokio::sync::Mutex<()>,
     /// So that it stands only once in the line of those who list runs.
@@ -74,6 +76,7 @@ impl Tenant {
             queued: AtomicU64::new(0),
             has_submitted: AtomicBool::new(false),
             loads: Semaphore::new(LOADS_AT_ONCE),
+            drafts: Semaphore::new(LOADS_AT_ONCE),
             transfers: tokio::sync::Mutex::default(),
             listings: tokio::sync::Mutex::default(),
         })
@@ -150,10 +153,11 @@ impl Tenant {
         debt.map(refusal).map_or(Ok(()), Err)
     }
 
-    /// The terms of one push or release, which ends early once `abandoned` is cancelled.
-    pub(crate) fn push_work(&self, abandoned: CancellationToken) -> Arc<PushWork> {
+    /// The terms of one push, release or operation on a draft, which ends early once `abandoned` is cancelled.
+    /// `purpose` tells in a refusal what the fuel was for.
+    pub(crate) fn push_work(&self, purpose: &str, abandoned: CancellationToken) -> Arc<PushWork> {
         let most_fuel = self.terms().push_fuel.unwrap_or(u64::MAX);
-        let too_much = self.over_quota(format_args!("may use {most_fuel} fuel to compile one push"), "push-fuel");
+        let too_much = self.over_quota(format_args!("may use {most_fuel} fuel {purpose}"), "push-fuel");
         Arc::new(PushWork { fuel: AtomicU64::new(0), most_fuel, too_much, abandoned })
     }
 

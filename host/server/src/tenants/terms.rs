@@ -1,7 +1,7 @@
 use std::sync::Arc;
 
 use pointsman_flow::subject;
-use pointsman_sandbox::{Limits, PublicKey};
+use pointsman_rules::{Limits, PublicKey};
 
 /// What a tenant may do. The default has no quota and may call nothing; the tenants' file has defaults of its own.
 #[derive(Debug, Clone, Default, PartialEq)]

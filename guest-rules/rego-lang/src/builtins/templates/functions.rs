@@ -10,7 +10,7 @@ use crate::value::{Node, Value, boolean, int, string};
 pub enum Item {
     /// Go holds each number of the data as its text, so those compare, and are true, as texts are.
     Data(Value),
-    /// One that the template wrote or counted.
+    /// An integer that the template wrote or counted.
     Integer(i64),
     Missing,
 }
@@ -37,7 +37,7 @@ impl Item {
         )
     }
 
-    /// As Go's `%v`.
+    /// The item as Go's `%v` shows it.
     pub fn shown(self) -> String {
         let each = |parts: &mut dyn Iterator<Item = String>| Vec::from_iter(parts).join(" ");
         let of = |value: Value| Self::Data(value).shown();
@@ -97,7 +97,7 @@ fn printf(format: &str, items: &[Item]) -> Answer<String> {
     is_sound.then_some(text).ok_or_else(|| unsupported("`printf` with a verb that does not fit its value"))
 }
 
-/// All but `and` and `or`, which do not evaluate every argument.
+/// Calls any function but `and` and `or`, which do not evaluate every argument.
 pub fn call(name: &str, items: &[Item]) -> Answer<Item> {
     let truth = |holds: bool| Item::Data(boolean(holds));
     let text = |text: String| Item::Data(string(text));

@@ -36,7 +36,7 @@ enum Next {
 
 struct Renderer {
     out: String,
-    /// The innermost last.
+    /// The variables in scope, with the innermost last.
     variables: Vec<(&'static str, Item)>,
 }
 

@@ -81,7 +81,7 @@ impl Parser {
         self.take("}}").then_some(()).ok_or_else(malformed)
     }
 
-    /// Up to the end of the template, or to the word `end` or `else`.
+    /// Parses up to the end of the template, or to the word `end` or `else`.
     fn pieces(&mut self) -> Answer<(Vec<Piece>, Option<&'static str>)> {
         let mut pieces = Vec::new();
         while let Some((text, action)) = self.rest.split_once("{{") {

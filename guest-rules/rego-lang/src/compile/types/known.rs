@@ -8,9 +8,9 @@ use super::signatures::{self, Signature};
 use crate::machine::program::{Callee, DocumentId, Kind, Program};
 
 pub struct Known {
-    /// By document. A rule is a function of no parameters.
+    /// The signature of each document. A rule is a function of no parameters.
     documents: Vec<Option<Rc<Signature>>>,
-    /// By document: whether all its definitions are in.
+    /// Whether all the definitions of each document are in.
     pub is_complete: Vec<bool>,
     builtins: BTreeMap<&'static str, Option<Rc<Signature>>>,
 }
@@ -20,7 +20,7 @@ impl Known {
         Self { documents: vec![None; documents], is_complete: vec![false; documents], builtins: BTreeMap::new() }
     }
 
-    /// `None` if it takes and gives anything, as far as is known.
+    /// A callee's signature. There is none if it takes and gives anything, as far as is known.
     pub fn signature(&mut self, callee: Callee) -> Option<Rc<Signature>> {
         match callee {
             Callee::Function(id) => self.complete(id).cloned(),

@@ -22,7 +22,7 @@ use crate::error::{Error, Problem};
 use crate::machine::program::{Callee, DocumentId, Kind, Program, ROOT, StandIn, Target, dotted};
 use known::Known;
 
-/// One definition of a rule or function, but for its branches.
+/// One definition of a rule or function, without its branches.
 pub struct Heading {
     pub id: DocumentId,
     pub module: u32,
@@ -40,11 +40,11 @@ struct Waiting {
 
 pub struct Checker {
     known: Known,
-    /// By document: how many of its definitions and children are not complete.
+    /// How many of each document's definitions and children are not complete.
     open: Vec<u32>,
     parents: Vec<Option<DocumentId>>,
     waiting: Vec<Option<Waiting>>,
-    /// By document: the places in `waiting` of the definitions that read it.
+    /// Where in `waiting` the definitions are that read each document.
     readers: Vec<Vec<usize>>,
     mistake: Option<Error>,
 }

@@ -17,7 +17,7 @@ pub enum Type {
     Boolean,
     Number,
     String,
-    /// That of a collection that is written out. Most are never looked into, so it is worked out only on demand.
+    /// The type of a collection that is written out. Most are never looked into, so it is worked out only on demand.
     Literal(Rc<(Value, OnceCell<Type>)>),
     Array(Rc<Array>),
     Object(Rc<Object>),
@@ -29,15 +29,15 @@ pub enum Type {
 #[derive(Debug)]
 pub struct Array {
     pub fixed: Vec<Type>,
-    /// Of the items after those. With `None` there are none.
+    /// The type of the items after the fixed ones, if there can be any.
     pub rest: Option<Type>,
 }
 
 #[derive(Debug)]
 pub struct Object {
-    /// Sorted by key.
+    /// The members that it is known to have, sorted by key.
     pub fixed: Vec<(Value, Type)>,
-    /// Of the keys and the values of its other members. With `None` there are none.
+    /// The types of the keys and the values of its other members, if there can be any.
     pub rest: Option<(Type, Type)>,
 }
 
@@ -64,7 +64,7 @@ impl Object {
     }
 }
 
-/// `None` if there are none.
+/// The union of some types, if there is at least one.
 pub fn union(types: impl IntoIterator<Item = Type>) -> Option<Type> {
     types.into_iter().reduce(|whole, next| whole.or(&next))
 }
@@ -197,7 +197,7 @@ impl Type {
         }
     }
 
-    /// Of what it holds at a key that is no collection. `None` if it cannot have that key.
+    /// The type of what it holds at a key that is no collection, if it can have that key.
     pub fn at(&self, key: Value) -> Option<Self> {
         match (self.open(), key) {
             (Self::Any, _) => Some(Self::Any),
@@ -209,7 +209,7 @@ impl Type {
         }
     }
 
-    /// Of its keys. `None` if it is no collection.
+    /// The type of its keys, if it is a collection.
     pub fn keys(&self) -> Option<Self> {
         match self.open() {
             Self::Array(_) => Some(Self::Number),
@@ -221,7 +221,7 @@ impl Type {
         }
     }
 
-    /// Of its items or members. `None` if it is no collection.
+    /// The type of its items or members, if it is a collection.
     pub fn values(&self) -> Option<Self> {
         match self.open() {
             Self::Any => Some(Self::Any),
@@ -244,7 +244,7 @@ impl Type {
         fixed.flatten().filter_map(|(key, _)| key.as_text())
     }
 
-    /// As OPA writes types, down to so many levels.
+    /// Writes the type as OPA does, down to so many levels.
     fn show(&self, levels: usize) -> String {
         let list = |parts: &mut dyn Iterator<Item = String>, between: &str| {
             let mut shown: Vec<_> = parts.take(SHOWN_PARTS + 1).collect();

@@ -17,7 +17,7 @@ pub struct Signature {
 pub static LINES: LazyLock<Vec<(&str, &str)>> =
     LazyLock::new(|| include_str!("signatures.txt").lines().filter_map(|line| line.split_once('(')).collect());
 
-/// `None` for the compiler's own builtins, which take and give anything.
+/// A builtin's signature. The compiler's own builtins have none, as they take and give anything.
 pub fn of(name: &str) -> Option<Signature> {
     let mut reader = Reader(LINES[LINES.binary_search_by_key(&name, |(name, _)| name).ok()?].1);
     let mut parameters = Vec::new();
@@ -34,7 +34,7 @@ impl Reader {
         self.0.strip_prefix(start).inspect(|rest| self.0 = rest).is_some()
     }
 
-    /// With the comma after it.
+    /// Reads one type, and the comma after it.
     fn either(&mut self) -> Option<Type> {
         let mut whole = self.single()?;
         while self.take("|") {

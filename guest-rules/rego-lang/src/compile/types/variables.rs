@@ -46,7 +46,7 @@ impl VariableTypes {
         self.trail.drain(mark..).rev().for_each(|(variable, earlier)| self.types[variable as usize] = earlier);
     }
 
-    /// `None` if it has a variable of which nothing is known yet.
+    /// A term's type, unless it has a variable of which nothing is known yet.
     pub fn of(&self, term: &Plain) -> Option<Type> {
         Some(match term {
             Plain::Constant(value) => Type::of(value),

@@ -5,13 +5,13 @@ use std::time::Duration;
 
 use anyhow::{Context, Result};
 use notify::{RecursiveMode, Watcher};
-use pointsman_sandbox::hosting::noting_files;
+use pointsman::front_end::documents::{is_json, is_yaml};
+use pointsman::front_end::files::has_extension;
+use pointsman::{Files, RuleKind};
 
+use crate::Exit;
 use crate::terminal::{self, DIM, paint, say};
-use crate::{Exit, files};
 
-const EXTENSIONS: [&str; 14] =
-    ["js", "mjs", "cjs", "ts", "mts", "rego", "wasm", "csv", "tsv", "xlsx", "json", "yaml", "yml", "gz"];
 /// An editor's save is several events.
 const SETTLE: Duration = Duration::from_millis(100);
 
@@ -19,10 +19,12 @@ fn folder_of(path: &Path) -> PathBuf {
     if path.is_dir() { path.to_owned() } else { Path::new(".").join(path).with_file_name(".") }
 }
 
-pub(super) fn forever(paths: &[PathBuf], run: impl Fn() -> Result<Exit>) -> Result<Exit> {
+pub(super) fn forever(paths: &[PathBuf], run: impl Fn(&Files) -> Result<Exit>) -> Result<Exit> {
     let (sender, changes) = mpsc::channel();
     let mut watcher = notify::recommended_watcher(move |event: notify::Result<notify::Event>| {
-        let matters = |path: &PathBuf| files::has_extension(path, &EXTENSIONS);
+        let matters = |path: &PathBuf| {
+            RuleKind::of(path).is_some() || is_json(path) || is_yaml(path) || has_extension(path, &["cjs", "ts", "mts"])
+        };
         // Our own reading is an event too.
         if event.is_ok_and(|event| !event.kind.is_access() && event.paths.iter().any(matters)) {
             _ = sender.send(());
@@ -37,10 +39,10 @@ pub(super) fn forever(paths: &[PathBuf], run: impl Fn() -> Result<Exit>) -> Resu
     let watched: Vec<_> = paths.iter().filter_map(|path| folder_of(path).canonicalize().ok()).collect();
     let mut also_watched = BTreeSet::new();
     loop {
-        let (ran, read) = noting_files(&run);
-        ran.unwrap_or_else(|error| terminal::report(&error));
+        let files = Files::on_disk();
+        run(&files).unwrap_or_else(|error| terminal::report(&error));
         // What a rule imports may lie anywhere. An editor replaces a file, so its folder is watched.
-        for folder in read.iter().filter_map(|file| Some(file.canonicalize().ok()?.parent()?.to_owned())) {
+        for folder in files.used().iter().filter_map(|file| Some(file.canonicalize().ok()?.parent()?.to_owned())) {
             if !watched.iter().any(|own| folder.starts_with(own)) && also_watched.insert(folder.clone()) {
                 let watching = watcher.watch(&folder, RecursiveMode::NonRecursive);
                 watching.unwrap_or_else(|why| terminal::warn(format!("cannot watch `{}`: {why}", folder.display())));

@@ -9,24 +9,24 @@ use pointsman_base::room::Loan;
 use pointsman_base::{Error, ErrorKind, Setting};
 
 use crate::account::Purse;
-use crate::shared::Shared;
+use crate::host::shared::Shared;
 
 /// A request that is taken counts its body, and this much more, until it is answered.
 pub(super) const BYTES_PER_REQUEST: usize = 8 << 10;
 const WAIT_FOR_BODY: Duration = Duration::from_secs(60);
 
 /// How large a body may be, and what sets that.
-pub(in crate::doors) struct Largest(pub(super) usize, Setting);
+pub(in crate::doors) struct Largest(pub(super) usize, &'static str);
 
 impl Largest {
     pub(in crate::doors) fn call(host: &Shared) -> Self {
-        Self(host.config.largest_body, Setting::BodySize)
+        Self(host.config.largest_body, Setting::BodySize.flag())
     }
 
     /// The largest package, in base64.
     pub(super) fn upload(host: &Shared) -> Self {
         let package = host.tenants.operator.terms().limits.component;
-        Self((package / 2).saturating_mul(3), Setting::ComponentSize)
+        Self((package / 2).saturating_mul(3), Setting::ComponentSize.flag())
     }
 
     fn check(&self, bytes: usize) -> Result<(), Error> {

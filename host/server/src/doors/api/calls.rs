@@ -16,10 +16,11 @@ use super::door::Asked;
 use super::refusal::{Failure, Reply, reply};
 use crate::account::Statements;
 use crate::doors::caller::run_id;
+use crate::driver::{Awaited, RunResult};
 use crate::durable::{RunPage, RunQuery};
-use crate::operations::{self, Addressed, Decided, Headers, Question, Want};
+use crate::operations::{self, Addressed, Decided, Headers, Question};
 use crate::registry::Kind;
-use crate::runs::{Awaited, RunResult};
+use pointsman_author::Want;
 
 /// What a rule is asked.
 #[derive(Deserialize, ToSchema)]

@@ -17,11 +17,11 @@ use tokio_util::task::task_tracker::TaskTrackerToken;
 
 use super::body::{BYTES_PER_REQUEST, Largest, read_body};
 use super::refusal::{Refusal, Reply, json_text, reply};
+use crate::cores::shares::{Share, Shares};
 use crate::doors::connections::{Connection, InUse};
 use crate::doors::tokens::{Bearer, Tokens};
+use crate::host::shared::Shared;
 use crate::operations::Headers;
-use crate::shared::Shared;
-use crate::shares::{Share, Shares};
 use crate::tenants::Tenant;
 
 const ROOM: usize = 256 << 20;

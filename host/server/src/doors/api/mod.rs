@@ -3,6 +3,7 @@
 mod body;
 mod calls;
 mod door;
+mod drafts;
 mod openapi;
 mod refusal;
 mod registry;

@@ -1,7 +1,7 @@
 //! What the OpenAPI document says beyond each route's own declaration: all that `door` and `refusal` do for every route.
 
 use pointsman_base::Error;
-use serde_json::{Value, json};
+use serde_json::{Map, Value, json};
 use utoipa::OpenApi;
 
 use super::refusal::{Failure, STATUSES};
@@ -12,7 +12,7 @@ const NAME: &str = r"^[A-Za-z0-9_-]+(\.[A-Za-z0-9_-]+)*$";
 #[openapi(
     info(
         title = "Pointsman",
-        description = "Call rules, run flows, and push and release both. A tenant's names start with its own and a dot.",
+        description = "Call rules and run flows, check and test drafts of both, and push and release them. A tenant's names start with its own and a dot.",
     ),
     components(schemas(Failure))
 )]
@@ -36,13 +36,28 @@ fn path_parameter(path: &str, name: &str) -> Value {
     json!({"name": name, "in": "path", "required": true, "description": description, "schema": schema})
 }
 
-pub(super) fn complete(described: &utoipa::openapi::OpenApi) -> Result<String, Error> {
+/// `paths` and `schemas` describe the routes that are not declared one by one.
+pub(super) fn complete(
+    described: &utoipa::openapi::OpenApi,
+    paths: Map<String, Value>,
+    schemas: Map<String, Value>,
+) -> Result<String, Error> {
     let mut document = serde_json::to_value(described).map_err(Error::input)?;
+    paths.into_iter().for_each(|(path, item)| document["paths"][path] = item);
+    for (name, schema) in schemas {
+        let known = &mut document["components"]["schemas"][&name];
+        if !known.is_null() && *known != schema {
+            return Err(Error::input(format!("two types of the API are named `{name}`")));
+        }
+        *known = schema;
+    }
     document["security"] = json!([{"token": []}]);
     let components = &mut document["components"];
     components["securitySchemes"]["token"] = json!({"type": "http", "scheme": "bearer", "bearerFormat": "JWT"});
-    let contents = ["js", "rego", "source", "package", "flow"];
-    components["schemas"]["Upload"]["oneOf"] = contents.map(|member| json!({"required": [member]})).into();
+    let upload = &mut components["schemas"]["Upload"];
+    upload["anyOf"] =
+        ["files", "js", "rego", "source", "package", "flow"].map(|member| json!({"required": [member]})).into();
+    upload["properties"]["files"] = json!({"$ref": "#/components/schemas/Files"});
     for (status, description) in STATUSES {
         let content = json!({"application/json": {"schema": {"$ref": "#/components/schemas/Failure"}}});
         components["responses"][format!("Refused{status}")] = json!({"description": description, "content": content});

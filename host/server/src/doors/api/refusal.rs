@@ -51,8 +51,16 @@ pub(super) struct Failure<'a> {
 struct Cause {
     /// For a program to match on, such as `quota`, `not_found`, `compile`, `exception` or `fuel`.
     kind: String,
-    /// For people.
+    /// The cause, for people.
     message: String,
+    /// The line of the rule's source that is at fault, counted from 1.
+    line: Option<usize>,
+    /// The character in that line, counted from 1.
+    column: Option<usize>,
+    /// Where the author can mend it, if that is known.
+    place: Option<pointsman_base::Place>,
+    /// The mistakes that the message lists, each with its own code and place.
+    findings: Option<Vec<pointsman_base::Finding>>,
 }
 
 pub(super) fn json_text(status: StatusCode, text: impl Into<Body>) -> Response {

@@ -13,7 +13,7 @@ use super::body::Largest;
 use super::door::Asked;
 use super::refusal::{Reply, reply};
 use crate::operations::{self, Managed, Question};
-use crate::registry::{Changed, Kind, Listing, Pushed, Release, Upload};
+use crate::registry::{Changed, Form, Kind, Listing, Pushed, Release, Upload};
 
 #[derive(Deserialize, IntoParams)]
 #[into_params(parameter_in = Query)]
@@ -81,15 +81,26 @@ pub(super) async fn push(asked: Asked) -> Response {
     asked.answer(route).await
 }
 
-/// Get a version, by default the live one, as it would be pushed
+/// Get what runs of a version, by default the live one, as it would be pushed
 #[utoipa::path(get, path = "/v1/registry/{name}/content", tag = "registry", params(OfVersion),
     responses((status = 200, description = "The version", body = Upload)))]
 pub(super) async fn download(asked: Asked) -> Response {
+    download_as(asked, Form::Built).await
+}
+
+/// Get the files of a version, by default the live one, byte for byte as they were pushed
+#[utoipa::path(get, path = "/v1/registry/{name}/files", tag = "registry", params(OfVersion),
+    responses((status = 200, description = "Its files, and how they are read", body = Upload)))]
+pub(super) async fn download_files(asked: Asked) -> Response {
+    download_as(asked, Form::Authored).await
+}
+
+async fn download_as(asked: Asked, form: Form) -> Response {
     let route = async |asked: &mut Asked| {
         let OfVersion { kind, version } = asked.query()?;
         let (host, name) = (asked.host(), managed(asked, kind)?);
         let (upload, _loan) =
-            asked.in_turn(async move { operations::download(&host, name, version.as_deref()).await }).await?;
+            asked.in_turn(async move { operations::download(&host, name, (version.as_deref(), form)).await }).await?;
         asked.write_out(upload).await
     };
     asked.answer(route).await

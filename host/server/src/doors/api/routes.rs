@@ -10,9 +10,9 @@ use utoipa_axum::routes;
 
 use super::door::Door;
 use super::refusal::{Refusal, json_text};
-use super::{calls, openapi, registry};
+use super::{calls, drafts, openapi, registry};
 use crate::doors::tokens::Tokens;
-use crate::shared::Shared;
+use crate::host::shared::Shared;
 
 pub(in crate::doors) fn routes<S>(host: &Arc<Shared>, tokens: Arc<Tokens>) -> Result<Router<S>, Error> {
     let (router, described) = OpenApiRouter::with_openapi(openapi::outline())
@@ -27,15 +27,18 @@ pub(in crate::doors) fn routes<S>(host: &Arc<Shared>, tokens: Arc<Tokens>) -> Re
         .routes(routes!(registry::list_all))
         .routes(routes!(registry::list_one, registry::push, registry::remove))
         .routes(routes!(registry::download))
+        .routes(routes!(registry::download_files))
         .routes(routes!(registry::release))
         .routes(routes!(registry::rollback))
         .split_for_parts();
-    let document = Bytes::from(openapi::complete(&described)?);
+    let drafts::Routes { router: of_drafts, paths, schemas } = drafts::Routes::of_all_operations();
+    let document = Bytes::from(openapi::complete(&described, paths, schemas)?);
     let no_route = async || Refusal(Error::of(ErrorKind::NotFound, "there is no such route; see `/v1/openapi.json`"));
     let no_method = async || {
         (StatusCode::METHOD_NOT_ALLOWED, Refusal(Error::input("the route has other methods; see `/v1/openapi.json`")))
     };
     let router = router
+        .merge(of_drafts)
         .route("/v1/openapi.json", get(async move || json_text(StatusCode::OK, document)))
         .method_not_allowed_fallback(no_method)
         .route("/v1/{*rest}", any(no_route));

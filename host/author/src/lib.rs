@@ -1,0 +1,48 @@
+//! What the author of a rule or a flow does with it, as operations that every door shares.
+//!
+//! An [`Operation`] is a request that deserialises, and it gives a result that serialises. It runs on a [`Workbench`],
+//! which has the files, the sandbox and the palette. The command, the Python and Node packages and a host's HTTP API
+//! only convert to and from these types.
+//!
+//! ```
+//! use pointsman_author::{Check, Operation, Workbench};
+//! use pointsman_rules::{Files, Sandbox};
+//!
+//! let files = Files::in_memory([("rates.csv", "total,then tags\n> 500,review\n< 500,ship")])?;
+//! let checked = Check::default().run(&Workbench::new(&Sandbox::new()?, &files)?)?;
+//! assert_eq!(checked.findings[0].code, "table-gap");
+//! # Ok::<(), pointsman_base::Error>(())
+//! ```
+//!
+//! Programs use the crate `pointsman`. What that one does not export from here may change in any release.
+
+mod check;
+mod compile;
+mod diff;
+mod draft;
+mod evaluate;
+mod explain;
+mod operation;
+mod operations;
+mod palette;
+mod records;
+mod registry;
+mod replay;
+mod test;
+pub mod words;
+mod workbench;
+
+pub use check::{Check, Checked};
+pub use compile::{Compile, Compiled};
+pub use diff::{Answer, Change, Diff, Difference};
+pub use draft::{Built, Draft};
+pub use evaluate::{Evaluate, Evaluated, Want};
+pub use explain::{Explain, Explanation, Line, Step, Tone};
+pub use operation::{Operation, take_members};
+pub use operations::{Visitor, for_each_operation, perform};
+pub use palette::{ListPalette, Listed};
+pub use records::{Chosen, Selection};
+pub use registry::{Registry, StoredFlow};
+pub use replay::{Counts, Example, Group, Replay, Replayed};
+pub use test::{Test, Tested, TestedCase, TestedFile};
+pub use workbench::Workbench;

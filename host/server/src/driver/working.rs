@@ -1,0 +1,189 @@
+//! All that is done for a run on a core. Every method blocks.
+
+use std::sync::Arc;
+use std::time::{Duration, Instant};
+
+use pointsman_base::room::{self, Loan};
+use pointsman_base::{Error, ErrorKind};
+use pointsman_flow::peers::Transport;
+use pointsman_flow::run::{Settings, Stop};
+use pointsman_flow::{Event, EventKind};
+use pointsman_runner::ReadyRun;
+use pointsman_runner::hosting::HostedRun;
+use pointsman_store::Sleep;
+use pointsman_wire::Fenced;
+
+use super::allowance::Allowance;
+use super::offline::Offline;
+use super::saver::{Save, Saver};
+use super::waiting::sleep_for;
+use crate::account::{Stakes, take_needed};
+use crate::after_calls::{Account, Party};
+use crate::backend::{Due, document};
+use crate::catalog::Served;
+use crate::driver::unpacked::Part;
+use crate::host::shared::Shared;
+
+/// A run that had to unpack its context goes on for this many times as long, if it has work.
+const WORK_PER_UNPACKING: u32 = 4;
+/// Its task, its channels and its settings.
+const BYTES_PER_RUN: usize = 16 << 10;
+/// The most that JSON takes parsed, for each byte of its text.
+const PARSED_PER_BYTE: usize = 128;
+
+pub(crate) struct Working {
+    pub(super) run: HostedRun,
+    pub(super) flow: String,
+    pub(super) settings: Settings,
+    /// Those that are not published yet.
+    pub(crate) events: Vec<Event>,
+    pub(crate) saver: Option<Saver>,
+    pub(super) account: Arc<Account>,
+    part: Part,
+    /// For all that it holds between two bursts.
+    pub(super) loan: Loan,
+    /// What its flow takes, loaded.
+    flow_bytes: usize,
+    pub(crate) allowance: Allowance,
+    /// A backend's flows, until a checkpoint names them, and so keeps them in the store.
+    pub(crate) unsaved_bundle: Option<Arc<Served>>,
+}
+
+/// What must leave the host before the run goes on, in this order.
+#[derive(Default)]
+pub(super) struct Output {
+    pub(super) save: Option<Save>,
+    /// Whether a node has finished.
+    pub(super) has_progressed: bool,
+    pub(super) events: Vec<Event>,
+    pub(super) update: Option<String>,
+}
+
+impl Working {
+    pub(crate) fn new(host: &Shared, party: Party, ready: ReadyRun, flow_bytes: usize) -> Box<Self> {
+        let flow = ready.plan().id().to_owned();
+        let settings = ready.settings().clone();
+        let account = host.metering.open_account(party, &flow);
+        let tenant = &account.party.tenant;
+        let transport: Box<dyn Transport> = match (&host.bus, tenant.name()) {
+            (None, _) => Box::new(Offline),
+            (Some(bus), None) => Box::new(bus.connections.clone()),
+            (Some(bus), Some(_)) => Box::new(Fenced(bus.connections.clone(), Arc::clone(tenant) as _)),
+        };
+        let run = HostedRun::new(ready, &transport, Arc::clone(&account) as _);
+        let part = Part::of(&host.unpacked);
+        let mut working = Box::new(Self {
+            run,
+            flow,
+            settings,
+            events: Vec::new(),
+            saver: None,
+            account,
+            part,
+            loan: Loan::default(),
+            flow_bytes,
+            allowance: Allowance::default(),
+            unsaved_bundle: None,
+        });
+        working.leave_core();
+        working
+    }
+
+    /// A durable run that is refused with `quota` goes back to the queue, so one that can never fit must be told apart.
+    pub(super) fn stakes(&self) -> Stakes {
+        let too_large = if self.saver.is_some() { ErrorKind::Limit } else { ErrorKind::Quota };
+        Stakes::Run { holds: self.flow_bytes + self.resting_bytes(), too_large }
+    }
+
+    /// With its context as text. A durable run has that once more while it is saved.
+    fn resting_bytes(&self) -> usize {
+        let (context, other) = self.run.bytes();
+        BYTES_PER_RUN + (context + other) * (1 + usize::from(self.saver.is_some()))
+    }
+
+    pub(super) fn unpack(&mut self) -> Result<(), Error> {
+        self.run.unpack().map(|()| self.loan.add(take_needed()))
+    }
+
+    /// Has it end before it does anything.
+    pub(crate) fn stop(&mut self, why: &Stop) {
+        self.run.stop(why);
+    }
+
+    pub(super) fn burst(&mut self, wants_checkpoint: bool, update: Option<Due>) -> Result<Output, Error> {
+        let started = Instant::now();
+        self.unpack()?;
+        let until = Instant::now() + WORK_PER_UNPACKING * started.elapsed();
+        loop {
+            self.events.extend(self.run.burst()?);
+            self.loan.add(take_needed());
+            if room::is_void() {
+                return Ok(Output::default());
+            }
+            if self.run.is_waiting() || self.run.is_about_to_call() || Instant::now() >= until {
+                break;
+            }
+        }
+        let mut output = Output::default();
+        if self.run.is_over() {
+            // A backend gets its last context before the result is stored, and must get no other after a takeover.
+            output.save = update.and_then(|_| self.save(wants_checkpoint));
+            output.update = update.map(|_| document(self.run.parts().0));
+        } else if self.run.parts().0.status().is_none() && (!self.events.is_empty() || self.run.is_about_to_call()) {
+            output.has_progressed = self.events.iter().any(|event| event.kind == EventKind::Exit);
+            output.events = std::mem::take(&mut self.events);
+            output.save = self.save(wants_checkpoint);
+            output.update =
+                update.filter(|due| due.is_now(self.run.is_waiting())).map(|_| document(self.run.parts().0));
+        }
+        self.leave_core();
+        Ok(output)
+    }
+
+    /// If it is durable and only waits, so that it can leave this host. All that it has done is saved by then.
+    pub(super) fn sleep(&self, status_room: usize) -> Option<Sleep> {
+        Some(sleep_for(&self.run.long_waits()?, &self.flow, self.saver.as_ref()?.bundle(), status_room))
+    }
+
+    fn save(&mut self, wants_whole: bool) -> Option<Save> {
+        Some(self.saver.as_mut()?.save(&mut self.run, &self.events, wants_whole))
+    }
+
+    pub(super) fn save_whole(&mut self) -> Result<Option<Save>, Error> {
+        self.unpack()?;
+        let save = self.save(true);
+        self.leave_core();
+        Ok(save)
+    }
+
+    /// Its context stays parsed only if its tenant can spare the most that this could take.
+    fn leave_core(&mut self) {
+        self.loan.add(take_needed());
+        let parsed = self.resting_bytes() + PARSED_PER_BYTE * self.run.unpacked_bytes();
+        if self.part.is_crowded() || !self.account.party.tenant.purse.resize_if_spare(&mut self.loan, parsed) {
+            self.pack();
+        }
+        self.part.set(self.run.unpacked_bytes());
+    }
+
+    /// If there is no room for its text, the job is refused.
+    fn pack(&mut self) {
+        let resting = self.resting_bytes();
+        if room::need(|| resting.saturating_sub(self.loan.bytes())).is_err() {
+            return;
+        }
+        self.loan.add(take_needed());
+        let bytes = self.run.unpacked_bytes();
+        self.run.pack();
+        self.loan.shrink_to(resting);
+        self.part.note_packed(bytes);
+        self.part.set(0);
+    }
+
+    /// For a run that has waited a while. Returns how long packing took.
+    pub(super) fn rest(&mut self) -> Duration {
+        let started = Instant::now();
+        self.pack();
+        started.elapsed()
+    }
+}

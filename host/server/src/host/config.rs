@@ -1,0 +1,101 @@
+use std::net::SocketAddr;
+use std::path::PathBuf;
+use std::time::Duration;
+
+use pointsman_flow::JsonPath;
+use pointsman_flow::run::Settings;
+use pointsman_hooks::Compiler;
+
+/// How a [`Host`](crate::Host) is set up.
+#[derive(Clone)]
+#[non_exhaustive]
+pub struct Config {
+    /// What events and logs call it.
+    pub name: String,
+    /// Watched folders of rules, each served under its file's stem.
+    pub rule_folders: Vec<PathBuf>,
+    /// Watched folders of flows, each served under its `uuid`.
+    pub flow_folders: Vec<PathBuf>,
+    /// Its palette, services and hooks compile every canvas: in a folder, pushed, or sent to be checked. The default
+    /// has the built-in palette.
+    pub compiler: Option<Compiler>,
+    /// Each run's limits. A request can only lower them.
+    pub limits: Settings,
+    /// Where to answer HTTP.
+    pub http: Option<SocketAddr>,
+    /// The secret of the tokens, of 32 bytes or more. Without it, neither the API's routes nor the backend's exist.
+    pub jwt_secret: Option<String>,
+    /// In bytes, of a call or a context that comes by the API.
+    pub largest_body: usize,
+    /// A watched file that lists the tenants. With one, the first token of a dotted name is its tenant.
+    pub tenants: Option<PathBuf>,
+    /// Where events go.
+    pub event_subject: String,
+    /// How many runs it has under way at once, of the durable ones and of the others each. One flow gets seven eighths.
+    pub concurrent_runs: usize,
+    /// How many rules, and how many flows, stay loaded.
+    pub loaded_rules: usize,
+    /// The bytes of memory that its process may take. By default two thirds of what its machine or control group has.
+    pub memory_budget: Option<usize>,
+    /// The bytes that JetStream has room for, of which a tenant gets an eighth by default. By default the host finds out.
+    pub store_size: Option<u64>,
+    /// How long a silent host keeps its durable runs.
+    pub takeover_after: Duration,
+    /// How long a finished run's result is kept.
+    pub keep_results: Duration,
+    /// All hosts share `takeover_after` and `keep_results`. Without this, a host only ever lengthens them.
+    pub shorten_shared_settings: bool,
+    /// JetStream's domain, if it is not that of the host's own server.
+    pub jetstream_domain: Option<String>,
+    /// Of the streams that it creates. By default 3 on a cluster, and else 1.
+    pub replicas: Option<usize>,
+    /// A file that gets a record of each run. Records hold the runs' data.
+    pub record: Option<PathBuf>,
+    /// The percentage of direct rule calls that get a record there too.
+    pub recorded_calls: f64,
+    /// What is left out of the scope and the data in those.
+    pub blanked: Vec<JsonPath>,
+}
+
+impl Default for Config {
+    fn default() -> Self {
+        Self {
+            name: format!("pointsman-{}", std::process::id()),
+            rule_folders: Vec::new(),
+            flow_folders: Vec::new(),
+            compiler: None,
+            limits: Settings::default(),
+            http: None,
+            jwt_secret: None,
+            largest_body: 8 << 20,
+            tenants: None,
+            event_subject: "inflow.event.log".to_owned(),
+            concurrent_runs: 256,
+            loaded_rules: 2_000,
+            memory_budget: None,
+            store_size: None,
+            takeover_after: Duration::from_secs(15),
+            keep_results: Duration::from_secs(24 * 3600),
+            shorten_shared_settings: false,
+            jetstream_domain: None,
+            replicas: None,
+            record: None,
+            recorded_calls: 0.0,
+            blanked: Vec::new(),
+        }
+    }
+}
+
+/// What another process may take to compile a component of so many bytes. A host sets that much of its budget aside meanwhile.
+pub fn room_to_compile(budget: usize, component: usize) -> usize {
+    const LEAST: usize = 256 << 20;
+    const PER_BYTE: usize = 256;
+    component.saturating_mul(PER_BYTE).saturating_add(LEAST).min(budget / 2)
+}
+
+impl Config {
+    /// Its `memory_budget`, or the default of that.
+    pub fn budget(&self) -> usize {
+        self.memory_budget.unwrap_or_else(crate::account::default_budget)
+    }
+}

@@ -1,0 +1,147 @@
+use std::os::unix::fs::PermissionsExt;
+use std::process::Command;
+
+use serde_json::json;
+
+use crate::support::{Output, Scratch};
+
+#[test]
+fn an_error_shows_the_users_line_with_a_caret() {
+    let scratch = Scratch::new();
+    scratch.write("rule.js", "const a = 1;\nif (a) input.order.total");
+    scratch
+        .run("eval rule.js")
+        .expect(1, &["error[exception]: TypeError", "--> rule.js:2:8", "2 | if (a) input.order.total\n  |        ^"]);
+    let error = &scratch.run("eval rule.js --json").json()["error"];
+    assert_eq!(json!([error["kind"], error["line"], error["column"]]), json!(["exception", 2, 8]));
+}
+
+#[test]
+fn values_logs_and_standard_input() {
+    let scratch = Scratch::new();
+    scratch
+        .write("rule.js", "console.log('a', {b: 1}); _log('\\x1b[2J'); ({n: input.n + 1})")
+        .write("scope", "\u{feff}{\"n\": 1}\r\n");
+    let from_stdin =
+        |arguments| Output::of(scratch.command(arguments).stdin(std::fs::File::open(scratch.path("scope")).unwrap()));
+    assert_eq!(from_stdin("eval rule.js --value --scope -").expect(0, &["a {\"b\":1}\n\\u{1b}[2J"]).out, "{\"n\":2}\n");
+    let report = from_stdin("eval rule.js --value --scope - --json").json();
+    assert_eq!(report.as_object().unwrap().keys().collect::<Vec<_>>(), ["value", "fuel", "memory", "seed", "logs"]);
+    assert!(
+        scratch
+            .write("rule.rego", "tags := input.no")
+            .run("eval rule.rego --value --json")
+            .json()
+            .get("value")
+            .is_none()
+    );
+}
+
+#[test]
+fn each_answers_every_line_in_order_and_goes_on_after_a_failure() {
+    let scratch = Scratch::new();
+    let lines: String = (0..3_000).map(|n| format!("{{\"n\": {n}}}\r\n")).collect();
+    scratch
+        .write("rule.js", "if (input.n < 0) for (;;); String(input.n)")
+        .write("lines", format!("{{\"n\": -1}}\nnot JSON\n{lines}\n"));
+    for jobs in [1, 3] {
+        let output = scratch.run(&format!("eval rule.js --each lines --jobs {jobs} --fuel 100_000")).expect(1, &[]);
+        let results: Vec<_> = output.out.lines().collect();
+        assert!(
+            results[0].contains(r#""kind":"fuel""#) && results[1].contains("line 2 is not JSON"),
+            "{:?}",
+            &results[..2]
+        );
+        assert_eq!(results[2..], (0..3_000).map(|n| format!("[\"{n}\"]")).collect::<Vec<_>>());
+    }
+}
+
+#[test]
+fn bad_files_are_named() {
+    let scratch = Scratch::new();
+    scratch
+        .write("rule.js", "'a'")
+        .write("broken.json", "{\n  \"a\": 1,\n}")
+        .write("rule.txt", "")
+        .write("rule.wasm", "text");
+    scratch.run("eval rule.js --scope broken.json").expect(2, &["`broken.json` is not JSON", "line 3 column 1"]);
+    scratch.run("eval rule.js --data absent.json").expect(2, &["cannot read `absent.json`"]);
+    scratch.run("eval absent.js").expect(2, &["cannot read `absent.js`"]);
+    scratch.run("eval rule.txt").expect(2, &["`rule.txt` is not a rule", "`.js`, `.rego`, `.ts`", "`.xlsx`, `.wasm`"]);
+    scratch.run("eval rule.wasm").expect(1, &["error[component]: `rule.wasm`: this is not a WebAssembly component"]);
+    scratch
+        .run("eval rule.js --scope broken.json --max-input 4 --json")
+        .expect(1, &[r#""kind":"limit""#, "--max-input"]);
+    scratch.run("eval rule.js --now yesterday").expect(2, &["2030-01-02T03:04:05Z"]);
+    scratch.run("eval rule.js --memory 1MiB").expect(1, &["error[memory]", "1.0 MiB (--memory)"]);
+}
+
+#[test]
+fn the_cache_survives_concurrent_writers_damage_and_being_unusable() {
+    let scratch = Scratch::new();
+    scratch.write("rule.js", "'a'");
+    let eval = |cache: &str| {
+        Output::of(scratch.command("eval rule.js").env("POINTSMAN_CACHE", cache)).expect(0, &["[\"a\"]"]).err
+    };
+    let notes = std::thread::scope(|threads| {
+        [(); 3].map(|()| threads.spawn(|| eval("cache"))).map(|thread| thread.join().unwrap())
+    });
+    assert!(notes.concat().contains("compiling the JavaScript engine to native code once"), "{notes:?}");
+    assert_eq!(eval("cache"), "");
+
+    let mut files = std::fs::read_dir(scratch.path("cache")).unwrap().map(|entry| entry.unwrap().path());
+    let code = files.find(|path| path.extension().unwrap() == "cwasm").unwrap();
+    let mut bytes = std::fs::read(&code).unwrap();
+    bytes[100_000] ^= 1;
+    std::fs::write(&code, bytes).unwrap();
+    assert!(eval("cache").contains("compiling"));
+    assert_eq!(eval("cache"), "");
+
+    // Whoever can write above the folder can put another in its place, unless the sticky bit forbids that.
+    let chmod =
+        |name: &str, mode| std::fs::set_permissions(scratch.path(name), PermissionsExt::from_mode(mode)).unwrap();
+    std::fs::create_dir_all(scratch.path("shared/inner")).unwrap();
+    std::fs::rename(scratch.path("cache"), scratch.path("shared/inner/cache")).unwrap();
+    std::os::unix::fs::symlink("shared/inner/cache", scratch.path("cache")).unwrap();
+    chmod("shared", 0o1777);
+    assert_eq!(eval("cache"), "");
+    chmod("shared", 0o777);
+    assert!(eval("cache").contains("no private cache folder"));
+    chmod("shared", 0o755);
+
+    chmod("cache", 0o1777);
+    assert!(eval("cache").contains("no private cache folder"));
+    assert!(eval("rule.js/impossible").contains("no private cache folder"));
+}
+
+#[cfg(target_os = "linux")]
+#[test]
+fn under_a_4_gib_address_limit_answers_fuel_and_limits_are_the_same() {
+    let scratch = Scratch::new();
+    scratch.write("rule.js", "String(new Uint8Array(input).length)").write("lines", "30000000\n90000000\n1\n");
+    let script = format!(
+        "ulimit -v 4194304 && exec {} eval rule.js --each lines --json --seed 1",
+        env!("CARGO_BIN_EXE_pointsman")
+    );
+    let limited = Output::of(Command::new("sh").args(["-c", &script]).current_dir(scratch.path("")))
+        .expect(1, &["30000000", "--memory"]);
+    assert_eq!(limited.out, scratch.run("eval rule.js --each lines --json --seed 1").out);
+}
+
+#[test]
+fn a_yaml_scope_is_read_as_a_test_file_is_but_for_rego() {
+    let scratch = Scratch::new();
+    let scope = "{country: NO, on: yes, at: 1:30, id: 9007199254740993, base: &base {a: 1}, own: {<<: *base, b: 2}}";
+    let read = json!({"country": "NO", "on": "yes", "at": "1:30", "id": 9007199254740993_u64, "base": {"a": 1}, "own": {"a": 1, "b": 2}});
+    scratch.write("echo.js", "input").write("echo.rego", "tags := input.country").write("scope.yaml", scope);
+    assert_eq!(scratch.run("eval echo.js --scope scope.yaml --value").json(), read);
+    scratch.write("echo.test.yaml", format!("rule: echo.js\ncases: [{{name: same, scope: {scope}, value: {read}}}]"));
+    scratch.run("test echo.test.yaml").expect(0, &["1 passed"]);
+    assert_eq!(scratch.run("eval echo.rego --scope scope.yaml --value").json(), false);
+    for rule in ["echo.js", "echo.rego"] {
+        scratch
+            .write("scope.yaml", "# nothing\n")
+            .run(&format!("eval {rule} --scope scope.yaml"))
+            .expect(2, &["is empty"]);
+    }
+}
