@@ -23,7 +23,8 @@ pub(crate) struct Post {
     text: String,
 }
 
-/// With its URL. It has JetStream if it is given a folder. `$NATS_SERVER` may name another build.
+/// Starts a server, and gives its URL too. It has JetStream if it is given a folder. `$NATS_SERVER` may name another
+/// build.
 pub(crate) fn start_nats(store: Option<&Path>) -> Result<(Process, String)> {
     let address = free_address()?;
     let mut command =
@@ -33,7 +34,7 @@ pub(crate) fn start_nats(store: Option<&Path>) -> Result<(Process, String)> {
     Ok((Process(command.spawn()?), format!("nats://{address}")))
 }
 
-/// With the request that asks it the workload's question.
+/// Starts OPA's server, and gives the request that asks it the workload's question.
 pub(crate) fn start_opa(opa: &Opa, workload: &Workload) -> Result<(Process, Post)> {
     let address = free_address()?;
     let arguments = format!("run --server --skip-version-check --log-level error --addr {address} policy data.json");

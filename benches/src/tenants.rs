@@ -22,7 +22,7 @@ use crate::timing::{Target, report};
 use crate::workloads::{self, DATA, TAG};
 
 const SECRET: &str = "for a benchmark, and for nothing else";
-/// With a quota, so that its cost is measured too.
+/// The tenants have a quota, so that its cost is measured too.
 const TENANTS: &str = "version = 1\n[tenants.acme]\nfuel-per-second = 100_000_000_000\n[tenants.flood]";
 const FLOODING_RULES: usize = 1_000;
 /// Within the usual limit on a process's open files.
@@ -56,7 +56,7 @@ impl Api {
         Ok(Self { address: said.context("the host did not start")??.parse()?, _host: host })
     }
 
-    /// With the token of the tenant whose name is in the path.
+    /// A request with the token of the tenant whose name is in the path.
     fn post(&self, path: &str, body: &str) -> Result<Post> {
         let token = pointsman_server::issue_token(SECRET, path.split(['/', '.']).nth(1), None)?;
         Ok(Post::new(self.address, &format!("/v1/{path}"), &format!("Authorization: Bearer {token}\r\n"), body))
@@ -92,7 +92,7 @@ async fn against_opa(ours: &Post, opas: &Post) -> Result<()> {
     Ok(())
 }
 
-/// One caller, which leaves a core to spare.
+/// Measures a shadow with one caller, which leaves a core to spare.
 async fn with_a_shadow(api: &Api, call: &Post) -> Result<()> {
     let mut medians = [f64::INFINITY; 2];
     let mut streams = call.connect(1).await?;

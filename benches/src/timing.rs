@@ -9,7 +9,7 @@ pub(crate) type Work<'a> = &'a mut dyn FnMut() -> Result<()>;
 /// Does one round, and gives the seconds for one go.
 pub(crate) type Round<'a> = &'a mut dyn FnMut() -> Result<f64>;
 
-/// For the second time divided by the first.
+/// A target for the second time divided by the first.
 #[derive(Clone, Copy)]
 pub(crate) enum Target {
     None,

@@ -19,7 +19,7 @@ pub struct Canvas {
     pub(crate) nodes: Vec<CanvasNode>,
     #[serde(deserialize_with = "or_default")]
     pub(crate) edges: Vec<CanvasEdge>,
-    /// Only its `context_schema` is read.
+    /// The canvas's settings, of which only `context_schema` is read.
     pub(crate) info: Value,
     view_flow: Option<Box<Canvas>>,
     /// The header of another format that has `nodes` and `edges`.

@@ -49,7 +49,7 @@ impl<'a> Graph<'a> {
         [&call.from, &call.end].map(|target| self.find(goto, or(&target.flow_id, &call.from.flow_id), &target.node_id))
     }
 
-    /// For each node, whether edges and GoTos lead to it from one of these.
+    /// Says for each node whether edges and GoTos lead to it from one of `starts`.
     pub(crate) fn reached_from(&self, starts: &[usize]) -> Vec<bool> {
         let mut pending = starts.to_vec();
         let mut is_reached = vec![false; self.nodes.len()];

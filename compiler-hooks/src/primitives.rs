@@ -47,7 +47,7 @@ pub(crate) fn form<T: DeserializeOwned>(data: &Value) -> Result<T, Error> {
     read.map_err(Error::input)
 }
 
-/// `None` if the node is of no primitive type.
+/// Compiles a node of one of the standard types. It gives `None` for any other type.
 pub(crate) fn compile(node: &CanvasNode, services: &ServiceRegistry) -> Option<Result<Node, Error>> {
     let id = node.id.as_str();
     let data = &node.data;

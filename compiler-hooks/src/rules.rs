@@ -20,12 +20,12 @@ impl<'a> RuleKey<'a> {
     }
 }
 
-/// The source that a node holds. `None` if it names a package.
+/// The source that a node holds, unless the node names a package.
 pub fn source_of(body: &RuleBody) -> Option<Source> {
     Some(Source::new(Language::named(&body.lang)?, "logic_rule", &body.logic_rule).result(&body.opa_result))
 }
 
-/// Loads the source that a node holds. `None` if it names a package.
+/// Loads the source that a node holds, unless the node names a package.
 pub fn load_inline_rule(sandbox: &Sandbox, kind: NodeType, body: &RuleBody) -> Option<Result<Rule, Error>> {
     let source = source_of(body)?;
     Some(if kind == NodeType::Code { sandbox.load_for_value(&source) } else { sandbox.load(&source) })

@@ -26,7 +26,7 @@ fn resident_mebibytes(process: &Child) -> usize {
 #[derive(Default)]
 struct Seen {
     requests: usize,
-    /// By order and step.
+    /// The idempotency keys that were seen, by order and step.
     keys: HashMap<String, HashSet<String>>,
     finishes: HashMap<String, usize>,
 }

@@ -150,7 +150,7 @@ fn imports(module: &[String], text: &str, exported: bool) -> Vec<Vec<String>> {
     syn::parse_file(text).unwrap().items.into_iter().flat_map(of_item).collect()
 }
 
-/// The file in which something is written, by way of any re-exports. `None` for another crate's.
+/// The file in which something is written, by way of any re-exports, unless it is another crate's.
 fn home(files: &BTreeMap<Vec<String>, String>, path: &[String]) -> Option<Vec<String>> {
     if files.contains_key(path) {
         return Some(path.to_vec());

@@ -107,7 +107,7 @@ impl Scratch {
         Self(tempfile::tempdir().unwrap())
     }
 
-    /// With a copy of the files in a folder of the repository.
+    /// A folder with a copy of the files in a folder of the repository.
     pub(crate) fn with_copy_of(folder: &str) -> Self {
         let scratch = Self::new();
         for file in std::fs::read_dir(repository(folder)).unwrap().flatten().filter(|entry| entry.path().is_file()) {
@@ -116,7 +116,7 @@ impl Scratch {
         scratch
     }
 
-    /// With the npm packages that `make test` installs.
+    /// Links in the npm packages that `make test` installs.
     pub(crate) fn with_npm_packages(self) -> Self {
         let packages = repository(".tools/node/node_modules");
         assert!(packages.join("zod").exists(), "{} lacks zod: run the tests with `make test`", packages.display());
@@ -255,7 +255,7 @@ pub(crate) async fn eventually(what: &str, mut has_happened: impl AsyncFnMut() -
     panic!("never happened: {what}");
 }
 
-/// Of a trial, in `make test` and in `make chaos`.
+/// The size of a trial, which is `short` in `make test` and `full` in `make chaos`.
 pub(crate) fn size(short: usize, full: usize) -> usize {
     if std::env::var_os("CHAOS").is_some() { full } else { short }
 }

@@ -81,7 +81,7 @@ impl Nats {
         self.process = None;
     }
 
-    /// On the same port, and with the same stored data.
+    /// Starts the server again on the same port, and with the same stored data.
     pub(crate) fn restart(&mut self) {
         self.kill();
         let mut command = Command::new("nats-server");

@@ -7,7 +7,7 @@ use serde_json::{Value, json};
 
 use super::{Nats, Output, Scratch, answer, ask, repository, result_of};
 
-/// So that nothing has expired, however long ago it was stored.
+/// With these flags nothing has expired, however long ago it was stored.
 pub(crate) const LASTING: &str = "--keep-results 87600h --run-timeout 87600h --max-wait 87600h --takeover-after 2s";
 
 /// A folder with the content of an archive of the repository.

@@ -12,7 +12,7 @@ use serde_json::{Value, json};
 
 use crate::support::{Host, Nats, Scratch, Tenant, answer, eventually, repository};
 
-/// In everything that is Bolt's, and that Acme never says itself.
+/// This word is in everything that is Bolt's, and Acme never says it itself.
 const MARK: &str = "hushhush";
 /// Acme's lists are as wide as a careless operator would make them, short of naming Bolt's services.
 const TENANTS: &str = r#"

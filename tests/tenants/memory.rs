@@ -117,7 +117,7 @@ async fn a_lack_of_memory_takes_no_exception_edge_and_a_durable_run_waits_for_ro
     assert_eq!(acme.tag("acme.greedy-rule"), "ok");
 }
 
-/// Each of the ways to take memory, again and again. Returns the runs that were acknowledged.
+/// Takes memory in each way that there is, again and again. It returns the runs that were acknowledged.
 fn flood(tenant: &Tenant, name: &str, large_run: &Value) -> Vec<Value> {
     let text = json!({"text": "x".repeat(6_000_000)}).to_string();
     let upload = format!("{{\"flow\":{{\"nodes\":[{{\"uuid\":\"a\",\"meta\":{}}}]}}}}", dense(1_000_000));

@@ -78,7 +78,7 @@ async fn compiling_ends_when_its_client_leaves_and_nothing_is_stored() {
     assert_eq!(acme.must("GET registry", Value::Null)["names"].as_array().unwrap().len(), 1);
 }
 
-/// One that takes a long while to compile, and has no export.
+/// A component that takes a long while to compile, and has no export.
 fn slow_component() -> Vec<u8> {
     fn number(value: usize) -> Vec<u8> {
         if value < 128 { vec![value as u8] } else { [vec![value as u8 | 128], number(value >> 7)].concat() }

@@ -10,7 +10,7 @@ pub struct Failure {
     pub message: String,
     /// Whether the same call may succeed later.
     pub transient: bool,
-    /// Where in the rule's source, if that is known.
+    /// The place in the rule's source, if that is known.
     pub place: Option<Box<Place>>,
     /// The mistakes that the message lists, such as a table's cells or a flow's nodes.
     pub findings: Vec<Finding>,
@@ -21,21 +21,21 @@ pub struct Failure {
 pub struct Place {
     /// The module's name.
     pub file: String,
-    /// From 1.
+    /// The line, counted from 1.
     pub line: usize,
-    /// From 1, in characters.
+    /// The column, counted from 1 in characters.
     pub column: usize,
     /// The text of that line.
     pub excerpt: String,
 }
 
 impl Failure {
-    /// For something given that is malformed.
+    /// The failure for an argument that is malformed.
     pub fn input(message: impl std::fmt::Display) -> Self {
         Error::input(message).into()
     }
 
-    /// For something given that is too large.
+    /// The failure for an argument that is too large.
     pub fn limit(message: impl std::fmt::Display) -> Self {
         Error::of(ErrorKind::Limit, message).into()
     }

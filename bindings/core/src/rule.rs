@@ -24,7 +24,7 @@ pub struct Rule(pointsman::Rule);
 pub struct Answered<T> {
     /// The answer, or why there is none.
     pub outcome: Result<T, Failure>,
-    /// One for each line.
+    /// The lines that the rule logged.
     pub logs: Vec<String>,
 }
 

@@ -12,7 +12,7 @@ use crate::Failure;
 
 /// A run that is under way.
 pub struct Run {
-    /// `None` once its result has been given.
+    /// The run itself. It is taken out once its result has been given.
     local: Option<LocalRun>,
     flow_id: String,
     recorder: Option<Arc<Recorder>>,
@@ -34,7 +34,7 @@ struct Answer {
     tags: Option<Vec<String>>,
     #[serde(default)]
     stop: bool,
-    /// JSON.
+    /// The service's output, as JSON.
     output: Option<String>,
 }
 

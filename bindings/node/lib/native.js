@@ -35,7 +35,6 @@ const { decode } = require("./json.js");
 // @ts-expect-error: the addon is there only in the built package.
 const native = require("../pointsman.node");
 
-
 /**
  * The answer in a reply. It throws the reply's error, after passing its logs on.
  * @param {string} reply

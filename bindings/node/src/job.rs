@@ -10,7 +10,7 @@ use serde_json::json;
 /// A reply, or a promise of one.
 pub(crate) type Given = napi::Result<Either<String, AsyncTask<Job>>>;
 
-/// Its answer is JSON, unless it is undefined.
+/// Work for another thread. It answers with JSON, or with `None` for a value that is undefined.
 type Work = Box<dyn FnOnce() -> Answered<Option<String>> + Send>;
 
 pub struct Job(Option<Work>);

@@ -23,7 +23,7 @@ fn filled<T>(slot: &Slot<T>) -> Result<&T, Failure> {
     slot.get().ok_or_else(|| Failure::input("it is not loaded"))
 }
 
-/// For a call that has nothing to say but that it worked.
+/// Keeps what was loaded in its slot. The answer has no value, as it only says that loading worked.
 fn fill<T>(slot: &Slot<T>, loaded: Result<T, Failure>) -> Answered<Option<String>> {
     Answered { outcome: loaded.map(|loaded| _ = slot.set(loaded)).map(|()| None), logs: Vec::new() }
 }

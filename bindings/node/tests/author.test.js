@@ -12,7 +12,11 @@ test("a draft is evaluated from memory, now or later", async () => {
     "limit.ts": "export default 500",
   };
   assert.deepEqual(author.evaluate("gate.ts", { total: 900 }, { files }).tags, ["true"]);
-  const { value, rows } = await author.evaluateAsync("t.csv", { total: 1 }, { want: "value", files: { "t.csv": TABLE } });
+  const { value, rows } = await author.evaluateAsync(
+    "t.csv",
+    { total: 1 },
+    { want: "value", files: { "t.csv": TABLE } },
+  );
   assert.deepEqual([value, rows], [{ tags: ["ship"], fee: 4.9 }, [3]]);
 });
 

@@ -9,7 +9,7 @@ from typing import Any, Literal
 
 from . import _native
 from ._decimals import Decimals, put_back
-from ._options import Files, plain_files,  Instant, Limits, OnLog, Path, Paths, many_paths, one_path, options_json
+from ._options import Files, Instant, Limits, OnLog, Path, Paths, many_paths, one_path, options_json, plain_files
 from ._services import Service, answer
 
 

@@ -16,7 +16,19 @@ from typing import TYPE_CHECKING, Any, Literal, TypedDict, cast
 
 from . import _native
 from ._decimals import Decimals
-from ._options import Files, Instant, Limits, Path, Paths, Schema, many_paths, one_path, options_json, plain_files, plain_schema
+from ._options import (
+    Files,
+    Instant,
+    Limits,
+    Path,
+    Paths,
+    Schema,
+    many_paths,
+    one_path,
+    options_json,
+    plain_files,
+    plain_schema,
+)
 from ._results import Checked, Compiled, Difference, Evaluated, Explanation, Finding, Palette, Replayed, Tested
 
 if TYPE_CHECKING:
@@ -89,7 +101,9 @@ def evaluate(
     return cast(Evaluated, Decimals(scope, data).loads(text))
 
 
-def check(paths: Paths | None = None, *, start: str | list[str] | None = None, **options: Unpack[RuleOptions]) -> Checked:
+def check(
+    paths: Paths | None = None, *, start: str | list[str] | None = None, **options: Unpack[RuleOptions]
+) -> Checked:
     """Finds the mistakes in a rule, or in a flow and those that it calls, without running anything."""
     return cast(Checked, _perform("check", options, paths=paths, start=start))
 
@@ -126,7 +140,9 @@ def explain(
     **options: Unpack[Options],
 ) -> Explanation:
     """Tells why a recorded run took its route. Of several records, it takes the last."""
-    return cast(Explanation, _perform("explain", options, paths=paths, select=select, changes=changes, full=full, page=page))
+    return cast(
+        Explanation, _perform("explain", options, paths=paths, select=select, changes=changes, full=full, page=page)
+    )
 
 
 def replay(

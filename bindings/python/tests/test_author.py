@@ -1,9 +1,8 @@
 import json
 from decimal import Decimal
 
-import pytest
-
 import pointsman
+import pytest
 from pointsman import author
 
 TABLE = "total,then tags,then fee\n> 500,review,0\n<= 500,ship,4.9\n"

@@ -29,7 +29,7 @@ pub(super) fn check_operators(report: &mut Report, sandbox: &Sandbox) -> Vec<Jud
     all
 }
 
-/// For a node whose rule is a package.
+/// Checks that a node's data fits the fields that its package declares.
 pub(super) fn check_fields(report: &mut Report, number: usize, rule: &Rule, body: &RuleBody) {
     let Some(manifest) = rule.manifest() else { return };
     let data = Value::from(body.data());

@@ -34,7 +34,7 @@ impl<'a> Checker<'a> {
         Self { flows, starts: Vec::new(), plugin_tags: HashMap::new(), schemas: HashMap::new() }
     }
 
-    /// Where runs start. By default, at the first node that no edge enters.
+    /// Sets the nodes that runs start at. The default is the first node that no edge enters.
     pub fn starts(self, starts: Vec<String>) -> Self {
         Self { starts, ..self }
     }

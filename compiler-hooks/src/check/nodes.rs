@@ -78,7 +78,7 @@ pub(super) fn excuse_drafts(report: &mut Report, flows: &[Flow], starts: &[usize
     }
 }
 
-/// Only of the flow that runs: others may well be called in part.
+/// Reports the nodes that no start leads to. It looks only at the flow that runs, since others may be called in part.
 pub(super) fn check_reach(report: &mut Report, starts: &[usize]) {
     let (graph, Some(first)) = (report.graph, starts.first()) else { return };
     let is_reached = graph.reached_from(starts);

@@ -15,7 +15,7 @@ use super::{Report, Severity};
 
 const UNCHECKED: &str = "reads-unchecked";
 
-/// By the id of their flow.
+/// The schema of each flow's context, by the flow's id.
 pub(super) type Schemas = HashMap<String, Result<Schema, Error>>;
 
 pub(super) struct Scopes<'a> {
@@ -23,7 +23,7 @@ pub(super) struct Scopes<'a> {
     schemas: HashMap<&'a str, Schema>,
     /// What nodes write. The schema need not have those.
     keys: HashSet<&'a str>,
-    /// By a rule's digest, as many nodes may have one rule.
+    /// What each rule reads, by its digest. It is kept because many nodes may have one rule.
     mentions: HashMap<String, Result<Mentions, Error>>,
 }
 

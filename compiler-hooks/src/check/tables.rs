@@ -14,9 +14,9 @@ use super::{Report, Severity};
 
 #[derive(Default)]
 pub(super) struct Tables<'a> {
-    /// By a rule's digest, as recognising a table lowers it again.
+    /// The table in each rule, by the rule's digest. It is kept because recognising a table lowers it again.
     known: HashMap<String, Option<Rc<Table>>>,
-    /// By that, and the flow and scope that say what its schema is.
+    /// What was proved of each table, by its digest and by the flow and scope that give it a schema.
     verdicts: HashMap<(String, &'a str, &'a str), Rc<Verdict>>,
 }
 
@@ -63,7 +63,7 @@ impl<'a> Tables<'a> {
     }
 }
 
-/// Then its author has said where a gap leads.
+/// Whether an edge takes the tag `default`. If so, the flow's author has said where a gap in the table leads.
 fn takes_default(node: &Node) -> bool {
     let mut edges = node.next.iter().filter(|edge| edge.is_active());
     node.kind == NodeType::Contract

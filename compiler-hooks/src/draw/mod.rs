@@ -65,7 +65,7 @@ impl Look {
 #[derive(Default)]
 struct Course {
     nodes: HashMap<usize, Look>,
-    /// By the node that routed, the target and the edge's tags.
+    /// How often each edge was taken, by the node that routed, the target and the edge's tags.
     taken: HashMap<(usize, Option<usize>, String), usize>,
     /// Milliseconds, over all its waits that ended.
     waited: HashMap<usize, u64>,
@@ -220,7 +220,7 @@ impl Drawing {
     }
 }
 
-/// On one line, and without what no format can hold.
+/// Puts a text on one line, and drops the characters that no drawing's format can hold.
 fn printable(text: &str) -> impl Iterator<Item = char> {
     text.chars().map(|character| {
         if character.is_control() || matches!(character, '\u{fffe}' | '\u{ffff}') { ' ' } else { character }

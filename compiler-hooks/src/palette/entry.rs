@@ -251,7 +251,8 @@ impl Entry {
         &self.title
     }
 
-    /// For a front end: `type`, `title`, `description`, `fields`, `ports`, and the form's JSON `schema`.
+    /// Describes the entry for an editor, with its `type`, `title`, `description`, `fields` and `ports`, and the JSON
+    /// `schema` of its form.
     pub fn describe(&self) -> Value {
         let Self { kind, title, description, fields, ports, .. } = self;
         let mut described =
@@ -263,7 +264,7 @@ impl Entry {
         described
     }
 
-    /// Its rule, for a test to call, and the tags of its fixed ports.
+    /// Loads the entry's rule for a test to call. It also gives the tags of the entry's fixed ports.
     pub fn load(&self, sandbox: &Sandbox) -> Result<(Rule, Vec<String>), Error> {
         let rule = match &self.body {
             Body::Source { language, text, result } => {

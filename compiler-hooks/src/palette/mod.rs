@@ -83,7 +83,7 @@ impl Palette {
         self.entries().find(|entry| entry.package() == Some(path))
     }
 
-    /// All entries, by type.
+    /// All entries, in the order of their types.
     pub fn entries(&self) -> impl Iterator<Item = &Entry> {
         self.0.values()
     }

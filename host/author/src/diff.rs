@@ -56,7 +56,7 @@ pub struct Change {
 #[cfg_attr(feature = "openapi", derive(utoipa::ToSchema))]
 #[serde(untagged)]
 pub enum Answer {
-    /// It decides.
+    /// The table decides.
     Given {
         /// The numbers of the rows that decide.
         rows: Vec<u32>,

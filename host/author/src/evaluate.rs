@@ -46,7 +46,7 @@ pub enum Want {
     /// The tags to follow.
     #[default]
     Tags,
-    /// Its result, as any JSON.
+    /// The rule's result, as any JSON.
     Value,
 }
 

@@ -87,7 +87,7 @@ pub fn take_member(members: &mut Map<String, Value>, name: &str) -> Option<Value
     Some(taken)
 }
 
-/// For `deserialize_with`: `null` is the type's default.
+/// Reads `null` as the type's default, in a `deserialize_with`.
 pub fn or_default<'de, D: Deserializer<'de>, T: Deserialize<'de> + Default>(parser: D) -> Result<T, D::Error> {
     Option::deserialize(parser).map(Option::unwrap_or_default)
 }
@@ -107,17 +107,17 @@ fn typed_or_text<'de, D: Deserializer<'de>, T: DeserializeOwned + Default>(
     read.map_err(|_| D::Error::custom(format!("`{text}` is not {wanted}")))
 }
 
-/// For `deserialize_with`: a number, which may be written as text. `null` and `""` are the type's default.
+/// Reads a number that may be written as text, in a `deserialize_with`. `null` and `""` are the type's default.
 pub fn number_or_text<'de, D: Deserializer<'de>, T: DeserializeOwned + Default>(parser: D) -> Result<T, D::Error> {
     typed_or_text(parser, "a number that fits here")
 }
 
-/// For `deserialize_with`: a boolean, which may be written as text. `null` and `""` are the type's default.
+/// Reads a boolean that may be written as text, in a `deserialize_with`. `null` and `""` are the type's default.
 pub fn boolean_or_text<'de, D: Deserializer<'de>, T: DeserializeOwned + Default>(parser: D) -> Result<T, D::Error> {
     typed_or_text(parser, "true or false")
 }
 
-/// For `deserialize_with`: a list, or one item that stands for a list of it.
+/// Reads a list, or one item in place of a list, in a `deserialize_with`.
 pub fn one_or_many<'de, D: Deserializer<'de>, T: DeserializeOwned>(parser: D) -> Result<Vec<T>, D::Error> {
     let items = match Value::deserialize(parser)? {
         Value::Null => Vec::new(),
@@ -127,7 +127,7 @@ pub fn one_or_many<'de, D: Deserializer<'de>, T: DeserializeOwned>(parser: D) ->
     items.iter().map(|item| T::deserialize(item).map_err(D::Error::custom)).collect()
 }
 
-/// For `deserialize_with`: an object, or a form's `[{"key", "value"}]`, or nothing.
+/// Reads an object, or a form's `[{"key", "value"}]`, or nothing at all, in a `deserialize_with`.
 pub fn object_or_pairs<'de, D: Deserializer<'de>>(parser: D) -> Result<Map<String, Value>, D::Error> {
     let wrong = || D::Error::custom("expected an object, or a list of `{\"key\", \"value\"}`");
     match Value::deserialize(parser)? {

@@ -5,6 +5,7 @@
 mod error;
 pub mod files;
 mod finding;
+mod hit;
 pub mod json;
 pub mod pace;
 mod place;
@@ -15,6 +16,7 @@ mod suggest;
 
 pub use error::{Error, ErrorKind};
 pub use finding::{Finding, Severity};
+pub use hit::Hit;
 pub use place::Place;
 pub use setting::{Setting, Spelling};
 pub use suggest::{did_you_mean, misspelt_member, nearest};

@@ -25,13 +25,13 @@ pub enum Purpose {
 
 /// Answers for the work on one thread.
 pub trait Payer {
-    /// As [`borrow`].
+    /// Does the work of [`borrow`].
     fn lend(&self, bytes: usize, purpose: Purpose) -> Result<Loan, Error>;
-    /// As [`borrow_if_spare`].
+    /// Does the work of [`borrow_if_spare`].
     fn lend_if_spare(&self, bytes: usize) -> Option<Loan>;
-    /// As [`need`].
+    /// Does the work of [`need`].
     fn need(&self, bytes: usize) -> Result<(), Error>;
-    /// As [`spend`].
+    /// Does the work of [`spend`].
     fn spend(&self, fuel: u64) -> Result<(), Error>;
     /// Whether it has refused something, or no longer wants the work.
     fn is_void(&self) -> bool;
@@ -51,7 +51,7 @@ pub struct Loan {
 }
 
 impl Loan {
-    /// Of bytes that the lender has counted.
+    /// A loan of bytes that the lender has counted already.
     pub fn new(lender: Arc<dyn Lender>, bytes: usize) -> Self {
         Self { lender: Some(lender), bytes }
     }

@@ -7,7 +7,7 @@ pub fn nearest<'a>(name: &str, candidates: impl IntoIterator<Item = &'a str>) ->
     // Bounded, so that many mistakes in a large flow do not cost their product.
     const CANDIDATES: usize = 500;
     const LONGEST: usize = 64;
-    /// For each pair of bytes that is compared.
+    /// The fuel that it costs to compare one pair of bytes.
     const FUEL: usize = 16;
     let folded = name.trim().to_lowercase();
     let allowed = (folded.chars().count() / 3).clamp(1, 3);

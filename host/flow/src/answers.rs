@@ -16,7 +16,7 @@ const MOST_UNDRAWN: usize = 16;
 
 /// What a signal's body says. It is read once, for all the waits that are asked about it.
 pub struct Said {
-    /// Each once, in the order given.
+    /// The tags that it names, each once, in the order given.
     tags: Option<Vec<String>>,
     has_command: bool,
     is_a_stop: bool,
@@ -82,7 +82,7 @@ impl Answers {
         self.check(&Said::by(body)).map(|()| self.as_read(body))
     }
 
-    /// Where there is nothing to choose, a member `tags` is the sender's own data.
+    /// Whether a member `tags` names tags. Where the edges offer no choice, it is the sender's own data.
     fn reads_tags(&self, has_command: bool) -> bool {
         self.has_choices || has_command
     }
@@ -205,7 +205,8 @@ impl Plan {
 }
 
 impl Answers {
-    /// False if there are no waits. Fails with the first one's refusal if none can use the body.
+    /// Whether any of these waits can use the body. With no waits that is false, and if all refuse it, the first
+    /// refusal is the error.
     pub fn any_admits(waits: impl Iterator<Item = impl std::borrow::Borrow<Self>>, said: &Said) -> Result<bool, Error> {
         let mut refusal = None;
         for wait in waits {

@@ -4,7 +4,7 @@ use serde_json::Map;
 
 use crate::{Flow, Node, NodeType, Problem};
 
-/// In a node's `meta`: why it was set aside.
+/// The key in a node's `meta` that says why the node was set aside.
 const BROKEN: &str = "pointsman.broken";
 
 /// Why the node was set aside, if it was.
@@ -19,7 +19,7 @@ pub fn defects(flow: &Flow) -> impl Iterator<Item = Problem> {
     flow.nodes.iter().filter_map(problem)
 }
 
-/// From now on the node fails with this message, unless it has one already.
+/// Makes the node fail with this message from now on, unless it has one already.
 pub fn set_aside(node: &mut Node, why: &str) {
     let why = defect(node).unwrap_or(why).to_owned();
     *node = Node {

@@ -35,7 +35,7 @@ impl Logic {
         self
     }
 
-    /// One member of the rule's `data`.
+    /// Sets one member of the rule's `data`.
     pub fn data(mut self, name: &str, value: impl Into<Value>) -> Self {
         self.0.conditions.insert(name.to_owned(), value.into());
         self
@@ -188,7 +188,7 @@ impl Extrinsic {
         Self { subject: subject.to_owned(), ..Self::default() }
     }
 
-    /// One member of `op`.
+    /// Sets one member of `op`.
     #[must_use]
     pub fn op(mut self, name: &str, value: impl Into<Value>) -> Self {
         self.op.insert(name.to_owned(), value.into());

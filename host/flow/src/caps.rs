@@ -16,9 +16,9 @@ pub struct Caps {
     pub context_bytes: usize,
     /// Levels of nesting in the context.
     pub context_depth: usize,
-    /// For one JSONPath.
+    /// The most values that one JSONPath may find.
     pub matches: usize,
-    /// One wait, in milliseconds. Past this one, only the node fails.
+    /// The longest that one wait may be, in milliseconds. Past this cap only the node fails, and not the run.
     pub wait_ms: u64,
     /// How a message about a cap spells the setting that changes it.
     #[serde(skip)]

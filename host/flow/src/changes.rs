@@ -11,10 +11,10 @@ use crate::path::{Key, Location};
 pub struct Change {
     /// A JSONPath that names one value.
     pub path: String,
-    /// `None` if there was nothing.
+    /// The value before, if there was one.
     #[serde(default, skip_serializing_if = "Option::is_none", deserialize_with = "present")]
     pub old: Option<Value>,
-    /// `None` if it was removed.
+    /// The value after, unless it was removed.
     #[serde(default, skip_serializing_if = "Option::is_none", deserialize_with = "present")]
     pub new: Option<Value>,
 }

@@ -28,9 +28,9 @@ pub(crate) struct Context {
 
 #[derive(Debug)]
 pub(crate) enum Fault {
-    /// Fails the node.
+    /// This fails the node.
     Node(String),
-    /// Fails the run.
+    /// This fails the whole run.
     Cap(String),
     /// The work was broken off, as the run is about to be stopped.
     Ended,
@@ -70,7 +70,7 @@ pub(crate) enum Author {
 }
 
 impl Author {
-    /// By a node's `lang`, or a manifest's `language`.
+    /// The author for a node's `lang`, or for a manifest's `language`.
     pub(crate) fn writing(language: &str) -> Self {
         match language {
             "js" => Self::JavaScript,
@@ -265,7 +265,7 @@ impl Context {
         _ = self.reach(location).map(|place| *place = value);
     }
 
-    /// All or nothing: every check comes before the first change.
+    /// Merges all or nothing, as every check comes before the first change.
     fn merge(
         &mut self,
         location: &Location,

@@ -47,7 +47,7 @@ pub struct Node {
     /// Free for the author, but for `must_route`, `continue_on_error`, `write_outputs` and `limits`.
     #[serde(default, deserialize_with = "or_default")]
     pub meta: Map<String, Value>,
-    /// Unused.
+    /// The format has this member, and nothing reads it.
     #[serde(default, skip_serializing_if = "Value::is_null")]
     pub tags: Value,
     /// Its edges.
@@ -164,7 +164,7 @@ pub struct RuleBody {
 #[serde(default)]
 #[non_exhaustive]
 pub struct Extrinsic {
-    /// Where it goes.
+    /// The subject that the request goes to.
     #[serde(deserialize_with = "or_default")]
     pub subject: String,
     /// Sent with it, once the placeholders in its top-level strings are resolved.
@@ -183,10 +183,10 @@ pub struct Extrinsic {
 #[serde(default)]
 #[non_exhaustive]
 pub struct Plugin {
-    /// `inflow.cpu.<plugin id>`.
+    /// The plugin's subjects start with this, which is `inflow.cpu.<plugin id>`.
     #[serde(deserialize_with = "or_default")]
     pub subject_prefix: String,
-    /// The action.
+    /// The action that the plugin is asked for.
     #[serde(deserialize_with = "or_default")]
     pub request: String,
     /// Sent as it is.
@@ -204,7 +204,7 @@ pub struct Plugin {
 #[serde(default)]
 #[non_exhaustive]
 pub struct Account {
-    /// Empty, `inflow` and `inflow_infra` mean the host's own connection.
+    /// The account's name. The empty name, `inflow` and `inflow_infra` mean the host's own connection.
     #[serde(deserialize_with = "or_default")]
     pub account: String,
     /// An NKey seed.
@@ -236,7 +236,7 @@ pub struct Goto {
 #[serde(default, rename_all = "camelCase")]
 #[non_exhaustive]
 pub struct Target {
-    /// Empty means this flow, or for an `end` that of `from`.
+    /// The flow's id. An empty one means this flow, or in an `end` the flow of `from`.
     #[serde(deserialize_with = "or_default")]
     pub flow_id: String,
     /// The node.
@@ -249,13 +249,13 @@ pub struct Target {
 #[serde(default, deny_unknown_fields)]
 #[non_exhaustive]
 pub struct RuleLimits {
-    /// Fuel.
+    /// The most fuel for one call.
     #[serde(deserialize_with = "number_or_text")]
     pub fuel: Option<u64>,
-    /// Bytes of memory.
+    /// The most memory for one call, in bytes.
     #[serde(deserialize_with = "number_or_text")]
     pub memory: Option<u64>,
-    /// Milliseconds.
+    /// The most time for one call, in milliseconds.
     #[serde(deserialize_with = "number_or_text")]
     pub timeout_ms: Option<u64>,
 }
@@ -381,7 +381,7 @@ impl Node {
 }
 
 impl Edge {
-    /// False if it is switched off.
+    /// Whether the edge is switched on.
     pub fn is_active(&self) -> bool {
         self.active != -1
     }

@@ -15,7 +15,7 @@ pub use crate::broken::{defect, defects, set_aside};
 use crate::planner::Planner;
 use crate::{Flow, Node, NodeType, Problem};
 
-/// In a flow's `info`: `true` for all its nodes, or a list of ids.
+/// The key in a flow's `info` that lists its unfinished nodes by id. `true` stands for all of them.
 const DRAFTS: &str = "pointsman.drafts";
 
 /// Which nodes of one flow may be broken.
@@ -25,7 +25,7 @@ pub struct Drafts {
 }
 
 impl Drafts {
-    /// Those that the flow names, and those that are set aside already.
+    /// The nodes that the flow lists as unfinished, and those that are set aside already.
     pub fn of(flow: &Flow) -> Self {
         let stated = flow.info.get(DRAFTS).unwrap_or(&Value::Null);
         let named = stated.as_array().into_iter().flatten().filter_map(Value::as_str);

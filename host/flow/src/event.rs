@@ -7,11 +7,11 @@ use serde_json::Value;
 pub struct Event {
     /// The format's version, 1.
     pub v: u32,
-    /// The run.
+    /// The run's id.
     pub pid: String,
     /// Counts from 0 in each run, without gaps.
     pub seq: u64,
-    /// Unix milliseconds.
+    /// When it happened, in Unix milliseconds.
     pub ts: u64,
     /// What happened.
     pub kind: EventKind,

@@ -16,7 +16,7 @@ use crate::{EXCEPTION, Edge, Flow, Node, Problem, Retry, has_placeholder, spelli
 /// This bounds the search for waits that share a signal, which can go over the whole flow for each pair of them.
 const MOST_STEPS: usize = 2_000_000;
 
-/// Those of one flow, but for its drafts'.
+/// The mistakes in one flow, leaving out those in its unfinished nodes.
 pub fn mistakes(flow: &Flow) -> Vec<Problem> {
     let of_info = misspelt_member(&flow.info, &spelling::OF_INFO);
     let mut problems =
@@ -91,7 +91,7 @@ fn shared_signals(flow: &Flow) -> Vec<(&Node, (&'static str, String))> {
 
 struct Ways<'a> {
     flow: &'a Flow,
-    /// Each with the signal that it waits for.
+    /// Each node by its id, with the signal that it waits for.
     nodes: HashMap<&'a str, (&'a Node, Option<&'a str>)>,
     steps_left: Cell<usize>,
 }

@@ -29,7 +29,7 @@ impl Plan {
         Self::of_stored(flows)
     }
 
-    /// For flows that were accepted before, perhaps by an earlier release. Only what cannot run is refused.
+    /// Plans flows that were accepted before, perhaps by an earlier release. It refuses only what cannot run.
     pub fn of_stored(mut flows: Vec<Flow>) -> Result<Self, Problems> {
         drafts::settle(&mut flows, false);
         let (numbers, nodes) = Planner::plan(&flows, false).map_err(Problems)?;
@@ -122,7 +122,7 @@ impl Plan {
         self.nodes().zip(self.reached_from(starts)).filter_map(|((_, node), is_reached)| is_reached.then_some(node))
     }
 
-    /// For each node, whether a way leads to it from one of these.
+    /// Says for each node whether a way leads to it from one of those given.
     pub(crate) fn reached_from(&self, mut pending: Vec<usize>) -> Vec<bool> {
         let mut seen = vec![false; self.nodes.len()];
         while let Some(number) = pending.pop() {
@@ -156,7 +156,7 @@ impl Plan {
         &self.flows[self.nodes[number].flow]
     }
 
-    /// `<flow>:<node>`.
+    /// A node's name among all the flows, which is `<flow>:<node>`.
     pub(crate) fn full_name(&self, number: usize) -> String {
         format!("{}:{}", self.flow_of(number).uuid, self.node(number).uuid)
     }

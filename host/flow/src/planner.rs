@@ -11,7 +11,7 @@ use crate::template::Template;
 use crate::validate::{self, Meta};
 use crate::{Body, Flow, JsonPath, Problem, Retry, RuleLimits, broken};
 
-/// For each flow by id, its nodes' numbers by id. Nodes are numbered through all the flows.
+/// Each node's number, by its flow's id and then its own. Nodes are numbered through all the flows.
 pub(crate) type Numbers = HashMap<String, HashMap<String, usize>>;
 
 #[derive(Debug)]

@@ -17,7 +17,7 @@ const JITTER: f64 = 0.2;
 /// How a node repeats a pass that failed. Times are in milliseconds.
 #[derive(Debug, Clone, Copy)]
 pub struct Retry {
-    /// With the first.
+    /// How many attempts there are in all, counting the first.
     pub attempts: u32,
     delay: u64,
     factor: f64,
@@ -28,7 +28,8 @@ pub struct Retry {
 type Complaint = (&'static str, String);
 
 impl Retry {
-    /// `None` if the node is not retried. Editors keep things in `meta` too, so a `retry` with none of our keys is theirs.
+    /// How a node is retried, if it is. Editors keep things in `meta` too, so a `retry` with none of our keys is left
+    /// to them.
     pub fn of(node: &Node) -> Result<Option<Self>, Complaint> {
         let is_ours =
             |given: &&Map<String, Value>| node.calls_a_peer() && KEYS.iter().any(|key| given.contains_key(*key));

@@ -10,7 +10,7 @@ use time::format_description::well_known::Rfc3339;
 
 /// A run's instant is in nanoseconds.
 pub const NANOSECONDS_PER_MS: u64 = 1_000_000;
-/// In the year 2554, where a rule's clock ends.
+/// A rule's clock ends at this instant, in the year 2554.
 pub(crate) const LAST_INSTANT: u64 = u64::MAX / NANOSECONDS_PER_MS;
 
 /// Rounded up, so that nothing ends early.
@@ -58,7 +58,8 @@ pub fn read_duration(value: &Value) -> Result<u64, Error> {
     parse_duration(value.as_str().unwrap_or(&value.to_string())).map(milliseconds)
 }
 
-/// For a duration that is written out in a flow. A new flow is refused for an `M`, and in a stored one that means months.
+/// Reads a duration that is written out in a flow. A new flow is refused for an `M`, and in a stored one that means
+/// months.
 pub(crate) fn read_stored_duration(value: &Value) -> Result<u64, Error> {
     match value.as_str().filter(|_| is_ambiguous(value)) {
         Some(text) => humantime::parse_duration(text.trim()).map(milliseconds).map_err(Error::input),
@@ -74,7 +75,7 @@ pub fn read_instant(value: &Value) -> Result<u64, Error> {
     Ok(instant.duration_since(SystemTime::UNIX_EPOCH).map_or(0, milliseconds))
 }
 
-/// As `read_duration` reads it, in no unit above days.
+/// Writes a duration so that `read_duration` reads it back, in no unit above days.
 pub fn duration_text(milliseconds: u64) -> String {
     const DAY: u64 = 24 * 3_600_000;
     let rest = humantime::format_duration(Duration::from_millis(milliseconds % DAY));

@@ -3,15 +3,15 @@
 use pointsman_base::misspelt_member;
 use serde_json::Value;
 
-/// Those of a node's `meta` that change how it runs.
+/// The members of a node's `meta` that change how it runs.
 pub(crate) const OF_META: [&str; 5] = ["must_route", "continue_on_error", "write_outputs", "retry", "limits"];
 pub(crate) const OF_INFO: [&str; 3] = ["limits", "context_schema", "startNode"];
 const OF_NODE: [&str; 9] = ["uuid", "type", "title", "key", "scope", "meta", "tags", "next", "depends"];
 const OF_EDGE: [&str; 5] = ["flowId", "nodeId", "tags", "active", "meta"];
-/// Those of a code node's or a contract's body.
+/// The members of a code node's or a contract's body.
 pub const OF_RULE: [&str; 5] = ["lang", "logic_rule", "conditions", "opa_data", "opa_result"];
 const OF_EXTRINSIC: [&str; 4] = ["subject", "op", "request_timeout_sec", "infra_isolated"];
-/// Those of a plugin node's body.
+/// The members of a plugin node's body.
 pub const OF_PLUGIN: [&str; 5] = ["subject_prefix", "request", "body", "idle_min", "infra_isolated"];
 const OF_ACCOUNT: [&str; 4] = ["account", "seed", "cred", "url"];
 const OF_TARGET: [&str; 2] = ["flowId", "nodeId"];

@@ -43,7 +43,8 @@ impl Template {
         op.iter().map(member).collect::<Result<_, Error>>().map(Self)
     }
 
-    /// As JSON. A substituted value is never scanned again, because the placeholders were found before.
+    /// Fills the template in, and gives JSON. A value that is put in is never scanned again, because the placeholders
+    /// were found before.
     pub(crate) fn render(
         &self,
         root: &Value,

@@ -64,7 +64,7 @@ pub(crate) fn body(node: &Node) -> Vec<(&'static str, String)> {
     problems.into_iter().chain([switch]).flatten().collect()
 }
 
-/// For a node without the body of its type. Go writes unused bodies out with every field empty.
+/// What is wrong with a node that lacks the body of its type. Go writes unused bodies out with every field empty.
 fn misfit(node: &Node) -> Option<String> {
     let filled = [
         ("code", node.code.as_ref().is_some_and(|body| !body.logic_rule.is_empty())),

@@ -28,7 +28,7 @@ pub struct WaitFor<'a> {
     pub until: Option<&'a Value>,
 }
 
-/// In milliseconds.
+/// When a wait ends at the latest, in milliseconds.
 #[derive(Debug, Clone, Copy)]
 pub(crate) enum Deadline {
     After(u64),
@@ -71,7 +71,8 @@ impl<'a> WaitFor<'a> {
         self.span.or(self.until).is_some()
     }
 
-    /// With what its placeholders gave. One that gave nothing is a mistake, and does not make it another kind of wait.
+    /// Reads an `op` whose placeholders are filled in. One that gave nothing is a mistake, and does not make it another
+    /// kind of wait.
     pub(crate) fn filled(self, op: &'a Value) -> Self {
         let [signal, span, until] = [(self.signal, "signal"), (self.span, "for"), (self.until, "until")]
             .map(|(written, key)| written.map(|_| &op[key]));

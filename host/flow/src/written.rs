@@ -8,7 +8,7 @@ use crate::path::Location;
 
 #[derive(Debug, Clone, Default)]
 pub(crate) struct Written {
-    /// In the order of their first writes, which is that of an object's members.
+    /// The places, in the order of their first writes. An object's members keep that order.
     locations: Vec<Location>,
     known: HashSet<Location>,
     bytes: usize,

@@ -67,7 +67,7 @@ impl Imports for Importable {
     }
 }
 
-/// On Windows, `\\?\C:\rules` is `/C:/rules` to the reader.
+/// A path as the reader of modules takes it. On Windows, `\\?\C:\rules` becomes `/C:/rules`.
 pub(crate) fn path_for_guest(path: &Path) -> String {
     let path = path.to_string_lossy();
     if !cfg!(windows) {

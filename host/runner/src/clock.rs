@@ -23,7 +23,7 @@ fn since_1970() -> Duration {
     SystemTime::UNIX_EPOCH.elapsed().unwrap_or_default()
 }
 
-/// In Unix milliseconds.
+/// The present, in Unix milliseconds.
 pub fn now() -> u64 {
     u64::try_from(since_1970().as_millis()).unwrap_or_default()
 }

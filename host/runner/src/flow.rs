@@ -27,7 +27,7 @@ pub struct Flow {
     sandbox: Sandbox,
     loaded: LoadedFlow,
     topics: Vec<Topic>,
-    /// One for each topic.
+    /// There is one handler for each topic.
     handlers: Vec<Handler>,
     mocks: Mocks,
 }

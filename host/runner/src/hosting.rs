@@ -25,7 +25,8 @@ use crate::{LoadedFlow, ReadyRun, Recorder, Stopper};
 
 /// A run stays on its host for a wait that ends sooner than this, as leaving and coming back would take as long.
 const SHORT_WAIT: Duration = Duration::from_millis(50);
-/// Likewise for the pause before a retry, which a caller is more likely to be waiting for.
+/// A run also stays on its host for a pause this short before a retry. It is the longer of the two, as a caller is more
+/// likely to be waiting.
 const SHORT_PAUSE: Duration = Duration::from_secs(1);
 
 /// A live run whose host chooses the thread for each burst of steps, and can save it between them.
@@ -53,22 +54,22 @@ impl HostedRun {
         self.driver.wait().await;
     }
 
-    /// Takes some steps, and returns their events. Blocks.
+    /// Takes some steps, and returns their events. This blocks.
     pub fn burst(&mut self) -> Result<Vec<Event>, Error> {
         self.unpack().map(|()| self.driver.burst())
     }
 
-    /// As [`ReadyRun::stop`], before the first burst.
+    /// Stops the run before its first burst, as [`ReadyRun::stop`] does.
     pub fn stop(&mut self, why: &Stop) {
         self.driver.ready.stop(why);
     }
 
-    /// Parses its context, if that is packed. Blocks.
+    /// Parses its context, if that is packed. This blocks.
     pub fn unpack(&mut self) -> Result<(), Error> {
         self.packed.take().map_or(Ok(()), |packed| packed.return_to(&mut self.driver.ready.run))
     }
 
-    /// Keeps its context as text until it is unpacked. Blocks.
+    /// Keeps its context as text until it is unpacked. This blocks.
     pub fn pack(&mut self) {
         if self.packed.is_none() {
             self.packed = Some(Packed::take_from(&mut self.driver.ready.run));
@@ -93,7 +94,7 @@ impl HostedRun {
         (&mut ready.run, ready.recording.as_deref())
     }
 
-    /// How long until its timeout. `None` if that is too far off to say.
+    /// How long it is until the run's timeout, unless that is too far off to say.
     pub fn time_left(&self) -> Option<Duration> {
         self.driver.time_left()
     }
@@ -108,7 +109,7 @@ impl HostedRun {
         self.driver.is_idle
     }
 
-    /// Where its signals come in. `None` if it waits for none.
+    /// Where the run's signals come in, if it waits for any.
     pub fn mailbox(&self) -> Option<Mailbox> {
         self.driver.ready.plan().awaits_signals().then(|| self.driver.world.mailbox.clone())
     }
@@ -140,7 +141,7 @@ impl HostedRun {
         self.driver.wind_down().await;
     }
 
-    /// The run that is over, and its record if one was asked for. Blocks.
+    /// Gives the run that is over, and its record if one was asked for. This blocks.
     pub fn finish(self) -> (Run, Option<Record>) {
         self.driver.ready.into_parts()
     }

@@ -30,7 +30,7 @@ pub struct LiveRun {
     /// Away on a blocking thread during a burst.
     driver: Option<Box<Driver>>,
     stopper: Stopper,
-    /// For its signals, until its first step. The mutex only keeps the run `Sync`.
+    /// Listens for the run's signals until its first step. The mutex only keeps the run `Sync`.
     listener: Option<Mutex<Listener>>,
     listening: Option<Listening>,
 }
@@ -39,7 +39,7 @@ pub struct LiveRun {
 #[derive(Debug, Clone)]
 pub struct Stopper {
     arrivals: UnboundedSender<Arrival>,
-    /// For work that is under way, which hears no arrivals.
+    /// Work that is under way hears no arrivals, so it looks at this.
     has_stopped: Arc<AtomicBool>,
 }
 
@@ -58,7 +58,7 @@ pub(crate) struct Driver {
 
 pub(crate) struct World {
     peers: Peers,
-    /// `None` if mocks end them.
+    /// The run's real waits. There are none if mocks end them.
     pub(crate) waits: Option<Waits>,
     pub(crate) mailbox: Mailbox,
     /// Each call sends one input at a time and waits for the response, so this is bounded.

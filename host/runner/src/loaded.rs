@@ -21,11 +21,11 @@ const LONGEST_MESSAGE: usize = 2 << 10;
 #[derive(Debug, Clone)]
 pub struct LoadedFlow {
     pub(crate) plan: Arc<Plan>,
-    /// By node number.
+    /// Each node's rule, by the node's number.
     rules: Arc<[Option<NodeRule>]>,
-    /// In place of those that its rules were loaded under.
+    /// The limits that hold in place of those that its rules were loaded under.
     pub(crate) limits: Option<Arc<Limits>>,
-    /// For its plan, where a host counts that.
+    /// The memory of its plan, where a host counts that.
     #[cfg_attr(not(feature = "live"), allow(dead_code, reason = "only a host reads it"))]
     pub(crate) loan: Arc<Loan>,
 }

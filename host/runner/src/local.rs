@@ -28,7 +28,7 @@ pub struct LocalRun {
 #[derive(Debug)]
 #[non_exhaustive]
 pub struct Question {
-    /// To answer it with.
+    /// Pass this back with the answer.
     pub id: QuestionId,
     /// The place of its service's topic among those that the run was given.
     pub service: usize,
@@ -56,9 +56,9 @@ struct World {
     /// It queues the functions' answers too, so that all are heard in one order.
     mocks: MockPlayer,
     questions: BTreeMap<Ticket, Question>,
-    /// Those that its caller has, or is about to get.
+    /// The questions that its caller has got, or is about to get.
     unanswered: BTreeSet<Ticket>,
-    /// `None` if the mocks end them.
+    /// The run's real waits. There are none if mocks end them.
     waits: Option<Waits>,
     deadline: Option<Instant>,
 }
@@ -127,7 +127,7 @@ impl LocalRun {
         self.world.mocks.queue(ticket, input);
     }
 
-    /// How long until the run's own timeout ends it. `None` if that is too far off to say.
+    /// How long it is until the run's own timeout ends it, unless that is too far off to say.
     pub fn time_left(&self) -> Option<Duration> {
         time_until(self.world.deadline)
     }
@@ -146,7 +146,7 @@ impl LocalRun {
 }
 
 impl World {
-    /// Of the topics that match, the one with the fewest parameters.
+    /// The service for a subject. Of the topics that match, the one with the fewest parameters wins.
     fn service_for(&self, subject: &str) -> Option<usize> {
         let matching = self.topics.iter().enumerate().filter(|(_, topic)| subject::matches(&topic.pattern(), subject));
         matching.min_by_key(|(_, topic)| topic.parameters().count()).map(|(service, _)| service)

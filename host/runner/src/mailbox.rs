@@ -31,7 +31,7 @@ pub(crate) struct State {
     pub(crate) is_closed: bool,
     /// The signal that each open wait is for, and what it can use.
     pub(crate) open: HashMap<Ticket, (String, Arc<Answers>)>,
-    /// Of the signals that it has had.
+    /// The keys of the signals that the run has had.
     keys: HashSet<String>,
 }
 
@@ -73,7 +73,7 @@ impl Mailbox {
         self.0.news.notified().await;
     }
 
-    /// For a run that keeps its signals in memory.
+    /// Hands a signal to a run that keeps its signals in memory.
     pub fn post(&self, signal: Signal) -> Result<(), Error> {
         let key = signal.key();
         // Judging may be long and pause, so it is done with the lock let go.
@@ -97,7 +97,7 @@ impl Mailbox {
         Ok(())
     }
 
-    /// For a run whose signals are stored: there may be new ones.
+    /// Tells a run whose signals are stored that there may be new ones.
     pub fn nudge(&self) {
         self.lock().is_stale = true;
         self.0.news.notify_one();
@@ -119,7 +119,7 @@ impl Mailbox {
         std::mem::take(&mut self.lock().mail.taken)
     }
 
-    /// Of the signals that no wait has taken.
+    /// The size of the signals that no wait has taken.
     pub fn bytes(&self) -> usize {
         self.lock().mail.kept.iter().map(|letter| letter.body.len()).sum()
     }

@@ -6,27 +6,27 @@ use pointsman_rules::{Call, Evaluation, Rule};
 /// All that a call depends on, besides its rule and its limits.
 #[derive(Debug, Clone, Copy)]
 pub struct Given<'a> {
-    /// JSON.
+    /// The scope, as JSON.
     pub scope: &'a str,
-    /// JSON.
+    /// The data, as JSON.
     pub data: &'a str,
     /// Where the rule's clock stands.
     pub instant: SystemTime,
     /// What its random numbers come from.
     pub seed: u64,
-    /// False if it is asked for its value.
+    /// Whether the rule is asked for its tags. If not, it is asked for its value.
     pub wants_tags: bool,
     /// Whether it is asked for its value beside its tags.
     pub wants_outputs: bool,
 }
 
 impl<'a> Given<'a> {
-    /// With no limits or context of its own yet.
+    /// The call that this describes, with no limits or context of its own yet.
     pub fn call(&self) -> Call<'a> {
         Call::new(self.scope).data(self.data).instant(self.instant).seed(self.seed)
     }
 
-    /// Makes that call.
+    /// Makes the call, and asks the rule for what is wanted.
     pub fn ask(&self, rule: &Rule, call: &Call) -> Evaluation<Answer> {
         match self.wants_tags {
             true if self.wants_outputs => {

@@ -80,7 +80,7 @@ impl MockPlayer {
         }
     }
 
-    /// With `None`, the deadline comes first.
+    /// The mocked signal for a wait. If there is none, the deadline comes first.
     fn signal(&mut self, wait: &Wait) -> Result<Option<Played>, Input> {
         let Some(name) = &wait.signal else { return Ok(None) };
         if let Some(late) = self.waits.take_late(name) {
@@ -159,7 +159,7 @@ impl Outside for MockPlayer {
 }
 
 impl ReadyRun {
-    /// `None` if these mocks end its waits.
+    /// The run's real waits, unless these mocks end them.
     pub(crate) fn real_waits(&mut self, mocks: &Mocks) -> Option<Waits> {
         if mocks.skips_time {
             self.run.set_clock(Clock::Still);

@@ -12,7 +12,7 @@ pub(crate) struct Played {
 
 #[derive(Default)]
 pub(crate) struct MockWaits {
-    /// By when each ends.
+    /// The open waits, in the order in which they end.
     open: BTreeMap<(u64, Ticket), (Wait, Option<String>)>,
     /// By name, those that came after their wait's deadline, and so are for the next.
     late: HashMap<String, VecDeque<Played>>,

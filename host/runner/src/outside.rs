@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 pub(crate) enum Arrival {
     Input(Ticket, Input),
     Stop(Stop),
-    /// In a replay: here another host went on from a checkpoint.
+    /// In a replay, this marks where another host went on from a checkpoint.
     Takeover,
 }
 

@@ -53,8 +53,8 @@ impl Recorder {
         self.keep_rules_under(&self.engine, ready, packages)
     }
 
-    /// For a run that began under the setup with this digest. If that had another engine, the run's fuel is partly that
-    /// one's, and no replay could give it.
+    /// Keeps the rules of a run that began under the setup with this digest. If that had another engine, the run's fuel
+    /// is partly that one's, and no replay could give it.
     #[cfg(feature = "live")]
     pub(crate) fn keep_rules_again(
         &self,

@@ -66,7 +66,7 @@ impl ReadyRun {
         (self.run, record)
     }
 
-    /// Blocks while it evaluates.
+    /// Takes one step. It blocks while it evaluates a rule.
     pub(crate) fn step(&mut self, outside: &mut dyn Outside) -> Progress {
         if let Some(work) = self.evaluation.take() {
             let ticket = work.ticket;
@@ -131,7 +131,8 @@ impl ReadyRun {
         self.run.stop(why, now());
     }
 
-    /// For a run whose work was broken off. Its stop is on the way, behind anything that came before.
+    /// Waits for the stop of a run whose work was broken off. That stop is on the way, behind anything that came
+    /// before.
     fn await_stop(&mut self, outside: &mut dyn Outside) {
         while self.run.status().is_none() && self.listen(outside, false) {}
         self.stop(&Stop::User);

@@ -60,7 +60,7 @@ struct Prepared {
     settings: Settings,
     mocks: Mocks,
     values: Vec<(JsonPath, Value)>,
-    /// In milliseconds.
+    /// How far the clock should move, in milliseconds.
     waited: Option<u64>,
 }
 
@@ -68,7 +68,7 @@ struct Prepared {
 pub struct FlowSuite {
     flow: LoadedFlow,
     cases: Vec<Prepared>,
-    /// As flow, node, target and tags.
+    /// The edges that some case took, each named by its flow, node, target and tags.
     taken: Mutex<HashSet<String>>,
 }
 

@@ -11,11 +11,11 @@ use crate::clock::now;
 /// A signal that a run has been sent.
 #[derive(Debug)]
 pub struct Letter {
-    /// The signal's.
+    /// The signal's name.
     pub name: String,
-    /// The signal's.
+    /// The signal's body.
     pub body: String,
-    /// In Unix milliseconds.
+    /// When it was sent, in Unix milliseconds.
     pub sent: u64,
     /// What the store knows it by, if it is stored.
     pub revision: u64,

@@ -16,7 +16,7 @@ mod generated {
     });
 }
 
-/// As `generated`.
+/// Only the types of this one are used, too.
 #[allow(unsafe_code, unreachable_pub, reason = "wasmtime's own generated code")]
 mod of_the_reader {
     wasmtime::component::bindgen!("reader");

@@ -49,7 +49,7 @@ impl Entry {
         mapped.ok().or_else(|| self.load_copy(engine))
     }
 
-    /// For a volume that is mounted `noexec`, from which no code can be mapped.
+    /// Loads the code from a copy in memory. No code can be mapped from a volume that is mounted `noexec`.
     #[allow(unsafe_code, reason = "wasmtime cannot check native code")]
     fn load_copy(&self, engine: &Engine) -> Option<Component> {
         let file = fs::read(self.path()).ok()?;
@@ -134,7 +134,7 @@ pub(crate) fn is_usable(folder: &Path) -> bool {
 fn make_private(folder: &Path) -> io::Result<PathBuf> {
     use std::os::unix::fs::{DirBuilderExt, MetadataExt};
 
-    /// In such a folder, as in `/tmp`, only an entry's owner can move it.
+    /// In a folder with this bit, such as `/tmp`, only an entry's owner can move it.
     const STICKY: u32 = 0o1000;
     fs::DirBuilder::new().recursive(true).mode(0o700).create(folder)?;
     let folder = folder.canonicalize()?;

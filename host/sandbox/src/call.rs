@@ -42,7 +42,7 @@ impl<'a> Call<'a> {
         Self { data, ..self }
     }
 
-    /// Where the rule's clock stands.
+    /// Sets where the rule's clock stands.
     #[must_use]
     pub fn instant(self, instant: SystemTime) -> Self {
         Self { instant, ..self }
@@ -142,7 +142,7 @@ pub struct Evaluation<T> {
     pub memory: usize,
     /// What the rule logged, also before a failure.
     pub logs: Vec<String>,
-    /// Empty unless [`Call::coverage`] asked for it.
+    /// The lines that were reached, if [`Call::coverage`] asked for them.
     pub coverage: Vec<CoveredLine>,
     /// What its random numbers came from. Give it to [`Call::seed`] to repeat the call.
     pub seed: u64,
@@ -154,7 +154,7 @@ pub struct Evaluation<T> {
 pub struct CoveredLine {
     /// An index into [`Source::modules`](crate::Source::modules).
     pub module: usize,
-    /// From 1.
+    /// The line, counted from 1.
     pub line: usize,
     /// Whether all of it was evaluated.
     pub reached: bool,

@@ -71,8 +71,8 @@ impl Compiler {
         Ok(component)
     }
 
-    /// On threads that end with it. Left to itself, wasmtime starts rayon's global pool, which is the embedder's to
-    /// set up, and which a forked child would wait on for ever.
+    /// Compiles a component on threads that end with the work. Left to itself, wasmtime starts rayon's global pool,
+    /// which is the embedder's to set up, and which a forked child would wait on for ever.
     fn translate(&self, bytes: &[u8]) -> Result<Component, Error> {
         let engine = &self.engine;
         let translated = rayon::ThreadPoolBuilder::new()

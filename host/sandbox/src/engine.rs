@@ -38,9 +38,10 @@ pub(crate) struct Engine {
     restore: ComponentExportIndex,
     pristine: Vec<u8>,
     pub(crate) is_built_in: bool,
-    /// Only our own engines are known to keep no state outside their memory.
+    /// Instances that can be used again. Only our own engines have any, as only they are known to keep no state outside
+    /// their memory.
     idle: Option<Idle>,
-    /// For the code and the state of one that came in a package.
+    /// The memory for the code and the state of an engine that came in a package.
     loan: Loan,
 }
 

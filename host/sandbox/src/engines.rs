@@ -12,7 +12,7 @@ use crate::{Error, Language, built_in};
 
 pub(crate) struct Engines {
     pub(crate) runtime: Arc<Runtime>,
-    /// By language. A failure is not kept, as it may pass.
+    /// The built-in engine of each language. A failure to compile one is not kept, as it may go away.
     built_in: [Mutex<Option<Arc<Engine>>>; 2],
     reader: Mutex<Option<Arc<Reader>>>,
     /// Those that came in packages from other releases, by digest, for as long as a rule uses them.
@@ -24,7 +24,8 @@ fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
 }
 
 impl Engines {
-    /// These two settings are wasmtime's own, so sandboxes that differ in them cannot share.
+    /// The engines for these two settings. They are wasmtime's own, so sandboxes that differ in them cannot share
+    /// engines.
     pub(crate) fn shared(stack: usize, fast_paths: bool) -> Result<Arc<Self>, Error> {
         static IN_USE: Mutex<Vec<Weak<Engines>>> = Mutex::new(Vec::new());
         let mut in_use = lock(&IN_USE);

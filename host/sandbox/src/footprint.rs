@@ -6,7 +6,7 @@ use pointsman_contract::shape::{MOST_PATTERN_BYTES, Shape};
 use crate::{Error, ErrorKind, Manifest, Source};
 
 const OF_ANY_RULE: usize = 4 << 10;
-/// Each value of a scope may be compared with it, digit by digit.
+/// A number in a schema has a limit, since each value of a scope may be compared with it digit by digit.
 const LONGEST_NUMBER: usize = 1_000;
 
 /// What any rule takes besides its code and its source.

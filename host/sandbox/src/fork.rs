@@ -10,7 +10,7 @@ static FORKS: AtomicU32 = AtomicU32::new(0);
 pub(crate) struct Process(u32);
 
 impl Process {
-    /// `None` if forks cannot be noticed.
+    /// This process, unless forks cannot be noticed here.
     pub(crate) fn current() -> Option<Self> {
         are_forks_counted().then(|| Self(FORKS.load(Ordering::Relaxed)))
     }

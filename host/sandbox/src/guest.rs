@@ -12,7 +12,7 @@ use crate::limits::Budget;
 use crate::runtime::{self, Runtime};
 use crate::{ContextReader, Error, ErrorKind, Evaluation, abi, slots};
 
-/// For instantiating and restoring, which the rule's own budget does not pay for.
+/// The fuel for instantiating and restoring, which the rule's own budget does not pay for.
 const SET_UP_FUEL: u64 = 1_000_000_000;
 /// Room for the host's own frames, above and below the guest's.
 const HOST_STACK: usize = 256 << 10;
@@ -49,7 +49,7 @@ pub(crate) struct Guest {
     pub(crate) imports: Option<Arc<dyn Imports>>,
     pub(crate) instant: u64,
     pub(crate) random: fastrand::Rng,
-    /// For the memory that it has grown by.
+    /// The memory that the instance has grown by.
     pub(crate) loan: Loan,
     /// The tick at which its time is up.
     deadline: u64,
@@ -100,7 +100,7 @@ impl Log {
         }
     }
 
-    /// For a stream, whose lines arrive in pieces.
+    /// Adds bytes from a stream, whose lines arrive in pieces.
     pub(crate) fn write(&mut self, bytes: impl Iterator<Item = u8>) {
         for byte in bytes {
             if byte == b'\n' || self.unfinished.len() > self.limit {

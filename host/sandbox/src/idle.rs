@@ -17,7 +17,7 @@ pub(crate) struct Kept {
     pub(crate) rewinder: Rewinder,
     pub(crate) store: Store<Guest>,
     pub(crate) calls: Calls,
-    /// For the copies of its rule's image, if it has those.
+    /// The memory for the copies of its rule's image, if it has those.
     pub(crate) loan: Loan,
 }
 
@@ -68,7 +68,7 @@ struct Waiting {
     instance: Kept,
     /// The rule that it belongs to, if any.
     owner: Option<Weak<AtomicU32>>,
-    /// Its pages are likely to be in that thread's cache still.
+    /// The thread that had the instance last, whose cache is likely to hold its pages still.
     last_thread: ThreadId,
 }
 
@@ -81,7 +81,7 @@ impl Idle {
         self.waiting.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
-    /// One of this rule's own, or with `None` one that is pristine.
+    /// Takes an idle instance of this rule's own. With no owner, it takes a pristine one.
     pub(crate) fn take(&self, owner: Option<&Residence>, most_memory: u64) -> Option<Kept> {
         let owner = owner.map(|owner| Arc::as_ptr(&owner.misses));
         let thread = thread::current().id();

@@ -7,7 +7,7 @@ const WORD: usize = 8;
 /// Most of the memory is unchanged, so compare it in blocks first.
 const BLOCK: usize = 512;
 
-/// `None` if `compiled` is not `pristine` grown, which no sound engine gives.
+/// What compiling changed in the memory. It gives `None` if the memory has shrunk, which no sound engine does.
 pub(crate) fn difference(pristine: &[u8], compiled: &[u8]) -> Option<Box<[u8]>> {
     let (older, growth) = compiled.split_at_checked(pristine.len())?;
     let blocks = pristine.chunks(BLOCK).zip(older.chunks(BLOCK)).enumerate();

@@ -16,7 +16,7 @@ const MIB: usize = 1024 * KIB;
 #[serde(default)]
 #[non_exhaustive]
 pub struct Limits {
-    /// By default 100 million, plus 1,000 for each byte of input.
+    /// The fuel for one call. The default is 100 million, plus 1,000 for each byte of input.
     pub fuel: Option<u64>,
     /// Linear memory. By default 64 MiB, plus 16 for each byte of input.
     pub memory: Option<usize>,
@@ -24,24 +24,24 @@ pub struct Limits {
     pub timeout: Option<Duration>,
     /// The native stack that a rule's calls may use.
     pub stack: usize,
-    /// Each of scope and data.
+    /// The most bytes in a scope, and in the data.
     pub input: usize,
     /// Levels of nesting in scope, data and a value.
     pub depth: usize,
-    /// All of a rule's source, or each module of a project.
+    /// The most bytes in a rule's source, or in each module of a project.
     pub source: usize,
     /// All the modules and data files of a Rego folder or bundle, a JavaScript module with all that it imports, or a
     /// table's file and the rule that is made of it.
     pub project: usize,
-    /// A `.wasm` file.
+    /// The most bytes in a `.wasm` file.
     pub component: usize,
     /// How many tags a rule may return.
     pub tags: usize,
-    /// Each tag.
+    /// The most bytes in one tag.
     pub tag_size: usize,
     /// A code node's value.
     pub value: usize,
-    /// One evaluation's log; the rest is cut.
+    /// The most bytes in one evaluation's log. The rest is cut.
     pub logs: usize,
     /// How a message about a limit spells the setting that changes it.
     #[serde(skip)]
@@ -74,13 +74,13 @@ impl Default for Limits {
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct Ceilings {
-    /// Fuel.
+    /// The most fuel for one call.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub fuel: Option<u64>,
     /// Bytes of linear memory.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub memory: Option<u64>,
-    /// Milliseconds.
+    /// The most time for one call, in milliseconds.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub timeout_ms: Option<u64>,
 }

@@ -19,7 +19,7 @@ pub struct Manifest {
     pub version: String,
     /// `js`, `rego`, or `wasm` for a component from another toolchain. Packaging sets it.
     pub language: String,
-    /// If given, returning any other tag is an error.
+    /// The tags that it declares, if it does. Returning any other is then an error.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub tags: Option<Vec<String>>,
     /// What the rule's `data` takes. Each call gets their defaults, and is refused if it does not fit them.
@@ -59,7 +59,7 @@ impl Manifest {
         Ok(manifest)
     }
 
-    /// Whether its name, version and fields are well formed.
+    /// Fails unless its name, version and fields are well formed.
     pub fn check(&self) -> Result<(), Error> {
         for (what, text, signs) in [("name", &self.name, "_-."), ("version", &self.version, "_-.+")] {
             if !(1..=128).contains(&text.len()) || !text.chars().all(|c| c.is_ascii_alphanumeric() || signs.contains(c))

@@ -44,9 +44,9 @@ pub(crate) struct Rewinder {
     settled: Option<Settled>,
 }
 
-/// Of an instance that belongs to one rule.
+/// The state of an instance that belongs to one rule.
 struct Settled {
-    /// With the rule's image.
+    /// The instance's memory, with the rule's image in it.
     state: Box<[u8]>,
     overlay: Overlay,
     first_page: usize,
@@ -178,7 +178,8 @@ impl Rewinder {
     }
 }
 
-/// Of all threads, since one that locks memory takes the faults for the others. `None` where they are not counted.
+/// The page faults of all threads, since one that locks memory takes the faults for the others. Some systems do not
+/// count them.
 #[cfg(target_os = "linux")]
 fn page_faults() -> Option<u64> {
     let mut usage = std::mem::MaybeUninit::<libc::rusage>::uninit();

@@ -14,7 +14,7 @@ pub(crate) fn taken<'a>(text: &'a [u8], rest: &[u8]) -> &'a [u8] {
     &text[..text.len() - rest.len()]
 }
 
-/// One that nests no deeper than `room`.
+/// Skips one JSON value that nests no deeper than `room`.
 #[inline(always)]
 pub(crate) fn value(text: &[u8], room: usize) -> Option<&[u8]> {
     match spaces(text) {

@@ -1,10 +1,11 @@
 use std::path::PathBuf;
 
-use pointsman_base::{Setting, Spelling, files};
+use pointsman_base::{Hit, Setting, Spelling, files};
 use pointsman_contract::fields::{Field, FieldType};
 use pointsman_contract::shape::Shape;
 use pointsman_contract::source::{Linked, line_and_column};
 use serde::{Deserialize, Serialize};
+use serde_json::value::RawValue;
 
 use crate::{Error, Place};
 
@@ -21,7 +22,7 @@ pub enum Language {
 }
 
 impl Language {
-    /// By the name that flows use: `js`, and `opa` or `rego`.
+    /// The language that flows call by this name, which is `js`, or `opa` or `rego`.
     pub fn named(name: &str) -> Option<Self> {
         match name {
             "js" => Some(Self::JavaScript),
@@ -51,7 +52,7 @@ pub struct Source {
     strict: bool,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub(crate) tags: Option<Vec<String>>,
-    /// For the engine to apply.
+    /// The fields that the engine applies to a call's data.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub(crate) fields: Vec<Field>,
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -74,12 +75,13 @@ pub struct Source {
 enum Format {
     #[serde(rename = "js")]
     JavaScript,
-    /// With `linked` modules or a `scope`.
+    /// JavaScript that has `linked` modules or a `scope`.
     #[serde(rename = "js/2")]
     JavaScript2,
     #[serde(rename = "rego")]
     Rego,
-    /// With `project`, `v0` or a `scope`. A release that does not know those must refuse the rule, not run it without its data.
+    /// Rego that has `project`, `v0` or a `scope`. A release that does not know those must refuse the rule, not run it
+    /// without its data.
     #[serde(rename = "rego/2")]
     Rego2,
 }
@@ -234,6 +236,28 @@ impl Source {
             self.modules.iter_mut().for_each(|module| module.v0 = module.v0.or(Some(true)));
         }
         self
+    }
+
+    /// The same decision table, with this hit policy. It is an error for any other rule.
+    pub fn hit(mut self, hit: Hit) -> Result<Self, Error> {
+        #[derive(Deserialize)]
+        struct Stated<'a> {
+            #[serde(borrow)]
+            hit: &'a RawValue,
+        }
+        let other_rule = || Error::input("only a table has a hit policy");
+        // A table is a module beside two JSON files that are named after it, each of which states the policy.
+        let [runs, files @ ..] = &mut self.modules[..] else { return Err(other_rule()) };
+        if files.len() != 2 || !files.iter().all(|file| file.name.starts_with(&runs.name)) {
+            return Err(other_rule());
+        }
+        for Module { source, .. } in files {
+            let stated = serde_json::from_str::<Stated>(source).map_err(|_| other_rule())?.hit.get();
+            // The rest must keep its very bytes, by which a stored table is known.
+            let start = stated.as_ptr().addr() - source.as_ptr().addr();
+            source.replace_range(start..start + stated.len(), &serde_json::to_string(&hit).map_err(Error::input)?);
+        }
+        Ok(self)
     }
 
     /// Names each module by its file alone, or by its path within its project, so that where it lay changes no digest.

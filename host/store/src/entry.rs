@@ -8,7 +8,7 @@ const FORMAT: u32 = 2;
 /// About what an entry takes beside its body.
 pub(crate) const ENTRY_BYTES: u64 = 640;
 
-/// Which run something is of.
+/// Which run an entry or a ticket belongs to.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 pub(crate) struct Identity {
     pub(crate) pid: String,
@@ -32,11 +32,11 @@ pub(crate) enum Follows {
 #[serde(rename_all = "snake_case")]
 pub(crate) enum Holds {
     Submission,
-    /// All of the run's state.
+    /// The entry holds all of the run's state.
     Checkpoint,
     /// What has changed since the entry before.
     Changes,
-    /// Only a new owner, or none.
+    /// The entry only gives the run a new owner, or takes its owner away.
     Nothing,
     /// The run has left its host to wait. The body is for those who ask how it stands.
     Nap,
@@ -51,7 +51,7 @@ pub(crate) struct Header {
     pub(crate) run: Identity,
     /// New for each claim; empty while no host has the run.
     pub(crate) owner: String,
-    /// Since a node last finished.
+    /// How often the run was taken over since a node last finished.
     pub(crate) takeovers: u32,
     /// New for each entry, so that a writer who got no answer can see whether it landed.
     pub(crate) write: String,
@@ -240,20 +240,20 @@ impl Entry {
 pub struct Ticket {
     format: u32,
     pub(crate) run: Identity,
-    /// No later than the one in which its journal was begun.
+    /// An era that is no later than the one in which the run's journal was begun.
     pub(crate) era: String,
     #[serde(default, skip_serializing_if = "is_default")]
     naps: u64,
-    /// Of its timer.
+    /// When its timer is due.
     #[serde(default, skip_serializing_if = "is_default")]
     due: u64,
-    /// Likewise.
+    /// The group of its timer.
     #[serde(default, skip_serializing_if = "is_default")]
     pub(crate) group: String,
 }
 
 impl Ticket {
-    /// The one that can take a run whose journal ends with this header.
+    /// The ticket that can take a run whose journal ends with this header.
     pub(crate) fn of(header: &Header, era: String) -> Self {
         let (due, group) = header.nap.as_ref().map(|nap| (nap.until, nap.group.clone())).unwrap_or_default();
         Self { format: FORMAT, run: header.run.clone(), era, naps: header.naps, due, group }
@@ -268,7 +268,7 @@ impl Ticket {
         if self.naps == 0 { self.run.id.clone() } else { format!("{}-{}", self.run.id, self.naps) }
     }
 
-    /// As a timer: when to ring it, in Unix milliseconds.
+    /// When to ring it, in Unix milliseconds, if it is a timer.
     pub fn due(&self) -> u64 {
         self.due
     }

@@ -7,9 +7,9 @@ use crate::writing::Effort;
 /// A run as it was last saved.
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct Saved {
-    /// Its submission, or its last checkpoint.
+    /// The run's submission, or its last checkpoint.
     pub whole: Vec<u8>,
-    /// Since then, oldest first.
+    /// The changes since then, with the oldest first.
     pub changes: Vec<Vec<u8>>,
 }
 
@@ -40,7 +40,7 @@ impl Reader {
     }
 }
 
-/// All up to the entry that was the last before our claim. `None` if the start is gone.
+/// Reads a journal up to the entry that was the last before our claim. It gives `None` if the start is gone.
 pub(crate) async fn read(streams: &impl Streams, head: &Entry, effort: Effort<'_>) -> Result<Option<Saved>, Fault> {
     let run = &head.header.run;
     let mut reader = Reader::default();

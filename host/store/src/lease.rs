@@ -29,9 +29,9 @@ pub struct Lease<'a, S> {
     weights: Option<(usize, usize)>,
     /// Bytes that a checkpoint would make needless.
     journal_bytes: usize,
-    /// No later than the revision at which the last checkpoint begins.
+    /// A revision that is no later than the one at which the last checkpoint begins.
     pub(crate) start: u64,
-    /// As the next save will have it.
+    /// The run's mail, as the next save will have it.
     pub(crate) mail: Mail,
     pub(crate) has_given_kept: bool,
 }
@@ -226,7 +226,8 @@ impl<S: Streams> Lease<'_, S> {
         Ok(true)
     }
 
-    /// After a conflict. Fails unless that was because all the journals were lost, and nobody has stepped in since.
+    /// Begins the journal anew after a conflict. It fails unless the cause was that all journals were lost, and nobody
+    /// has stepped in since.
     async fn start_over(&mut self) -> Result<(), Fault> {
         let Self { store, pen, .. } = self;
         let era = READING.insist(&store.0, || store.0.era()).await?;
@@ -241,7 +242,7 @@ impl<S: Streams> Lease<'_, S> {
         Ok(())
     }
 
-    /// For whatever else must be stored for the run's sake. `attempt` must be safe to do twice.
+    /// Keeps trying a write that the run needs besides its journal. `attempt` must be safe to do twice.
     pub async fn insist<T, F: Future<Output = Result<T, Fault>>>(
         &self,
         patience: Patience<'_>,

@@ -46,7 +46,7 @@ pub(crate) enum Step {
     /// Give it its ticket, or its timer if it is waiting.
     Enqueue,
     Claim,
-    /// Once it has stood still for a while.
+    /// Give the run up, once it has stood still for a while.
     Abandon,
     Clear,
 }

@@ -21,7 +21,7 @@ pub enum LooseEnd {
 }
 
 impl LooseEnd {
-    /// Its run's.
+    /// The pid of its run.
     pub fn pid(&self) -> &str {
         match self {
             Self::Orphan(pid) | Self::Signals(pid, _) => pid,
@@ -73,7 +73,7 @@ impl<S: Streams> Store<S> {
         Ok(pairs(&self.0.list(Listing::Signals).await?))
     }
 
-    /// Each one's pid and name.
+    /// The pid and the name of each ticket.
     pub async fn tickets(&self) -> Result<Vec<(String, String)>, Fault> {
         Ok(pairs(&self.0.list(Listing::Tickets).await?))
     }

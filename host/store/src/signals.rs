@@ -15,14 +15,14 @@ use crate::streams::{Fault, Message, Place, Streams};
 use crate::writing::Need;
 
 const FORMAT: u32 = 1;
-/// Of writers that race, one wins each round.
+/// This many tries are plenty, as one of the writers that race wins each round.
 const MOST_TRIES: u32 = 200;
 const LONGEST_PAUSE: Duration = Duration::from_millis(20);
 
 /// A signal to store.
 #[derive(Debug, Clone, Copy)]
 pub struct Sending<'a> {
-    /// The run's.
+    /// The pid of the run that the signal is for.
     pub pid: &'a str,
     /// Signals to one run with the same key are one, for as long as results are kept. One word.
     pub key: Option<&'a str>,
@@ -56,7 +56,7 @@ pub enum Sent {
 struct Heading {
     format: u32,
     chain: String,
-    /// From 1.
+    /// The signal's number, counted from 1.
     number: u64,
     key: Option<String>,
 }
@@ -105,7 +105,7 @@ impl<S: Streams> Store<S> {
         }
     }
 
-    /// With whether it was there before. `None` if there are too many.
+    /// Stores a signal, and says whether it was there before. It gives `None` if the run has too many.
     async fn add_signal(
         &self,
         run: &Identity,

@@ -47,13 +47,13 @@ pub enum Naming {
 pub enum Standing {
     /// There is no such run, or its result has expired.
     Unknown,
-    /// No host has it.
+    /// No host has the run.
     Queued(Ticket),
     /// A host has it, or had it and fell silent.
     Running(Ticket),
-    /// No host has it or needs to, with the status that it left.
+    /// No host has the run or needs to. The bytes are the status that it left.
     Waiting(Ticket, Vec<u8>),
-    /// With its result.
+    /// The run has ended, and the bytes are its result.
     Over(Ticket, Vec<u8>),
 }
 
@@ -79,7 +79,8 @@ impl<S: Streams> Store<S> {
         Ok(Seen { head, result: last_entry(&self.0, Place::Result(pid)).await? })
     }
 
-    /// For a ticket whose run has no journal. In the same era, one that has no result either had one that has expired.
+    /// Whether the run of a ticket that has no journal was lost. In the same era, a run with no result either has had
+    /// one that has expired.
     pub(crate) async fn is_lost(&self, ticket: &Ticket, seen: &Seen) -> Result<bool, Fault> {
         Ok(ticket.run.outlives(seen.result.as_ref()) && self.0.era().await? != ticket.era)
     }
@@ -113,7 +114,7 @@ impl<S: Streams> Store<S> {
         Err(Fault::Away("other submits of this run keep getting in the way".to_owned()))
     }
 
-    /// False if another writer got in the way.
+    /// Writes a submission. It returns false if another writer got in the way.
     async fn write_submission(&self, submission: Submission<'_>, seen: &Seen) -> Result<bool, Fault> {
         if !reserve::is_whole(&self.0).await? {
             return Err(Fault::Full);
@@ -206,7 +207,7 @@ impl<S: Streams> Store<S> {
         })
     }
 
-    /// A run as it was last saved, read without taking it. `None` if it has no journal.
+    /// Reads a run as it was last saved, without taking it. It gives `None` if the run has no journal.
     pub async fn peek(&self, pid: &str) -> Result<Option<Saved>, Fault> {
         self.peek_within(pid, |_| true).await
     }

@@ -5,19 +5,19 @@ use std::time::Duration;
 /// A sequence of messages with a name of its own.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Place<'a> {
-    /// By pid.
+    /// A run's journal, by its pid.
     Journal(&'a str),
-    /// By pid. It keeps only its last message, and that expires.
+    /// A run's result, by its pid. Only the last message is kept, and that expires.
     Result(&'a str),
-    /// By pid and the ticket's name. The queue removes it once a host has acknowledged it.
+    /// A ticket, by its run's pid and its own name. The queue removes it once a host has acknowledged it.
     Ticket(&'a str, &'a str),
-    /// Likewise, and by a group. It holds a ticket that is not due yet.
+    /// A timer, by its run's pid, its ticket's name and a group. It holds a ticket that is not due yet.
     Timer(&'a str, &'a str, &'a str),
-    /// By pid and run id.
+    /// A run's signals, by its pid and its run id.
     Signals(&'a str, &'a str),
-    /// By run id and a signal's key: that signal is stored. It expires as a result does.
+    /// A note that a signal is stored, by its run id and the signal's key. It expires as a result does.
     Receipt(&'a str, &'a str),
-    /// By run id: someone has asked for the run to stop. It expires as a result does.
+    /// A note that someone has asked for a run to stop, by its run id. It expires as a result does.
     Stop(&'a str),
     /// A piece of the room that is kept for finishing runs.
     Reserve(usize),
@@ -26,35 +26,35 @@ pub enum Place<'a> {
 /// The kinds of place that can be listed.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Listing {
-    /// Gives pids.
+    /// The pids of the runs that have a journal.
     Journals,
-    /// Gives the parts of each one's place, with spaces between.
+    /// The parts of each ticket's place, with spaces between.
     Tickets,
-    /// Likewise.
+    /// The parts of each timer's place, with spaces between.
     Timers,
-    /// Likewise.
+    /// The parts of the place of each run's signals, with spaces between.
     Signals,
-    /// Gives pids.
+    /// The pids of the runs that have a result.
     Results,
     /// Gives the pieces' numbers.
     Reserve,
 }
 
-/// One that is stored.
+/// A stored message.
 #[derive(Debug, Clone)]
 pub struct Message {
     /// Greater than that of every earlier message in its place.
     pub revision: u64,
-    /// As they were written.
+    /// The message, as it was written.
     pub bytes: Vec<u8>,
 }
 
-/// In bytes.
+/// The sizes that the store works with, in bytes.
 #[derive(Debug, Clone, Copy)]
 pub struct Sizes {
     /// The most that one entry of a journal holds.
     pub piece: usize,
-    /// One piece of the reserve.
+    /// The size of one piece of the reserve.
     pub reserve_piece: usize,
     /// A journal is not worth shortening by less than this.
     pub slack: usize,
@@ -106,6 +106,6 @@ pub trait Streams: Sync {
     /// A text that nobody has had before.
     fn unique_id(&self) -> String;
 
-    /// As the server's limits allow.
+    /// The sizes that the server's limits allow.
     fn sizes(&self) -> Sizes;
 }

@@ -13,7 +13,7 @@ use crate::writing::{Effort, Need};
 /// What a run leaves its host for. Times are Unix milliseconds.
 #[derive(Debug, Clone)]
 pub struct Sleep {
-    /// When it leaves.
+    /// When the run leaves its host.
     pub since: u64,
     /// When its timer is due.
     pub until: u64,
@@ -35,7 +35,7 @@ impl Sleeper {
         self.0.split(' ').next().unwrap_or_default()
     }
 
-    /// As in its [`Sleep`].
+    /// The group that its [`Sleep`] gave.
     pub fn group(&self) -> &str {
         self.0.rsplit(' ').next().unwrap_or_default()
     }
@@ -100,7 +100,7 @@ impl<S: Streams> Store<S> {
         Ok(())
     }
 
-    /// For a timer that is due: queues its run. If the run has gone on already, that does nothing.
+    /// Queues the run of a timer that is due. If the run has gone on already, that does nothing.
     pub async fn ring(&self, timer: &Ticket) -> Result<(), Fault> {
         self.enqueue(timer, Need::Finish).await
     }

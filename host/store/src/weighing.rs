@@ -14,7 +14,7 @@ impl<S: Streams> Store<S> {
         }
     }
 
-    /// Likewise of the signals that are stored for it.
+    /// The bytes of the signals that are stored for a run.
     pub async fn bytes_of_signals(&self, pid: &str, id: &str) -> Result<u64, Fault> {
         self.bytes_at(Place::Signals(pid, id)).await
     }

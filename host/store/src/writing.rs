@@ -87,7 +87,7 @@ pub(crate) async fn last_entry(streams: &impl Streams, place: Place<'_>) -> Resu
 /// One writer's end of a journal.
 pub(crate) struct Pen {
     pub(crate) header: Header,
-    /// Of the last entry that it knows.
+    /// The revision of the last entry that this writer knows.
     pub(crate) revision: u64,
 }
 

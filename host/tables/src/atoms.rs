@@ -89,7 +89,7 @@ impl Scale {
         [stretch.checked_sub(1).and_then(|before| self.points.get(before / 2)), self.points.get(stretch / 2)]
     }
 
-    /// Of its points alone.
+    /// The atoms of the scale's points alone.
     pub(crate) fn named(&self) -> Set {
         Set::of(self.starts[1..].as_chunks().0.iter().map(|[start, end]| *start..*end))
     }

@@ -19,7 +19,7 @@ pub(crate) fn axes_of(tests: &Tests) -> Axes {
 
 /// A table's cells as sets of atoms. Two columns of one field count as one.
 pub(crate) struct Cells {
-    /// Each different one, after the place of its field's axis.
+    /// Each different cell as it was judged, with the number of its field's axis.
     pub(crate) judged: Vec<(usize, Judged)>,
     /// For each row, the places in `judged` of its cells that test anything, by rising axis.
     pub(crate) rows: Vec<Vec<usize>>,

@@ -34,7 +34,8 @@ pub(crate) fn parse(text: &str) -> Option<Number> {
     Some(Number::whole(whole).plus(&fraction).times_ten_to(3))
 }
 
-/// In UTC, with a time unless that is midnight. `None` outside the years that have four digits.
+/// Writes an instant in UTC, with a time unless that is midnight. It gives `None` outside the years that have four
+/// digits.
 pub(crate) fn text(milliseconds: &Number) -> Option<String> {
     let seconds = milliseconds.times_ten_to(-3);
     let whole = seconds.floor()?;

@@ -39,12 +39,12 @@ impl Number {
         (is_plain && text.len() <= MOST_CHARACTERS).then(|| text.parse().ok()).flatten().as_ref().map(Self::new)
     }
 
-    /// As the engine reads it: with an exponent, it is a double.
+    /// Reads a JSON number as the engine does, to which one with an exponent is a double.
     pub(crate) fn of_json(number: &serde_json::Number) -> Option<Self> {
         Self::plain(&number.to_string()).or_else(|| Self::plain(&number.as_f64()?.to_string()))
     }
 
-    /// As a spreadsheet shows it, so that a formula's `0.30000000000000004` is 0.3.
+    /// Reads a double as a spreadsheet shows it, so that a formula's `0.30000000000000004` is 0.3.
     pub(crate) fn shown_for(double: f64) -> Option<Self> {
         format!("{double:.0$e}", SAFE_DIGITS - 1).parse().ok().as_ref().map(Self::new)
     }

@@ -4,7 +4,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::pattern::{Pattern, pattern};
 
-/// As the palette reads `a.b`, `a[0].b` and `a["b.c"]`.
+/// One step of a path, as the palette reads `a.b`, `a[0].b` and `a["b.c"]`.
 static STEP: Pattern = Pattern::new(|| pattern(r#"^(?:\.([^.\[\]]+)|\[(\d+)\]|\["([^"]*)"\]|\['([^']*)'\])"#));
 const MOST_KEYS: usize = 32;
 

@@ -6,7 +6,7 @@ use smallvec::SmallVec;
 
 pub(crate) type Atom = u32;
 
-/// Where each of its runs starts and ends, rising. No two runs touch, so equal sets are written alike.
+/// A set of atoms, kept as the rising starts and ends of its runs. No two runs touch, so equal sets are written alike.
 #[derive(Debug, Clone, Default, PartialEq, Eq, Hash)]
 pub(crate) struct Set(Edges);
 
@@ -59,7 +59,7 @@ impl Set {
         self.runs().map(|run| run.end - run.start).sum()
     }
 
-    /// From its first atom to its last.
+    /// The range from the set's first atom to its last.
     pub(crate) fn hull(&self) -> Range<Atom> {
         self.0.first().zip(self.0.last()).map_or(0..0, |(start, end)| *start..*end)
     }

@@ -2,8 +2,8 @@
 
 use std::collections::BTreeSet;
 use std::fmt;
-use std::str::FromStr;
 
+pub use pointsman_base::Hit;
 use serde::{Deserialize, Serialize};
 
 use crate::number::Number;
@@ -14,28 +14,9 @@ pub const DEFAULT_TAG: &str = "default";
 pub(crate) const FORMAT: u32 = 1;
 pub(crate) const MOST_COLUMNS: usize = 256;
 pub(crate) const MOST_CELLS: usize = 1_000_000;
-/// In all its lists together. A workbook or a package can repeat a long one at no cost to its size.
+/// The most tests in all of a table's lists together. A workbook or a package can repeat a long list at no cost to its
+/// size.
 pub(crate) const MOST_TESTS: usize = 4_000_000;
-
-/// Which of a table's rows decide.
-#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
-#[serde(rename_all = "lowercase")]
-#[non_exhaustive]
-pub enum Hit {
-    /// The first that fits.
-    #[default]
-    First,
-    /// Each that fits.
-    All,
-}
-
-impl FromStr for Hit {
-    type Err = serde::de::value::Error;
-
-    fn from_str(name: &str) -> Result<Self, Self::Err> {
-        Self::deserialize(serde::de::value::StrDeserializer::new(name))
-    }
-}
 
 /// A decision table.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
@@ -53,7 +34,7 @@ pub struct Table {
     pub(crate) sheet: Option<String>,
 }
 
-/// One that tests a field.
+/// A column that tests a field.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 pub(crate) struct Column {
     pub(crate) field: FieldPath,
@@ -63,21 +44,21 @@ pub(crate) struct Column {
 
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 pub(crate) struct Row {
-    /// As the spreadsheet counts.
+    /// The row's number, as the spreadsheet counts.
     pub(crate) number: u32,
-    /// For each column, a place in its `conditions`.
+    /// Where each of the row's cells is in its column's `conditions`.
     pub(crate) when: Vec<usize>,
     pub(crate) tags: Vec<String>,
-    /// One for each of the table's.
+    /// The row's value for each of the table's outputs.
     pub(crate) outputs: Vec<Option<Output>>,
 }
 
 #[derive(Debug, Clone, PartialEq, Eq, Hash, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
 pub(crate) enum Condition {
-    /// One of them holds.
+    /// One of the tests must hold.
     Is(Vec<Test>),
-    /// None does. With no tests, anything fits.
+    /// None of the tests may hold. With no tests, anything fits.
     Not(Vec<Test>),
 }
 
@@ -86,7 +67,7 @@ pub(crate) enum Condition {
 pub(crate) enum Test {
     #[serde(rename = "=")]
     Equal(Literal),
-    /// From low to high. Both ends are of one kind.
+    /// A range from low to high, whose two ends are of one kind.
     #[serde(rename = "..")]
     Range(Option<End>, Option<End>),
 }
@@ -101,7 +82,7 @@ pub(crate) enum Literal {
     Null,
     /// However it is spelt.
     Number(Number),
-    /// Milliseconds since 1970.
+    /// A date, in milliseconds since 1970.
     Date(Number),
     /// These very characters. A boolean is equal to its name.
     Text(String),
@@ -144,7 +125,7 @@ impl Test {
     }
 }
 
-/// As JSON. A number that a double would change is text, as it is for the palette.
+/// It shows as JSON. A number that a double would change is text, as it is for the palette.
 impl fmt::Display for Output {
     fn fmt(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
         match self {

@@ -8,8 +8,8 @@ pub struct AllowLists {
     pub accounts: Option<Vec<String>>,
     /// Patterns for the services that a plugin may call through the host.
     pub plugin_actions: Option<Vec<String>>,
-    /// With no `plugin_actions`, lets a plugin on the host's own connection call nothing. A
-    /// serving host always does so.
+    /// If this is set and there are no `plugin_actions`, a plugin on the host's own connection may call nothing. A
+    /// serving host always sets it.
     pub guards_own_account: bool,
     /// The only other servers that a flow may name.
     pub urls: Vec<String>,

@@ -81,7 +81,7 @@ struct Bridge {
     connections: Connections,
     fence: Option<Arc<dyn Fence>>,
     run: Box<dyn Conversation>,
-    /// Until it is sent.
+    /// The job's first request, which is kept until it is sent.
     payload: String,
     link: Option<Arc<Link>>,
     job_id: String,

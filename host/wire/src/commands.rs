@@ -112,7 +112,7 @@ impl Routes {
 }
 
 impl Line {
-    /// From now on the line has this job's commands, those that already came first.
+    /// Gives the line this job's commands from now on, starting with those that have come already.
     pub(crate) fn claim(&mut self, job: &str) -> Result<(), Input> {
         let mut routes = lock(&self.board.routes);
         if routes.jobs.contains_key(job) {

@@ -53,8 +53,8 @@ async fn link(server: &Server) -> Result<Arc<Link>, Error> {
     Ok(Link::new(client, server.inboxes("calls")))
 }
 
-/// The servers that a node names, as the operator wrote them, so that a node cannot choose how they are dialled.
-/// `None` if one of them is not listed.
+/// The servers that a node names, as the operator wrote them, so that a node cannot choose how they are dialled. It
+/// gives `None` if one of them is not listed.
 fn listed_spelling<'a>(given: &str, listed: impl Iterator<Item = &'a String>) -> Option<String> {
     let parse = |url: &str| url_without_credentials(url.trim()).parse::<ServerAddr>().ok();
     let place = |address: &ServerAddr| {

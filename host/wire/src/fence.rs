@@ -5,9 +5,9 @@ use pointsman_flow::run::PeerCall;
 
 /// Is asked before each call, so it may change its mind during a run.
 pub trait Fence: Send + Sync {
-    /// For a node's request or job.
+    /// Fails unless a node may make this request or start this job.
     fn check_call(&self, call: &PeerCall) -> Result<(), Error>;
 
-    /// For a request that a plugin has the host make.
+    /// Fails unless a plugin may have the host make this request.
     fn check_action(&self, call: &PeerCall) -> Result<(), Error>;
 }

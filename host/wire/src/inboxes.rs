@@ -47,7 +47,7 @@ impl Inboxes {
         }));
     }
 
-    /// Likewise for these subjects or patterns.
+    /// Notes these subjects or patterns too, so that they never pass for an inbox.
     pub fn note_subjects<'a>(&self, subjects: impl Iterator<Item = &'a str>) {
         let roots = subjects.map(|subject| root(subject).to_owned());
         self.service_roots.write().unwrap_or_else(PoisonError::into_inner).extend(roots);

@@ -9,7 +9,7 @@ use pointsman_flow::subject::{self, url_without_credentials};
 
 use crate::inboxes;
 
-/// For each address. One that hangs must leave time for the others.
+/// This holds for each address, since one that hangs must leave time for the others.
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(4);
 /// The client gives a server up at the third ping that is due with none answered.
 const PING_EVERY: Duration = Duration::from_secs(3);
@@ -27,7 +27,7 @@ pub struct Server {
     pub creds: Option<String>,
     /// An NKey seed.
     pub nkey: Option<String>,
-    /// Without a password, it is sent as a token, as the `nats` command does.
+    /// The user's name. Without a password it is sent as a token, as the `nats` command does.
     pub user: Option<String>,
     /// The user's password.
     pub password: Option<String>,

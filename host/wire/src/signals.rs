@@ -17,9 +17,10 @@ use crate::server::{connected, round_trip};
 
 /// What clients send to, with the pid and the signal's name after it.
 pub const SIGNAL: &str = "pointsman.signal.";
-/// Likewise for a host that has no such run stored.
+/// A host that has no such run stored passes its signal on to the other hosts below this subject.
 pub const FORWARDED: &str = "pointsman.hosts.signal.";
-/// That of the hosts, and the default of every NATS micro library. So a signal goes to a run or to one host, never both.
+/// The hosts' queue group, which is also the default of every NATS micro library. So a signal goes to a run or to one
+/// host, never both.
 pub const QUEUE_GROUP: &str = "q";
 
 #[derive(Deserialize)]

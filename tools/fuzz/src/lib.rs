@@ -8,7 +8,7 @@ use anyhow::{Context, Result};
 
 /// One parser, with what follows it before any rule runs.
 pub struct Parser {
-    /// As `make fuzz ONLY=…` takes it.
+    /// Its name in `make fuzz ONLY=…`.
     pub name: &'static str,
     /// How many items a large input of real users has, and what they are.
     pub usual: (usize, &'static str),
@@ -29,7 +29,7 @@ const fn plain(
     Parser { name, usual, sample, pack: |input| Ok(input.to_vec()), parse }
 }
 
-/// All of them.
+/// Every parser that runs outside the sandbox.
 pub static PARSERS: [Parser; 12] = [
     plain("json", (10_000, "orders"), samples::json, parsing::json),
     plain("yaml", (5_000, "orders"), samples::yaml, parsing::yaml),

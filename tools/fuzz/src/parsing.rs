@@ -127,7 +127,7 @@ pub(crate) fn path(input: &[u8]) -> Result<()> {
     Ok(())
 }
 
-/// One on each line.
+/// Parses a duration or an instant from each line.
 pub(crate) fn times(input: &[u8]) -> Result<()> {
     str::from_utf8(input)?.lines().try_for_each(|line| {
         let given = json::parse(line).unwrap_or_else(|_| Value::from(line));

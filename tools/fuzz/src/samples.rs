@@ -37,7 +37,7 @@ pub(crate) fn package(count: usize) -> Result<Vec<u8>> {
     Ok([&whole[..engine.start - bytes_of_length], EMPTY_WITH_LENGTH, &whole[engine.end..]].concat())
 }
 
-/// With a scope that fits it.
+/// A schema with so many members, and a scope that fits it.
 fn schema_of(count: usize) -> (Value, Value) {
     let kinds = [
         (json!({"type": "string", "pattern": "^(a|b)[0-9]+$", "maxLength": 9}), json!("a1")),

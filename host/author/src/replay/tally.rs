@@ -52,7 +52,7 @@ pub(super) struct Group<'a> {
 
 pub(super) struct Groups<'a, K> {
     groups: BTreeMap<K, Group<'a>>,
-    /// Those that came after the most groups were made.
+    /// How many runs came after the limit on groups was reached.
     pub(super) ungrouped: u64,
 }
 

@@ -10,7 +10,8 @@ use crate::Workbench;
 
 type Loaded = Result<Box<dyn Suite>, Error>;
 
-/// One suite for all the paths, as a policy's libraries may lie in any of them. `None` if they have no such test.
+/// Loads one suite for all the paths, as a policy's libraries may lie in any of them. There is none if they hold no
+/// Rego test.
 pub(super) fn load(bench: &Workbench, paths: &[PathBuf], v0_compatible: bool) -> Option<(PathBuf, Loaded)> {
     let files = &bench.files;
     let mut project: Vec<_> = paths.iter().filter(|path| can_be_in_a_project(files, path)).cloned().collect();

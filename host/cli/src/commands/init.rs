@@ -60,7 +60,7 @@ pub(crate) fn main(args: &Args) -> Result<Exit> {
     Ok(Exit::Passed)
 }
 
-/// As the starter's README builds it.
+/// Builds a package in the way that the starter's README shows.
 fn package(sandbox: &Sandbox, file: &str, own: Files) -> Result<Vec<u8>> {
     let starter =
         pointsman::Files::in_memory(COMMON.iter().chain(own).copied().filter(|(name, _)| !OPTIONAL.contains(name)))?;

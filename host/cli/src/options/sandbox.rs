@@ -112,7 +112,7 @@ impl SandboxArgs {
     }
 }
 
-/// For a command that has no flags for limits.
+/// The sandbox of a command that has no flags for limits.
 pub(crate) fn default_sandbox() -> Result<Sandbox> {
     Ok(Sandbox::with_options(options_with(default_limits())?)?)
 }

@@ -11,14 +11,14 @@ pub(crate) fn size(text: &str) -> Result<usize, String> {
     bytes.ok_or_else(|| format!("`{text}` is no size like `64MiB`"))
 }
 
-/// `NAME=VALUE`.
+/// Reads `NAME=VALUE`.
 pub(crate) fn pair(text: &str) -> Result<(String, String), String> {
     text.split_once('=')
         .map(|(name, value)| (name.to_owned(), value.to_owned()))
         .ok_or_else(|| "it must be `NAME=VALUE`".to_owned())
 }
 
-/// `10` or `10%`.
+/// Reads a percentage, written as `10` or `10%`.
 pub(crate) fn percent(text: &str) -> Result<f64, String> {
     let number = text.trim_end_matches('%').trim().parse().ok().filter(|number| (0.0..=100.0).contains(number));
     number.ok_or_else(|| format!("`{text}` is no percentage from 0 to 100"))

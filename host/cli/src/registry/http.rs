@@ -24,7 +24,7 @@ pub(crate) struct Http {
     bearer: String,
 }
 
-/// By default, `/v1/registry`.
+/// The parts of a URL below `/v1/registry`. The default is that route itself.
 #[derive(Default)]
 pub(super) struct Route<'a> {
     pub(super) is_of_runs: bool,

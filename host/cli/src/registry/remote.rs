@@ -11,7 +11,7 @@ use super::http::{Http, Route};
 use crate::options::ServerArgs;
 use crate::terminal::{PLAIN, paint, print, say};
 
-/// Which registry, besides the flags for NATS.
+/// The flags that choose a registry, besides those for NATS.
 #[derive(clap::Args, Clone)]
 #[command(next_help_heading = "Registry")]
 pub(crate) struct WayArgs {
@@ -63,7 +63,7 @@ impl WayArgs {
         self.url.is_some() || server.nats.is_some()
     }
 
-    /// `None` if the way is NATS.
+    /// The client for a host's HTTP API, unless the registry is reached over NATS.
     pub(super) fn http(&self, replicas: Option<usize>) -> Result<Option<Http>> {
         let Some(url) = &self.url else { return Ok(None) };
         ensure!(replicas.is_none() && self.js_domain.is_none(), "--replicas and --js-domain go with --nats, not --url");

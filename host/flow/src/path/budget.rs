@@ -5,7 +5,7 @@ use pointsman_base::pace;
 /// A filter looks at values that it does not match, so looking has a wider bound than matching.
 const STEPS_PER_MATCH: u64 = 16;
 const STEPS_BETWEEN_PAUSES: u64 = 1 << 16;
-/// For text that is only hashed, compared or copied.
+/// So many bytes of text cost one step, if they are only hashed, compared or copied.
 pub(super) const BYTES_PER_STEP: usize = 64;
 
 /// Why a search broke off.
@@ -18,7 +18,7 @@ pub(crate) enum Halt {
     Ended,
 }
 
-/// For one path, or for all the placeholders of one request together.
+/// The steps that are left for one path, or for all the placeholders of one request together.
 pub(crate) struct Budget {
     pub(super) most_matches: usize,
     pub(super) spelling: pointsman_base::Spelling,

@@ -16,7 +16,7 @@ pub(crate) struct Location(pub(crate) Vec<Key>);
 #[serde(untagged)]
 pub(crate) enum Key {
     Name(String),
-    /// From the end if negative.
+    /// A place in a list. A negative one counts from the end.
     Index(i64),
 }
 
@@ -57,7 +57,7 @@ impl Location {
         self.0.iter().map(|key| if let Key::Name(name) = key { name.len() + 3 } else { 3 }).sum()
     }
 
-    /// For a message, which a key of any length must not fill.
+    /// The location, cut short for a message, since a key may be of any length.
     pub(crate) fn excerpt(&self) -> String {
         let mut text = self.to_string();
         if text.len() > LONGEST_SHOWN {
@@ -66,7 +66,7 @@ impl Location {
         text
     }
 
-    /// As people write it: with dots, where the names allow.
+    /// The location as people write it, with dots where the names allow.
     pub(crate) fn short(&self) -> String {
         let is_plain = |name: &str| {
             name.starts_with(|first: char| !first.is_ascii_digit())

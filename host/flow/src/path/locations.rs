@@ -71,7 +71,7 @@ impl Locations {
         true
     }
 
-    /// For `deserialize_with`: format 1 has a list of whole locations.
+    /// Also reads the list of whole locations that format 1 stored, in a `deserialize_with`.
     pub(crate) fn or_list<'de, D: Deserializer<'de>>(parser: D) -> Result<Self, D::Error> {
         parser.deserialize_any(EitherForm)
     }

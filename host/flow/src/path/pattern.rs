@@ -49,7 +49,7 @@ fn folded_classes(pattern: &str) -> usize {
 }
 
 impl Pattern {
-    /// `None` if it is malformed, which by RFC 9535 matches nothing.
+    /// Compiles a pattern. A malformed one gives `None`, and by RFC 9535 matches nothing.
     pub(super) fn compile(pattern: &str, budget: &mut Budget) -> Result<Option<Self>, Halt> {
         if pattern.len() > LONGEST {
             return Err(Halt::PatternTooLarge);
@@ -83,7 +83,7 @@ impl Pattern {
         Ok(machine.is_match(&mut machine.create_cache(), text))
     }
 
-    /// `None` where the automaton cannot tell, as at a word boundary beyond ASCII.
+    /// Whether the text matches. It gives `None` where the automaton cannot tell, as at a word boundary beyond ASCII.
     fn step_through(&mut self, text: &str, budget: &mut Budget) -> Result<Option<bool>, Halt> {
         let Ok(mut state) = self.automaton.start_state_forward(&mut self.cache, &Input::new(text)) else {
             return Ok(None);

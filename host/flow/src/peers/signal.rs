@@ -15,7 +15,7 @@ const LARGEST_BODY: usize = 256 << 10;
 #[derive(Debug, Clone)]
 #[non_exhaustive]
 pub struct Signal {
-    /// As in a wait's `op.signal`.
+    /// The name that a wait has in its `op.signal`.
     pub name: String,
     /// It is read as a service's reply, but `{"tags": […]}` names tags too.
     pub body: String,

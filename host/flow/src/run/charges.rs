@@ -6,7 +6,7 @@ use super::machine::Run;
 use crate::context::Fault;
 use crate::path::Budget;
 
-/// As a rule pays for `_get`.
+/// A step of a search costs a run the same fuel as it costs a rule in `_get`.
 const FUEL_PER_STEP: u64 = 100;
 /// How many times the limit on the context a run's unanswered requests may hold together.
 const REQUESTS_PER_CONTEXT: usize = 4;
@@ -23,7 +23,7 @@ impl Run {
         outcome.and_then(|done| charged.map(|()| done))
     }
 
-    /// For JSON that is written out of the context.
+    /// Charges the run for JSON that is copied out of its context.
     pub(super) fn charge_for_copy(&mut self, json: &str) -> Result<(), Fault> {
         room::need(|| 2 * json.len()).map_err(|_| Fault::Ended)?;
         self.charge(json.len() as u64)

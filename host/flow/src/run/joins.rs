@@ -46,7 +46,7 @@ impl Run {
         stirred.iter().for_each(|join| _ = self.try_release(*join));
     }
 
-    /// When nothing is running, what a join still waits for will never come.
+    /// Ends the joins that still wait. When nothing is running, what they wait for will never come.
     pub(super) fn give_up_joins(&mut self) {
         let joins = self.state.frames.iter().enumerate().flat_map(|(frame, copy)| {
             copy.joins

@@ -10,7 +10,7 @@ use crate::{Body, Event, EventKind, Level, NodeType};
 const LEDGER_ITEMS: usize = 100;
 const LONGEST_MESSAGE: usize = 4096;
 
-/// Upstream's numbers.
+/// The numbers that Inflowenger gives to errors.
 #[derive(Debug, Clone, Copy)]
 pub(super) enum Code {
     StoppedByUser = 11,

@@ -311,7 +311,7 @@ impl Run {
         node.next.iter().zip(routing::select(node, ending)).any(|(edge, is_taken)| is_taken && edge.tags.is_empty())
     }
 
-    /// For a visit that is no longer among the active ones.
+    /// Applies a fault to a visit that has been taken off the list of active ones.
     pub(super) fn fault(&mut self, visit: Visit, fault: Fault) {
         match fault {
             Fault::Node(why) => self.fail(visit, Vec::new(), &Failure::node(Code::BadNode, why)),

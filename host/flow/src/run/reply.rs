@@ -15,7 +15,8 @@ struct Reply {
     ending: Ending,
     /// Why it looks like a crash rather than an answer.
     complaint: Option<String>,
-    /// Whether it is sure to be one. Plain text, or `{"error": false}`, is an answer wherever it cannot misroute.
+    /// Whether it is sure to be a crash. Plain text, or `{"error": false}`, counts as an answer wherever it cannot
+    /// misroute.
     is_error: bool,
 }
 

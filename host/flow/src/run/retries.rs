@@ -19,7 +19,7 @@ impl Cause {
 }
 
 impl Visit {
-    /// From 1.
+    /// Which attempt of its pass the visit is at, counted from 1.
     fn attempt_of_pass(&self) -> u32 {
         self.tries.map_or(0, |tries| tries.failed) + 1
     }
@@ -40,7 +40,7 @@ impl Run {
         self.plan.nodes[visit.spot.node].retry.is_some_and(|retry| visit.attempt_of_pass() < retry.attempts)
     }
 
-    /// For a failure that may pass.
+    /// Repeats the pass after a failure that may go away, or fails the node if no attempt is left.
     pub(super) fn retry_or_fail(&mut self, ticket: Ticket, mut visit: Visit, mut failure: Failure) {
         let Some(retry) = self.plan.nodes[visit.spot.node].retry else { return self.fail(visit, Vec::new(), &failure) };
         let (failed, attempts) = (visit.attempt_of_pass(), retry.attempts);

@@ -50,7 +50,7 @@ fn name_of(visit: &Visit) -> (usize, u64) {
 }
 
 impl Mark {
-    /// All of the run's present state is saved.
+    /// Marks all of the run's present state as saved.
     pub fn new(run: &mut Run) -> Self {
         let state = &mut run.state;
         state.context.written = Some(Written::default());

@@ -13,7 +13,7 @@ use crate::caps::Caps;
 pub struct Settings {
     /// The run's id.
     pub pid: String,
-    /// Where it starts; if empty, at the one node that no edge enters.
+    /// The nodes that the run starts at. With none, it starts at the one node that no edge enters.
     pub starts: Vec<String>,
     /// Sent as headers with every request.
     pub meta: BTreeMap<String, String>,
@@ -23,9 +23,9 @@ pub struct Settings {
     pub header: Map<String, Value>,
     /// The `_sched` of a parked run.
     pub resume: Option<Value>,
-    /// For a request whose node sets none.
+    /// How long a request may take, if its node does not say.
     pub request_timeout: Duration,
-    /// For the whole run. Its driver keeps the time.
+    /// How long the whole run may take. Its driver keeps the time.
     pub timeout: Duration,
     /// How many visits the run may make.
     pub node_limit: u64,

@@ -76,7 +76,7 @@ pub(super) struct Frame {
     pub(super) caller: Option<Spot>,
     /// The copies that GoTo nodes in this one have made.
     pub(super) callees: BTreeMap<usize, usize>,
-    /// For each end node, the GoTo whose edges it routes.
+    /// The GoTo whose edges each end node chooses among.
     pub(super) returns: BTreeMap<usize, Spot>,
     pub(super) finished: BTreeMap<usize, u64>,
     pub(super) joins: BTreeMap<usize, Join>,
@@ -119,7 +119,7 @@ pub(super) struct Visit {
     pub(super) job: Option<Job>,
 }
 
-/// Of a pass that has failed, and is repeated.
+/// What is kept of a pass that has failed and is being repeated.
 #[derive(Debug, Clone, Copy, Serialize, Deserialize)]
 pub(super) struct Tries {
     /// Every attempt has this one's `Idempotency-Key`.

@@ -19,7 +19,7 @@ pub struct Ticket(pub(super) u64);
 #[derive(Debug)]
 #[non_exhaustive]
 pub enum Step {
-    /// Pass this on.
+    /// An event, which the driver is to pass on.
     Event(Event),
     /// Evaluate a rule, and feed the result to [`Run::evaluated`](super::Run::evaluated). No other
     /// node starts until then.
@@ -38,9 +38,9 @@ pub struct Origin {
     pub flow: String,
     /// The node's id.
     pub node: String,
-    /// Which visit of the node, from 1.
+    /// Which visit of the node it is, counted from 1.
     pub attempt: u64,
-    /// Which location of its scope, from 0.
+    /// Which location of the node's scope it is, counted from 0.
     pub pass: usize,
     /// How often the pass has failed before.
     #[serde(default, skip_serializing_if = "is_zero")]
@@ -58,17 +58,17 @@ fn is_zero(count: &u32) -> bool {
 #[derive(Debug)]
 #[non_exhaustive]
 pub struct Evaluate {
-    /// To feed the result with.
+    /// The driver hands this back with the result.
     pub ticket: Ticket,
     /// The pass.
     pub origin: Origin,
     /// The node's place in [`Plan::nodes`](crate::Plan::nodes).
     pub node: usize,
-    /// True for a contract, false for a code node.
+    /// A contract wants tags, and a code node wants a value.
     pub wants_tags: bool,
-    /// JSON.
+    /// The rule's scope, as JSON.
     pub scope: String,
-    /// JSON.
+    /// The rule's data, as JSON.
     pub data: Arc<str>,
     /// This pass's own seed.
     pub seed: u64,
@@ -93,7 +93,7 @@ pub struct Reader {
 pub struct ReadError {
     /// The cause.
     pub message: String,
-    /// True if a cap was passed, false if the path is malformed.
+    /// Whether the search went past a cap. If not, the path is malformed.
     pub is_over_cap: bool,
 }
 
@@ -145,13 +145,13 @@ pub enum Answer {
 #[derive(Debug, Clone)]
 #[non_exhaustive]
 pub struct PeerCall {
-    /// To feed the outcome with.
+    /// The driver hands this back with the outcome.
     pub ticket: Ticket,
     /// The pass.
     pub origin: Origin,
-    /// Where it goes.
+    /// The subject that the request goes to.
     pub subject: String,
-    /// JSON.
+    /// The request, as JSON.
     pub payload: String,
     /// Names and values, all checked.
     pub headers: Vec<(String, String)>,
@@ -186,7 +186,7 @@ pub struct Wait {
     pub began: u64,
     /// When it ends at the latest.
     pub until: u64,
-    /// False if `until` is only the limit on any wait.
+    /// This is false if `until` comes only from the limit on all waits.
     pub has_deadline: bool,
 }
 
@@ -204,12 +204,12 @@ pub struct Woke {
 }
 
 impl Wait {
-    /// Its end by the deadline, for a run that hears of it `now`.
+    /// The input that ends the wait by its deadline, for a run that hears of that `now`.
     pub fn expire(&self, now: u64) -> Input {
         Input::Woke(Woke { at: now, after: self.until.saturating_sub(self.began), signal: None })
     }
 
-    /// Its end by a signal that was sent at that time.
+    /// The input that ends the wait by a signal, which was sent at the time `sent`.
     pub fn answer(&self, body: String, sent: u64, now: u64) -> Input {
         Input::Woke(Woke { at: now, after: sent.saturating_sub(self.began), signal: Some(body) })
     }

@@ -1,6 +1,6 @@
 use std::time::Duration;
 
-use pointsman::{Call, Error, ErrorKind, Hit, Limits, Manifest, Rule, Sandbox, Source, json};
+use pointsman::{Call, ErrorKind, Hit, Limits, Manifest, Rule, Sandbox, Source, json};
 
 use crate::Folder;
 
@@ -60,7 +60,6 @@ fn only_what_may_pass_is_transient() {
     {
         let error = rule.tags(&Call::new("{}").limits(&limits)).outcome.unwrap_err();
         assert_eq!((error.kind, error.is_transient()), (kind, is_transient));
-        assert_eq!((Error::from(error.clone()).kind, Error::from(error).is_transient()), (kind, is_transient));
     }
 }
 
@@ -89,6 +88,12 @@ fn a_table_is_a_rule() {
     );
     let sandbox = Sandbox::new().unwrap();
     let options = pointsman::ReadOptions { hit: Some(Hit::All), ..Default::default() };
-    let all = sandbox.load_code(&sandbox.read(&pointsman::Files::on_disk(), &[path], &options).unwrap()).unwrap();
+    let source = sandbox.read_source(&[&path]).unwrap().hit(Hit::All).unwrap();
+    assert_eq!(
+        sandbox.read(&pointsman::Files::on_disk(), &[&path], &options).unwrap().source().unwrap(),
+        Some(source.clone())
+    );
+    assert!(Source::javascript("1").hit(Hit::All).is_err());
+    let all = sandbox.load(&source).unwrap();
     assert_eq!(all.tags_for(&json!({"total": 900}), &()).unwrap(), ["gift", "call"]);
 }

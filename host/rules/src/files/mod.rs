@@ -29,7 +29,7 @@ pub struct Files {
     reads_disk: bool,
     /// A file that can be read only once, such as standard input.
     stream: Option<(PathBuf, Arc<Mutex<Option<Stream>>>)>,
-    /// Clones share this.
+    /// What has been read so far. All clones add to the same list.
     used: Arc<Mutex<Used>>,
 }
 

@@ -24,7 +24,7 @@ impl Data {
         self.merge(file, value).map_err(|why| Error::input(format!("`{}` {why}", file.name)))
     }
 
-    /// For a file that may be a sample and not data at all. If it cannot be used, only reading its place is an error.
+    /// Adds a file that may be a sample and not data at all. If it cannot be used, only reading its place is an error.
     pub(super) fn offer(&mut self, file: &File, limits: &Limits) -> Result<(), Error> {
         let folder = folder(file);
         let name = file.path.join("/");
@@ -72,7 +72,7 @@ impl Data {
         Tree::parse(json).map_err(|why| Error::input(format!("`{}` is not JSON: {why}", file.name)))
     }
 
-    /// On a fault, nothing is changed.
+    /// Merges a file's value into the data. On a fault, nothing is changed.
     fn merge(&mut self, file: &File, value: Tree) -> Result<(), Fault> {
         let nested = |value, name: &String| Tree::Object(Members::from_iter([(name.clone(), value)]));
         let members = match folder(file).iter().rev().fold(value, nested) {

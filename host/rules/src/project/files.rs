@@ -30,7 +30,7 @@ pub(super) struct File {
     pub(super) kind: Kind,
     /// What messages call it.
     pub(super) name: String,
-    /// From the top of its folder or bundle.
+    /// The file's path from the top of its folder or bundle.
     pub(super) path: Vec<String>,
     pub(super) bytes: Vec<u8>,
     /// Its real path, if a link leads to it out of the project.
@@ -131,7 +131,7 @@ impl Reader<'_> {
         Error::of(ErrorKind::Limit, format!("`{}` has {what}", self.top.display()))
     }
 
-    /// `None` if it is no file of a project's.
+    /// Reads one file. It gives `None` for a file that does not belong in a project.
     fn add<R: Read>(
         &mut self,
         name: &Path,

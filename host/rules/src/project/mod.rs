@@ -16,7 +16,7 @@ use crate::{Bounds, Error, Files, Limits, RuleKind, Source};
 use data::Data;
 use files::{File, Kind};
 
-/// Each is held against every module's path.
+/// There is a limit because each pattern is held against every module's path.
 const MOST_WILD_PATTERNS: usize = 256;
 const LONGEST_WILD_PATTERN: usize = 256;
 
@@ -29,7 +29,7 @@ struct Manifest {
     /// Rules that `opa build -t wasm` has compiled, and cut out of the modules.
     #[serde(default)]
     wasm: Vec<IgnoredAny>,
-    /// Those of `file_rego_versions` that are patterns.
+    /// The entries of `file_rego_versions` that have a wildcard.
     #[serde(skip)]
     wild: Vec<(WildMatch, u8)>,
 }

@@ -62,7 +62,7 @@ const TELLING: [&str; 9] =
 pub(super) struct Documents {
     /// Shared, so that its values keep their addresses.
     files: Arc<[(PathBuf, Value)]>,
-    /// By the address of each schema that has a `$ref`.
+    /// Where each `$ref` leads, by the address of the schema that has it.
     targets: HashMap<usize, Location>,
 }
 
@@ -124,14 +124,14 @@ impl Documents {
     }
 }
 
-/// Up to draft 7, a `$ref` makes what stands beside it void.
+/// Whether a file is of draft 7 or before, in which a `$ref` makes what stands beside it void.
 fn is_old(file: &Value) -> bool {
     file["$schema"].as_str().is_some_and(|draft| draft.contains("draft-0"))
 }
 
 struct Survey<'a> {
     files: &'a [(PathBuf, Value)],
-    /// By the absolute URI of each file, `$id` and anchor.
+    /// Where each file, `$id` and anchor is, by its absolute URI.
     names: HashMap<String, Location>,
     references: Vec<Reference<'a>>,
     visited: HashSet<usize>,

@@ -13,7 +13,7 @@ use super::work::Work;
 use crate::Error;
 
 const WHOLE: &[Wanted] = &[(&[], true)];
-/// As deep as a shape goes.
+/// A shape goes no deeper than this.
 const SHALLOW: usize = 30;
 const DEEPEST: usize = 256;
 const UNCHECKED: [&str; 4] = ["$dynamicRef", "$recursiveRef", "unevaluatedItems", "unevaluatedProperties"];
@@ -33,7 +33,7 @@ const UNCHECKED_FORMATS: [&str; 10] = [
     "uri-template",
 ];
 
-/// `None` if a shape checks all of it.
+/// Collects what a shape cannot check by itself, if there is any such thing.
 pub(super) fn further(documents: &Documents, wanted: &[Wanted]) -> Result<Option<Box<Further>>, Error> {
     let further = Further { parts: Vec::new(), needs_whole_scope: false };
     let mut collector = Collector {
@@ -247,7 +247,7 @@ impl<'a, 'p> Collector<'a, 'p> {
         Ok(keywords.into_iter().flatten().collect())
     }
 
-    /// Which of these holds can depend on any member, so they are checked whole.
+    /// Collects a schema's conditions. Which of them holds can depend on any member, so they are checked whole.
     fn conditions(&mut self, node: Node<'a>) -> Result<Vec<Keyword>, Error> {
         let mut keywords = Vec::new();
         for (name, keyword) in [("anyOf", Keyword::AnyOf as fn(_) -> _), ("oneOf", Keyword::OneOf)] {

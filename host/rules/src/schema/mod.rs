@@ -33,7 +33,7 @@ impl Schema {
         Documents::new(paths.iter().map(|path| read(path.as_ref())).collect::<Result<_, Error>>()?).map(Self)
     }
 
-    /// One that refers to nothing but itself. `name` is what messages call it.
+    /// A schema that refers to nothing but itself. `name` is what messages call it.
     pub fn new(name: &str, schema: Value) -> Result<Self, Error> {
         Documents::new(vec![(name.into(), schema)]).map(Self)
     }

@@ -83,7 +83,7 @@ impl Lack<'_> {
     }
 }
 
-/// `None` if it leads to something that the schema has no words for.
+/// Follows a path through a schema. It gives `None` if that leads to something that the schema does not describe.
 fn follow<'v, 'a, 'p>(
     start: &'v View<'a>,
     path: &'p [Step],

@@ -23,7 +23,7 @@ const STEPS_PER_EXPANSION: usize = 16;
 #[derive(Clone)]
 struct Alternative<'a> {
     nodes: Vec<Node<'a>>,
-    /// Those that they all allow.
+    /// The types that all of its schemas allow.
     types: Types,
 }
 
@@ -258,7 +258,7 @@ impl<'a> View<'a> {
         nodes().any(opens) || !is_closed && self.types().allows(Types::OBJECT)
     }
 
-    /// The members that every alternative requires. `None` if none of them is an object.
+    /// The members that every alternative requires, unless none of them is an object.
     pub(super) fn required(&self) -> Option<BTreeSet<&'a str>> {
         let of = |all: &Alternative<'a>| {
             BTreeSet::from_iter(all.nodes.iter().flat_map(|node| node.required()).take_while(|_| self.work.spend(4)))
@@ -266,14 +266,14 @@ impl<'a> View<'a> {
         self.allowing(Types::OBJECT).map(of).reduce(|so_far, own| &so_far & &own)
     }
 
-    /// With `None`, any member that it does not list.
+    /// The schema of one member. With no name, it is that of any member that is not listed.
     pub(super) fn member(&self, name: Option<&str>) -> Self {
         let of_node =
             |node: &Node<'a>| name.and_then(|name| node.get("properties")?.get(name)).or_else(|| node.others());
         self.any_of(self.allowing(Types::OBJECT).map(|all| all.nodes.iter().filter_map(of_node).collect()))
     }
 
-    /// Any item, also of a tuple.
+    /// The schema of any item, be it of a list or of a tuple.
     pub(super) fn items(&self) -> Self {
         let of_node = |node: &Node<'a>| -> Vec<Option<Node<'a>>> {
             let (first, rest) = node.items();
@@ -293,7 +293,7 @@ impl<'a> View<'a> {
         self.any_of(self.allowing(Types::LIST).flat_map(of_alternative))
     }
 
-    /// Any item or member.
+    /// The schema of any item or member.
     pub(super) fn each(&self) -> Self {
         let members =
             self.names().into_iter().map(Some).chain(self.is_open().then_some(None)).map(|name| self.member(name));

@@ -19,13 +19,13 @@ impl Work {
         Self(Rc::new(Cell::new(MOST_STEPS)))
     }
 
-    /// False once it is used up. Whatever is worked out after that means nothing.
+    /// Spends steps, and says whether any were left. Whatever is worked out once they are used up means nothing.
     pub(super) fn spend(&self, steps: usize) -> bool {
         self.0.set(self.0.get().saturating_sub(steps));
         self.0.get() > 0
     }
 
-    /// For a copy that is kept.
+    /// Spends the steps for keeping a copy of this value.
     pub(super) fn spend_on(&self, value: &Value) -> bool {
         const STEPS_PER_VALUE: usize = 16;
         match value {

@@ -40,7 +40,7 @@ pub fn subjects_beside<'a>(files: &Files, test: &Path, extensions: impl IntoIter
     siblings.filter(|sibling| !RuleKind::Table.names(sibling) || table::is_meant_as_one(files, sibling)).collect()
 }
 
-/// For `deserialize_with`: a whole number, also as text or with a point.
+/// Reads a whole number, which may be text or have a point, in a `deserialize_with`.
 pub fn whole_number<'de, D: serde::Deserializer<'de>>(parser: D) -> Result<Option<u64>, D::Error> {
     let Some(given): Option<serde_json::Value> = serde::Deserialize::deserialize(parser)? else { return Ok(None) };
     let text = given.as_str().map_or_else(|| given.to_string(), |text| text.trim().replace('_', ""));

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use crate::{CoveredLine, Source};
 
-/// By module and line.
+/// Whether each line was reached, by its module and its number.
 #[derive(Default)]
 pub(super) struct Lines(BTreeMap<(usize, usize), bool>);
 

@@ -17,7 +17,7 @@ use crate::{Call, Error, ErrorKind, Evaluation, Files, Rule, RuleKind, Sandbox, 
 pub struct RegoSuite {
     /// A policy that does not compile is one case, which fails.
     rule: Result<Rule, Error>,
-    /// Each with its number in the engine's list.
+    /// Each test's number in the engine's list, and its name.
     tests: Vec<(usize, String)>,
     skipped: Vec<String>,
     lines: Mutex<Lines>,

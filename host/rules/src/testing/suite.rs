@@ -21,7 +21,7 @@ pub trait Suite: Send + Sync {
 #[derive(Debug, Clone, Default)]
 #[non_exhaustive]
 pub struct Verdict {
-    /// Empty if it passed.
+    /// The case passed if there are none.
     pub mismatches: Vec<Mismatch>,
     /// What its rules logged.
     pub logs: Vec<String>,
@@ -34,11 +34,11 @@ pub struct Verdict {
 #[cfg_attr(feature = "openapi", derive(utoipa::ToSchema))]
 #[non_exhaustive]
 pub struct Mismatch {
-    /// Such as `tags`.
+    /// What was compared, such as `tags`.
     pub what: String,
-    /// As text, over several lines if it is a large value.
+    /// What the case expected, as text. A large value takes several lines.
     pub expected: String,
-    /// In the same form.
+    /// What came instead, in the same form.
     pub actual: String,
 }
 

@@ -12,7 +12,7 @@ use super::format::FORMAT;
 
 const FOLDER: &str = "pointsman-rules";
 
-/// Given a flow's id and the name in a `wasm` node, gives the package.
+/// A function that gives a package, for a flow's id and the name in one of its `wasm` nodes.
 pub type Packages<'a> = &'a mut dyn FnMut(&str, &str) -> Result<Vec<u8>, Error>;
 
 /// What many runs have in common.
@@ -22,9 +22,9 @@ pub struct Setup {
     format: u64,
     /// Runs on the same engine use the same fuel.
     pub engine: String,
-    /// On each rule.
+    /// The limits on each rule.
     pub limits: Limits,
-    /// The one that ran, then the others. They have no credentials, and name packages by digest.
+    /// The flow that ran, and then the others. They have no credentials, and name packages by digest.
     pub flows: Vec<Flow>,
 }
 

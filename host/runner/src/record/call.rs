@@ -10,7 +10,7 @@ use super::format::{Course, DirectCall, Kept, Record};
 use super::route::Decision;
 
 pub(crate) const NEEDS_BLANKED: &str = "its answer depends on values that were blanked in the record";
-/// Where a course has the value that was asked for.
+/// The name under which a direct call's course keeps the value that was asked for.
 const VALUE: &str = "the value";
 
 impl Course {

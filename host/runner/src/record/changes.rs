@@ -26,7 +26,7 @@ pub struct RecordChanges {
 }
 
 impl RecordMark {
-    /// All of the record so far is saved.
+    /// Marks all of the record so far as saved.
     pub fn new(open: &OpenRecord) -> Self {
         Self([open.record.calls.len(), open.record.answers.len(), open.record.timeouts.len()])
     }

@@ -21,13 +21,13 @@ pub struct Decided<'a> {
     pub tenant: Option<&'a str>,
     /// The rule.
     pub rule: Rule,
-    /// Those that it ran under.
+    /// The limits that the call ran under.
     pub limits: &'a Arc<Limits>,
     /// What it was given.
     pub given: Given<'a>,
     /// What it gave.
     pub outcome: &'a Result<Answer, ErrorKind>,
-    /// What it used.
+    /// The fuel that the call used.
     pub fuel: u64,
 }
 

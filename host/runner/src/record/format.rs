@@ -46,7 +46,7 @@ pub struct Record {
 /// The settings that a run's course depends on. Headers are not among them, and may hold secrets.
 #[derive(Debug, Clone, Serialize, Deserialize)]
 pub(crate) struct Terms {
-    /// Empty for the flow's own start, so that a changed flow can have another.
+    /// The start nodes. It is empty for the flow's own start, so that a changed flow can have another.
     #[serde(deserialize_with = "json::or_default")]
     pub(crate) starts: Vec<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -67,7 +67,7 @@ pub(crate) struct Asked {
     pub(crate) subject: String,
     pub(crate) is_job: bool,
     pub(crate) question: String,
-    /// The one that a wait was for.
+    /// The signal that a wait was for.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub(crate) signal: Option<String>,
 }
@@ -109,7 +109,7 @@ pub(crate) struct Course {
     pub(crate) fuel: u64,
     #[serde(deserialize_with = "json::or_default")]
     pub(crate) route: Vec<Decision>,
-    /// From the first context to the last.
+    /// The changes that lead from the first context to the last.
     #[serde(deserialize_with = "json::or_default")]
     pub(crate) changes: Vec<Change>,
 }
@@ -133,7 +133,7 @@ pub(crate) struct DirectCall {
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub(crate) enum Kept {
-    /// So its fuel repeats too.
+    /// The call's very text was kept, so its fuel repeats too.
     Text,
     /// The same JSON, spelled another way.
     Values,
@@ -232,7 +232,7 @@ impl Record {
     }
 }
 
-/// As text, an instant keeps its nanoseconds in any JSON tool.
+/// Instants are written as text, so that they keep their nanoseconds in any JSON tool.
 mod rfc3339 {
     use std::time::SystemTime;
 

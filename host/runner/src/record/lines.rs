@@ -20,9 +20,9 @@ pub struct Lines<R> {
 #[derive(Debug)]
 #[non_exhaustive]
 pub struct Line {
-    /// From 1.
+    /// The line's number, counted from 1.
     pub number: u64,
-    /// With its line ending.
+    /// The line, with its ending.
     pub bytes: Vec<u8>,
 }
 

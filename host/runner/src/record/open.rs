@@ -28,7 +28,7 @@ pub struct OpenRecord {
     /// Each open call's place in the record. A ticket outlives a takeover.
     pub(super) calls: HashMap<Ticket, usize>,
     pub(super) is_taken_over: bool,
-    /// Of the texts in its answers.
+    /// The size of the texts in its answers.
     #[serde(skip)]
     heard_bytes: usize,
 }

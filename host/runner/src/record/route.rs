@@ -10,7 +10,7 @@ use serde_json::Value;
 pub struct Decision {
     /// Its id, or `<flow>:<node>` in another flow than the one that ran.
     pub node: String,
-    /// If it named any.
+    /// The tags that the node named, if any.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub tags: Option<Vec<String>>,
     /// The nodes that the edges it took lead to, sorted.

@@ -24,7 +24,7 @@ pub enum Rerouted {
 #[derive(Debug, Default)]
 #[non_exhaustive]
 pub struct Comparison {
-    /// Empty if the route is the same.
+    /// The causes of a changed route. There are none if the route is the same.
     pub rerouted: BTreeSet<Rerouted>,
     /// The first place at which the last contexts differ, if the route is the same.
     pub context: Option<Change>,
@@ -40,7 +40,7 @@ impl Comparison {
 }
 
 impl Rerouted {
-    /// Empty if it is no node's doing.
+    /// The node that caused the change. It is empty if no node did.
     pub fn node(&self) -> &str {
         match self {
             Self::Node(Some(decision), _) | Self::Node(_, Some(decision)) => &decision.node,

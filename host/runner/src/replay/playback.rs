@@ -21,11 +21,11 @@ use crate::stepper::Progress;
 #[derive(Debug)]
 pub struct Replayed {
     pub(crate) course: Course,
-    /// Where it had to stop.
+    /// The call that the record has no answer for, at which the replay had to stop.
     pub unanswered: Option<Unanswered>,
-    /// Empty unless detail was asked for.
+    /// The visits, if detail was asked for.
     pub visits: Vec<Visit>,
-    /// Empty unless detail was asked for.
+    /// The events, if detail was asked for.
     pub events: Vec<pointsman_flow::Event>,
 }
 
@@ -49,7 +49,7 @@ struct Playback<'a> {
     record: &'a Record,
     calls: HashMap<&'a Origin, usize>,
     timeouts: HashMap<&'a Origin, &'a Timeout>,
-    /// For each call, the places of its answers.
+    /// Where each call's answers stand in the record.
     waiting: Vec<VecDeque<usize>>,
     /// The places of what can be heard next: each open call's first answer, and what is for no call.
     audible: BTreeMap<usize, Option<Ticket>>,

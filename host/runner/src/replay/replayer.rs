@@ -25,7 +25,7 @@ pub struct Replayer {
     files: Files,
     limits: RunLimits,
     replacements: Replacements,
-    /// By the folder of the records and the digest of the setup.
+    /// The flows that were loaded, by the folder of the records and the digest of the setup.
     flows: Mutex<LruCache<(PathBuf, String), Attempt>>,
 }
 

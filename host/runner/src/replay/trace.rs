@@ -29,13 +29,13 @@ const OF_WAITS: [&str; 3] = ["wait", "wait.end", "retry.attempt"];
 pub struct Visit {
     /// The node's place in the plan.
     pub node: usize,
-    /// One for each location of its scope.
+    /// There is one pass for each location of the node's scope.
     pub passes: Vec<Pass>,
-    /// If it named any.
+    /// The tags that the node named, if any.
     pub tags: Option<Vec<String>>,
-    /// Those taken, then those pruned.
+    /// The edges that were taken, and then those that were pruned.
     pub edges: Vec<Edge>,
-    /// Its rule's, its plugin's and the engine's.
+    /// What its rule, its plugin and the engine logged.
     pub logs: Vec<(Level, String)>,
     /// What it did to the context.
     pub changes: Vec<Change>,
@@ -53,9 +53,9 @@ pub struct Pass {
     pub given: Rows,
     /// A rule's `data`, and what it read with `_get`.
     pub extra: Rows,
-    /// Of a rule.
+    /// The fuel that a rule used.
     pub fuel: Option<u64>,
-    /// Of a decision table: the rows that decided, counted as its spreadsheet does.
+    /// The rows of a decision table that decided, counted as its spreadsheet does.
     pub table_rows: Option<Vec<u32>>,
     /// What came from outside.
     pub answers: Vec<String>,
@@ -73,9 +73,9 @@ pub struct Pass {
 pub struct Edge {
     /// The target's place in the plan.
     pub to: usize,
-    /// The edge's own.
+    /// The tags that the edge carries.
     pub tags: Vec<String>,
-    /// False if it was pruned.
+    /// Whether the edge was taken. If not, it was pruned.
     pub is_taken: bool,
 }
 
@@ -96,7 +96,7 @@ pub(crate) struct Trace {
     detail: Detail,
     numbers: HashMap<(String, String), usize>,
     visits: Vec<Visit>,
-    /// By node number and attempt.
+    /// Where each visit stands, by its node's number and its attempt.
     attempts: HashMap<(usize, u64), usize>,
     /// Events name only a node: they are of the visit of it that last had something to do.
     latest: HashMap<usize, usize>,

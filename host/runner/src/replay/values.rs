@@ -20,11 +20,11 @@ pub enum Detail {
 #[derive(Debug, Clone, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct Row {
-    /// Such as `input.lines[0].sku`.
+    /// Where the value lies, such as `input.lines[0].sku`.
     pub path: String,
     /// `string`, `number`, `boolean`, `null`, `array`, `object`, or `missing`.
     pub kind: &'static str,
-    /// As JSON.
+    /// The value, as JSON.
     pub value: String,
 }
 
@@ -32,7 +32,7 @@ pub struct Row {
 #[derive(Debug, Clone, Default)]
 #[non_exhaustive]
 pub struct Rows {
-    /// Those that are shown.
+    /// The rows that are shown.
     pub rows: Vec<Row>,
     /// How many are not.
     pub left_out: usize,

@@ -28,7 +28,7 @@ thread_local! {
 /// What a refusal would cost.
 #[derive(Clone, Default)]
 pub(crate) enum Stakes {
-    /// Only an answer, so it is refused at once.
+    /// Only an answer is at stake, so the job is refused at once.
     #[default]
     Request,
     /// The steps of a run, which holds so many bytes with its flow. One that can never fit is refused with this kind.
@@ -45,7 +45,7 @@ pub(crate) struct PushWork {
     pub(crate) most_fuel: u64,
     /// The refusal once it has used that.
     pub(crate) too_much: Error,
-    /// Its client has left.
+    /// This is cancelled when the push's client leaves.
     pub(crate) abandoned: CancellationToken,
 }
 
@@ -58,7 +58,7 @@ pub(crate) struct Job {
 
 struct Borrower {
     job: Job,
-    /// For the most that any step has needed.
+    /// A loan for the most that any step of the job has needed.
     needed: RefCell<Loan>,
     /// Bytes of the rules and flows that it has loaded.
     loaded: Cell<usize>,
@@ -70,7 +70,7 @@ struct Borrower {
     is_too_large: Cell<bool>,
 }
 
-/// Whose work this thread is doing. `None` for the host's own.
+/// The purse of the tenant whose work this thread is doing. The host's own work has none.
 pub(crate) fn current_purse() -> Option<Arc<Purse>> {
     CURRENT.with_borrow(|current| Some(Arc::clone(&current.as_ref()?.job.purse)))
 }
@@ -112,7 +112,7 @@ impl Drop for Leaving {
 }
 
 impl Job {
-    /// Blocks.
+    /// Does the work at the job's cost. This blocks.
     pub(crate) fn run<T>(self, work: impl FnOnce() -> Result<T, Error>) -> Result<T, Error> {
         let (needed, loaded, taken, has_borrowed, refusal, is_too_large) = Default::default();
         let borrower = Rc::new(Borrower { job: self, needed, loaded, taken, has_borrowed, refusal, is_too_large });

@@ -8,7 +8,7 @@ use pointsman_rules::data_limit;
 
 use super::memory::Memory;
 
-/// Where the system does not say how much memory there is.
+/// The memory that is assumed where the system does not say how much there is.
 const ASSUMED_BYTES: usize = 4 << 30;
 const LOOK_EVERY: Duration = Duration::from_millis(100);
 /// Memory that nothing accounts for is most often what was freed, so this much more of it is a cause to return that.

@@ -19,14 +19,14 @@ const SMALL_REQUEST: usize = 64 << 10;
 
 /// Unloads rules and flows, which can be loaded again.
 pub(crate) trait Evict: Send + Sync {
-    /// One of this purse's, or else of whichever has most. False if there is none.
+    /// Unloads one rule or flow of this purse's, or else of the purse that has most. It returns false if there is none.
     fn evict(&self, of: Option<&Purse>) -> bool;
 }
 
 pub(crate) struct Memory {
     budget: usize,
     held: AtomicUsize,
-    /// Of that, what is loaded.
+    /// How much of what is lent is taken by loaded rules and flows.
     loaded: AtomicUsize,
     /// What the process takes beyond all that is held.
     unaccounted: AtomicUsize,
@@ -129,7 +129,7 @@ impl Memory {
         )
     }
 
-    /// Room for another process, which is in no tenant's share. `None` if there is none now.
+    /// Sets memory aside for another process, outside every tenant's share. It gives `None` if there is no room now.
     pub(crate) fn set_aside(self: &Arc<Self>, bytes: usize) -> Option<Loan> {
         let loan = Pocket::new(self, false).lend(bytes);
         let is_over = |used: usize| used > self.budget / 8 * 7;
@@ -157,7 +157,7 @@ impl Purse {
         &self.working.memory
     }
 
-    /// No tenant gets more than half of the budget.
+    /// Sets the tenant's share, which is never more than half of the budget.
     pub(crate) fn set_share(&self, bytes: usize) {
         self.share.store(bytes.min(self.memory().budget / 2), Relaxed);
     }
@@ -224,7 +224,7 @@ impl Purse {
         Ok(loan)
     }
 
-    /// For work that is under way.
+    /// Lends memory to work that is under way.
     pub(crate) fn lend(&self, bytes: usize) -> Result<Loan, Error> {
         self.lend_from(&self.working, bytes, self.share())
     }
@@ -233,7 +233,7 @@ impl Purse {
         self.lend_from(&self.loaded, bytes, self.share())
     }
 
-    /// For what only makes a loaded rule faster.
+    /// Lends memory only if it is spare. This is for what merely makes a loaded rule faster.
     pub(super) fn lend_if_spare(&self, bytes: usize) -> Option<Loan> {
         self.has_spare(self.held() + bytes, 2).then(|| self.loaded.lend(bytes))
     }
@@ -263,7 +263,7 @@ impl Purse {
         Err(self.refusal(format_args!("may load a rule, or a flow with its rules, of up to {}", ByteSize(most as u64))))
     }
 
-    /// For a request, or a reply that can still be refused.
+    /// Lends memory for a request, or for a reply that can still be refused.
     pub(crate) fn admit(&self, bytes: usize) -> Result<Loan, Error> {
         if bytes <= SMALL_REQUEST {
             return self.lend_from(&self.working, bytes, self.share() + self.share() / 16);
@@ -271,12 +271,12 @@ impl Purse {
         self.check_may_begin().and_then(|()| self.lend(bytes))
     }
 
-    /// For what is held already, and cannot be refused. All that can is then refused the sooner.
+    /// Counts memory that is held already, and so cannot be refused. Other loans are then refused sooner.
     pub(crate) fn note(&self, bytes: usize) -> Loan {
         self.working.lend(bytes)
     }
 
-    /// Likewise, for what the host knows of the tenant's names.
+    /// Counts the memory for what the host knows of the tenant's names, which cannot be refused either.
     pub(crate) fn note_names(&self, bytes: usize) -> Loan {
         self.loaded.lend(bytes)
     }

@@ -25,9 +25,9 @@ pub(super) struct Sheet {
     pub(super) runs: u64,
     /// Bytes of what expires, by the time before which it was written.
     results: BTreeMap<u64, u64>,
-    /// All that was ever added.
+    /// All the bytes that were ever added.
     pub(super) written: u64,
-    /// That sum as the last measuring began.
+    /// What `written` was when the last measuring began.
     pub(super) measured_through: Option<u64>,
     pub(super) measured_at: u64,
     /// How long that took.

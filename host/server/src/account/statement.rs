@@ -8,7 +8,7 @@ use utoipa::ToSchema;
 pub(crate) struct Statements {
     /// A tenant gets its own, and an admin all, in the order of their names.
     pub(crate) tenants: Vec<Statement>,
-    /// For an admin.
+    /// The totals of the whole host. Only an admin gets them.
     #[serde(skip_serializing_if = "Option::is_none")]
     #[schema(nullable = false)]
     pub(crate) host: Option<Totals>,
@@ -23,13 +23,13 @@ pub(crate) struct Totals {
     pub(crate) store: u64,
 }
 
-/// One tenant's.
+/// What one tenant uses of its shares.
 #[derive(Serialize, ToSchema)]
 pub(crate) struct Statement {
     pub(crate) tenant: String,
     /// Bytes on the host that answered (`memory-share`).
     pub(crate) memory: Share,
-    /// Of those, what its loaded rules and flows take. They make way for its requests and runs.
+    /// How much of that memory its loaded rules and flows take. They make way for its requests and runs.
     pub(crate) loaded: u64,
     /// Bytes in JetStream (`storage`).
     pub(crate) storage: Share,
@@ -51,11 +51,11 @@ pub(crate) struct Share {
 /// What a tenant's bytes in JetStream are for.
 #[derive(Clone, Copy, Serialize, ToSchema)]
 pub(crate) struct Stored {
-    /// Its versions.
+    /// The bytes of its versions.
     pub(crate) registry: u64,
-    /// Its unfinished runs, with their signals and flows.
+    /// The bytes of its unfinished runs, with their signals and flows.
     pub(crate) runs: u64,
-    /// Until they expire.
+    /// The bytes of its results, which count until they expire.
     pub(crate) results: u64,
 }
 

@@ -20,11 +20,11 @@ pub(crate) fn bundle_label(tenant: Option<&str>) -> String {
 /// How a charge comes off the account again.
 #[derive(Clone, Copy, PartialEq)]
 pub(crate) enum Kind {
-    /// With its run's end: a journal's entry, a ticket, a timer or a signal.
+    /// It is freed when its run ends. This is a journal's entry, a ticket, a timer or a signal.
     Run,
-    /// As a result does.
+    /// It is freed when it expires, as a result does.
     Expiring,
-    /// Once no run needs it: a flow with all that it leads to.
+    /// It is freed once no run needs it. This is a flow with all that it leads to.
     Bundle,
 }
 
@@ -50,14 +50,15 @@ impl Lender for Copies {
 pub(super) struct State {
     pub(super) sheet: Sheet,
     pub(super) synced_at: Option<Instant>,
-    /// When a request last went by it.
+    /// When a request was last judged by this stock.
     pub(super) asked_at: Option<Instant>,
     pub(super) registry: Held,
-    /// For what the host knows of those versions.
+    /// The memory for what the host knows of the tenant's versions.
     pub(super) names: Loan,
-    /// By `Kind`: of the writes that are under way.
+    /// The bytes of the writes that are under way, for each `Kind`.
     pub(super) pending: [u64; 3],
-    /// Likewise: what this host has written, and the sheet or the last count of bundles does not show yet.
+    /// The bytes of each `Kind` that this host has written, and that the sheet or the last count of bundles does not
+    /// show yet.
     pub(super) unshared: [u64; 3],
     pub(super) bundles: u64,
 }

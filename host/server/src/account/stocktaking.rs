@@ -74,7 +74,7 @@ async fn share_writes(host: &Shared) {
     }
 }
 
-/// Also for a host that is leaving.
+/// Tells the other hosts of this one's writes. A host that is leaving does so one last time.
 pub(crate) async fn share_writes_now(host: &Shared) {
     stream::iter(active(host))
         .for_each_concurrent(AT_ONCE, async |tenant| _ = host.stores.sync(&tenant, |_| {}).await)

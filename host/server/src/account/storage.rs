@@ -34,14 +34,14 @@ pub(crate) struct Charge(Option<(Arc<Tenant>, Kind, u64)>);
 pub(crate) struct Stores {
     pub(super) jetstream: Arc<JetStream>,
     registry: Arc<Registry>,
-    /// As the operator has stated it.
+    /// The store's size, as the operator has stated it.
     stated_size: Option<u64>,
-    /// As JetStream has shown it, or 0.
+    /// The store's size as JetStream has shown it, or 0 if it has not.
     pub(super) found_size: AtomicU64,
 }
 
 impl Charge {
-    /// Only so many of its bytes were written.
+    /// Closes the charge, of whose bytes only so many were written.
     pub(crate) fn settle(mut self, written: u64) {
         if let Some((tenant, kind, bytes)) = self.0.take() {
             let mut state = lock(&tenant.stock.state);
@@ -178,7 +178,7 @@ impl Stores {
         Ok(Charge(Some((Arc::clone(tenant), kind, bytes))))
     }
 
-    /// For something new.
+    /// Charges the tenant for something new, and refuses it if that is over its share.
     pub(crate) fn admit(&self, tenant: &Arc<Tenant>, kind: Kind, bytes: u64) -> Result<Charge, Error> {
         self.charge_if(tenant, kind, bytes, |used, limit| used <= limit)
     }
@@ -188,14 +188,14 @@ impl Stores {
         limit.saturating_add(limit / 2)
     }
 
-    /// For a write that leaves a run larger by `growth`. One that does not grow is never refused.
+    /// Charges for a write that leaves a run larger by `growth`. One that does not grow is never refused.
     pub(crate) fn grow(&self, tenant: &Arc<Tenant>, kind: Kind, bytes: u64, growth: u64) -> Result<Charge, Error> {
         self.charge_if(tenant, kind, bytes, |used, limit| {
             growth == 0 || used.saturating_sub(bytes) + growth <= Self::ceiling(limit)
         })
     }
 
-    /// For what cannot be refused.
+    /// Charges for a write that cannot be refused.
     pub(crate) fn note(&self, tenant: &Arc<Tenant>, kind: Kind, bytes: u64) -> Charge {
         self.grow(tenant, kind, bytes, 0).unwrap_or_default()
     }

@@ -25,7 +25,7 @@ pub(super) struct Batches<T> {
     lane: &'static str,
     handle: Handler<T>,
     room: Arc<Shares>,
-    /// By tenant. One that is here has a task that takes them.
+    /// The pieces that wait, by tenant. Each tenant that is listed here has a task that takes them.
     waiting: Mutex<HashMap<String, Vec<(T, Room)>>>,
     cores: Arc<Cores>,
     work: TaskTracker,
@@ -37,7 +37,7 @@ impl<T: Send + 'static> Batches<T> {
         Arc::new(Self { lane, handle, room: Shares::new(ROOM), waiting: Mutex::default(), cores, work })
     }
 
-    /// False if there is no room for so many bytes.
+    /// Adds a piece to the tenant's batch. It returns false if there is no room for so many bytes.
     pub(super) fn add(self: &Arc<Self>, tenant: &Arc<Tenant>, bytes: usize, piece: impl FnOnce() -> T) -> bool {
         let Some(room) = self.room.take(&tenant.prefix, bytes + BYTES_PER_PIECE) else { return false };
         let Ok(loan) = tenant.purse.lend(bytes + BYTES_PER_PIECE) else { return false };

@@ -38,7 +38,7 @@ struct ToRecord {
 #[derive(Clone)]
 pub(crate) struct Party {
     pub(crate) tenant: Arc<Tenant>,
-    /// Its flow's.
+    /// The version of the run's flow.
     pub(crate) version: Option<String>,
     pub(crate) trials: Vec<Arc<Trial>>,
 }
@@ -92,7 +92,7 @@ impl Metering {
         })
     }
 
-    /// For a direct call of the rule with this name.
+    /// Counts a direct call of the rule with this name.
     pub(crate) fn called(
         &self,
         (tenant, name): (&Arc<Tenant>, &str),

@@ -15,7 +15,7 @@ pub(crate) struct Recording {
     recorder: Option<Recorder>,
     catalog: Arc<Catalog>,
     metrics: Arc<Metrics>,
-    /// In percent.
+    /// The percentage of direct calls that are recorded.
     recorded_calls: f64,
     blanked: Vec<JsonPath>,
 }
@@ -37,7 +37,7 @@ impl Recording {
         100.0 * fastrand::f64() < self.recorded_calls
     }
 
-    /// Blocks.
+    /// Writes a record of each of these calls. This blocks.
     pub(crate) fn keep_calls(&self, calls: &[Decided]) {
         let Some(recorder) = &self.recorder else { return };
         if let Err(why) =
@@ -48,7 +48,7 @@ impl Recording {
         }
     }
 
-    /// Blocks.
+    /// Has a new run recorded, if this host records. This blocks.
     pub(crate) fn begin(&self, mut ready: ReadyRun) -> ReadyRun {
         if let Some(recorder) = &self.recorder {
             let begun = recorder.begin(&mut ready, &mut |_, digest| self.catalog.shelf().bytes(digest));
@@ -57,7 +57,8 @@ impl Recording {
         ready
     }
 
-    /// Blocks. A run is recorded only if every host that had it was recording.
+    /// Goes on with the record of a restored run. A run is recorded only if every host that had it was recording. This
+    /// blocks.
     pub(crate) fn go_on(&self, mut ready: ReadyRun, saved: Option<Box<OpenRecord>>) -> ReadyRun {
         if let (Some(recorder), Some(saved)) = (&self.recorder, saved) {
             let begun = hosting::resume_recording(recorder, &mut ready, saved, &mut |_, digest| {

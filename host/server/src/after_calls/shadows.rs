@@ -40,7 +40,7 @@ impl ContextReader for Gone {
     }
 }
 
-/// As routing sees them. `None` for a value.
+/// The tags of an outcome, as routing sees them. A value has none.
 fn tags_of(outcome: &Result<Answer, ErrorKind>) -> Option<Vec<String>> {
     let mut tags = match outcome {
         Ok(Answer::Tags(tags) | Answer::Outputs(tags, _)) => tags.clone(),
@@ -88,7 +88,7 @@ pub(super) fn run_all(catalog: &Catalog, usages: &Usages, tenant: &Tenant, batch
     }
 }
 
-/// `None` if it is skipped.
+/// Evaluates the shadow of one call. It gives `None` if the call is skipped.
 fn run(catalog: &Catalog, usages: &Usages, tenant: &Tenant, shadowed: &Shadowed) -> Option<Result<Answer, ErrorKind>> {
     (shadowed.since.elapsed() < LONGEST_WAIT && tenant.has_shadow_fuel() && !room::is_void()).then_some(())?;
     let rule = catalog.shelf().rule(&shadowed.trial.new.artifact).ok()?;

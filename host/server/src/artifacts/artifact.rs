@@ -24,10 +24,10 @@ const UPLOAD_HOLDS_FOR: Duration = Duration::from_secs(3);
 pub(crate) struct Artifact {
     pub(crate) digest: String,
     pub(crate) is_package: bool,
-    /// Without any engine.
+    /// Its size, without any engine.
     pub(crate) size: u64,
     content: Content,
-    /// With the place where it belongs.
+    /// The engine that was taken out of it, and the place where that belongs.
     engine: Option<(Arc<Engine>, usize)>,
     /// When it was last seen in the object store, and in which era of that.
     uploaded: Mutex<Option<(Instant, String)>>,
@@ -47,7 +47,7 @@ fn read_gap(object: &[u8]) -> Option<(Gap, &[u8])> {
 }
 
 impl Artifact {
-    /// Blocks.
+    /// Makes an artifact of these bytes. This blocks.
     pub(crate) fn new(bytes: Vec<u8>) -> Result<Arc<Self>, Error> {
         let digest = digest_of(&bytes);
         let Some(span) = Package::read(&bytes).ok().and_then(|package| package.engine_range()) else {
@@ -69,12 +69,12 @@ impl Artifact {
         }))
     }
 
-    /// With any engine.
+    /// Its size, with any engine.
     pub(crate) fn whole_size(&self) -> usize {
         self.content.len() + self.engine.as_ref().map_or(0, |(engine, _)| engine.content.len())
     }
 
-    /// Blocks.
+    /// All of its bytes, with any engine put back. This blocks.
     pub(crate) fn bytes(&self) -> Result<Vec<u8>, Error> {
         room::need(|| 2 * self.whole_size())?;
         let around = self.content.read()?;
@@ -89,7 +89,7 @@ impl Artifact {
         Ok([THIN, &gap, b"\n", &around].concat())
     }
 
-    /// `None` if the object store does not have it.
+    /// Fetches an artifact by its digest, if the object store has it.
     pub(crate) async fn fetch(objects: &Objects, digest: &str) -> Result<Option<Arc<Self>>, Error> {
         let Some(object) = objects.get(digest, LARGEST_OBJECT).await.map_err(error_of)? else { return Ok(None) };
         let artifact = match read_gap(&object) {

@@ -27,7 +27,7 @@ fn object_name(digest: &str) -> String {
 }
 
 impl Engine {
-    /// Blocks.
+    /// Keeps an engine's bytes once, for all the packages that have it. This blocks.
     pub(super) fn keep(bytes: &[u8]) -> Result<Arc<Self>, Error> {
         let digest = digest_of(bytes);
         let mut engines = lock(&ENGINES);

@@ -16,7 +16,7 @@ struct Spool {
     free: Vec<u64>,
 }
 
-/// Its blocks are used again once it is dropped.
+/// Bytes in the spool. Their blocks are used again once this is dropped.
 pub(super) struct Spooled {
     blocks: Vec<u64>,
     pub(super) bytes: usize,

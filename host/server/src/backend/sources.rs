@@ -123,7 +123,7 @@ impl Backend {
         Ok(flow)
     }
 
-    /// What `read_context` reads.
+    /// Fetches the backend's answer, which `read_context` then reads.
     pub(crate) async fn fetch_context(&self, client: &Client, settings: &Settings) -> Result<String, Stop> {
         self.fetch(client, self.context.get.clone(), settings).await
     }

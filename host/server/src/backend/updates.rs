@@ -22,11 +22,12 @@ pub(crate) struct Updates<'a> {
     due: Due,
 }
 
-/// When the next update may be sent. `None` once the backend has been silent: then only the last is tried.
+/// When the next update may be sent. Once the backend has been silent there is no such time, and only the last update
+/// is tried.
 #[derive(Clone, Copy)]
 pub(crate) struct Due(Option<Instant>);
 
-/// What an update holds. Blocks.
+/// The body of an update. This blocks.
 pub(crate) fn document(run: &Run) -> String {
     json!({"data": serde_json::to_string(run.context()).unwrap_or_default(), "header": run.header()}).to_string()
 }

@@ -11,7 +11,7 @@ type Stamp = Option<(SystemTime, u64)>;
 
 pub(crate) struct Files<T> {
     files: BTreeMap<PathBuf, (Stamp, Option<T>)>,
-    /// Those whose last reading failed in a way that may pass.
+    /// The files whose last reading failed in a way that may go away.
     setbacks: BTreeSet<PathBuf>,
 }
 
@@ -69,7 +69,7 @@ impl<T> Files<T> {
         }
     }
 
-    /// All that it follows, good or not.
+    /// All the files that it follows, whether or not they load.
     pub(crate) fn paths(&self) -> impl Iterator<Item = &PathBuf> {
         self.files.keys()
     }

@@ -29,7 +29,8 @@ struct Document {
 
 enum Place {
     File(PathBuf),
-    /// With the digests of the packages that were pushed with it. `None` stands for any: only operators wrote format 1.
+    /// It is in the registry, with the digests of the packages that were pushed with it. `None` allows any digest, as
+    /// only operators wrote format 1.
     Registry {
         version: String,
         artifact: Arc<Artifact>,

@@ -6,18 +6,18 @@ use std::sync::Arc;
 use crate::account::{Purse, current_purse};
 
 pub(super) struct Loaded<T> {
-    /// By digest.
+    /// What is loaded, by its digest.
     entries: HashMap<String, Entry<T>>,
     most: usize,
-    /// Counts uses.
+    /// This goes up by one at each use.
     clock: u64,
-    /// Where it stood at the last sweep.
+    /// Where the clock stood at the last sweep.
     swept_at: u64,
 }
 
 struct Entry<T> {
     value: T,
-    /// `None` if the host loaded it for itself, from its folders.
+    /// Who pays for its memory. Nobody does if the host loaded it for itself, from its folders.
     payer: Option<Arc<Purse>>,
     used_at: u64,
 }
@@ -41,7 +41,7 @@ impl<T> Loaded<T> {
         Some(&entry.value)
     }
 
-    /// When there are too many, whoever has most gives one up.
+    /// Adds an entry. When there are too many, whoever has most gives one up.
     pub(super) fn put(&mut self, digest: &str, value: T) -> Option<T> {
         self.clock += 1;
         let entry = Entry { value, payer: current_purse(), used_at: self.clock };

@@ -32,7 +32,7 @@ const MOST_GUESSES: usize = 500;
 pub(crate) struct Catalog {
     pub(crate) sources: Sources,
     cores: Arc<Cores>,
-    /// By `Kind`.
+    /// The slot of each name, with one map for each `Kind`.
     slots: [Mutex<HashMap<String, Arc<Slot>>>; 2],
 }
 
@@ -41,7 +41,7 @@ pub(crate) struct Catalog {
 pub(crate) struct Wanted<'a> {
     pub(crate) kind: Kind,
     pub(crate) name: &'a str,
-    /// In place of the live one.
+    /// The version that is wanted in place of the live one.
     pub(crate) version: Option<&'a str>,
     /// Calls with the same one get the same side of a trial.
     pub(crate) key: Option<&'a [u8]>,
@@ -74,7 +74,7 @@ impl Catalog {
         &self.sources.shelf
     }
 
-    /// Only a name that is in a folder or in the registry gets one.
+    /// The slot of a name. Only a name that is in a folder or in the registry gets one.
     fn slot(&self, kind: Kind, name: &str) -> Option<Arc<Slot>> {
         let slots = &self.slots[kind as usize];
         let known = lock(slots).get(name).cloned();
@@ -89,7 +89,7 @@ impl Catalog {
         self.slot(kind, name)?.served()?.ok()
     }
 
-    /// Why that is not its live version.
+    /// Why the version that is served under this name is not its live one.
     pub(crate) fn problem(&self, kind: Kind, name: &str) -> Option<String> {
         let is_filed = self.sources.filed().stamp_of(kind, name).is_some();
         let outranked = is_filed.then(|| "a file on this host outranks the registry".to_owned());
@@ -137,7 +137,7 @@ impl Catalog {
         self.resolve(&slot.variant(&variant), kind, variant).await
     }
 
-    /// Bundles the flows that a backend has sent, for one run. Blocks.
+    /// Bundles the flows that a backend has sent, for one run. This blocks.
     pub(crate) fn bundle(&self, flows: Vec<Flow>, key: Option<&[u8]>) -> Result<Picked, Error> {
         let bundle =
             |chosen: &[String]| Resolver::new(&self.sources, chosen).backends_flow(flows.clone()).map(Arc::new);
@@ -163,12 +163,12 @@ impl Catalog {
         kinds.iter().flat_map(of).collect()
     }
 
-    /// Those that were resolved from something that has changed since. A rule rests on no other name.
+    /// The names that were resolved from something that has changed since. A rule rests on no other name.
     pub(super) fn stale(&self, kinds: &[Kind]) -> Vec<(Kind, String)> {
         self.names_where(kinds, |finding| self.sources.has_changed(&finding.read))
     }
 
-    /// Those for which something failed that may pass.
+    /// The names whose resolution failed in a way that may go away.
     pub(super) fn behind(&self) -> Vec<(Kind, String)> {
         self.names_where(&Kind::ALL, |finding| finding.is_behind)
     }
@@ -260,7 +260,7 @@ pub(crate) struct Picked {
     pub(crate) among: Arc<Served>,
 }
 
-/// Blocks.
+/// Works out what is to be served under a name. This blocks.
 fn find(sources: &Sources, kind: Kind, name: &str, variant: &Variant, before: Option<Arc<Served>>) -> Finding {
     let mut resolver = Resolver::new(sources, &variant.chosen);
     let found = match (&variant.version, kind) {

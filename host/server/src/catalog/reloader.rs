@@ -79,7 +79,7 @@ impl Catalog {
         }
     }
 
-    /// One at a time, so that a call never waits behind many.
+    /// Loads these names one at a time, so that a call never waits behind many.
     async fn warm(self: Arc<Self>, names: Vec<(Kind, String)>) {
         for (kind, name) in names {
             self.refresh(kind, &name).await;

@@ -64,7 +64,8 @@ impl<'a> Resolver<'a> {
         artifact
     }
 
-    /// `None` if it is refused for good, which is logged. What may pass must not make another version stand in.
+    /// Gives `None` for what is refused for good, and logs that. A failure that may go away stays an error, so that no
+    /// other version stands in.
     pub(super) fn unless_refused<T>(&mut self, what: &str, outcome: Result<T, Error>) -> Result<Option<T>, Error> {
         let Err(why) = outcome else { return outcome.map(Some) };
         if room::is_void() {

@@ -26,7 +26,7 @@ pub(crate) struct Served {
     pub(super) _documents: Vec<Arc<Artifact>>,
     /// Counts the other flows in its bundle to its tenant, for as long as this host keeps that bundle on disk.
     pub(super) _copies: Option<Arc<Loan>>,
-    /// Its own, and for a flow those of the names that it follows.
+    /// The trials that it takes part in. A flow also has those of the names that it follows.
     pub(crate) trials: Vec<Arc<Trial>>,
 }
 

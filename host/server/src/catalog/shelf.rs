@@ -22,11 +22,11 @@ use pointsman_base::lock;
 
 /// A message may quote a line of source, and is kept.
 const LONGEST_MESSAGE: usize = 8 << 10;
-/// Of one flow's broken nodes.
+/// At most so many of one flow's broken nodes are logged.
 const MOST_LOGGED: usize = 20;
 
 pub(crate) struct Shelf {
-    /// As the host was given it, with its trusted keys.
+    /// The sandbox as the host was given it, with its trusted keys.
     pub(super) sandbox: Sandbox,
     /// The same without trusted keys, for reading what is pushed. Whether that may be served is asked afterwards.
     pub(crate) unguarded: Sandbox,
@@ -42,7 +42,7 @@ struct AllLoaded {
     flows: Mutex<Loaded<Result<Flow, Refusal>>>,
 }
 
-/// With the memory that it takes.
+/// A loaded flow, and the memory that it takes.
 pub(crate) type Flow = (LoadedFlow, usize);
 
 /// It is kept too, as it may have cost minutes.

@@ -20,12 +20,12 @@ use pointsman_base::lock;
 /// The last good content of the folders.
 #[derive(Default)]
 pub(super) struct Filed {
-    /// Of several with one name, the last outranks the others.
+    /// The files that have each name. Of several, the last outranks the others.
     pub(super) rules: HashMap<String, Vec<(PathBuf, Arc<Artifact>)>>,
     pub(super) flows: HashMap<String, (PathBuf, Flow)>,
-    /// Those that flows name by path.
+    /// The packages that flows name by path.
     pub(super) packages: HashMap<PathBuf, Arc<Artifact>>,
-    /// Also those that do not load.
+    /// All the paths that flows name, with those that do not load.
     pub(super) named_paths: std::collections::BTreeSet<PathBuf>,
     pub(super) stamp: u64,
 }

@@ -8,7 +8,7 @@ use pointsman_rules::{Package, PublicKey, Sandbox, is_of_the_palette};
 use crate::artifacts::Artifact;
 
 pub(super) enum Trust<'a> {
-    /// Those of the sandbox that the host was given.
+    /// The trusted keys are those of the sandbox that the host was given.
     Hosts(&'a Sandbox),
     Tenants(Vec<PublicKey>),
 }
@@ -59,7 +59,7 @@ impl Trust<'_> {
         }
     }
 
-    /// A package is served only under the name that was signed. Blocks.
+    /// Fails unless the rule is trusted. A package is served only under the name that was signed. This blocks.
     pub(super) fn check_rule(&self, name: Option<&str>, artifact: &Artifact) -> Result<(), Error> {
         if !artifact.is_package {
             return self.check_source();
@@ -79,7 +79,7 @@ impl Trust<'_> {
         }
     }
 
-    /// A package that needs a signature is pushed only under the version that was signed. Blocks.
+    /// A package that needs a signature is pushed only under the version that was signed. This blocks.
     pub(super) fn check_version(&self, version: &str, artifact: &Artifact) -> Result<(), Error> {
         if !artifact.is_package || self.keys().is_empty() {
             return Ok(());

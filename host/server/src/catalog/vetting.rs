@@ -91,7 +91,8 @@ impl Catalog {
     }
 }
 
-/// Blocks. Flows that lead to each other must be pushed in some order, so a new one may name what is yet to come.
+/// Fails unless this host would serve a version. Flows that lead to each other must be pushed in some order, so a new
+/// one may name what is yet to come. This blocks.
 fn vet(sources: &Sources, version: &Version, is_new: bool) -> Result<Vec<String>, Error> {
     let mut resolver = Resolver::new(sources, &[]);
     resolver.is_vetting = true;

@@ -12,7 +12,7 @@ const LONGEST_WAIT: Duration = Duration::from_secs(1);
 const MOST_WAITING: usize = 2_048;
 const LANES_KEPT: usize = 16_384;
 
-/// By what a lane's jobs have lately cost.
+/// How a lane is classed, by what its jobs have lately cost.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub(super) enum Class {
     Short,
@@ -29,7 +29,7 @@ pub(super) struct Waiting<J> {
 
 pub(super) struct Lane<J> {
     pub(super) used: Duration,
-    /// A moving average.
+    /// A moving average of the time that its jobs take.
     pub(super) cost: Option<Duration>,
     pub(super) waiting: VecDeque<Waiting<J>>,
     pub(super) started: usize,

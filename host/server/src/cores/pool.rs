@@ -23,7 +23,7 @@ thread_local! {
     static TIME_ELSEWHERE: Cell<Duration> = const { Cell::new(Duration::ZERO) };
 }
 
-/// One that is refused is dropped.
+/// A job for a core. One that is refused is dropped.
 type Job = Box<dyn FnOnce() + Send>;
 
 /// Where a job waits, and who pays for it.
@@ -78,7 +78,7 @@ impl Cores {
         lock(&self.state)
     }
 
-    /// For a request, which is refused if its lane has too much waiting.
+    /// Does a request's work, which is refused if its lane has too much waiting.
     pub(crate) async fn answer<T: Send + 'static>(
         self: &Arc<Self>,
         lane: Lane<'_>,
@@ -101,7 +101,7 @@ impl Cores {
         done.ok().flatten()
     }
 
-    /// For work that has been promised.
+    /// Does work that has been promised, and so is never refused for a full lane.
     pub(crate) async fn run<T: Send + 'static>(
         self: &Arc<Self>,
         lane: Lane<'_>,

@@ -18,7 +18,7 @@ struct Machine {
     turns: Turns<Job>,
     start: Instant,
     step: u32,
-    /// With the steps since each last reported, and whether it is paused.
+    /// Each job, with the steps since it last reported, and whether it is paused.
     jobs: Vec<(TurnId, Job, u32, bool)>,
     used: HashMap<String, u32>,
     longest_wait: HashMap<String, u32>,

@@ -34,7 +34,7 @@ type Rank = (Duration, Duration);
 
 struct Tenant<J> {
     lanes: Lanes<J>,
-    /// On short jobs, and on long ones.
+    /// The time that it has used on short jobs, and on long ones.
     used: [Duration; 2],
     started: usize,
 }

@@ -22,7 +22,7 @@ use crate::host::shared::Shared;
 use crate::tenants::Tenant;
 use pointsman_base::lock;
 
-/// For a whole request's head to come, be it the first or the next.
+/// How long a connection may take to send the whole head of a request, be it the first or the next.
 const IDLE_FOR: Duration = Duration::from_secs(30);
 /// A large reply must be read within that time, and a second more for each so many bytes.
 const SLOWEST_READING: u32 = 256 << 10;
@@ -46,11 +46,11 @@ struct Line {
 
 struct State {
     uses: usize,
-    /// When it is closed. `None` while the host is at work on its request.
+    /// When the connection will be closed. There is no deadline while the host is at work on its request.
     deadline: Option<Instant>,
 }
 
-/// In each request's extensions.
+/// Each request carries this in its extensions, so that it can reach its connection.
 #[derive(Clone)]
 pub(super) struct Connection(Arc<Connections>, Arc<Line>);
 

@@ -78,7 +78,7 @@ struct RuleReply<'a> {
     logs: Option<&'a [String]>,
 }
 
-/// Its text, and a rule's own error, which its evaluation has counted.
+/// A reply's text, and a rule's own error, which its evaluation has counted already.
 type Reply = (String, Option<Error>);
 
 impl Headers for Message {

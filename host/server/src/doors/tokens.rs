@@ -32,13 +32,13 @@ pub(crate) enum Bearer {
     Tenant(Arc<str>),
 }
 
-/// With the seconds since 1970 in which it is valid.
+/// Whose a token is, and the seconds since 1970 in which it is valid.
 type Verified = (Bearer, Range<f64>);
 
 pub(crate) struct Tokens {
     key: DecodingKey,
     rules: Validation,
-    /// By header. Checking a signature takes almost as long as a small rule.
+    /// The tokens that were verified, by their header. Checking a signature takes almost as long as a small rule.
     verified: Mutex<LruCache<Vec<u8>, Verified>>,
 }
 

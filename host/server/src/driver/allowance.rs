@@ -30,7 +30,7 @@ pub(crate) struct Write {
 }
 
 impl Allowance {
-    /// For a run that has so many bytes in the store.
+    /// The allowance of a run that has so many bytes in the store.
     pub(crate) fn of(bytes: u64) -> Self {
         Self(bytes.max(ASSURED))
     }

@@ -46,7 +46,7 @@ pub(crate) struct RunResult {
     pub(crate) status: Status,
     #[schema(value_type = Value)]
     pub(crate) context: Box<RawValue>,
-    /// One for each node that failed, and for the run if it did.
+    /// There is an error for each node that failed, and one for the run if it did.
     pub(crate) errors: Vec<Value>,
     /// Over all its rules.
     fuel: u64,
@@ -61,12 +61,12 @@ pub(crate) struct RunResult {
 /// How a run's stay on this host ends.
 pub(crate) enum Driven {
     Ended(Box<Ended>),
-    /// Only with a lease.
+    /// The run only waits, and can leave this host. Only a run with a lease does that.
     Waits(Sleep),
 }
 
 impl Driven {
-    /// For a run that had no lease.
+    /// The end of a run that had no lease, and so cannot have left its host.
     pub(crate) fn ended(self) -> Result<Ended, Error> {
         let Self::Ended(ended) = self else {
             return Err(Error::unavailable("a run that is not durable left its host"));
@@ -78,7 +78,7 @@ impl Driven {
 /// A run that is over, of which nobody has been told.
 pub(crate) struct Ended {
     pub(crate) result: RunResult,
-    /// Of its timeout.
+    /// When the run's timeout would have ended it.
     pub(crate) deadline: Option<Instant>,
     events: Vec<Event>,
     record: Option<Record>,
@@ -143,7 +143,7 @@ async fn fetch_mail(lease: &mut HostLease<'_>, mailbox: &Mailbox, working: &mut 
     })
 }
 
-/// False if the journal is lost, and a checkpoint is needed instead.
+/// Stores the run's changes. It returns false if the journal is lost, and a checkpoint is needed instead.
 async fn store(
     (host, listed): (&Shared, &Listed),
     lease: &mut HostLease<'_>,
@@ -168,7 +168,7 @@ async fn store(
     Ok(is_saved)
 }
 
-/// With a lease, nothing leaves this host before the checkpoint that holds it.
+/// Drives a run until it ends or waits. With a lease, nothing leaves this host before the checkpoint that holds it.
 pub(crate) async fn drive(
     host: &Shared,
     listed: &Listed,
@@ -237,7 +237,7 @@ pub(crate) async fn drive(
     Ok(Driven::Ended(Box::new(ended)))
 }
 
-/// Blocks.
+/// Makes the result of a run that is over. This blocks.
 fn end(mut working: Working, deadline: Option<Instant>) -> Result<Ended, Error> {
     working.unpack()?;
     // Its result is written out, and once more to be stored or sent.

@@ -32,12 +32,12 @@ pub(crate) enum Setback {
 }
 
 impl Setback {
-    /// For what a job on a core has failed with.
+    /// The setback that a job's failure on a core amounts to.
     pub(crate) fn of_job(why: Error) -> Self {
         if matches!(why.kind, ErrorKind::Quota | ErrorKind::Busy) { Self::NoRoom(why) } else { why.into() }
     }
 
-    /// For a run that cannot wait any longer.
+    /// The stop for a run that cannot wait for room any longer.
     pub(crate) fn into_stop(self) -> Stop {
         match self {
             Self::Ends(why) => why,
@@ -46,7 +46,8 @@ impl Setback {
     }
 }
 
-/// For setting up a run that has been acknowledged. It is never too large for good, as its tenant's share can be raised.
+/// What is at stake in setting up a run that has been acknowledged. It is never too large for good, as its tenant's
+/// share can be raised.
 pub(crate) const SETTING_UP: Stakes = Stakes::Run { holds: 0, too_large: ErrorKind::Quota };
 
 impl From<Stop> for Setback {
@@ -88,13 +89,13 @@ pub(crate) fn settings(host: &Shared) -> Settings {
     settings
 }
 
-/// With the memory that it takes. Blocks.
+/// Loads a run's flow, and says how much memory that takes. This blocks.
 pub(crate) fn flow_for(host: &Shared, tenant: &Tenant, bundle: &str) -> Result<(LoadedFlow, usize), Error> {
     let (flow, bytes) = host.catalog.shelf().measured_flow(bundle)?;
     Ok((hosting::under(flow, &tenant.terms().limits), bytes))
 }
 
-/// Blocks.
+/// Sets up a new run. This blocks.
 pub(crate) fn begin(
     host: &Shared,
     party: Party,

@@ -14,11 +14,11 @@ use crate::tenants::Tenant;
 /// Where a run's flows are, and whose it is.
 #[derive(Clone, Default)]
 pub(crate) struct Origin {
-    /// By digest. A backend's run has none until a host has fetched its flows.
+    /// The digest of the run's bundle. A backend's run has none until a host has fetched its flows.
     pub(crate) bundle: Option<String>,
     pub(crate) backend: Option<Backend>,
     pub(crate) tenant: Option<String>,
-    /// The flow's.
+    /// The version of the run's flow.
     pub(crate) version: Option<String>,
 }
 
@@ -33,7 +33,7 @@ pub(crate) struct Stored<S = Box<RawValue>> {
     pub(crate) stage: Option<S>,
     /// Holds the stage of a large result, or in format 1 of any large run.
     pub(crate) object: Option<String>,
-    /// For a result that is too large for a reply, all but its context.
+    /// All of the result but its context, if the whole is too large for a reply.
     pub(crate) summary: Option<Value>,
     /// Format 1 put a result into the journal first.
     #[serde(default, skip_serializing)]

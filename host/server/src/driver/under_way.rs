@@ -18,10 +18,10 @@ pub(crate) struct Running {
 
 #[derive(Default)]
 struct Listing {
-    /// `None` while the run is being set up.
+    /// There is no stopper while the run is being set up.
     stopper: Option<Stopper>,
     stop: Option<Stop>,
-    /// If it waits for signals, and whether those are stored.
+    /// The run's mailbox if it waits for signals, and whether those are stored.
     mailbox: Option<(Mailbox, bool)>,
 }
 
@@ -40,7 +40,7 @@ impl Running {
         lock(&self.runs)
     }
 
-    /// `None` if the pid is on the list already.
+    /// Adds a pid to the list, unless it is there already.
     pub(crate) fn list(self: &Arc<Self>, pid: &str) -> Option<Listed> {
         let mut runs = self.lock();
         let Entry::Vacant(vacant) = runs.entry(pid.to_owned()) else { return None };
@@ -53,7 +53,7 @@ impl Running {
         self.lock().keys().cloned().collect()
     }
 
-    /// Of a run that is here, and not durable.
+    /// The mailbox of a run that is on this host, and is not durable.
     pub(crate) fn mailbox_in_memory(&self, pid: &str) -> Option<Mailbox> {
         self.lock().get(pid)?.mailbox.clone().and_then(|(mailbox, is_durable)| (!is_durable).then_some(mailbox))
     }
@@ -65,7 +65,7 @@ impl Running {
         }
     }
 
-    /// False if the pid is not here.
+    /// Stops a run. It returns false if this host does not have it.
     pub(crate) fn stop(&self, pid: &str, why: Stop) -> bool {
         let mut runs = self.lock();
         let Some(listing) = runs.get_mut(pid) else { return false };

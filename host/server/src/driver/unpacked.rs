@@ -4,7 +4,7 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering};
 use std::time::Duration;
 
-/// As JSON. Beyond it, a run has its context parsed only while it has a core.
+/// So much JSON may stay parsed among all runs. Beyond it, a run has its context parsed only while it has a core.
 const MOST_BYTES: usize = 4 << 20;
 const WORTH_RETURNING: usize = 64 << 10;
 const RETURN_AFTER: Duration = Duration::from_millis(250);
@@ -12,7 +12,7 @@ const RETURN_AFTER: Duration = Duration::from_millis(250);
 #[derive(Default)]
 pub(crate) struct Unpacked {
     bytes: AtomicUsize,
-    /// Since memory was last returned to the system.
+    /// The bytes that were packed since memory was last returned to the system.
     packed_bytes: AtomicUsize,
 }
 

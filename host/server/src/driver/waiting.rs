@@ -46,7 +46,7 @@ pub(crate) fn group_of(bundle: &str) -> &str {
     bundle.get(bundle.len().saturating_sub(GROUP_DIGITS)..).unwrap_or_default()
 }
 
-/// Its status lists as many of the waits as fit in `room` bytes.
+/// How a run with these waits sleeps. Its status lists as many of them as fit in `room` bytes.
 pub(super) fn sleep_for(waits: &[(Origin, Wait)], flow: &str, bundle: &str, room: usize) -> Sleep {
     let awaited = |(origin, wait): &(Origin, Wait)| Awaited {
         node: if origin.flow == flow { origin.node.clone() } else { format!("{}:{}", origin.flow, origin.node) },
@@ -69,7 +69,8 @@ pub(super) fn sleep_for(waits: &[(Origin, Wait)], flow: &str, bundle: &str, room
     }
 }
 
-/// For a run that keeps its signals in memory. The run borrows for the signal at its next burst, and would be refused then.
+/// Hands a signal to a run that keeps its signals in memory. The run borrows for the signal at its next burst, and
+/// would be refused then.
 pub(crate) async fn post(
     cores: Arc<Cores>,
     tenant: Arc<Tenant>,

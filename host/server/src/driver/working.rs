@@ -26,7 +26,7 @@ use crate::host::shared::Shared;
 
 /// A run that had to unpack its context goes on for this many times as long, if it has work.
 const WORK_PER_UNPACKING: u32 = 4;
-/// Its task, its channels and its settings.
+/// The memory that is counted for a run's task, its channels and its settings.
 const BYTES_PER_RUN: usize = 16 << 10;
 /// The most that JSON takes parsed, for each byte of its text.
 const PARSED_PER_BYTE: usize = 128;
@@ -35,14 +35,14 @@ pub(crate) struct Working {
     pub(super) run: HostedRun,
     pub(super) flow: String,
     pub(super) settings: Settings,
-    /// Those that are not published yet.
+    /// The events that are not published yet.
     pub(crate) events: Vec<Event>,
     pub(crate) saver: Option<Saver>,
     pub(super) account: Arc<Account>,
     part: Part,
-    /// For all that it holds between two bursts.
+    /// The memory for all that the run holds between two bursts.
     pub(super) loan: Loan,
-    /// What its flow takes, loaded.
+    /// The memory that its loaded flow takes.
     flow_bytes: usize,
     pub(crate) allowance: Allowance,
     /// A backend's flows, until a checkpoint names them, and so keeps them in the store.
@@ -95,7 +95,7 @@ impl Working {
         Stakes::Run { holds: self.flow_bytes + self.resting_bytes(), too_large }
     }
 
-    /// With its context as text. A durable run has that once more while it is saved.
+    /// The memory that the run takes with its context as text. A durable run has that text once more while it is saved.
     fn resting_bytes(&self) -> usize {
         let (context, other) = self.run.bytes();
         BYTES_PER_RUN + (context + other) * (1 + usize::from(self.saver.is_some()))
@@ -140,7 +140,8 @@ impl Working {
         Ok(output)
     }
 
-    /// If it is durable and only waits, so that it can leave this host. All that it has done is saved by then.
+    /// How the run sleeps, if it is durable and only waits, and so can leave this host. All that it has done is saved
+    /// by then.
     pub(super) fn sleep(&self, status_room: usize) -> Option<Sleep> {
         Some(sleep_for(&self.run.long_waits()?, &self.flow, self.saver.as_ref()?.bundle(), status_room))
     }
@@ -166,7 +167,7 @@ impl Working {
         self.part.set(self.run.unpacked_bytes());
     }
 
-    /// If there is no room for its text, the job is refused.
+    /// Turns the context into text. If there is no room for that, the job is refused.
     fn pack(&mut self) {
         let resting = self.resting_bytes();
         if room::need(|| resting.saturating_sub(self.loan.bytes())).is_err() {
@@ -180,7 +181,7 @@ impl Working {
         self.part.set(0);
     }
 
-    /// For a run that has waited a while. Returns how long packing took.
+    /// Packs a run that has waited a while, and returns how long that took.
     pub(super) fn rest(&mut self) -> Duration {
         let started = Instant::now();
         self.pack();

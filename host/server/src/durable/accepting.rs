@@ -14,7 +14,7 @@ pub(crate) fn conflict(pid: &str) -> Error {
     Error::of(ErrorKind::Conflict, format!("a run `{pid}` is already under way"))
 }
 
-/// For the run, and for what the store lacks of its flow.
+/// Charges the tenant for the run, and for what the store lacks of its flow.
 async fn make_room(
     host: &Shared,
     tenant: &Arc<Tenant>,

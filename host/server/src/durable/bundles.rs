@@ -21,7 +21,7 @@ use pointsman_base::lock;
 
 const COUNT_EVERY: Duration = Duration::from_secs(2);
 const REST_PER_COUNTING: u32 = 50;
-/// By then every run that a host gave it to is in the store.
+/// A bundle is not removed before this time. By then every run that a host gave it to is in the store.
 const RIPE_AFTER: Duration = Duration::from_secs(5);
 /// One that is served, and no larger, is not worth storing anew after each pause between its runs.
 const WORTH_REMOVING: u64 = 16 << 10;
@@ -29,7 +29,7 @@ const AT_ONCE: usize = 16;
 /// Larger runs are read one at a time.
 const SMALL_RUN: usize = 1 << 20;
 
-/// By digest, each with when it was first seen as it is now.
+/// The stored bundles by digest, each with when it was first seen as it is now.
 #[derive(Default)]
 pub(crate) struct Bundles(Mutex<HashMap<String, (Labelled, Instant)>>);
 
@@ -71,7 +71,7 @@ impl Bundles {
         Ok(())
     }
 
-    /// Those that may be removed if no run has them.
+    /// The bundles that may be removed if no run has them.
     pub(crate) fn ripe(&self, host: &Shared) -> Vec<(String, Labelled)> {
         let known = lock(&self.0).clone().into_iter().filter(|(_, (_, since))| since.elapsed() >= RIPE_AFTER);
         let is_worth_it = |digest: &str, size| size > WORTH_REMOVING || !host.catalog.shelf().is_served(digest);

@@ -178,7 +178,7 @@ async fn finish(
 
 enum Unfinished {
     Lost,
-    /// In its tenant's memory or storage, or in the host's memory.
+    /// There is no room in its tenant's memory or storage, or in the host's memory.
     NoRoom(Error),
     /// It gets a result that says only why.
     Ends(Stop),
@@ -217,7 +217,7 @@ async fn run_to_result(
     Ok(driven)
 }
 
-/// Its backend's context is left as it is.
+/// Ends a run that cannot go on. Its backend's context is left as it is.
 async fn give_up(
     host: &Shared,
     ticket: &Ticket,

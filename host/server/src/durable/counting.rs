@@ -19,10 +19,10 @@ const REST_PER_TIMER: Duration = Duration::from_micros(20);
 #[derive(Clone, Copy)]
 struct Counted {
     timers: u64,
-    /// With its tickets.
+    /// Its timers and its tickets together.
     runs: u64,
     last_ticket: u64,
-    /// So some of its runs may have begun to wait since.
+    /// Whether the tenant was active then. If so, some of its runs may have begun to wait since.
     was_active: bool,
 }
 

@@ -35,7 +35,7 @@ struct Keeper {
     stray_looks: u32,
     /// It ends when the next may begin.
     sweep: Option<JoinHandle<()>>,
-    /// When the last began, and the queue's era then.
+    /// When the last sweep began, and the queue's era then.
     swept: (Instant, String),
 }
 
@@ -120,7 +120,7 @@ impl Keeper {
             || last.elapsed() >= jetstream.for_each_waiting_run(DOUBT_PER_WAITING_RUN)
     }
 
-    /// Whether it is whole.
+    /// Fills the reserve up, and says whether it is whole.
     async fn keep_reserve(&mut self) -> Result<bool, Fault> {
         let store = self.host.store();
         if store.has_reserve().await? {

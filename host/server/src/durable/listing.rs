@@ -27,11 +27,11 @@ const SEARCH_FOR: Duration = Duration::from_secs(2);
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, ToSchema)]
 #[serde(rename_all = "lowercase")]
 pub enum RunStatus {
-    /// For a host to take it.
+    /// It waits for a host to take it.
     Queued,
     /// A host has it.
     Running,
-    /// For a signal or a time, on no host.
+    /// It waits for a signal or a time, on no host.
     Waiting,
     /// Nothing was left to do.
     Completed,
@@ -46,16 +46,16 @@ pub enum RunStatus {
 #[into_params(parameter_in = Query)]
 #[serde(deny_unknown_fields)]
 pub struct RunQuery {
-    /// Only those of the flow with this id.
+    /// Lists only the runs of the flow with this id.
     #[param(nullable = false)]
     pub flow: Option<String>,
-    /// Only those that stand so.
+    /// Lists only the runs with this status.
     #[param(inline, nullable = false)]
     pub status: Option<RunStatus>,
     /// The `next` of the page before.
     #[param(nullable = false)]
     pub after: Option<String>,
-    /// At most so many; by default 100. More than 10,000 counts as that.
+    /// The most runs on a page. The default is 100, and more than 10,000 counts as 10,000.
     #[param(nullable = false, minimum = 1, maximum = 4_294_967_295_u32, value_type = Option<u64>)]
     pub limit: Option<std::num::NonZeroU32>,
 }
@@ -65,25 +65,25 @@ pub struct RunQuery {
 pub struct RunPage {
     /// There may be fewer than were asked for, and still a next page.
     pub runs: Vec<ListedRun>,
-    /// If there may be more, the `after` for those.
+    /// Pass this as `after` to get the following page, until there is no `next`.
     pub next: Option<String>,
 }
 
 /// One durable run.
 #[derive(Debug, Serialize, Deserialize, ToSchema)]
 pub struct ListedRun {
-    /// Its name.
+    /// The run's id.
     pub pid: String,
     /// Its flow's id.
     pub flow: String,
     /// How it stands.
     pub status: RunStatus,
-    /// If it is waiting.
+    /// What the run waits for, if it is waiting.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub waits: Vec<Awaited>,
 }
 
-/// For whoever has JetStream's own subjects, and so needs no host. `domain` is JetStream's.
+/// Lists runs by reading JetStream itself, and so needs no host. `domain` is JetStream's.
 pub async fn list_stored_runs(client: &Client, domain: Option<&str>, query: &RunQuery) -> Result<RunPage, Error> {
     domain.map_or(Ok(()), subject::check_token)?;
     let api = Api::new(Some(client), domain.map(str::to_owned));
@@ -93,7 +93,7 @@ pub async fn list_stored_runs(client: &Client, domain: Option<&str>, query: &Run
     list_runs(&JetStream::new(api), "", query).await
 }
 
-/// Of the pids that start with `prefix`.
+/// Lists the runs whose pids start with `prefix`.
 pub(crate) async fn list_runs(jetstream: &JetStream, prefix: &str, query: &RunQuery) -> Result<RunPage, Error> {
     let is_wanted = |pid: &String| pid.starts_with(prefix) && Some(pid) > query.after.as_ref();
     let mut pids = candidates(jetstream, query.status, is_wanted).await.map_err(error_of)?;
@@ -139,7 +139,7 @@ async fn candidates(
     Ok(pids)
 }
 
-/// `None` if it has gone, or is of another flow.
+/// Reads one run for a listing. It gives `None` if the run has gone, or is of another flow.
 async fn read(jetstream: &JetStream, pid: &str, query: &RunQuery) -> Result<Option<ListedRun>, Error> {
     #[derive(Deserialize)]
     struct Outline {

@@ -27,7 +27,7 @@ pub(super) fn inline(ended: &Ended) -> Vec<u8> {
     Stored::new(Origin::default(), Some(Done { done: &ended.result })).encode()
 }
 
-/// With as many of its errors as fit in `room` bytes.
+/// The summary of a large result, with as many of its errors as fit in `room` bytes.
 fn summary(jetstream: &JetStream, mut result: Value, object: &str, room: usize) -> Value {
     let mut bytes = 0;
     if let Some(errors) = result["errors"].as_array_mut() {
@@ -106,7 +106,7 @@ pub(super) fn read_waits(stored: &[u8]) -> Result<Vec<Awaited>, Error> {
     serde_json::from_slice(stored).map_err(Error::input)
 }
 
-/// With a `purse`, it borrows for a large result before it reads that.
+/// Reads a run's result. With a `purse`, it borrows for a large one before it reads that.
 pub(super) async fn read_result(
     jetstream: &JetStream,
     pid: &str,

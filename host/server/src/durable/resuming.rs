@@ -34,12 +34,12 @@ enum Resumed {
 }
 
 fn parse<T: serde::de::DeserializeOwned>(bytes: &[u8]) -> Result<T, Error> {
-    let parsed = str::from_utf8(bytes).map_err(Error::input).and_then(|text| Ok(json::parse(text)?));
+    let parsed = str::from_utf8(bytes).map_err(Error::input).and_then(json::parse);
     parsed.map_err(|why| why.about("the stored run cannot be read"))
 }
 
 impl Journal {
-    /// Blocks.
+    /// Parses a run as it was saved. This blocks.
     pub(super) fn read(Saved { whole, changes }: Saved, mut loan: Loan) -> Result<Arc<Self>, Error> {
         // The run's own state stays text here, so this needs no more room than the loan has.
         let stored =
@@ -49,7 +49,7 @@ impl Journal {
         Ok(Arc::new(Self { stored, changes, _loan: loan }))
     }
 
-    /// The signals that the run waits for, each with its node's number. Blocks.
+    /// The signals that the run waits for, each with its node's number. This blocks.
     pub(super) fn awaited_signals(&self) -> Result<Vec<(usize, String)>, Error> {
         let stage: Option<Stage> = self.stored.stage.as_ref().map(|stage| parse(stage.get().as_bytes())).transpose()?;
         let Some(Stage::Running { mut state, .. }) = stage else { return Ok(Vec::new()) };
@@ -59,7 +59,7 @@ impl Journal {
         Ok(state.awaited_signals())
     }
 
-    /// Blocks.
+    /// Sets the run up from the stage that it was saved at. This blocks.
     fn resume(&self, host: &Shared, party: Party, stage: Stage, asleep_since: Option<u64>) -> Result<Resumed, Error> {
         let bundle = self.stored.bundle.as_deref().unwrap_or_default();
         match stage {

@@ -13,7 +13,7 @@ use pointsman_base::lock;
 const PASS_ON_FOR: Duration = Duration::from_secs(10);
 const COMPLAIN_FOR: Duration = Duration::from_secs(60);
 
-/// With when each was last met.
+/// The tenants that this host does not know, with when each was last met.
 #[derive(Default)]
 pub(crate) struct Strangers(Mutex<BTreeMap<String, Instant>>);
 

@@ -16,9 +16,9 @@ use crate::host::shared::Shared;
 use crate::jetstream::{CLOCKS, Delivery, TIMER_COMES_BACK_AFTER, Verdict};
 
 const EARLY_BY: Duration = TIMER_COMES_BACK_AFTER.saturating_add(Duration::from_millis(250));
-/// One that is only this much earlier is not worth another round.
+/// A timer that is only this much early is not worth another round.
 const SLACK: Duration = Duration::from_millis(500);
-/// With `ANSWER_EVERY`, well within the time after which a timer goes to another host.
+/// Together with `ANSWER_EVERY`, this is well within the time after which a timer goes to another host.
 const BEAT_EVERY: Duration = Duration::from_millis(1_250);
 const ANSWER_EVERY: Duration = Duration::from_millis(200);
 /// Two pulls overlap, as a 2.9 server skips a timer's round if it finds only a pull that has just expired.
@@ -28,12 +28,12 @@ const BATCH: usize = 256;
 const RUNG_AT_ONCE: usize = 32;
 const IDLE_FOR: Duration = Duration::from_millis(100);
 const RETRY_AFTER: Duration = Duration::from_secs(1);
-/// For a timer that this host cannot read. A newer one may.
+/// How long this host leaves alone a timer that it cannot read. A newer host may be able to.
 const LEAVE_FOR: Duration = Duration::from_secs(60);
 
 enum Answer {
     Now(Verdict),
-    /// In Unix milliseconds.
+    /// The timer is to come back before this time, in Unix milliseconds.
     ComeBackBefore(u64),
 }
 

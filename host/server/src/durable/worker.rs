@@ -22,13 +22,13 @@ const MOST_PUT_OFFS: u32 = 20;
 /// Or within this for each unfinished run, so that a long backlog goes round at 2,000 tickets a second.
 const PUT_OFF_PER_TICKET: Duration = Duration::from_millis(1);
 const RETRY_AFTER: Duration = Duration::from_secs(1);
-/// For a run that this host cannot read. A newer one may.
+/// How long this host leaves alone a run that it cannot read. A newer host may be able to.
 const LEAVE_FOR: Duration = Duration::from_secs(60);
 
 struct Worker {
     host: Arc<Shared>,
     places: Arc<Shares>,
-    /// For each run that this host has, the latest delivery of its ticket.
+    /// The latest delivery of the ticket of each run that this host has.
     held: Mutex<HashMap<String, Delivery>>,
 }
 
@@ -48,7 +48,7 @@ impl Worker {
         lock(&self.held)
     }
 
-    /// False if the queue does not answer.
+    /// Asks the queue for at most so many tickets. It returns false if the queue does not answer.
     async fn pull(self: &Arc<Self>, most: usize) -> bool {
         let Some(mut pull) = self.host.jetstream.pull(HOSTS, most, PULL_FOR).await else { return false };
         while let Some(delivery) = pull.next().await {

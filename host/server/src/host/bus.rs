@@ -10,7 +10,7 @@ use crate::monitoring::metrics::Metrics;
 
 #[derive(Clone)]
 pub(crate) struct Bus {
-    /// For JetStream, backends and events.
+    /// The connection for JetStream, backends and events.
     pub(crate) client: Client,
     /// For clients' requests, so that a flood of those cannot cost a run its heartbeat.
     pub(crate) front: Client,

@@ -25,7 +25,7 @@ pub struct Config {
     pub http: Option<SocketAddr>,
     /// The secret of the tokens, of 32 bytes or more. Without it, neither the API's routes nor the backend's exist.
     pub jwt_secret: Option<String>,
-    /// In bytes, of a call or a context that comes by the API.
+    /// The most bytes in a call or a context that comes by the API.
     pub largest_body: usize,
     /// A watched file that lists the tenants. With one, the first token of a dotted name is its tenant.
     pub tenants: Option<PathBuf>,
@@ -47,7 +47,7 @@ pub struct Config {
     pub shorten_shared_settings: bool,
     /// JetStream's domain, if it is not that of the host's own server.
     pub jetstream_domain: Option<String>,
-    /// Of the streams that it creates. By default 3 on a cluster, and else 1.
+    /// How many replicas the streams have that the host creates. The default is 3 on a cluster, and else 1.
     pub replicas: Option<usize>,
     /// A file that gets a record of each run. Records hold the runs' data.
     pub record: Option<PathBuf>,

@@ -41,7 +41,7 @@ impl Watcher {
         })
     }
 
-    /// The one for the host's own calls, and the one for its clients.
+    /// Makes two connections: one for the host's own calls, and one for its clients.
     pub(crate) async fn connect(self: Arc<Self>, server: &Server) -> Result<(Client, Client), Error> {
         let options = |bit: usize| {
             let watcher = Arc::clone(&self);

@@ -42,7 +42,7 @@ pub(crate) struct Shared {
     pub(crate) alarms: Arc<Alarms>,
     pub(crate) recording: Arc<Recording>,
     pub(crate) running: Arc<Running>,
-    /// For the runs that are not durable.
+    /// The places for the runs that are not durable.
     pub(crate) run_places: Arc<Shares>,
     pub(crate) unpacked: Arc<Unpacked>,
     pub(crate) strangers: Strangers,

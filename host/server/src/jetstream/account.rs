@@ -5,7 +5,7 @@ use serde_json::Value;
 
 use super::api::{Api, Failure, error_of};
 
-/// For the server, and for the account.
+/// JetStream's codes for being switched off, on the server and in the account.
 const NOT_ENABLED: [u64; 2] = [10_076, 10_039];
 /// What our streams share, where each must have a limit and the account has none, or a vast one.
 const MOST_SHARED_BYTES: u64 = 10 << 30;

@@ -39,7 +39,7 @@ pub(crate) enum Failure {
 
 #[derive(Clone)]
 pub(crate) struct Api {
-    /// `None` on a host that has no NATS.
+    /// A host that has no NATS has no client.
     pub(super) client: Option<Client>,
     pub(super) domain: Option<String>,
     is_new: Arc<AtomicBool>,
@@ -51,7 +51,8 @@ pub(crate) struct Api {
 /// What a host has found out of where its store is.
 #[derive(Default)]
 pub(super) struct Naming {
-    /// As JetStream gives it, or empty for none. `None` until it has been asked.
+    /// The domain as JetStream gives it, which is empty if there is none. It is not known until JetStream has been
+    /// asked.
     pub(super) domain: Option<String>,
     /// What the store's names have of it.
     pub(super) mark: Option<String>,
@@ -84,7 +85,7 @@ impl From<Failure> for Fault {
     }
 }
 
-/// As a client is told of it.
+/// A fault of the store, as a client is told of it.
 pub(crate) fn error_of(fault: impl Into<Fault>) -> Error {
     match fault.into() {
         Fault::Away(why) => Error::unavailable(why),

@@ -19,7 +19,7 @@ pub(crate) struct Consumer {
     most_pending: u64,
 }
 
-/// Gives out tickets.
+/// The consumer that gives out tickets.
 pub(crate) const HOSTS: Consumer = Consumer { stream: QUEUE, name: "hosts", most_pending: MOST_QUEUED_RUNS };
 /// Gives out timers. One that a host hands back with a delay stays pending until it is due.
 pub(crate) const CLOCKS: Consumer = Consumer { stream: TIMERS, name: "clocks", most_pending: 1_000_000 };
@@ -44,7 +44,7 @@ impl Consumer {
         format!("CONSUMER.{verb}.{}.{}", self.stream.name, api.marked(self.name))
     }
 
-    /// Its info, once it is there.
+    /// Makes sure that the consumer is there, and gives its info.
     pub(super) async fn open(self, api: &Api, ack_wait: Duration) -> Result<Value, Failure> {
         match api.call(&self.call(api, "INFO"), Value::Null).await {
             Err(failure) if failure.code() == NO_CONSUMER => self.make(api, ack_wait).await,

@@ -28,10 +28,10 @@ pub(crate) struct JetStream {
     findings: watch::Sender<(Option<Arc<Facts>>, Option<Error>)>,
     /// Asks the keeper to look now.
     pub(crate) trouble: Notify,
-    /// Since the last sweep began.
+    /// Whether there has been a fault since the last sweep began.
     pub(crate) has_had_faults: AtomicBool,
     last_blocked: Mutex<Option<Instant>>,
-    /// By consumer: since when its pulls have failed, and why the last did.
+    /// For each consumer, since when its pulls have failed, and why the last did.
     pub(super) failing_pulls: Mutex<BTreeMap<&'static str, (tokio::time::Instant, String)>>,
 }
 
@@ -53,12 +53,12 @@ impl JetStream {
         self.findings.send_modify(|(known, _)| *known = Some(Arc::clone(facts)));
     }
 
-    /// Ends a look.
+    /// Notes how a look at JetStream has ended.
     pub(crate) fn report(&self, failure: Option<Error>) {
         self.findings.send_modify(|(_, last)| *last = failure);
     }
 
-    /// Those of the last look that worked, however old.
+    /// The facts from the last look that worked, however old they are.
     pub(crate) fn known_facts(&self) -> Option<Arc<Facts>> {
         self.findings.borrow().0.clone()
     }
@@ -68,7 +68,7 @@ impl JetStream {
         time.mul_f64(self.known_facts().map_or(0, |facts| facts.tickets) as f64)
     }
 
-    /// Likewise for each run that waits.
+    /// So much time for each run that waits, added up.
     pub(crate) fn for_each_waiting_run(&self, time: Duration) -> Duration {
         time.mul_f64(self.known_facts().map_or(0, |facts| facts.timers) as f64)
     }

@@ -21,7 +21,7 @@ pub(crate) struct Stream {
     pub(crate) name: &'static str,
     /// What its subjects start with.
     pub(crate) prefix: &'static str,
-    /// Of the account's storage, where each stream must have a limit.
+    /// Its percentage of the account's storage, where each stream must have a limit.
     percent: u64,
     kind: Kind,
 }
@@ -30,7 +30,7 @@ pub(crate) struct Stream {
 enum Kind {
     Queue,
     Timers,
-    /// And signals, which are chained in the same way.
+    /// Journals, and also signals, which are chained in the same way.
     Journals,
     Results,
     Registry,
@@ -55,11 +55,11 @@ pub(super) const OBJECTS: Stream =
     stream("OBJ_pointsman-objects", "$O.pointsman-objects.", 20, Kind::Objects { expire: false });
 pub(super) const RESULT_OBJECTS: Stream =
     stream("OBJ_pointsman-results", "$O.pointsman-results.", 10, Kind::Objects { expire: true });
-/// Only format 1 wrote to it, so it is never made.
+/// Only format 1 wrote to this stream, so it is never made.
 pub(crate) const STATE_OBJECTS: Stream =
     stream("OBJ_pointsman-states", "$O.pointsman-states.", 0, Kind::Objects { expire: false });
 
-/// Any text as one subject token.
+/// Turns any text into one token of a subject.
 pub(crate) fn token(text: &str) -> String {
     const KEPT: &percent_encoding::AsciiSet = &percent_encoding::NON_ALPHANUMERIC.remove(b'-').remove(b'_');
     percent_encoding::utf8_percent_encode(text, KEPT).to_string()
@@ -132,7 +132,7 @@ pub(crate) struct Layout {
 }
 
 impl Layout {
-    /// For those who only push.
+    /// Opens the registry's streams alone, for a client that only pushes.
     pub(crate) async fn open_registry(&self) -> Result<(), Error> {
         let account = Account::ask(&self.api).await?;
         self.open(REGISTRY, &account).await?;
@@ -170,7 +170,8 @@ impl Layout {
         found.inspect(|info| self.api.learn_version_from(info)).map_err(|failure| error_of(failure).about(stream.name))
     }
 
-    /// With three replicas, unless there is no cluster. A server's own greeting cannot tell: a leaf node names one too.
+    /// Makes a stream with three replicas, unless there is no cluster. A server's own greeting cannot tell, as a leaf
+    /// node names a cluster too.
     async fn make(&self, stream: Stream, account: &Account) -> Result<Value, Failure> {
         match self.make_with(stream, self.replicas.unwrap_or(3) as u64, account).await {
             Err(failure) if self.replicas.is_none() && NO_REPLICAS.contains(&failure.code()) => {

@@ -35,7 +35,7 @@ struct Description {
     size: usize,
     #[serde(default)]
     deleted: bool,
-    /// Our label.
+    /// We keep the object's label here.
     description: Option<String>,
 }
 
@@ -70,7 +70,7 @@ impl Objects {
         format!("{}C.{nuid}", self.stream.prefix)
     }
 
-    /// With the revision of the last description, be that of a deleted object.
+    /// An object's description, and the revision of the last one. A deleted object has a revision too.
     async fn describe(&self, name: &str) -> Result<(u64, Option<Description>), Fault> {
         let Some(message) = self.api.last_of_many(self.stream.name, &self.description_subject(name)).await? else {
             return Ok((0, None));
@@ -88,12 +88,12 @@ impl Objects {
         self.api.subjects(self.stream.name, &format!("{}M.>", self.stream.prefix), name).await
     }
 
-    /// `None` if it is not there.
+    /// An object's size, if it is there.
     pub(crate) async fn size_of(&self, name: &str) -> Result<Option<usize>, Fault> {
         Ok(self.describe(name).await?.1.map(|description| description.size))
     }
 
-    /// `None` if it is not there, or has no label.
+    /// An object with its label, if it is there and has one.
     pub(crate) async fn labelled(&self, name: &str) -> Result<Option<Labelled>, Fault> {
         let (revision, Some(Description { nuid, size, description, .. })) = self.describe(name).await? else {
             return Ok(None);
@@ -106,7 +106,8 @@ impl Objects {
         }))
     }
 
-    /// Whether it is there. One that has a label is kept from a removal that has begun, and with no `label` loses its own.
+    /// Says whether an object is there. One that has a label is kept from a removal that has begun, and loses its label
+    /// if no `label` is given.
     pub(crate) async fn renew(&self, name: &str, label: Option<&str>) -> Result<bool, Fault> {
         let (stream, subject) = (self.stream.name, self.description_subject(name));
         let Some(stored) = self.api.last_of_many(stream, &subject).await? else { return Ok(false) };
@@ -182,7 +183,7 @@ impl Objects {
         Ok(())
     }
 
-    /// `None` if it is not there, or not all of it. Fails on one that is larger than `most` bytes.
+    /// Reads an object, if all of it is there. It fails on one that is larger than `most` bytes.
     pub(crate) async fn get(&self, name: &str, most: usize) -> Result<Option<Vec<u8>>, Fault> {
         let (_, Some(Description { nuid, size, .. })) = self.describe(name).await? else { return Ok(None) };
         if size > most {
@@ -200,7 +201,7 @@ impl Objects {
         Ok(Some(bytes))
     }
 
-    /// Leaves no marker.
+    /// Removes an object, and leaves no marker behind.
     pub(crate) async fn remove(&self, name: &str) -> Result<(), Fault> {
         let (_, Some(description)) = self.describe(name).await? else { return Ok(()) };
         self.api.remove(self.stream.name, &self.description_subject(name), None).await?;

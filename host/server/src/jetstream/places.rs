@@ -55,7 +55,7 @@ impl JetStream {
         self.api.count_subjects(TIMERS.name, &format!("{}{}.>", TIMERS.prefix, token(tenant))).await
     }
 
-    /// As [`Listing::Timers`] gives them.
+    /// A tenant's timers, as [`Listing::Timers`] gives them.
     pub(crate) async fn timers_of(&self, tenant: &str) -> Result<Vec<String>, Fault> {
         let prefix = format!("{}{}.", TIMERS.prefix, token(tenant));
         self.api

@@ -23,7 +23,7 @@ const ALARM_AFTER: Duration = Duration::from_secs(5);
 /// One request for tickets.
 pub(crate) struct Pull {
     client: Client,
-    /// Until it is over.
+    /// The subscription, which is dropped when the pull is over.
     messages: Option<Subscriber>,
     left: usize,
     deadline: Instant,
@@ -68,7 +68,7 @@ impl JetStream {
         })
     }
 
-    /// For a pull that is over. One that has failed has the keeper look into it.
+    /// Notes how a pull has ended. After a failure, the keeper looks into the cause.
     pub(crate) fn conclude(&self, consumer: Consumer, pull: &Pull) {
         let mut failing = lock(&self.failing_pulls);
         if pull.has_failed {
@@ -83,7 +83,7 @@ impl JetStream {
         }
     }
 
-    /// Why, if every pull from some consumer has failed for a while.
+    /// The cause, if every pull from some consumer has failed for a while.
     pub(crate) fn failing_pulls(&self) -> Option<String> {
         let failing = lock(&self.failing_pulls);
         let (name, (_, why)) = failing.iter().find(|(_, (since, _))| since.elapsed() > ALARM_AFTER)?;

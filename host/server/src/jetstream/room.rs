@@ -13,7 +13,8 @@ const MOST: u64 = 1 << 44;
 const LEAST: u64 = 1 << 20;
 
 impl Api {
-    /// To within a fifth, and never too much. `None` if the servers will not show it, or an account's limits say it all.
+    /// The room that the servers have, to within a fifth and never too much. It gives `None` if they will not show it,
+    /// or if an account's limits say it all.
     pub(crate) async fn room_on_servers(&self, facts: &Facts) -> Result<Option<u64>, Fault> {
         if facts.store_bytes.is_some() {
             return Ok(None);

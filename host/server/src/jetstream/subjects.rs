@@ -122,7 +122,7 @@ impl Api {
         Ok(Page::read(&self.ask_for_subjects(stream, pattern, None).await?)?.total)
     }
 
-    /// With no `offset`, the reply only counts them.
+    /// Asks for a page of a stream's subjects. With no `offset`, the reply only counts them.
     async fn ask_for_subjects(&self, stream: &str, pattern: &str, offset: Option<u64>) -> Result<Bytes, Failure> {
         let offset = offset.unwrap_or(i32::MAX.unsigned_abs().into());
         let which = json!({"subjects_filter": self.stored_subject(pattern), "offset": offset}).to_string();

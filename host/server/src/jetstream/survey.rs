@@ -17,7 +17,7 @@ use crate::Config;
 /// How the store stood at the last look.
 #[derive(Debug, Clone, PartialEq)]
 pub(crate) struct Facts {
-    /// Each changes when its stream is made anew.
+    /// Each era changes when its stream is made anew.
     pub(crate) journals_era: String,
     pub(crate) registry_era: String,
     pub(crate) objects_era: String,
@@ -31,7 +31,7 @@ pub(crate) struct Facts {
     /// Whether the queue has more than its consumer will ever deliver. Under load this is wrong now and then.
     pub(crate) has_stray_tickets: bool,
     pub(crate) is_queue_full: bool,
-    /// One for each run that waits.
+    /// There is one timer for each run that waits.
     pub(crate) timers: u64,
     /// Further timers would not be given out.
     pub(crate) has_too_many_timers: bool,
@@ -39,7 +39,7 @@ pub(crate) struct Facts {
     pub(crate) signalled: u64,
     /// The reserve's pieces count too.
     pub(crate) journals: u64,
-    /// Of all journals.
+    /// The last revision among all journals.
     pub(crate) last_revision: u64,
     /// The least of the limits on journals that we can know.
     pub(super) journal_room: Option<u64>,

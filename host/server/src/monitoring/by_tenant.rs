@@ -43,14 +43,14 @@ type Labels = Vec<(&'static str, String)>;
 #[derive(Clone, Copy)]
 pub(crate) enum Of {
     Rule,
-    /// All that its runs evaluate.
+    /// This counts all that a flow's runs evaluate.
     Flow,
     Shadow,
     /// Compiling what is pushed or released under it.
     Push,
 }
 
-/// Of one tenant's use of one name.
+/// One tenant's use of one name.
 pub(crate) struct Usage {
     evaluations: Counter,
     failures: Counter,
@@ -65,14 +65,14 @@ pub(crate) struct Usages {
     fuel: Family<Labels, Counter>,
     seconds: Family<Labels, Counter<f64, AtomicU64>>,
     refusals: Family<Labels, Counter>,
-    /// By `FIGURES`.
+    /// One family of gauges for each entry of `FIGURES`.
     figures: [Family<Labels, Gauge>; FIGURES.len()],
     known: Mutex<Known>,
 }
 
 #[derive(Default)]
 struct Known {
-    /// By tenant, by `Of`, and by name.
+    /// The usages by tenant, then by `Of`, and then by name.
     usages: HashMap<String, [HashMap<String, Arc<Usage>>; 4]>,
     names: usize,
 }

@@ -20,7 +20,7 @@ use crate::durable::{self, RunPage, RunQuery};
 use crate::host::shared::Shared;
 use crate::tenants::Tenant;
 
-/// Blocks.
+/// Parses the context that a request holds. This blocks.
 fn read_context(payload: &[u8]) -> Result<Value, Error> {
     let malformed = |why: &dyn std::fmt::Display| Error::input(format!("the context is not JSON: {why}"));
     match str::from_utf8(payload).map_err(|why| malformed(&why))? {
@@ -146,7 +146,7 @@ fn check_may_name(caller: &Tenant, pid: &str) -> Result<(), Error> {
     pid.starts_with(&caller.prefix).then_some(()).ok_or_else(|| durable::not_stored(pid))
 }
 
-/// As JSON, of at most `largest` bytes, with the loan for that.
+/// A run's status as JSON of at most `largest` bytes, and the loan for that text.
 pub(crate) async fn status(host: &Shared, caller: &Tenant, pid: &str, largest: usize) -> Result<(String, Loan), Error> {
     check_may_name(caller, pid)?;
     durable::status(host, pid, largest).await

@@ -110,7 +110,7 @@ pub(crate) async fn download(
     Ok((upload, loan))
 }
 
-/// All that is the caller's, or one name.
+/// Lists one name, or all that are the caller's.
 pub(crate) async fn list_names(
     host: &Arc<Shared>,
     caller: &Arc<Tenant>,

@@ -30,7 +30,7 @@ pub(crate) trait Headers {
 
 /// A request for a name that its caller may use, of which only the headers have been read.
 pub(crate) struct Addressed {
-    /// Whose work it is.
+    /// The tenant that pays for the work.
     pub(crate) tenant: Arc<Tenant>,
     pub(crate) kind: Kind,
     pub(crate) name: String,
@@ -88,7 +88,7 @@ impl Addressed {
         request.check_fuel().map(|()| request)
     }
 
-    /// For a shared rule that a tenant's run calls as a service.
+    /// Has a tenant pay for a shared rule that one of its runs calls as a service.
     pub(crate) fn from_a_run(
         host: &Shared,
         tenant: &Arc<Tenant>,
@@ -124,7 +124,7 @@ impl Addressed {
         host.catalog.pick(&self.tenant, wanted).await
     }
 
-    /// For a new run.
+    /// The settings of a new run.
     pub(super) fn settings(&mut self, host: &Shared) -> Settings {
         let mut settings = driver::settings(host);
         settings.pid = self.tenant.new_pid();

@@ -34,7 +34,7 @@ pub(crate) struct Decided {
     /// The error is the rule's own, which the metrics have counted.
     pub(crate) answer: Result<Answer, Error>,
     pub(crate) fuel: u64,
-    /// If they were asked for.
+    /// What the rule logged, if that was asked for.
     pub(crate) logs: Option<Vec<String>>,
     pub(crate) served: Arc<Served>,
 }
@@ -55,7 +55,7 @@ impl Decided {
         if let Ok(Answer::Tags(tags)) = &self.answer { Some(tags) } else { None }
     }
 
-    /// `None` too if it is undefined.
+    /// The rule's value, if that was wanted and is not undefined.
     pub(crate) fn value(&self) -> Option<&RawValue> {
         let Ok(Answer::Value(value)) = &self.answer else { return None };
         serde_json::from_str(value.as_ref()?).ok()
@@ -94,7 +94,7 @@ pub(crate) async fn decide(
     host.cores.answer(lane, decide).await
 }
 
-/// With `only_fuel`, a failure is an error of the try, and is not counted.
+/// Evaluates a call. With `only_fuel` it is a first try on little fuel, whose failure is not counted.
 fn evaluate(
     host: &Shared,
     request: &Addressed,

@@ -21,13 +21,13 @@ const MOST_TRIES: usize = 20;
 /// What became of a push.
 #[derive(Debug, Serialize, Deserialize, ToSchema)]
 pub struct Pushed {
-    /// As it was given.
+    /// The name that it was pushed under.
     pub name: String,
-    /// As it was given, or made.
+    /// The version that was given, or else the one that was made from the content.
     pub version: String,
     /// `sha256:<hex>` of what is stored.
     pub digest: String,
-    /// False if this version was stored already.
+    /// This is false if the version was stored already.
     pub changed: bool,
     /// Sentences for whoever pushed.
     pub notes: Vec<String>,
@@ -37,13 +37,13 @@ pub struct Pushed {
 #[derive(Debug, Serialize, Deserialize, ToSchema)]
 #[serde(deny_unknown_fields)]
 pub struct Release {
-    /// One that is stored.
+    /// A version that is stored.
     #[schema(pattern = r"^[A-Za-z0-9_.+-]{1,128}$", example = "1.0.0")]
     pub version: String,
     /// Gives it only this percentage of the calls.
     #[schema(minimum = 0, maximum = 100)]
     pub share: Option<f64>,
-    /// Only runs it beside the live rule, and counts where they differ.
+    /// Runs the version only beside the live rule, and counts where the two differ.
     #[serde(default)]
     pub shadow: bool,
 }
@@ -51,7 +51,7 @@ pub struct Release {
 /// What became of a release, a rollback or a removal.
 #[derive(Debug, Serialize, Deserialize, ToSchema)]
 pub struct Changed {
-    /// False if it was so already.
+    /// This is false if the name stood so already.
     pub changed: bool,
     /// Sentences for whoever asked.
     pub notes: Vec<String>,
@@ -226,7 +226,7 @@ impl Registry {
         Err(contended(name))
     }
 
-    /// One version, or all.
+    /// Removes one version of a name, or all of them.
     pub(crate) async fn remove(&self, name: &str, kind: Option<Kind>, version: Option<&str>) -> Result<Changed, Error> {
         version.map_or(Ok(()), check_version)?;
         self.catch_up().await?;

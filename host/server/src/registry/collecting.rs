@@ -15,7 +15,7 @@ type Key = (Kind, String);
 /// What the stored versions need, by way of any removed flows that they lead to.
 #[derive(Default)]
 struct Needs {
-    /// For each removed version that is needed, the flows that name it.
+    /// The flows that name each removed version, and so still need it.
     users: HashMap<Key, BTreeSet<String>>,
     objects: HashSet<String>,
 }
@@ -25,7 +25,7 @@ fn key(version: &Version) -> Key {
 }
 
 impl Ledger {
-    /// Those that are removed, and not yet freed.
+    /// The versions that are removed, and not yet freed.
     fn lingering(&self, prefix: &str) -> Vec<Arc<Version>> {
         let all = self.below(prefix).flat_map(|(.., named)| named.versions());
         all.filter(|version| version.removed.is_some() && !version.is_freed()).cloned().collect()
@@ -47,7 +47,7 @@ impl Ledger {
 }
 
 impl Registry {
-    /// Of the names with this prefix.
+    /// Works out what is still needed of the names with this prefix.
     async fn needs(&self, prefix: &str) -> Result<Needs, Error> {
         let mut lingering: HashMap<_, Vec<_>> = HashMap::new();
         let mut pending: Vec<_> = {

@@ -43,7 +43,7 @@ pub(crate) struct Version {
     pub(crate) bytes: u64,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub(super) pushed_at: Option<String>,
-    /// Only for listing. Hosts check the signature itself.
+    /// Who signed it. This is only for listings, as hosts check the signature itself.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub(super) signer: Option<String>,
     /// A flow's, in base64. A package holds its own.
@@ -102,7 +102,7 @@ pub(super) struct ReleaseEntry {
 pub(crate) struct TrialEntry {
     pub(crate) id: String,
     pub(crate) version: String,
-    /// In percent. `None` is a shadow.
+    /// The trial's percentage of the calls. A shadow has none.
     pub(crate) share: Option<f64>,
 }
 
@@ -150,7 +150,7 @@ impl std::fmt::Display for Kind {
 }
 
 impl Entry {
-    /// `None` for one of a later release, which is passed over.
+    /// Reads an entry. One of a later release gives `None`, and is passed over.
     pub(super) fn decode(bytes: &[u8]) -> Option<Self> {
         let version = || serde_json::from_slice(bytes).ok().map(|entry: Version| (entry.format, Self::Version(entry)));
         let release =
@@ -180,7 +180,7 @@ impl Version {
     }
 }
 
-/// Of a name's release or tally.
+/// The subject of a name's release or tally.
 pub(super) fn subject_of(what: &str, kind: Kind, name: &str) -> String {
     format!("{}{what}.{kind}.{}", REGISTRY.prefix, token(name))
 }
@@ -205,5 +205,5 @@ pub(super) fn check_name(kind: Kind, name: &str) -> Result<(), Error> {
 }
 
 pub(crate) fn check_version(version: &str) -> Result<(), Error> {
-    Ok(Manifest::new("name", &json::excerpt(version)).check()?)
+    Manifest::new("name", &json::excerpt(version)).check()
 }

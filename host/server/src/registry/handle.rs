@@ -29,7 +29,7 @@ impl Registry {
         Self { jetstream: Arc::clone(jetstream), ledger: Mutex::default(), reading: tokio::sync::Mutex::default() }
     }
 
-    /// As it was last read.
+    /// The ledger as it was last read.
     pub(crate) fn ledger(&self) -> MutexGuard<'_, Ledger> {
         lock(&self.ledger)
     }

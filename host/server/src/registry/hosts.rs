@@ -47,7 +47,7 @@ pub(crate) struct Said {
     pub(crate) verdict: Option<Result<Vec<String>, (ErrorKind, String)>>,
 }
 
-/// Their notes, or the first refusal.
+/// Asks the hosts that are listening, and gives their notes, or the first refusal.
 pub(super) async fn ask_hosts(
     client: &Client,
     inbox: String,

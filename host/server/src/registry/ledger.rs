@@ -18,13 +18,13 @@ const USE_MEMORY: usize = 256;
 
 #[derive(Default)]
 pub(crate) struct Ledger {
-    /// By `Kind`.
+    /// What is known of each name, with one map for each `Kind`.
     names: [BTreeMap<String, Arc<Named>>; 2],
     /// The last revision that was read, in this era of the stream.
     pub(super) seen: u64,
     era: String,
     changes: u64,
-    /// Since someone last took these.
+    /// The names that have changed since someone last took this list.
     pub(crate) changed: BTreeSet<(Kind, String)>,
 }
 
@@ -52,7 +52,7 @@ pub(crate) struct Held {
 }
 
 impl Named {
-    /// Removed ones too.
+    /// All of its versions, with the removed ones.
     pub(crate) fn versions(&self) -> impl Iterator<Item = &Arc<Version>> {
         self.versions.values()
     }
@@ -61,7 +61,7 @@ impl Named {
         self.versions().filter(|version| version.removed.is_none())
     }
 
-    /// One that is removed is still there for the flows that name it.
+    /// Finds a version. One that is removed is still there for the flows that name it.
     pub(crate) fn version(&self, version: &str) -> Option<&Arc<Version>> {
         self.versions.get(version).filter(|version| !version.is_freed())
     }
@@ -151,7 +151,7 @@ impl Ledger {
         held
     }
 
-    /// Of the objects that versions have, or name, until they are freed.
+    /// The digests of the objects that versions have or name, until those versions are freed.
     pub(crate) fn digests(&self) -> HashSet<String> {
         let versions = self.below("").flat_map(|(.., named)| named.versions()).filter(|version| !version.is_freed());
         let mut digests = HashSet::new();

@@ -16,7 +16,7 @@ use super::tally::Tally;
 pub struct Listing {
     /// Rules, then flows, each in the order of their names.
     pub names: Vec<Listed>,
-    /// A tenant's.
+    /// How much of its storage a tenant uses.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub storage: Option<Storage>,
 }
@@ -24,7 +24,7 @@ pub struct Listing {
 /// What a tenant has in JetStream: its versions, runs and results.
 #[derive(Debug, Serialize, Deserialize, ToSchema)]
 pub struct Storage {
-    /// In bytes.
+    /// The bytes that it uses.
     pub used: u64,
     /// Its share. Release e5767cc gave none unless one was set.
     pub limit: Option<u64>,
@@ -33,7 +33,7 @@ pub struct Storage {
 /// One name.
 #[derive(Debug, Serialize, Deserialize, ToSchema)]
 pub struct Listed {
-    /// With its tenant's, and a dot, before it.
+    /// The name, which for a tenant starts with the tenant's own and a dot.
     pub name: String,
     /// Whether it is a rule or a flow.
     pub kind: Kind,
@@ -43,7 +43,7 @@ pub struct Listed {
     pub previous: Option<String>,
     /// The version that is being tried.
     pub trial: Option<ListedTrial>,
-    /// Oldest first.
+    /// The stored versions, with the oldest first.
     pub versions: Vec<ListedVersion>,
     /// Why the host that answered does not serve the live version.
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -66,15 +66,15 @@ pub struct ListedTrial {
 /// A stored version.
 #[derive(Debug, Serialize, Deserialize, ToSchema)]
 pub struct ListedVersion {
-    /// The author's own.
+    /// The version, as its author named it.
     pub version: String,
     /// `sha256:<hex>` of what was pushed.
     pub digest: String,
-    /// Without any engine. It is 0 for what release c5d7135 pushed.
+    /// Its size without any engine. It is 0 for what release c5d7135 pushed.
     pub bytes: u64,
     /// The public key that signed it.
     pub signer: Option<String>,
-    /// In RFC 3339.
+    /// When it was pushed, in RFC 3339.
     pub pushed_at: Option<String>,
 }
 

@@ -51,7 +51,7 @@ impl Operator {
         changed
     }
 
-    /// Has the hosts that are listening compile a canvas with their palette. `None` if none listens.
+    /// Has the hosts that are listening compile a canvas with their palette. It gives `None` if none listens.
     async fn compile_on_hosts(
         &self,
         name: &str,
@@ -117,12 +117,12 @@ impl Operator {
         Ok(self.tell(self.open(name).await?.rollback(name, kind).await?).await)
     }
 
-    /// One version, or all.
+    /// Removes one version of a name, or all of them.
     pub async fn remove(&self, name: &str, kind: Option<Kind>, version: Option<&str>) -> Result<Changed, Error> {
         Ok(self.tell(self.open(name).await?.remove(name, kind, version).await?).await)
     }
 
-    /// One name, or all.
+    /// Lists one name, or all of them.
     pub async fn list(&self, name: Option<&str>) -> Result<Listing, Error> {
         if self.layout.has_registry().await? {
             self.registry.catch_up().await?;

@@ -11,22 +11,23 @@ const LONGEST_DIFFERENCE: usize = 512;
 pub struct Tally {
     /// The live version's calls.
     pub live: Arm,
-    /// Those of the version on trial.
+    /// The calls of the version on trial.
     pub trial: Arm,
     /// The calls that a shadow answered otherwise.
     pub different: u64,
-    /// Those by their tags, the commonest first. Values, and all but 32 kinds, are only counted.
+    /// The differences by their tags, with the commonest first. Only 32 kinds are listed. Others, and differences in
+    /// values, are only counted.
     pub differences: Vec<Difference>,
     /// The calls that a shadow was not given, for want of time or fuel, or as a rule read the run's context.
     pub skipped: u64,
 }
 
-/// One version's part. For a flow, these are runs.
+/// The calls that one version got. For a flow, these are runs.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
 pub struct Arm {
-    /// All of them.
+    /// How many calls it got.
     pub calls: u64,
-    /// Those that failed.
+    /// How many of them failed.
     pub errors: u64,
 }
 
@@ -35,9 +36,9 @@ pub struct Arm {
 pub struct Difference {
     /// The live version's tags, sorted.
     pub old: Vec<String>,
-    /// The shadow's.
+    /// The tags that the shadow gave.
     pub new: Vec<String>,
-    /// How often.
+    /// In how many calls the two differed in this way.
     pub calls: u64,
 }
 

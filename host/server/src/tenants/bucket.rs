@@ -5,10 +5,10 @@ use std::time::{Duration, Instant};
 
 use pointsman_base::lock;
 
-/// So much of its rate may be used at once.
+/// A tenant may use at once the fuel that it gets in this time.
 const BURST: Duration = Duration::from_secs(1);
 
-/// When all that was used will have come back.
+/// A tenant's fuel, kept as the time at which all that was used will have come back.
 #[derive(Default)]
 pub(super) struct Bucket(Mutex<Option<Instant>>);
 
@@ -19,7 +19,7 @@ impl Bucket {
         *full_at = full_at.map_or(now, |full_at| full_at.max(now)).checked_add(time).or(*full_at);
     }
 
-    /// How long until more may be used. `None` if it may now.
+    /// How long it is until more fuel may be used, unless some may be used now.
     pub(super) fn debt(&self, per_second: u64, now: Instant) -> Option<Duration> {
         if per_second == 0 {
             return Some(BURST);

@@ -15,7 +15,7 @@ use pointsman_base::lock;
 
 pub(crate) struct Tenants {
     pub(crate) operator: Arc<Tenant>,
-    /// Without one, every name is the operator's.
+    /// The tenants' file. Without one, every name is the operator's.
     file: Option<PathBuf>,
     listed: Mutex<HashMap<String, Arc<Tenant>>>,
 }
@@ -69,7 +69,7 @@ impl Tenants {
         })
     }
 
-    /// Of a name or a pid.
+    /// The tenant that a name or a pid belongs to.
     pub(crate) fn owner_of(&self, name: &str) -> Result<Arc<Tenant>, Error> {
         match tenant_in(name).filter(|_| self.file.is_some()) {
             Some(tenant) => self.named(tenant),
@@ -77,7 +77,7 @@ impl Tenants {
         }
     }
 
-    /// For sharing room and cores, before anything is checked.
+    /// The owner of a name, or else the operator. This is for sharing room and cores before anything is checked.
     pub(crate) fn owner_or_operator(&self, name: &str) -> Arc<Tenant> {
         self.owner_of(name).unwrap_or_else(|_| Arc::clone(&self.operator))
     }

@@ -45,7 +45,7 @@ pub(crate) struct Tenant {
     pub(crate) drafts: Semaphore,
     /// Uploads and downloads go one at a time, as each is large, and must see the storage that the last one took.
     pub(crate) transfers: tokio::sync::Mutex<()>,
-    /// So that it stands only once in the line of those who list runs.
+    /// A tenant holds this while it lists runs, so that it stands only once in the line of those who do.
     pub(crate) listings: tokio::sync::Mutex<()>,
 }
 
@@ -82,7 +82,7 @@ impl Tenant {
         })
     }
 
-    /// `None` for the operator.
+    /// The tenant's name. The operator has none.
     pub(crate) fn name(&self) -> Option<&str> {
         self.prefix.strip_suffix('.')
     }
@@ -102,7 +102,7 @@ impl Tenant {
         std::mem::replace(&mut lock(&self.terms), Arc::new(terms))
     }
 
-    /// For a request's work.
+    /// The lane in which a request for this name waits for a core.
     pub(crate) fn lane<'a>(&'a self, name: &'a str) -> Lane<'a> {
         self.lane_for(name, Stakes::Request)
     }
@@ -129,7 +129,7 @@ impl Tenant {
         Error::of(ErrorKind::Quota, format!("the tenant `{}` {what} (`{key}`)", self.name().unwrap_or_default()))
     }
 
-    /// How long until it has fuel again. `None` if it has.
+    /// How long it is until the tenant has fuel again, unless it has some now.
     pub(crate) fn fuel_debt(&self) -> Option<Duration> {
         self.fuel.debt(self.terms().fuel_per_second?, Instant::now())
     }

@@ -6,16 +6,17 @@ use pointsman_rules::{Limits, PublicKey};
 /// What a tenant may do. The default has no quota and may call nothing; the tenants' file has defaults of its own.
 #[derive(Debug, Clone, Default, PartialEq)]
 pub(crate) struct Terms {
-    /// With `None`, the host's own trust holds for it. With no key, nothing of it is served.
+    /// The keys that may sign for it. With `None` the host's own trust holds, and with an empty list nothing of it is
+    /// served.
     pub(crate) keys: Option<Vec<PublicKey>>,
     pub(crate) fuel_per_second: Option<u64>,
-    /// For compiling all that one push holds.
+    /// The most fuel for compiling all that one push holds.
     pub(crate) push_fuel: Option<u64>,
-    /// `None` is the usual share of the store.
+    /// Its storage, unless it has the usual share of the store.
     pub(crate) storage: Option<u64>,
-    /// On each host.
+    /// Its memory on each host.
     pub(crate) memory_share: Option<usize>,
-    /// On each call.
+    /// The limits on each of its calls.
     pub(crate) limits: Arc<Limits>,
     /// Under way on this host.
     pub(crate) runs: Option<u64>,

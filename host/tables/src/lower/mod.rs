@@ -40,7 +40,7 @@ struct Index<'a> {
     fails: Vec<u32>,
     tree: Vec<i32>,
     numbers: Vec<u32>,
-    /// For each row, a place in `tags`.
+    /// Where in `tags` each row's list is.
     lists: Vec<usize>,
     /// Each different list, and each row's value, as JSON.
     tags: Vec<String>,

@@ -112,7 +112,8 @@ impl Cut {
         }
     }
 
-    /// How many pieces a search still has before it, on average, times twice their number. `None` if it parts none.
+    /// How many pieces a search still has before it after this cut, on average, times twice their number. A cut that
+    /// parts none has no cost.
     fn cost(self, pieces: &[Piece]) -> Option<u64> {
         let mut counts = [0_u64; 3];
         pieces.iter().for_each(|piece| counts[self.side_of(piece)] += 1);

@@ -23,27 +23,29 @@ const FEW_ROWS: usize = 16;
 /// One kind of scope whose answer changes: those that pass from the same rows to the same rows.
 #[derive(Debug, Clone, PartialEq)]
 pub struct Change {
-    /// Which scopes, in words.
+    /// Which scopes these are, in words.
     pub scopes: String,
-    /// One of them.
+    /// One of those scopes.
     pub example: Value,
-    /// Before and after. `None` is an error, as a row would compare a value that is missing or of another kind.
+    /// The answers before and after. `None` is an error, as a row would compare a value that is missing or of another
+    /// kind.
     pub answers: [Option<Answer>; 2],
 }
 
 /// How two tables differ.
 #[derive(Debug, Clone, Default, PartialEq)]
 pub struct Difference {
-    /// In the order of the old table's rows.
+    /// The changes, in the order of the old table's rows.
     pub changes: Vec<Change>,
-    /// False if it was too hard to prove that there are no others.
+    /// This is false if it was too hard to prove that there are no other changes.
     pub is_complete: bool,
 }
 
 struct Comparison<'a> {
     scopes: &'a Scopes<'a>,
     sides: [Side<'a>; 2],
-    /// For each side and row. Two rows have the same if they fit the same scopes, and answer alike.
+    /// A number for each row of each table. Two rows have the same number if they fit the same scopes, and answer
+    /// alike.
     likeness: [Vec<usize>; 2],
     effort: Effort,
     /// A point of each kind, and the zone that it was found in.
@@ -111,7 +113,7 @@ impl<'a> Comparison<'a> {
         [first, old.skip(first).rev().zip(new.skip(first).rev()).take_while(|(old, new)| old == new).count()]
     }
 
-    /// False if the tables agree on all of it.
+    /// Drops from a part the rows that cannot matter in it. It returns false if the tables agree on all of the part.
     fn sift(&self, Part { zone, rows, agreed }: &mut Part<'a>) -> bool {
         self.sides.iter().zip(&mut *rows).for_each(|(side, rows)| side.sift(rows, zone));
         let [first, _] = self.alike(rows);
@@ -175,7 +177,7 @@ impl<'a> Comparison<'a> {
         })
     }
 
-    /// As wide a zone around the point as holds only such scopes.
+    /// Describes the widest zone around the point that holds only such scopes.
     fn describe(
         &self,
         outcomes: &[Outcome; 2],

@@ -6,7 +6,7 @@ use crate::table::Hit;
 pub(super) struct Entry {
     pub(super) number: u32,
     pub(super) fits: Vec<Region>,
-    /// Where it fits or fails.
+    /// The regions in which the row either fits or fails.
     pub(super) stops: Vec<Region>,
     /// Needed only if every row is tried.
     pub(super) fails: Vec<Region>,

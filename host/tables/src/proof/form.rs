@@ -19,7 +19,7 @@ use crate::table::{Condition, DEFAULT_TAG, End, Hit, Literal, Test};
 const MOST_REGIONS: usize = 256;
 
 enum Clause {
-    /// With whether it is `all`, and not `any`.
+    /// Several clauses. The flag is true if all must hold, and false if any may.
     Group(bool, Vec<Clause>),
     /// It also holds for the atoms of the set.
     Field(FieldPath, Condition, Set),
@@ -70,7 +70,7 @@ fn group(is_all: bool, conditions: &Value) -> Option<Clause> {
     Some(Clause::Group(is_all, conditions.as_array()?.iter().map(clause).collect::<Option<_>>()?))
 }
 
-/// `None` for one that we cannot reason about.
+/// Reads one test of a form. It gives `None` for one that we cannot reason about.
 fn clause(test: &Value) -> Option<Clause> {
     let op = test["op"].as_str()?;
     let op = op.strip_prefix("op_").unwrap_or(op);

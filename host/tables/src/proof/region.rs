@@ -66,7 +66,7 @@ impl Region {
         Some(zone)
     }
 
-    /// `None` if they share nothing.
+    /// The part that two regions share, if there is any.
     pub(super) fn and(&self, other: &Self) -> Option<Self> {
         let mut sets = self.0.clone();
         for (axis, set) in &other.0 {
@@ -79,7 +79,7 @@ impl Region {
     }
 }
 
-/// A spreadsheet's row.
+/// A spreadsheet's row, as regions of scopes.
 #[derive(PartialEq, Eq, Hash)]
 pub(super) struct Boxes {
     pub(super) fits: Region,
@@ -102,7 +102,7 @@ impl Boxes {
         self.fits.0.iter().zip(&self.stops.0).filter(|(holds, admits)| holds != admits).count() * self.stops.0.len()
     }
 
-    /// One region for each cell that can fail.
+    /// Where the row fails, with one region for each cell that can fail.
     pub(super) fn fails(&self) -> impl Iterator<Item = Region> {
         let cells = self.fits.0.iter().zip(&self.stops.0).filter(|(holds, admits)| holds != admits);
         cells.filter_map(|((axis, holds), (_, admits))| self.stops.and(&Region::of([(*axis, admits.minus(holds))])))

@@ -123,11 +123,11 @@ impl<'a> RowJudge<'a> {
         }
         let fitting: Vec<_> = takers.iter().flat_map(|entry| &entry.fits).collect();
         let ending = match self.entries.hit {
-            Hit::All => "fail on every scope that it fits",
             Hit::First if first_of(parts, |part| self.scopes.find(&part.zone, &fitting, &self.effort))?.is_some() => {
                 "take or fail on every scope that it fits, as comparing a value that is missing or of another kind is an error"
             }
             Hit::First => "take every scope that it fits",
+            _ => "fail on every scope that it fits",
         };
         let rows = listed(takers.iter().map(|entry| entry.number.to_string()), takers.len(), "and");
         let why = format!("row{} {rows} would {ending}", if takers.len() == 1 { "" } else { "s" });

@@ -39,7 +39,7 @@ impl Effort {
         left.map(drop).ok_or(TooHard)
     }
 
-    /// For looking at a zone and these regions once.
+    /// Spends the effort of looking at a zone and so many regions once.
     pub(super) fn spend_on(&self, zone: &Zone, regions: usize) -> Result<(), TooHard> {
         let runs: usize = zone.iter().map(|set| set.runs().len()).sum();
         self.spend(10 * zone.len() + runs + regions * zone.len().div_ceil(8))
@@ -128,7 +128,7 @@ impl Effort {
     }
 }
 
-/// Its part within a set on one axis, and the rest.
+/// Splits a zone into its part within a set on one axis, and the rest.
 pub(super) fn halves(mut zone: Zone, axis: usize, set: &Set) -> [Zone; 2] {
     let mut inside = zone.clone();
     inside[axis] = zone[axis].and(set);
@@ -136,7 +136,7 @@ pub(super) fn halves(mut zone: Zone, axis: usize, set: &Set) -> [Zone; 2] {
     [inside, zone]
 }
 
-/// Each region cuts the zone. `None` if there is none.
+/// The best axis and set to split a zone by, given regions that each cut it. It gives `None` if there is no region.
 fn best_split(zone: &Zone, regions: &[&Region]) -> Option<(usize, Set)> {
     let sizes: Vec<_> = zone.iter().map(Set::len).collect();
     let mut votes = vec![0; zone.len()];

@@ -97,7 +97,7 @@ impl<'a> Side<'a> {
         let mut values: Vec<_> = rows.iter().map(|row| self.table.value_of(&self.table.rows[*row])).collect();
         let value = match self.table.hit {
             Hit::First => values.pop().unwrap_or_else(|| format!(r#"{{"tags":["{DEFAULT_TAG}"]}}"#)),
-            Hit::All => format!("[{}]", values.join(",")),
+            _ => format!("[{}]", values.join(",")),
         };
         let tags = IndexSet::<_>::from_iter(self.tags(rows)).into_iter().map(str::to_owned).collect();
         Answer { rows: rows.iter().map(|row| self.table.rows[*row].number).collect(), tags, value }

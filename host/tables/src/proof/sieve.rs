@@ -10,7 +10,7 @@ use crate::set::{Atom, Set};
 const BUCKETS: usize = 256;
 const FIXED: usize = TRUE as usize + 1;
 
-/// One bit for each region.
+/// A set of regions, with one bit for each.
 type Bits = Vec<u64>;
 
 pub(super) struct Sieve<'a> {
@@ -22,7 +22,7 @@ struct Buckets {
     atoms_in_each: usize,
     /// The regions that have an atom of each.
     each: Vec<Bits>,
-    /// Those that narrow this axis at all.
+    /// The regions that narrow this axis at all.
     narrowing: Bits,
 }
 

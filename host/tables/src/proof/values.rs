@@ -29,7 +29,8 @@ fn atom_of(axis: &Axis, value: &Value) -> Option<Atom> {
     }
 }
 
-/// As a number and as text. A long one is safer as text, which no reader of the example will round.
+/// A number as JSON, both as a number and as text. A long one is safer as text, which no reader of the example will
+/// round.
 fn spellings(number: &Number) -> Vec<Value> {
     let text = number.to_string();
     let mut both: Vec<_> = text.parse().into_iter().chain([text.into()]).collect();
@@ -145,7 +146,7 @@ fn as_text_or_number(text: &str) -> impl Iterator<Item = Value> {
     [Value::from(text)].into_iter().chain(Number::plain(text).iter().flat_map(spellings).collect::<Vec<_>>())
 }
 
-/// From a likely one to the very next.
+/// Texts that come after this one, from a likely one down to the very next.
 fn texts_after(text: &str) -> impl Iterator<Item = String> {
     let mut start = text.to_owned();
     let next = start.pop().and_then(|last| char::from_u32(u32::from(last) + 1)).filter(char::is_ascii_alphanumeric);

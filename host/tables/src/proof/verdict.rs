@@ -37,7 +37,7 @@ pub struct Finding {
     pub code: Code,
     /// The row that it is about. Of two that overlap, the later.
     pub row: Option<u32>,
-    /// For the table's author.
+    /// What was found, in words for the table's author.
     pub message: String,
     /// A scope that shows it. A row whose cells rule each other out has none.
     pub example: Option<Value>,

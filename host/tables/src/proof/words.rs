@@ -12,7 +12,7 @@ use crate::set::{Atom, Set};
 
 const MOST_LISTED: usize = 6;
 
-/// As `a, b or c`. There may be `count` in all.
+/// Joins items as in `a, b or c`. There are `count` in all, which may be more than are shown.
 pub(super) fn listed(items: impl Iterator<Item = String>, count: usize, joint: &str) -> String {
     let mut items: Vec<_> = items.take(if count > MOST_LISTED { MOST_LISTED - 1 } else { count }).collect();
     let last = if count > items.len() { Some(format!("{} more", count - items.len())) } else { items.pop() };
@@ -21,7 +21,7 @@ pub(super) fn listed(items: impl Iterator<Item = String>, count: usize, joint: &
 }
 
 impl Scopes<'_> {
-    /// As "when `weight` is exactly 2.5", or "for any scope".
+    /// Describes a zone, as in "when `weight` is exactly 2.5", or "for any scope".
     pub(super) fn describe(&self, zone: &Zone) -> String {
         let is_parent =
             |own: &[String]| self.axes.keys().any(|other| other.0.len() > own.len() && other.0.starts_with(own));

@@ -10,7 +10,7 @@ use crate::table::{Condition, End, Literal, Output, Test};
 
 /// Spreadsheets lengthen a hyphen as one types.
 const DASHES: [&str; 4] = ["-", "–", "—", "−"];
-/// Each with whether it is a lower limit, and whether the limit is within.
+/// The signs of comparison, each with whether it is a lower limit, and whether the limit itself fits.
 const COMPARISONS: [(&str, bool, bool); 8] = [
     (">=", true, true),
     ("=>", true, true),

@@ -15,7 +15,7 @@ use crate::table::{Column, Condition, FORMAT, Hit, MOST_CELLS, MOST_COLUMNS, MOS
 const SHOWN_MISTAKES: usize = 20;
 const SHOWN_BYTES: usize = 60;
 
-/// By column.
+/// The headings, by column.
 type Headings = BTreeMap<u32, Heading>;
 
 struct Reader<'a> {
@@ -152,7 +152,7 @@ impl<'a> Reader<'a> {
         row
     }
 
-    /// Its place among the column's conditions.
+    /// Reads a cell, and gives its place among the column's conditions.
     fn condition(&mut self, column: usize, place: Place, content: Option<&'a Content>) -> usize {
         if let Some((_, known)) = self.known[column].get(&content) {
             return *known;

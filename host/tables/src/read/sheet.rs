@@ -16,7 +16,7 @@ pub(super) type Place = (u32, u32);
 
 #[derive(Debug, Clone, PartialEq, Eq, Hash)]
 pub(super) enum Content {
-    /// Never empty, and with no spaces around it.
+    /// Text, which is never empty and has no spaces around it.
     Text(String),
     /// A plain decimal that a workbook stores as a number, so its point is in no doubt.
     Number(String),
@@ -45,14 +45,14 @@ impl Content {
     }
 }
 
-/// Also of what takes no room, which comes along when text is pasted.
+/// Trims spaces, and also the invisible characters that come along when text is pasted.
 pub(super) fn trim(text: &str) -> &str {
     text.trim_matches(|own: char| {
         own.is_whitespace() || matches!(own, '\u{200b}'..='\u{200f}' | '\u{2060}' | '\u{feff}')
     })
 }
 
-/// As `C4`.
+/// A cell's name, such as `C4`.
 pub(super) fn name_of((row, column): Place) -> String {
     let letters = std::iter::successors(Some(column), |rest| (rest / 26).checked_sub(1));
     let letters: Vec<_> = letters.map(|rest| char::from(b'A' + (rest % 26) as u8)).collect();

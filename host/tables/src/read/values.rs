@@ -13,7 +13,7 @@ use crate::pattern::{Pattern, pattern};
 /// Spreadsheets turn straight quotes into the others as one types.
 const QUOTES: [(char, &str); 6] = [('"', "\""), ('\'', "'"), ('“', "”“"), ('„', "“”"), ('”', "”"), ('‘', "’")];
 const NO_BREAK_SPACES: [char; 2] = ['\u{a0}', '\u{202f}'];
-/// As spreadsheets in other languages save true and false.
+/// The words in which spreadsheets in other languages save true and false.
 const FOREIGN_BOOLEANS: [&str; 10] =
     ["WAHR", "FALSCH", "VRAI", "FAUX", "VERDADERO", "VERDADEIRO", "VERO", "FALSO", "WAAR", "ONWAAR"];
 
@@ -21,7 +21,7 @@ static ERROR: Pattern = Pattern::new(|| pattern(r"^(?:#[A-Z/0_]+[!?]|#N/A|#NV|#{
 static THREE_DECIMALS: Pattern = Pattern::new(|| pattern(r"^-?[1-9]\d{0,2}[.,]\d{3}$"));
 static WITH_COMMAS: Pattern = Pattern::new(|| pattern(r"^-?[1-9]\d{0,2}(?:,\d{3})+(?:\.\d+)?$"));
 static DECIMAL_COMMA: Pattern = Pattern::new(|| pattern(r"^-?(?:0|[1-9]\d*|[1-9]\d{0,2}(?:\.\d{3})+),\d+$"));
-/// From E+11 on, it is how a spreadsheet cuts a long number short.
+/// A number with an exponent. From E+11 on, that is how a spreadsheet cuts a long number short.
 static SCIENTIFIC: Pattern = Pattern::new(|| pattern(r"^(-?\d(?:[.,]\d+)?)[Ee](-\d\d?|\+0?\d|\+10)$"));
 static DMN_DATE: Pattern = Pattern::new(|| pattern(r#"^date(?: and time)?\("(.*)"\)$"#));
 /// With a currency, a sign or brackets, in groups, or as a spreadsheet shortens a long one.
@@ -48,7 +48,7 @@ pub(super) enum Value {
     Null,
     Boolean(bool),
     Number(Number),
-    /// Its milliseconds.
+    /// A date, in milliseconds since 1970.
     Date(Number),
     Quoted(String),
     Word(String),
@@ -61,7 +61,8 @@ pub(super) struct Notation {
     pub(super) may_group_with_points: Cell<bool>,
 }
 
-/// The text within the quotes that it starts with, and what follows them. `None` if it starts with none.
+/// The text within the quotes that a text starts with, and what follows them. It gives `None` if it starts with no
+/// quote.
 pub(super) fn quoted(text: &str) -> Option<Result<(String, &str), Mistake>> {
     let (opening, closing) = QUOTES.into_iter().find(|(opening, _)| text.starts_with(*opening))?;
     let mut inner = String::new();
@@ -101,7 +102,7 @@ impl Notation {
             _ if FOREIGN_BOOLEANS.contains(&text) => Err(Mistake::ForeignBoolean),
             "NaN" | "nan" | "inf" | "-inf" | "Infinity" | "-Infinity" => Err(Mistake::ErrorValue),
             _ if text.starts_with(['#', 'E']) && ERROR.is_match(text) => Err(Mistake::ErrorValue),
-            // Full-width digits, say.
+            // These are digits of another form, such as full-width ones.
             _ if !text.is_ascii() && Number::plain(&String::from_iter(text.nfkc())).is_some() => {
                 Err(Mistake::DressedNumber)
             }

@@ -12,7 +12,7 @@ use super::errors;
 use crate::Error;
 use crate::number::Number;
 
-/// From here on, a spreadsheet rounds whole numbers.
+/// A spreadsheet rounds whole numbers from here on.
 const FIRST_ROUNDED: f64 = 1e15;
 const MOST_SHEETS: usize = 256;
 /// The least that a stored cell takes.
@@ -32,7 +32,7 @@ pub(super) fn unreadable(file: &str, why: impl std::fmt::Display) -> Error {
     errors::unreadable(file, format!("it is no `.xlsx` workbook, is damaged or has a password ({why})"))
 }
 
-/// The one visible sheet that has a table's headings. Other sheets may hold notes or the sums behind it.
+/// Reads the one visible sheet that has a table's headings. Other sheets may hold notes or the sums behind it.
 pub(super) fn read(file: &str, bytes: &[u8], limit: SizeLimit) -> Result<Sheet, Error> {
     let is_uncalculated = measure(file, bytes, limit)?;
     let xlsx = Xlsx::new(Cursor::new(bytes)).map_err(|why| unreadable(file, why))?;
@@ -119,7 +119,7 @@ impl Workbook<'_> {
         Ok(())
     }
 
-    /// Only the first of merged cells holds what they all show.
+    /// Gives all merged cells their value. In the file, only the first of them holds what they all show.
     fn spread_merged(&mut self, name: &str, sheet: &mut Sheet) -> Result<(), Error> {
         let headings = sheet.heading_row().unwrap_or_default();
         for merged in self.xlsx.merge_cells_by_sheet_name(name).map_err(|why| unreadable(self.file, why))? {

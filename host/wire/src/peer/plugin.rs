@@ -158,7 +158,7 @@ async fn work(client: Client, prefix: String, message: Message, handler: Handler
     job.conclude(guarded(async { handler(job.clone()).await }).await.flatten()).await
 }
 
-/// Asks a running plugin for the tags on one action's ports. `None` if it declares no ports there.
+/// Asks a running plugin for the tags on one action's ports. It gives `None` if the plugin declares no ports there.
 pub async fn declared_tags(client: &Client, plugin: &str, action: &str) -> Result<Option<Vec<String>>, Error> {
     subject::check_token(plugin)?;
     let subject = format!("inflow.v1.{plugin}.@actions");

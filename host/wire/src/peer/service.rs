@@ -77,7 +77,7 @@ impl Service {
     }
 }
 
-/// As a NATS micro service does. The body is for hosts that read no headers.
+/// Reports a crash as a NATS micro service does. The body is for hosts that read no headers.
 async fn report_crash(client: &Client, request: &Message, why: &Error) {
     let Some(inbox) = request.reply.clone() else { return };
     let mut headers = HeaderMap::new();

@@ -8,7 +8,7 @@ use serde_json::Value;
 const EXTREMES: &str = r##"[null, true, false, 0, -1, 0.5, 1e308, 1e-400, 1e999999999, 4294967296, 18446744073709551615,
     -9223372036854775808, "", "#", "é😀", "$", "$..*", "{{$}}", [], [[]], {}, {"": {}}]"##;
 
-/// Those in the dictionary that `$WORDS` names.
+/// The words in the dictionary that `$WORDS` names.
 static WORDS: LazyLock<Vec<String>> = LazyLock::new(|| {
     let text = std::env::var_os("WORDS").and_then(|path| std::fs::read_to_string(path).ok()).unwrap_or_default();
     text.lines().map(|line| line.trim_matches('"').to_owned()).collect()
@@ -34,7 +34,7 @@ fn with_changed_bytes(text: &str) -> String {
     String::from_utf8_lossy(&bytes[..length]).into_owned()
 }
 
-/// `None` if the part that it has picked is no JSON.
+/// Changes one part of the input, unless the part that it has picked is no JSON.
 pub(crate) fn change(input: &[u8], random: &mut Rng) -> Option<Vec<u8>> {
     let mut parts = Vec::from_iter(input.split(|byte| *byte == 0).map(<[u8]>::to_vec));
     let part = random.choice(&mut parts)?;

@@ -41,7 +41,7 @@ impl Largest {
     }
 }
 
-/// With the loan for it.
+/// Reads a request's body, and gives the loan for its memory too.
 pub(in crate::doors) async fn read_body(
     body: Body,
     largest: &Largest,

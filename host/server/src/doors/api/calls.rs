@@ -45,19 +45,19 @@ struct Call<'a> {
 /// What a rule answered.
 #[derive(Serialize, ToSchema)]
 struct Decision<'a> {
-    /// If they were wanted.
+    /// The rule's tags, if they were wanted.
     #[serde(skip_serializing_if = "Option::is_none")]
     #[schema(nullable = false)]
     tags: Option<&'a [String]>,
-    /// If it was wanted, and is not undefined.
+    /// The rule's value, if that was wanted and is not undefined.
     #[serde(skip_serializing_if = "Option::is_none")]
     #[schema(value_type = Value, required = false)]
     value: Option<&'a RawValue>,
     fuel: u64,
-    /// The one that answered. A file has none, unless it is a package.
+    /// The version that answered. A file in the host's folders has none, unless it is a package.
     version: Option<&'a str>,
     digest: &'a str,
-    /// If they were asked for.
+    /// What the rule logged, if that was asked for.
     #[serde(skip_serializing_if = "Option::is_none")]
     #[schema(nullable = false)]
     logs: Option<&'a [String]>,

@@ -36,15 +36,15 @@ pub(super) struct Door {
 pub(super) struct Asked {
     door: Arc<Door>,
     pub(super) caller: Arc<Tenant>,
-    /// The one in its path, if that has one.
+    /// The rule, flow or run that the URL names, if it names one.
     pub(super) name: String,
-    /// The one after that.
+    /// A second name in the URL, such as that of a signal.
     pub(super) second_name: String,
     pub(super) parts: Parts,
     body: Body,
-    /// Until it is answered.
+    /// The request's share of the room for waiting requests, which it holds until it is answered.
     room: Option<Share>,
-    /// Likewise.
+    /// The memory of the request, which it also holds until it is answered.
     loan: Loan,
     in_use: Option<InUse>,
 }
@@ -112,7 +112,7 @@ impl Asked {
         Query::try_from_uri(&self.parts.uri).map(|query| query.0).map_err(|why| Error::input(why.body_text()))
     }
 
-    /// Whose work it is.
+    /// The tenant that pays for the request's work.
     fn tenant(&self) -> Arc<Tenant> {
         match self.caller.name() {
             Some(_) => Arc::clone(&self.caller),

@@ -24,7 +24,7 @@ pub(super) const STATUSES: [(u16, &str); 9] = [
     (503, "JetStream does not answer, or the host is draining"),
 ];
 
-/// With its JSON.
+/// A reply's status, and its body as JSON.
 pub(super) struct Reply(pub(super) StatusCode, pub(super) Vec<u8>);
 
 pub(super) struct Refusal(pub(super) Error);
@@ -34,13 +34,13 @@ pub(super) struct Refusal(pub(super) Error);
 pub(super) struct Failure<'a> {
     #[schema(value_type = Cause)]
     pub(super) error: &'a Error,
-    /// Of a rule that failed.
+    /// The fuel that a rule used before it failed.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub(super) fuel: Option<u64>,
-    /// Likewise.
+    /// The version of the rule that failed.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub(super) version: Option<&'a str>,
-    /// Likewise, if they were asked for.
+    /// What the rule that failed had logged, if that was asked for.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub(super) logs: Option<&'a [String]>,
 }
@@ -49,7 +49,7 @@ pub(super) struct Failure<'a> {
 #[derive(ToSchema)]
 #[allow(dead_code, reason = "it describes `Error`, whose crate knows nothing of HTTP")]
 struct Cause {
-    /// For a program to match on, such as `quota`, `not_found`, `compile`, `exception` or `fuel`.
+    /// The kind of error, for a program to match on, such as `quota`, `not_found`, `compile`, `exception` or `fuel`.
     kind: String,
     /// The cause, for people.
     message: String,
