@@ -16,7 +16,7 @@ const NOT_RUN: [&str; 4] = [
 fn pages() -> Vec<PathBuf> {
     let manual = std::fs::read_dir(repository("docs")).unwrap().map(|entry| entry.unwrap().path());
     let manual = manual.filter(|path| path.extension().is_some_and(|extension| extension == "md"));
-    manual.chain(["README.md", "host/cli/starter/README.md"].map(repository)).collect()
+    manual.chain(["README.md", "CHANGELOG.md", "host/cli/starter/README.md"].map(repository)).collect()
 }
 
 fn starter() -> Scratch {

@@ -37,7 +37,7 @@ async fn submit(client: &Client, headers: &[(&str, &str)], context: Value) -> Va
 
 #[tokio::test]
 async fn the_manuals_configuration_keeps_clients_apart() {
-    let manual = std::fs::read_to_string(repository("docs/deployment.md")).unwrap();
+    let manual = std::fs::read_to_string(repository("docs/operating.md")).unwrap();
     let config = manual.split("```conf\n").nth(1).unwrap().split("```").next().unwrap();
     let passwords = USERS.map(|user| (format!("{}_PASSWORD", user.to_uppercase()), format!("secret-{user}")));
     let nats = Nats::with_environment(config, passwords.into());
