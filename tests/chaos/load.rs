@@ -132,11 +132,12 @@ impl Orders {
             std::future::ready(())
         });
         let submitted = stream::unfold(submitted, async |mut pids| Some((pids.recv().await?, pids)));
-        let results = submitted.map(async |pid| result_of(&self.client, &pid).await).buffered(8).collect();
-        let ((), results): ((), Vec<_>) = tokio::join!(submit, results);
+        // Results may expire, so a run that is slow must not keep those behind it from being read.
+        let results = submitted.enumerate().map(async |(order, pid)| (order, result_of(&self.client, &pid).await));
+        let ((), results): ((), Vec<_>) = tokio::join!(submit, results.buffer_unordered(32).collect());
         nothing_is_left(&self.client).await;
         let seen = self.seen.lock().unwrap();
-        for (order, result) in results.iter().enumerate() {
+        for (order, result) in &results {
             let context = &result["context"];
             assert_eq!(
                 json!([result["status"], context["steps"], context["a"], context["b"]]),
