@@ -34,7 +34,7 @@ pub struct CanvasNode {
     /// Its id.
     #[serde(deserialize_with = "text")]
     pub id: String,
-    /// Its type: a primitive's, a palette entry's or a hook's.
+    /// The node's type, which is a standard one, or that of a palette entry or a hook.
     #[serde(rename = "type", deserialize_with = "text")]
     pub kind: String,
     /// Its form, as it was filled in.

@@ -7,7 +7,8 @@ use pointsman_flow::{Flow, Problem, drafts};
 use crate::graph::Graph;
 use crate::{Canvas, primitives};
 
-/// `flow` is what the canvas became, node for node. Returns it, and the problems that are no draft's.
+/// Sets the unfinished nodes of a canvas aside in `flow`, which is what the canvas became. It returns that flow, and
+/// the problems of the other nodes.
 pub(crate) fn set_drafts_aside(canvas: &Canvas, mut flow: Flow, problems: Vec<Problem>) -> (Flow, Vec<Problem>) {
     let ids = unreached(canvas, &flow);
     drafts::allow(&mut flow, ids);

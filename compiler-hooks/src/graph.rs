@@ -28,7 +28,7 @@ impl<'a> Graph<'a> {
         self.nodes[number].1
     }
 
-    /// A node that `from` names; an empty flow is its own.
+    /// Finds a node that the node `from` names. An empty `flow` means the flow of `from`.
     pub(crate) fn find(&self, from: usize, flow: &str, node: &str) -> Option<usize> {
         self.numbers.get(&(or(flow, &self.nodes.get(from)?.0.uuid), node)).copied()
     }

@@ -48,7 +48,7 @@ struct RunOptions {
 }
 
 impl Flow {
-    /// `options` is a JSON object.
+    /// Loads a flow. `options` is a JSON object.
     pub fn load(path: &Path, options: &str, spelling: Spelling) -> Result<Self, Failure> {
         let (given, options) = SandboxOptions::take(options)?;
         let (files, options) = take_files(&options)?;

@@ -41,7 +41,7 @@ struct CallOptions {
 }
 
 impl Rule {
-    /// `options` is a JSON object.
+    /// Loads a rule. `options` is a JSON object.
     pub fn load(origin: &Origin, options: &str, spelling: Spelling) -> Result<Self, Failure> {
         let (sandbox, options) = SandboxOptions::take(options)?;
         let (files, options) = take_files(&options)?;

@@ -102,7 +102,7 @@ fn steps_of(scope: &JsonPath) -> Option<Vec<Step>> {
     Some(scope.names()?.into_iter().map(|name| name.map_or(Step::Each, Step::Member)).collect())
 }
 
-/// For a table or a node of the built-in palette, which name the fields that they read.
+/// What the schema lacks of the fields that a table or a node of the built-in palette names.
 fn lacks_of_fields(
     schema: &Schema,
     within: &[Step],

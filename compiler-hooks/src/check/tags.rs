@@ -12,7 +12,8 @@ use pointsman_tables::DEFAULT_TAG;
 use super::{Report, Severity, forms};
 use crate::{RuleKey, load_inline_rule};
 
-/// For each node: every list of tags that it can end with is within one of these, if that is known.
+/// The tag sets of each node, where they are known. Every list of tags that a node can end with is within one of its
+/// sets.
 pub(super) type TagSets = Vec<Option<Rc<[TagSet]>>>;
 
 /// A rule, and the sets of tags that its source shows.

@@ -144,7 +144,7 @@ impl Drawing {
         self.svg_with(&|_, shape| shape)
     }
 
-    /// `wrap` is given each node's number and its markup.
+    /// Draws an SVG in which `wrap` can dress each node, given its number and its markup.
     pub fn svg_with(&self, wrap: &dyn Fn(usize, String) -> String) -> Result<String, Error> {
         if self.shapes.len() + self.arrows.len() > MOST_SHAPES_AND_ARROWS {
             return Err(Error::of(

@@ -64,7 +64,7 @@ pub enum ErrorKind {
     NoJetStream,
     /// Another host has taken the run over.
     Lost,
-    /// It is another tenant's, or the operator's.
+    /// The name belongs to another tenant, or to the operator.
     Forbidden,
     /// The tenant has used what its operator allows it.
     Quota,

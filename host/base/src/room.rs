@@ -39,7 +39,7 @@ pub trait Payer {
 
 /// Gets the bytes of a loan back.
 pub trait Lender: Send + Sync {
-    /// They are no longer in use.
+    /// Takes back bytes that are no longer in use.
     fn take_back(&self, bytes: usize);
 }
 

@@ -24,7 +24,7 @@ pub struct Said {
 }
 
 impl Said {
-    /// A body that is no object says nothing.
+    /// What a signal's body says. One that is no object says nothing.
     pub fn by(body: &str) -> Self {
         let mut members = json::parse::<Map<String, Value>>(body).unwrap_or_default();
         let has_command = members.contains_key("_cmd");
@@ -60,7 +60,7 @@ fn listed<'a>(names: impl Iterator<Item = &'a String>) -> String {
 }
 
 impl Answers {
-    /// The edges are the wait's own, or those of a GoTo that ends with it.
+    /// The answers that a wait's edges offer. Those are its own, or those of a GoTo that ends with it.
     pub(crate) fn of_edges<'a>(wait: &Node, edges: impl IntoIterator<Item = &'a Edge>) -> Self {
         let edges: Vec<_> = edges.into_iter().filter(|edge| edge.is_active()).collect();
         let palette = wait.meta.get("palette").unwrap_or(&Value::Null);
@@ -100,7 +100,7 @@ impl Answers {
         Ok(())
     }
 
-    /// A body that it can use, as the run is to read it.
+    /// A body that the wait can use, in the form in which the run is to read it.
     pub fn as_read(&self, body: &str) -> String {
         let mut members = json::parse::<Map<String, Value>>(body).unwrap_or_default();
         let tags = self.reads_tags(members.contains_key("_cmd")).then(|| take_tags(&mut members)).flatten();

@@ -19,7 +19,7 @@ pub struct Change {
     pub new: Option<Value>,
 }
 
-/// `null` is a value like any other.
+/// Reads a member that is there, for which `null` is a value like any other.
 fn present<'de, D: Deserializer<'de>>(parser: D) -> Result<Option<Value>, D::Error> {
     Value::deserialize(parser).map(Some)
 }

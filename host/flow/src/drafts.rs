@@ -90,8 +90,8 @@ fn has_none(flows: &[Flow]) -> bool {
     flows.iter().all(|flow| Drafts::of(flow).is_empty())
 }
 
-/// For recorded flows, which an earlier release accepted: a node that is refused today fails in the replay.
-/// No drafts are left, so a rule that is then put in must load.
+/// Settles recorded flows, which an earlier release accepted. A node that is refused today fails in the replay. No
+/// drafts are left, so a rule that is then put in must load.
 pub fn settle_recorded(flows: &mut Vec<Flow>) {
     flows.iter_mut().for_each(|flow| _ = flow.info.insert(DRAFTS.to_owned(), true.into()));
     settle(flows, false);

@@ -83,7 +83,7 @@ impl<'a> WaitFor<'a> {
         read("signal", self.signal, read_name)
     }
 
-    /// `written` is the same wait before its placeholders were filled in.
+    /// The wait's deadline, if it has one. `written` is the same wait before its placeholders were filled in.
     pub(crate) fn deadline(self, written: Self) -> Result<Option<Deadline>, Error> {
         let reader = if self.span == written.span { read_stored_duration } else { read_duration };
         let after = read("for", self.span, reader)?.map(Deadline::After);

@@ -31,7 +31,7 @@ impl Written {
         }
     }
 
-    /// A location that is gone lies in one that was written later.
+    /// The value at each written location. One that is gone is left out, as it lies in one that was written later.
     pub(crate) fn values_in(self, root: &Value) -> Vec<(Location, Value)> {
         let with_value = |location: Location| location.find(root).cloned().map(|value| (location, value));
         self.locations.into_iter().filter_map(with_value).collect()

@@ -36,7 +36,7 @@ pub struct HostedRun {
 }
 
 impl HostedRun {
-    /// It takes no step yet.
+    /// Sets a run up on a host. It takes no step yet.
     pub fn new(mut ready: ReadyRun, transport: &impl Transport, meter: Arc<dyn Meter>) -> Self {
         ready.meter = Some(meter);
         // Its instant is that of its submit, however long it was queued.

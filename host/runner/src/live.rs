@@ -145,7 +145,7 @@ impl LiveRun {
         Some(events)
     }
 
-    /// Runs it to its end. `None` only if the runtime shuts down under it.
+    /// Runs it to its end. It gives `None` only if the runtime shuts down under it.
     pub async fn finish(self, on_event: impl FnMut(Event)) -> Option<Run> {
         self.finish_recorded(on_event).await.map(|(run, _)| run)
     }

@@ -14,7 +14,7 @@ pub(crate) struct Played {
 pub(crate) struct MockWaits {
     /// The open waits, in the order in which they end.
     open: BTreeMap<(u64, Ticket), (Wait, Option<String>)>,
-    /// By name, those that came after their wait's deadline, and so are for the next.
+    /// The signals that came after their wait's deadline, by name. They are for the next wait.
     late: HashMap<String, VecDeque<Played>>,
     ends: usize,
 }

@@ -25,7 +25,7 @@ pub struct Letter {
 #[derive(Default)]
 pub(crate) struct Mail {
     pub(crate) kept: VecDeque<Letter>,
-    /// For a run whose signals are stored: it has all that were stored by this time.
+    /// If the run's signals are stored, it has all that were stored by this time.
     pub(crate) read_at: Option<u64>,
     /// The revisions of the stored ones that waits have taken.
     pub(crate) taken: Vec<u64>,

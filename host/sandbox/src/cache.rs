@@ -21,7 +21,8 @@ pub(crate) struct Entry {
 }
 
 impl Entry {
-    /// `None` if the folder cannot be made, or if someone else could put code in it.
+    /// A component's entry in the cache. There is none if the folder cannot be made, or if someone else could put code
+    /// in it.
     pub(crate) fn new(folder: &Path, engine: &Engine, digest: &str) -> Option<Self> {
         let folder = make_private(folder).ok()?;
         let mut settings = DefaultHasher::new();

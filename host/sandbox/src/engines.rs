@@ -15,7 +15,7 @@ pub(crate) struct Engines {
     /// The built-in engine of each language. A failure to compile one is not kept, as it may go away.
     built_in: [Mutex<Option<Arc<Engine>>>; 2],
     reader: Mutex<Option<Arc<Reader>>>,
-    /// Those that came in packages from other releases, by digest, for as long as a rule uses them.
+    /// The engines that came in packages from other releases, by digest. Each is kept for as long as a rule uses it.
     others: Mutex<HashMap<String, Weak<Engine>>>,
 }
 

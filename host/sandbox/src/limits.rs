@@ -208,7 +208,7 @@ impl Limits {
         self.roomy_budget(bytes.saturating_add(4 * bytes.min(MIB)).min(u32::MAX as usize))
     }
 
-    /// As much as a call gets for an input of this size, or what the operator allows a call if that is more.
+    /// A budget as large as a call gets for an input of this size, or what the operator allows a call if that is more.
     fn roomy_budget(&self, bytes: usize) -> Budget {
         let roomy = Self::default().budget(bytes);
         let own = self.budget(0);

@@ -6,7 +6,7 @@ use crate::Error;
 
 /// Toolchains nest components, and types, two or three deep.
 const DEEPEST: usize = 32;
-/// What the types that hold declarations start with: a component's, and an instance's.
+/// The bytes that a component's type and an instance's type start with. Those two hold declarations.
 const HOLDERS: [u8; 2] = [0x41, 0x42];
 const DECLARES_A_TYPE: u8 = 0x01;
 

@@ -55,7 +55,8 @@ impl Projection {
         members.iter().flat_map(below).collect()
     }
 
-    /// `None` if there is nothing to cut, or the text is not JSON of at most this depth.
+    /// Cuts a scope down to what the rule reads. It gives `None` if there is nothing to cut, or the text is not JSON of
+    /// at most this depth.
     pub(crate) fn apply(&self, json: &str, depth: usize) -> Option<String> {
         let mut kept = self.0.as_ref().map(|_| Vec::with_capacity(128))?;
         let rest = self.keep(json.as_bytes(), depth.min(MOST_LEVELS), &mut kept)?;

@@ -21,7 +21,7 @@ pub(crate) const STATE_AT: usize = 1 << 20;
 const MOST_PAGES: usize = 96;
 /// The most that a rule with instances of its own adds to that.
 const MOST_SPARE_PAGES: usize = 512;
-/// So that one large call does not slow the small ones after it for ever.
+/// An instance is dropped after so many calls, so that one large call does not slow the small ones after it for ever.
 const MOST_CALLS: u32 = 10_000;
 
 /// Bits of an entry in `/proc/self/pagemap`.
@@ -134,7 +134,8 @@ impl Rewinder {
         Err(io::ErrorKind::Unsupported.into())
     }
 
-    /// `pristine` is a fresh instance's state; all else was zero. On false, the instance must be dropped.
+    /// Restores the instance to `pristine`, which is a fresh one's state, with zeros for all else. If this returns
+    /// false, the instance must be dropped.
     #[must_use]
     pub(crate) fn rewind(&mut self, pristine: &[u8]) -> bool {
         if !self.process.is_current() {

@@ -13,7 +13,7 @@ pub(crate) const CORE_INSTANCES: u32 = 128;
 
 const POOLED_SLOTS: u32 = 64;
 const KEPT_INSTANCES: u32 = 32;
-/// Those that run, and those that the two engines keep, which have one memory and two tables each.
+/// The instances that run, and those that the two engines keep. Each has one memory and two tables.
 const INSTANCES: u32 = POOLED_SLOTS + 2 * KEPT_INSTANCES;
 /// Where address space is scarce, each instance reserves this, and few run at once.
 const FRUGAL_RESERVATION: u64 = 80 << 20;

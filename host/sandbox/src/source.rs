@@ -148,7 +148,7 @@ pub(crate) fn folder_of(name: &str) -> &str {
 }
 
 impl Source {
-    /// `name` is what error messages call the text.
+    /// A rule of one file. `name` is what error messages call the text.
     pub fn new(language: Language, name: &str, text: &str) -> Self {
         let format = if language == Language::Rego { Format::Rego } else { Format::JavaScript };
         Self { format, project: None, ..Self::of_project(vec![Module::new(name, text)], Project::default()) }

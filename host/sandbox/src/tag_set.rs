@@ -4,7 +4,7 @@
 pub struct TagSet {
     /// The tags.
     pub tags: Vec<String>,
-    /// True if the result then holds all of them, false if it may hold any few.
+    /// Whether a result always holds all of these tags. If not, it may hold any few.
     pub come_together: bool,
 }
 

@@ -25,7 +25,7 @@ pub struct Lease<'a, S> {
     /// The revision of the result that ours replaces.
     earlier_result: u64,
     was_held: bool,
-    /// Bytes of the last checkpoint, and of all since. `None` until this host has written one.
+    /// The bytes of the last checkpoint, and of all since. They are unknown until this host has written one.
     weights: Option<(usize, usize)>,
     /// Bytes that a checkpoint would make needless.
     journal_bytes: usize,
@@ -209,7 +209,8 @@ impl<S: Streams> Lease<'_, S> {
         Ok(())
     }
 
-    /// Saves what has changed since the last save. False if the journal is lost, and a checkpoint is needed instead.
+    /// Saves what has changed since the last save. It returns false if the journal is lost, and a checkpoint is needed
+    /// instead.
     pub async fn add_changes(&mut self, changes: &[u8], patience: Patience<'_>) -> Result<bool, Fault> {
         let Some((whole, since)) = self.weights.take() else { return Ok(false) };
         let header = self.header_to_save();

@@ -35,7 +35,7 @@ fn pairs(names: &[String]) -> Vec<(String, String)> {
 }
 
 impl<S: Streams> Store<S> {
-    /// It reads only names.
+    /// Finds what needs mending, and reads only names for that.
     pub async fn loose_ends(&self) -> Result<Vec<LooseEnd>, Fault> {
         let signalled = self.signalled().await?;
         let mut journals = self.0.list(Listing::Journals).await?;

@@ -18,13 +18,14 @@ pub(crate) async fn is_whole(streams: &impl Streams) -> Result<bool, Fault> {
     Ok(streams.last(Place::Reserve(0)).await?.is_some())
 }
 
-/// Frees one of the first `reach` pieces. False if they are all gone.
+/// Frees one of the reserve's first `reach` pieces. It returns false if they are all gone.
 pub(crate) async fn release(streams: &impl Streams, reach: usize) -> Result<bool, Fault> {
     let Some(first) = pieces(streams).await?.into_iter().min().filter(|first| *first < reach) else { return Ok(false) };
     streams.purge(Place::Reserve(first), None).await.map(|()| true)
 }
 
-/// It is whole only once there is some room beyond it, or the store would go from full to not and back at each run.
+/// Fills the reserve up. It counts as whole only once there is some room beyond it, or the store would go from full to
+/// not full and back at each run.
 pub(crate) async fn restore(streams: &impl Streams) -> Result<(), Fault> {
     let present = pieces(streams).await?;
     let probes = if present.contains(&0) { 0 } else { PROBES };

@@ -48,7 +48,7 @@ impl Effort<'_> {
         }
     }
 
-    /// `attempt` must be safe to do twice.
+    /// Keeps trying `attempt`, which must be safe to do twice.
     pub(crate) async fn insist<T, F: Future<Output = Result<T, Fault>>>(
         self,
         streams: &impl Streams,

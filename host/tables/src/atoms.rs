@@ -100,7 +100,7 @@ impl Scale {
     }
 }
 
-/// For which atoms a condition holds, and for which it cannot say, as it would order a value of another kind.
+/// The atoms for which a condition holds, and those for which it cannot say, as it would order a value of another kind.
 #[derive(Debug, Clone, PartialEq, Eq, Hash)]
 pub(crate) struct Judged {
     pub(crate) holds: Set,
@@ -236,7 +236,7 @@ impl Axis {
         }
     }
 
-    /// The range's atoms, and its whole scale's.
+    /// The atoms of a range, and those of its whole scale.
     fn range(&self, low: Option<&End>, high: Option<&End>) -> Option<[Range<Atom>; 2]> {
         let whole = self.atoms_at(&low.or(high)?.0)?.0.atoms();
         let edge = |End(literal, is_within): &End, is_low: bool| {
@@ -246,7 +246,7 @@ impl Axis {
         Some([start..high.map_or(Some(whole.end), |end| edge(end, false))?, whole])
     }
 
-    /// It must be one of those that the axis was made for.
+    /// Judges a condition, which must be one of those that the axis was made for.
     pub(crate) fn judge(&self, condition: &Condition) -> Judged {
         let mut listed = Vec::new();
         let mut comparable = self.all();

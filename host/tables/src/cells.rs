@@ -32,7 +32,7 @@ impl Table {
         }
     }
 
-    /// The axes must have been made with its tests.
+    /// Judges the table's cells, on axes that must have been made with its tests.
     pub(crate) fn cells(&self, axes: &Axes) -> Cells {
         let mut cells = Cells { judged: Vec::new(), rows: vec![Vec::new(); self.rows.len()] };
         for (place, (field, axis)) in axes.iter().enumerate() {

@@ -1,4 +1,4 @@
-/// What flows may reach, within what is never reserved. `None` narrows nothing.
+/// What flows may reach, apart from the subjects that are always reserved. A list that is `None` narrows nothing.
 #[derive(Debug, Clone, Default)]
 #[non_exhaustive]
 pub struct AllowLists {

@@ -30,7 +30,8 @@ struct Shared {
     accounts: BTreeMap<String, Server>,
     allowed: AllowLists,
     inboxes: Inboxes,
-    /// By all of a node's account, credentials too, so that a name alone never borrows a connection.
+    /// The other connections, by all of a node's account with its credentials, so that a name alone never borrows a
+    /// connection.
     others: Mutex<HashMap<Account, Arc<OnceCell<Arc<Link>>>>>,
 }
 

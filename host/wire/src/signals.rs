@@ -34,7 +34,8 @@ struct Refusal {
     message: String,
 }
 
-/// Sends it below one of the two prefixes, and has the answer come to this inbox. False if nobody listens there.
+/// Sends a signal below one of the two prefixes, and has the answer come to this inbox. It returns false if nobody
+/// listens there.
 pub async fn send(
     (client, inbox): (&Client, String),
     prefix: &str,

@@ -27,10 +27,10 @@ pub(crate) struct Args {
     /// The tags that it may return; any other is then an error [default for a table: its own]
     #[arg(long, value_name = "A,B", value_delimiter = ',')]
     tags: Option<Vec<String>>,
-    /// Its name [default: the rule file's]
+    /// The package's name [default: the stem of the rule's file]
     #[arg(long)]
     name: Option<String>,
-    /// Its version [default: 0.0.0]
+    /// The package's version [default: 0.0.0]
     #[arg(long)]
     version: Option<String>,
     /// A member that its `data` must have; with `=DEFAULT`, may have. May be repeated

@@ -7,7 +7,7 @@ use crate::{Exit, files};
 #[derive(clap::Args)]
 #[command(after_help = "Example:\n  pointsman completions bash > pointsman.bash")]
 pub(crate) struct Args {
-    /// Whose script to print
+    /// The shell to print a script for
     shell: Shell,
 }
 

@@ -18,7 +18,7 @@ use crate::{Exit, files};
 pub(crate) struct Args {
     /// A table or a package of one, or with --nats or --url its name in the registry
     old: PathBuf,
-    /// What is to take its place
+    /// The table that is to take the old one's place
     new: PathBuf,
     /// Print a list of `{"scopes", "example", "old", "new"}`
     #[arg(long)]

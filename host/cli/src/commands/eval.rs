@@ -47,7 +47,7 @@ pub(crate) struct Args {
     /// Take one scope from each line, and print one result for each, in order
     #[arg(long, value_name = "FILE", conflicts_with = "scope")]
     each: Option<PathBuf>,
-    /// Threads for --each
+    /// How many threads work on --each
     #[arg(long, value_name = "N", default_value = "1", requires = "each")]
     jobs: NonZeroUsize,
     #[command(flatten)]

@@ -21,7 +21,7 @@ pub(crate) struct Args {
     /// The picture to write
     #[arg(short, long, value_name = "FILE", default_value = "-")]
     output: PathBuf,
-    /// [default: by the file's extension, or else mermaid]
+    /// The picture's format [default: by the file's extension, or else mermaid]
     #[arg(long)]
     format: Option<Format>,
     #[command(flatten)]

@@ -31,7 +31,7 @@ const OPTIONAL: [&str; 2] = ["README.md", "tsconfig.json"];
 #[derive(clap::Args)]
 #[command(after_help = "Example:\n  pointsman init my-rules\n  pointsman init typed-rules --typescript")]
 pub(crate) struct Args {
-    /// Where to write them
+    /// The folder to write the files to
     #[arg(value_name = "DIR", default_value = ".")]
     folder: PathBuf,
     /// Write TypeScript in place of JavaScript, with a schema of the scope and types for your editor

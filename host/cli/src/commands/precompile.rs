@@ -25,7 +25,8 @@ pub(crate) struct Caps {
     /// Time to compile one component that another toolchain made
     #[arg(long, value_name = "DURATION", default_value = "2m", value_parser = pointsman::front_end::parse_duration, hide_short_help = true)]
     compile_timeout: Duration,
-    /// Memory for that, at most. It gets less for a small component, or under a small --memory-budget
+    /// The most memory for compiling such a component. A small one gets less, and so does any under a small
+    /// --memory-budget
     #[arg(long, value_name = "SIZE", default_value = "4GiB", value_parser = options::size, hide_short_help = true)]
     compile_memory: usize,
 }

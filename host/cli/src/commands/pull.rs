@@ -13,7 +13,7 @@ use crate::{Exit, files};
 #[derive(clap::Args)]
 #[command(after_help = "Example:\n  pointsman pull gate@2.0.0 -o gate-2")]
 pub(crate) struct Args {
-    /// Without a version, the live one
+    /// What to pull. Without a version, it is the live one
     #[arg(value_name = "NAME[@VERSION]")]
     reference: String,
     /// The folder to write them to [default: the name]

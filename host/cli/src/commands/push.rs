@@ -26,7 +26,7 @@ pub(crate) struct Args {
     /// Its name, such as `acme.gate` for the tenant `acme` [default: a flow's id or a package's name, or else the file's stem]
     #[arg(long)]
     name: Option<String>,
-    /// [default: its manifest's, or else made from the content]
+    /// Its version [default: a package's own, or else one made from the content]
     #[arg(long)]
     version: Option<String>,
     /// Only store it, for `pointsman release`
@@ -35,7 +35,7 @@ pub(crate) struct Args {
     /// Sign it with this private key, from `pointsman keygen`. A rule's source is packaged for that
     #[arg(long, value_name = "KEY")]
     sign: Option<PathBuf>,
-    /// Of the registry's streams, if they do not exist yet [default: 3 on a cluster, else 1]
+    /// How many replicas the registry's streams get, if they do not exist yet [default: 3 on a cluster, else 1]
     #[arg(long, value_name = "N")]
     replicas: Option<usize>,
     #[command(flatten)]
@@ -74,7 +74,7 @@ fn in_real_folder(path: &Path) -> PathBuf {
     real.filter(|real| std::path::absolute(path).is_ok_and(|given| given != *real)).unwrap_or_else(|| path.to_owned())
 }
 
-/// It also loads a rule, so that a mistake in it is shown here, with its line.
+/// The name to push under. It also loads a rule, so that a mistake in it is shown here, with its line.
 fn name_of(args: &Args, draft: &Draft, sandbox: &Sandbox) -> Result<String> {
     if Draft::is_flow(&draft.paths) {
         let flows = args.palette.bench(sandbox)?.read_flows(&draft.paths)?;

@@ -13,7 +13,7 @@ use crate::registry::{NameArgs, tell};
     after_help = "Example:\n  pointsman release gate@2.0.0 --shadow\n  pointsman release gate@2.0.0 --share 10\n  pointsman release gate@2.0.0"
 )]
 pub(crate) struct Args {
-    /// What was pushed
+    /// The version to release, which must have been pushed
     #[arg(value_name = "NAME@VERSION")]
     reference: String,
     /// Give it only this percentage of the calls: the same ones for the same header `Pointsman-Key`

@@ -9,7 +9,7 @@ use crate::registry::{NameArgs, tell};
 #[derive(clap::Args)]
 #[command(after_help = "Example:\n  pointsman remove gate@2.0.0")]
 pub(crate) struct Args {
-    /// Without a version, all go
+    /// What to remove. Without a version, all versions go
     #[arg(value_name = "NAME[@VERSION]")]
     reference: String,
     #[command(flatten)]

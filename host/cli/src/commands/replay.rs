@@ -28,7 +28,7 @@ pub(crate) struct Args {
     /// Print the report as JSON
     #[arg(long)]
     json: bool,
-    /// Threads [default: one for each core]
+    /// How many threads to use [default: one for each core]
     #[arg(long, value_name = "N")]
     jobs: Option<NonZeroUsize>,
 }
@@ -51,7 +51,7 @@ pub(crate) fn main(args: &Args) -> Result<Exit> {
     }
 }
 
-/// It shows only on a terminal.
+/// A progress bar, which shows only on a terminal.
 fn progress_bar(select: &SelectArgs) -> Result<ProgressBar> {
     let sizes = select.files.iter().map(|file| file.metadata().ok().filter(|it| it.is_file()).map(|it| it.len()));
     let (bar, template) = match sizes.sum() {

@@ -7,7 +7,7 @@ use crate::registry::{NameArgs, tell};
 #[derive(clap::Args)]
 #[command(after_help = "Example:\n  pointsman rollback gate")]
 pub(crate) struct Args {
-    /// A rule's, or a flow's
+    /// The name of a rule or a flow
     #[arg(value_name = "NAME")]
     reference: String,
     #[command(flatten)]

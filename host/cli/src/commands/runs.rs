@@ -12,7 +12,7 @@ use crate::terminal::{BAD, BOLD, DIM, GOOD, PLAIN, WARNING, paint, print, say, s
 #[derive(clap::Args)]
 #[command(after_help = "Example:\n  pointsman runs --flow expenses --status waiting")]
 pub(crate) struct Args {
-    /// Only those of this flow
+    /// List only the runs of this flow
     #[arg(long, value_name = "ID")]
     flow: Option<String>,
     /// Only those that are queued, running, waiting, completed, failed or stopped

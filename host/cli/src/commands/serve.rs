@@ -61,7 +61,7 @@ pub(crate) struct Args {
     /// Runs at once, of the durable ones and of the others each. One flow gets seven eighths
     #[arg(long, value_name = "N", default_value_t = 256, value_parser = clap::value_parser!(u32).range(1..))]
     max_runs: u32,
-    /// Rules, and flows, that stay loaded
+    /// How many rules and flows stay loaded
     #[arg(long, value_name = "N", default_value_t = 2_000)]
     max_loaded: usize,
     /// All the memory that this host may take [default: two thirds of its machine's, or its container's]
@@ -82,7 +82,7 @@ pub(crate) struct Args {
     /// JetStream's domain, if it is not that of the host's own server
     #[arg(long, value_name = "NAME")]
     js_domain: Option<String>,
-    /// Of the streams that it creates [default: 3 on a cluster, else 1]
+    /// How many replicas the streams get that it creates [default: 3 on a cluster, else 1]
     #[arg(long, value_name = "N")]
     replicas: Option<usize>,
     /// How long work may go on after SIGTERM

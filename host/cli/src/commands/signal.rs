@@ -12,11 +12,11 @@ use crate::{Exit, files};
 #[derive(clap::Args)]
 #[command(after_help = "Example:\n  pointsman signal $PID decision --tags approve --json '{\"by\": \"ops\"}'")]
 pub(crate) struct Args {
-    /// The run
+    /// The run's id
     pid: String,
-    /// As in the wait's `op.signal`
+    /// The signal's name, as the wait has it in `op.signal`
     name: String,
-    /// The edges to take, with commas between
+    /// The tags of the edges to take, with commas between
     #[arg(long, value_name = "TAGS", value_delimiter = ',')]
     tags: Option<Vec<String>>,
     /// What the node writes to the context, or `-` to read that from standard input

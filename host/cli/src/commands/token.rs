@@ -14,7 +14,7 @@ pub(crate) struct Args {
     /// The tenant whose names it may use [default: an admin's token, for all]
     #[arg(long, value_name = "NAME")]
     tenant: Option<String>,
-    /// The host's own
+    /// The secret that the host was started with
     #[arg(long, value_name = "SECRET", env = "POINTSMAN_JWT_SECRET", hide_env_values = true)]
     jwt_secret: String,
     /// How long it is valid, or `never` for a token that does not expire

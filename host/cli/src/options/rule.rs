@@ -17,7 +17,7 @@ pub(crate) struct RuleArgs {
     strict: bool,
     #[command(flatten)]
     read: ReadArgs,
-    /// What a rule on standard input is
+    /// The language of a rule on standard input
     #[arg(long, value_parser = PossibleValuesParser::new(RuleKind::extensions()), default_value = "js")]
     lang: String,
 }

@@ -14,22 +14,22 @@ pub(crate) struct RunLimitArgs {
     /// The whole run, but for the time that a durable one only waits [default: 1h]
     #[arg(long, value_name = "DURATION", value_parser = pointsman::front_end::parse_duration)]
     run_timeout: Option<Duration>,
-    /// A request whose node sets none [default: 5s]
+    /// How long a request may take, if its node does not say [default: 5s]
     #[arg(long, value_name = "DURATION", value_parser = pointsman::front_end::parse_duration)]
     request_timeout: Option<Duration>,
-    /// One wait [default: 366d]
+    /// How long one wait may last [default: 366d]
     #[arg(long, value_name = "DURATION", value_parser = pointsman::front_end::parse_duration, hide_short_help = true)]
     max_wait: Option<Duration>,
-    /// Evaluations, requests and jobs together [default: 100,000]
+    /// The most evaluations, requests and jobs together [default: 100,000]
     #[arg(long, value_name = "N", value_parser = count, hide_short_help = true)]
     max_passes: Option<u64>,
-    /// Fuel over all rules [default: 10 billion]
+    /// The most fuel for all of its rules together [default: 10 billion]
     #[arg(long, value_name = "N", value_parser = count, hide_short_help = true)]
     max_run_fuel: Option<u64>,
-    /// The context [default: 64MiB]
+    /// The largest context [default: 64MiB]
     #[arg(long, value_name = "SIZE", value_parser = size, hide_short_help = true)]
     max_context: Option<usize>,
-    /// Matches of one JSONPath [default: 1 million]
+    /// The most matches of one JSONPath [default: 1 million]
     #[arg(long, value_name = "N", hide_short_help = true)]
     max_matches: Option<usize>,
 }

@@ -13,16 +13,16 @@ pub(crate) struct SandboxArgs {
     /// Fuel for one evaluation [default: 100 million, plus 1,000 for each byte of input]
     #[arg(long, value_name = "N", value_parser = count)]
     fuel: Option<u64>,
-    /// Linear memory [default: 64MiB, plus 16 for each byte of input]
+    /// Memory for one evaluation [default: 64MiB, plus 16 bytes for each byte of input]
     #[arg(long, value_name = "SIZE", value_parser = size)]
     memory: Option<usize>,
-    /// Wall clock, as a backstop [default: 2s, plus 1s for each MiB of input]
+    /// Time for one evaluation [default: 2s, plus 1s for each MiB of input]
     #[arg(long, value_name = "DURATION", value_parser = pointsman::front_end::parse_duration)]
     timeout: Option<Duration>,
     /// Stack for a rule's calls [default: 1.5MiB]
     #[arg(long, value_name = "SIZE", value_parser = size, hide_short_help = true)]
     stack: Option<usize>,
-    /// Each of scope and data [default: 16MiB]
+    /// The largest scope, and the largest data [default: 16MiB]
     #[arg(long, value_name = "SIZE", value_parser = size, hide_short_help = true)]
     max_input: Option<usize>,
     /// Levels of nesting in scope, data, values and the context [default: 128]
@@ -34,19 +34,19 @@ pub(crate) struct SandboxArgs {
     /// All the modules and data files of a Rego folder or bundle [default: 16MiB]
     #[arg(long, value_name = "SIZE", value_parser = size, hide_short_help = true)]
     max_project: Option<usize>,
-    /// A `.wasm` file [default: 32MiB]
+    /// The largest `.wasm` file [default: 32MiB]
     #[arg(long, value_name = "SIZE", value_parser = size, hide_short_help = true)]
     max_component: Option<usize>,
-    /// Tags in one result [default: 256]
+    /// The most tags in one result [default: 256]
     #[arg(long, value_name = "N", hide_short_help = true)]
     max_tags: Option<usize>,
-    /// Each tag [default: 256 bytes]
+    /// The longest tag [default: 256 bytes]
     #[arg(long, value_name = "SIZE", value_parser = size, hide_short_help = true)]
     max_tag_size: Option<usize>,
-    /// A code node's value [default: 16MiB]
+    /// The largest value that a rule may give [default: 16MiB]
     #[arg(long, value_name = "SIZE", value_parser = size, hide_short_help = true)]
     max_value: Option<usize>,
-    /// One evaluation's log; the rest is cut [default: 64KiB]
+    /// How much of one evaluation's log is kept [default: 64KiB]
     #[arg(long, value_name = "SIZE", value_parser = size, hide_short_help = true)]
     max_logs: Option<usize>,
     /// Run only packages signed by this public key: a file, or `ed25519:…`. May be repeated

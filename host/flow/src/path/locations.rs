@@ -55,7 +55,7 @@ impl Locations {
         self.left == 0
     }
 
-    /// Moves `location`, which must be where the last call left it, on to the next. False if there is none.
+    /// Moves `location` on to the next one, and returns false if there is none. It must be where the last call left it.
     pub(crate) fn advance(&mut self, location: &mut Location) -> bool {
         let Some((line, _)) = self.lines.get(self.at..).and_then(|rest| rest.split_once('\n')) else { return false };
         match (serde_json::from_str::<(usize, Vec<Key>)>(line), location.0.last_mut()) {

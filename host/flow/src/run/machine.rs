@@ -17,7 +17,7 @@ pub struct Run {
     /// Rules run one at a time, in the order that they were queued.
     pub(super) evaluating: Option<Ticket>,
     pub(super) ended_calls: VecDeque<(Ticket, Conclusion)>,
-    /// The nodes that it started at, and the GoTos that they return to. Empty after a restore.
+    /// The nodes that it started at, and the GoTos that they return to. The list is empty after a restore.
     pub(super) entries: Vec<usize>,
     /// At least the size of the requests that it has made since it was set up, and that are unanswered.
     pub(super) request_bytes: usize,

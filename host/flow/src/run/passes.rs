@@ -90,7 +90,8 @@ impl Run {
         Origin { flow, node, attempt: visit.attempt, pass: visit.pass, retries, is_pause }
     }
 
-    /// From the pass's name, not its number, so that a change elsewhere in the flow leaves it alone.
+    /// A pass's seed. It comes from the pass's name and not its number, so that a change elsewhere in the flow leaves
+    /// it alone.
     pub(super) fn seed_of(&self, origin: &Origin, purpose: &str) -> u64 {
         let Origin { flow, node, attempt, pass, .. } = origin;
         let name = format!("{}\0{flow}\0{node}\0{attempt}\0{pass}{purpose}", self.state.settings.seed);

@@ -96,7 +96,8 @@ impl Run {
         Err(Error::input(format!("it parked before `{name}` in several places; start at `{}`", paths.join("` or `"))))
     }
 
-    /// For a `_sched` that does not say where the run parked: only one chain of GoTos may lead to the node.
+    /// Enters the one chain of GoTos that leads to a node. This is for a `_sched` that does not say where the run
+    /// parked.
     fn enter_only_call(&mut self, name: &str) -> Option<Spot> {
         self.state.settings.resume.as_ref()?;
         if self.state.frames.iter().any(|frame| !frame.parked.is_empty()) {

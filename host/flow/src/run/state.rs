@@ -91,7 +91,7 @@ pub(super) struct Join {
     pub(super) waiting_since: Option<u64>,
     /// The dependencies that count, since the last release.
     pub(super) arrived: BTreeSet<usize>,
-    /// Those that stopped short of their edge here, and count if a resume starts here.
+    /// The dependencies that stopped short of their edge to this join. They count if a resume starts here.
     pub(super) parked: BTreeSet<usize>,
 }
 

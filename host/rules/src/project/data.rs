@@ -13,7 +13,7 @@ const MOST_LEVELS: usize = 128;
 pub(super) struct Data {
     merged: Members,
     unusable: Vec<UnusableData>,
-    /// Of the JSON so far, which YAML's aliases can make far more than that of the files.
+    /// The size of the JSON so far, which YAML's aliases can make far more than that of the files.
     bytes: usize,
 }
 

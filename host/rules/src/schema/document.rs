@@ -52,7 +52,8 @@ const EASILY_MISSPELT: [&str; 19] = [
     "type",
     "uniqueItems",
 ];
-/// Of the way to a part of a schema, of a `$ref`, and of an `$id`. Each is copied for all that lies below it.
+/// The longest way to a part of a schema, `$ref` or `$id`. There is a limit because each is copied for all that lies
+/// below it.
 const LONGEST_ADDRESS: usize = 2 << 10;
 /// A file with none of these is more likely a scope than its schema.
 const TELLING: [&str; 9] =

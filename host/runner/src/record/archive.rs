@@ -60,7 +60,7 @@ impl Archive {
         Self { files: files.clone(), folder: records.with_file_name(FOLDER) }
     }
 
-    /// A record is not trusted to name a path.
+    /// The path of a file in the archive, if the digest is well formed. A record is not trusted to name a path.
     fn path(&self, digest: &str, extension: &str) -> Option<PathBuf> {
         let hex = digest.strip_prefix("sha256:");
         let hex = hex.filter(|hex| hex.len() == 64 && hex.bytes().all(|byte| byte.is_ascii_hexdigit()))?;

@@ -39,7 +39,7 @@ impl Decided<'_> {
         Flow::new(self.name).node(node)
     }
 
-    /// `rules` is the digest of its setup.
+    /// Makes the call's record. `rules` is the digest of its setup.
     pub(crate) fn record(&self, rules: String, blanked: &[JsonPath]) -> Result<Record, Error> {
         let blank = |value: &mut Value| blanked.iter().fold(false, |found, path| path.blank(value) | found);
         let (mut context, mut data): (Value, Value) = (json::parse(self.given.scope)?, json::parse(self.given.data)?);

@@ -41,7 +41,7 @@ fn bytes_of(input: &Input) -> usize {
 }
 
 impl OpenRecord {
-    /// `rules` is the digest of its setup.
+    /// Begins a run's record. `rules` is the digest of its setup.
     pub(crate) fn begin(run: &Run, plan: &Plan, rules: String) -> Self {
         let settings = run.settings();
         let mut terms = Terms::of(settings);

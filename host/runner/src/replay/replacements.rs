@@ -15,7 +15,7 @@ use crate::record::Setup;
 /// A changed flow, canvas or rule to replay records with.
 pub struct Replacement {
     path: PathBuf,
-    /// `None` for a flow that has no id, which stands for the one that ran.
+    /// The name of what it replaces. A flow that has no id has none, and stands for the flow that ran.
     name: Option<String>,
     new: New,
     /// What it first took the place of.

@@ -61,7 +61,7 @@ pub struct Pass {
     pub answers: Vec<String>,
     /// Which attempt it is, from 1, if its pass was repeated.
     pub attempt: Option<u32>,
-    /// Of a wait, or of the pause after an attempt: how long it took, and when it ended.
+    /// How long a wait took, or the pause after an attempt, and when it ended.
     pub waited: Option<String>,
     /// Whether it is a wait, and then `place` says what for.
     pub is_wait: bool,

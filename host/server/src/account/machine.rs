@@ -58,7 +58,8 @@ pub(crate) fn default_budget() -> usize {
     limits.into_iter().flatten().min().unwrap_or(ASSUMED_BYTES) / 3 * 2
 }
 
-/// It leaves a quarter of the files that may be open for all else. That limit can change while the host runs.
+/// The cap on connections. It leaves a quarter of the files that may be open for all else, and that limit can change
+/// while the host runs.
 pub(crate) fn most_connections(budget: usize) -> usize {
     #[cfg(unix)]
     let files = rustix::process::getrlimit(rustix::process::Resource::Nofile).current;

@@ -42,7 +42,7 @@ struct Pocket {
 
 /// What one tenant holds on this host.
 pub(crate) struct Purse {
-    /// `None` for the operator, who has no share and is bound only by the budget.
+    /// The tenant's name. The operator has none, and has no share either, so it is bound only by the budget.
     name: Option<String>,
     share: AtomicUsize,
     /// Requests, replies, runs and jobs.
@@ -74,7 +74,7 @@ impl Pocket {
         self.bytes.load(Relaxed)
     }
 
-    /// It counts first and is judged afterwards, so that two at once cannot both have the last of the room.
+    /// Counts a loan first, to be judged afterwards, so that two at once cannot both have the last of the room.
     fn lend(self: &Arc<Self>, bytes: usize) -> Loan {
         self.bytes.fetch_add(bytes, Relaxed);
         self.memory.held.fetch_add(bytes, Relaxed);
@@ -290,7 +290,7 @@ impl Purse {
         Ok(())
     }
 
-    /// The same, for room that a run can do without. False if that is not spare.
+    /// Resizes a loan for room that a run can do without. It returns false if that room is not spare.
     pub(crate) fn resize_if_spare(&self, loan: &mut Loan, bytes: usize) -> bool {
         let working = self.working.bytes().saturating_sub(loan.bytes()).saturating_add(bytes);
         self.has_spare(working, 4) && self.resize(loan, bytes).is_ok()

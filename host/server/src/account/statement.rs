@@ -44,7 +44,7 @@ pub(crate) struct Statement {
 #[derive(Serialize, ToSchema)]
 pub(crate) struct Share {
     pub(crate) used: u64,
-    /// `null` if there is none.
+    /// The limit, or `null` if there is none.
     pub(crate) limit: Option<u64>,
 }
 

@@ -79,7 +79,7 @@ impl Stock {
         lock(&self.state).unshared[Kind::Bundle as usize]
     }
 
-    /// `uncounted` is what that was as this count began.
+    /// Notes a count of the tenant's bundles. `uncounted` is what this host had not shared of them as the count began.
     pub(crate) fn note_bundles(&self, bytes: u64, uncounted: u64) {
         let mut state = lock(&self.state);
         state.bundles = bytes;

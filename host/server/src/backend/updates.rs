@@ -33,7 +33,8 @@ pub(crate) fn document(run: &Run) -> String {
 }
 
 impl Due {
-    /// A run that waits is always up to date. A busy one spends at most a tenth of its time on this.
+    /// Whether an update is due. A run that waits is always kept up to date, and a busy one spends at most a tenth of
+    /// its time on updates.
     pub(crate) fn is_now(self, is_waiting: bool) -> bool {
         self.0.is_some_and(|not_before| is_waiting || Instant::now() >= not_before)
     }

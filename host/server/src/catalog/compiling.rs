@@ -12,7 +12,7 @@ use crate::cores::elsewhere;
 use crate::room_to_compile;
 use pointsman_base::lock;
 
-/// That process gives way to all others, so its time costs a tenant less than a rule's does.
+/// The process that compiles gives way to all others, so its time costs a tenant less than a rule's does.
 const FUEL_PER_SECOND: f64 = 100e6;
 const WAIT_FOR_ROOM: Duration = Duration::from_secs(120);
 const LOOK_EVERY: Duration = Duration::from_millis(20);
@@ -30,7 +30,7 @@ fn await_room(memory: &Arc<Memory>, bytes: usize) -> Result<Loan, String> {
     }
 }
 
-/// A tenant has one compiled at a time, and the host as many as its budget has room for.
+/// Has compiles take turns. A tenant has one at a time, and the host as many as its budget has room for.
 pub(super) fn take_turns(options: &mut Options, memory: &Arc<Memory>) {
     let (Some(compile), memory) = (options.compile_apart.take(), Arc::clone(memory)) else { return };
     options.compile_apart = Some(Arc::new(move |bytes| {

@@ -271,7 +271,8 @@ impl Resolver<'_> {
     }
 }
 
-/// A draft may have its author's mistakes. It gets no leave for trust, a limit or an outage.
+/// Whether an error is the author's own mistake, which a draft may have. A lack of trust, a limit and an outage are
+/// not.
 fn is_a_mistake(why: &Error) -> bool {
     matches!(why.kind, ErrorKind::Input | ErrorKind::NotFound)
 }

@@ -86,7 +86,7 @@ impl Catalog {
         }
     }
 
-    /// The same for names that nobody has asked for, and so only while that unloads nothing of their owner's.
+    /// Loads names that nobody has asked for, but only while that unloads nothing of their owner's.
     async fn warm_while_there_is_room(self: Arc<Self>, names: Vec<(Kind, String)>) {
         for (kind, name) in names {
             let purse = Arc::clone(&self.sources.tenants.owner_or_operator(&name).purse);

@@ -174,8 +174,8 @@ impl<'a> Resolver<'a> {
         Ok(Served::rule(version.or_else(|| Some(rule.manifest()?.version.clone())), artifact))
     }
 
-    /// By signatures alone, whichever came first and wherever it lies, so that a package keeps its name even while it
-    /// does not load.
+    /// Whether a signed package has this name. Only signatures count, whichever came first and wherever it lies, so
+    /// that a package keeps its name even while it does not load.
     fn is_signed(&mut self, name: &str) -> Result<bool, Error> {
         if self.filed.rules.get(name).into_iter().flatten().any(|(_, artifact)| artifact.is_package) {
             return Ok(true);

@@ -243,7 +243,7 @@ impl Shelf {
         Ok(self.keep(Handle::current().block_on(self.registry.artifact(digest))?))
     }
 
-    /// It is found by its digest for as long as the one that is returned is held.
+    /// Keeps an artifact, which is then found by its digest for as long as the one that is returned is held.
     pub(crate) fn keep(&self, artifact: Arc<Artifact>) -> Arc<Artifact> {
         let mut artifacts = lock(&self.artifacts);
         if artifacts.len() == artifacts.capacity() {

@@ -50,7 +50,8 @@ impl Slot {
         lock(&self.finding)
     }
 
-    /// Its variants are worked out anew too, so that none holds on to a version that was removed.
+    /// Sets what the name stands for. Its variants are worked out anew too, so that none holds on to a version that was
+    /// removed.
     pub(super) fn set(&self, finding: Finding) {
         *self.finding() = Some(finding);
         lock(&self.variants).retain(|_, variant| Arc::strong_count(variant) > 1);

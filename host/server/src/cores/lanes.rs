@@ -48,7 +48,7 @@ pub(super) struct Lanes<J> {
 }
 
 impl Class {
-    /// A lane that has not been tried may be anything.
+    /// Whether jobs of this class may take long. Those of a lane that has not been tried may.
     pub(super) fn is_long(self) -> bool {
         self != Self::Short
     }

@@ -71,7 +71,8 @@ impl Shares {
 }
 
 impl Share {
-    /// For something that all names queue for, so that none stands in that queue more than so many times.
+    /// Waits for a turn at something that all names queue for, so that no name stands in that queue more than so many
+    /// times.
     pub(crate) async fn turn(&self) -> Option<OwnedSemaphorePermit> {
         let fresh = || Arc::new(Semaphore::new(TURNS_PER_NAME));
         let turns = Arc::clone(self.shares.lock().held.get_mut(&self.name)?.turns.get_or_insert_with(fresh));

@@ -95,7 +95,7 @@ impl Drop for InUse {
 }
 
 impl Connections {
-    /// Closes the one that has been idle for longest. False if all are in use.
+    /// Closes the connection that has been idle for longest. It returns false if all are in use.
     fn close_an_idle_one(&self) -> bool {
         let mut open = lock(&self.open);
         let idle = open.iter().filter_map(|(number, line)| {

@@ -34,7 +34,7 @@ const BYTES_PER_REQUEST: usize = 8 << 10;
 const REFUSED_BYTES: usize = 32 * MIB;
 const BYTES_PER_REFUSAL: usize = 64;
 const TAKEN_IN_ONE_GO: usize = 4_096;
-/// So many of those may be answered on the spot, if their rules are tiny.
+/// So many waiting requests may be answered on the spot, if their rules are tiny.
 const ANSWERED_IN_ONE_GO: usize = 32;
 /// Each of these has JetStream send up to a message's worth, however small the request.
 const LOOKUPS_AT_ONCE: usize = 128;

@@ -125,7 +125,8 @@ impl Tokens {
         Ok(Self { key, rules, verified: Mutex::new(LruCache::new(KEPT_TOKENS)) })
     }
 
-    /// `None` unless the request has a token that is valid now, is meant for us, and claims one or the other.
+    /// Whose a request is. That needs a token that is valid now, is meant for us, and claims either an admin or a
+    /// tenant.
     pub(crate) fn bearer_of(&self, headers: &HeaderMap) -> Option<Bearer> {
         let header = headers.get(AUTHORIZATION)?.as_bytes();
         let known = lock(&self.verified).get(header).cloned();

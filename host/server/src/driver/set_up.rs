@@ -159,7 +159,7 @@ pub(crate) async fn until_set_up<T, F: Future<Output = Result<T, Setback>>>(
     }
 }
 
-/// For a run that cannot be had, so that it ends with events and a result like any other.
+/// Stands in for a run that cannot be set up, so that it ends with events and a result like any other.
 pub(crate) fn stand_in(host: &Shared, flow: &str, settings: &Settings, why: &Stop) -> Result<Box<Working>, Error> {
     let party = Party { tenant: host.tenants.owner_or_operator(&settings.pid), version: None, trials: Vec::new() };
     Ok(Working::new(host, party, hosting::failed_before_start(flow, settings, why)?, 0))

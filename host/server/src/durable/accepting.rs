@@ -37,7 +37,7 @@ async fn make_room(
     }
 }
 
-/// When this returns, JetStream has the run, and its `flow` unless that is a backend's.
+/// Accepts a run. When this returns, JetStream has it, and has its `flow` unless that is a backend's.
 pub(crate) async fn accept(
     host: &Shared,
     facts: &Facts,

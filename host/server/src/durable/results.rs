@@ -81,8 +81,8 @@ async fn store_as(
     finished
 }
 
-/// As JSON: whether a durable run is queued, running or waiting, or else its result. One of more than `largest` bytes has the
-/// name of its object in place of its context. A result comes with the loan for it.
+/// Says as JSON whether a durable run is queued, running or waiting, or else gives its result with the loan for that. A
+/// result of more than `largest` bytes has the name of its object in place of its context.
 pub(crate) async fn status(host: &Shared, pid: &str, largest: usize) -> Result<(String, Loan), Error> {
     host.jetstream.facts().await?;
     let status = match host.store().standing(pid).await.map_err(error_of)? {

@@ -12,9 +12,9 @@ use crate::monitoring::metrics::Metrics;
 pub(crate) struct Bus {
     /// The connection for JetStream, backends and events.
     pub(crate) client: Client,
-    /// For clients' requests, so that a flood of those cannot cost a run its heartbeat.
+    /// The connection for clients' requests, which is apart so that a flood of those cannot cost a run its heartbeat.
     pub(crate) front: Client,
-    /// Those that runs call on, which are apart so that a flow can call this host's own rules.
+    /// The connections that runs call on, which are apart so that a flow can call this host's own rules.
     pub(crate) connections: Connections,
     metrics: Arc<Metrics>,
     /// A client that is refused a reply tries again and again, and the log says so once.

@@ -159,7 +159,7 @@ impl Api {
         reply.get("error").map(Failure::of).map_or(Ok(reply), Err)
     }
 
-    /// `null` is a request with no body.
+    /// Calls JetStream's API. A `body` of `null` sends none.
     pub(super) async fn call(&self, call: &str, body: Value) -> Result<Value, Failure> {
         let body = if body.is_null() { String::new() } else { body.to_string() };
         self.send(self.subject(call), Request::new().payload(body.into())).await

@@ -63,7 +63,7 @@ impl JetStream {
         self.findings.borrow().0.clone()
     }
 
-    /// So long for each run that is queued or under way, for work that grows with their number.
+    /// So much time for each run that is queued or under way, added up. It paces work that grows with their number.
     pub(crate) fn for_each_run(&self, time: Duration) -> Duration {
         time.mul_f64(self.known_facts().map_or(0, |facts| facts.tickets) as f64)
     }

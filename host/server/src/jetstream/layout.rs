@@ -139,7 +139,8 @@ impl Layout {
         self.open(OBJECTS, &account).await.map(drop)
     }
 
-    /// For those who only read or change what was pushed, and so have no say in how the streams are made.
+    /// Whether the registry's streams exist. It is for clients that only read or change what was pushed, and so have no
+    /// say in how the streams are made.
     pub(crate) async fn has_registry(&self) -> Result<bool, Error> {
         Account::ask(&self.api).await?;
         match self.api.call_about(REGISTRY.name, "INFO", Value::Null).await {

@@ -27,7 +27,7 @@ impl Api {
         lock(&self.naming).domain.clone()
     }
 
-    /// A host that has not reached JetStream yet may be.
+    /// Whether this host may be in a domain. One that has not reached JetStream yet may be in any.
     pub(crate) fn is_in_domain(&self, domain: &str) -> bool {
         self.own_domain().is_none_or(|own| own == domain)
     }

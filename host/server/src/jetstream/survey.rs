@@ -69,7 +69,7 @@ pub(super) fn era(info: &Value) -> String {
     info["created"].as_str().unwrap_or_default().to_owned()
 }
 
-/// A quarter is left for the runs that are under way.
+/// Whether a stream is too full for new runs. A quarter is left for those that are under way.
 fn is_crowded(info: &Value, coming_bytes: u64) -> bool {
     limit(&info["config"]["max_bytes"])
         .is_some_and(|most| number(&info["state"]["bytes"]) + coming_bytes > most / 4 * 3)

@@ -41,7 +41,7 @@ async fn spread_change(host: &Shared, changed: Changed) -> Result<Changed, Error
     Ok(changed)
 }
 
-/// `body` is an `Upload`. Nothing more is compiled for it once `abandoned` is cancelled.
+/// Stores the `Upload` in `body`. Nothing more is compiled for it once `abandoned` is cancelled.
 pub(crate) async fn push(
     host: &Arc<Shared>,
     Managed { name, .. }: Managed,

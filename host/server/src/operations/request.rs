@@ -24,7 +24,7 @@ impl<T: AsRef<[u8]> + Send + 'static> Payload for T {}
 
 /// A request's headers.
 pub(crate) trait Headers {
-    /// The name is in lower case, and matches any. HTTP's values need not be UTF-8.
+    /// A header's value, which in HTTP need not be UTF-8. Give the name in lower case, and it matches in any case.
     fn value(&self, name: &str) -> Option<&[u8]>;
 }
 

@@ -15,7 +15,7 @@ use super::request::{Addressed, Payload};
 use crate::catalog::{Picked, Served};
 use crate::host::shared::Shared;
 
-/// For a call that is made on an I/O thread: a few tenths of a millisecond.
+/// The fuel for a call that is made on an I/O thread, which lasts a few tenths of a millisecond.
 const QUICK_FUEL: u64 = 1_000_000;
 const QUICK_BYTES: usize = 16 << 10;
 
@@ -40,7 +40,7 @@ pub(crate) struct Decided {
 }
 
 impl Question<'_> {
-    /// `shape` says what the door expects, for the error.
+    /// Parses a request. `shape` says what the door expects, for the error.
     pub(crate) fn parse<'a, T: Deserialize<'a>>(payload: &'a [u8], shape: &str) -> Result<T, Error> {
         let malformed = |why: &dyn std::fmt::Display| Error::input(format!("the request is no `{shape}`: {why}"));
         let payload = files::bytes_without_mark(payload);
@@ -62,7 +62,7 @@ impl Decided {
     }
 }
 
-/// `is_calm` says that few requests are waiting, so that a tiny call holds up nobody.
+/// Answers a call of a rule. `is_calm` says that few requests are waiting, so that a tiny call holds up nobody.
 pub(crate) async fn decide(
     host: &Arc<Shared>,
     request: Addressed,

@@ -105,7 +105,7 @@ impl Release {
 }
 
 impl Registry {
-    /// `vet` is asked about a new version before it is stored, and gives notes.
+    /// Stores a version. `vet` is asked about a new one before it is stored, and gives notes.
     pub(crate) async fn push(
         &self,
         parcel: &Parcel,

@@ -52,7 +52,7 @@ pub(crate) struct Version {
     /// Whether it is served under trusted keys only with a signature on its version too. Release e5767cc asked for none.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub(crate) is_signed_whole: bool,
-    /// A flow's. Format 1 did not say.
+    /// What a flow names. Format 1 did not store this.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub(crate) uses: Option<Uses>,
     /// The digests of what its author pushed: first the object with her files, and then any packages among them. It is

@@ -80,7 +80,7 @@ impl Registry {
         Ok(last.map_or((0, None), |message| (message.revision, Entry::decode(&message.bytes))))
     }
 
-    /// Replaces the entry with this revision. False if another writer was first.
+    /// Replaces the entry that has this revision. It returns false if another writer was first.
     pub(super) async fn write(&self, subject: String, revision: u64, entry: &impl Serialize) -> Result<bool, Error> {
         let bytes = serde_json::to_vec(entry).map_err(Error::input)?;
         if bytes.len() > self.jetstream.api.largest_message() {
@@ -109,7 +109,7 @@ impl Registry {
         }
     }
 
-    /// Adds this host's counts to those of all. False if another host was adding its own.
+    /// Adds this host's counts to those of all. It returns false if another host was adding its own.
     pub(crate) async fn add_to_tally(&self, kind: Kind, name: &str, trial: &str, own: &Tally) -> Result<bool, Error> {
         let subject = subject_of("tally", kind, name);
         let (revision, mut tally) = match self.entry_at(&subject).await? {

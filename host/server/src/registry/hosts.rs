@@ -43,7 +43,7 @@ pub(crate) enum Question {
 pub(crate) struct Said {
     /// Tells the hosts apart.
     pub(crate) by: String,
-    /// Notes, or a refusal. `None` while it is at work.
+    /// The host's notes, or its refusal. There is no verdict while the host is at work.
     pub(crate) verdict: Option<Result<Vec<String>, (ErrorKind, String)>>,
 }
 

@@ -109,7 +109,7 @@ impl Named {
         (history, self.trial().map(|(trial, _)| trial.clone()))
     }
 
-    /// It ends as soon as another version is live, or its own is removed.
+    /// The trial that is on. It ends as soon as another version is live, or its own is removed.
     pub(crate) fn trial(&self) -> Option<(&TrialEntry, &Arc<Version>)> {
         let release = self.release.as_ref()?;
         let trial = release.trial.as_ref()?;
@@ -193,8 +193,8 @@ impl Ledger {
         self.changed.insert((kind, name));
     }
 
-    /// A stream that is made anew counts from 1 again. What was known stays, as if it had all come before that.
-    /// Returns whether anything was.
+    /// Goes on in a stream that was made anew, and so counts from 1 again. What was known stays, as if it had all come
+    /// before. It returns whether anything was known.
     pub(super) fn enter(&mut self, era: &str) -> bool {
         if self.era == era {
             return false;

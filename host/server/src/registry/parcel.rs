@@ -82,7 +82,8 @@ impl Parcel {
     }
 }
 
-/// It is made from the files too, so that a change to a test or a note alone is a new version, and is kept.
+/// The version for a push that names none. It is made from the files too, so that a change to a test alone is a new
+/// version, and is kept.
 fn default_version(stored: &[u8], files: Option<&Arc<Artifact>>) -> String {
     let digest = digest_of(stored);
     short_digest(&files.map_or(digest.clone(), |files| digest_of([digest, files.digest.clone()].concat().as_bytes())))

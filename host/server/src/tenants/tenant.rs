@@ -27,7 +27,7 @@ pub(crate) struct Tenant {
     fuel: Bucket,
     /// Apart, so that a shadow never costs a live call its answer.
     shadow_fuel: Bucket,
-    /// Only what its pushes have used, so that its calls cannot keep it from pushing what mends them.
+    /// This counts only what its pushes have used, so that its calls cannot keep it from pushing what mends them.
     push_fuel: Bucket,
     pub(crate) purse: Arc<Purse>,
     pub(crate) stock: Stock,

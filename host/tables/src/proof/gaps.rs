@@ -37,7 +37,7 @@ struct Gaps<'a> {
 }
 
 impl Gaps<'_> {
-    /// It stops at one more than are shown.
+    /// Looks for gaps in a zone, and stops at one more than are shown.
     fn find_in(&mut self, zone: Zone) -> Result<(), TooHard> {
         let Self { scopes, regions, effort, found, findings } = self;
         effort.each_uncovered(zone, regions.clone(), |free| {

@@ -142,7 +142,7 @@ impl<'a> Scopes<'a> {
         effort.uncovered(zone.clone(), self.impossible.iter().chain(regions.iter().copied()).collect())
     }
 
-    /// As `find`, but one atom for each axis, and usual ones if there are such.
+    /// Works as `find` does, but gives one atom for each axis, and a usual one if there is such.
     pub(super) fn find_point(
         &self,
         zone: &Zone,

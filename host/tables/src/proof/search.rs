@@ -78,8 +78,8 @@ impl Effort {
         Ok(())
     }
 
-    /// A region that falls short on only one axis covers a slice of the zone. This takes those off until none is left,
-    /// and keeps the regions that still cut the zone. False if nothing is left of it.
+    /// Takes off the slices of a zone that single regions cover, and keeps the regions that still cut it. A region
+    /// covers a slice if it falls short on only one axis. It returns false if nothing is left of the zone.
     pub(super) fn narrow(&self, zone: &mut Zone, regions: &mut Vec<&Region>) -> Result<bool, TooHard> {
         loop {
             self.spend_on(zone, regions.len())?;

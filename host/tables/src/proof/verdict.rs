@@ -48,7 +48,7 @@ pub struct Finding {
 pub struct Verdict {
     /// Gaps come first, and then the rows in order.
     pub findings: Vec<Finding>,
-    /// False if it is proved to have no gap, and no row names the default tag.
+    /// This is false if the table is proved to have no gap, and no row names the default tag.
     pub may_give_default: bool,
     /// The fields that it orders, and that a scope may lack or give as another kind. Such a call can fail.
     pub fallible: Vec<FieldPath>,

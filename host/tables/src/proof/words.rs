@@ -36,8 +36,8 @@ impl Scopes<'_> {
         if clauses.is_empty() { "for any scope".to_owned() } else { format!("when {}", clauses.join(" and ")) }
     }
 
-    /// Of the atoms that are free on an axis, those to name together with a point. Each gap in a range is its own, and
-    /// values that the table names are kept apart from those that it does not.
+    /// Chooses, among the atoms that are free on an axis, those to name together with a point. Each gap in a range is
+    /// its own, and values that the table names are kept apart from those that it does not.
     pub(super) fn one_stretch(&self, axis: usize, point: &Set, free: Set) -> Set {
         if free != self.all[axis] && !self.axes[axis].scales.iter().any(|scale| scale.is_ordered) {
             let usual = self.usual_on(axis);

@@ -23,7 +23,8 @@ const COMPARISONS: [(&str, bool, bool); 8] = [
 ];
 
 static BARE_RANGE: Pattern = Pattern::new(|| pattern(r"^(-?[\d.]+?)%? ?(?:\.\.|…|-|–|to) ?(-?[\d.]+)%?$"));
-/// As other engines' cells may be: a call, a comparison with the value's own sign, or words between quotes.
+/// An expression, as other engines allow in cells: a call, a comparison with the value's own sign, or words between
+/// quotes.
 static EXPRESSION: Pattern =
     Pattern::new(|| pattern(r#"^(?:[a-z][A-Za-z _]*\(.*|[?$](?:[ .<>=].*)?|@".*|.*[<>=].*|(?i:not) ".*)$"#));
 /// The items that are joined by bare commas, if they could be one number.

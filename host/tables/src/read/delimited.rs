@@ -61,7 +61,7 @@ fn unpadded(text: &str, separator: u8) -> (Vec<u8>, Option<usize>) {
     (kept, stray)
 }
 
-/// Of a cell's quoted part: 0 if it has none, and `None` if that never ends.
+/// The length of a cell's quoted part. That is 0 if it has none, and `None` if it never ends.
 fn quoted_length(cell: &[u8]) -> Option<usize> {
     let mut length = 0;
     while cell.get(length) == Some(&b'"') {

@@ -24,7 +24,7 @@ static DECIMAL_COMMA: Pattern = Pattern::new(|| pattern(r"^-?(?:0|[1-9]\d*|[1-9]
 /// A number with an exponent. From E+11 on, that is how a spreadsheet cuts a long number short.
 static SCIENTIFIC: Pattern = Pattern::new(|| pattern(r"^(-?\d(?:[.,]\d+)?)[Ee](-\d\d?|\+0?\d|\+10)$"));
 static DMN_DATE: Pattern = Pattern::new(|| pattern(r#"^date(?: and time)?\("(.*)"\)$"#));
-/// With a currency, a sign or brackets, in groups, or as a spreadsheet shortens a long one.
+/// A number with a currency, a sign or brackets, in groups, or as a spreadsheet shortens a long one.
 static DRESSED: Pattern = Pattern::new(|| {
     pattern(concat!(
         r"^(?:[-+(]?(?:[A-Z]{0,2}[$€£¥₹]\s?)[-\d.,' \x{a0}\x{202f}]+\)?|-?[\d.,' \x{a0}\x{202f}]+[$€£¥₹]",

@@ -40,7 +40,7 @@ pub(crate) struct Args {
     /// Write a JUnit XML report
     #[arg(long, value_name = "FILE")]
     junit: Option<PathBuf>,
-    /// Threads [default: one for each core]
+    /// How many threads to use [default: one for each core]
     #[arg(long, value_name = "N")]
     jobs: Option<NonZeroUsize>,
     #[command(flatten)]

@@ -163,7 +163,8 @@ impl Asked {
         self.unless_too_large(written.await?)
     }
 
-    /// For the reply to a request that has changed nothing, and so can still be refused.
+    /// Refuses a reply that is too large. Use it only where the request has changed nothing, and so can still be
+    /// refused.
     pub(super) fn unless_too_large(&mut self, reply: Reply) -> Result<Reply, Error> {
         if reply.1.len() > BYTES_PER_REQUEST {
             self.loan = self.tenant().purse.lend(reply.1.len())?;
