@@ -99,7 +99,7 @@ test("an option that is misspelt or malformed is refused", () => {
     [{ trustedKey: "team.key.pub" }, /unknown field `trustedKey`/],
     [{ trustedKeys: [] }, /trustedKeys is empty/],
     [{ limits: { timeout: 5 } }, /unknown field `timeout`/],
-    [{ language: "python" }, /neither `js` nor `rego`/],
+    [{ language: "python" }, /`python` is none of `js`, `ts`, `rego`/],
   ]) {
     assert.throws(() => Rule.fromSource("'a'", options), { kind: "input", message });
   }

@@ -1,6 +1,6 @@
 from typing import final
 
-__all__ = ["VERSION", "Flow", "Rule", "Run", "to_json"]
+__all__ = ["VERSION", "Flow", "Rule", "Run", "to_json", "perform"]
 
 VERSION: str
 
