@@ -1,6 +1,6 @@
 from typing import final
 
-__all__ = ["VERSION", "Flow", "Rule", "Run", "to_json", "perform"]
+__all__ = ["VERSION", "Flow", "Rule", "Run", "perform", "to_json"]
 
 VERSION: str
 

@@ -61,7 +61,7 @@ impl ReadOptions {
 }
 
 impl Rule {
-    /// Loads a rule of any [kind](RuleKind) from the disk, or a folder of Rego, with the default [`Options`].
+    /// Loads a rule of any [kind](RuleKind) from the disk, or a folder of Rego, with the default options.
     pub fn load(path: impl AsRef<Path>) -> Result<Self, Error> {
         Sandbox::new()?.load_file(path)
     }
