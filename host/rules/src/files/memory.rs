@@ -38,7 +38,7 @@ fn name_of(path: &Path) -> PathBuf {
 }
 
 /// A name is written to the disk when a version is pulled, so it must not be able to lead out of its folder anywhere.
-fn checked_name(name: &Path) -> Result<PathBuf, Error> {
+pub(super) fn checked_name(name: &Path) -> Result<PathBuf, Error> {
     let text = name.to_string_lossy();
     let is_plain = |part| matches!(part, Component::Normal(_) | Component::CurDir);
     let is_odd = |sign: char| sign.is_control() || sign == '\\' && !cfg!(windows);

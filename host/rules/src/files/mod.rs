@@ -57,6 +57,11 @@ impl Files {
         Self { memory: Arc::new(memory), ..Self::default() }
     }
 
+    /// Whether a file in memory may have this name.
+    pub fn can_name(name: impl AsRef<Path>) -> bool {
+        memory::checked_name(name.as_ref()).is_ok()
+    }
+
     /// The same files, and one more in memory that takes the place of any with its name.
     pub fn with(mut self, name: impl AsRef<Path>, bytes: impl Into<Vec<u8>>) -> Result<Self, Error> {
         Arc::make_mut(&mut self.memory).put(name.as_ref(), bytes.into().into())?;

@@ -46,9 +46,10 @@ pub(super) fn unpack(listing: &Artifact, packages: &[Arc<Artifact>]) -> Result<D
         return Err(Error::input(format!("its files have format {}, which needs a newer Pointsman", stored.format)));
     }
     let mut draft = stored.draft;
+    let packages = BTreeMap::from_iter(packages.iter().map(|package| (&package.digest, package)));
     for (name, digest) in stored.packages {
-        let package = packages.iter().find(|package| package.digest == digest);
-        draft.files = draft.files.with(name, package.ok_or_else(|| super::ledger::not_stored(&digest))?.bytes()?)?;
+        let package = packages.get(&digest).ok_or_else(|| super::ledger::not_stored(&digest))?;
+        draft.files = draft.files.with(name, package.bytes()?)?;
     }
     Ok(draft)
 }

@@ -309,8 +309,11 @@ impl Upload {
         };
         let mut files = Files::in_memory([(&file, text)])?;
         for (named, base64) in &self.packages {
+            let bytes = Files::decode(named, base64)?;
             // A path that leads out of the flow's folder can name no file, and the package is stored by its digest anyway.
-            files = files.clone().with(named, Files::decode(named, base64)?).unwrap_or(files);
+            if Files::can_name(named) {
+                files = files.with(named, bytes)?;
+            }
         }
         Ok(Some(Draft { files, paths: vec![file.into()], ..Draft::default() }))
     }
