@@ -1,7 +1,7 @@
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
-use pointsman::server::registry::Form;
+use pointsman::server::registry::{Form, name_and_version};
 
 use crate::registry::NameArgs;
 use crate::terminal::{PLAIN, paint, print, say};
@@ -24,8 +24,7 @@ pub(crate) struct Args {
 }
 
 pub(crate) fn main(args: &Args) -> Result<Exit> {
-    let (name, version) = args.reference.rsplit_once('@').unzip();
-    let name = name.unwrap_or(&args.reference);
+    let (name, version) = name_and_version(&args.reference);
     let upload = args.name.registry.open(None)?.download(name, args.name.kind, version, Form::Authored)?;
     let draft = upload.draft().context("the host sent no files")?;
     let folder = args.output.clone().unwrap_or_else(|| name.into());

@@ -1,4 +1,5 @@
 use anyhow::Result;
+use pointsman::server::registry::name_and_version;
 
 use crate::Exit;
 use crate::registry::{NameArgs, tell};
@@ -17,7 +18,7 @@ pub(crate) struct Args {
 }
 
 pub(crate) fn main(args: &Args) -> Result<Exit> {
-    let (name, version) = args.reference.rsplit_once('@').unzip();
-    tell(&args.name.registry.open(None)?.remove(name.unwrap_or(&args.reference), args.name.kind, version)?)?;
+    let (name, version) = name_and_version(&args.reference);
+    tell(&args.name.registry.open(None)?.remove(name, args.name.kind, version)?)?;
     Ok(Exit::Passed)
 }

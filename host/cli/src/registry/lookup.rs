@@ -3,7 +3,7 @@
 use std::sync::OnceLock;
 
 use pointsman::author::{self, StoredFlow, Workbench};
-use pointsman::server::registry::{Form, Kind, Upload};
+use pointsman::server::registry::{Form, Kind, Upload, name_and_version};
 use pointsman::{Error, ErrorKind, Sandbox};
 
 use super::remote::{Registry, WayArgs};
@@ -29,8 +29,7 @@ pub(crate) fn with_registry(bench: Workbench, way: &WayArgs, server: &ServerArgs
 impl Lookup {
     fn download(&self, kind: Kind, reference: &str) -> Result<Upload, Error> {
         let open = || self.way.open(&self.server, None).map_err(|why| Error::unavailable(format!("{why:#}")));
-        let (name, version) =
-            reference.split_once('@').map_or((reference, None), |(name, version)| (name, Some(version)));
+        let (name, version) = name_and_version(reference);
         let registry = self.registry.get_or_init(open).as_ref().map_err(Clone::clone);
         registry.and_then(|registry| registry.download(name, Some(kind), version, Form::Built)).map_err(|why| {
             // NATS may have been named only for services, so a registry that is not to be had there counts as empty.

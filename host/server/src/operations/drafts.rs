@@ -14,7 +14,7 @@ use crate::account::Stakes;
 use crate::driver;
 use crate::host::shared::Shared;
 use crate::monitoring::by_tenant::Of;
-use crate::registry::{Form, Kind, Upload};
+use crate::registry::{Form, Kind, Upload, name_and_version};
 use crate::tenants::Tenant;
 
 /// No rule or flow can have this name, under which the work shares the cores and shows in the metrics.
@@ -30,8 +30,7 @@ struct OwnNames {
 
 impl OwnNames {
     fn download(&self, kind: Kind, reference: &str) -> Result<Upload, Error> {
-        let (name, version) =
-            reference.split_once('@').map_or((reference, None), |(name, version)| (name, Some(version)));
+        let (name, version) = name_and_version(reference);
         let download = || {
             self.host.tenants.check_may_manage(&self.caller, name)?;
             self.host.jetstream.facts_now()?;

@@ -131,12 +131,17 @@ pub(crate) enum Reference<'a> {
 
 impl<'a> Reference<'a> {
     pub(crate) fn of(text: &'a str) -> Self {
-        match text.split_once('@') {
+        match name_and_version(text) {
             _ if text.starts_with("sha256:") => Self::Digest(text),
-            Some((name, version)) => Self::Pinned(name, version),
-            None => Self::Bare(text),
+            (name, Some(version)) => Self::Pinned(name, version),
+            (name, None) => Self::Bare(name),
         }
     }
+}
+
+/// Splits `gate@1.0.0` into its name and its version. A bare name has no version.
+pub fn name_and_version(reference: &str) -> (&str, Option<&str>) {
+    reference.split_once('@').map_or((reference, None), |(name, version)| (name, Some(version)))
 }
 
 impl Kind {

@@ -18,7 +18,7 @@ mod upload;
 
 pub use changes::{Changed, Pushed, Release};
 pub use download::Form;
-pub use entries::Kind;
+pub use entries::{Kind, name_and_version};
 pub(crate) use entries::{Reference, TrialEntry, Version, check_version};
 pub(crate) use handle::Registry;
 pub(crate) use hosts::{ASK_HOSTS, Question, SAY_EVERY, Said, domain_of, tell_hosts};
