@@ -1,6 +1,6 @@
 //! Decision tables: beside ZEN's, as they grow, and their proofs.
 
-use std::time::Instant;
+use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result, ensure};
 use pointsman::{Call, Rule, Sandbox};
@@ -14,6 +14,7 @@ use crate::workloads::{TAG, check};
 const FIELDS: [&str; 6] = ["zone", "service", "tier", "weight", "total", "length"];
 /// Calls take turns among this many of the last rows, so that no one row is in the caches.
 const LATE_ROWS: usize = 100;
+const SLOW_ROUNDS: usize = 3;
 
 /// A row's cells, which ZEN reads as we do, and a scope that it fits.
 type Row = ([String; 6], Value);
@@ -116,42 +117,65 @@ fn in_turn((rule, scopes): &(Rule, Vec<String>)) -> impl FnMut() -> Result<()> {
 }
 
 pub(crate) fn bench(sandbox: &Sandbox) -> Result<()> {
-    for (name, sheet) in [("a grid", grid as fn(usize) -> Sheet), ("scattered ranges", scattered)] {
+    for (name, sheet, lead) in [("a grid", grid as fn(usize) -> Sheet, 60.0), ("scattered ranges", scattered, 25.0)] {
         let (small, large) = (sheet(1_000), sheet(10_000));
         let (few, many) = (small.load(sandbox)?, large.load(sandbox)?);
         let content = small.for_zen();
         for (host, mut peer) in [("Node", Script::node()?), ("Python", Script::python()?)] {
             let row = format!("{name}, 1,000 rows, a late one: ours; ZEN from {host}");
             let mut theirs = || peer.round("ZEN, decision table", &content, &few.1[0], 1);
-            compare_rounds(&row, Target::AtLeast(5.0), ROUNDS, &mut || round(&mut in_turn(&few)), &mut theirs)?;
+            compare_rounds(&row, Target::AtLeast(lead), ROUNDS, &mut || round(&mut in_turn(&few)), &mut theirs)?;
         }
         let row = format!("{name}, a late row: of 1,000; of 10,000");
         compare(&row, Target::AtMost(3.0), &mut in_turn(&few), &mut in_turn(&many))?;
-        once(sandbox, name, &large.text())?;
+        once(sandbox, name, &large)?;
     }
+    expenses(sandbox)
+}
+
+/// The guide's policy, with its three sheets and its formulas.
+fn expenses(sandbox: &Sandbox) -> Result<()> {
+    let rule =
+        sandbox.load(&sandbox.read_table("policy.xlsx", include_bytes!("../../examples/expenses/policy.xlsx"))?)?;
+    let scope = include_str!("../../examples/expenses/dinner.json");
+    let time = round(&mut || Ok(rule.value(&Call::new(scope)).outcome.map(drop)?))?;
+    println!("| the expenses example, for its value | {:.1?} | | | |", Duration::from_secs_f64(time));
     Ok(())
 }
 
 /// What is done once for a file.
-fn once(sandbox: &Sandbox, name: &str, text: &str) -> Result<()> {
+fn once(sandbox: &Sandbox, name: &str, sheet: &Sheet) -> Result<()> {
+    let text = &sheet.text();
     let read = |text: &str| Table::read("rates.csv", text.as_bytes(), pointsman::front_end::files::DOCUMENT);
     let started = Instant::now();
     sandbox.load(&sandbox.read_table("rates.csv", text.as_bytes())?)?;
     println!("| {name}, 10,000 rows: reading and loading | {:.1?} | | | |", started.elapsed());
 
-    let started = Instant::now();
-    let verdict = read(text)?.check(None);
-    let time = started.elapsed();
-    ensure!(
-        !verdict.findings.iter().any(|finding| finding.message.contains("too hard")),
-        "{name} is too hard to check"
-    );
-    let verdict = if time.as_secs() < 10 { "met" } else { "**missed**" };
-    println!("| {name}, 10,000 rows: reading and `check` | {time:.1?} | | | at most 10 s: {verdict} |");
-
-    let started = Instant::now();
-    let difference = read(text)?.diff(&read(&text.replace(TAG, "reject"))?, None);
-    ensure!(difference.is_complete && !difference.changes.is_empty(), "{name} is too hard to compare");
-    println!("| {name}, 10,000 rows: reading and `diff`, with {LATE_ROWS} changed | {:.1?} | | | |", started.elapsed());
+    let mut check = || {
+        let verdict = read(text)?.check(None);
+        ensure!(
+            !verdict.findings.iter().any(|finding| finding.message.contains("too hard")),
+            "{name} is too hard to check"
+        );
+        Ok(())
+    };
+    let mut narrowed = Sheet(sheet.0.clone());
+    for (cells, _) in narrowed.0.iter_mut().rev().take(LATE_ROWS) {
+        cells.iter_mut().rfind(|cell| !cell.is_empty()).into_iter().for_each(|cell| *cell = cell.replace('[', "("));
+    }
+    for (what, new) in [("answers", text.replace(TAG, "reject")), ("ranges", narrowed.text())] {
+        let mut diff = || {
+            let difference = read(text)?.diff(&read(&new)?, None);
+            ensure!(difference.is_complete && !difference.changes.is_empty(), "{name} is too hard to compare");
+            Ok(())
+        };
+        let row = format!("{name}, 10,000 rows, with reading: `check`; `diff` with {LATE_ROWS} {what} changed");
+        compare_rounds(&row, Target::AtMost(3.0), SLOW_ROUNDS, &mut || timed(&mut check), &mut || timed(&mut diff))?;
+    }
     Ok(())
+}
+
+fn timed(work: &mut dyn FnMut() -> Result<()>) -> Result<f64> {
+    let started = Instant::now();
+    work().map(|()| started.elapsed().as_secs_f64())
 }

@@ -6,6 +6,7 @@ import zipfile
 import openpyxl
 import xlsxwriter
 from openpyxl.utils.datetime import CALENDAR_MAC_1904
+from openpyxl.worksheet.formula import ArrayFormula
 
 HEADINGS = ["country", "postcode", "day", "gift", "then tags", "then discount", "then fee", "then until", "then at"]
 NOON = datetime.datetime.fromisoformat("2030-06-30T12:00:00")
@@ -58,6 +59,13 @@ def understate(archive, part, size):
     archive.fp.write(size.to_bytes(4, "little"))
 
 
+def as_calculated(old, new):
+    """The library asks every program to calculate anew, which a spreadsheet that has done so no longer does."""
+    with zipfile.ZipFile(old) as before, zipfile.ZipFile(new, "w") as after:
+        for part in before.namelist():
+            after.writestr(part, before.read(part).replace(b' fullCalcOnLoad="1"', b""))
+
+
 def bomb(name, is_honest):
     with zipfile.ZipFile("openpyxl.xlsx") as sound, zipfile.ZipFile(name, "w", zipfile.ZIP_DEFLATED) as archive:
         for part in sound.namelist():
@@ -70,12 +78,15 @@ with_openpyxl("openpyxl.xlsx")
 with_openpyxl("mac.XLSX", lambda book: setattr(book, "epoch", CALENDAR_MAC_1904))
 with_openpyxl("iso-dates.xlsx", lambda book: setattr(book, "iso_dates", True))
 with_openpyxl("hidden-copy.xlsx", hidden_copy)
-with_xlsxwriter("xlsxwriter.xlsx", {}, ("=4+0.9", None, 4.9))
+with_xlsxwriter("xlsxwriter.xlsx", {}, ("=4+0.9", None, 0))
+with_xlsxwriter("uncalculated.xlsx", {}, ("=LOG(16,2)+0.9", None, 4.9))
+as_calculated("uncalculated.xlsx", "calculated.xlsx")
 with_xlsxwriter("inline-text.xlsx", {"constant_memory": True, "date_1904": True})
 
 with_openpyxl("two-tables.xlsx", lambda book: book.copy_worksheet(book["Rates"]))
-with_openpyxl("no-result.xlsx", cell("B6", '="FR"'))
-with_xlsxwriter("zero-result.xlsx", {}, ("=4+0.9",))
+with_openpyxl("no-result.xlsx", cell("B6", "=CHAR(70)"))
+with_xlsxwriter("zero-result.xlsx", {}, ("=LOG(16,2)+0.9",))
+with_openpyxl("spill.xlsx", cell("H5", ArrayFormula("H5:H6", "=amount*{1;2}")))
 with_openpyxl("long-number.xlsx", cell("C5", 12345678901234567890))
 with_openpyxl("error.xlsx", cell("H6", "#REF!"))
 with_openpyxl("far-cell.xlsx", cell("XFD1048576", "x"))

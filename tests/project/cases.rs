@@ -4,6 +4,7 @@ use std::collections::HashSet;
 use std::sync::{Arc, Mutex};
 
 use async_nats::{Client, Message};
+use base64::prelude::{BASE64_STANDARD, Engine};
 use serde_json::{Value, json};
 
 use crate::support::{Nats, Scratch, answer};
@@ -76,24 +77,36 @@ fn rego_answers_as_opa_does() {
     cases(include_str!("../cases/rego.jsonl")).iter().for_each(|case| check_rule(case, false));
 }
 
-/// Each case is a few files and one command.
-#[test]
-fn commands_give_the_right_answer_or_refuse() {
-    for case in more_than(20, include_str!("../cases/commands.jsonl")) {
+/// Each case is a few files and one command, with every outcome that is right.
+fn check_commands(cases: &str) {
+    for case in more_than(20, cases) {
         let scratch = if case["npm"] == true { Scratch::new().with_npm_packages() } else { Scratch::new() };
         for (name, content) in case["files"].as_object().unwrap() {
-            scratch.write(name, content.as_str().unwrap());
+            match content["base64"].as_str() {
+                Some(bytes) => std::fs::write(scratch.path(name), BASE64_STANDARD.decode(bytes).unwrap()).unwrap(),
+                None => _ = scratch.write(name, content.as_str().unwrap()),
+            }
         }
         let output = scratch.run(&Vec::from_iter(items(&case["argv"]).filter_map(Value::as_str)).join(" "));
         let names = |text: &Value| [&output.out, &output.err].iter().any(|said| said.contains(text.as_str().unwrap()));
-        let is_right = match case["right"].as_object().unwrap().iter().next().map(|(kind, right)| (&**kind, right)) {
-            Some(("refused", texts)) => output.status != 0 && items(texts).any(names),
-            Some(("out", json)) => output.status == 0 && output.json() == *json,
-            Some(("varied", _)) => output.status == 0 && HashSet::<&str>::from_iter(output.out.lines()).len() > 1,
+        let is_right = |(kind, right): (&String, &Value)| match kind.as_str() {
+            "refused" => output.status != 0 && items(right).any(names),
+            "out" => output.status == 0 && output.json() == *right,
+            "varied" => output.status == 0 && HashSet::<&str>::from_iter(output.out.lines()).len() > 1,
             _ => output.status == 0,
         };
-        assert!(is_right, "{}: {output:?}", case["name"]);
+        assert!(case["right"].as_object().unwrap().iter().any(is_right), "{}: {output:?}", case["name"]);
     }
+}
+
+#[test]
+fn commands_give_the_right_answer_or_refuse() {
+    check_commands(include_str!("../cases/commands.jsonl"));
+}
+
+#[test]
+fn tables_give_the_right_answer_or_refuse() {
+    check_commands(include_str!("../cases/tables.jsonl"));
 }
 
 /// Each request by subject, and each answer that a plugin got under `answers`.

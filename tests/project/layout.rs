@@ -8,7 +8,7 @@ use syn::{Item, UseTree, Visibility};
 
 use crate::support::{Output, repository};
 
-const LIBRARIES: [&str; 13] = [
+const LIBRARIES: [&str; 14] = [
     "compiler-hooks",
     "contract",
     "host/author",
@@ -22,6 +22,7 @@ const LIBRARIES: [&str; 13] = [
     "host/store",
     "host/tables",
     "host/wire",
+    "table-lang",
 ];
 const PROGRAMS: [&str; 4] = ["bindings/core", "bindings/node", "bindings/python", "host/cli"];
 
@@ -59,7 +60,8 @@ fn each_feature_and_each_crate_builds_only_what_it_needs() {
         ("pointsman-flow", "", "jsonpath-rust", "wasmtime async-nats tokio"),
         ("pointsman-runner", "live", "tokio", "async-nats axum"),
         ("pointsman-store", "", "serde_json", "async-nats tokio fastrand uuid wasmtime"),
-        ("pointsman-tables", "", "calamine csv", "wasmtime tokio pointsman-flow"),
+        ("pointsman-tables", "", "csv zip", "wasmtime tokio pointsman-flow"),
+        ("pointsman-table-lang", "", "num-rational", "pointsman-base csv zip"),
         ("pointsman-hooks", "", "wasmtime", "async-nats tokio"),
         ("pointsman-sandbox", "", "wasmtime", "pointsman-tables pointsman-palette pointsman-flow walkdir"),
         ("pointsman-rules", "", "pointsman-tables", "pointsman-flow tokio utoipa"),

@@ -16,3 +16,5 @@ mod schemas;
 mod seeds;
 mod tables;
 mod test_command;
+mod workbook_edits;
+mod workbooks;

@@ -73,30 +73,28 @@ with tarfile.open('b.tar.gz', 'w:gz', format=tarfile.GNU_FORMAT) as bundle:
 #[test]
 fn a_workbooks_styles_have_limits_that_excels_own_stay_within() {
     let scratch = scratch();
-    for (format, font, styles, status, said) in [
-        (100_000, 5, 2, 1, "4096 bytes in one number format"),
-        (5, 100_000, 2, 1, "or font's name"),
-        (4_000, 5, 20_000, 1, "counted for each style"),
-        (5, 5, 200_001, 1, "200000 styles"),
-        (255, 31, 65_490, 0, "[\"x\"]"),
+    for (format, count, styles, status, said) in [
+        (100_000, 1, 2, 1, "1024 bytes in one number format"),
+        (5, 2_001, 2, 1, "2000 number formats"),
+        (5, 1, 200_001, 1, "200000 styles"),
+        (255, 250, 65_490, 0, "[\"x\"]"),
     ] {
         python(
             &scratch,
             &format!(
                 r##"import zipfile
 kinds = 'http://schemas.openxmlformats.org/officeDocument/2006/relationships'
-link = lambda kind, to: f'<Relationships><Relationship Id="r" Type="{{kinds}}/{{kind}}" Target="{{to}}"/></Relationships>'
+link = lambda kind, to: f'<Relationship Id="{{kind}}" Type="{{kinds}}/{{kind}}" Target="{{to}}"/>'
 cell = lambda place, text: f'<c r="{{place}}" t="inlineStr"><is><t>{{text}}</t></is></c>'
 rows = f'<row>{{cell("A1", "a")}}{{cell("B1", "then tags")}}</row><row>{{cell("A2", 1)}}{{cell("B2", "x")}}</row>'
-formats = '<numFmts><numFmt numFmtId="164" formatCode="' + '#' * {format} + '"/></numFmts>'
-fonts = '<fonts><font><name val="' + 'f' * {font} + '"/></font></fonts>'
+formats = '<numFmts>' + ''.join(f'<numFmt numFmtId="{{164 + n}}" formatCode="' + '#' * {format} + '"/>' for n in range({count})) + '</numFmts>'
 styles = '<cellXfs>' + '<xf numFmtId="164" fontId="0"/>' * {styles} + '</cellXfs>'
 with zipfile.ZipFile('t.xlsx', 'w', zipfile.ZIP_DEFLATED) as book:
-    book.writestr('_rels/.rels', link('officeDocument', 'xl/workbook.xml'))
-    book.writestr('xl/workbook.xml', f'<workbook xmlns:r="{{kinds}}"><sheets><sheet name="S" r:id="r"/></sheets></workbook>')
-    book.writestr('xl/_rels/workbook.xml.rels', link('worksheet', 'worksheets/s.xml'))
+    book.writestr('_rels/.rels', '<Relationships>' + link('officeDocument', 'xl/workbook.xml') + '</Relationships>')
+    book.writestr('xl/workbook.xml', f'<workbook xmlns:r="{{kinds}}"><sheets><sheet name="S" r:id="worksheet"/></sheets></workbook>')
+    book.writestr('xl/_rels/workbook.xml.rels', '<Relationships>' + link('worksheet', 'worksheets/s.xml') + link('styles', 'styles.xml') + '</Relationships>')
     book.writestr('xl/worksheets/s.xml', f'<worksheet><sheetData>{{rows}}</sheetData></worksheet>')
-    book.writestr('xl/styles.xml', f'<styleSheet>{{formats}}{{fonts}}{{styles}}</styleSheet>')"##
+    book.writestr('xl/styles.xml', f'<styleSheet>{{formats}}{{styles}}</styleSheet>')"##
             ),
         );
         scratch.run("eval t.xlsx --scope scope.json").expect(status, &[said]);

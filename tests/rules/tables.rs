@@ -46,9 +46,11 @@ fn a_schema_narrows_the_proof_and_holds_in_the_package() {
     scratch.write("size.csv", "n,then tags\n[1..2],small\n>= 3,large\n0,none");
     scratch.write("schema.json", json!({"required": ["n"], "properties": {"n": {"type": "integer", "minimum": 1}}}));
     scratch.run("check size.csv").expect(0, &["above 2 but below 3"]);
-    scratch.run("build size.csv -o size.wasm --scope-schema schema.json").expect(0, &[]);
+    let build = "build size.csv -o size.wasm --scope-schema schema.json";
+    scratch.run(build).expect(1, &["row 4 can never fire: the schema allows no"]);
+    scratch.write("size.csv", scratch.read("size.csv").replace("0,none", "")).run(build).expect(0, &[]);
     for table in ["size.csv --scope-schema schema.json", "size.wasm"] {
-        let check = scratch.run(&format!("check {table}")).expect(0, &["row 4 can never fire: the schema allows no"]);
+        let check = scratch.run(&format!("check {table}")).expect(0, &["no mistake found"]);
         assert!(!check.out.contains("gap") && !check.err.contains("can fail"), "{check:?}");
         scratch
             .write("scope", r#"{"n": 2.5}"#)
@@ -262,21 +264,31 @@ fn workbooks_of_other_programs_mean_what_they_show() {
     scratch
         .write("clean.csv", clean)
         .write("scope", r#"{"country": "DE", "postcode": "01067", "day": "2030-01-02", "gift": true}"#);
-    for name in
-        ["openpyxl.xlsx", "mac.XLSX", "iso-dates.xlsx", "hidden-copy.xlsx", "xlsxwriter.xlsx", "inline-text.xlsx"]
-    {
+    for name in [
+        "openpyxl.xlsx",
+        "mac.XLSX",
+        "iso-dates.xlsx",
+        "hidden-copy.xlsx",
+        "xlsxwriter.xlsx",
+        "inline-text.xlsx",
+        "calculated.xlsx",
+    ] {
         scratch.run(&format!("diff clean.csv {name}")).expect(0, &["the same answer"]);
     }
     scratch.run("eval mac.XLSX --scope scope --value").expect(0, &[r#""discount":0.15,"fee":0.3,"#]);
-    scratch.write("t.test.yaml", "rule: openpyxl.xlsx\ncases: [{name: none, tags: [default]}]");
+    scratch.write(
+        "t.test.yaml",
+        "rule: openpyxl.xlsx\ncases: [{name: none, scope: {country: US, gift: true}, tags: [default]}]",
+    );
     scratch.run("test t.test.yaml").expect(0, &["no case reached rows 4 to 6"]);
 
     scratch.write("text.xlsx", clean);
     for (name, status, said) in [
-        ("two-tables", 2, "the sheets `Rates` and `Rates Copy` are both tables"),
-        ("no-result", 1, "cell B6: it is a formula with no stored result"),
-        ("zero-result", 1, "cell H5: it is a formula with no stored result"),
-        ("long-number", 1, "cell C5: it is a number of over 15 digits"),
+        ("two-tables", 1, "sheet `Rates`, cell B3: `country` starts a table that no later sheet reads"),
+        ("no-result", 1, "cell B6: `=CHAR(70)` has the function `CHAR`"),
+        ("zero-result", 1, "cell H5: `=LOG(16,2)+0.9` has the function `LOG`"),
+        ("spill", 1, "cell H6: `1500.125` is one of several cells that one formula fills"),
+        ("long-number", 1, "is a number of over 15 digits"),
         ("error", 1, "cell H6: `#REF!` is the spreadsheet's sign of an error"),
         ("far-cell", 1, "cell XFD1048576: `x` stands under no heading"),
         ("bomb", 1, "unpacks to more than 8 MiB (8 times --max-project)"),

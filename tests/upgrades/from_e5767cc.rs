@@ -26,7 +26,15 @@ fn its_packages_verify_answer_and_rebuild() {
     }
     assert_eq!(scratch.run("eval more/rates.wasm --scope scope --value").json()["fee"].as_f64(), Some(4.9));
     scratch.run("check more/rates.wasm --strict").expect(0, &[]);
-    scratch.run("diff more/rates.wasm more/rates.csv").expect(0, &[]);
+    // The package still takes a missing country for another one, also once it is rebuilt. Its file no longer does.
+    scratch.run("build more/rates.wasm -o rates.wasm").expect(0, &[]);
+    scratch.run("diff more/rates.wasm rates.wasm").expect(0, &[]);
+    scratch.write("scope", json!({"weight": 1}));
+    for rule in ["more/rates.wasm", "rates.wasm"] {
+        assert_eq!(scratch.run(&format!("eval {rule} --scope scope")).json(), json!(["freight"]));
+    }
+    let changes = scratch.run("diff more/rates.wasm more/rates.csv --json").expect(1, &[]).json();
+    assert_eq!((&changes[0]["new"], changes.get(1)), (&json!({"error": "exception"}), None));
 }
 
 #[test]

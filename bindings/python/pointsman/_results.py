@@ -37,12 +37,14 @@ class _Evaluated(TypedDict):
 
 
 class Evaluated(_Evaluated, total=False):
-    """It has `tags` or `value`, or an `error` if the call failed. A table also gives the `rows` that decided."""
+    """It has `tags` or `value`, or an `error` if the call failed. A table also gives the `rows` that decided, and
+    for each of its `sheets` the rows with their cells."""
 
     tags: list[str]
     value: Any
     error: dict[str, Any]
     rows: list[int]
+    sheets: list[dict[str, Any]]
 
 
 class Checked(TypedDict):
@@ -50,13 +52,18 @@ class Checked(TypedDict):
     fallible: list[str]
 
 
-class Change(TypedDict):
-    """`old` and `new` each have `rows`, `tags` and `value`, or else `error`."""
-
+class _Change(TypedDict):
     scopes: str
     example: Any
     old: dict[str, Any]
     new: dict[str, Any]
+
+
+class Change(_Change, total=False):
+    """`old` and `new` each have `rows`, `tags` and `value`, or else `error`. It has a `sheet` if it is an earlier
+    sheet's, and its `example` is `None` if that depends on a formula."""
+
+    sheet: str
 
 
 class Difference(TypedDict):

@@ -6,8 +6,8 @@ use pointsman_base::{Error, Finding};
 use pointsman_contract::shape::Shape;
 use pointsman_contract::source::{Mentions, Step};
 use pointsman_flow::{Body, Flow, JsonPath, Node, Problem};
-use pointsman_rules::schema::{UNKNOWN_MEMBER, lack_at, unknown_members};
-use pointsman_rules::{Rule, Sandbox, Schema, operator_of, table};
+use pointsman_rules::schema::{Binding, Fitted, UNKNOWN_MEMBER, lack_at, shape_for, steps_to, unknown_members};
+use pointsman_rules::{Rule, Sandbox, Schema, operator_of};
 use pointsman_tables::{FieldPath, Table};
 
 use super::forms::Judged;
@@ -68,10 +68,15 @@ impl<'a> Scopes<'a> {
         }
         let Some(rule) = rule else { return };
         let lacks = if rule.source().is_some_and(|source| operator_of(source).is_some()) {
-            let fields = form.as_ref().map(|form| form.fields.iter().cloned().map(FieldPath)).map_err(Error::clone);
-            fields.map(|fields| lacks_of_fields(schema, &within, fields, &self.keys))
+            let form = form.as_ref().map_err(Error::clone);
+            form.map(|form| lacks_of_fields(schema, &within, paths_of(&form.fields), &self.keys))
         } else if let Some(table) = table {
-            Ok(lacks_of_fields(schema, &within, table.fields().cloned(), &self.keys))
+            Ok(lacks_of_fields(
+                schema,
+                &within,
+                Fitted::new(table.clone(), schema, &within, Binding::Checked).paths(),
+                &self.keys,
+            ))
         } else {
             let mentions = self.mentions.entry(rule.digest().to_owned());
             let source = rule.source().ok_or_else(|| Error::component("its package has no source"));
@@ -87,15 +92,26 @@ impl<'a> Scopes<'a> {
     }
 
     /// What the flow's schema says of these fields of a node's scope.
-    pub(super) fn shape_for<'f>(
-        &self,
-        flow: &Flow,
-        node: &Node,
-        fields: impl Iterator<Item = &'f FieldPath>,
-    ) -> Option<Shape> {
-        let within = steps_of(&JsonPath::parse(&node.scope).ok()?)?;
-        table::shape_for(self.schemas.get(flow.uuid.as_str())?, &within, fields).ok()
+    pub(super) fn shape_for(&self, flow: &Flow, node: &Node, fields: &[Vec<String>]) -> Option<Shape> {
+        let (schema, within) = self.schema_of(flow, node)?;
+        shape_for(schema, &within, paths_of(fields)).ok()
     }
+
+    /// A node's table with its fields spelt as the flow's schema spells them, and what that schema says of those.
+    pub(super) fn fit(&self, flow: &Flow, node: &Node, table: &Table) -> Option<(Table, Shape)> {
+        let (schema, within) = self.schema_of(flow, node)?;
+        let fitted = Fitted::new(table.clone(), schema, &within, Binding::Checked);
+        let shape = shape_for(schema, &within, fitted.paths()).ok()?;
+        Some((fitted.table, shape))
+    }
+
+    fn schema_of(&self, flow: &Flow, node: &Node) -> Option<(&Schema, Vec<Step>)> {
+        Some((self.schemas.get(flow.uuid.as_str())?, steps_of(&JsonPath::parse(&node.scope).ok()?)?))
+    }
+}
+
+fn paths_of(fields: &[Vec<String>]) -> impl Iterator<Item = Vec<Step>> {
+    fields.iter().map(|keys| steps_to(&FieldPath(keys.clone())))
 }
 
 fn steps_of(scope: &JsonPath) -> Option<Vec<Step>> {
@@ -106,8 +122,8 @@ fn steps_of(scope: &JsonPath) -> Option<Vec<Step>> {
 fn lacks_of_fields(
     schema: &Schema,
     within: &[Step],
-    fields: impl Iterator<Item = FieldPath>,
+    paths: impl Iterator<Item = Vec<Step>>,
     keys: &HashSet<&str>,
 ) -> Vec<String> {
-    fields.filter_map(|field| lack_at(schema, &[within, &table::steps_to(&field)].concat(), keys)).collect()
+    paths.filter_map(|path| lack_at(schema, &[within, &path].concat(), keys)).collect()
 }

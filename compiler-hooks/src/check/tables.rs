@@ -5,7 +5,7 @@ use std::rc::Rc;
 
 use pointsman_flow::{Body, Node, NodeType};
 use pointsman_rules::{Rule, operator_of, table};
-use pointsman_tables::{Code, DEFAULT_TAG, FieldPath, Table, Verdict, check_form};
+use pointsman_tables::{Code, DEFAULT_TAG, Table, Verdict, check_form};
 use serde_json::Value;
 
 use super::forms::Judged;
@@ -14,7 +14,7 @@ use super::{Report, Severity};
 
 #[derive(Default)]
 pub(super) struct Tables<'a> {
-    /// The table in each rule, by the rule's digest. It is kept because recognising a table lowers it again.
+    /// The table in each rule, by the rule's digest. It is kept because a large one takes long to read.
     known: HashMap<String, Option<Rc<Table>>>,
     /// What was proved of each table, by its digest and by the flow and scope that give it a schema.
     verdicts: HashMap<(String, &'a str, &'a str), Rc<Verdict>>,
@@ -41,13 +41,13 @@ impl<'a> Tables<'a> {
         let is_form = operator_of(source) == Some("decision_table");
         let verdict = if is_form {
             let Some(fields) = form.as_ref().ok().filter(|form| form.mistakes.is_empty()) else { return false };
-            let fields: Vec<_> = fields.fields.iter().cloned().map(FieldPath).collect();
-            Rc::new(check_form(&Value::from(body.data()), scopes.shape_for(flow, node, fields.iter()).as_ref()))
+
+            Rc::new(check_form(&Value::from(body.data()), scopes.shape_for(flow, node, &fields.fields).as_ref()))
         } else {
             let Some(table) = self.of(rule) else { return false };
-            let check = || {
-                let shape = source.shape().cloned().or_else(|| scopes.shape_for(flow, node, table.fields()));
-                Rc::new(table.check(shape.as_ref()))
+            let check = || match source.shape().is_none().then(|| scopes.fit(flow, node, &table)).flatten() {
+                Some((fitted, shape)) => Rc::new(fitted.check(Some(&shape))),
+                None => Rc::new(table.check(source.shape())),
             };
             self.verdicts.entry((rule.digest().to_owned(), &flow.uuid, &node.scope)).or_insert_with(check).clone()
         };

@@ -1,4 +1,4 @@
-//! What both engines share. An engine implements [`Language`] and calls [`install`] from its
+//! What the engines share. An engine implements [`Language`] and calls [`install`] from its
 //! `initialize` export, which runs once, before the snapshot that ships.
 
 mod answer;
@@ -42,9 +42,11 @@ pub struct Program {
     pub tests: bool,
     /// What each scope must fit, for a host that does not check that.
     pub scope: Option<Shape>,
-    /// Whether JavaScript's modules are to note the lines that they reach.
+    /// Whether JavaScript's modules are to note the lines that they reach, or a table is to say which rows decide.
     #[serde(default)]
     pub coverage: bool,
+    /// A hit policy in place of a table's own.
+    pub hit: Option<String>,
 }
 
 #[derive(Default, Deserialize)]

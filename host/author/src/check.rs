@@ -4,6 +4,7 @@ use std::path::{Path, PathBuf};
 use pointsman_base::{Error, ErrorKind, Finding, Place, Setting, Severity, json};
 use pointsman_flow::{Body, Flow, subject};
 use pointsman_hooks::Checker;
+use pointsman_rules::schema::{Binding, Fitted, shape_for};
 use pointsman_rules::{ReadOptions, RuleCode, RuleKind, Schema, table};
 use pointsman_runner::FlowFiles;
 use serde::{Deserialize, Serialize};
@@ -69,6 +70,11 @@ impl Operation for Check {
     }
 }
 
+/// A table's file is yet to be built with a schema. A package or a stored version runs as it is.
+pub(crate) fn binding_of(bench: &Workbench, path: &Path) -> Binding {
+    if RuleKind::Table.names(path) && bench.is_a_rule(path) { Binding::Built } else { Binding::Checked }
+}
+
 impl Check {
     fn check_rule(&self, bench: &Workbench, paths: &[PathBuf]) -> Result<Checked, Error> {
         let place = Place::in_file(paths[0].display());
@@ -84,7 +90,7 @@ impl Check {
     /// Any rule must compile, and a table is then proved to be complete.
     fn prove(&self, bench: &Workbench, paths: &[PathBuf], place: &Place) -> Result<Checked, Error> {
         // A table's proofs need no engine, and a package's table can be held to a schema that it was not built with.
-        let (table, mut shape) = match paths {
+        let (mut table, mut shape) = match paths {
             [only] if RuleKind::Table.names(only) && bench.is_a_rule(only) => {
                 (bench.sandbox.read_decisions(&bench.files, only, self.options.hit)?, None)
             }
@@ -98,15 +104,16 @@ impl Check {
             }
         };
         if let Some(schema) = self.options.schema(&bench.files)? {
-            let lacks = table::unknown_headings(&table, &schema, place);
+            let fitted = Fitted::new(table, &schema, &[], binding_of(bench, &paths[0]));
+            let lacks = fitted.lacks(&schema, &paths[0].display().to_string());
             if !lacks.is_empty() {
                 return Ok(Checked::of(lacks));
             }
-            shape = Some(table::shape_for(&schema, &[], table.fields())?);
+            shape = Some(shape_for(&schema, &[], fitted.paths())?);
+            table = fitted.table;
         }
         let verdict = table.check(shape.as_ref());
-        let mut place = place.clone();
-        place.sheet = table.sheet().map(str::to_owned);
+
         Ok(Checked {
             findings: verdict.findings.iter().map(|found| found.at(place.clone())).collect(),
             fallible: verdict.fallible.iter().map(ToString::to_string).collect(),

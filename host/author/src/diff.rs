@@ -1,12 +1,14 @@
 use std::path::{Path, PathBuf};
 
 use pointsman_base::{Error, ErrorKind, files};
+use pointsman_rules::schema::{Fitted, shape_for};
 use pointsman_rules::{ReadOptions, RuleKind, table};
 use pointsman_tables::Table;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 use serde_json::value::RawValue;
 
+use crate::check::binding_of;
 use crate::{Operation, Workbench};
 
 /// List the kinds of scope for which two tables answer differently
@@ -41,9 +43,12 @@ pub struct Difference {
 #[cfg_attr(feature = "openapi", derive(utoipa::ToSchema))]
 #[non_exhaustive]
 pub struct Change {
+    /// The earlier sheet whose own answer changes, if a formula reads that. Otherwise it is the table's answer.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub sheet: Option<String>,
     /// Which scopes these are, in words.
     pub scopes: String,
-    /// One of those scopes.
+    /// One of those scopes. It is null if it depends on a formula which they are.
     pub example: Value,
     /// What the old table gives for them.
     pub old: Answer,
@@ -66,7 +71,7 @@ pub enum Answer {
         #[cfg_attr(feature = "openapi", schema(value_type = Value))]
         value: Box<RawValue>,
     },
-    /// The call fails, as a row compares a value that is missing or of another kind.
+    /// The call fails, as a row tests a value that is missing or of another kind.
     Fails {
         /// The kind of the error.
         #[cfg_attr(feature = "openapi", schema(value_type = String))]
@@ -79,13 +84,23 @@ impl Operation for Diff {
     type Output = Difference;
 
     fn run(&self, bench: &Workbench) -> Result<Difference, Error> {
-        let (old, new) = (self.read(bench, &self.old)?, self.read(bench, &self.new)?);
-        let schema = self.options.schema(&bench.files)?;
-        let shape =
-            schema.map(|schema| table::shape_for(&schema, &[], old.fields().chain(new.fields()))).transpose()?;
+        let (mut old, mut new) = (self.read(bench, &self.old)?, self.read(bench, &self.new)?);
+        let mut shape = None;
+        if let Some(schema) = self.options.schema(&bench.files)? {
+            let both = [(old, &self.old), (new, &self.new)]
+                .map(|(table, path)| Fitted::new(table, &schema, &[], binding_of(bench, path)));
+            shape = Some(shape_for(&schema, &[], both.iter().flat_map(Fitted::paths))?);
+            [old, new] = both.map(|fitted| fitted.table);
+        }
         let difference = old.diff(&new, shape.as_ref());
-        let change = |pointsman_tables::Change { scopes, example, answers: [old, new] }| {
-            Ok(Change { scopes, example, old: Answer::of(old)?, new: Answer::of(new)? })
+        let change = |pointsman_tables::Change { sheet, scopes, example, answers: [old, new] }| {
+            Ok(Change {
+                sheet,
+                scopes,
+                example: example.unwrap_or_default(),
+                old: Answer::of(old)?,
+                new: Answer::of(new)?,
+            })
         };
         Ok(Difference {
             changes: difference.changes.into_iter().map(change).collect::<Result<_, Error>>()?,

@@ -3,10 +3,10 @@
 use std::collections::BTreeMap;
 use std::path::PathBuf;
 
-use pointsman_base::{Error, ErrorKind, Setting, files, json};
+use pointsman_base::{Error, ErrorKind, Finding, Setting, files, json};
 use pointsman_flow::{Flow, Node, Plan, Problem};
 use pointsman_hooks::{Canvas, Compiler, Entry, Palette};
-use pointsman_rules::{Bounds, Files, ReadOptions, RuleCode, RuleKind, Sandbox, Schema, digest_of, testing};
+use pointsman_rules::{Bounds, Files, ReadOptions, RuleCode, RuleKind, Sandbox, Schema, digest_of, table, testing};
 use pointsman_runner::FlowFiles;
 use serde::{Deserialize, Serialize};
 
@@ -168,6 +168,18 @@ impl Built {
         }
         id.filter(|_| flows.own_id().is_none()).into_iter().for_each(|id| id.clone_into(&mut flow.uuid));
         Ok(Self::Flow(flow, rules))
+    }
+
+    /// Fails if a table in it has a row that can never fire, and else gives the gaps of its tables.
+    pub fn vet_tables(&self) -> Result<Vec<Finding>, Error> {
+        let rules = match self {
+            Self::Rule(stored) => vec![stored],
+            Self::Flow(_, rules) => rules.values().collect(),
+        };
+        let gaps = |stored: &Vec<u8>| {
+            RuleCode::from_stored(stored.clone())?.source()?.as_ref().map_or(Ok(Vec::new()), table::vet)
+        };
+        Ok(rules.into_iter().map(gaps).collect::<Result<Vec<_>, _>>()?.concat())
     }
 
     /// A rule as a registry stores it. It fails for one that must not leave the machine, or that is empty.

@@ -1,7 +1,7 @@
 use std::path::PathBuf;
 
 use pointsman_base::{Error, json, room};
-use pointsman_rules::{Call, ReadOptions, parse_instant};
+use pointsman_rules::{Call, ReadOptions, SheetAccount, parse_instant};
 use serde::{Deserialize, Serialize};
 use serde_json::value::RawValue;
 
@@ -69,6 +69,10 @@ pub struct Evaluated {
     /// The numbers of the rows that decided, if the rule is a table.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub rows: Option<Vec<u32>>,
+    /// What each sheet of a table did: its `sheet`, the `rows` that decided, and their `cells` with their values.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    #[cfg_attr(feature = "openapi", schema(value_type = Vec<Object>, required = false))]
+    pub sheets: Option<Vec<SheetAccount>>,
     /// The fuel that the call used.
     pub fuel: u64,
     /// What its random numbers came from. Pass it as `seed` to repeat the call.
@@ -87,6 +91,8 @@ impl Operation for Evaluate {
         let [scope, data] = [&self.scope, &self.data].map(|given| given.as_deref().map_or("{}", RawValue::get));
         let call = self.seed.into_iter().fold(Call::new(scope).data(data), Call::seed);
         let call = self.now.as_deref().map(parse_instant).transpose()?.into_iter().fold(call, Call::instant);
+        // The account of the call must be that of the same instant.
+        let call = if self.now.is_none() { call.instant(std::time::SystemTime::now()) } else { call };
         let evaluation = match self.want {
             Want::Tags => rule.tags(&call).and_then(|tags| Ok((Some(tags), None))),
             Want::Value => rule
@@ -97,7 +103,11 @@ impl Operation for Evaluate {
         let logs = [rule.load_logs(), &evaluation.logs].concat();
         let cost = Evaluated { fuel: evaluation.fuel, seed: evaluation.seed, logs, ..Evaluated::default() };
         Ok(match evaluation.outcome {
-            Ok((tags, value)) => Evaluated { tags, value, rows: rule.rows_for(scope, data), ..cost },
+            Ok((tags, value)) => {
+                let sheets = rule.account_of(&call);
+                let rows = sheets.as_ref().and_then(|all| Some(all.last()?.rows.clone()));
+                Evaluated { tags, value, rows, sheets: sheets.filter(|_| rule.is_table()), ..cost }
+            }
             Err(why) => Evaluated { error: Some(why), ..cost },
         })
     }

@@ -66,7 +66,10 @@ impl fmt::Display for Place {
     fn fmt(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
         let file = self.file.as_deref().map(|file| match (self.line.zip(self.column), &self.cell) {
             (Some((line, column)), _) => format!("{file}:{line}:{column}"),
-            (None, Some(cell)) => format!("{}, cell {cell}", crate::files::name(file.as_ref())),
+            (None, Some(cell)) => {
+                let sheet = self.sheet.as_ref().map(|sheet| format!(", sheet `{sheet}`")).unwrap_or_default();
+                format!("{}{sheet}, cell {cell}", crate::files::name(file.as_ref()))
+            }
             (None, None) => crate::files::name(file.as_ref()),
         });
         let node = self.node.as_deref().map(|node| match &self.title {

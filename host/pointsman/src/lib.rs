@@ -67,6 +67,12 @@ pub mod author {
     };
 }
 
+/// Edit a table's file, and see how each of its sheets decided a call.
+#[cfg(feature = "rules")]
+pub mod tables {
+    pub use pointsman_rules::{CellAccount, Entry, SheetAccount, Workbook};
+}
+
 /// What the command and the Python and Node packages need, to read their input and word their output as the library
 /// does. Unlike the rest of this crate, it may change in any release.
 pub mod front_end {
@@ -79,7 +85,9 @@ pub mod front_end {
         subject::url_without_credentials,
     };
     #[cfg(feature = "rules")]
-    pub use pointsman_rules::{data_limit, documents, short_digest, table::in_source as table_in};
+    pub use pointsman_rules::{
+        data_limit, documents, short_digest, table::in_source as table_in, table::vet as vet_table,
+    };
 }
 
 /// A flow as data: build one in Rust, or read one that was loaded.

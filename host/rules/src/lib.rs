@@ -32,13 +32,14 @@ pub mod schema;
 pub mod table;
 pub mod testing;
 
+pub use pointsman_base::Hit;
 pub use pointsman_base::{Error, ErrorKind};
 pub use pointsman_contract::fields::{Field, FieldType};
 pub use pointsman_sandbox::{
     Call, Ceilings, ContextReader, CoveredLine, Evaluation, Language, Limits, Lookup, Manifest, Options, Package,
     PublicKey, SecretKey, Source, TagSet, check_nesting, data_limit, digest_of, parse_instant, short_digest,
 };
-pub use pointsman_tables::Hit;
+pub use pointsman_tables::{CellAccount, Entry, SheetAccount, Workbook};
 
 pub use code::RuleCode;
 pub use files::{Files, Snapshot};

@@ -4,12 +4,13 @@ use std::collections::HashSet;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use pointsman_base::{Finding, Place, Setting, files, json};
+use pointsman_base::{Finding, Setting, files, json};
 use pointsman_contract::source::Mentions;
-use pointsman_tables::Table;
+use pointsman_tables::{Table, Workbook};
 use serde::{Deserialize, Serialize};
 
 use crate::imports::{Importable, path_for_guest};
+use crate::schema::{Binding, Fitted};
 use crate::{
     Bounds, Error, ErrorKind, Files, Hit, Language, Limits, Rule, RuleCode, RuleKind, Sandbox, Schema, Source, project,
     schema, table,
@@ -105,7 +106,10 @@ impl Sandbox {
                     options.check_none(self.limits())?;
                     return files.read(first, kind.size_limit(self.limits())).map(RuleCode::Package);
                 }
-                RuleKind::Table => table::source_of(&name(first), &self.read_decisions(files, first, options.hit)?),
+                RuleKind::Table => {
+                    let source = table::source_of(&name(first), &table::read(files, first, self.limits())?);
+                    options.hit.into_iter().try_fold(source, Source::hit)?
+                }
                 RuleKind::JavaScript | RuleKind::TypeScript => {
                     // A file that is given alone has nothing to import, which is the better message for one that tries.
                     let around = (files.is_on_disk() || files.iter().nth(1).is_some()).then_some((files, *first));
@@ -127,9 +131,7 @@ impl Sandbox {
 
     /// Reads a table's file as its rows and cells, for whatever proves things about it.
     pub fn read_decisions(&self, files: &Files, path: &Path, hit: Option<Hit>) -> Result<Table, Error> {
-        let mut table = table::read(files, path, self.limits())?;
-        table.hit = hit.unwrap_or(table.hit);
-        Ok(table)
+        Ok(table::read(files, path, self.limits())?.with_hit(hit))
     }
 
     /// Reads the source of a rule on the disk, with no options. It is an error for a package.
@@ -142,14 +144,20 @@ impl Sandbox {
         Ok(table::source_of(name, &Table::read(name, bytes, self.limits().on_project())?))
     }
 
+    /// Opens a table's file for editing: a workbook if `name` ends in `.xlsx`, and else delimited text.
+    pub fn open_workbook(&self, name: &str, bytes: &[u8]) -> Result<Workbook, Error> {
+        Workbook::open(name, bytes, self.limits().on_project())
+    }
+
     /// The same rule, for scopes that fit a schema. It fails if the rule reads a member that the schema lacks.
     ///
     /// Each call is then refused with [`ErrorKind::Input`] unless the members that the rule reads fit the schema.
-    pub fn with_schema(&self, source: Source, schema: &Schema) -> Result<Source, Error> {
+    pub fn with_schema(&self, mut source: Source, schema: &Schema) -> Result<Source, Error> {
         let (lacks, shape) = match table::in_source(&source) {
             Some(table) => {
-                let lacks = table::unknown_headings(&table, schema, &Place::in_file(&source.parts()[0].name));
-                (lacks, table::shape_for(schema, &[], table.fields()))
+                let fitted = Fitted::new(table, schema, &[], Binding::Built);
+                source = source.with_table(fitted.table.to_stored(), fitted.table.sheets());
+                (fitted.lacks(schema, &source.parts()[0].name), schema::shape_for(schema, &[], fitted.paths()))
             }
             None => {
                 // A mistake in the source is the better message.

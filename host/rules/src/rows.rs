@@ -5,15 +5,15 @@ use std::sync::OnceLock;
 use pointsman_base::json::{self, excerpt};
 use pointsman_base::room;
 use pointsman_sandbox::{Executor, Program};
-use pointsman_tables::DEFAULT_TAG;
+use pointsman_tables::{DEFAULT_TAG, SheetAccount};
 use serde_json::{Value, json};
 
-use crate::{Call, Error, ErrorKind, Source, operator_of, table};
+use crate::{Call, Error, ErrorKind, Language, Source, operator_of};
 
 /// Where a rule's rows are, if it has any.
 pub(crate) enum Rows {
     None,
-    /// It is a table. Its twin, whose rows give their own numbers, is compiled when a call is first explained.
+    /// It is a table. Its twin, whose value is the account of a call, is compiled when a call is first explained.
     OfTable(OnceLock<Option<Box<Program>>>),
     /// It is the palette's `decision_table`, whose rows come in its data.
     InForm,
@@ -22,32 +22,36 @@ pub(crate) enum Rows {
 impl Rows {
     pub(crate) fn of(source: Option<&Source>) -> Self {
         match source {
-            Some(source) if table::is_run_by(source) => Self::OfTable(OnceLock::new()),
+            Some(source) if source.language() == Language::Table => Self::OfTable(OnceLock::new()),
             Some(source) if operator_of(source) == Some("decision_table") => Self::InForm,
             _ => Self::None,
         }
     }
 
-    /// Makes the call again with rows that each give their own number, and so learns which of them decide.
-    pub(crate) fn deciding(&self, program: &Program, executor: &Executor, scope: &str, data: &str) -> Option<Vec<u32>> {
-        let evaluation = match self {
-            Self::None => return None,
+    /// Makes the call again in a way that shows which rows decide it.
+    pub(crate) fn deciding(&self, program: &Program, executor: &Executor, call: &Call) -> Option<Vec<SheetAccount>> {
+        let value = |program: &Program, call: &Call| {
+            let evaluation = program.value(call);
+            room::spend(evaluation.fuel).ok().and(evaluation.outcome.ok()?)
+        };
+        match self {
+            Self::None => None,
             Self::OfTable(twin) => {
-                let compile = || executor.compile(&table::numbered(program.source()?)?).ok().map(Box::new);
-                twin.get_or_init(compile).as_ref()?.value(&Call::new(scope))
+                let compile = || executor.compile(&program.source()?.clone().for_coverage(&[])).ok().map(Box::new);
+                let data = program.data_for(call.given_data()).ok()?;
+                json::parse(&value(twin.get_or_init(compile).as_ref()?, &call.clone().data(&data))?).ok()
             }
             Self::InForm => {
-                let mut form: Value = json::parse(data).ok()?;
+                let mut form: Value = json::parse(call.given_data()).ok()?;
                 for (number, row) in (1..).zip(form.get_mut("rows")?.as_array_mut()?) {
                     row.as_object_mut()?.insert("outputs".to_owned(), json!({"row": number}));
                 }
-                program.value(&Call::new(scope).data(&form.to_string()))
+                let value: Value = json::parse(&value(program, &call.clone().data(&form.to_string()))?).ok()?;
+                let rows = value.as_array().map_or(std::slice::from_ref(&value), Vec::as_slice);
+                let rows = rows.iter().filter_map(|row| row["row"].as_u64()?.try_into().ok()).collect();
+                Some(vec![SheetAccount { rows, ..SheetAccount::default() }])
             }
-        };
-        room::spend(evaluation.fuel).ok()?;
-        let value: Value = json::parse(&evaluation.outcome.ok()??).ok()?;
-        let rows = value.as_array().map_or(std::slice::from_ref(&value), Vec::as_slice);
-        Some(rows.iter().filter_map(|row| row["row"].as_u64()?.try_into().ok()).collect())
+        }
     }
 }
 

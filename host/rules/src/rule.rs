@@ -3,6 +3,7 @@ use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use pointsman_sandbox::{Executor, Program};
+use pointsman_tables::SheetAccount;
 use serde::Serialize;
 
 use crate::rows::{Rows, tags_in};
@@ -29,14 +30,14 @@ impl Rule {
 
     /// Evaluates the rule for the tags to follow.
     pub fn tags(&self, call: &Call) -> Evaluation<Vec<String>> {
-        self.evaluate(call, Program::tags)
+        self.0.program.tags(call)
     }
 
     /// Evaluates the rule as a code node: its value as JSON, or `None` if that is undefined.
     ///
     /// The value of a component that exports only `evaluate` is its list of tags.
     pub fn value(&self, call: &Call) -> Evaluation<Option<String>> {
-        self.evaluate(call, Program::value)
+        self.0.program.value(call)
     }
 
     /// Evaluates the rule once, for its tags and for the value that they were read from, as JSON.
@@ -56,19 +57,14 @@ impl Rule {
     }
 
     /// The numbers of the rows that decide a call, if the rule is a table or the palette's `decision_table`, and the
-    /// call does not fail.
+    /// call does not fail. Of a workbook, they are those of its last sheet.
     pub fn rows_for(&self, scope: &str, data: &str) -> Option<Vec<u32>> {
-        self.0.rows.deciding(&self.0.program, &self.0.executor, scope, data)
+        Some(self.account_of(&Call::new(scope).data(data))?.pop()?.rows)
     }
 
-    fn evaluate<T>(&self, call: &Call, ask: fn(&Program, &Call) -> Evaluation<T>) -> Evaluation<T> {
-        let program = &self.0.program;
-        if !self.is_table() {
-            return ask(program, call);
-        }
-        let mut evaluation = ask(program, &table::without_settings(call));
-        evaluation.outcome = evaluation.outcome.map_err(|error| table::in_its_terms(error, self.source()));
-        evaluation
+    /// What each sheet of a table does in a call that does not fail: its rows, with their cells and values.
+    pub fn account_of(&self, call: &Call) -> Option<Vec<SheetAccount>> {
+        self.0.rows.deciding(&self.0.program, &self.0.executor, call)
     }
 
     /// Whether it was made of a decision table.
@@ -118,7 +114,7 @@ impl Rule {
         self.0.program.manifest()
     }
 
-    /// `js`, `rego` or `wasm`, as its source shows, or else as its manifest says.
+    /// `js`, `rego`, `table` or `wasm`, as its source shows, or else as its manifest says.
     pub fn language(&self) -> String {
         let stated = || self.manifest().map_or("wasm", |manifest| &manifest.language).to_owned();
         self.source().map_or_else(stated, |source| source.language().to_string())
@@ -146,7 +142,7 @@ impl Rule {
 
     /// Whether an integer that it gives has the digits that it means, however long that is.
     pub fn keeps_long_integers(&self) -> bool {
-        self.0.program.keeps_long_integers() && !self.is_table()
+        self.0.program.keeps_long_integers()
     }
 
     /// The limits that it was loaded under.

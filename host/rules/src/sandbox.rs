@@ -1,12 +1,10 @@
 //! Deciding which code may be loaded, and loading it.
 
 use pointsman_base::Setting;
-use pointsman_contract::source::ModuleKind;
-use pointsman_sandbox::{Executor, Module, Program};
+use pointsman_sandbox::{Executor, Program};
 
 use crate::{
-    Error, ErrorKind, Language, Limits, Manifest, Options, Package, Rule, RuleCode, RuleKind, Source, digest_of,
-    operators, table,
+    Error, ErrorKind, Language, Limits, Manifest, Options, Package, Rule, RuleCode, Source, digest_of, operators, table,
 };
 
 /// Reads, loads and packages rules. It is cheap to make or clone, as all in a process share their engines.
@@ -115,7 +113,7 @@ impl Sandbox {
         self.limits().on_component().check("the component", bytes.len())?;
         let package = Package::read(bytes)?;
         package.check_trust(&self.options().trusted_keys, self.limits().spelling)?;
-        let program = self.executor.compile_package(&package, |source| self.check_size(source))?;
+        let program = self.executor.compile_package(&package, |source| self.check_size(source), table::migrated)?;
         Ok(Rule::new(self.accept(program)?, package.digest(), &self.executor))
     }
 
@@ -127,43 +125,40 @@ impl Sandbox {
 
     /// Makes one self-contained component with no imports. The same arguments give the same bytes.
     ///
-    /// It fails if the source has a file from outside its project and [`Options::readable_folders`].
+    /// It fails if the source has a file from outside its project and [`Options::readable_folders`], and for a table
+    /// with a row that can never fire.
     pub fn package(&self, source: &Source, manifest: &Manifest) -> Result<Vec<u8>, Error> {
         source.check_within_project(self.limits().spelling)?;
         self.compile(source)?;
-        self.executor.package(source, manifest)
+        table::vet(source)?;
+        self.executor.package(table::migrated(source).as_ref().unwrap_or(source), manifest)
     }
 
     pub(crate) fn compile(&self, source: &Source) -> Result<Program, Error> {
+        let migrated = table::migrated(source);
+        let source = migrated.as_ref().unwrap_or(source);
         self.check_size(source)?;
         self.accept(self.executor.compile(source)?)
     }
 
-    fn accept(&self, mut program: Program) -> Result<Program, Error> {
-        if let Some(objection) = program.objection().filter(|_| !self.takes_stored_rules) {
-            return Err(objection.clone());
+    fn accept(&self, program: Program) -> Result<Program, Error> {
+        match program.objection().filter(|_| !self.takes_stored_rules) {
+            Some(objection) => Err(objection.clone()),
+            None => Ok(program),
         }
-        // The engine cannot see what a table reads, since that is in its data.
-        if let Some(fields) = program.source().and_then(table::fields_of).filter(|_| self.options().fast_paths) {
-            program.project_to(fields);
-        }
-        Ok(program)
     }
 
     pub(crate) fn check_size(&self, source: &Source) -> Result<(), Error> {
         let limits = self.limits();
         if !source.is_project() {
             return limits.on_source().check("the source", source.size());
+        } else if source.language() == Language::Table {
+            return limits.on_project().check("the rule that is made of the table", source.size());
         }
-        let is_table = source.parts().first().is_some_and(|first| RuleKind::Table.names(&first.name));
-        let what = if is_table { "the rule that is made of the table" } else { "the project" };
-        limits.on_project().check(what, source.size())?;
+        limits.on_project().check("the project", source.size())?;
         limits.check_depth("the project's data", source.data())?;
-        // The JSON that was made of a table's file is held only to the limit on the whole.
-        let is_made =
-            |module: &Module| is_table && module.linked.as_ref().is_some_and(|linked| linked.kind == ModuleKind::Json);
-        let mut written = source.parts().iter().filter(|module| !is_made(module));
-        written
+        let mut modules = source.parts().iter();
+        modules
             .try_for_each(|module| limits.on_source().check(format_args!("`{}`", module.name), module.written().len()))
     }
 }

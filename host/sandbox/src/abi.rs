@@ -2,7 +2,7 @@
 
 use wasmtime::component::{Component, ComponentExportIndex, TypedFunc};
 
-use crate::{Error, ErrorKind, Source};
+use crate::{Error, ErrorKind, Language, Source};
 pub(crate) use generated::exports::pointsman::rule::details::{Answer, Failure, FailureKind, Report, Request, Want};
 pub(crate) use of_the_reader::exports::pointsman::rule::reading::Failure as ReadingFailure;
 pub(crate) use of_the_reader::pointsman::rule::files::Entry;
@@ -52,6 +52,10 @@ impl Failure {
         };
         if self.message.len() > LONGEST_MESSAGE {
             self.message = format!("{}…", &self.message[..self.message.floor_char_boundary(LONGEST_MESSAGE)]);
+        }
+        if let Some(table) = source.filter(|source| source.language() == Language::Table) {
+            let place = table.place_in_table(self.place.map(|own| (own.module, own.line, own.column)));
+            return Error::of(kind, format!("{place}: {}", self.message)).at(place);
         }
         let place =
             self.place.zip(source).and_then(|(place, source)| source.place(place.module, place.line, place.column));

@@ -19,12 +19,13 @@ pub(crate) fn compressed(language: Language) -> &'static [u8] {
     match language {
         Language::JavaScript => pointsman_engines::JAVASCRIPT,
         Language::Rego => pointsman_engines::REGO,
+        Language::Table => pointsman_engines::TABLE,
     }
 }
 
 /// This release's engine, as a component.
 pub(crate) fn component(language: Language) -> Result<&'static [u8], Error> {
-    static UNPACKED: [OnceLock<Option<Vec<u8>>>; 2] = [OnceLock::new(), OnceLock::new()];
+    static UNPACKED: [OnceLock<Option<Vec<u8>>>; Language::ALL.len()] = [const { OnceLock::new() }; _];
     let unpacked = UNPACKED[language as usize].get_or_init(|| zstd::decode_all(compressed(language)).ok());
     unpacked.as_deref().ok_or_else(|| Error::component("the built-in engine is damaged"))
 }

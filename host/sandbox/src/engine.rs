@@ -13,7 +13,7 @@ use crate::idle::{Calls, Idle, Kept, Residence};
 use crate::projection::Projection;
 use crate::rewind::Rewinder;
 use crate::runtime::Runtime;
-use crate::{Error, ErrorKind, Evaluation, Limits, Lookup, Source, TagSet, abi, image};
+use crate::{Error, ErrorKind, Evaluation, Language, Limits, Lookup, Source, TagSet, abi, image};
 
 /// A rule with a larger image gets instances of its own.
 const LARGEST_COPIED_IMAGE: usize = 48 << 10;
@@ -37,7 +37,7 @@ pub(crate) struct Engine {
     state: ComponentExportIndex,
     restore: ComponentExportIndex,
     pristine: Vec<u8>,
-    pub(crate) is_built_in: bool,
+
     /// Instances that can be used again. Only our own engines have any, as only they are known to keep no state outside
     /// their memory.
     idle: Option<Idle>,
@@ -90,7 +90,6 @@ impl Engine {
             restore: export(abi::IMAGE, "restore")?,
             reads: abi::export(component, abi::IMAGE, "reads").filter(|_| runtime.fast_paths),
             pristine: Vec::new(),
-            is_built_in,
             idle: (is_built_in && runtime.kept_instances > 0).then(|| Idle::new(runtime.kept_instances)),
             loan: Loan::default(),
         };
@@ -141,7 +140,9 @@ impl Engine {
             let paths = reads.and_then(|reads| reads.call(&mut *store, ()).ok()?.0);
             Ok(Compiled {
                 image,
-                projection: paths.map_or_else(Projection::whole, Projection::of),
+                projection: paths.map_or_else(Projection::whole, |paths| {
+                    Projection::of(paths, source.language() == Language::Table)
+                }),
                 logs: store.data_mut().log.take_lines(),
                 objection: objection.map(|failure| Box::new(failure.into_error(Some(source)))),
                 residence: Residence::new(),
@@ -339,7 +340,7 @@ mod tests {
 
     #[test]
     fn each_engines_stack_ends_where_rewinding_takes_its_state_to_start() {
-        for language in [Language::JavaScript, Language::Rego] {
+        for language in Language::ALL {
             let mut mutable = Vec::new();
             for payload in Parser::new(0).parse_all(built_in::component(language).unwrap()) {
                 let Payload::GlobalSection(globals) = payload.unwrap() else { continue };

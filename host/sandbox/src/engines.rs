@@ -13,7 +13,7 @@ use crate::{Error, Language, built_in};
 pub(crate) struct Engines {
     pub(crate) runtime: Arc<Runtime>,
     /// The built-in engine of each language. A failure to compile one is not kept, as it may go away.
-    built_in: [Mutex<Option<Arc<Engine>>>; 2],
+    built_in: [Mutex<Option<Arc<Engine>>>; Language::ALL.len()],
     reader: Mutex<Option<Arc<Reader>>>,
     /// The engines that came in packages from other releases, by digest. Each is kept for as long as a rule uses it.
     others: Mutex<HashMap<String, Weak<Engine>>>,
@@ -50,7 +50,11 @@ impl Engines {
         if let Some(engine) = &*loaded {
             return Ok(Arc::clone(engine));
         }
-        let what = if language == Language::Rego { "the Rego engine" } else { "the JavaScript engine" };
+        let what = match language {
+            Language::JavaScript => "the JavaScript engine",
+            Language::Rego => "the Rego engine",
+            Language::Table => "the engine for tables",
+        };
         let digest = format!("{language}-{}", sha256_hex(built_in::compressed(language)));
         let component = compiler.compile(what, &digest, || built_in::component(language))?;
         Ok(Arc::clone(loaded.insert(Arc::new(Engine::new(&self.runtime, &component, true)?))))

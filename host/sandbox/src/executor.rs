@@ -44,9 +44,8 @@ impl Executor {
     /// Two executors with the same id charge the same fuel.
     pub fn engine_id(&self) -> String {
         static ENGINES: OnceLock<String> = OnceLock::new();
-        let engines = ENGINES.get_or_init(|| {
-            sha256_hex(&[Language::JavaScript, Language::Rego].map(built_in::compressed).concat()).split_off(48)
-        });
+        let engines =
+            ENGINES.get_or_init(|| sha256_hex(&Language::ALL.map(built_in::compressed).concat()).split_off(48));
         let paths = if self.0.options.fast_paths { "" } else { "-plain" };
         format!("{}-{engines}{paths}", env!("CARGO_PKG_VERSION"))
     }
@@ -62,10 +61,12 @@ impl Executor {
     }
 
     /// Compiles a package, whatever made it. Before this release's engine gets the source in it, `check` is asked.
+    /// If `migrate` gives a source in place of the one that an engine of ours has there, that runs.
     pub fn compile_package(
         &self,
         package: &Package,
         check: impl Fn(&Source) -> Result<(), Error>,
+        migrate: impl Fn(&Source) -> Option<Source>,
     ) -> Result<Program, Error> {
         if let Some(import) = package.imports().iter().find(|import| !import.starts_with("wasi:")) {
             return Err(Error::component(format!("the import `{import}` is refused: a rule may import only WASI")));
@@ -77,6 +78,9 @@ impl Executor {
         // The manifest's fields are applied before the engine is called, and once is enough.
         if package.manifest().is_some_and(|manifest| manifest.fields == source.fields) {
             source.fields.clear();
+        }
+        if let Some(migrated) = migrate(&source).filter(|_| package.engine_range().is_some()) {
+            return self.program(check(&migrated).and_then(|()| self.code_of(&migrated))?, Some(package));
         }
         let with_ours = || check(&source).and_then(|()| self.code_of(&source));
         if built_in::is_built_in(engine, source.language()) {
@@ -114,6 +118,7 @@ impl Executor {
         match source.language() {
             Language::Rego => engines.built_in(Language::Rego, compiler)?.mentions(source, self.limits()),
             Language::JavaScript => engines.reader(compiler)?.mentions(source, self.limits()),
+            Language::Table => Ok(None),
         }
     }
 

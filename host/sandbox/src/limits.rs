@@ -200,7 +200,7 @@ impl Limits {
         self.roomy_budget(source.map_or(0, |source| match source.language() {
             Language::JavaScript if source.is_linked() => MIB + 2 * source.size(),
             Language::JavaScript => 16 * source.size(),
-            Language::Rego => MIB + 4 * source.size(),
+            Language::Rego | Language::Table => MIB + 4 * source.size(),
         }))
     }
 

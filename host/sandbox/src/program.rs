@@ -124,16 +124,6 @@ impl Program {
         Ok(Self { code, manifest, is_packaged: package.is_some(), limits: Arc::clone(limits), loan })
     }
 
-    /// Hands it only these members of each scope, which its caller knows to be all that it reads. An engine of
-    /// another release goes on getting what it did, so that its fuel stays the same.
-    pub fn project_to(&mut self, paths: Vec<Vec<String>>) {
-        if let Code::Shared { engine, compiled, .. } = &mut self.code
-            && engine.is_built_in
-        {
-            compiled.projection = Projection::of(paths);
-        }
-    }
-
     /// Evaluates it for the tags to follow.
     pub fn tags(&self, call: &Call) -> Evaluation<Vec<String>> {
         self.evaluate(call, Want::Tags).and_then(|answer| {
@@ -274,8 +264,9 @@ impl Program {
         let packaged_data = self.source().map_or(0, |source| source.data().len());
         let mut budget = limits.budget(call.scope.len() + call.data.len() + packaged_data);
         // What the rule holds before the call is the same for every call, and has passed the limits of compiling.
+        // An engine sets half as much again aside when it takes such an image up.
         if let (Code::Shared { compiled, .. }, None) = (&self.code, limits.memory) {
-            budget.memory.amount += compiled.large_image_bytes() as u64;
+            budget.memory.amount += compiled.large_image_bytes() as u64 * 3 / 2;
         }
         budget.lower(&call.ceilings);
         self.manifest().inspect(|manifest| budget.lower(&manifest.limits));

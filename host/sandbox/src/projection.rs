@@ -1,9 +1,11 @@
 //! Cuts a scope down to what a rule is proven to read, since most of a large scope's cost is in
 //! building values that nobody looks at.
 
+use std::borrow::Cow;
 use std::collections::BTreeMap;
 
 use pointsman_contract::shape::Shape;
+use pointsman_table_lang::text::bare_name;
 
 use crate::skim;
 
@@ -12,53 +14,66 @@ const DEEPEST: usize = 4;
 /// Skimming recurses, so it stops here whatever the limit is.
 const MOST_LEVELS: usize = 128;
 
-/// The members to keep, each with what to keep of it; `None` keeps all.
+/// What to keep of a value.
 #[derive(Debug)]
-pub(crate) struct Projection(Option<BTreeMap<String, Projection>>);
+pub(crate) struct Projection {
+    /// The members to keep, by their spelling here. `None` keeps all.
+    members: Option<BTreeMap<String, Projection>>,
+    /// The name of the member that it is for, as the rule has it.
+    name: String,
+    /// Whether a scope may spell a key in any way that a table's heading finds.
+    is_loose: bool,
+}
 
 impl Projection {
     pub(crate) fn whole() -> Self {
-        Self(None)
+        Self { members: None, name: String::new(), is_loose: false }
     }
 
     pub(crate) fn is_whole(&self) -> bool {
-        self.0.is_none()
+        self.members.is_none()
     }
 
-    pub(crate) fn of(paths: Vec<Vec<String>>) -> Self {
-        let mut projection = Self(Some(BTreeMap::new()));
+    pub(crate) fn of(paths: Vec<Vec<String>>, is_loose: bool) -> Self {
+        let mut projection = Self { members: Some(BTreeMap::new()), name: String::new(), is_loose };
         paths.iter().for_each(|path| projection.add(&path[..path.len().min(DEEPEST)]));
         projection
     }
 
+    fn spelling<'a>(&self, key: &'a str) -> Cow<'a, str> {
+        if self.is_loose { bare_name(key) } else { key.into() }
+    }
+
     fn add(&mut self, path: &[String]) {
-        match (path.split_first(), &mut self.0) {
-            (Some((name, rest)), Some(members)) => {
-                members.entry(name.clone()).or_insert_with(|| Self::of(Vec::new())).add(rest)
+        match (path.split_first().map(|(name, rest)| (self.spelling(name), name, rest)), &mut self.members) {
+            (Some((key, name, rest)), Some(members)) => {
+                let new = || Self { name: name.clone(), ..Self::of(Vec::new(), self.is_loose) };
+                members.entry(key.into_owned()).or_insert_with(new).add(rest)
             }
-            _ => self.0 = None,
+            _ => self.members = None,
         }
     }
 
     /// Whether it keeps all that a shape looks at.
     pub(crate) fn covers(&self, shape: &Shape) -> bool {
-        let Some(kept) = &self.0 else { return true };
-        shape.others.is_none()
-            && shape.members.iter().all(|(name, member)| kept.get(name).is_some_and(|own| own.covers(member)))
+        let Some(kept) = &self.members else { return true };
+        let is_kept =
+            |(name, member): (&String, &Shape)| kept.get(&*self.spelling(name)).is_some_and(|own| own.covers(member));
+        shape.others.is_none() && shape.members.iter().all(is_kept)
     }
 
     pub(crate) fn paths(&self) -> Vec<Vec<String>> {
-        let Some(members) = &self.0 else { return vec![Vec::new()] };
-        let below = |(name, inner): (&String, &Self)| {
-            inner.paths().into_iter().map(|rest| [vec![name.clone()], rest].concat()).collect::<Vec<_>>()
+        let Some(members) = &self.members else { return vec![Vec::new()] };
+        let below = |inner: &Self| {
+            inner.paths().into_iter().map(|rest| [vec![inner.name.clone()], rest].concat()).collect::<Vec<_>>()
         };
-        members.iter().flat_map(below).collect()
+        members.values().flat_map(below).collect()
     }
 
     /// Cuts a scope down to what the rule reads. It gives `None` if there is nothing to cut, or the text is not JSON of
     /// at most this depth.
     pub(crate) fn apply(&self, json: &str, depth: usize) -> Option<String> {
-        let mut kept = self.0.as_ref().map(|_| Vec::with_capacity(128))?;
+        let mut kept = self.members.as_ref().map(|_| Vec::with_capacity(128))?;
         let rest = self.keep(json.as_bytes(), depth.min(MOST_LEVELS), &mut kept)?;
         String::from_utf8(kept).ok().filter(|_| skim::spaces(rest).is_empty())
     }
@@ -66,7 +81,7 @@ impl Projection {
     /// Keys and values are copied as they were written, repeats too, so the engine reads them as it would have.
     fn keep<'a>(&self, text: &'a [u8], room: usize, kept: &mut Vec<u8>) -> Option<&'a [u8]> {
         let text = skim::spaces(text);
-        let (Some(members), [b'{', inside @ ..]) = (&self.0, text) else {
+        let (Some(members), [b'{', inside @ ..]) = (&self.members, text) else {
             return skim::value(text, room).inspect(|rest| kept.extend(skim::taken(text, rest)));
         };
         let mut separator = "";
@@ -74,8 +89,8 @@ impl Projection {
         let rest = skim::rest_of_object(inside, room, |key, text, room| {
             let key = str::from_utf8(key).ok()?;
             let inner = match key.contains('\\') {
-                true => members.get(&serde_json::from_str::<String>(key).ok()?),
-                false => members.get(key.trim_matches('"')),
+                true => members.get(&*self.spelling(&serde_json::from_str::<String>(key).ok()?)),
+                false => members.get(&*self.spelling(key.trim_matches('"'))),
             };
             let Some(inner) = inner else { return skim::value(text, room) };
             [std::mem::replace(&mut separator, ","), key, ":"].iter().for_each(|part| kept.extend(part.as_bytes()));

@@ -4,8 +4,8 @@ use pointsman_base::{Hit, Setting, Spelling, files};
 use pointsman_contract::fields::{Field, FieldType};
 use pointsman_contract::shape::Shape;
 use pointsman_contract::source::{Linked, line_and_column};
+use pointsman_table_lang::book::Spot;
 use serde::{Deserialize, Serialize};
-use serde_json::value::RawValue;
 
 use crate::{Error, Place};
 
@@ -19,9 +19,13 @@ pub enum Language {
     /// Rego, as OPA 1.17 has it.
     #[serde(rename = "rego")]
     Rego,
+    /// A decision table, in the JSON that a spreadsheet is read into.
+    #[serde(rename = "table")]
+    Table,
 }
 
 impl Language {
+    pub(crate) const ALL: [Self; 3] = [Self::JavaScript, Self::Rego, Self::Table];
     /// The language that flows call by this name, which is `js`, or `opa` or `rego`.
     pub fn named(name: &str) -> Option<Self> {
         match name {
@@ -63,9 +67,15 @@ pub struct Source {
     /// What each scope must fit.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub(crate) scope: Option<Box<Shape>>,
-    /// Whether JavaScript's modules are to note the lines that they reach.
+    /// Whether JavaScript's modules are to note the lines that they reach, or a table is to say which rows decide.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     coverage: bool,
+    /// A hit policy in place of a table's own.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    hit: Option<Hit>,
+    /// The names of a table's sheets, for the places of its errors.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    sheets: Vec<String>,
     /// The first of its files that was read from outside its project.
     #[serde(skip)]
     outsider: Option<PathBuf>,
@@ -84,6 +94,9 @@ enum Format {
     /// without its data.
     #[serde(rename = "rego/2")]
     Rego2,
+    /// Its one module states the version of its own format.
+    #[serde(rename = "table")]
+    Table,
 }
 
 /// What a folder or bundle has besides its modules.
@@ -150,7 +163,11 @@ pub(crate) fn folder_of(name: &str) -> &str {
 impl Source {
     /// A rule of one file. `name` is what error messages call the text.
     pub fn new(language: Language, name: &str, text: &str) -> Self {
-        let format = if language == Language::Rego { Format::Rego } else { Format::JavaScript };
+        let format = match language {
+            Language::JavaScript => Format::JavaScript,
+            Language::Rego => Format::Rego,
+            Language::Table => Format::Table,
+        };
         Self { format, project: None, ..Self::of_project(vec![Module::new(name, text)], Project::default()) }
     }
 
@@ -167,6 +184,8 @@ impl Source {
             tests: false,
             scope: None,
             coverage: false,
+            hit: None,
+            sheets: Vec::new(),
             outsider: None,
         }
     }
@@ -176,10 +195,22 @@ impl Source {
         Self { format: Format::JavaScript2, project: None, ..Self::of_project(modules, Project::default()) }
     }
 
+    /// The same name and options, for a table that is stored as this text and has these sheets.
+    #[must_use]
+    pub fn with_table(mut self, stored: String, sheets: &[String]) -> Self {
+        let name = self.modules.drain(..).next().map(|first| first.name).unwrap_or_default();
+        let modules = vec![Module { name, source: stored, v0: None, linked: None }];
+        Self { format: Format::Table, modules, sheets: sheets.to_vec(), project: None, ..self }
+    }
+
     /// The same rule, for scopes of this shape only.
     #[must_use]
     pub fn with_scope(mut self, shape: Option<Shape>) -> Self {
-        self.format = if self.language() == Language::Rego { Format::Rego2 } else { Format::JavaScript2 };
+        self.format = match self.language() {
+            Language::JavaScript => Format::JavaScript2,
+            Language::Rego => Format::Rego2,
+            Language::Table => Format::Table,
+        };
         self.scope = shape.map(Box::new);
         self
     }
@@ -238,26 +269,17 @@ impl Source {
         self
     }
 
-    /// The same decision table, with this hit policy. It is an error for any other rule.
-    pub fn hit(mut self, hit: Hit) -> Result<Self, Error> {
-        #[derive(Deserialize)]
-        struct Stated<'a> {
-            #[serde(borrow)]
-            hit: &'a RawValue,
+    /// The same decision table, whose last sheet has this hit policy. It is an error for any other rule.
+    pub fn hit(self, hit: Hit) -> Result<Self, Error> {
+        match self.language() {
+            Language::Table => Ok(Self { hit: Some(hit), ..self }),
+            _ => Err(Error::input("only a table has a hit policy")),
         }
-        let other_rule = || Error::input("only a table has a hit policy");
-        // A table is a module beside two JSON files that are named after it, each of which states the policy.
-        let [runs, files @ ..] = &mut self.modules[..] else { return Err(other_rule()) };
-        if files.len() != 2 || !files.iter().all(|file| file.name.starts_with(&runs.name)) {
-            return Err(other_rule());
-        }
-        for Module { source, .. } in files {
-            let stated = serde_json::from_str::<Stated>(source).map_err(|_| other_rule())?.hit.get();
-            // The rest must keep its very bytes, by which a stored table is known.
-            let start = stated.as_ptr().addr() - source.as_ptr().addr();
-            source.replace_range(start..start + stated.len(), &serde_json::to_string(&hit).map_err(Error::input)?);
-        }
-        Ok(self)
+    }
+
+    /// The hit policy that it was given in place of its table's own.
+    pub fn stated_hit(&self) -> Option<Hit> {
+        self.hit
     }
 
     /// Names each module by its file alone, or by its path within its project, so that where it lay changes no digest.
@@ -281,6 +303,7 @@ impl Source {
         match self.format {
             Format::JavaScript | Format::JavaScript2 => Language::JavaScript,
             Format::Rego | Format::Rego2 => Language::Rego,
+            Format::Table => Language::Table,
         }
     }
 
@@ -338,9 +361,10 @@ impl Source {
         self.modules.first().is_some_and(|first| first.linked.is_some())
     }
 
-    /// Whether it was read as a Rego folder or bundle, or as modules with their imports.
+    /// Whether it was made of a Rego folder or bundle, of modules with their imports, or of a spreadsheet, and so is
+    /// not one file's text.
     pub fn is_project(&self) -> bool {
-        self.project.is_some() || self.is_linked()
+        self.project.is_some() || self.is_linked() || self.format == Format::Table
     }
 
     /// Whether it is JavaScript that may have `import` or `export`. A plain script is spared the reader of modules,
@@ -379,6 +403,17 @@ impl Source {
         let (written, offset) = self.modules.get(module)?.origin(offset);
         let (line, column) = line_and_column(written, offset);
         self.place(u32::try_from(module).ok()?, line, column)
+    }
+
+    /// The place in a table's file that its engine names. That gives a sheet for a module, and a row for a line.
+    pub(crate) fn place_in_table(&self, cell: Option<(u32, u32, u32)>) -> Place {
+        let mut place = Place::in_file(self.modules.first().map_or("", |first| &first.name));
+        if let Some((sheet, row, column)) = cell {
+            let spot = Spot { sheet: sheet as usize, row, column: column.saturating_sub(1) };
+            (place.sheet, place.cell, place.row) =
+                (self.sheets.get(spot.sheet).cloned(), Some(spot.to_string()), Some(row));
+        }
+        place
     }
 
     pub(crate) fn place(&self, module: u32, line: u32, column: u32) -> Option<Place> {

@@ -1,26 +1,25 @@
-//! Decision tables: a spreadsheet is read, lowered to a module for the JavaScript engine, and reasoned about.
-//!
-//! The rule and the proofs share one idea. A table's own values cut all that a field can hold into *atoms*, within
-//! which no cell can tell two values apart. A cell is then a set of atoms, and a row a box of such sets.
+//! Decision tables on the host: a spreadsheet is read into the format of `pointsman-table-lang`, reasoned about, and
+//! written back.
 //!
 //! Only Pointsman's other crates use this one, so it may change in any release.
 
-mod atoms;
-mod cells;
-
-mod instant;
-mod lower;
-mod number;
-mod path;
+mod edit;
+mod file;
+mod formulas;
+mod mistake;
 mod pattern;
 mod proof;
 mod read;
-mod set;
+mod stored;
 mod table;
+mod values;
 
-pub use lower::{INDEX_IMPORT, RUNTIME, STORED_FILES, fields_in};
-pub use path::FieldPath;
+pub use edit::{Entry, Workbook};
+pub use file::is_no_table;
 use pointsman_base::Error;
+pub use pointsman_table_lang::account::{CellAccount, SheetAccount};
+pub use pointsman_table_lang::book::DEFAULT_TAG;
+pub use pointsman_table_lang::path::FieldPath;
+pub use pointsman_table_lang::text::bare_name;
 pub use proof::{Answer, Change, Code, Difference, Finding, Verdict, check_form};
-pub use read::is_no_table;
-pub use table::{DEFAULT_TAG, Hit, Table};
+pub use table::{Meaning, Mention, Table};

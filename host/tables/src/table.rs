@@ -1,211 +1,129 @@
-//! What a table says, apart from how its file was saved. Packages store this, as format 1.
+//! A file's tables as one rule, and what can be told of it without proving anything.
 
 use std::collections::BTreeSet;
-use std::fmt;
 
-pub use pointsman_base::Hit;
-use serde::{Deserialize, Serialize};
+use pointsman_base::Hit;
+use pointsman_table_lang::book::{self, Book, DEFAULT_TAG, Spot, Subject};
+use pointsman_table_lang::formula::Node;
+use pointsman_table_lang::path::FieldPath;
 
-use crate::number::Number;
-use crate::path::FieldPath;
+/// A decision table, with the sheets that feed it.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct Table(pub(crate) Book);
 
-/// The tag of a scope that no row fits.
-pub const DEFAULT_TAG: &str = "default";
-pub(crate) const FORMAT: u32 = 1;
-pub(crate) const MOST_COLUMNS: usize = 256;
-pub(crate) const MOST_CELLS: usize = 1_000_000;
-/// The most tests in all of a table's lists together. A workbook or a package can repeat a long list at no cost to its
-/// size.
-pub(crate) const MOST_TESTS: usize = 4_000_000;
-
-/// A decision table.
-#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
-pub struct Table {
-    pub(crate) format: u32,
-    /// Which of its rows decide.
-    pub hit: Hit,
-    pub(crate) columns: Vec<Column>,
-    pub(crate) has_tags: bool,
-    /// The names of its other outputs.
-    pub(crate) outputs: Vec<String>,
-    pub(crate) rows: Vec<Row>,
-    /// The workbook's sheet that it was read from. It is only for messages, so it is not stored.
-    #[serde(skip)]
-    pub(crate) sheet: Option<String>,
+/// A heading or a formula that names a field of the scope.
+pub struct Mention<'a> {
+    /// The field, as it is spelt there.
+    pub path: &'a FieldPath,
+    /// The whole heading, unless it is a formula that names the field.
+    pub heading: Option<&'a str>,
+    /// The sheet and the cell of that heading or formula, as far as they are known.
+    pub place: pointsman_base::Place,
 }
 
-/// A column that tests a field.
-#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
-pub(crate) struct Column {
-    pub(crate) field: FieldPath,
-    /// Each different cell, once.
-    pub(crate) conditions: Vec<Condition>,
+/// What a schema says of a field that a table names.
+pub struct Meaning {
+    /// The field, as the schema spells it.
+    pub path: FieldPath,
+    /// Whether a scope may lack it.
+    pub may_be_missing: bool,
+    /// Whether it may be null.
+    pub may_be_null: bool,
 }
 
-#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
-pub(crate) struct Row {
-    /// The row's number, as the spreadsheet counts.
-    pub(crate) number: u32,
-    /// Where each of the row's cells is in its column's `conditions`.
-    pub(crate) when: Vec<usize>,
-    pub(crate) tags: Vec<String>,
-    /// The row's value for each of the table's outputs.
-    pub(crate) outputs: Vec<Option<Output>>,
-}
-
-#[derive(Debug, Clone, PartialEq, Eq, Hash, Serialize, Deserialize)]
-#[serde(rename_all = "lowercase")]
-pub(crate) enum Condition {
-    /// One of the tests must hold.
-    Is(Vec<Test>),
-    /// None of the tests may hold. With no tests, anything fits.
-    Not(Vec<Test>),
-}
-
-#[derive(Debug, Clone, PartialEq, Eq, Hash, Serialize, Deserialize)]
-#[serde(rename_all = "lowercase")]
-pub(crate) enum Test {
-    #[serde(rename = "=")]
-    Equal(Literal),
-    /// A range from low to high, whose two ends are of one kind.
-    #[serde(rename = "..")]
-    Range(Option<End>, Option<End>),
-}
-
-/// A range's end, and whether that value is within it.
-#[derive(Debug, Clone, PartialEq, Eq, Hash, Serialize, Deserialize)]
-pub(crate) struct End(pub(crate) Literal, pub(crate) bool);
-
-#[derive(Debug, Clone, PartialEq, Eq, Hash, Serialize, Deserialize)]
-#[serde(rename_all = "lowercase")]
-pub(crate) enum Literal {
-    Null,
-    /// However it is spelt.
-    Number(Number),
-    /// A date, in milliseconds since 1970.
-    Date(Number),
-    /// These very characters. A boolean is equal to its name.
-    Text(String),
-}
-
-#[derive(Debug, Clone, PartialEq, Eq, Hash, Serialize, Deserialize)]
-#[serde(rename_all = "lowercase")]
-pub(crate) enum Output {
-    Null,
-    Boolean(bool),
-    Number(Number),
-    Text(String),
-}
-
-impl Condition {
-    pub(crate) const ANY: Self = Self::Not(Vec::new());
-
-    pub(crate) fn tests(&self) -> &[Test] {
-        let (Self::Is(tests) | Self::Not(tests)) = self;
-        tests
-    }
-}
-
-impl Test {
-    pub(crate) fn literals(&self) -> impl Iterator<Item = &Literal> {
-        let both = match self {
-            Self::Equal(literal) => [Some(literal), None],
-            Self::Range(low, high) => [low, high].map(|end| end.as_ref().map(|End(literal, _)| literal)),
-        };
-        both.into_iter().flatten()
-    }
-
-    pub(crate) fn orders_text(&self) -> bool {
-        matches!(self, Self::Range(..)) && self.literals().any(|end| matches!(end, Literal::Text(_)))
-    }
-
-    /// Such a test and one that orders text cannot be of one field: each would cut across the other's atoms.
-    pub(crate) fn is_by_value(&self) -> bool {
-        self.literals().any(|literal| matches!(literal, Literal::Number(_) | Literal::Date(_)))
-    }
-}
-
-/// It shows as JSON. A number that a double would change is text, as it is for the palette.
-impl fmt::Display for Output {
-    fn fmt(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
-        match self {
-            Self::Null => formatter.write_str("null"),
-            Self::Boolean(value) => value.fmt(formatter),
-            Self::Number(number) if number.is_long() => write!(formatter, "\"{number}\""),
-            Self::Number(number) => number.fmt(formatter),
-            Self::Text(text) => serde_json::Value::from(text.as_str()).fmt(formatter),
-        }
-    }
+/// The place of a cell, without its file.
+pub(crate) fn place_of(sheets: &[String], spot: Spot) -> pointsman_base::Place {
+    let mut place = pointsman_base::Place::default();
+    (place.sheet, place.cell, place.row) = (sheets.get(spot.sheet).cloned(), Some(spot.to_string()), Some(spot.row));
+    place
 }
 
 impl Table {
-    /// The field of each column that tests one.
+    /// The table that gives the answer.
+    fn last(&self) -> &book::Table {
+        &self.0.tables[self.0.tables.len() - 1]
+    }
+
+    /// Which rows of its last sheet decide.
+    pub fn hit(&self) -> Hit {
+        if self.last().takes_all { Hit::All } else { Hit::First }
+    }
+
+    /// The same table, whose last sheet has this hit policy if one is given.
+    #[must_use]
+    pub fn with_hit(mut self, hit: Option<Hit>) -> Self {
+        self.0.tables.last_mut().zip(hit).into_iter().for_each(|(last, hit)| last.takes_all = hit == Hit::All);
+        self
+    }
+
+    /// Whether it was stored as format 1. Its keys must then be spelt exactly, and a missing field is only unequal.
+    pub fn is_lenient(&self) -> bool {
+        self.0.is_lenient
+    }
+
+    /// The names of its workbook's sheets.
+    pub fn sheets(&self) -> &[String] {
+        &self.0.sheets
+    }
+
+    /// Each field of the scope that it reads.
     pub fn fields(&self) -> impl Iterator<Item = &FieldPath> {
-        self.columns.iter().map(|column| &column.field)
+        self.0.fields()
     }
 
-    /// The number of each row, as the spreadsheet counts.
-    pub fn row_numbers(&self) -> impl Iterator<Item = u32> {
-        self.rows.iter().map(|row| row.number)
+    /// Asks what each heading and formula means by a field, and takes the answer where there is one.
+    #[must_use]
+    pub fn with_meanings(mut self, mut ask: impl FnMut(Mention) -> Option<Meaning>) -> Self {
+        let Book { tables, nodes, sheets, .. } = &mut self.0;
+        for book::Table { sheet, top, columns, .. } in tables {
+            for column in columns {
+                let Subject::Field(path) = &mut column.subject else { continue };
+                let place = (*top > 0).then(|| place_of(sheets, Spot { sheet: *sheet, row: *top, column: column.at }));
+                let mention = Mention { path, heading: Some(&column.heading), place: place.unwrap_or_default() };
+                if let Some(meaning) = ask(mention) {
+                    (*path, column.may_be_missing, column.may_be_null) =
+                        (meaning.path, meaning.may_be_missing, meaning.may_be_null);
+                }
+            }
+        }
+        let mut spots = vec![None; nodes.len()];
+        for (id, node) in nodes.iter().enumerate().rev() {
+            let spot = node.spot().or(spots[id]);
+            node.parts().iter().for_each(|part| spots[*part] = spot.or(spots[*part]));
+        }
+        for (node, spot) in nodes.iter_mut().zip(spots) {
+            let Node::Field(path) = node else { continue };
+            let place = spot.map(|spot| place_of(sheets, spot)).unwrap_or_default();
+            if let Some(meaning) = ask(Mention { path, heading: None, place }) {
+                *path = meaning.path;
+            }
+        }
+        self
     }
 
-    /// Each different list of tags that a row gives.
+    /// The name of each table's sheet, with the numbers of its rows as the spreadsheet counts them.
+    pub fn rows(&self) -> impl Iterator<Item = (Option<&str>, Vec<u32>)> {
+        let numbers = |table: &book::Table| table.rows.iter().map(|row| row.number).collect();
+        self.0.tables.iter().enumerate().map(move |(place, table)| (self.0.name_of(place), numbers(table)))
+    }
+
+    /// Each different list of tags that a row of its last sheet can give.
     pub fn tag_lists(&self) -> BTreeSet<&[String]> {
-        self.rows.iter().map(|row| &row.tags[..]).collect()
+        let mut lists = BTreeSet::new();
+        for row in &self.last().rows {
+            if row.choice.is_some() { lists.extend(row.tags.chunks(1)) } else { _ = lists.insert(&row.tags[..]) }
+        }
+        lists
     }
 
     /// Every tag that it can give, the default too.
     pub fn tags(&self) -> Vec<String> {
-        let own = self.rows.iter().flat_map(|row| &row.tags).map(String::as_str);
+        let own = self.last().rows.iter().flat_map(|row| &row.tags).map(String::as_str);
         BTreeSet::from_iter(own.chain([DEFAULT_TAG])).into_iter().map(str::to_owned).collect()
     }
 
     /// Whether it gives more than tags.
     pub fn has_outputs(&self) -> bool {
-        !self.outputs.is_empty()
-    }
-
-    /// The name of the workbook's sheet that it was read from.
-    pub fn sheet(&self) -> Option<&str> {
-        self.sheet.as_deref()
-    }
-
-    /// The same table, in which each row gives only its own number, as the output `row`.
-    #[must_use]
-    pub fn numbered(mut self) -> Self {
-        self.outputs = vec!["row".to_owned()];
-        for row in &mut self.rows {
-            row.outputs = vec![Some(Output::Number(Number::whole(row.number.into())))];
-        }
-        self
-    }
-
-    /// What a row gives, as a JSON object.
-    pub(crate) fn value_of(&self, row: &Row) -> String {
-        let tags = self.has_tags.then(|| format!("\"tags\":{}", serde_json::Value::from(&row.tags[..])));
-        let member = |(name, output): (&String, &Option<Output>)| {
-            Some(format!("{}:{}", serde_json::Value::from(name.as_str()), output.as_ref()?))
-        };
-        let members: Vec<_> =
-            tags.into_iter().chain(self.outputs.iter().zip(&row.outputs).filter_map(member)).collect();
-        format!("{{{}}}", members.join(","))
-    }
-
-    pub(crate) fn count_tests(&self) -> usize {
-        let cells = self.rows.iter().flat_map(|row| row.when.iter().zip(&self.columns));
-        cells.map(|(place, column)| column.conditions[*place].tests().len()).sum()
-    }
-
-    /// What reading a file ensures, and a stored table need not have.
-    pub(crate) fn is_sound(&self) -> bool {
-        let is_whole = |row: &Row| {
-            (row.when.len(), row.outputs.len()) == (self.columns.len(), self.outputs.len())
-                && row.when.iter().zip(&self.columns).all(|(place, column)| *place < column.conditions.len())
-        };
-        self.format == FORMAT
-            && self.columns.len() <= MOST_COLUMNS
-            && self.fields().all(FieldPath::is_sound)
-            && self.rows.iter().all(is_whole)
-            && self.count_tests() <= MOST_TESTS
+        !self.last().outputs.is_empty()
     }
 }

@@ -9,7 +9,7 @@ use pointsman_base::json;
 use pointsman_contract::shape::Shape;
 use pointsman_flow::run::{Settings, Step};
 use pointsman_flow::{Flow, JsonPath, Plan, Run, mistakes, spans};
-use pointsman_rules::{RuleCode, documents, table};
+use pointsman_rules::{RuleCode, documents, schema, table};
 use pointsman_tables::{FieldPath, Table};
 use serde_json::Value;
 
@@ -85,12 +85,12 @@ pub(crate) fn bundle(input: &[u8]) -> Result<()> {
 pub(crate) fn schema(input: &[u8]) -> Result<()> {
     let (schema, scope) = two_parts(input)?;
     let schema = Schema::new("schema.json", json::parse(schema)?)?;
-    check_scope(&table::shape_for(&schema, &[], [FieldPath(vec!["a".into()])].iter())?, scope)
+    check_scope(&schema::shape_for(&schema, &[], [schema::steps_to(&FieldPath(vec!["a".into()]))].into_iter())?, scope)
 }
 
 fn table(name: &str, input: &[u8]) -> Result<()> {
-    let lowered = Table::read(name, input, Limits::default().on_project())?.lower();
-    assert!(Table::lowered_to([&lowered[0], &lowered[1]]).is_some(), "the stored table does not open");
+    let stored = Table::read(name, input, Limits::default().on_project())?.to_stored();
+    assert!(Table::from_stored(&stored).is_some(), "the stored table does not open");
     Ok(())
 }
 

@@ -1,10 +1,15 @@
 //! Small random tables, and what the guide says that they mean. It shares no code with the product.
 
+use std::sync::LazyLock;
+
 use fastrand::Rng;
+use pointsman_rules::Source;
 use serde_json::{Value, json};
 
 use super::quoted;
 
+/// It stands for a field whose parent is a list. That is neither missing nor one value.
+static WITHIN_A_LIST: LazyLock<Value> = LazyLock::new(|| json!("within a list"));
 const DAYS: [&str; 2] = ["2030-01-01", "2030-01-02"];
 
 /// What a column tests.
@@ -18,6 +23,7 @@ pub(super) enum Kind {
 
 #[derive(Clone, Debug)]
 enum Test {
+    Missing,
     Null,
     Text(&'static str),
     /// Equal to it, if both ends are there and are the same.
@@ -40,6 +46,8 @@ pub(super) struct Sheet {
     pub(super) columns: Vec<(&'static str, Kind)>,
     pub(super) rows: Vec<(Vec<Cell>, u32)>,
     pub(super) is_all: bool,
+    /// Whether it means what a table of format 1 does.
+    pub(super) is_lenient: bool,
 }
 
 impl Kind {
@@ -88,8 +96,18 @@ impl Kind {
             ]),
             Self::OrderedText => json!([1, 2, 3, "1", "2", "3", "a", "a0", "b", "c", "true", "u"]),
         };
-        let common =
-            [json!(null), json!(true), json!(false), json!(""), json!("z"), json!("true"), json!({}), json!([1])];
+        let common = [
+            json!(null),
+            json!(true),
+            json!(false),
+            json!(""),
+            json!("z"),
+            json!("true"),
+            json!("missing"),
+            json!("2031-01-01"),
+            json!({}),
+            json!([1]),
+        ];
         own.as_array().unwrap().iter().cloned().chain(common).collect()
     }
 }
@@ -104,6 +122,7 @@ impl Test {
             Kind::OrderedText => &["a", "b", "true"],
         };
         match (kind, random.u8(..10)) {
+            (_, 0) if nth == 0 => Self::Missing,
             (_, 0) => Self::Null,
             (Kind::Words, 1..7) | (_, 1) => Self::Text(texts[random.usize(..texts.len())]),
             (Kind::OrderedText, 2) => Self::Text("2"),
@@ -116,6 +135,7 @@ impl Test {
 
     fn text(&self) -> String {
         match *self {
+            Self::Missing => "missing".to_owned(),
             Self::Null => "null".to_owned(),
             Self::Text(text) => format!("\"{text}\""),
             Self::Range { kind, low, high, is_equality } => match (low, high) {
@@ -131,8 +151,9 @@ impl Test {
     }
 
     /// `None` if it cannot say.
-    fn holds(&self, value: Option<&Value>) -> Option<bool> {
+    fn holds(&self, value: Option<&Value>, field: &Field) -> Option<bool> {
         match *self {
+            Self::Missing => Some(value.is_none_or(|own| own == "missing" && !field.orders_text())),
             Self::Null => Some(value == Some(&Value::Null)),
             Self::Text(text) => Some(value.is_some_and(|value| value == text || value.to_string().as_str() == text)),
             Self::Range { kind, low, high, is_equality } => {
@@ -150,9 +171,60 @@ impl Test {
     }
 }
 
+/// All the tests of one field, which show what its author expects of it.
+struct Field<'a>(Vec<&'a Test>);
+
+impl Field<'_> {
+    fn has(&self, is_such: impl Fn(Kind) -> bool) -> bool {
+        self.0.iter().any(|test| matches!(test, Test::Range { kind, .. } if is_such(*kind)))
+    }
+
+    fn has_text(&self, is_such: impl Fn(&str) -> bool) -> bool {
+        self.0.iter().any(|test| matches!(test, Test::Text(text) if is_such(text)))
+    }
+
+    fn orders_text(&self) -> bool {
+        self.has(|kind| matches!(kind, Kind::OrderedText))
+    }
+
+    /// Which of numbers, dates, texts and booleans it names.
+    fn kinds(&self) -> [bool; 4] {
+        let numbers = self.has(|kind| matches!(kind, Kind::Numbers | Kind::Words));
+        let texts = self.orders_text() || self.has_text(|_| true);
+        [numbers, self.has(|kind| matches!(kind, Kind::Dates)), texts, self.has_text(|text| text == "true")]
+    }
+
+    fn is_on_a_scale(&self, value: &Value) -> bool {
+        self.has(|kind| kind.position(value).is_some())
+    }
+
+    fn names(&self, value: Option<&Value>) -> bool {
+        !value.is_some_and(|value| self.is_on_a_scale(value))
+            && self.0.iter().any(|test| test.holds(value, self) == Some(true))
+    }
+
+    fn expects(&self, value: Option<&Value>) -> bool {
+        let [.., texts, booleans] = self.kinds();
+        match value {
+            None | Some(Value::Null) => self.names(value),
+            _ if self.kinds() == [false; 4] => true,
+            Some(value) if self.is_on_a_scale(value) => true,
+            Some(Value::Number(_)) => self.has_text(|text| text.parse::<f64>().is_ok()),
+            Some(text) if text == "missing" && self.names(value) => true,
+            Some(Value::String(text)) if text.starts_with("20") => self.has_text(|own| own.starts_with("20")),
+            Some(Value::String(_)) => texts,
+            Some(value) => value.is_boolean() && booleans,
+        }
+    }
+}
+
 impl Cell {
     pub(super) fn any(kind: Kind, random: &mut Rng) -> Self {
-        let tests: Vec<_> = (0..[0, 0, 1, 1, 1, 2][random.usize(..6)]).map(|_| Test::any(kind, random)).collect();
+        let mut tests: Vec<_> = (0..[0, 0, 1, 1, 1, 2][random.usize(..6)]).map(|_| Test::any(kind, random)).collect();
+        // Two limits that leave nothing out are refused.
+        if tests.iter().any(|own| matches!(own, Test::Range { low: Some((0, _)), high: None, .. })) {
+            tests.retain(|own| !matches!(own, Test::Range { low: None, high: Some((1, _)), .. }));
+        }
         Self { is_negated: tests.is_empty() || random.u8(..5) == 0, tests }
     }
 
@@ -165,8 +237,18 @@ impl Cell {
         }
     }
 
-    fn holds(&self, value: Option<&Value>) -> Option<bool> {
-        let each: Vec<_> = self.tests.iter().map(|test| test.holds(value)).collect();
+    fn holds(&self, value: Option<&Value>, field: &Field, is_lenient: bool) -> Option<bool> {
+        if !is_lenient && !self.tests.is_empty() {
+            if field.orders_text() && value.is_some_and(Value::is_number) || value == Some(&*WITHIN_A_LIST) {
+                return None;
+            }
+            let is_expected = field.expects(value) && !(value.is_none_or(Value::is_null) && field.names(value));
+            return match self.holds(value, field, true) {
+                Some(fits) if fits != self.is_negated || is_expected => Some(fits),
+                _ => field.names(value).then_some(false),
+            };
+        }
+        let each: Vec<_> = self.tests.iter().map(|test| test.holds(value, field)).collect();
         let is_listed = if each.contains(&Some(true)) { Some(true) } else { (!each.contains(&None)).then_some(false) };
         is_listed.map(|is_listed| is_listed != self.is_negated)
     }
@@ -174,7 +256,8 @@ impl Cell {
 
 impl Sheet {
     pub(super) fn any(columns: Vec<(&'static str, Kind)>, random: &mut Rng) -> Self {
-        let mut sheet = Self { columns, rows: Vec::new(), is_all: random.u8(..4) == 0 };
+        let mut sheet =
+            Self { columns, rows: Vec::new(), is_all: random.u8(..4) == 0, is_lenient: random.u8(..4) == 0 };
         sheet.rows = (0..random.usize(1..7)).map(|_| sheet.any_row(random)).collect();
         sheet
     }
@@ -197,12 +280,36 @@ impl Sheet {
         format!("hit: {hit}\n{headings},then tags,then fee\n{}", String::from_iter(self.rows.iter().map(line)))
     }
 
+    pub(super) fn source(&self) -> Source {
+        let source = super::source(&self.text()).unwrap();
+        let mut stored: Value = source.parts()[0].source.parse().unwrap();
+        stored["is_lenient"] = self.is_lenient.into();
+        source.with_table(stored.to_string(), &[])
+    }
+
+    fn field(&self, name: &str) -> Field<'_> {
+        let cells = self.rows.iter().flat_map(|(cells, _)| cells.iter().zip(&self.columns));
+        Field(cells.filter(|(_, (field, _))| *field == name).flat_map(|(cell, _)| &cell.tests).collect())
+    }
+
+    /// The kinds of value that it names for each field, and whether it has numbers in quotes there.
+    pub(super) fn kinds(&self) -> Vec<([bool; 4], bool, bool)> {
+        let kinds = |own: Field| (own.kinds(), own.orders_text(), own.has_text(|text| text.parse::<f64>().is_ok()));
+        self.columns.iter().map(|(name, _)| kinds(self.field(name))).collect()
+    }
+
     /// For each row, whether it fits, or `None` if that hangs on a value that cannot be compared.
     pub(super) fn fits(&self, scope: &Value) -> Vec<Option<bool>> {
         let row = |(cells, _): &(Vec<Cell>, u32)| {
-            let value = |field: &str| scope.pointer(&format!("/{}", field.replace(['.', '['], "/").replace(']', "")));
-            let each: Vec<_> =
-                cells.iter().zip(&self.columns).map(|(cell, (field, _))| cell.holds(value(field))).collect();
+            let value = |field: &str| match field {
+                "o.x" if scope["o"].is_array() && !self.is_lenient => Some(&*WITHIN_A_LIST),
+                _ => scope.pointer(&format!("/{}", field.replace(['.', '['], "/").replace(']', ""))),
+            };
+            let each: Vec<_> = cells
+                .iter()
+                .zip(&self.columns)
+                .map(|(cell, (field, _))| cell.holds(value(field), &self.field(field), self.is_lenient))
+                .collect();
             if each.contains(&Some(false)) { Some(false) } else { (!each.contains(&None)).then_some(true) }
         };
         self.rows.iter().map(row).collect()

@@ -1,9 +1,11 @@
 //! Decision tables, through the real engine.
 
+mod formulas;
 mod generated;
 mod proofs;
 mod reading;
 mod rules;
+mod words;
 
 use pointsman_rules::{Call, Error, Rule, Sandbox, Source};
 use serde_json::Value;

@@ -5,8 +5,9 @@ use std::collections::BTreeSet;
 use fastrand::Rng;
 use pointsman_contract::shape::Shape;
 use pointsman_hooks::Palette;
-use pointsman_rules::table::{in_source as table_of, shape_for};
-use pointsman_rules::{Call, Sandbox, Schema};
+use pointsman_rules::schema::{shape_for, steps_to};
+use pointsman_rules::table::in_source as table_of;
+use pointsman_rules::{Call, Language, Sandbox, Schema, Source};
 use pointsman_tables::{Code, FieldPath, Verdict, check_form};
 use serde_json::{Value, json};
 
@@ -86,8 +87,9 @@ impl World {
         };
         let path = |field: &str| FieldPath(field.replace(']', "").split(['.', '[']).map(str::to_owned).collect());
         let fields: Vec<_> = columns.iter().map(|(field, _)| path(field)).collect();
-        let shape =
-            random.bool().then(|| shape_for(&Schema::new("schema", schema).unwrap(), &[], fields.iter()).unwrap());
+        let shape = random
+            .bool()
+            .then(|| shape_for(&Schema::new("schema", schema).unwrap(), &[], fields.iter().map(steps_to)).unwrap());
         let mut world = Self { columns, shape, scopes: Vec::new() };
         world.scopes = scopes.into_iter().filter(|scope| world.allows(scope)).collect();
         world
@@ -147,19 +149,21 @@ fn a_check_finds_just_what_trying_every_scope_does() {
         let world = World::any(random);
         let sheet = Sheet::any(world.columns.clone(), random);
         let case = format!("seed {seed}\n{}", sheet.text());
-        let source = source(&sheet.text()).unwrap();
+        let source = sheet.source();
         let rule = load(&source);
         let decide = |scope: &Value| rule.rows_for(&scope.to_string(), "{}");
         world.scopes.iter().for_each(|scope| assert_eq!(decide(scope), sheet.decide(scope), "{scope} in {case}"));
 
         let alone = |row: u32| {
-            let only = Sheet { rows: vec![sheet.rows[row as usize - 3].clone()], ..sheet.clone() };
-            load(&super::source(&only.text()).unwrap())
+            // The other rows stay, as they say what the columns expect.
+            let mut first = Sheet { is_all: false, ..sheet.clone() };
+            first.rows.swap(0, row as usize - 3);
+            load(&first.source())
         };
         // The model knows only the values that are tried, and an example may be any other.
         let fits = |row: u32, scope: &Value| match world.scopes.contains(scope) {
             true => sheet.fits(scope)[row as usize - 3] == Some(true),
-            false => alone(row).rows_for(&scope.to_string(), "{}").is_some_and(|rows| !rows.is_empty()),
+            false => alone(row).rows_for(&scope.to_string(), "{}").is_some_and(|rows| rows == [3]),
         };
         let verdict = table_of(&source).unwrap().check(world.shape.as_ref());
         compare(&verdict, &world, ((3..).take(sheet.rows.len()).collect(), sheet.is_all), decide, fits, &case);
@@ -252,7 +256,7 @@ fn a_diff_lists_just_the_changes_that_trying_every_scope_finds() {
         let world = World::any(random);
         let old = Sheet::any(world.columns.clone(), random);
         let sheets = [edited(&old, random), old];
-        let sources = sheets.each_ref().map(|sheet| source(&sheet.text()).unwrap());
+        let sources = sheets.each_ref().map(Sheet::source);
         let [first, second] = sources.each_ref().map(|source| table_of(source).unwrap());
         let difference = first.diff(&second, world.shape.as_ref());
         let case =
@@ -264,19 +268,91 @@ fn a_diff_lists_just_the_changes_that_trying_every_scope_finds() {
             };
             fees(0) != fees(1)
         };
-        let tried = world.scopes.iter().map(|scope| sheets.each_ref().map(|sheet| sheet.decide(scope)));
+        // The proofs consider no list where a heading expects an object.
+        let considered = world.scopes.iter().filter(|scope| world.columns[0].0 != "o.x" || !scope["o"].is_array());
+        let tried = considered.map(|scope| sheets.each_ref().map(|sheet| sheet.decide(scope)));
         let listed = difference.changes.iter().map(|change| change.answers.clone().map(|own| Some(own?.rows)));
-        assert_eq!(Vec::from_iter(listed), Vec::from_iter(BTreeSet::from_iter(tried.filter(changes))), "{case}");
+        let tried = Vec::from_iter(BTreeSet::from_iter(tried.filter(changes)));
         assert!(difference.is_complete);
+        let listed = Vec::from_iter(listed);
+        // Where only one of the two expects numbers or booleans, a text that spells one is not listed apart from it.
+        match sheets[0].kinds() == sheets[1].kinds() {
+            true => assert_eq!(listed, tried, "{case}"),
+            false => {
+                assert!(listed.iter().all(|own| tried.contains(own)) && listed.is_empty() == tried.is_empty(), "{case}")
+            }
+        }
         let rules = sources.each_ref().map(load);
         for change in &difference.changes {
-            let given = rules.each_ref().map(|rule| value(rule, &change.example.to_string()).ok());
+            let given = rules.each_ref().map(|rule| value(rule, &change.example.as_ref().unwrap().to_string()).ok());
             assert_eq!(given, change.answers.clone().map(|own| own?.value.parse().ok()), "{case}");
-            assert!(world.allows(&change.example), "{case}");
+            assert!(world.allows(change.example.as_ref().unwrap()), "{case}");
         }
         counts.insert(difference.changes.len().min(3));
     }
     assert_eq!(counts, [0, 1, 2, 3].into());
+}
+
+/// A book in which the first column of the second sheet tests the fee that the first sheet gives.
+fn chained(sheets: &[Sheet; 2]) -> Source {
+    let [mut book, mut later] =
+        sheets.each_ref().map(|own| source(&own.text()).unwrap().parts()[0].source.parse::<Value>().unwrap());
+    later["tables"][0]["columns"][0]["subject"] = json!({"output": {"table": 0, "output": 0}});
+    later["tables"][0]["sheet"] = 1.into();
+    book["tables"] = json!([book["tables"][0], later["tables"][0]]);
+    book["sheets"] = json!(["Zone", "Fee"]);
+    Source::new(Language::Table, "rates.xlsx", &book.to_string())
+}
+
+#[test]
+fn so_do_both_through_two_sheets() {
+    let (mut codes, mut counts) = (BTreeSet::new(), BTreeSet::new());
+    for seed in seeds(60) {
+        let random = &mut Rng::with_seed(seed);
+        let [one, other] = [Kind::any(random), Kind::any(random)];
+        let scopes = objects(("x", one.values()), ("y", other.values()));
+        let old =
+            [vec![("x", one)], vec![("fee", Kind::Numbers), ("y", other)]].map(|columns| Sheet::any(columns, random));
+        let mut books = [old.clone(), old];
+        let at = random.usize(..2);
+        books[1][at] = edited(&books[0][at], random);
+        books.iter_mut().for_each(|book| book[0].is_all = false);
+        let case = format!("seed {seed}\n{}", String::from_iter(books.iter().flatten().map(Sheet::text)));
+        let sources = books.each_ref().map(chained);
+        let (rules, [first, second]) =
+            (sources.each_ref().map(load), sources.each_ref().map(|own| table_of(own).unwrap()));
+        let decide = |scope: &Value| rules.each_ref().map(|rule| rule.rows_for(&scope.to_string(), "{}"));
+        let decided = BTreeSet::from_iter(scopes.iter().map(decide));
+
+        let mut verdict = first.check(None);
+        verdict.findings.retain(|found| found.sheet.as_deref() == Some("Fee"));
+        let firing = BTreeSet::from_iter(decided.iter().flat_map(|[own, _]| own.iter().flatten().copied()));
+        assert_eq!(
+            rows_with(&verdict, Code::NeverFires),
+            &(3..).take(books[0][1].rows.len()).collect() - &firing,
+            "{case}"
+        );
+        let gaps = Vec::from_iter(verdict.findings.iter().filter(|found| found.code == Code::Gap));
+        assert_eq!(gaps.is_empty(), decided.iter().all(|[own, _]| *own != Some(Vec::new())), "{case}");
+        assert!(gaps.iter().all(|gap| decide(gap.example.as_ref().unwrap())[0] == Some(Vec::new())), "{case}");
+        codes.extend(verdict.findings.iter().map(|found| found.code.name()));
+
+        if books[0][at].kinds() == books[1][at].kinds() {
+            let fees = |side: usize, rows: &Option<Vec<u32>>| {
+                Some(Vec::from_iter(rows.as_ref()?.iter().map(|row| books[side][1].rows[*row as usize - 3].1)))
+            };
+            let tried = decided.into_iter().filter(|[old, new]| fees(0, old) != fees(1, new));
+            let changes = first.diff(&second, None).changes;
+            let listed = changes.iter().map(|change| change.answers.clone().map(|own| Some(own?.rows)));
+            assert!(
+                listed.clone().zip(&changes).all(|(rows, own)| decide(own.example.as_ref().unwrap()) == rows),
+                "{case}"
+            );
+            assert_eq!(Vec::from_iter(listed), Vec::from_iter(tried), "{case}");
+            counts.insert(changes.len().min(2));
+        }
+    }
+    assert_eq!((codes.len(), counts.len()), (3, 3));
 }
 
 fn messages(text: &str) -> Vec<String> {
@@ -292,7 +368,8 @@ fn each_gap_is_named_as_a_whole() {
         ("< \"b\"|> \"c\"", &["from \"b\" but up to \"c\""]),
         ("DE|FR", &["anything but \"DE\" or \"FR\""]),
         ("not(DE, FR)|DE", &["\"FR\""]),
-        ("true|false", &["anything but true or false"]),
+        ("true|false", &[]),
+        ("true", &["false"]),
         ("< 0.1|>= 0.10", &[]),
         ("<= 9007199254740992|>= 9007199254740993", &["above 9007199254740992 but below 9007199254740993"]),
     ] {

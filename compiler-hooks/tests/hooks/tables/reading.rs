@@ -36,7 +36,7 @@ fn a_file_as_it_was_saved_means_what_the_clean_one_does_and_counts_rows_as_a_spr
     ] {
         let read = table(text.as_bytes());
         assert_same(&table(CLEAN.as_bytes()), &read, &text);
-        assert_eq!(Vec::from_iter(read.row_numbers()), rows, "{text}");
+        assert_eq!(read.rows().next().unwrap().1, rows, "{text}");
     }
     let utf_16: Vec<_> = format!("\u{feff}{CLEAN}").encode_utf16().flat_map(u16::to_le_bytes).collect();
     assert_eq!(table(&utf_16), table(CLEAN.as_bytes()));
@@ -59,7 +59,8 @@ fn a_test_can_be_written_in_several_ways() {
         "00-950, 1.2.3, 10:30, March|\"00-950\", \"1.2.3\", \"10:30\", \"March\"",
         "< -5|< −5|<-5.",
         "> 2030-01-02|> date(\"2030-01-02\")|> 2030-01-02 01:00+01",
-        "true|TRUE|\"true\"",
+        "true|TRUE|=TRUE",
+        ">= 5|≧５|>= 2 + 3 * 1|=\">= \" & 5",
         "-||—",
     ] {
         let mut tables = alike.split('|').map(|cell| (table(of_cell(cell).as_bytes()), cell));
@@ -76,18 +77,18 @@ fn what_could_be_misread_is_refused_by_its_cell() {
             "could be one number or a list",
         ),
         ("[1,500..2000]", "could have decimals or thousands"),
-        ("$5|5 €|1 500|1'500|+49|100+|(5)x|1.23457E+11|５|'5|EUR 5|> 1.234.567", "is no "),
+        ("$5|5 €|1 500|1'500|+49|(5)x|1.23457E+11|'5|EUR 5|> 1.234.567", "is no "),
         ("01/02/2030|> 1.2.2030|2030/01/02|1-Feb-2030|Feb 1, 2030|2030-02-30|2030-1-2|date(\"soon1\")", "is no date"),
         ("1-5|1..5|0.5 – 2|1 to 5|10%-20%", "looks like a range"),
         ("[1..5|[1, 5]|[1..2030-01-01]|[1...5]", "is no range"),
         ("[5..1]|[1..1)", "holds nothing"),
-        ("> abc|> 5 and < 10|>= 5 kg|[01000..01999]|< true", "compares with what is no number"),
+        ("> a b c|> 5 and < 10|>= 5 kg|[01000..01999]|< true", "compares with what is no number"),
         ("\"DE|\"DE\" or \"FR\"|not(DE", "is not closed"),
         ("DE,|DE,,FR|not()|>=", "lacks a value"),
         ("DE, -|DE, not(FR)", "must be the whole cell"),
         ("DE; FR|DE\nFR", "has a semicolon or a line break"),
         ("#N/A|#REF!|#DIV/0!|####|Err:502|NaN", "sign of an error"),
-        ("contains(?)|? > 5|x >= 5|$ < 2", "looks like an expression"),
+        ("contains(?)|? > 5|x >= 5|$ < 2", "looks like a formula"),
         ("*", "any value"),
         ("WAHR", "true or false"),
     ] {
@@ -130,8 +131,8 @@ fn a_mistake_in_the_layout_is_named_with_its_place() {
         ("x,then fee\nDE,4,90", "cell C2: `90` stands under no heading"),
         ("x,then tags\n1,a\nPrices are net", "cell A3: `Prices are net` is in a row that gives nothing"),
         ("x,then tags,then fee\n,,$\n1,a,2", "cell C2: `$` is in a row with no test and no tags"),
-        ("weight (kg),then tags\n1,a", "cell A1: `weight (kg)` is no field's path"),
-        ("x,then_fee,then tags\n1,2,a", "cell B1: `then_fee` is no field's path"),
+        ("len(name),then tags\n1,a", "cell A1: `len(name)` is no field's name"),
+        ("x,then_fee,then tags\n1,2,a", "cell B1: `then_fee` is no field's name"),
         ("x,then tag\n1,a", "cell B1: `then tag` is probably meant to be `then tags`"),
         ("then fee,x,then fee\n1,2,3", "cell C1: `then fee` is the second heading"),
         ("Hit: some\nx,then tags\n1,a", "cell A1: `Hit: some` is no hit policy"),

@@ -2,7 +2,7 @@
 
 use fastrand::Rng;
 use pointsman_rules::RuleCode;
-use pointsman_rules::table::{in_source as table_of, source_of};
+use pointsman_rules::table::in_source as table_of;
 use pointsman_rules::{Call, ErrorKind, Hit, Options, Sandbox};
 use serde_json::{Value, json};
 
@@ -10,29 +10,36 @@ use super::{load, quoted, source, value};
 
 #[test]
 fn numbers_compare_exactly_and_quoted_text_by_its_characters() {
-    for (cell, fitting, others) in [
-        ("2.5", r#"2.5 2.50 25e-1 "2.5" "2.500""#, r#"2.5000000000000000001 "02.5" "2,5" [2.5] true null"#),
-        ("9007199254740993", r#"9007199254740993 "9007199254740993""#, "9007199254740992 9007199254740994"),
-        ("> 0.1", r#"0.10000000000000000001 1e300 "0.2""#, "0.1 0.09999999999999999999 -0"),
-        ("0", r#"0 -0 "-0" 0.0"#, r#"false "" null"#),
-        ("\"2.10\"", r#""2.10""#, r#"2.10 "2.1""#),
-        ("007", r#""007""#, r#"7 "7""#),
-        ("1e3", r#""1e3""#, "1000"),
-        ("TRUE", r#"true "true""#, r#"1 "TRUE""#),
-        ("null", "null", r#""null" 0"#),
-        ("\"null\"", r#""null""#, "null"),
+    for (cell, fitting, others, failing) in [
+        ("2.5", r#"2.5 2.50 25e-1 "2.5" "2.500""#, "2.5000000000000000001", r#""02.5" "2,5" [2.5] true null"#),
+        ("9007199254740993", r#"9007199254740993 "9007199254740993" 9.007199254740993E+15"#, "9007199254740992", "{}"),
+        ("> 0.1", r#"0.10000000000000000001 1e300 "0.2""#, "0.1 0.09999999999999999999 -0", "1e999"),
+        ("0", r#"0 -0 "-0" 0.0"#, "1e-300", r#"false "" null"#),
+        ("\"2.10\"", r#""2.10""#, r#"2.10 "2.1""#, "true"),
+        ("007", r#""007""#, r#""7""#, "7"),
+        ("1e3", r#""1e3""#, r#""true""#, "1000"),
+        ("TRUE", r#"true "true""#, "false", r#"1 "TRUE""#),
+        ("Yes", r#"true "Yes" "yes" "YES""#, r#"false "No""#, "1"),
+        ("not(no)", r#"true "Yes""#, r#"false "No""#, "0 null"),
+        ("null", "null", r#""null" 0 []"#, "1e999"),
+        ("not(missing)", r#""" 0 []"#, "", "null"),
+        ("\"null\"", r#""null""#, r#""NULL""#, "null"),
         (
             "2030-01-02",
             r#""2030-01-02" "2030-01-02T01:00+01:00" "2030-01-01T24:00Z""#,
-            r#""2030-01-02T00:00:00.0001Z" "now""#,
+            r#""2030-01-02T00:00:00.0001Z""#,
+            r#""now" "02.01.2030" 20300102"#,
         ),
-        ("[\"01000\"..\"01999\"]", r#""01000" "01500""#, r#""02000" 1500"#),
+        ("[\"01000\"..\"01999\"]", r#""01000" "01500""#, r#""02000""#, "1500"),
+        ("AB–12, 100", r#""AB-12" "AB\u201112" "ＡＢ-12\u200b" 100"#, r#""ab-12" "\u0410B-12" 12"#, "true"),
+        ("\"AB-12\"", r#""AB-12""#, r#""AB\u201112""#, "12"),
+        ("Köln, O’Neil", r#""Ko\u0308ln" "O'Neil" "Köln\u00a0""#, r#""Koln""#, r#"["Köln"]"#),
     ] {
         let rule = load(&source(&format!("x,then tags\n{},yes", quoted(cell))).unwrap());
-        for (values, tag) in [(fitting, "yes"), (others, "default")] {
-            for value in values.split(' ') {
-                let tags = rule.tags(&Call::new(&format!("{{\"x\": {value}}}"))).outcome;
-                assert_eq!(tags, Ok(vec![tag.to_owned()]), "{value} for {cell}");
+        for (values, tag) in [(fitting, Ok("yes")), (others, Ok("default")), (failing, Err(ErrorKind::Exception))] {
+            for value in values.split_terminator(' ') {
+                let tags = rule.tags(&Call::new(&format!("{{\"x\": {value}}}"))).outcome.map_err(|why| why.kind);
+                assert_eq!(tags, tag.map(|tag| vec![tag.to_owned()]), "{value} for {cell}");
             }
         }
     }
@@ -45,26 +52,29 @@ fn ordering_what_is_no_number_fails_only_if_the_row_could_fit() {
     for (weight, said) in [
         ("", "missing"),
         (r#","weight":null"#, "null"),
-        (r#","weight":"s3cret""#, "other text"),
+        (r#","weight":"s3cret""#, "text"),
         (r#","weight":1e999"#, "too large"),
     ] {
         let error = value(&rule, &format!(r#"{{"kind":"parcel"{weight}}}"#)).unwrap_err();
-        let message = format!("`rates.csv`: row 2 compares `weight` as a number, but it is {said}");
-        assert_eq!((error.kind, error.to_string()), (ErrorKind::Exception, message));
+        let (message, place) = (error.to_string(), error.place.unwrap());
+        assert!(message.starts_with("`rates.csv`, cell A2: ") && message.contains("`weight`"), "{message}");
+        assert!(message.contains(&format!(" is {said}")) && !message.contains("s3cret"), "{message}");
+        assert_eq!((error.kind, place.cell.as_deref(), place.row), (ErrorKind::Exception, Some("A2"), Some(2)));
     }
 }
 
 #[test]
 fn a_field_is_only_ever_the_scopes_own() {
     let rule = load(
-        &source("a.length,constructor.name,__proto__,b[1],then tags\n2,,,,length\n,Object,,,name\n,,x,,own\n,,,y,item")
+        &source("a.length,constructor.name,__proto__,b[1],then tags\n2,,,,length\n,Object,,,name\n,,x,,own\n,,,y,item\nmissing,missing,missing,missing,none")
             .unwrap(),
     );
     let tags = |scope: &str| rule.tags(&Call::new(scope)).outcome.unwrap().concat();
-    assert_eq!(tags(r#"{"a": [1, 2], "b": "xy"}"#), "default");
+    assert_eq!(tags(r#"{"a": "xy", "b": "xy"}"#), "none");
+    assert!(value(&rule, r#"{"a": [1, 2]}"#).unwrap_err().message.contains("`=COUNTA(…)`"));
     assert_eq!(
         [r#"{"a": {"length": 2}}"#, r#"{"__proto__": "x"}"#, r#"{"b": ["x", "y"]}"#, "7"].map(tags),
-        ["length", "own", "item", "default"]
+        ["length", "own", "item", "none"]
     );
 }
 
@@ -89,7 +99,6 @@ fn a_cells_text_stays_text() {
         value(&load(&source), &json!({"a');b": text}).to_string()).unwrap(),
         json!({"tags": [text], "__proto__": text})
     );
-    assert_eq!(source.modules().next(), super::source("x,then y\n1,2").unwrap().modules().next());
 }
 
 /// For each cell, the numbers that it lists, or none for any.
@@ -161,23 +170,43 @@ fn fuel_hardly_grows_with_the_rows_or_with_what_else_the_scope_holds() {
 }
 
 #[test]
-fn a_source_is_a_table_only_if_what_runs_is_what_the_table_says() {
-    let stored =
-        String::from_utf8(RuleCode::Source(source("x,then tags\n> 5,review").unwrap()).into_stored().unwrap()).unwrap();
-    let table = |stored: &str| table_of(&RuleCode::from_stored(stored.into()).unwrap().source().unwrap().unwrap());
-    assert!(table(&stored).is_some());
+fn under_hit_all_fuel_is_linear_in_the_rows_that_fit() {
+    let text = format!(
+        "hit: all\nv,then tags,then fee\n{}",
+        String::from_iter((0..8_000).map(|n| format!(">= {n},t{},{n}\n", n % 200)))
+    );
+    let rule = load(&source(&text).unwrap());
+    let fuel = |rows: u64| {
+        let scope = json!({"v": rows - 1}).to_string();
+        let (tags, value) = (rule.tags(&Call::new(&scope)), rule.value(&Call::new(&scope)));
+        assert_eq!(value.outcome.unwrap().unwrap().matches("fee").count() as u64, rows);
+        assert_eq!(tags.outcome.unwrap().len(), 200);
+        [tags.fuel / rows, value.fuel / rows]
+    };
+    let (few, many) = (fuel(1_000), fuel(8_000));
+    assert!(many[0] <= few[0] && many[1] < few[1] * 11 / 10, "{few:?} {many:?}");
+}
+
+#[test]
+fn a_stored_table_that_is_damaged_is_neither_run_nor_proved() {
+    let code = RuleCode::Source(source("x,then tags,then y\n> 5,review,=x+1").unwrap());
+    let stored = String::from_utf8(code.into_stored().unwrap()).unwrap();
+    let opened = |stored: &str| RuleCode::from_stored(stored.into()).unwrap().source().unwrap().unwrap();
+    assert!(table_of(&opened(&stored)).is_some());
     for (old, new) in [
-        (r#"\"points\":[\"5\"]"#, r#"\"points\":[\"6\"]"#),
+        (r#"\"format\":2"#, r#"\"format\":3"#),
         (r#"\"when\":[0]"#, r#"\"when\":[9]"#),
-        ("search(1)", "search(0)"),
-        (r#""module":1"#, r#""module":2"#),
+        (r#"[\"+\",[0,1]]"#, r#"[\"+\",[0,2]]"#),
+        (r#"[\"+\",[0,1]]"#, r#"[\"+\",[0]]"#),
+        (r#"[\"+\",[0,1]]"#, r#"[\"EVAL\",[0,1]]"#),
+        (r#"{\"value\":{\"number\":\"1\"}}"#, r#"{\"output\":{\"table\":0,\"output\":0}}"#),
     ] {
-        assert!(stored.contains(old) && table(&stored.replace(old, new)).is_none(), "{old}");
+        let damaged = opened(&stored.replace(old, new));
+        assert!(stored.contains(old) && table_of(&damaged).is_none(), "{old}");
+        assert!(Sandbox::new().unwrap().load(&damaged).unwrap_err().message.contains("is damaged"), "{old}");
     }
 }
 
 fn with_hit(text: &str, hit: Hit) -> pointsman_rules::Source {
-    let mut table = table_of(&source(text).unwrap()).unwrap();
-    table.hit = hit;
-    source_of("rates.csv", &table)
+    source(text).unwrap().hit(hit).unwrap()
 }

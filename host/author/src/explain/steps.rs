@@ -1,6 +1,8 @@
 //! What there is to say of each visit to a node, whether that goes to a terminal, a page or a program.
 
+use pointsman_base::json;
 use pointsman_flow::{Level, Node, Plan};
+use pointsman_rules::{CellAccount, SheetAccount};
 use pointsman_runner::{Detail, Pass, Rows, Visit};
 use serde::Serialize;
 
@@ -141,10 +143,33 @@ impl<'a> Section<'a> {
             let attempt = pass.attempt.map(|attempt| format!(", attempt {attempt}")).unwrap_or_default();
             self.say(label, Tone::Plain, format!("{}{attempt}", pass.place));
             [&pass.given, &pass.extra].into_iter().for_each(|rows| self.add_rows(rows));
-            pass.table_rows.iter().for_each(|rows| self.say("decided", Tone::Good, words::rows(rows)));
+            pass.sheets.iter().for_each(|sheet| self.add_sheet(sheet, pass.sheets.len() > 1, detail));
             pass.answers.iter().for_each(|answer| self.say("answer", Tone::Plain, answer));
             pass.waited.iter().for_each(|waited| self.say("waited", Tone::Plain, waited));
             pass.fuel.iter().for_each(|fuel| self.say("fuel", Tone::Plain, fuel));
+        }
+    }
+
+    fn add_sheet(
+        &mut self,
+        SheetAccount { sheet, rows, cells }: &SheetAccount,
+        is_one_of_several: bool,
+        detail: Detail,
+    ) {
+        let of_sheet =
+            sheet.as_ref().filter(|_| is_one_of_several).map(|name| format!(" of `{name}`")).unwrap_or_default();
+        self.say("decided", Tone::Good, format!("{}{of_sheet}", words::rows(rows)));
+        let show = |json: &str| detail.show(json::parse(json).ok().as_ref());
+        for CellAccount { row, heading, written, value, against } in cells {
+            let lead = if rows.len() > 1 { format!("row {row}: ") } else { String::new() };
+            let value = value.as_deref().map_or_else(|| "missing".to_owned(), show);
+            let why = match (written, against) {
+                (Some(written), Some(against)) => format!(", which fits `{written}` ({})", show(against)),
+                (Some(written), _) if heading.starts_with("then ") => format!(", from `{written}`"),
+                (Some(written), _) => format!(", which fits `{written}`"),
+                (None, _) => String::new(),
+            };
+            self.say("cell", Tone::Plain, format!("{lead}`{heading}` is {value}{why}"));
         }
     }
 

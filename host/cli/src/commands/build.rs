@@ -1,7 +1,7 @@
 use std::path::PathBuf;
 
 use anyhow::{Context, Result, ensure};
-use pointsman::front_end::{documents, table_in};
+use pointsman::front_end::{documents, table_in, vet_table};
 use pointsman::{Field, Files, Language, Manifest, Package, ReadOptions, RuleCode, RuleKind, Sandbox};
 use serde_json::json;
 
@@ -69,6 +69,7 @@ pub(crate) fn main(args: &Args) -> Result<Exit> {
             }
             let mut manifest = manifest(args, None)?;
             manifest.tags = manifest.tags.or_else(|| Some(table_in(source)?.tags()));
+            vet_table(source).map_err(RuleFailure)?.iter().for_each(warn);
             sandbox.package(source, &manifest).map_err(RuleFailure)?
         }
         RuleCode::Package(bytes) => repackage(args, &sandbox, bytes)?,

@@ -53,14 +53,18 @@ pub(crate) fn main(args: &Args) -> Result<Exit> {
     Ok(Exit::passed_if(difference.changes.is_empty()))
 }
 
-fn show_change(Change { scopes, example, old, new, .. }: &Change) -> Result<()> {
-    show(paint(BOLD, scopes))?;
+fn show_change(Change { sheet, scopes, example, old, new, .. }: &Change) -> Result<()> {
+    show(paint(
+        BOLD,
+        sheet.as_ref().map_or_else(|| scopes.clone(), |sheet| format!("on the sheet `{sheet}`, {scopes}")),
+    ))?;
     for (answer, label, style) in [(old, "was", BAD), (new, "now", GOOD)] {
         let text = match answer {
             Answer::Given { rows, value, .. } => format!("{value}  ({})", words::rows(rows)),
-            Answer::Fails { .. } => "an error, as a row compares a value that is missing or of another kind".to_owned(),
+            Answer::Fails { .. } => "an error, as a row tests a value that is missing or of another kind".to_owned(),
         };
         show(format!("  {}      {}", paint(style, label), paint(PLAIN, text)))?;
     }
+    let example = if example.is_null() { "none, as it depends on a formula".to_owned() } else { example.to_string() };
     Ok(show(paint(DIM, format!("  example  {example}")))?)
 }

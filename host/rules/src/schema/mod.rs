@@ -1,6 +1,7 @@
 //! JSON Schemas of scopes: held against what a rule's source reads, and cut down to that for its calls.
 
 mod document;
+mod fields;
 mod further;
 mod reads;
 mod view;
@@ -12,8 +13,9 @@ use serde_json::Value;
 
 use crate::{Error, Files, Limits, documents};
 use document::Documents;
+pub use fields::{Binding, Fitted, shape_for, steps_to};
+pub(crate) use reads::shape_of;
 pub use reads::{UNKNOWN_MEMBER, lack_at, unknown_members};
-pub(crate) use reads::{lack_in_scope, shape_of};
 use view::View;
 
 /// A JSON Schema of a scope, in any draft from 4 to 2020-12.

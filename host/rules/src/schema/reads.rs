@@ -60,11 +60,11 @@ pub fn lack_at(schema: &Schema, path: &[Step], written: &HashSet<&str>) -> Optio
 }
 
 /// The same from a scope, for a rule to which a list has no `length`.
-pub(crate) fn lack_in_scope(schema: &Schema, path: &[Step]) -> Option<String> {
+pub(super) fn lack_in_scope(schema: &Schema, path: &[Step]) -> Option<String> {
     follow(&schema.view(), path, false).err().map(|lack| lack.message("the scope"))
 }
 
-struct Lack<'p> {
+pub(super) struct Lack<'p> {
     path: &'p [Step],
     depth: usize,
     name: &'p str,
@@ -84,7 +84,7 @@ impl Lack<'_> {
 }
 
 /// Follows a path through a schema. It gives `None` if that leads to something that the schema does not describe.
-fn follow<'v, 'a, 'p>(
+pub(super) fn follow<'v, 'a, 'p>(
     start: &'v View<'a>,
     path: &'p [Step],
     has_length: bool,

@@ -239,6 +239,11 @@ impl<'a> View<'a> {
         self.nodes(Types::OBJECT).flat_map(|node| node.names()).take_while(|_| self.work.spend(4)).collect()
     }
 
+    /// What its schemas call it.
+    pub(super) fn titles(&self) -> BTreeSet<&'a str> {
+        self.nodes(Types::ANY).filter_map(|node| node.schema["title"].as_str()).collect()
+    }
+
     pub(super) fn lists(&self, name: &str) -> bool {
         let requires = |node: &Node| node.required().take_while(|_| self.work.spend(1)).any(|own| own == name);
         self.nodes(Types::OBJECT).any(|node| node.schema["properties"].get(name).is_some() || requires(node))

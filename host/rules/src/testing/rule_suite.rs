@@ -73,7 +73,8 @@ pub struct RuleSuite {
 struct Reached {
     tags: BTreeSet<String>,
     lines: Lines,
-    rows: BTreeSet<u32>,
+    /// Each row with the place of its table.
+    rows: BTreeSet<(usize, u32)>,
 }
 
 impl RuleSuite {
@@ -160,7 +161,10 @@ impl RuleSuite {
             _ = room::spend(evaluation.fuel);
         }
         if rule.is_table() {
-            lock(&self.reached).rows.extend(rule.rows_for(&scope, &data).into_iter().flatten());
+            let sheets = rule.account_of(&call).into_iter().flatten().enumerate();
+            lock(&self.reached)
+                .rows
+                .extend(sheets.flat_map(|(sheet, own)| own.rows.into_iter().map(move |row| (sheet, row))));
         }
         evaluate(rule, &call)
     }
@@ -233,7 +237,14 @@ impl Suite for RuleSuite {
         let source = self.rule.as_ref().ok().and_then(Rule::source);
         // A complete table cannot give its default, and its rows say which other tags were missed.
         if let Some((source, table)) = source.zip(source.and_then(table::in_source)) {
-            return vec![rows::note(&source.parts()[0].name, &Vec::from_iter(table.row_numbers()), &reached.rows)];
+            let (file, has_several) = (&source.parts()[0].name, table.rows().count() > 1);
+            let note = |(place, (sheet, rows)): (usize, (Option<&str>, Vec<u32>))| {
+                let name = sheet
+                    .filter(|_| has_several)
+                    .map_or_else(|| file.clone(), |sheet| format!("{file}, sheet `{sheet}`"));
+                rows::note(&name, &rows, &reached.rows.range((place, 0)..(place + 1, 0)).map(|(_, row)| *row).collect())
+            };
+            return table.rows().enumerate().map(note).collect();
         }
         let missed = self.declared_tags.iter().flatten().filter(|tag| tests_tags && !reached.tags.contains(*tag));
         let mut notes: Vec<_> = missed.map(|tag| format!("no case reached the tag `{tag}`")).collect();

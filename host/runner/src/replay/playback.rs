@@ -181,7 +181,7 @@ impl<'a> Playback<'a> {
 
     fn evaluate(&mut self, flow: &LoadedFlow, work: Evaluate, instant: u64) -> Evaluated {
         let origin = work.origin.clone();
-        let meter = self.trace.as_mut().map(|trace| trace.evaluating(&work));
+        let meter = self.trace.as_mut().map(|trace| trace.evaluating(&work, instant));
         let is_same = |timeout: &&&Timeout| timeout.question == flow.question(work.node, &work.scope, &work.data);
         let evaluated = match self.timeouts.get(&origin).filter(is_same) {
             Some(timeout) => Evaluated::failed(timeout.message.clone(), timeout.fuel),

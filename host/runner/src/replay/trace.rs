@@ -2,14 +2,16 @@
 
 use std::collections::HashMap;
 use std::sync::{Arc, Mutex, PoisonError};
+use std::time::{Duration, SystemTime};
 
 use pointsman_base::json;
 use pointsman_flow::peers::crash;
 use pointsman_flow::run::{Answer, Evaluate, Input, Origin, PeerCall};
+
 use pointsman_flow::spans::{duration_text, instant_text};
 use pointsman_flow::wait::WaitFor;
 use pointsman_flow::{Change, Event, EventKind, Level};
-use pointsman_rules::Rule;
+use pointsman_rules::{Call, Rule, SheetAccount, table};
 
 use serde_json::Value;
 
@@ -55,8 +57,8 @@ pub struct Pass {
     pub extra: Rows,
     /// The fuel that a rule used.
     pub fuel: Option<u64>,
-    /// The rows of a decision table that decided, counted as its spreadsheet does.
-    pub table_rows: Option<Vec<u32>>,
+    /// What each sheet of a decision table did.
+    pub sheets: Vec<SheetAccount>,
     /// What came from outside.
     pub answers: Vec<String>,
     /// Which attempt it is, from 1, if its pass was repeated.
@@ -157,14 +159,15 @@ impl Trace {
         self.visits.get_mut(index)
     }
 
-    pub(crate) fn evaluating(&mut self, work: &Evaluate) -> Arc<dyn Meter> {
+    pub(crate) fn evaluating(&mut self, work: &Evaluate, instant: u64) -> Arc<dyn Meter> {
         self.make_room(|| work.scope.len() + work.data.len());
         let scope = json::parse(&work.scope).unwrap_or_default();
         let mut given = Lister::new(self.detail);
         let with_defaults = self.flow.rule(work.node).and_then(|rule| rule.data_for(&work.data).ok());
         self.data = json::parse(with_defaults.as_deref().unwrap_or(&work.data)).unwrap_or_default();
+        let is_table = self.flow.rule(work.node).is_some_and(Rule::is_table);
         for names in self.flow.rule(work.node).and_then(Rule::reads).into_iter().flatten() {
-            given.first("input", &scope, &names);
+            given.first("input", &scope, &if is_table { table::keys_in(&scope, names) } else { names });
         }
         let mut fields = Vec::new();
         texts_in(&self.data, &mut fields);
@@ -174,8 +177,10 @@ impl Trace {
             }
         }
         given.all("input", &scope);
-        let table_rows = self.flow.rule(work.node).and_then(|rule| rule.rows_for(&work.scope, &work.data));
-        let pass = Pass { place: work.reader.location(), given: given.finish(), table_rows, ..Pass::default() };
+        let call =
+            Call::new(&work.scope).data(&work.data).instant(SystemTime::UNIX_EPOCH + Duration::from_nanos(instant));
+        let sheets = self.flow.rule(work.node).and_then(|rule| rule.account_of(&call)).unwrap_or_default();
+        let pass = Pass { place: work.reader.location(), given: given.finish(), sheets, ..Pass::default() };
         if let Some(visit) = self.visit(&work.origin) {
             visit.passes.push(pass);
         }

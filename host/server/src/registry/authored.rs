@@ -62,7 +62,7 @@ pub(super) fn lone_file(name: &str, stored: Vec<u8>) -> Option<Draft> {
         RuleCode::Source(source) => {
             let (file, text) =
                 source.modules().next().filter(|(file, text)| source == Source::new(source.language(), file, text))?;
-            (file.to_owned(), text.into())
+            (!source.is_project()).then(|| (file.to_owned(), text.into()))?
         }
     };
     Some(Draft { files: Files::in_memory([(&file, bytes)]).ok()?, paths: vec![file.into()], ..Draft::default() })

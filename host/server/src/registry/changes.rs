@@ -134,7 +134,7 @@ impl Registry {
                 }
                 (revision, _) => {
                     if let Some(vet) = vet.take() {
-                        notes = vet.await?;
+                        notes = [parcel.notes.clone(), vet.await?].concat();
                     }
                     self.upload(parcel).await?;
                     if !self.write(entry.subject(), revision, entry).await? {

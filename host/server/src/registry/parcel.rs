@@ -17,6 +17,8 @@ pub(crate) struct Parcel {
     pub(crate) entry: Version,
     /// What runs comes last, so that it is never stored without what belongs to it.
     pub(crate) artifacts: Vec<Arc<Artifact>>,
+    /// What whoever pushes it should know of its tables.
+    pub(crate) notes: Vec<String>,
 }
 
 /// What a parcel is made of.
@@ -78,7 +80,7 @@ impl Parcel {
             removed: None,
         };
         artifacts.push(own);
-        Ok(Self { entry, artifacts })
+        Ok(Self { entry, artifacts, notes: Vec::new() })
     }
 }
 

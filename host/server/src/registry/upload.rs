@@ -239,8 +239,10 @@ impl Upload {
         sandbox: &Sandbox,
         compiler: &Compiler,
     ) -> Result<Parcel, Error> {
-        let mut parcel = Parcel::new(self.contents(name, from_files, sandbox, compiler)?)?;
-        parcel.entry.is_held = self.hold;
+        let contents = self.contents(name, from_files, sandbox, compiler)?;
+        let gaps = contents.built.vet_tables()?;
+        let mut parcel = Parcel::new(contents)?;
+        (parcel.entry.is_held, parcel.notes) = (self.hold, gaps.iter().map(ToString::to_string).collect());
         Ok(parcel)
     }
 

@@ -1,6 +1,6 @@
 use super::region::Region;
 use super::verdict::Finding;
-use crate::table::Hit;
+use pointsman_base::Hit;
 
 /// A row, whatever it was read from.
 pub(super) struct Entry {
@@ -16,6 +16,9 @@ pub(super) struct Entry {
 pub(super) struct Entries {
     pub(super) all: Vec<Entry>,
     pub(super) hit: Hit,
-    pub(super) names_default: bool,
+    /// Whether it is no mistake if no row fits.
+    pub(super) may_have_gaps: bool,
+    /// Whether it tests what an earlier sheet gives.
+    pub(super) follows_others: bool,
     pub(super) unknown: Option<Finding>,
 }

@@ -3,17 +3,20 @@
 use pointsman_contract::shape::Shape;
 use serde_json::Value;
 
+use super::check::{ORDERS_NUMBERS_AS_TEXT, fallible};
 use super::entries::{Entries, Entry};
 use super::region::Region;
-use super::scopes::axes_for;
+use super::scopes::Scopes;
+use super::topics::{Axes, Tests, Topic, axes_for};
 use super::verdict::{Finding, Verdict};
-use crate::atoms::{EMPTY, MISSING, NULL};
-use crate::cells::{Axes, Tests};
-use crate::instant;
-use crate::number::Number;
-use crate::path::FieldPath;
-use crate::set::Set;
-use crate::table::{Condition, DEFAULT_TAG, End, Hit, Literal, Test};
+use pointsman_base::Hit;
+use pointsman_table_lang::atoms::{EMPTY, MISSING, NULL};
+use pointsman_table_lang::book::{Condition, DEFAULT_TAG, End, Literal, Test};
+use pointsman_table_lang::cells::Judge;
+use pointsman_table_lang::instant;
+use pointsman_table_lang::number::Number;
+use pointsman_table_lang::path::FieldPath;
+use pointsman_table_lang::set::Set;
 
 /// Nested groups multiply a row's regions.
 const MOST_REGIONS: usize = 256;
@@ -22,7 +25,7 @@ enum Clause {
     /// Several clauses. The flag is true if all must hold, and false if any may.
     Group(bool, Vec<Clause>),
     /// It also holds for the atoms of the set.
-    Field(FieldPath, Condition, Set),
+    Field(Topic, Condition, Set),
 }
 
 /// Where a clause holds, where it does not, and where it throws.
@@ -37,10 +40,10 @@ pub fn check_form(form: &Value, schema: Option<&Shape>) -> Verdict {
     let clauses: Vec<_> = rows.clone().map(|row| group(true, &row["when"])).collect();
     let every_test = tests_of(clauses.iter().flatten());
     let clauses: Vec<_> = clauses.iter().map(|row| row.as_ref().filter(|own| !own.cuts_across(&every_test))).collect();
-    let axes = axes_for(tests_of(clauses.iter().flatten().copied()), schema);
+    let axes = axes_for(tests_of(clauses.iter().flatten().copied()), schema.is_some(), false);
     let hit = if form["hit"] == "all" { Hit::All } else { Hit::First };
     let names_default = rows.filter_map(|row| row["tags"].as_array()).flatten().any(|tag| tag == DEFAULT_TAG);
-    let mut entries = Entries { all: Vec::new(), hit, names_default, unknown: None };
+    let mut entries = Entries { all: Vec::new(), hit, may_have_gaps: false, follows_others: false, unknown: None };
     for (number, clause) in (1..).zip(clauses) {
         match clause.and_then(|clause| clause.outcomes(&axes)) {
             Some(Outcomes { by_truth: [_, fits], fails }) => {
@@ -55,7 +58,18 @@ pub fn check_form(form: &Value, schema: Option<&Shape>) -> Verdict {
             }
         }
     }
-    entries.check(&axes, schema)
+    let (Ok(mut scopes), Ok(unbound)) = (Scopes::new(&axes, schema), Scopes::new(&axes, None)) else {
+        return Verdict::unchecked(ORDERS_NUMBERS_AS_TEXT);
+    };
+    for (comparable, axis) in scopes.comparable.iter_mut().zip(axes.values()) {
+        axis.scales
+            .iter()
+            .filter(|scale| scale.is_ordered)
+            .for_each(|scale| *comparable = comparable.and(&Set::run(scale.atoms())));
+    }
+    let findings = entries.check(&scopes, &unbound);
+    let may_give_default = names_default || entries.unknown.is_some() || findings.iter().any(Finding::may_be_a_gap);
+    Verdict { findings, may_give_default, fallible: fallible(&scopes) }
 }
 
 fn tests_of<'a>(clauses: impl Iterator<Item = &'a Clause>) -> Tests<'a> {
@@ -98,14 +112,14 @@ fn clause(test: &Value) -> Option<Clause> {
         "is_empty" => (Condition::Is(vec![equal(&"".into())?]), Set::of_atoms([MISSING, NULL, EMPTY])),
         _ => return None,
     };
-    Some(Clause::Field(FieldPath::parse(test["field"].as_str()?)?, condition, further))
+    Some(Clause::Field(Topic::Field(FieldPath::parse(test["field"].as_str()?)?), condition, further))
 }
 
 fn literal(value: &Value, is_text: bool) -> Option<Literal> {
     let text = match value {
         Value::Null => return Some(Literal::Null),
         Value::Bool(value) => value.to_string(),
-        Value::Number(number) => Number::of_json(number)?.to_string(),
+        Value::Number(number) => Number::of_json(&number.to_string())?.to_string(),
         Value::String(text) => text.clone(),
         Value::Array(_) | Value::Object(_) => return None,
     };
@@ -113,7 +127,7 @@ fn literal(value: &Value, is_text: bool) -> Option<Literal> {
 }
 
 impl Clause {
-    fn fields(&self) -> Vec<(&FieldPath, &Condition)> {
+    fn fields(&self) -> Vec<(&Topic, &Condition)> {
         match self {
             Self::Group(_, clauses) => clauses.iter().flat_map(Self::fields).collect(),
             Self::Field(field, condition, _) => vec![(field, condition)],
@@ -144,7 +158,7 @@ impl Clause {
         match self {
             Self::Field(field, condition, further) => {
                 let (place, _, axis) = axes.get_full(field)?;
-                let judged = axis.judge(condition);
+                let judged = Judge::lenient(axis).judge(condition);
                 let holds = judged.holds.or(&further.and(&axis.all()));
                 let regions = |set: Set| Vec::from_iter((!set.is_empty()).then(|| Region::of([(place, set)])));
                 let by_truth = [axis.all().minus(&holds).minus(&judged.fails), holds].map(regions);

@@ -46,15 +46,10 @@ impl Gaps<'_> {
                     return Ok(ControlFlow::Continue(()));
                 };
                 let point = scopes.point_in(&new);
-                let example = Some(scopes.example(&point)?);
-                let gap =
-                    effort.widen(point, &scopes.all, regions, |axis, at, free| scopes.one_stretch(axis, at, free))?;
-                findings.push(Finding {
-                    code: Code::Gap,
-                    row: None,
-                    message: format!("no row fits {}", scopes.describe(&gap)),
-                    example,
-                });
+                let keep = |axis, at: &_, free| scopes.one_stretch(axis, at, free);
+                let gap = effort.widen(point.clone(), &scopes.all, regions, keep)?;
+                let message = format!("no row fits {}", scopes.describe(&gap));
+                findings.push(Finding::new(Code::Gap, None, message, scopes.example_in(&point, &gap)?));
                 found.push(Region::of(gap.into_iter().enumerate()));
             }
             Ok(ControlFlow::Break(()))

@@ -1,21 +1,26 @@
 //! What can be proved of a table for all scopes.
 
 mod check;
+mod comparison;
 mod diff;
 mod entries;
 mod form;
+mod formulas;
 mod gaps;
+mod links;
 mod region;
 mod rows;
 mod scopes;
 mod search;
 mod side;
 mod sieve;
+mod stages;
+mod topics;
 mod values;
 mod verdict;
 mod words;
 
-pub use diff::{Change, Difference};
+pub use comparison::{Change, Difference};
 pub use form::check_form;
 pub use side::Answer;
 pub use verdict::{Code, Finding, Verdict};

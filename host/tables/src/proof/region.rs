@@ -2,8 +2,8 @@
 
 use std::rc::Rc;
 
-use crate::cells::Cells;
-use crate::set::Set;
+use pointsman_table_lang::cells::Cells;
+use pointsman_table_lang::set::Set;
 
 /// A set for each axis, none of them empty. It stands for every scope that has one atom from each.
 pub(super) type Zone = Vec<Set>;

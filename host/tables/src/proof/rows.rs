@@ -9,8 +9,8 @@ use super::search::{Effort, TooHard};
 use super::sieve::Sieve;
 use super::verdict::{Code, Finding};
 use super::words::listed;
-use crate::set::Set;
-use crate::table::Hit;
+use pointsman_base::Hit;
+use pointsman_table_lang::set::Set;
 
 /// In rows like `< 1`, `< 2` and so on, each meets all before it. So this many are tried before all are gathered.
 const FIRST_BLOCKERS: [usize; 3] = [2, 64, 2_048];
@@ -18,7 +18,7 @@ const FIRST_BLOCKERS: [usize; 3] = [2, 64, 2_048];
 pub(super) struct RowJudge<'a> {
     entries: &'a Entries,
     scopes: &'a Scopes<'a>,
-    schemaless: &'a Scopes<'a>,
+    unbound: &'a Scopes<'a>,
     /// The regions that keep a row from giving its answer, and the place of the entry that each is of.
     blockers: Sieve<'a>,
     owners: Vec<usize>,
@@ -32,13 +32,13 @@ struct Part {
 }
 
 impl<'a> RowJudge<'a> {
-    pub(super) fn new(entries: &'a Entries, scopes: &'a Scopes, schemaless: &'a Scopes) -> Self {
+    pub(super) fn new(entries: &'a Entries, scopes: &'a Scopes, unbound: &'a Scopes) -> Self {
         let blockers =
             entries.all.iter().map(|entry| if entries.hit == Hit::First { &entry.stops } else { &entry.fails });
         let (owners, regions) =
             blockers.enumerate().flat_map(|(place, own)| own.iter().map(move |region| (place, region))).unzip();
         let effort = Effort::for_rows(entries.all.len());
-        Self { entries, scopes, schemaless, blockers: Sieve::new(scopes.axes, regions), owners, effort }
+        Self { entries, scopes, unbound, blockers: Sieve::new(scopes.axes, regions), owners, effort }
     }
 
     pub(super) fn finding(&self, place: usize) -> Result<Option<Finding>, TooHard> {
@@ -54,7 +54,7 @@ impl<'a> RowJudge<'a> {
             let parts: Vec<_> = zones.iter().map(part).collect::<Result<_, _>>()?;
             let free = |part: &Part| self.scopes.find(&part.zone, &self.blockers.at(&part.blockers), &self.effort);
             let taken = || first_of(parts.iter().filter(|_| is_first_hit), |part| self.taken_by_an_earlier_row(part));
-            let found = |code, message, example| Ok(Some(Finding { code, row: Some(entry.number), message, example }));
+            let found = |code, message, example| Ok(Some(Finding::new(code, Some(entry.number), message, example)));
             if !fires_plainly && first_of(&parts, free)?.is_none() {
                 let (why, example) = self.why_never(&entry.fits, &parts, taken()?.map(|(.., point)| point))?;
                 return found(Code::NeverFires, format!("row {} can never fire: {why}", entry.number), example);
@@ -63,7 +63,7 @@ impl<'a> RowJudge<'a> {
             {
                 let shared = self.scopes.describe(&zone);
                 let message = format!("row {} overlaps row {earlier}, which comes first, {shared}", entry.number);
-                return found(Code::Overlap, message, Some(self.scopes.example(&point)?));
+                return found(Code::Overlap, message, self.scopes.example_if_sure(&point)?);
             }
         }
         Ok(None)
@@ -105,10 +105,14 @@ impl<'a> RowJudge<'a> {
             })
         };
         let Some(point) = taken.map_or_else(|| any(self.scopes), |point| Ok(Some(point)))? else {
-            return Ok(match any(self.schemaless)? {
-                Some(point) => {
-                    ("the schema allows no scope that it fits".to_owned(), Some(self.schemaless.example(&point)?))
+            return Ok(match any(self.unbound)? {
+                Some(_) if self.entries.follows_others => {
+                    ("the earlier sheets never give what it asks for".to_owned(), None)
                 }
+                Some(point) => (
+                    "the schema allows no scope that it fits".to_owned(),
+                    self.unbound.example_if_sure(&point)?.filter(|_| !self.scopes.has_unknowns),
+                ),
                 None => ("its own conditions rule each other out".to_owned(), None),
             });
         };
@@ -124,14 +128,14 @@ impl<'a> RowJudge<'a> {
         let fitting: Vec<_> = takers.iter().flat_map(|entry| &entry.fits).collect();
         let ending = match self.entries.hit {
             Hit::First if first_of(parts, |part| self.scopes.find(&part.zone, &fitting, &self.effort))?.is_some() => {
-                "take or fail on every scope that it fits, as comparing a value that is missing or of another kind is an error"
+                "take or fail on every scope that it fits, as testing a value that is missing or of another kind is an error"
             }
             Hit::First => "take every scope that it fits",
             _ => "fail on every scope that it fits",
         };
         let rows = listed(takers.iter().map(|entry| entry.number.to_string()), takers.len(), "and");
         let why = format!("row{} {rows} would {ending}", if takers.len() == 1 { "" } else { "s" });
-        Ok((why, Some(self.scopes.example(&point)?)))
+        Ok((why, self.scopes.example_if_sure(&point)?))
     }
 }
 

@@ -6,24 +6,16 @@ use std::sync::LazyLock;
 use pointsman_contract::shape::{Shape, Types};
 use serde_json::Value;
 
-use super::region::{Region, Zone};
+use super::region::{Boxes, Region, Zone};
 use super::search::{Effort, TooHard};
+use super::stages::{Stages, atom_of};
+use super::topics::{Axes, Topic};
 use super::values::{Values, filler};
-use crate::atoms::{Axis, EMPTY, FALSE, FILLED, MISSING, NULL, OTHER, TRUE};
-use crate::cells::{Axes, Tests, axes_of};
-use crate::path::FieldPath;
-use crate::set::{Atom, Set};
+use pointsman_table_lang::atoms::{Axis, EMPTY, FALSE, FILLED, FIXED, MISSING, NULL, OTHER, OTHER_NUMBER, TRUE};
+use pointsman_table_lang::path::FieldPath;
+use pointsman_table_lang::set::{Atom, Set};
 
 static ANYTHING: LazyLock<Shape> = LazyLock::new(Shape::default);
-
-/// A schema may require a field only where its parent is there. So with one, each parent gets an axis too.
-pub(super) fn axes_for(mut tests: Tests, schema: Option<&Shape>) -> Axes {
-    let fields: Vec<_> = tests.keys().filter(|_| schema.is_some()).cloned().collect();
-    for FieldPath(keys) in fields {
-        (1..keys.len()).for_each(|depth| _ = tests.entry(FieldPath(keys[..depth].to_vec())).or_default());
-    }
-    axes_of(&tests)
-}
 
 pub(super) struct Scopes<'a> {
     pub(super) axes: &'a Axes,
@@ -31,6 +23,10 @@ pub(super) struct Scopes<'a> {
     fields: Vec<Values<'a>>,
     /// Each atom that some scope has.
     pub(super) all: Zone,
+    /// The atoms for which no cell fails.
+    pub(super) comparable: Zone,
+    /// Whether the rows that are looked at, or those of an earlier sheet, have formulas in their tests.
+    pub(super) has_unknowns: bool,
     /// What no scope has together, such as `order.total` and an `order` that is text.
     pub(super) impossible: Vec<Region>,
     /// For each axis, from the atoms that make the most telling example to the least.
@@ -60,7 +56,7 @@ fn preferred(axis: &Axis) -> Vec<Set> {
         let named = scale.named();
         if scale.is_ordered { Set::run(named.hull()) } else { named }
     });
-    let words = axis.words.values().copied().filter(|atom| *atom > TRUE);
+    let words = axis.words.values().copied().filter(|atom| *atom >= FIXED);
     let named = Set::of_atoms(words.chain([FALSE, TRUE].into_iter().filter(|_| axis.names_a_boolean)));
     let usual = inner.fold(named, |all, more| all.or(&more));
     let above = Set::of_atoms(axis.scales.iter().map(|scale| scale.atoms().end - 1));
@@ -68,7 +64,7 @@ fn preferred(axis: &Axis) -> Vec<Set> {
     let scales = Set::of(axis.scales.iter().map(|scale| scale.atoms()));
     [first, above, scales]
         .into_iter()
-        .chain([OTHER, MISSING, NULL].map(|atom| Set::of_atoms([atom])))
+        .chain([OTHER, OTHER_NUMBER, MISSING, NULL].map(|atom| Set::of_atoms([atom])))
         .chain([axis.all()])
         .collect()
 }
@@ -76,19 +72,59 @@ fn preferred(axis: &Axis) -> Vec<Set> {
 impl<'a> Scopes<'a> {
     pub(super) fn new(axes: &'a Axes, schema: Option<&'a Shape>) -> Result<Self, TooHard> {
         let schema = schema.unwrap_or(&ANYTHING);
-        let fields: Vec<_> = axes.iter().map(|(field, axis)| Values::new(axis, shape_at(schema, &field.0))).collect();
+        let shape = |topic: &Topic| if let Topic::Field(path) = topic { shape_at(schema, &path.0) } else { &*ANYTHING };
+        let fields: Vec<_> = axes.iter().map(|(topic, axis)| Values::new(axis, shape(topic))).collect();
         if fields.iter().any(Values::is_unknown) {
             return Err(TooHard);
         }
-        let all = fields.iter().map(Values::possible).collect();
+        let possible = |(topic, values): (&Topic, &Values)| match topic {
+            Topic::Against(..) => Set::of(values.axis.scales.iter().map(|scale| scale.atoms())),
+            _ => values.possible(),
+        };
+        let all: Zone = axes.keys().zip(&fields).map(possible).collect();
         let preferred = axes.values().map(preferred).collect();
-        let mut scopes = Self { axes, schema, fields, all, impossible: Vec::new(), preferred };
+        let mut scopes = Self {
+            axes,
+            schema,
+            fields,
+            comparable: all.clone(),
+            has_unknowns: false,
+            all,
+            impossible: Vec::new(),
+            preferred,
+        };
         (0..axes.len()).for_each(|axis| scopes.relate(axis));
         Ok(scopes)
     }
 
+    /// Leaves to each output of an earlier sheet only the values that its rows give.
+    pub(super) fn limit_outputs(&mut self, stages: &Stages) {
+        for (topic, values) in stages.all.iter().flat_map(|stage| &stage.outlets) {
+            let Some((place, _, axis)) = self.axes.get_full(topic) else { continue };
+            self.all[place] = Set::of_atoms(values.iter().map(|own| atom_of(axis, own)).chain([MISSING]));
+            self.comparable[place] = self.all[place].clone();
+        }
+    }
+
+    /// The rows of a stage. It also notes the atoms on which their cells fail.
+    pub(super) fn rows_of(&mut self, stages: &Stages, stage: usize) -> Vec<Boxes> {
+        let cells = stages.cells(stage, self.axes, |axis| self.fields[axis].texts());
+        for (axis, own) in &cells.judged {
+            if self.comparable[*axis].meets(&own.fails) {
+                self.comparable[*axis] = self.comparable[*axis].minus(&own.fails);
+            }
+        }
+        // Nothing is proved of where a formula fails, and one that comes to another kind of value fails too.
+        for (axis, topic) in self.axes.keys().enumerate() {
+            if topic.is_unknown() && !self.comparable[axis].is_empty() {
+                self.all[axis] = self.comparable[axis].clone();
+            }
+        }
+        Boxes::of_rows(&cells)
+    }
+
     fn keys(&self, axis: usize) -> &'a [String] {
-        self.axes.get_index(axis).map_or(&[], |(field, _)| &field.0)
+        self.axes.get_index(axis).map_or(&[], |(topic, _)| topic.keys())
     }
 
     /// Notes what a field's parent and siblings rule out.
@@ -98,8 +134,9 @@ impl<'a> Scopes<'a> {
         let only = |atoms: &[Atom]| Set::of_atoms(atoms.iter().copied());
         let is_there = (axis, self.all[axis].minus(&only(&[MISSING])));
         let is_missing = (axis, only(&[MISSING]));
-        let ancestor =
-            (1..=above.len()).rev().find_map(|depth| self.axes.get_index_of(&FieldPath(above[..depth].to_vec())));
+        let ancestor = (1..=above.len())
+            .rev()
+            .find_map(|depth| self.axes.get_index_of(&Topic::Field(FieldPath(above[..depth].to_vec()))));
         let mut impossible = Vec::new();
         impossible.extend(ancestor.map(|own| vec![(own, self.all[own].minus(&only(&[FILLED]))), is_there.clone()]));
         if self.fields[axis].shape.required && !is_listed(parent, key) {
@@ -160,9 +197,27 @@ impl<'a> Scopes<'a> {
         zone.iter().zip(&self.preferred).map(best).map(Set::of_atoms).collect()
     }
 
+    /// An example of a point in a zone, unless it depends on a formula whether a scope lies in that zone.
+    pub(super) fn example_in(&self, point: &Zone, zone: &Zone) -> Result<Option<Value>, TooHard> {
+        (!self.rests_on_a_formula(zone)).then(|| self.example(point)).transpose()
+    }
+
+    pub(super) fn example_if_sure(&self, point: &Zone) -> Result<Option<Value>, TooHard> {
+        (!self.has_unknowns).then(|| self.example(point)).transpose()
+    }
+
+    pub(super) fn rests_on_a_formula(&self, zone: &Zone) -> bool {
+        self.axes
+            .keys()
+            .zip(zone)
+            .zip(&self.comparable)
+            .any(|((topic, set), all)| topic.is_unknown() && !set.covers(all))
+    }
+
     /// A scope at a point that `find` could give. It is an error if the schema would refuse that.
-    pub(super) fn example(&self, point: &Zone) -> Result<Value, TooHard> {
-        let fields: Vec<_> = point.iter().enumerate().map(|(axis, set)| (axis, set.hull().start)).collect();
+    fn example(&self, point: &Zone) -> Result<Value, TooHard> {
+        let fields = point.iter().enumerate().filter(|(axis, _)| !self.keys(*axis).is_empty());
+        let fields: Vec<_> = fields.map(|(axis, set)| (axis, set.hull().start)).collect();
         let scope = self.container(self.schema, 0, &fields, false).ok_or(TooHard)?;
         self.schema.check(&scope.to_string()).map(|()| scope).map_err(|_| TooHard)
     }

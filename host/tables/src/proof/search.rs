@@ -8,7 +8,7 @@ use std::ops::ControlFlow;
 use pointsman_base::{pace, room};
 
 use super::region::{Region, Relation, Zone};
-use crate::set::{Atom, Set};
+use pointsman_table_lang::set::{Atom, Set};
 
 /// A region that covers this much of a zone is worth cutting out whole.
 const LARGE_SHARE: f64 = 1.0 / 16.0;

@@ -1,15 +1,17 @@
 //! One of two tables that are compared.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeSet;
 
 use indexmap::IndexSet;
+use pointsman_table_lang::book::{DEFAULT_TAG, Row, Table};
+use pointsman_table_lang::set::Set;
 
+use super::formulas;
 use super::region::{Boxes, Region, Relation, Zone};
 use super::search::{Effort, TooHard};
 use super::sieve::Sieve;
-use crate::cells::Axes;
-use crate::set::Set;
-use crate::table::{DEFAULT_TAG, Hit, Output, Table};
+use super::stages::{Given, Stages};
+use super::topics::{Axes, Identity};
 
 /// What a table gives for a scope.
 #[derive(Debug, Clone, PartialEq, Eq)]
@@ -18,7 +20,7 @@ pub struct Answer {
     pub rows: Vec<u32>,
     /// Their tags, or the default.
     pub tags: Vec<String>,
-    /// What is given in place of tags if a value is asked for, as JSON.
+    /// What is given in place of tags if a value is asked for, as JSON. A formula stands there as its text.
     pub value: String,
 }
 
@@ -26,21 +28,24 @@ pub struct Answer {
 pub(super) type Outcome = Option<Vec<usize>>;
 
 /// An answer without what makes no difference: the order of tags and of columns, and which row it came from.
-pub(super) type Gist<'a> = (BTreeSet<&'a str>, Vec<BTreeMap<&'a str, &'a Output>>);
+pub(super) type Gist<'a> = (BTreeSet<&'a str>, BTreeSet<Identity>, Vec<Vec<(&'a str, Given<'a>)>>);
 
 pub(super) struct Side<'a> {
-    pub(super) table: &'a Table,
+    stages: &'a Stages<'a>,
+    table: &'a Table,
+    /// First come the regions in which an earlier sheet fails, as rows that fail, and then the table's own rows.
     pub(super) rows: &'a [Boxes],
-    stops: Sieve<'a>,
+    pub(super) stops: Sieve<'a>,
 }
 
 impl<'a> Side<'a> {
-    pub(super) fn new(table: &'a Table, rows: &'a [Boxes], axes: &Axes) -> Self {
-        Self { table, rows, stops: Sieve::new(axes, rows.iter().map(|row| &row.stops).collect()) }
+    pub(super) fn new(stages: &'a Stages<'a>, stage: usize, rows: &'a [Boxes], axes: &Axes) -> Self {
+        let stops = Sieve::new(axes, rows.iter().map(|row| &row.stops).collect());
+        Self { stages, table: &stages.book.tables[stage], rows, stops }
     }
 
     pub(super) fn is_first_hit(&self) -> bool {
-        self.table.hit == Hit::First
+        !self.table.takes_all
     }
 
     /// Keeps the rows that may have a part in some answer within a zone.
@@ -80,26 +85,43 @@ impl<'a> Side<'a> {
         Ok(self.stops.at(&places))
     }
 
+    fn own(&self, rows: &[usize]) -> impl Iterator<Item = &'a Row> {
+        let (table, before) = (self.table, self.rows.len() - self.table.rows.len());
+        rows.iter().filter_map(move |row| table.rows.get(row.checked_sub(before)?))
+    }
+
     fn tags(&self, rows: &[usize]) -> impl Iterator<Item = &'a str> {
-        let own = rows.iter().flat_map(|row| &self.table.rows[*row].tags).map(String::as_str);
-        own.chain(rows.is_empty().then_some(DEFAULT_TAG))
+        self.own(rows).flat_map(|row| &row.tags).map(String::as_str).chain(rows.is_empty().then_some(DEFAULT_TAG))
     }
 
     pub(super) fn gist(&self, rows: &[usize]) -> Gist<'a> {
-        let outputs = |row: &usize| -> BTreeMap<_, _> {
-            let named = self.table.outputs.iter().zip(&self.table.rows[*row].outputs);
-            named.filter_map(|(name, output)| Some((name.as_str(), output.as_ref()?))).collect()
+        let outputs = |row: &'a Row| {
+            let named = self.table.outputs.iter().zip(&row.outputs);
+            let mut all =
+                Vec::from_iter(named.filter_map(|(name, own)| Some((name.as_str(), self.stages.given(own.as_ref()?)))));
+            all.sort_unstable_by_key(|(name, _)| *name);
+            all
         };
-        (self.tags(rows).collect(), rows.iter().map(outputs).filter(|own| !own.is_empty()).collect())
+        let choices = self.own(rows).filter_map(|row| row.choice).map(|id| self.stages.identity(id));
+        (
+            self.tags(rows).collect(),
+            choices.collect(),
+            self.own(rows).map(outputs).filter(|own| !own.is_empty()).collect(),
+        )
     }
 
     pub(super) fn answer(&self, rows: &[usize]) -> Answer {
-        let mut values: Vec<_> = rows.iter().map(|row| self.table.value_of(&self.table.rows[*row])).collect();
-        let value = match self.table.hit {
-            Hit::First => values.pop().unwrap_or_else(|| format!(r#"{{"tags":["{DEFAULT_TAG}"]}}"#)),
-            _ => format!("[{}]", values.join(",")),
+        let shown = |id| format!("={}", formulas::shown(self.stages.book, id));
+        let value = |row: &Row| {
+            let outputs = row.outputs.iter().map(|own| {
+                Some(own.as_ref()?.json().unwrap_or_else(|id| serde_json::Value::from(shown(id)).to_string()))
+            });
+            self.table.value_of(&row.choice.map_or_else(|| row.tags.clone(), |id| vec![shown(id)]), outputs)
         };
-        let tags = IndexSet::<_>::from_iter(self.tags(rows)).into_iter().map(str::to_owned).collect();
-        Answer { rows: rows.iter().map(|row| self.table.rows[*row].number).collect(), tags, value }
+        Answer {
+            rows: self.own(rows).map(|row| row.number).collect(),
+            tags: IndexSet::<_>::from_iter(self.tags(rows)).into_iter().map(str::to_owned).collect(),
+            value: self.table.joined(self.own(rows).map(value).collect()),
+        }
     }
 }

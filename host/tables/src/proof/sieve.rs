@@ -2,13 +2,13 @@
 
 use super::region::{Region, Zone};
 use super::search::{Effort, TooHard};
-use crate::atoms::TRUE;
-use crate::cells::Axes;
-use crate::set::{Atom, Set};
+use super::topics::Axes;
+use pointsman_table_lang::atoms;
+use pointsman_table_lang::set::{Atom, Set};
 
 /// An axis is cut into this many buckets. The atoms that every axis has get one each.
 const BUCKETS: usize = 256;
-const FIXED: usize = TRUE as usize + 1;
+const FIXED: usize = atoms::FIXED as usize;
 
 /// A set of regions, with one bit for each.
 type Bits = Vec<u64>;

@@ -5,10 +5,16 @@ use std::collections::HashMap;
 use pointsman_contract::shape::{Shape, Types};
 use serde_json::Value;
 
-use crate::atoms::{Axis, EMPTY, FALSE, FILLED, Kind, MISSING, NULL, OTHER, Point, Scale, TRUE};
-use crate::instant;
-use crate::number::Number;
-use crate::set::{Atom, Set};
+use pointsman_table_lang::atoms::{
+    Axis, EMPTY, FALSE, FILLED, Kind, MISSING, NULL, OTHER, OTHER_DATE, OTHER_NUMBER, Point, Scale, TRUE,
+};
+use pointsman_table_lang::exact;
+use pointsman_table_lang::instant;
+use pointsman_table_lang::number::Number;
+use pointsman_table_lang::set::{Atom, Set};
+
+/// An example's date, where any will do, is so many days after the start of 1970.
+const DAYS_TO_2030: i64 = 21_915;
 
 pub(super) struct Values<'a> {
     pub(super) axis: &'a Axis,
@@ -23,7 +29,7 @@ fn atom_of(axis: &Axis, value: &Value) -> Option<Atom> {
     match value {
         Value::Null => Some(NULL),
         Value::Bool(value) => Some(if *value { TRUE } else { FALSE }),
-        Value::Number(number) => Some(axis.atom_of(&Number::of_json(number)?.to_string())),
+        Value::Number(number) => Some(axis.atom_of_number(Number::of_json(&number.to_string())?)),
         Value::String(text) => Some(axis.atom_of(text)),
         Value::Array(_) | Value::Object(_) => None,
     }
@@ -60,6 +66,7 @@ impl<'a> Values<'a> {
     pub(super) fn is_unknown(&self) -> bool {
         let types = self.shape.types;
         self.axis.scale(Kind::Texts).is_some()
+            && !self.axis.is_strict
             && types.allows(Types::NUMBER)
             && !types.allows(Types::TEXT)
             && self.choices.is_none()
@@ -73,6 +80,21 @@ impl<'a> Values<'a> {
             EMPTY | FILLED => self.shape.types.allows(Types::LIST | Types::OBJECT),
             atom => numbers.contains(&atom) || self.scalar(atom).is_some(),
         }))
+    }
+
+    /// The atoms that count as text. One that holds a number or a boolean too counts as what its example is.
+    pub(super) fn texts(&self) -> Set {
+        let allows_any = self.shape.types == Types::ANY
+            && self.choices.is_none()
+            && self.shape.minimum.is_none()
+            && self.shape.maximum.is_none();
+        let spelt = self.axis.words.iter().filter(|(word, _)| Number::plain(word).is_some()).map(|(_, atom)| *atom);
+        // Otherwise every atom on the scale has a number for its example, and there may be very many.
+        let may_lack_numbers = !allows_any || spelt.clone().next().is_some();
+        let numbers = self.axis.scale(Kind::Numbers).filter(|_| may_lack_numbers).map_or(0..0, Scale::atoms);
+        let shared = Set::of_atoms(numbers.chain(spelt).chain([FALSE, TRUE]));
+        let as_text = shared.atoms().filter(|atom| self.scalar(*atom).is_some_and(|own| own.is_string()));
+        self.axis.texts().minus(&shared).or(&Set::of_atoms(as_text))
     }
 
     pub(super) fn scalar(&self, atom: Atom) -> Option<Value> {
@@ -90,6 +112,11 @@ impl<'a> Values<'a> {
             (NULL, _) => Box::new([Value::Null].into_iter()),
             (FALSE | TRUE, _) => Box::new([Value::from(atom == TRUE)].into_iter().chain(word.map(Value::from))),
             _ if let Some(word) = word => Box::new(as_text_or_number(word)),
+            (OTHER_NUMBER, _) => Box::new(self.numbers_between([None, None], tries)),
+            (OTHER_DATE, _) => {
+                let day = |count: usize| instant::text(&Number::whole((DAYS_TO_2030 + count as i64) * instant::DAY));
+                Box::new((0..tries).filter_map(day).map(Value::from))
+            }
             (OTHER, _) => {
                 let texts =
                     (1..=tries).map(|count| if count == 1 { "other".into() } else { format!("other {count}").into() });
@@ -128,17 +155,18 @@ impl<'a> Values<'a> {
 
     /// Whole numbers come first. Text is not held to the schema's bounds.
     fn numbers_between(&self, [low, high]: [Option<&Number>; 2], tries: usize) -> impl Iterator<Item = Value> {
-        let [least, most] = [&self.shape.minimum, &self.shape.maximum].map(|own| Number::of_json(&own.as_ref()?.at));
+        let [least, most] =
+            [&self.shape.minimum, &self.shape.maximum].map(|own| Number::of_json(&own.as_ref()?.at.to_string()));
         let from = low.cloned().max(least.clone());
         let to = high.cloned().into_iter().chain(most.clone()).min();
         let is_open = from.as_ref().zip(to.as_ref()).is_none_or(|(from, to)| from < to);
-        let first = is_open.then(|| Number::between(from.as_ref(), to.as_ref()));
+        let first = is_open.then(|| exact::between(from.as_ref(), to.as_ref()));
         let next = move |last: &Number| match from {
-            Some(_) => Some(Number::between(Some(last), to.as_ref())),
-            None => Some(Number::between(None, Some(last))),
+            Some(_) => Some(exact::between(Some(last), to.as_ref())),
+            None => Some(exact::between(None, Some(last))),
         };
         let inside = std::iter::successors(first, next).take(tries);
-        inside.chain(least).chain(most).chain([Number::between(low, high)]).flat_map(|number| spellings(&number))
+        inside.chain(least).chain(most).chain([exact::between(low, high)]).flat_map(|number| spellings(&number))
     }
 }
 
@@ -159,7 +187,7 @@ fn allows(shape: &Shape, value: &Value) -> bool {
 
 /// Any value that a schema allows, for a place that nothing tests.
 pub(super) fn filler(shape: &Shape) -> Value {
-    let axis = Axis::new(&[]);
+    let axis = Axis::new(&[], false);
     let values = Values::new(&axis, shape);
     let required = shape.members.iter().filter(|(_, member)| member.required);
     let container = || match shape.types.allows(Types::OBJECT) {

@@ -6,9 +6,12 @@ use serde_json::Value;
 
 use super::region::Zone;
 use super::scopes::Scopes;
-use crate::atoms::{Axis, EMPTY, FALSE, FILLED, Kind, MISSING, NULL, OTHER, Point, Scale, TRUE};
-use crate::instant;
-use crate::set::{Atom, Set};
+use super::topics::Topic;
+use pointsman_table_lang::atoms::{
+    Axis, EMPTY, FALSE, FILLED, FIXED, Kind, MISSING, NULL, OTHER, OTHER_DATE, OTHER_NUMBER, Point, Scale, TRUE,
+};
+use pointsman_table_lang::instant;
+use pointsman_table_lang::set::{Atom, Set};
 
 const MOST_LISTED: usize = 6;
 
@@ -23,14 +26,24 @@ pub(super) fn listed(items: impl Iterator<Item = String>, count: usize, joint: &
 impl Scopes<'_> {
     /// Describes a zone, as in "when `weight` is exactly 2.5", or "for any scope".
     pub(super) fn describe(&self, zone: &Zone) -> String {
-        let is_parent =
-            |own: &[String]| self.axes.keys().any(|other| other.0.len() > own.len() && other.0.starts_with(own));
+        let is_parent = |own: &[String]| {
+            self.axes.keys().any(|other| other.keys().len() > own.len() && other.keys().starts_with(own))
+        };
         let mut clauses = Vec::new();
-        for (((field, axis), set), all) in self.axes.iter().zip(zone).zip(&self.all) {
+        for (place, ((topic, axis), set)) in self.axes.iter().zip(zone).enumerate() {
+            // A value on which cells fail is worth naming only if the zone has no other.
+            let comparable = &self.comparable[place];
+            let all = if set.meets(comparable) { comparable } else { &self.all[place] };
+            let set = &set.and(all);
             // What its fields are says enough.
-            let is_untested = axis.len == TRUE + 1 && !axis.names_a_boolean && is_parent(&field.0);
-            if set != all && !is_untested {
-                clauses.push(format!("`{field}` is {}", in_words(axis, set, all)));
+            let is_untested =
+                axis.len == FIXED && !axis.names_a_boolean && matches!(topic, Topic::Field(own) if is_parent(&own.0));
+            match topic {
+                _ if set == all || is_untested => {}
+                Topic::Against(_, [subject, formula]) => {
+                    clauses.push(format!("`{subject}` is {} `{formula}`", relation(set, all)))
+                }
+                _ => clauses.push(format!("`{}` is {}", topic.label(), in_words(axis, set, all))),
             }
         }
         if clauses.is_empty() { "for any scope".to_owned() } else { format!("when {}", clauses.join(" and ")) }
@@ -68,6 +81,18 @@ fn stretches(scale: &Scale, set: &Set, all: &Set) -> Vec<Range<Atom>> {
     stretches
 }
 
+/// Names some of the three ways in which one value can lie to another.
+fn relation(set: &Set, all: &Set) -> &'static str {
+    match Vec::from_iter(all.atoms().map(|atom| set.has(atom)))[..] {
+        [true, false, false] => "below",
+        [true, true, false] => "at most",
+        [false, true, true] => "at least",
+        [false, false, true] => "above",
+        [true, false, true] => "not",
+        _ => "exactly",
+    }
+}
+
 enum Part<'a> {
     Fixed(&'static str),
     Word(&'a str),
@@ -77,7 +102,8 @@ enum Part<'a> {
 fn in_words(axis: &Axis, set: &Set, all: &Set) -> String {
     let (own, others) = (parts(axis, set, all), parts(axis, &all.minus(set), all));
     // "Any other text" says nothing by itself.
-    let (lead, parts) = if others.len() < own.len() || set.has(OTHER) { ("anything but ", others) } else { ("", own) };
+    let is_shorter = others.len() < own.len() && !all.has(OTHER);
+    let (lead, parts) = if is_shorter || set.has(OTHER) { ("anything but ", others) } else { ("", own) };
     let is_alone = lead.is_empty() && parts.len() == 1;
     let text = |part: &Part| match part {
         Part::Fixed(words) => (*words).to_owned(),
@@ -89,7 +115,7 @@ fn in_words(axis: &Axis, set: &Set, all: &Set) -> String {
 
 fn parts<'a>(axis: &'a Axis, set: &Set, all: &Set) -> Vec<Part<'a>> {
     let on_scales = Set::of(axis.scales.iter().map(Scale::atoms));
-    let words = set.minus(&on_scales).minus(&Set::run(0..TRUE + 1));
+    let words = set.minus(&on_scales).minus(&Set::run(0..FIXED));
     let mut parts: Vec<_> = words.atoms().filter_map(|atom| axis.word_of(atom)).map(Part::Word).collect();
     for scale in &axis.scales {
         parts.extend(stretches(scale, set, all).into_iter().map(|atoms| Part::Stretch(scale, atoms)));
@@ -99,8 +125,16 @@ fn parts<'a>(axis: &'a Axis, set: &Set, all: &Set) -> Vec<Part<'a>> {
         [true, false] => (EMPTY, "an empty list or object"),
         [false, _] => (FILLED, "a list or an object with something in it"),
     };
-    let fixed =
-        [(TRUE, "true"), (FALSE, "false"), (OTHER, "another value"), (NULL, "null"), (MISSING, "missing"), containers];
+    let fixed = [
+        (TRUE, "true"),
+        (FALSE, "false"),
+        (OTHER, "another value"),
+        (OTHER_NUMBER, "a number"),
+        (OTHER_DATE, "a date"),
+        (NULL, "null"),
+        (MISSING, "missing"),
+        containers,
+    ];
     parts.extend(fixed.into_iter().filter(|(atom, _)| set.has(*atom)).map(|(_, words)| Part::Fixed(words)));
     parts
 }

@@ -1,39 +1,23 @@
-//! From a file to a table.
+//! From a file's cells to its tables, or to all that is wrong with them. What is not understood is refused.
 
-mod cells;
-mod delimited;
-mod errors;
+mod book;
+mod cell;
+mod columns;
+mod conditions;
 mod headings;
-mod mistake;
+mod no_rules;
+mod outputs;
 mod rows;
-mod sheet;
-mod styles;
-mod values;
-mod workbook;
+mod words;
 
-use std::path::Path;
+use pointsman_base::files::SizeLimit;
 
-use pointsman_base::files::{SizeLimit, has_extension};
-use pointsman_base::room;
-
-pub use errors::is_no_table;
-
+use crate::file::Document;
 use crate::{Error, Table};
-
-/// A workbook may unpack to this many times the limit on its file, as a Rego bundle may.
-const UNPACKING: usize = 8;
-/// A host charges about this much fuel for each byte that is read.
-const FUEL_PER_BYTE: u64 = 200;
 
 impl Table {
     /// Reads a workbook if `file` is named like one, and else delimited text. `limit` is that on the file's size.
     pub fn read(file: &str, bytes: &[u8], limit: SizeLimit) -> Result<Self, Error> {
-        limit.check(format_args!("`{file}`"), bytes.len())?;
-        room::spend(FUEL_PER_BYTE * bytes.len() as u64)?;
-        let sheet = match has_extension(Path::new(file), &["xlsx"]) {
-            true => workbook::read(file, bytes, SizeLimit { bytes: limit.bytes.saturating_mul(UNPACKING), ..limit })?,
-            false => delimited::read(file, bytes)?,
-        };
-        rows::read(file, &sheet)
+        book::read(file, &Document::read(file, bytes, limit)?).map(Self)
     }
 }

@@ -1,199 +1,201 @@
-//! From a sheet's cells to a table, or to all that is wrong with them.
+//! From one sheet's cells to a table.
 
 use std::collections::{BTreeMap, HashMap};
 
-use pointsman_base::{ErrorKind, Finding};
+use pointsman_base::pace;
+use pointsman_table_lang::book::{self, Column, Condition, Literal, Row, Spot, Test};
 
-use super::errors;
-use super::headings::Heading;
-use super::mistake::Mistake;
-use super::sheet::{Content, Line, Place, Sheet, name_of, trim};
-use super::values::Notation;
-use crate::Error;
-use crate::table::{Column, Condition, FORMAT, Hit, MOST_CELLS, MOST_COLUMNS, MOST_TESTS, Row, Table, Test};
+use super::cell::CellReader;
+use super::columns;
+use super::headings::{Heading, Headings, Limit, unite_ends};
+use super::no_rules::{Layout, hit_in};
+use crate::file::{Content, Line, Sheet};
+use crate::mistake::Mistake;
 
-const SHOWN_MISTAKES: usize = 20;
-const SHOWN_BYTES: usize = 60;
+/// All that is wrong with a file's cells.
+#[derive(Default)]
+pub(super) struct Mistakes(pub(super) BTreeMap<Spot, Mistake>);
 
-/// The headings, by column.
-type Headings = BTreeMap<u32, Heading>;
+impl Mistakes {
+    /// A cell keeps the first mistake that is found in it.
+    pub(super) fn add(&mut self, spot: Spot, mistake: Mistake) {
+        match mistake {
+            Mistake::In(spot, mistake) => self.add(spot, *mistake),
+            mistake => _ = self.0.entry(spot).or_insert(mistake),
+        }
+    }
 
-struct Reader<'a> {
+    fn note<T>(&mut self, spot: Spot, read: Result<T, Mistake>) -> Option<T> {
+        read.map_err(|mistake| self.add(spot, mistake)).ok()
+    }
+}
+
+pub(super) struct Reader<'r, 'a> {
+    cells: CellReader<'r, 'a>,
     sheet: &'a Sheet,
-    notation: &'a Notation,
-    table: Table,
-    /// For each of the table's columns, where each text first stands and its place among the conditions.
-    known: Vec<HashMap<Option<&'a Content>, (Place, usize)>>,
-    mistakes: BTreeMap<Place, Mistake>,
+    mistakes: &'r mut Mistakes,
+    table: book::Table,
+    /// For each of the table's columns, the place of each content among its conditions.
+    known: Vec<HashMap<Option<&'a Content>, usize>>,
 }
 
-pub(super) fn read(file: &str, sheet: &Sheet) -> Result<Table, Error> {
-    let top = sheet.heading_row().ok_or_else(|| errors::no_headings(file))?;
-    let width = sheet.lines[&top].len();
-    let cells = width * sheet.lines.range(top..).count();
-    for (count, limit, what) in [(width, MOST_COLUMNS, "columns"), (cells, MOST_CELLS, "cells")] {
-        if count > limit {
-            return Err(errors::too_many(file, limit, what));
+/// Reads the table whose headings are in the row `top`.
+pub(super) fn read<'r, 'a>(
+    cells: CellReader<'r, 'a>,
+    sheet: &'a Sheet,
+    top: u32,
+    mistakes: &'r mut Mistakes,
+) -> book::Table {
+    let table = book::Table { sheet: cells.sheet, top, ..book::Table::default() };
+    let known_before = mistakes.0.len();
+    let mut reader = Reader { cells, sheet, mistakes, table, known: Vec::new() };
+    reader.read_hit();
+    let headings = reader.read_headings();
+    let mut layout = Layout::new(sheet, &headings);
+    for (number, line) in reader.body() {
+        pace::give_way();
+        for column in line.keys().filter(|column| !headings.contains_key(column)) {
+            reader.mistakes.add(reader.spot(number, *column), Mistake::NoHeading);
+        }
+        match layout.is_rule(number, line) {
+            Ok(true) => reader.add_row(number, line, &headings),
+            Ok(false) => {}
+            Err((column, mistake)) => reader.mistakes.add(reader.spot(number, column), mistake),
         }
     }
-    let notation = Notation { may_group_with_points: sheet.has_semicolons.into() };
-    let mut reader = Reader::read(sheet, &notation, top);
-    // A decimal comma casts doubt on the points before it too.
-    if notation.may_group_with_points.get() != sheet.has_semicolons {
-        reader = Reader::read(sheet, &notation, top);
+    if let Some(first) = headings.keys().next().filter(|_| reader.table.rows.is_empty()) {
+        reader.mistakes.add(reader.spot(top, *first), Mistake::NoRows);
     }
-    if !reader.mistakes.is_empty() {
-        return Err(reader.error(file));
-    } else if reader.table.count_tests() > MOST_TESTS {
-        return Err(errors::too_many(file, MOST_TESTS, "values in its cells"));
+    reader.doubt_the_rest();
+    // A cell that could not be read stands as one that fits anything, which could bring mistakes of its own.
+    if reader.mistakes.0.len() == known_before {
+        columns::check(&reader.table, sheet, &headings, reader.cells.has_commas)
+            .into_iter()
+            .for_each(|(spot, why)| reader.mistakes.add(spot, why));
     }
-    Ok(reader.table)
+    reader.table
 }
 
-impl<'a> Reader<'a> {
-    fn read(sheet: &'a Sheet, notation: &'a Notation, top: u32) -> Self {
-        let table = Table {
-            format: FORMAT,
-            hit: Hit::First,
-            columns: Vec::new(),
-            has_tags: false,
-            outputs: Vec::new(),
-            rows: Vec::new(),
-            sheet: sheet.name.clone(),
-        };
-        let mut reader = Self { sheet, notation, table, known: Vec::new(), mistakes: BTreeMap::new() };
-        let top_line = &sheet.lines[&top];
-        sheet.lines.range(..top).for_each(|(row, line)| reader.read_title(*row, line));
+impl<'a> Reader<'_, 'a> {
+    fn spot(&self, row: u32, column: u32) -> Spot {
+        Spot { sheet: self.table.sheet, row, column }
+    }
+
+    /// The lines below the headings, which may be repeated for each page.
+    fn body(&self) -> impl Iterator<Item = (u32, &'a Line)> + use<'a> {
+        let top = &self.sheet.lines[&self.table.top];
+        self.sheet
+            .lines
+            .range(self.table.top..)
+            .filter(move |(_, line)| *line != top)
+            .map(|(number, line)| (*number, line))
+    }
+
+    fn read_hit(&mut self) {
+        let mut stated = None;
+        for (row, line) in self.sheet.lines.range(..=self.table.top) {
+            // Among the headings, `hits` may well be a field.
+            let cells = line.iter().filter(|(_, own)| *row < self.table.top || own.text().contains(':'));
+            for (column, hit) in cells.filter_map(|(column, content)| Some((*column, hit_in(content)?))) {
+                let is_in_place = |hit: &bool| *row < self.table.top && stated.is_none_or(|own| own == *hit);
+                let hit = hit.and_then(|hit| Some(hit).filter(is_in_place).ok_or(Mistake::BadHit));
+                stated = self.mistakes.note(self.spot(*row, column), hit).or(stated);
+            }
+        }
+        self.table.takes_all = stated == Some(true);
+    }
+
+    fn read_headings(&mut self) -> Headings {
+        let top = self.table.top;
         let mut headings = Headings::new();
-        top_line.iter().for_each(|(column, content)| reader.add_heading(&mut headings, (top, *column), content));
-        // Headings may be repeated for each page.
-        for (number, line) in sheet.lines.range(top..).filter(|(_, line)| *line != top_line) {
-            reader.add_row(*number, line, &headings);
-        }
-        if let Some(first) = headings.keys().next().filter(|_| reader.table.rows.is_empty()) {
-            reader.mistakes.entry((top, *first)).or_insert(Mistake::NoRows);
-        }
-        reader.check_orders();
-        reader
-    }
-
-    fn note<T>(&mut self, place: Place, read: Result<T, Mistake>) -> Option<T> {
-        read.map_err(|mistake| self.mistakes.insert(place, mistake)).ok()
-    }
-
-    fn read_title(&mut self, row: u32, line: &Line) {
-        for (column, content) in line {
-            if let Some(name) = content.text().to_lowercase().strip_prefix("hit:") {
-                let hit = trim(name).parse().map_err(|_| Mistake::BadHit);
-                self.table.hit = self.note((row, *column), hit).unwrap_or_default();
-            }
-        }
-    }
-
-    fn add_heading(&mut self, headings: &mut Headings, place: Place, content: &Content) {
-        let heading = Heading::read(content).and_then(|heading| {
-            let is_second = heading.is_output() && headings.values().any(|own| *own == heading);
-            if is_second { Err(Mistake::SecondOutput) } else { Ok(heading) }
-        });
-        let heading = self.note(place, heading).unwrap_or(Heading::Notes);
-        match &heading {
-            Heading::Field(field) => {
-                self.table.columns.push(Column { field: field.clone(), conditions: Vec::new() });
-                self.known.push(HashMap::new());
-            }
-            Heading::Tags => self.table.has_tags = true,
-            Heading::Output(name) => self.table.outputs.push(name.clone()),
-            Heading::Notes => {}
-        }
-        headings.insert(place.1, heading);
-    }
-
-    fn add_row(&mut self, number: u32, line: &'a Line, headings: &Headings) {
-        let strays = line.keys().filter(|column| !headings.contains_key(column));
-        self.mistakes.extend(strays.map(|column| ((number, *column), Mistake::NoHeading)));
-        let filled =
-            || headings.iter().filter(|(column, heading)| **heading != Heading::Notes && line.contains_key(column));
-        let has_fields = !self.table.columns.is_empty();
-        match filled().next() {
-            // Such as the units under the headings.
-            Some((column, _))
-                if has_fields
-                    && self.table.has_tags
-                    && filled().all(|(_, heading)| matches!(heading, Heading::Output(_))) =>
-            {
-                self.mistakes.insert((number, *column), Mistake::TestsNothing);
-            }
-            Some(_) if filled().any(|(_, heading)| heading.is_output()) => {
-                let row = self.row(number, line, headings);
-                self.table.rows.push(row);
-            }
-            // A note or a sum below the table would be a row that answers with nothing.
-            Some((column, _)) if headings.values().any(Heading::is_output) => {
-                self.mistakes.insert((number, *column), Mistake::GivesNothing);
-            }
-            _ => {}
-        }
-    }
-
-    fn row(&mut self, number: u32, line: &'a Line, headings: &Headings) -> Row {
-        let mut row = Row { number, when: Vec::new(), tags: Vec::new(), outputs: Vec::new() };
-        let notation = self.notation;
-        for (column, heading) in headings {
-            let (place, content) = ((number, *column), line.get(column));
-            match heading {
-                Heading::Field(_) => row.when.push(self.condition(row.when.len(), place, content)),
-                Heading::Tags => {
-                    row.tags.extend(content.and_then(|own| self.note(place, notation.tags(own))).into_iter().flatten())
+        for (column, content) in &self.sheet.lines[&top] {
+            let below = Vec::from_iter(self.body().filter_map(|(_, line)| line.get(column)));
+            let spot = self.spot(top, *column);
+            let is_apart = headings.last_key_value().is_some_and(|(last, _)| *last + 1 < *column);
+            let is_late = headings.values().skip_while(|own| !matches!(own, Heading::Test(..))).any(Heading::is_output);
+            let heading = self.cells.heading(spot, content, &below, is_late).and_then(|heading| {
+                match &heading {
+                    own if own.is_output() && headings.values().any(|other| other == own) => Err(Mistake::SecondOutput),
+                    // Such a column is most likely the choices of a drop-down.
+                    Heading::Test(..) if is_apart && is_late => Err(Mistake::ColumnAside),
+                    _ => Ok(heading),
                 }
-                Heading::Output(_) => row.outputs.push(content.and_then(|own| self.note(place, notation.output(own))?)),
+            });
+            headings.insert(*column, self.mistakes.note(spot, heading).unwrap_or(Heading::Notes));
+        }
+        unite_ends(&mut headings);
+        for (at, heading) in &headings {
+            match heading {
+                Heading::Test(subject, _) => {
+                    self.table.columns.push(Column {
+                        subject: subject.clone(),
+                        heading: self.sheet.lines[&top][at].text().to_owned(),
+                        at: *at,
+                        conditions: Vec::new(),
+                        written: Vec::new(),
+                        may_be_missing: false,
+                        may_be_null: false,
+                    });
+                    self.known.push(HashMap::new());
+                }
+                Heading::Tags => self.table.has_tags = true,
+                Heading::Output(name) => self.table.outputs.push(name.clone()),
                 Heading::Notes => {}
             }
         }
-        row
+        headings
+    }
+
+    /// `default` may be a value, or be meant for all that are not listed. So may `other`, but only in the last row is
+    /// that likely. Such a cell fits its own text, and fails on any that no cell names.
+    fn doubt_the_rest(&mut self) {
+        let book::Table { columns, rows, .. } = &mut self.table;
+        for (place, column) in columns.iter_mut().enumerate() {
+            for (at, condition) in column.conditions.iter_mut().enumerate() {
+                let is_last = rows.last().is_some_and(|row| row.when[place] == at);
+                if let Condition::Is(tests) = condition
+                    && let [Test::Equal(Literal::Word(word))] = &tests[..]
+                    && matches!((word.to_lowercase().as_str(), is_last), ("default" | "rest", _) | ("other", true))
+                {
+                    *condition = Condition::IsOnly(std::mem::take(tests));
+                }
+            }
+        }
+    }
+
+    fn add_row(&mut self, number: u32, line: &'a Line, headings: &Headings) {
+        let mut row = Row { number, ..Row::default() };
+        for (column, heading) in headings {
+            let (spot, content) = (self.spot(number, *column), line.get(column));
+            match (heading, content) {
+                (Heading::Test(_, limit), _) => row.when.push(self.condition(row.when.len(), spot, content, *limit)),
+                (Heading::Tags, Some(content)) => {
+                    (row.tags, row.choice) =
+                        self.mistakes.note(spot, self.cells.tags(spot, content)).unwrap_or_default();
+                }
+                (Heading::Output(_), _) => {
+                    row.outputs.push(content.and_then(|own| self.mistakes.note(spot, self.cells.output(spot, own))?))
+                }
+                _ => {}
+            }
+        }
+        self.table.rows.push(row);
     }
 
     /// Reads a cell, and gives its place among the column's conditions.
-    fn condition(&mut self, column: usize, place: Place, content: Option<&'a Content>) -> usize {
-        if let Some((_, known)) = self.known[column].get(&content) {
+    fn condition(&mut self, column: usize, spot: Spot, content: Option<&'a Content>, limit: Option<Limit>) -> usize {
+        if let Some(known) = self.known[column].get(&content) {
             return *known;
         }
-        let read = content.map_or(Ok(Condition::ANY), |content| self.notation.condition(content));
-        let Some(condition) = self.note(place, read) else { return 0 };
-        let conditions = &mut self.table.columns[column].conditions;
-        self.known[column].insert(content, (place, conditions.len()));
-        conditions.push(condition);
+        let read = match (content, limit) {
+            (None, _) => Ok(Condition::ANY),
+            (Some(content), None) => self.cells.condition(content),
+            (Some(content), Some(limit)) => self.cells.end_of_range(content, limit.comparison, limit.takes_whole_days),
+        };
+        let Column { conditions, written, .. } = &mut self.table.columns[column];
+        self.known[column].extend(read.is_ok().then_some((content, conditions.len())));
+        conditions.push(self.mistakes.note(spot, read).unwrap_or(Condition::ANY));
+        written.push(content.map_or("", Content::text).to_owned());
         conditions.len() - 1
-    }
-
-    fn check_orders(&mut self) {
-        let first_with = |column: usize, is_such: fn(&Test) -> bool| {
-            let conditions = &self.table.columns[column].conditions;
-            let such = self.known[column].values().filter(|(_, own)| conditions[*own].tests().iter().any(is_such));
-            such.map(|(place, _)| *place).min()
-        };
-        for (column, Column { field, .. }) in self.table.columns.iter().enumerate() {
-            let Some(by_text) = first_with(column, Test::orders_text) else { continue };
-            let same = self.table.fields().enumerate().filter(|(_, own)| *own == field);
-            let by_value = same.filter_map(|(other, _)| first_with(other, Test::is_by_value));
-            self.mistakes.extend(by_value.map(|place| (place, Mistake::MixedOrder(name_of(by_text)))));
-        }
-    }
-
-    fn error(&self, file: &str) -> Error {
-        let finding = |(place, mistake): (&Place, &Mistake)| {
-            let text = self.sheet.lines[&place.0][&place.1].text();
-            let shown = match text.floor_char_boundary(SHOWN_BYTES) {
-                0 => "it".to_owned(),
-                end => format!("`{}{}`", text[..end].replace('\n', "\\n"), if end < text.len() { "…" } else { "" }),
-            };
-            let mut cell = pointsman_base::Place::in_file(file);
-            (cell.sheet, cell.cell, cell.row) = (self.sheet.name.clone(), Some(name_of(*place)), Some(place.0));
-            Finding::error("rule-does-not-compile", format!("{shown} {mistake}"), cell)
-        };
-        let mut error =
-            Error::listing(ErrorKind::Compile, self.mistakes.iter().take(SHOWN_MISTAKES).map(finding).collect());
-        let more = self.mistakes.len() - error.findings.len();
-        error.message.extend((more > 0).then(|| format!("\nand {more} more")));
-        error
     }
 }

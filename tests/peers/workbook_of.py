@@ -1,0 +1,38 @@
+"""Writes the workbooks that `books.json` describes into the working folder.
+
+Each has `sheets`, which is a list of names and rows, and may have `names`, `hidden` and `merged`. A cell is its value,
+or an object with that as `v` or as a `date`, and with any of `format`, `struck` and `is_text`.
+"""
+
+import datetime
+import json
+import pathlib
+
+import openpyxl
+from openpyxl.styles import Font
+from openpyxl.workbook.defined_name import DefinedName
+
+
+def fill(cell, given):
+    given = given if isinstance(given, dict) else {"v": given}
+    cell.value = datetime.datetime.fromisoformat(given["date"]) if "date" in given else given["v"]
+    cell.number_format = given.get("format", cell.number_format)
+    cell.font = Font(strike=given.get("struck"))
+    if given.get("is_text"):
+        cell.data_type = "s"
+
+
+for file, spec in json.loads(pathlib.Path("books.json").read_text()).items():
+    book = openpyxl.Workbook()
+    book.remove(book.active)
+    for name, rows in spec["sheets"]:
+        sheet = book.create_sheet(name)
+        sheet.sheet_state = "hidden" if name in spec.get("hidden", []) else "visible"
+        for row, cells in enumerate(rows, 1):
+            for column, given in enumerate(cells, 1):
+                fill(sheet.cell(row, column), given)
+    for area in spec.get("merged", []):
+        book.worksheets[0].merge_cells(area)
+    for name, text in spec.get("names", {}).items():
+        book.defined_names[name] = DefinedName(name, attr_text=text)
+    book.save(file)
