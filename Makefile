@@ -7,10 +7,10 @@ REGO_LANG := --manifest-path guest-rules/Cargo.toml -p rego-lang --locked
 # Those that depend on how JetStream behaves.
 STORE_TESTS := chaos::load::runs submitted_runs:: full_store:: leaf_nodes:: outages:: registry::what_ releases:: server_setups:: \
   signals:: storage:: from_c5d7135::its_finished from_e5767cc::its_store waiting_runs::
-PYTHON := tests benches/peers bindings/python
+PYTHON := tests benches/peers bindings/python examples/expenses
 
 .PHONY: demo test test-bindings test-servers simulation build bindings lint lint-guests audit guests check-engines check-install bench chaos \
-  fuzz opa differential
+    fuzz opa differential formulas
 
 demo:
 	cargo build --bin pointsman --example demo-peers --locked
@@ -57,7 +57,7 @@ lint: $(VENV)/installed $(NODE_TOOLS)/installed
 	$$(scripts/find-cargo-deny) --locked check bans licenses sources
 	$(VENV)/bin/ruff format --check $(PYTHON)
 	$(VENV)/bin/ruff check $(PYTHON)
-	$(VENV)/bin/mypy --strict --cache-dir .tools/mypy tests/differential bindings/python/pointsman
+	$(VENV)/bin/mypy --strict --cache-dir .tools/mypy tests/differential bindings/python/pointsman examples/expenses
 	$(NODE_TOOLS)/.bin/biome ci --error-on-warnings
 	$(NODE_TOOLS)/.bin/tsc --project bindings/node
 
@@ -97,6 +97,9 @@ opa: build
 
 differential: build
 	opa=$$(scripts/find-opa) && python3 tests/differential/compare.py $(POINTSMAN) "$$opa" --programs $(or $(PROGRAMS),50000)
+
+formulas: build $(VENV)/installed
+	office=$$(scripts/find-libreoffice) && $(VENV)/bin/python -B tests/differential/formulas.py $(POINTSMAN) "$$office" --formulas $(or $(FORMULAS),10000)
 
 $(VENV)/installed: tests/requirements.txt
 	python3 -c 'import sys; sys.exit(sys.version_info < (3, 11) and "the tests need Python 3.11 or later")'
