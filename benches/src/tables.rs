@@ -163,13 +163,19 @@ fn once(sandbox: &Sandbox, name: &str, sheet: &Sheet) -> Result<()> {
     for (cells, _) in narrowed.0.iter_mut().rev().take(LATE_ROWS) {
         cells.iter_mut().rfind(|cell| !cell.is_empty()).into_iter().for_each(|cell| *cell = cell.replace('[', "("));
     }
-    for (what, new) in [("answers", text.replace(TAG, "reject")), ("ranges", narrowed.text())] {
+    // The headings are the first line, and stay.
+    let kept = text.split_inclusive('\n').enumerate().filter(|(line, _)| line % (sheet.0.len() / LATE_ROWS) != 1);
+    for (what, new) in [
+        ("answers changed", text.replace(TAG, "reject")),
+        ("ranges changed", narrowed.text()),
+        ("rows deleted all over", String::from_iter(kept.map(|(_, line)| line))),
+    ] {
         let mut diff = || {
             let difference = read(text)?.diff(&read(&new)?, None);
             ensure!(difference.is_complete && !difference.changes.is_empty(), "{name} is too hard to compare");
             Ok(())
         };
-        let row = format!("{name}, 10,000 rows, with reading: `check`; `diff` with {LATE_ROWS} {what} changed");
+        let row = format!("{name}, 10,000 rows, with reading: `check`; `diff` with {LATE_ROWS} {what}");
         compare_rounds(&row, Target::AtMost(3.0), SLOW_ROUNDS, &mut || timed(&mut check), &mut || timed(&mut diff))?;
     }
     Ok(())

@@ -228,6 +228,10 @@ impl Cell {
         Self { is_negated: tests.is_empty() || random.u8(..5) == 0, tests }
     }
 
+    pub(super) fn is_narrow(&self) -> bool {
+        !self.is_negated
+    }
+
     fn text(&self) -> String {
         let list = Vec::from_iter(self.tests.iter().map(Test::text)).join(", ");
         match (self.is_negated, list.is_empty()) {

@@ -11,7 +11,7 @@ use pointsman_rules::{Call, Language, Sandbox, Schema, Source};
 use pointsman_tables::{Code, FieldPath, Verdict, check_form};
 use serde_json::{Value, json};
 
-use super::generated::{Kind, Sheet};
+use super::generated::{Cell, Kind, Sheet};
 use super::{load, source, value};
 
 fn seeds(usual: u64) -> std::ops::Range<u64> {
@@ -250,12 +250,32 @@ fn edited(old: &Sheet, random: &mut Rng) -> Sheet {
 
 #[test]
 fn a_diff_lists_just_the_changes_that_trying_every_scope_finds() {
+    compare_diffs(250, |world, random| {
+        let old = Sheet::any(world.columns.clone(), random);
+        [edited(&old, random), old]
+    });
+}
+
+/// Long tables are searched in another way, where one of the two has settled on its answer.
+#[test]
+fn so_does_a_diff_of_long_tables() {
+    compare_diffs(60, |world, random| {
+        let mut old = Sheet { is_all: false, rows: Vec::new(), ..Sheet::any(world.columns.clone(), random) };
+        let rows = std::iter::repeat_with(|| old.any_row(random));
+        old.rows = rows.filter(|(cells, _)| cells.iter().all(Cell::is_narrow)).take(60).collect();
+        let mut new = edited(&edited(&old, random), random);
+        new.rows.insert(random.usize(..4), old.any_row(random));
+        new.is_all = false;
+        if random.bool() { [old, new] } else { [new, old] }
+    });
+}
+
+fn compare_diffs(usual_seeds: u64, pair: impl Fn(&World, &mut Rng) -> [Sheet; 2]) {
     let mut counts = BTreeSet::new();
-    for seed in seeds(250) {
+    for seed in seeds(usual_seeds) {
         let random = &mut Rng::with_seed(seed);
         let world = World::any(random);
-        let old = Sheet::any(world.columns.clone(), random);
-        let sheets = [edited(&old, random), old];
+        let sheets = pair(&world, random);
         let sources = sheets.each_ref().map(Sheet::source);
         let [first, second] = sources.each_ref().map(|source| table_of(source).unwrap());
         let difference = first.diff(&second, world.shape.as_ref());
@@ -270,7 +290,8 @@ fn a_diff_lists_just_the_changes_that_trying_every_scope_finds() {
         };
         // The proofs consider no list where a heading expects an object.
         let considered = world.scopes.iter().filter(|scope| world.columns[0].0 != "o.x" || !scope["o"].is_array());
-        let tried = considered.map(|scope| sheets.each_ref().map(|sheet| sheet.decide(scope)));
+        let rules = sources.each_ref().map(load);
+        let tried = considered.map(|scope| rules.each_ref().map(|rule| rule.rows_for(&scope.to_string(), "{}")));
         let listed = difference.changes.iter().map(|change| change.answers.clone().map(|own| Some(own?.rows)));
         let tried = Vec::from_iter(BTreeSet::from_iter(tried.filter(changes)));
         assert!(difference.is_complete);
@@ -282,7 +303,6 @@ fn a_diff_lists_just_the_changes_that_trying_every_scope_finds() {
                 assert!(listed.iter().all(|own| tried.contains(own)) && listed.is_empty() == tried.is_empty(), "{case}")
             }
         }
-        let rules = sources.each_ref().map(load);
         for change in &difference.changes {
             let given = rules.each_ref().map(|rule| value(rule, &change.example.as_ref().unwrap().to_string()).ok());
             assert_eq!(given, change.answers.clone().map(|own| own?.value.parse().ok()), "{case}");
@@ -377,6 +397,14 @@ fn each_gap_is_named_as_a_whole() {
             format!("x,then tags\n{}", String::from_iter(cells.split('|').map(|cell| super::quoted(cell) + ",t\n")));
         assert_eq!(messages(&text), Vec::from_iter(gaps.iter().map(|gap| format!("no row fits when `x` is {gap}"))));
     }
+}
+
+#[test]
+fn a_gap_names_no_field_that_it_does_not_depend_on() {
+    let found = messages("kind,x,then tags\nmeal,-,a\n-,< 5,b\n-,> 5,c");
+    assert_eq!(found[0], "no row fits when `kind` is anything but \"meal\" and `x` is exactly 5");
+    let found = messages("kind,x,y,then tags\nmeal,-,1,a\nnot(meal),-,1,a\n-,< 5,-,b\n-,> 5,-,c");
+    assert_eq!(found[0], "no row fits when `x` is exactly 5 and `y` is anything but 1");
 }
 
 #[test]

@@ -104,6 +104,7 @@ fn a_row_or_a_column_that_is_no_rule_is_refused() {
         let error = source(text).expect_err(text).message;
         assert!(error.contains(said), "{text}: {error}");
     }
+    source("v,then tags,$.Notes\nDE,home,agreed in March").unwrap();
 }
 
 #[test]

@@ -2,12 +2,13 @@
 //!
 //! All scopes are split until each table has one answer for a part, or until the rows that are left of them are alike.
 
-use std::collections::{BTreeMap, HashMap, VecDeque};
+use std::collections::BTreeMap;
 
 use indexmap::IndexSet;
 use pointsman_table_lang::set::Set;
 use serde_json::Value;
 
+use super::pairs::partners;
 use super::region::{Region, Zone};
 use super::scopes::Scopes;
 use super::search::{Effort, TooHard, halves, upper_half};
@@ -16,6 +17,11 @@ use super::side::{Answer, Outcome, Side};
 /// It keeps the list of changes within reason.
 const STEPS_FOR_A_CHANGE: usize = 2_000;
 const FEW_ROWS: usize = 16;
+/// A row fails where fields are missing, and there it meets most others. So the search around one row takes a look at
+/// the whole table, and only this many rows get a search of their own.
+const MOST_LONE_ROWS: usize = 1_000;
+/// The likeness of a row that only one table has, once all its scopes have been searched.
+const SEARCHED: usize = usize::MAX;
 
 /// One kind of scope whose answer changes: those that pass from the same rows to the same rows.
 #[derive(Debug, Clone, PartialEq)]
@@ -47,14 +53,20 @@ struct Comparison<'a> {
     /// A number for each row of each table. Two rows have the same number if there is no need to tell them apart.
     likeness: [Vec<usize>; 2],
     effort: Effort,
-    /// A point of each kind, and the zone that it was found in.
-    found: BTreeMap<[Outcome; 2], [Zone; 2]>,
+    found: BTreeMap<[Outcome; 2], Sighting<'a>>,
+}
+
+/// A point of one kind of change.
+struct Sighting<'a> {
+    point: Zone,
+    /// For a change to or from an error, a zone that is all of that kind, but for what lies in these regions.
+    around: Option<(Zone, Vec<&'a Region>)>,
 }
 
 struct Part<'a> {
     zone: Zone,
     rows: [Vec<usize>; 2],
-    /// Where both tables are known to agree.
+    /// Where both tables are known to agree, or the search has been already.
     agreed: Vec<&'a Region>,
 }
 
@@ -72,60 +84,59 @@ pub(super) fn compare<'a>(scopes: &'a Scopes<'a>, sides: [Side<'a>; 2]) -> Diffe
     // What was found is described even if the search gave up.
     let effort = Effort::for_rows(rows);
     let changes: Vec<_> =
-        comparison.found.iter().filter_map(|(kind, zones)| comparison.change(kind, zones, &effort).ok()).collect();
+        comparison.found.iter().filter_map(|(kind, seen)| comparison.change(kind, seen, &effort).ok()).collect();
     Difference { is_complete: is_complete && changes.len() == comparison.found.len(), changes }
-}
-
-/// Pairs many old rows with new ones, so that the pairs are in order in both tables. Rows with the same number come
-/// first, and then those that lie between two such pairs.
-fn partners(numbers: &[Vec<usize>; 2]) -> Vec<[usize; 2]> {
-    let (mut all, mut ends) = (Vec::new(), [numbers[0].len(), numbers[1].len()]);
-    for pair in same_in_order(numbers).into_iter().map(Some).chain([None]) {
-        let starts = pair.map_or([0, 0], |pair| pair.map(|row| row + 1));
-        all.extend((starts[0]..ends[0]).zip(starts[1]..ends[1]).map(<[usize; 2]>::from).chain(pair));
-        ends = pair.unwrap_or_default();
-    }
-    all.sort_unstable();
-    all
-}
-
-/// The longest chain of pairs with the same number that rises in both tables, from its end to its start.
-fn same_in_order([old, new]: &[Vec<usize>; 2]) -> Vec<[usize; 2]> {
-    let mut places = HashMap::<usize, VecDeque<usize>>::new();
-    new.iter().enumerate().for_each(|(row, number)| places.entry(*number).or_default().push_back(row));
-    let pairs = Vec::from_iter(
-        old.iter().enumerate().filter_map(|(row, number)| Some([row, places.get_mut(number)?.pop_front()?])),
-    );
-    // For each length, `ends` has the last pair of the rising chain of that length that ends lowest.
-    let (mut ends, mut before) = (Vec::<usize>::new(), Vec::new());
-    for (at, [_, row]) in pairs.iter().enumerate() {
-        let length = ends.partition_point(|end| pairs[*end][1] < *row);
-        before.push(length.checked_sub(1).map(|shorter| ends[shorter]));
-        if length == ends.len() { ends.push(at) } else { ends[length] = at }
-    }
-    std::iter::successors(ends.last().copied(), |at| before[*at]).map(|at| pairs[at]).collect()
 }
 
 impl<'a> Comparison<'a> {
     /// An edit to a row matters only in a small part of all scopes, which few other rows reach. So those parts are
-    /// searched first, and then the row counts as unchanged.
+    /// searched first, from the top, and then the row counts as unchanged.
     fn search_all(&mut self, partners: &[[usize; 2]]) -> Result<(), TooHard> {
         let is_same_hit = self.sides[0].is_first_hit() == self.sides[1].is_first_hit();
-        for (number, pair) in (usize::MAX / 2..).zip(partners).filter(|_| is_same_hit) {
-            if self.likeness[0][pair[0]] == self.likeness[1][pair[1]] {
-                continue;
+        let is_alike = |pair: [usize; 2]| self.likeness[0][pair[0]] == self.likeness[1][pair[1]];
+        let zones = |pair| if is_alike(pair) { Some(Vec::new()) } else { self.where_they_differ(pair) };
+        let pairs = partners.iter().filter_map(|pair| Some((*pair, zones(*pair)?)));
+        let pairs = Vec::from_iter(pairs.take_while(|_| is_same_hit));
+        let ends = self.sides.each_ref().map(|side| side.rows.len());
+        let has_few_lone_rows = is_same_hit && ends[0] + ends[1] - 2 * pairs.len() <= MOST_LONE_ROWS;
+        let mut starts = [0, 0];
+        for (number, (pair, zones)) in (usize::MAX / 2..).zip(pairs) {
+            if has_few_lone_rows {
+                self.search_lone_rows(starts, pair)?;
             }
-            let Some(zones) = self.where_they_differ(*pair) else { continue };
-            for zone in zones {
-                let [old, new] =
-                    self.sides.each_ref().map(|side| side.stops.meeting(&zone, side.rows.len(), &self.effort));
-                self.search(Part { zone, rows: [old?, new?], agreed: Vec::new() })?;
+            starts = pair.map(|row| row + 1);
+            zones.into_iter().try_for_each(|zone| self.search_in(zone))?;
+            if self.likeness[0][pair[0]] != self.likeness[1][pair[1]] {
+                // A number of their own keeps these from passing for other rows that are like one of them.
+                (self.likeness[0][pair[0]], self.likeness[1][pair[1]]) = (number, number);
             }
-            // A number of their own keeps these from passing for other rows that are like one of them.
-            (self.likeness[0][pair[0]], self.likeness[1][pair[1]]) = (number, number);
         }
-        let rows = self.sides.each_ref().map(|side| (0..side.rows.len()).collect());
-        self.search(Part { zone: self.scopes.all.clone(), rows, agreed: Vec::new() })
+        if has_few_lone_rows {
+            self.search_lone_rows(starts, ends)?;
+        }
+        self.search_in(self.scopes.all.clone())
+    }
+
+    /// Searches all the scopes of some rows that have no partner.
+    fn search_lone_rows(&mut self, starts: [usize; 2], ends: [usize; 2]) -> Result<(), TooHard> {
+        for (side, row) in (0..2).flat_map(|side| (starts[side]..ends[side]).map(move |row| (side, row))) {
+            if let Some(zone) = self.sides[side].rows[row].stops.within(&self.scopes.all) {
+                self.search_in(zone)?;
+            }
+            self.likeness[side][row] = SEARCHED;
+        }
+        Ok(())
+    }
+
+    fn search_in(&mut self, zone: Zone) -> Result<(), TooHard> {
+        let mut part = Part { zone, rows: Default::default(), agreed: Vec::new() };
+        for ((side, likeness), rows) in self.sides.iter().zip(&self.likeness).zip(&mut part.rows) {
+            let meeting = side.stops.meeting(&part.zone, side.rows.len(), &self.effort)?;
+            let searched: Vec<_>;
+            (searched, *rows) = meeting.into_iter().partition(|row| likeness[*row] == SEARCHED);
+            part.agreed.extend(side.stops.at(&searched));
+        }
+        self.search(part)
     }
 
     /// The zones outside which two rows do the same, unless their tests differ on several axes.
@@ -159,16 +170,41 @@ impl<'a> Comparison<'a> {
                 continue;
             }
             let outcomes = [0, 1].map(|side| self.sides[side].outcome(&part.rows[side], &part.zone));
-            if let [Some(old), Some(new)] = outcomes {
-                self.note([old, new], &part)?;
-                continue;
+            let has_many = |side: usize| self.sides[side].is_first_hit() && part.rows[side].len() > FEW_ROWS;
+            match outcomes {
+                [Some(old), Some(new)] => self.note([old, new], &part.zone, |_| Ok(part.agreed))?,
+                [None, Some(new)] if has_many(0) => self.try_each_row(0, &new, &part)?,
+                [Some(old), None] if has_many(1) => self.try_each_row(1, &old, &part)?,
+                _ => {
+                    let (axis, set) = self.split(&part, outcomes.map(|own| own.is_none())).ok_or(TooHard)?;
+                    let [inside, outside] = halves(part.zone, axis, &set);
+                    pending.push(Part { zone: outside, rows: part.rows.clone(), agreed: part.agreed.clone() });
+                    pending.push(Part { zone: inside, ..part });
+                }
             }
-            let (axis, set) = self.split(&part, outcomes.map(|own| own.is_none())).ok_or(TooHard)?;
-            let [inside, outside] = halves(part.zone, axis, &set);
-            pending.push(Part { zone: outside, rows: part.rows.clone(), agreed: part.agreed.clone() });
-            pending.push(Part { zone: inside, ..part });
         }
         Ok(())
+    }
+
+    /// Where the other table has one outcome throughout, a single point is enough for each row of this one. To split
+    /// the part until both are settled would trace every row's outline.
+    fn try_each_row(&mut self, side: usize, settled: &Outcome, part: &Part<'a>) -> Result<(), TooHard> {
+        let beside = |own: Outcome| if side == 0 { [own, settled.clone()] } else { [settled.clone(), own] };
+        let rows = self.sides[side].rows;
+        for row in &part.rows[side] {
+            let fits = rows[*row].fits.within(&part.zone).map(|zone| (Some(vec![*row]), zone));
+            let fails = settled.iter().flat_map(|_| rows[*row].failing_in(&part.zone)).map(|zone| (None, zone));
+            for (own, zone) in fits.into_iter().chain(fails) {
+                self.effort.spend_on(&zone, 1)?;
+                self.note(beside(own), &zone, |all| {
+                    let stops = &all.sides[side].stops;
+                    Ok([&part.agreed[..], &stops.at(&stops.meeting(&zone, *row, &all.effort)?)].concat())
+                })?;
+            }
+        }
+        self.note(beside(Some(Vec::new())), &part.zone, |all| {
+            Ok([&part.agreed[..], &all.sides[side].stops.at(&part.rows[side])].concat())
+        })
     }
 
     /// How many rows are alike at the start of the two lists, and how many more at their end.
@@ -200,6 +236,12 @@ impl<'a> Comparison<'a> {
 
     /// Along the rows that differ, if any of them still cuts the zone: outside those, the tables agree.
     fn split(&self, Part { zone, rows, .. }: &Part, is_open: [bool; 2]) -> Option<(usize, Set)> {
+        // A table with one row left is settled in a few cuts, however many the other has.
+        let mut nearly_settled =
+            (0..2).filter(|side| is_open[*side] && rows[*side].len() == 1 && rows[1 - side].len() > FEW_ROWS);
+        if let Some((axis, set)) = nearly_settled.find_map(|side| self.sides[side].cut_by(rows[side][0], zone)) {
+            return Some((axis, set.clone()));
+        }
         let [first, last] = self.alike(rows);
         let differing =
             || (0..2).flat_map(|side| rows[side][first..rows[side].len() - last].iter().map(move |row| (side, *row)));
@@ -218,16 +260,25 @@ impl<'a> Comparison<'a> {
         ))
     }
 
-    fn note(&mut self, outcomes: [Outcome; 2], part: &Part) -> Result<(), TooHard> {
-        let [old, new] = [0, 1].map(|side| outcomes[side].as_ref().map(|rows| self.sides[side].gist(rows)));
-        let known = self.found.get(&outcomes).map(|[point, _]| self.scopes.usualness(point));
-        if old == new || known == Some(part.zone.len()) {
+    /// Keeps a point of a zone that has these outcomes, as all do that are in none of the regions that `except` gives.
+    fn note(
+        &mut self,
+        outcomes: [Outcome; 2],
+        zone: &Zone,
+        except: impl FnOnce(&Self) -> Result<Vec<&'a Region>, TooHard>,
+    ) -> Result<(), TooHard> {
+        let known = self.found.get(&outcomes).map(|seen| self.scopes.usualness(&seen.point));
+        let gist = |side: usize| outcomes[side].as_ref().map(|rows| self.sides[side].gist(rows));
+        if known >= Some(self.scopes.usualness(zone)) || gist(0) == gist(1) {
             return Ok(());
         }
-        let Some(point) = self.scopes.find_point(&part.zone, &part.agreed, &self.effort)? else { return Ok(()) };
+        let mut except = except(self)?;
+        let Some(point) = self.scopes.find_point(zone, &except, &self.effort)? else { return Ok(()) };
         if Some(self.scopes.usualness(&point)) > known {
             self.effort.spend(STEPS_FOR_A_CHANGE)?;
-            self.found.insert(outcomes, [point, part.zone.clone()]);
+            except.retain(|region| region.meets(zone));
+            let around = outcomes.contains(&None).then(|| (zone.clone(), except));
+            self.found.insert(outcomes, Sighting { point, around });
         }
         Ok(())
     }
@@ -235,11 +286,11 @@ impl<'a> Comparison<'a> {
     fn change(
         &self,
         outcomes: &[Outcome; 2],
-        [point, found_in]: &[Zone; 2],
+        seen @ Sighting { point, .. }: &Sighting,
         effort: &Effort,
     ) -> Result<Change, TooHard> {
         let (lead, zone) =
-            self.widest(outcomes, point, found_in, effort).unwrap_or_else(|TooHard| ("for instance ", point.clone()));
+            self.widest(outcomes, seen, effort).unwrap_or_else(|TooHard| ("for instance ", point.clone()));
         Ok(Change {
             sheet: None,
             scopes: format!("{lead}{}", self.scopes.describe(&zone)),
@@ -252,24 +303,22 @@ impl<'a> Comparison<'a> {
     fn widest(
         &self,
         outcomes: &[Outcome; 2],
-        point: &Zone,
-        found_in: &Zone,
+        Sighting { point, around }: &Sighting,
         effort: &Effort,
     ) -> Result<(&'static str, Zone), TooHard> {
-        let fails = outcomes.contains(&None);
-        let mut bounds = if fails { found_in.clone() } else { self.scopes.all.clone() };
+        let (mut bounds, mut rivals) = around.clone().unwrap_or_else(|| (self.scopes.all.clone(), Vec::new()));
         let deciding = || self.sides.iter().zip(outcomes).filter_map(|(side, rows)| Some((side, rows.as_ref()?)));
         for (side, rows) in deciding() {
             bounds = rows.iter().try_fold(bounds, |zone, row| side.rows[*row].fits.within(&zone)).ok_or(TooHard)?;
         }
-        let mut rivals: Vec<_> = self.scopes.impossible.iter().collect();
+        rivals.extend(&self.scopes.impossible);
         for (side, rows) in deciding() {
             rivals.extend(side.rivals(rows, &bounds, effort)?);
         }
         let zone = effort.widen(point.clone(), &bounds, &rivals, |_, _, free| free)?;
         let region = Region::of(zone.iter().cloned().enumerate());
         rivals.push(&region);
-        let is_all = !fails && effort.uncovered(bounds, rivals)?.is_none();
+        let is_all = around.is_none() && effort.uncovered(bounds, rivals)?.is_none();
         Ok((if is_all { "" } else { "for instance " }, zone))
     }
 }

@@ -8,6 +8,7 @@ mod form;
 mod formulas;
 mod gaps;
 mod links;
+mod pairs;
 mod region;
 mod rows;
 mod scopes;

@@ -102,6 +102,16 @@ impl Boxes {
         self.fits.0.iter().zip(&self.stops.0).filter(|(holds, admits)| holds != admits).count() * self.stops.0.len()
     }
 
+    /// The parts of a zone in which the row fails, with one for each cell that fails there.
+    pub(super) fn failing_in(&self, zone: &Zone) -> impl Iterator<Item = Zone> {
+        self.stops.within(zone).into_iter().flat_map(|zone| {
+            self.fits.0.iter().filter_map(move |(axis, holds)| {
+                let failing = (!holds.covers(&zone[*axis])).then(|| zone[*axis].minus(holds))?;
+                Some([&zone[..*axis], &[failing], &zone[axis + 1..]].concat())
+            })
+        })
+    }
+
     /// Where the row fails, with one region for each cell that can fail.
     pub(super) fn fails(&self) -> impl Iterator<Item = Region> {
         let cells = self.fits.0.iter().zip(&self.stops.0).filter(|(holds, admits)| holds != admits);

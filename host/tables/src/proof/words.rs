@@ -52,7 +52,9 @@ impl Scopes<'_> {
     /// Chooses, among the atoms that are free on an axis, those to name together with a point. Each gap in a range is
     /// its own, and values that the table names are kept apart from those that it does not.
     pub(super) fn one_stretch(&self, axis: usize, point: &Set, free: Set) -> Set {
-        if free != self.all[axis] && !self.axes[axis].scales.iter().any(|scale| scale.is_ordered) {
+        let is_narrowed =
+            free != self.all[axis] && (self.comparable[axis].is_empty() || !free.covers(&self.comparable[axis]));
+        if is_narrowed && !self.axes[axis].scales.iter().any(|scale| scale.is_ordered) {
             let usual = self.usual_on(axis);
             return if point.meets(usual) { free.and(usual) } else { free.minus(usual) };
         }

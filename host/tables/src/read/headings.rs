@@ -134,7 +134,8 @@ impl CellReader<'_, '_> {
                 && cell.text().starts_with(char::is_alphabetic)
                 && cell.text().split(',').any(|own| own.split_whitespace().count() > 2)
         };
-        let has_notes = (is_late || MAYBE_NOTES.is_match(&bare)) && cells.iter().any(is_sentence);
+        let has_notes =
+            (is_late && !name.starts_with('$') || MAYBE_NOTES.is_match(&bare)) && cells.iter().any(is_sentence);
         if has_notes
             || NOTES.is_match(&bare) && has_words()
             || NUMBERING.is_match(&bare) && counts_up && cells.len() > 1
