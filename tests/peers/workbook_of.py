@@ -1,7 +1,8 @@
 """Writes the workbooks that `books.json` describes into the working folder.
 
-Each has `sheets`, which is a list of names and rows, and may have `names`, `hidden` and `merged`. A cell is its value,
-or an object with that as `v` or as a `date`, and with any of `format`, `struck` and `is_text`.
+Each has `sheets`, which is a list of names and rows, and may have `names`, `hidden`, `merged` and `conditional`, which
+gives the font of a conditional format for each area. A cell is its value, or an object with that as `v` or as a
+`date`, and with any of `format`, `struck` and `is_text`.
 """
 
 import datetime
@@ -9,6 +10,7 @@ import json
 import pathlib
 
 import openpyxl
+from openpyxl.formatting.rule import FormulaRule
 from openpyxl.styles import Font
 from openpyxl.workbook.defined_name import DefinedName
 
@@ -33,6 +35,8 @@ for file, spec in json.loads(pathlib.Path("books.json").read_text()).items():
                 fill(sheet.cell(row, column), given)
     for area in spec.get("merged", []):
         book.worksheets[0].merge_cells(area)
+    for area, font in spec.get("conditional", {}).items():
+        book.worksheets[0].conditional_formatting.add(area, FormulaRule(formula=['$C1="off"'], font=Font(**font)))
     for name, text in spec.get("names", {}).items():
         book.defined_names[name] = DefinedName(name, attr_text=text)
     book.save(file)

@@ -83,8 +83,16 @@ fn a_row_that_is_struck_through_is_off_and_one_that_is_no_rule_is_refused() {
     let with_row = |row: Value| one_sheet(json!([["v", "then tags", "# why"], row, ["-", "miss"]]));
     let mut note = with_row(json!(["Prices are net"]));
     note["merged"] = json!(["A2:B2"]);
+    let formatted = |area: &str, font: Value| {
+        let mut book = with_row(json!(["a", "hit", "off"]));
+        book["conditional"] = json!({"A2:B9": {"italic": true}, area: font});
+        book
+    };
     check(
         [
+            (formatted("E1 A2:C1048576", json!({"strike": true})), json!("cell A2: `a` has a conditional format")),
+            (formatted("C2:C9", json!({"strike": true})), json!({"tags": ["hit"]})),
+            (formatted("A1:C9", json!({"strike": false, "bold": true})), json!({"tags": ["hit"]})),
             (with_row(json!([struck("a"), struck("hit"), "until May"])), json!({"tags": ["miss"]})),
             (with_row(json!(["a", "hit", struck("until May")])), json!({"tags": ["hit"]})),
             (with_row(json!([struck("a"), "hit"])), json!("cell A2: `a` is struck through")),

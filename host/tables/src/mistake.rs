@@ -64,6 +64,11 @@ pub(crate) enum Mistake {
     ZeroAsDash,
     #[error("is struck through; delete what no longer holds, or strike the whole row through to switch it off")]
     Struck,
+    #[error(
+        "has a conditional format that can strike it through; take that format off, and strike a row through yourself \
+         to switch it off"
+    )]
+    MayBeStruck,
     #[error("is no range like `[1..5)`, `(0..2.5]` or `[2030-01-01..2030-07-01)`")]
     BadRange,
     #[error("is a range that holds nothing")]

@@ -3,8 +3,9 @@
 use std::collections::HashMap;
 use std::rc::Rc;
 
+use super::conditional::Striking;
 use super::package::{Package, SheetEntry, walk};
-use super::styles::Style;
+use super::styles::{Style, Styles};
 use super::texts::{RichText, unescaped};
 use super::xml::Step;
 use crate::Error;
@@ -15,7 +16,7 @@ use crate::mistake::Mistake;
 
 pub(super) struct Reader<'a, 'b> {
     pub(super) package: &'a mut Package<'b>,
-    pub(super) styles: Vec<Style>,
+    pub(super) styles: Styles,
     pub(super) texts: Vec<RichText>,
     pub(super) is_uncalculated: bool,
     /// How many cells the sheets before the present one have.
@@ -41,7 +42,7 @@ impl Reader<'_, '_> {
         let Some(part) = part else { return Ok(sheet) };
         let file = self.package.file;
         let (mut cell, mut shared, mut merged) = (None::<Stored>, HashMap::new(), Vec::new());
-        let mut spills = Vec::new();
+        let (mut spills, mut striking) = (Vec::new(), Striking::default());
         let (mut next, mut within) = ((0_u32, 0_u32), "");
         walk(file, &self.package.required(&part)?, |step, _| {
             match (&mut cell, &step) {
@@ -77,11 +78,12 @@ impl Reader<'_, '_> {
                     cell = None;
                 }
                 (Some(own), _) => own.inline.take(&step),
-                (None, _) => {}
+                (None, _) => striking.take(&step, &self.styles.strikes),
             }
             Ok(())
         })?;
         self.doubt(&spills, &mut sheet)?;
+        self.doubt_lines_through(&striking.areas, &mut sheet)?;
         self.spread(&merged, &mut sheet)?;
         self.cells += sheet.cells;
         Ok(sheet)
@@ -94,7 +96,8 @@ impl Reader<'_, '_> {
     }
 
     fn content_of(&mut self, cell: &Stored) -> Result<Option<Content>, Error> {
-        let Style { format, is_struck } = self.styles.get(cell.style).unwrap_or(&self.styles[0]).clone();
+        let styles = &self.styles.of_cells;
+        let Style { format, is_struck } = styles.get(cell.style).unwrap_or(&styles[0]).clone();
         self.package.spend(format.length())?;
         let damaged = || errors::no_workbook(self.package.file, "a cell's value is not of its type");
         let value = cell.value.trim();
@@ -133,6 +136,19 @@ impl Reader<'_, '_> {
             for place in (top..=bottom).flat_map(|row| (left..=right).map(move |column| (row, column))) {
                 let text = sheet.get(place).map_or("", Content::text).to_owned();
                 self.put(sheet, place, Content::Doubtful(text, Box::new(Mistake::Spilt)))?;
+            }
+        }
+        Ok(())
+    }
+
+    fn doubt_lines_through(&mut self, areas: &[Area], sheet: &mut Sheet) -> Result<(), Error> {
+        for ((top, left), (bottom, right)) in areas.iter().map(|area| (area.first(), area.last())) {
+            for (_, line) in sheet.lines.range_mut(top..=bottom) {
+                // Areas may be many and overlap, so each look at a row counts towards the workbook's size.
+                self.package.spend(line.len())?;
+                for (_, own) in line.range_mut(left..=right).filter(|(_, own)| own.check().is_ok()) {
+                    *own = Content::Doubtful(own.text().to_owned(), Box::new(Mistake::MayBeStruck));
+                }
             }
         }
         Ok(())

@@ -1,6 +1,7 @@
 //! `.xlsx` files.
 
 mod cells;
+mod conditional;
 mod package;
 mod styles;
 mod texts;

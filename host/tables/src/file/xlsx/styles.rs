@@ -22,14 +22,20 @@ pub(super) struct Style {
     pub(super) is_struck: bool,
 }
 
-/// Reads the styles that cells name by their place. There is at least one.
-pub(super) fn read(file: &str, text: &str, counts_from_1904: bool) -> Result<Vec<Style>, Error> {
+pub(super) struct Styles {
+    /// Cells name these by their place. There is at least one.
+    pub(super) of_cells: Vec<Style>,
+    /// Whether each of the styles that conditional formats name by their place draws a line through a cell.
+    pub(super) strikes: Vec<bool>,
+}
+
+pub(super) fn read(file: &str, text: &str, counts_from_1904: bool) -> Result<Styles, Error> {
     let (mut codes, mut fonts, mut styles) = (HashMap::<u32, String>::new(), Vec::new(), Vec::new());
-    let mut list = "";
+    let (mut list, mut strikes) = ("", Vec::new());
     walk(file, text, |step, _| {
         match (list, step) {
             ("", Step::Open(name, _)) => {
-                list = ["numFmts", "fonts", "cellXfs"].into_iter().find(|own| *own == name).unwrap_or("")
+                list = ["numFmts", "fonts", "cellXfs", "dxfs"].into_iter().find(|own| *own == name).unwrap_or("")
             }
             (_, Step::Close(name)) if name == list => list = "",
             ("numFmts", Step::Open("numFmt", element)) => {
@@ -38,6 +44,10 @@ pub(super) fn read(file: &str, text: &str, counts_from_1904: bool) -> Result<Vec
             ("fonts", Step::Open("font", _)) => fonts.push(false),
             ("fonts", Step::Open("strike", element)) => {
                 fonts.last_mut().into_iter().for_each(|own| *own = element.flag("val").unwrap_or(true));
+            }
+            ("dxfs", Step::Open("dxf", _)) => strikes.push(false),
+            ("dxfs", Step::Open("strike", element)) => {
+                strikes.last_mut().into_iter().for_each(|own| *own = element.flag("val").unwrap_or(true));
             }
             ("cellXfs", Step::Open("xf", element)) => {
                 styles.push(["numFmtId", "fontId"].map(|name| element.number::<u32>(name).unwrap_or(0)))
@@ -60,5 +70,5 @@ pub(super) fn read(file: &str, text: &str, counts_from_1904: bool) -> Result<Vec
         let format = formats.entry(format).or_insert_with(|| Rc::new(Format::new(code, counts_from_1904)));
         Style { format: Rc::clone(format), is_struck: fonts.get(font as usize) == Some(&true) }
     };
-    Ok(styles.into_iter().map(style).collect())
+    Ok(Styles { of_cells: styles.into_iter().map(style).collect(), strikes })
 }
