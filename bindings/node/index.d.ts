@@ -269,7 +269,7 @@ export interface Evaluated {
   /** Why the call failed. There are no tags then. */
   error?: Failure;
   /** For a table: the rows that decided. */
-    rows?: number[];
+  rows?: number[];
   /** For a table: the rows that decided on each sheet, with their cells. `value` and `against` are JSON text. */
   sheets?: {
     sheet?: string;
@@ -290,7 +290,7 @@ export interface Checked {
 export type TableAnswer = { rows: number[]; tags: string[]; value: Json } | { error: string };
 
 export interface Difference {
-    /** A change has a `sheet` if it is an earlier sheet's. Its `example` is null if that depends on a formula. */
+  /** A change has a `sheet` if it is an earlier sheet's. Its `example` is null if that depends on a formula. */
   changes: { sheet?: string; scopes: string; example: Json; old: TableAnswer; new: TableAnswer }[];
   /** This is false if it was too hard to prove that there are no other changes. */
   complete: boolean;

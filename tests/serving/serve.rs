@@ -93,6 +93,22 @@ async fn a_broken_file_leaves_the_last_good_one_even_after_it_is_evicted() {
 }
 
 #[tokio::test]
+async fn an_edit_to_a_table_that_its_package_hides_is_logged() {
+    let nats = Nats::start();
+    let scratch = Scratch::new();
+    scratch.write("rules/a.csv", "n,then tags\n-,one").run("build rules/a.csv -o rules/a.wasm").expect(0, &[]);
+    let _host = Host::start(&scratch, &format!("--nats {} --rules rules", nats.url));
+    let client = nats.client().await;
+    let warnings = || scratch.read("host.log").matches("not served, as a built rule has its name").count();
+    assert_eq!(warnings(), 1);
+    scratch.write("rules/a.csv", "n,then tags\n-,second");
+    eventually("another warning", async || warnings() > 1).await;
+    assert_eq!(tags(&client, "a").await, json!(["one"]));
+    std::fs::remove_file(scratch.path("rules/a.wasm")).unwrap();
+    becomes(&client, "a", "second").await;
+}
+
+#[tokio::test]
 async fn the_registry_keeps_versions_and_serves_only_what_is_trusted() {
     let nats = Nats::with_jetstream();
     let scratch = Scratch::new();

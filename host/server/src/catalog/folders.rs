@@ -20,6 +20,8 @@ use pointsman_base::lock;
 #[derive(Default)]
 pub(super) struct Folders {
     rules: Files<Arc<Artifact>>,
+    /// The files that are not served, as what was built of them is.
+    passed_over: Files<()>,
     flows: Files<Flow>,
     packages: Files<Arc<Artifact>>,
 }
@@ -52,9 +54,9 @@ fn read_good_rule(sources: &Sources, path: &Path, name: Option<&str>) -> Result<
 }
 
 /// A module, a table or a bundle is no rule of its own if what was built of it lies beside it.
-fn drop_sources_of_others(paths: &mut Vec<PathBuf>) {
+fn take_sources_of_others(paths: &mut Vec<PathBuf>) -> Vec<PathBuf> {
     let built: BTreeSet<_> = paths.iter().filter(|path| RuleKind::may_be_built(path)).map(|path| stem(path)).collect();
-    paths.retain(|path| RuleKind::may_be_built(path) || !built.contains(&stem(path)));
+    paths.extract_if(.., |path| !RuleKind::may_be_built(path) && built.contains(&stem(path))).collect()
 }
 
 impl Folders {
@@ -71,7 +73,11 @@ impl Folders {
     /// Reads what has changed, and returns whether anything has.
     pub(super) fn look(&mut self, sources: &Sources, config: &Config) -> Result<bool, Error> {
         let mut rules = files::list(&config.rule_folders, |path| RuleKind::of(path).is_some())?;
-        drop_sources_of_others(&mut rules);
+        self.passed_over.refresh(&take_sources_of_others(&mut rules), |path| {
+            let what = path.display();
+            tracing::warn!(%what, "not served, as a built rule has its name; build that again, or remove it");
+            Ok(())
+        });
         let flows = files::list(&config.flow_folders, documents::is_json)?;
         let mut has_changed = self.rules.refresh(&rules, |path| read_good_rule(sources, path, Some(&stem(path))));
         has_changed |= self.flows.refresh(&flows, |path| {
