@@ -114,6 +114,8 @@ async fn a_lack_of_memory_takes_no_exception_edge_and_a_durable_run_waits_for_ro
     drop(held);
     let result = acme.result_of(&submitted).await;
     assert_eq!([&result["status"], &result["context"]], [&json!("completed"), &json!({"a": 40_000_000})]);
+    // One stopped run makes room for the durable one, so the other may still hold its context.
+    eventually("all is given back", async || memory_of(&acme, "/memory/used") < 8 * MIB).await;
     assert_eq!(acme.tag("acme.greedy-rule"), "ok");
 }
 
