@@ -88,8 +88,14 @@ fn a_row_that_is_struck_through_is_off_and_one_that_is_no_rule_is_refused() {
         book["conditional"] = json!({"A2:B9": {"italic": true}, area: font});
         book
     };
+    let from_afar = |area: &str| {
+        let rows = json!([["v", "then tags", "# why"], ["a", "hit", "off"], ["-", "miss"]]);
+        json!({"sheets": [["Sheet", rows], ["Switches", [[true]]]], "struck_from_afar": area})
+    };
     check(
         [
+            (from_afar("E1 A2:C9"), json!("cell A2: `a` has a conditional format")),
+            (from_afar("C2:C9"), json!({"tags": ["hit"]})),
             (formatted("E1 A2:C1048576", json!({"strike": true})), json!("cell A2: `a` has a conditional format")),
             (formatted("C2:C9", json!({"strike": true})), json!({"tags": ["hit"]})),
             (formatted("A1:C9", json!({"strike": false, "bold": true})), json!({"tags": ["hit"]})),
