@@ -109,6 +109,57 @@ async fn an_edit_to_a_table_that_its_package_hides_is_logged() {
 }
 
 #[tokio::test]
+async fn the_order_of_their_paths_never_decides_between_files_of_one_name() {
+    let nats = Nats::start();
+    let scratch = Scratch::new();
+    let table = |tag: &str| format!("n,then tags\n-,{tag}");
+    scratch.write("rules/a.csv", table("one")).write("rules/a.tsv", table("two").replace(',', "\t"));
+    scratch.write("rules/b.csv", table("one")).write("rules/b.js", "'two'");
+    scratch.write("rules/c.js", "'one'").write("spare/c.js", "'two'");
+    scratch.write("rules/copy.js", "'one'").write("spare/copy.js", "'one'");
+    scratch.write("spare/built.js", "'one'").run("build spare/built.js -o rules/built.wasm").expect(0, &[]);
+    scratch.write("spare/built.js", "'two'").write("rules/kept.csv", table("one"));
+    let host = Host::start(&scratch, &format!("--nats {} --rules rules --rules spare", nats.url));
+    let client = nats.client().await;
+    for name in ["a", "b", "c"] {
+        assert_eq!(tags(&client, name).await, json!(["_exception"]), "{name}");
+    }
+    for name in ["copy", "built", "kept"] {
+        assert_eq!(tags(&client, name).await, json!(["one"]), "{name}");
+    }
+    assert_eq!(host.metric("refused_loads_total"), 6.0);
+    assert!(scratch.read("host.log").contains("a.tsv` claims the same name"));
+
+    scratch.write("rules/kept.tsv", table("two").replace(',', "\t"));
+    eventually("the refusal", async || scratch.read("host.log").contains("kept.csv` claims the same name")).await;
+    assert_eq!(tags(&client, "kept").await, json!(["one"]));
+    for (gone, name) in [("rules/kept.csv", "kept"), ("rules/a.csv", "a")] {
+        std::fs::remove_file(scratch.path(gone)).unwrap();
+        becomes(&client, name, "two").await;
+    }
+}
+
+#[tokio::test]
+async fn a_changed_copy_of_a_flow_does_not_take_its_id() {
+    let nats = Nats::start();
+    let scratch = Scratch::new();
+    scratch.write_flow([Node::contract("old", Logic::javascript("'x'")).key("old")]);
+    let arguments = format!("--nats {} --flows .", nats.url);
+    let host = Host::start(&scratch, &arguments);
+    let client = nats.client().await;
+    scratch.write("trial.json", scratch.read("flow.json").replace("old", "new"));
+    eventually("the refusal", async || scratch.read("host.log").contains("flow.json` claims the same name")).await;
+    let run = ask(&client, "flow.main", "{}").await;
+    assert!(run["context"].get("old").is_some(), "{run}");
+
+    drop(host);
+    let _host = Host::start(&scratch, &arguments);
+    assert_eq!(ask(&client, "flow.main", "{}").await["error"]["kind"], "not_found");
+    std::fs::remove_file(scratch.path("flow.json")).unwrap();
+    eventually("the copy", async || ask(&client, "flow.main", "{}").await["context"].get("new").is_some()).await;
+}
+
+#[tokio::test]
 async fn the_registry_keeps_versions_and_serves_only_what_is_trusted() {
     let nats = Nats::with_jetstream();
     let scratch = Scratch::new();

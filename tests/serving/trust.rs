@@ -52,6 +52,10 @@ async fn unsigned_source_never_takes_a_signed_rules_name() {
         push(&format!("built/{name}.wasm"));
     }
     build("beside", "a");
+    // Two packages that differ are both refused, and still keep source from their name.
+    build("contested", "a");
+    scratch.write("b/contested.js", "'source'");
+    scratch.run("build signed.js --name contested --version 2 -o b/contested.wasm --sign team.key").expect(0, &[]);
     scratch.write("b/beside.js", "'source'").write("b/filed.js", "'source'").write("b/free.js", "'source'");
     let arguments = format!("--nats {} {TRUST} --allow-source --rules a --rules b", nats.url);
     let client = nats.client().await;
@@ -73,6 +77,7 @@ async fn unsigned_source_never_takes_a_signed_rules_name() {
         for (name, wanted) in [("pushed", "signed"), ("filed", "signed"), ("beside", "signed"), ("free", "source")] {
             assert_eq!(tag(name).await, wanted, "{name}");
         }
+        assert_eq!(tag("contested").await, "_exception");
         assert_eq!(ask(&client, "flow.main", "").await["error"]["kind"], "not_found");
     };
     check().await;

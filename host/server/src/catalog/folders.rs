@@ -12,6 +12,7 @@ use pointsman_rules::{ReadOptions, RuleKind, Sandbox, documents};
 use pointsman_runner::FlowFiles;
 
 use super::files::{self, Files};
+use super::rivals::{self, Claim};
 use super::sources::{Filed, Sources};
 use crate::Config;
 use crate::artifacts::Artifact;
@@ -55,8 +56,19 @@ fn read_good_rule(sources: &Sources, path: &Path, name: Option<&str>) -> Result<
 
 /// A module, a table or a bundle is no rule of its own if what was built of it lies beside it.
 fn take_sources_of_others(paths: &mut Vec<PathBuf>) -> Vec<PathBuf> {
-    let built: BTreeSet<_> = paths.iter().filter(|path| RuleKind::may_be_built(path)).map(|path| stem(path)).collect();
-    paths.extract_if(.., |path| !RuleKind::may_be_built(path) && built.contains(&stem(path))).collect()
+    let stems_of = |is_one: fn(&Path) -> bool| {
+        BTreeSet::from_iter(paths.iter().filter(|path| is_one(path)).map(|path| stem(path)))
+    };
+    let (built, packages) = (stems_of(RuleKind::may_be_built), stems_of(|path| RuleKind::Package.names(path)));
+    // A table is built into nothing but a package.
+    let has_its_build =
+        |path: &Path| if RuleKind::Table.names(path) { &packages } else { &built }.contains(&stem(path));
+    paths.extract_if(.., |path| !RuleKind::may_be_built(path) && has_its_build(path)).collect()
+}
+
+/// Equal flows in two folders may still mean different rules by one path.
+fn are_the_same_flow((path, flow): &Claim<Flow>, (other_path, other): &Claim<Flow>) -> bool {
+    flow == other && (path.parent() == other_path.parent() || flow.named_rules().next().is_none())
 }
 
 impl Folders {
@@ -85,7 +97,7 @@ impl Folders {
         });
         has_changed |= self.packages.refresh(&self.package_paths(), |path| read_good_rule(sources, path, None));
         if has_changed {
-            let filed = self.filed(sources.filed().stamp + 1);
+            let filed = self.filed(sources, &sources.filed());
             *lock(&sources.filed) = Arc::new(filed);
         }
         Ok(has_changed)
@@ -99,12 +111,22 @@ impl Folders {
         Vec::from_iter(BTreeSet::from_iter(named))
     }
 
-    fn filed(&self, stamp: u64) -> Filed {
-        let mut filed = Filed { stamp, named_paths: self.packages.paths().cloned().collect(), ..Filed::default() };
-        for (path, artifact) in self.rules.good() {
-            filed.rules.entry(stem(path)).or_default().push((path.to_owned(), Arc::clone(artifact)));
+    fn filed(&self, sources: &Sources, before: &Filed) -> Filed {
+        let named_paths = self.packages.paths().cloned().collect();
+        let packaged = self.rules.good().filter(|(_, rule)| rule.is_package).map(|(path, _)| stem(path)).collect();
+        let mut filed = Filed { stamp: before.stamp + 1, named_paths, packaged, ..Filed::default() };
+        let rules =
+            self.rules.good().map(|(path, rule)| ((stem(path), rule.is_package), (path.to_owned(), Arc::clone(rule))));
+        let had_rule = |(name, _): &(String, bool), path: &Path| {
+            before.rules.get(name).into_iter().flatten().any(|(own, _)| own == path)
+        };
+        for ((name, _), claim) in rivals::settle(sources, rules, |one, other| one.1.digest == other.1.digest, had_rule)
+        {
+            filed.rules.entry(name).or_default().push(claim);
         }
-        filed.flows.extend(self.flows.good().map(|(path, flow)| (flow.uuid.clone(), (path.to_owned(), flow.clone()))));
+        let flows = self.flows.good().map(|(path, flow)| (flow.uuid.clone(), (path.to_owned(), flow.clone())));
+        let had_flow = |id: &String, path: &Path| before.flows.get(id).is_some_and(|(own, _)| own == path);
+        filed.flows.extend(rivals::settle(sources, flows, are_the_same_flow, had_flow));
         filed.packages.extend(self.packages.good().map(|(path, artifact)| (path.to_owned(), Arc::clone(artifact))));
         filed
     }

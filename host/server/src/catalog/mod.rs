@@ -11,6 +11,7 @@ mod loaded;
 mod names;
 mod reloader;
 mod resolver;
+mod rivals;
 mod served;
 mod sharing;
 mod shelf;

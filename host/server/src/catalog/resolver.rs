@@ -177,7 +177,7 @@ impl<'a> Resolver<'a> {
     /// Whether a signed package has this name. Only signatures count, whichever came first and wherever it lies, so
     /// that a package keeps its name even while it does not load.
     fn is_signed(&mut self, name: &str) -> Result<bool, Error> {
-        if self.filed.rules.get(name).into_iter().flatten().any(|(_, artifact)| artifact.is_package) {
+        if self.filed.packaged.contains(name) {
             return Ok(true);
         }
         for version in self.named(Kind::Rule, name).stored() {

@@ -20,8 +20,10 @@ use pointsman_base::lock;
 /// The last good content of the folders.
 #[derive(Default)]
 pub(super) struct Filed {
-    /// The files that have each name. Of several, the last outranks the others.
+    /// The files that have each name: at most one source, and after it at most one package, which outranks it.
     pub(super) rules: HashMap<String, Vec<(PathBuf, Arc<Artifact>)>>,
+    /// The names that packages claim, with those that are not served as two claim them.
+    pub(super) packaged: std::collections::HashSet<String>,
     pub(super) flows: HashMap<String, (PathBuf, Flow)>,
     /// The packages that flows name by path.
     pub(super) packages: HashMap<PathBuf, Arc<Artifact>>,
