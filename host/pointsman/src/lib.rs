@@ -85,9 +85,7 @@ pub mod front_end {
         subject::url_without_credentials,
     };
     #[cfg(feature = "rules")]
-    pub use pointsman_rules::{
-        data_limit, documents, short_digest, table::in_source as table_in, table::vet as vet_table,
-    };
+    pub use pointsman_rules::{data_limit, documents, package_with_gaps, short_digest, table::in_source as table_in};
 }
 
 /// A flow as data: build one in Rust, or read one that was loaded.

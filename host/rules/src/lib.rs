@@ -48,5 +48,5 @@ pub use operators::{is_of_the_palette, operator_of};
 pub use outside::Bounds;
 pub use reading::ReadOptions;
 pub use rule::Rule;
-pub use sandbox::Sandbox;
+pub use sandbox::{Sandbox, package_with_gaps};
 pub use schema::Schema;

@@ -1,6 +1,6 @@
 //! Deciding which code may be loaded, and loading it.
 
-use pointsman_base::Setting;
+use pointsman_base::{Finding, Setting};
 use pointsman_sandbox::{Executor, Program};
 
 use crate::{
@@ -128,10 +128,7 @@ impl Sandbox {
     /// It fails if the source has a file from outside its project and [`Options::readable_folders`], and for a table
     /// with a row that can never fire.
     pub fn package(&self, source: &Source, manifest: &Manifest) -> Result<Vec<u8>, Error> {
-        source.check_within_project(self.limits().spelling)?;
-        self.compile(source)?;
-        table::vet(source)?;
-        self.executor.package(table::migrated(source).as_ref().unwrap_or(source), manifest)
+        package_with_gaps(self, source, manifest).map(|(bytes, _)| bytes)
     }
 
     pub(crate) fn compile(&self, source: &Source) -> Result<Program, Error> {
@@ -161,4 +158,18 @@ impl Sandbox {
         modules
             .try_for_each(|module| limits.on_source().check(format_args!("`{}`", module.name), module.written().len()))
     }
+}
+
+/// Does what [`Sandbox::package`] does, and also gives the gaps that the proof of a table has found.
+pub fn package_with_gaps(
+    sandbox: &Sandbox,
+    source: &Source,
+    manifest: &Manifest,
+) -> Result<(Vec<u8>, Vec<Finding>), Error> {
+    source.check_within_project(sandbox.limits().spelling)?;
+    let migrated = table::migrated(source);
+    let source = migrated.as_ref().unwrap_or(source);
+    sandbox.compile(source)?;
+    let gaps = table::vet(source)?;
+    Ok((sandbox.executor.package(source, manifest)?, gaps))
 }

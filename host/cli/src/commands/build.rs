@@ -1,7 +1,7 @@
 use std::path::PathBuf;
 
 use anyhow::{Context, Result, ensure};
-use pointsman::front_end::{documents, table_in, vet_table};
+use pointsman::front_end::{documents, package_with_gaps, table_in};
 use pointsman::{Field, Files, Language, Manifest, Package, ReadOptions, RuleCode, RuleKind, Sandbox};
 use serde_json::json;
 
@@ -69,8 +69,9 @@ pub(crate) fn main(args: &Args) -> Result<Exit> {
             }
             let mut manifest = manifest(args, None)?;
             manifest.tags = manifest.tags.or_else(|| Some(table_in(source)?.tags()));
-            vet_table(source).map_err(RuleFailure)?.iter().for_each(warn);
-            sandbox.package(source, &manifest).map_err(RuleFailure)?
+            let (bytes, gaps) = package_with_gaps(&sandbox, source, &manifest).map_err(RuleFailure)?;
+            gaps.iter().for_each(warn);
+            bytes
         }
         RuleCode::Package(bytes) => repackage(args, &sandbox, bytes)?,
     };
