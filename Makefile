@@ -10,7 +10,7 @@ STORE_TESTS := chaos::load::runs submitted_runs:: full_store:: leaf_nodes:: outa
 PYTHON := tests benches/peers bindings/python examples/expenses
 
 .PHONY: demo test test-bindings test-servers simulation build bindings lint lint-guests audit guests check-engines check-install bench chaos \
-    fuzz opa differential formulas
+  fuzz opa differential formulas
 
 demo:
 	cargo build --bin pointsman --example demo-peers --locked

@@ -145,6 +145,11 @@ pub struct Axis {
     pub is_strict: bool,
 }
 
+/// The atom of a boolean.
+pub fn atom_of_boolean(value: bool) -> Atom {
+    if value { TRUE } else { FALSE }
+}
+
 /// On which scale a text lies, unless texts are ordered as such.
 fn value_of(text: &str) -> Option<(Kind, Number)> {
     let number = Number::plain(text).map(|number| (Kind::Numbers, number));
@@ -354,7 +359,7 @@ impl Axis {
 
     /// The atoms that a value fits.
     pub(crate) fn equal_to(&self, literal: &Literal) -> Set {
-        let truth = literal.truth().map(|value| if value { TRUE } else { FALSE });
+        let truth = literal.truth().map(atom_of_boolean);
         match literal {
             Literal::Missing => {
                 Set::of_atoms(self.alike.get(MISSING_AS_TEXT).into_iter().flatten().copied().chain([MISSING]))

@@ -192,6 +192,11 @@ impl Column {
     pub fn tests(&self) -> impl Iterator<Item = &Test> {
         self.conditions.iter().flat_map(Condition::tests)
     }
+
+    /// Whether one of its cells compares with a formula.
+    pub(crate) fn has_formulas(&self) -> bool {
+        self.conditions.iter().any(|own| matches!(own, Condition::Against(..)))
+    }
 }
 
 impl Output {
@@ -274,7 +279,12 @@ impl Book {
         tested.chain(self.nodes.iter().filter_map(|own| if let Node::Field(path) = own { Some(path) } else { None }))
     }
 
-    /// Whether it has what reading a file ensures, and a stored book need not have.
+    /// The place of each table whose output a formula reads. A table may come more than once.
+    pub fn tables_read_by_formulas(&self) -> impl Iterator<Item = usize> {
+        self.nodes.iter().filter_map(|own| if let Node::Output(outlet) = own { Some(outlet.table) } else { None })
+    }
+
+    /// Whether its parts fit together. That is so for one that was read from a file, but a stored one may be damaged.
     pub fn is_sound(&self) -> bool {
         let exists = |own: Outlet| {
             self.tables.get(own.table).is_some_and(|table| own.output.is_none_or(|at| at < table.outputs.len()))

@@ -32,7 +32,7 @@ impl Judged {
 /// Judges the cells of one field, given what all of them show that their author expects of it.
 pub struct Judge<'a> {
     axis: &'a Axis,
-    /// Any other value is of a kind that she did not think of.
+    /// Any other value is of a kind that the table's author did not think of.
     expected: Set,
     /// What has a cell of its own, and lies on no scale. A range does not fit it, and is not puzzled by it.
     named: Set,
@@ -49,8 +49,7 @@ impl<'a> Judge<'a> {
     pub fn strict(axis: &'a Axis, columns: &[&Column], of_text: &Set) -> Self {
         let tests = || columns.iter().flat_map(|column| column.tests());
         let has = |is_such: &dyn Fn(&Literal) -> bool| tests().flat_map(Test::literals).any(is_such);
-        let has_formulas =
-            columns.iter().flat_map(|own| &own.conditions).any(|own| matches!(own, Condition::Against(..)));
+        let has_formulas = columns.iter().any(|column| column.has_formulas());
         let [numbers, dates, texts] =
             [Kind::Numbers, Kind::Dates, Kind::Texts].map(|kind| has_formulas || has(&|own| own.kind() == Some(kind)));
         let spells_numbers =
@@ -114,6 +113,17 @@ pub struct Cells {
     pub judged: Vec<(usize, Judged)>,
     /// For each row, the places in `judged` of its cells that test anything, by rising axis.
     pub rows: Vec<Vec<usize>>,
+}
+
+impl Cells {
+    /// Takes from each axis's set the atoms on which one of these cells fails.
+    pub fn remove_failing(&self, atoms: &mut [Set]) {
+        for (axis, own) in &self.judged {
+            if atoms[*axis].meets(&own.fails) {
+                atoms[*axis] = atoms[*axis].minus(&own.fails);
+            }
+        }
+    }
 }
 
 impl Table {

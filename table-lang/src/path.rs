@@ -1,8 +1,11 @@
 //! The way from a scope to one of its fields.
 
+use std::borrow::Cow;
 use std::fmt;
 
 use serde::{Deserialize, Serialize};
+
+use crate::text::bare_name;
 
 /// The most keys in a path.
 pub const MOST_KEYS: usize = 32;
@@ -45,6 +48,11 @@ impl FieldPath {
             '0'..='9' => inner.split_once(']').filter(|(key, _)| key.bytes().all(|own| own.is_ascii_digit())),
             _ => None,
         }
+    }
+
+    /// Its keys without letter case, spaces and signs. Two paths that find the same field have the same.
+    pub fn bare_keys(&self) -> Vec<Cow<'_, str>> {
+        self.0.iter().map(|key| bare_name(key)).collect()
     }
 
     /// Whether it has at least one key, and not too many.

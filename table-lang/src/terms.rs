@@ -31,6 +31,18 @@ pub enum Literal {
 pub struct Comparison(pub [bool; 3]);
 
 impl Comparison {
+    /// The comparison of the sign `=`.
+    pub const EQUAL: Self = Self([false, true, false]);
+    /// The comparison of the sign `<>`.
+    pub const UNEQUAL: Self = Self([true, false, true]);
+    /// The comparison of the sign `<`.
+    pub const BELOW: Self = Self([true, false, false]);
+    /// The comparison of the sign `<=`.
+    pub const AT_MOST: Self = Self([true, true, false]);
+    /// The comparison of the sign `>`.
+    pub const ABOVE: Self = Self([false, false, true]);
+    /// The comparison of the sign `>=`.
+    pub const AT_LEAST: Self = Self([false, true, true]);
     /// Whether it asks which of two values is the larger, and not only whether they are equal.
     pub fn orders(self) -> bool {
         self.0[0] != self.0[2]

@@ -41,7 +41,6 @@ impl<'a> Tables<'a> {
         let is_form = operator_of(source) == Some("decision_table");
         let verdict = if is_form {
             let Some(fields) = form.as_ref().ok().filter(|form| form.mistakes.is_empty()) else { return false };
-
             Rc::new(check_form(&Value::from(body.data()), scopes.shape_for(flow, node, &fields.fields).as_ref()))
         } else {
             let Some(table) = self.of(rule) else { return false };

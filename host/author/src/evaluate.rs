@@ -90,9 +90,8 @@ impl Operation for Evaluate {
             bench.sandbox.load_code(&bench.read_rule(&bench.subject(&self.paths, &self.options)?, &self.options)?)?;
         let [scope, data] = [&self.scope, &self.data].map(|given| given.as_deref().map_or("{}", RawValue::get));
         let call = self.seed.into_iter().fold(Call::new(scope).data(data), Call::seed);
-        let call = self.now.as_deref().map(parse_instant).transpose()?.into_iter().fold(call, Call::instant);
         // The account of the call must be that of the same instant.
-        let call = if self.now.is_none() { call.instant(std::time::SystemTime::now()) } else { call };
+        let call = call.instant(self.now.as_deref().map_or_else(|| Ok(std::time::SystemTime::now()), parse_instant)?);
         let evaluation = match self.want {
             Want::Tags => rule.tags(&call).and_then(|tags| Ok((Some(tags), None))),
             Want::Value => rule

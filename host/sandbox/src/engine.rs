@@ -37,7 +37,6 @@ pub(crate) struct Engine {
     state: ComponentExportIndex,
     restore: ComponentExportIndex,
     pristine: Vec<u8>,
-
     /// Instances that can be used again. Only our own engines have any, as only they are known to keep no state outside
     /// their memory.
     idle: Option<Idle>,

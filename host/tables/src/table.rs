@@ -52,7 +52,9 @@ impl Table {
     /// The same table, whose last sheet has this hit policy if one is given.
     #[must_use]
     pub fn with_hit(mut self, hit: Option<Hit>) -> Self {
-        self.0.tables.last_mut().zip(hit).into_iter().for_each(|(last, hit)| last.takes_all = hit == Hit::All);
+        if let Some((last, hit)) = self.0.tables.last_mut().zip(hit) {
+            last.takes_all = hit == Hit::All;
+        }
         self
     }
 
@@ -64,11 +66,6 @@ impl Table {
     /// The names of its workbook's sheets.
     pub fn sheets(&self) -> &[String] {
         &self.0.sheets
-    }
-
-    /// Each field of the scope that it reads.
-    pub fn fields(&self) -> impl Iterator<Item = &FieldPath> {
-        self.0.fields()
     }
 
     /// Asks what each heading and formula means by a field, and takes the answer where there is one.

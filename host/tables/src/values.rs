@@ -16,6 +16,10 @@ const NO_BREAK_SPACES: [char; 2] = ['\u{a0}', '\u{202f}'];
 const FOREIGN_BOOLEANS: [&str; 10] =
     ["WAHR", "FALSCH", "VRAI", "FAUX", "VERDADERO", "VERDADEIRO", "VERO", "FALSO", "WAAR", "ONWAAR"];
 
+/// The English name of a month, in full or cut short.
+pub(crate) const MONTH: &str =
+    "(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)(?:uary|ruary|ch|il|e|y|ust|t|tember|ober|ember)?";
+
 static ERROR: Pattern = Pattern::new(|| pattern(r"^(?:#[A-Z/0_]+[!?]|#N/A|#NV|#{3,}|Err:\d{3})$"));
 static THREE_DECIMALS: Pattern = Pattern::new(|| pattern(r"^-?[1-9]\d{0,2}[.,]\d{3}$"));
 /// Such a number has a point that groups thousands far more often than one that marks decimals, in any file.
@@ -47,11 +51,10 @@ static MONEY: Pattern = Pattern::new(|| {
     ))
 });
 static ODD_DATE: Pattern = Pattern::new(|| {
-    let month = "(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)(?:uary|ruary|ch|il|e|y|ust|t|tember|ober|ember)?";
     let numeric =
         r"\d\d?[-./]\d\d?[-./](?:19|20)\d\d|(?:19|20)\d\d[-./]\d\d?[-./]\d\d?|\d\d?/\d\d?/\d\d|\d\d\.\d\d\.\d\d";
     let named = format!(
-        r"(?:[a-z]+day, )?(?:\d\d?(?:st|nd|rd|th)?[-. ]+{month}\.?(?:[-, ]+\d+)?|{month}\.?[- ]\d+(?:st|nd|rd|th)?(?:,? \d+)?)"
+        r"(?:[a-z]+day, )?(?:\d\d?(?:st|nd|rd|th)?[-. ]+{MONTH}\.?(?:[-, ]+\d+)?|{MONTH}\.?[- ]\d+(?:st|nd|rd|th)?(?:,? \d+)?)"
     );
     pattern(&format!(r"(?i)^(?:{numeric}|{named})(?:[T ]\d.*)?$"))
 });

@@ -7,7 +7,7 @@ use std::borrow::Cow;
 use indexmap::IndexSet;
 use smallvec::SmallVec;
 
-use crate::atoms::{Axis, BROKEN, FALSE, FILLED, MISSING, NULL, OTHER, TRUE};
+use crate::atoms::{Axis, BROKEN, FILLED, MISSING, NULL, OTHER, atom_of_boolean};
 use crate::book::{Book, Condition, DEFAULT_TAG, Outlet, Output, Row, Spot, Subject, Table};
 use crate::formula::{Constants, Fault, Machine, Outcome, Surroundings, Value};
 use crate::index::Index;
@@ -42,10 +42,8 @@ impl Decider {
     /// It gives `None` for a book that is not sound.
     pub fn new(book: Book) -> Option<Self> {
         book.is_sound().then(|| {
-            let computed = |table: &Table| {
-                let is_such = |own: &Condition| matches!(own, Condition::Against(..));
-                (0..table.columns.len()).filter(|at| table.columns[*at].conditions.iter().any(is_such)).collect()
-            };
+            let computed =
+                |table: &Table| (0..table.columns.len()).filter(|at| table.columns[*at].has_formulas()).collect();
             Self {
                 indexes: book.tables.iter().map(|table| Index::new(table, book.is_lenient)).collect(),
                 computed: book.tables.iter().map(computed).collect(),
@@ -87,22 +85,11 @@ impl Decider {
 fn atom_of_json(axis: &Axis, json: &Json) -> Atom {
     match json.view() {
         View::Null => NULL,
-        View::Boolean(value) => {
-            if value {
-                TRUE
-            } else {
-                FALSE
-            }
-        }
+        View::Boolean(value) => atom_of_boolean(value),
         View::Number(text) => match Number::of_json(text) {
             Some(number) => axis.atom_of_number(number),
-            None => {
-                if axis.is_strict {
-                    BROKEN
-                } else {
-                    OTHER
-                }
-            }
+            None if axis.is_strict => BROKEN,
+            None => OTHER,
         },
         View::Text(text) => text.map_or(OTHER, |text| axis.atom_of(&text)),
         // No cell tells an empty list or object from another.
@@ -114,23 +101,12 @@ fn atom_of_value(axis: &Axis, value: Outcome) -> Atom {
     match value {
         Ok(Value::Blank) => MISSING,
         Ok(Value::Null) => NULL,
-        Ok(Value::Boolean(value)) => {
-            if value {
-                TRUE
-            } else {
-                FALSE
-            }
-        }
+        Ok(Value::Boolean(value)) => atom_of_boolean(value),
         Ok(Value::Number(number)) => axis.atom_of_number(exact::nearest(&number)),
         Ok(Value::List(_) | Value::Object) => FILLED,
         Ok(other) => other.text().map_or(BROKEN, |text| axis.atom_of(&text)),
-        Err(fault) => {
-            if fault.is_missing() {
-                MISSING
-            } else {
-                BROKEN
-            }
-        }
+        Err(fault) if fault.is_missing() => MISSING,
+        Err(_) => BROKEN,
     }
 }
 

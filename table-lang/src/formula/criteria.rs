@@ -60,14 +60,13 @@ enum Target {
 
 pub(super) struct Criterion(Comparison, Target);
 
-const EQUAL: Comparison = Comparison([false, true, false]);
 const SIGNS: [(&str, Comparison); 6] = [
-    ("<=", Comparison([true, true, false])),
-    (">=", Comparison([false, true, true])),
-    ("<>", Comparison([true, false, true])),
-    ("<", Comparison([true, false, false])),
-    (">", Comparison([false, false, true])),
-    ("=", EQUAL),
+    ("<=", Comparison::AT_MOST),
+    (">=", Comparison::AT_LEAST),
+    ("<>", Comparison::UNEQUAL),
+    ("<", Comparison::BELOW),
+    (">", Comparison::ABOVE),
+    ("=", Comparison::EQUAL),
 ];
 
 impl Criterion {
@@ -75,16 +74,16 @@ impl Criterion {
     pub(super) fn read(value: &Value) -> Result<Self, Fault> {
         let Value::Text(text) = value else { return Self::equal_to(value) };
         let signed = SIGNS.iter().find_map(|(sign, own)| Some((*own, text.as_pattern().strip_prefix(sign)?)));
-        let (comparison, rest) = signed.unwrap_or((EQUAL, text.as_pattern()));
+        let (comparison, rest) = signed.unwrap_or((Comparison::EQUAL, text.as_pattern()));
         Ok(Self(comparison, Self::target(rest)))
     }
 
     /// What a lookup asks, which may have wildcards but no comparison.
     pub(super) fn equal_to(value: &Value) -> Result<Self, Fault> {
         match value {
-            Value::Text(text) => Ok(Self(EQUAL, Self::target(text.as_pattern()))),
+            Value::Text(text) => Ok(Self(Comparison::EQUAL, Self::target(text.as_pattern()))),
             Value::Null | Value::Object | Value::List(_) => Err(value.is_not("a value to look for")),
-            _ => Ok(Self(EQUAL, Target::Value(value.clone()))),
+            _ => Ok(Self(Comparison::EQUAL, Target::Value(value.clone()))),
         }
     }
 
@@ -111,6 +110,6 @@ impl Criterion {
             }
             (Target::Pattern(_), _) => false,
         };
-        Ok(is_equal == (*comparison == EQUAL))
+        Ok(is_equal == (*comparison == Comparison::EQUAL))
     }
 }

@@ -48,11 +48,7 @@ impl Index {
         };
         let cells = table.cells(&places, judge);
         let mut comparable = Vec::from_iter(axes.iter().map(|(_, axis)| axis.all()));
-        for (axis, own) in &cells.judged {
-            if comparable[*axis].meets(&own.fails) {
-                comparable[*axis] = comparable[*axis].minus(&own.fails);
-            }
-        }
+        cells.remove_failing(&mut comparable);
         let tree = tree::build(&cells, &comparable.iter().map(Set::hull).collect::<Vec<Range<Atom>>>());
         Self { axes, places, comparable, cells, tree }
     }

@@ -7,7 +7,6 @@ use std::time::{Duration, SystemTime};
 use pointsman_base::json;
 use pointsman_flow::peers::crash;
 use pointsman_flow::run::{Answer, Evaluate, Input, Origin, PeerCall};
-
 use pointsman_flow::spans::{duration_text, instant_text};
 use pointsman_flow::wait::WaitFor;
 use pointsman_flow::{Change, Event, EventKind, Level};

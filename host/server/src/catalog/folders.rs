@@ -21,7 +21,7 @@ use pointsman_base::lock;
 #[derive(Default)]
 pub(super) struct Folders {
     rules: Files<Arc<Artifact>>,
-    /// The files that are not served, as what was built of them is.
+    /// The sources that are not served, because a built rule has their name.
     passed_over: Files<()>,
     flows: Files<Flow>,
     packages: Files<Arc<Artifact>>,

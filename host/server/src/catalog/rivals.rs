@@ -26,11 +26,12 @@ pub(super) fn settle<N: Ord, T>(
     by_name.into_iter().filter_map(move |(name, mut claims)| {
         let are_all_alike = claims.iter().all(|claim| are_alike(claim, &claims[0]));
         let holder = claims.iter().position(|(path, _)| was_served(&name, path)).or(are_all_alike.then_some(0));
-        for claim in claims.iter().filter(|claim| holder.is_none_or(|holder| !are_alike(claim, &claims[holder]))) {
-            let rival =
-                holder.map(|holder| &claims[holder]).or_else(|| claims.iter().find(|own| !are_alike(own, claim)));
-            let why = format!("`{}` claims the same name; remove or rename one of the two", rival?.0.display());
-            sources.log_refusal(&claim.0.display().to_string(), &Error::input(why));
+        let against = holder.map_or(&claims[..], |holder| &claims[holder..=holder]);
+        for claim in &claims {
+            if let Some((rival, _)) = against.iter().find(|other| !are_alike(claim, other)) {
+                let why = format!("`{}` claims the same name; remove or rename one of the two", rival.display());
+                sources.log_refusal(&claim.0.display().to_string(), &Error::input(why));
+            }
         }
         Some((name, claims.swap_remove(holder?)))
     })

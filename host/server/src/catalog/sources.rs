@@ -22,7 +22,7 @@ use pointsman_base::lock;
 pub(super) struct Filed {
     /// The files that have each name: at most one source, and after it at most one package, which outranks it.
     pub(super) rules: HashMap<String, Vec<(PathBuf, Arc<Artifact>)>>,
-    /// The names that packages claim, with those that are not served as two claim them.
+    /// Each name that some package has, even if that is not served because another package has the name too.
     pub(super) packaged: std::collections::HashSet<String>,
     pub(super) flows: HashMap<String, (PathBuf, Flow)>,
     /// The packages that flows name by path.

@@ -8,7 +8,7 @@ use super::shift::Shift;
 use super::{Entries, Workbook};
 use crate::Error;
 use crate::file::errors;
-use crate::file::xlsx::{Outline, Package, key_of};
+use crate::file::xlsx::{Outline, Package, key_of, relations_part_of};
 use crate::pattern::{Pattern, pattern};
 
 const CONTENT_TYPES: &str = "[content_types].xml";
@@ -24,13 +24,12 @@ pub(super) fn changed(workbook: &Workbook, place: usize, mut entries: Entries, s
         .part
         .as_ref()
         .ok_or_else(|| Error::input(format!("the sheet `{}` has no cells", sheets[place].name)))?;
-    let (folder, main) = outline.part.split_at(outline.part.rfind('/').map_or(0, |at| at + 1));
     let names = Vec::from_iter(names.iter().map(|own| own.name.to_lowercase()));
 
     // Each part is listed with whether its bare references are to the sheet that is edited.
     let mut reached = BTreeMap::from([
         (outline.part.clone(), false),
-        (format!("{folder}_rels/{main}.rels"), false),
+        (relations_part_of(&outline.part), false),
         (CONTENT_TYPES.to_owned(), false),
     ]);
     reached.extend(

@@ -1,7 +1,6 @@
 //! One pass over the XML of a workbook's part, which copies all that an edit does not reach.
 
 use std::cell::Cell;
-use std::collections::HashMap;
 
 use pointsman_table_lang::book::letters_of;
 use quick_xml::escape::escape;
@@ -11,7 +10,7 @@ use super::{Entries, Entry};
 use crate::Error;
 use crate::file::xlsx::{ESCAPED, Element, Step, walk};
 use crate::formulas::as_stored;
-use crate::formulas::references::{self, Area};
+use crate::formulas::references::{self, Area, SharedFormulas};
 
 /// The elements whose text is a formula, or a list of areas.
 const FORMULAS: [&str; 7] = ["f", "formula", "formula1", "formula2", "definedName", "calculatedColumnFormula", "sqref"];
@@ -50,7 +49,7 @@ struct Writer<'a> {
     next: (u32, u32),
     /// The text so far of the present formula, and the number by which cells share it.
     formula: Option<(String, Option<u32>)>,
-    shared: HashMap<u32, ((u32, u32), String)>,
+    shared: SharedFormulas,
     /// Whether the present cell's stored result may no longer be right.
     is_stale: bool,
 }
@@ -65,7 +64,7 @@ pub(super) fn rewrite(xml: &str, job: Job) -> Result<String, Error> {
         prefix: None,
         next: (0, 0),
         formula: None,
-        shared: HashMap::new(),
+        shared: SharedFormulas::default(),
         is_stale: false,
     };
     walk(file, xml, |step, span| {
@@ -114,6 +113,7 @@ impl Writer<'_> {
         match name {
             "sheetData" => {
                 self.prefix = Some(element.0.name().as_ref().trim_end_matches("sheetData").to_owned());
+                // An empty sheet has one tag that closes itself. This change of no attribute has it written anew as two.
                 changes.push(("", None));
             }
             "row" if is_in_cells => {
@@ -204,11 +204,7 @@ impl Writer<'_> {
     /// A formula after the edit. One that cells shared becomes each cell's own, as they may no longer be alike.
     fn moved(&mut self, mut text: String, shares: Option<u32>) -> String {
         let place = (self.next.0, self.next.1.saturating_sub(1));
-        match shares {
-            Some(id) if !text.is_empty() => _ = self.shared.insert(id, (place, text.clone())),
-            Some(id) if let Some((from, own)) = self.shared.get(&id) => text = references::copied(own, *from, place),
-            _ => {}
-        }
+        self.shared.fill_in(shares, place, &mut text);
         let (has_references, lower) = (Cell::new(false), text.to_lowercase());
         references::changed(&text, |_, area| Some(area).inspect(|_| has_references.set(true)));
         self.is_stale =

@@ -7,5 +7,6 @@ mod resolve;
 mod stored;
 mod tokens;
 
+pub(crate) use parse::LEVELS;
 pub(crate) use resolve::{Formulas, Head};
 pub(crate) use stored::as_stored;

@@ -14,7 +14,7 @@ use super::tokens::Token;
 use crate::mistake::Mistake;
 
 /// The operators between two values, from those that bind least to those that bind most.
-const LEVELS: [&[&str]; 5] = [&["=", "<>", "<", "<=", ">", ">="], &["&"], &["+", "-"], &["*", "/"], &["^"]];
+pub(crate) const LEVELS: [&[&str]; 5] = [&["=", "<>", "<", "<=", ">", ">="], &["&"], &["+", "-"], &["*", "/"], &["^"]];
 /// A spreadsheet allows so many levels of brackets.
 const DEEPEST: usize = 64;
 /// The result that a workbook holds for one of these is not the one that a call would get.

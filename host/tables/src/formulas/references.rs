@@ -1,5 +1,6 @@
 //! References to cells, such as `C2`, `$B$1:$B$9` and `'Tax rates'!A:B`.
 
+use std::collections::HashMap;
 use std::fmt;
 
 use pointsman_table_lang::book::letters_of;
@@ -160,8 +161,23 @@ pub(crate) fn changed(formula: &str, change: impl Fn(Option<&str>, Area) -> Opti
     result
 }
 
+/// The formulas that several cells of a sheet share, by their number, each with the place of its first cell.
+#[derive(Default)]
+pub(crate) struct SharedFormulas(HashMap<u32, ((u32, u32), String)>);
+
+impl SharedFormulas {
+    /// Only the first of the cells that share a formula has its text. The others get it as if it were copied there.
+    pub(crate) fn fill_in(&mut self, number: Option<u32>, place: (u32, u32), text: &mut String) {
+        match number {
+            Some(number) if !text.is_empty() => _ = self.0.insert(number, (place, text.clone())),
+            Some(number) if let Some((from, first)) = self.0.get(&number) => *text = copied(first, *from, place),
+            _ => {}
+        }
+    }
+}
+
 /// What a formula becomes when it is copied from one cell to another.
-pub(crate) fn copied(formula: &str, from: (u32, u32), to: (u32, u32)) -> String {
+fn copied(formula: &str, from: (u32, u32), to: (u32, u32)) -> String {
     changed(formula, |_, mut area| {
         for Corner { row, column } in area.corners() {
             for (line, from, to, least) in [(row, from.0, to.0, 1), (column, from.1, to.1, 0)] {

@@ -79,9 +79,9 @@ impl Table {
                 )),
                 None => {}
             }
-            verdict.findings.extend(
-                findings.into_iter().map(|own| own.on_sheet(self.0.name_of(place), stages.name_of(place).is_some())),
-            );
+            verdict
+                .findings
+                .extend(findings.into_iter().map(|own| own.on_sheet(self.0.name_of(place), stages.all.len() > 1)));
             if is_stuck {
                 verdict.may_give_default = true;
                 break;

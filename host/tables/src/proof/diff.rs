@@ -4,7 +4,6 @@ use std::collections::{BTreeSet, HashMap};
 
 use pointsman_contract::shape::Shape;
 use pointsman_table_lang::book::{Book, Subject};
-use pointsman_table_lang::formula::Node;
 use pointsman_table_lang::path::FieldPath;
 use pointsman_table_lang::set::Set;
 use pointsman_table_lang::text::bare_name;
@@ -32,7 +31,7 @@ fn spellings([old, new]: [&Book; 2]) -> HashMap<&FieldPath, &FieldPath> {
         let mut by_bare_name = HashMap::<_, BTreeSet<_>>::new();
         let subjects = book.tables.iter().flat_map(|table| &table.columns).map(|column| &column.subject);
         for path in subjects.filter_map(|own| if let Subject::Field(path) = own { Some(path) } else { None }) {
-            by_bare_name.entry(Vec::from_iter(path.0.iter().map(|key| bare_name(key)))).or_default().insert(path);
+            by_bare_name.entry(path.bare_keys()).or_default().insert(path);
         }
         by_bare_name.retain(|_, paths| paths.len() == 1);
         by_bare_name
@@ -44,14 +43,12 @@ fn spellings([old, new]: [&Book; 2]) -> HashMap<&FieldPath, &FieldPath> {
 
 /// The earlier sheets whose answers go into a formula, or come of one.
 fn unproved(stages: &Stages) -> BTreeSet<usize> {
-    let read =
-        stages.book.nodes.iter().filter_map(|own| if let Node::Output(own) = own { Some(own.table) } else { None });
     let columns = stages.all.iter().flat_map(|stage| stage.topics.iter().zip(&stage.table.columns));
     let tested = columns.filter_map(|(topic, column)| match (topic, &column.subject) {
         (Topic::Formula(..), Subject::Output(own)) => Some(own.table),
         _ => None,
     });
-    read.chain(tested).collect()
+    stages.book.tables_read_by_formulas().chain(tested).collect()
 }
 
 fn difference(books: [&Book; 2], schema: Option<&Shape>) -> Result<Difference, TooHard> {
@@ -79,7 +76,9 @@ fn difference(books: [&Book; 2], schema: Option<&Shape>) -> Result<Difference, T
     let never = Region::of([(0, Set::default())]);
     for (rows, fails) in rows.iter_mut().zip(fails) {
         let failing = fails.into_iter().map(|stops| Boxes { fits: never.clone(), stops });
-        rows.last_mut().into_iter().zip([failing]).for_each(|(last, failing)| drop(last.splice(..0, failing)));
+        if let Some(last) = rows.last_mut() {
+            last.splice(..0, failing);
+        }
     }
     let last = books.map(|book| book.tables.len() - 1);
     let name = |side: usize, stage: usize| books[side].name_of(stage).map(bare_name);

@@ -6,11 +6,10 @@ use pointsman_table_lang::instant;
 use pointsman_table_lang::text::bare_name;
 
 use super::topics::{Identity, identity_of};
+use crate::formulas::LEVELS;
 
 /// Cells that refer to each other can stand for a formula of any length.
 const MOST_SHOWN: usize = 300;
-/// The operators, from those that bind least to those that bind most.
-const LEVELS: [&[&str]; 5] = [&["=", "<>", "<", "<=", ">", ">="], &["&"], &["+", "-"], &["*", "/"], &["^"]];
 
 /// The identity of each part. It does not depend on where a formula stands, or on the cells that it goes through.
 pub(super) fn identities(book: &Book) -> Vec<Identity> {
@@ -20,7 +19,7 @@ pub(super) fn identities(book: &Book) -> Vec<Identity> {
         all.push(match node {
             Node::Cell(.., inner) => all[*inner],
             Node::Output(outlet) => identity_of(("output", bare_name(&book.label_of(*outlet)))),
-            Node::Field(path) => identity_of(("field", Vec::from_iter(path.0.iter().map(|key| bare_name(key))))),
+            Node::Field(path) => identity_of(("field", path.bare_keys())),
             Node::Call(function, _) => identity_of(("call", function, parts)),
             Node::Range(width, _) => identity_of(("range", width, parts)),
             Node::Value(_) | Node::Data(_) => identity_of(("leaf", node)),

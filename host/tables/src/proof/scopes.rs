@@ -109,11 +109,7 @@ impl<'a> Scopes<'a> {
     /// The rows of a stage. It also notes the atoms on which their cells fail.
     pub(super) fn rows_of(&mut self, stages: &Stages, stage: usize) -> Vec<Boxes> {
         let cells = stages.cells(stage, self.axes, |axis| self.fields[axis].texts());
-        for (axis, own) in &cells.judged {
-            if self.comparable[*axis].meets(&own.fails) {
-                self.comparable[*axis] = self.comparable[*axis].minus(&own.fails);
-            }
-        }
+        cells.remove_failing(&mut self.comparable);
         // Nothing is proved of where a formula fails, and one that comes to another kind of value fails too.
         for (axis, topic) in self.axes.keys().enumerate() {
             if topic.is_unknown() && !self.comparable[axis].is_empty() {

@@ -4,7 +4,7 @@ use std::borrow::Cow;
 use std::collections::HashMap;
 
 use indexmap::IndexMap;
-use pointsman_table_lang::atoms::{Axis, FALSE, MISSING, NULL, TRUE};
+use pointsman_table_lang::atoms::{Axis, MISSING, NULL, atom_of_boolean};
 use pointsman_table_lang::book::{
     Book, Column, Comparison, Condition, End, Literal, Outlet, Output, Row, Subject, Table, Test,
 };
@@ -69,13 +69,7 @@ fn constant_of(row: &Row, output: Option<usize>) -> Option<Literal> {
 pub(super) fn atom_of(axis: &Axis, value: &Test) -> Atom {
     match value.literals().next() {
         Some(Literal::Null) => NULL,
-        Some(Literal::Boolean(value)) => {
-            if *value {
-                TRUE
-            } else {
-                FALSE
-            }
-        }
+        Some(Literal::Boolean(value)) => atom_of_boolean(*value),
         Some(Literal::Number(number)) => axis.atom_of_number(number.clone()),
         Some(Literal::Text(text)) => axis.atom_of(text),
         _ => MISSING,
@@ -187,10 +181,5 @@ impl<'a> Stages<'a> {
 
     pub(super) fn identity(&self, id: usize) -> Identity {
         self.identities[id]
-    }
-
-    /// The name of a stage's sheet, if the book has several tables to tell apart.
-    pub(super) fn name_of(&self, stage: usize) -> Option<&'a str> {
-        self.book.name_of(stage).filter(|_| self.all.len() > 1)
     }
 }

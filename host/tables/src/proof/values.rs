@@ -7,6 +7,7 @@ use serde_json::Value;
 
 use pointsman_table_lang::atoms::{
     Axis, EMPTY, FALSE, FILLED, Kind, MISSING, NULL, OTHER, OTHER_DATE, OTHER_NUMBER, Point, Scale, TRUE,
+    atom_of_boolean,
 };
 use pointsman_table_lang::exact;
 use pointsman_table_lang::instant;
@@ -28,7 +29,7 @@ type Candidates<'a> = Box<dyn Iterator<Item = Value> + 'a>;
 fn atom_of(axis: &Axis, value: &Value) -> Option<Atom> {
     match value {
         Value::Null => Some(NULL),
-        Value::Bool(value) => Some(if *value { TRUE } else { FALSE }),
+        Value::Bool(value) => Some(atom_of_boolean(*value)),
         Value::Number(number) => Some(axis.atom_of_number(Number::of_json(&number.to_string())?)),
         Value::String(text) => Some(axis.atom_of(text)),
         Value::Array(_) | Value::Object(_) => None,

@@ -4,7 +4,6 @@ use std::collections::BTreeSet;
 
 use pointsman_base::{ErrorKind, Finding};
 use pointsman_table_lang::book::{Book, FORMAT, MOST_COLUMNS, MOST_TESTS, Outlet, Spot, Subject};
-use pointsman_table_lang::formula::Node;
 use pointsman_table_lang::text::bare_name;
 
 use super::cell::CellReader;
@@ -108,9 +107,7 @@ fn tables(document: &Document, notation: &Notation, heads: &[Head], shown: &[(us
 
 /// A sheet that nothing reads may be the one that was meant to answer, or last year's copy.
 fn check_links(book: &Book, document: &Document, mistakes: &mut Mistakes) {
-    let mut read = BTreeSet::from_iter(
-        book.nodes.iter().filter_map(|own| if let Node::Output(own) = own { Some(own.table) } else { None }),
-    );
+    let mut read = BTreeSet::from_iter(book.tables_read_by_formulas());
     for (table, column) in book.tables.iter().flat_map(|table| table.columns.iter().map(move |column| (table, column)))
     {
         let Subject::Output(outlet) = column.subject else { continue };

@@ -77,7 +77,6 @@ impl Checker<'_> {
         let orders_numbers = column.tests().any(|own| matches!(own, Test::Range(..)) && own.is_by_value());
         let check = |word: &str| match word {
             _ if orders_numbers && word.contains(|own: char| own.is_ascii_digit()) => Err(Mistake::ComparisonInWords),
-
             _ => words::check_among(word, &all),
         };
         let wrong = |(spot, own)| Some((spot, words_of(own).find_map(|word| check(word).err())?));

@@ -13,20 +13,16 @@ use crate::mistake::Mistake;
 use crate::pattern::{Pattern, pattern};
 use crate::values::{Value, quoted};
 
-const EQUAL: Comparison = Comparison([false, true, false]);
-const UNEQUAL: Comparison = Comparison([true, false, true]);
-pub(super) const AT_LEAST: Comparison = Comparison([false, true, true]);
-pub(super) const AT_MOST: Comparison = Comparison([true, true, false]);
 /// The signs of order. A longer one comes before those that it starts with.
 pub(super) const SIGNS: [(&str, Comparison); 8] = [
-    (">=", AT_LEAST),
-    ("=>", AT_LEAST),
-    ("≥", AT_LEAST),
-    ("<=", AT_MOST),
-    ("=<", AT_MOST),
-    ("≤", AT_MOST),
-    (">", Comparison([false, false, true])),
-    ("<", Comparison([true, false, false])),
+    (">=", Comparison::AT_LEAST),
+    ("=>", Comparison::AT_LEAST),
+    ("≥", Comparison::AT_LEAST),
+    ("<=", Comparison::AT_MOST),
+    ("=<", Comparison::AT_MOST),
+    ("≤", Comparison::AT_MOST),
+    (">", Comparison::ABOVE),
+    ("<", Comparison::BELOW),
 ];
 
 /// The items that are joined by bare commas, if they could be one number.
@@ -136,21 +132,21 @@ impl CellReader<'_, '_> {
             return Ok(condition);
         }
         let text = match self.said(content)? {
-            Said::Formula(formula) => return Ok(Condition::Against(EQUAL, formula)),
+            Said::Formula(formula) => return Ok(Condition::Against(Comparison::EQUAL, formula)),
             Said::Constant(Literal::Missing) => return Err(Mistake::NoValue),
-            Said::Constant(literal) => return Ok(test_of(EQUAL, literal)),
+            Said::Constant(literal) => return Ok(test_of(Comparison::EQUAL, literal)),
             // A formula may put a test together, as `=">= " & Limit` does.
             Said::Result(text) if text.starts_with(['<', '>', '[', '(']) || !content.text().starts_with("=\"") => {
                 return self.listed(&with_plain_signs(trim(&text)));
             }
-            Said::Result(text) => return Ok(test_of(EQUAL, Literal::Text(text))),
+            Said::Result(text) => return Ok(test_of(Comparison::EQUAL, Literal::Text(text))),
             Said::Text(text) => with_plain_signs(&text),
         };
         let signed = SIGNS.iter().find_map(|(sign, own)| Some((*own, trim(text.strip_prefix(sign)?))));
-        let unequal = negated(&text).filter(|rest| rest.starts_with('=')).map(|rest| (UNEQUAL, rest));
+        let unequal = negated(&text).filter(|rest| rest.starts_with('=')).map(|rest| (Comparison::UNEQUAL, rest));
         match (self.listed(&text), signed.or(unequal)) {
             (Ok(condition), _) if unequal.is_none() => Ok(condition),
-            (Err(why), None) => Err(why),
+            (listed, None) => listed,
             // Arithmetic on numbers alone, such as `1-5`, is more likely a slip than a formula.
             (Err(why), Some((_, rest))) if !rest.contains(|own: char| own.is_alphabetic() || "*=".contains(own)) => {
                 Err(why)
@@ -165,7 +161,6 @@ impl CellReader<'_, '_> {
                 }
                 formula => self.against(comparison, formula?),
             },
-            (Ok(condition), None) => Ok(condition),
         }
     }
 
@@ -203,7 +198,7 @@ impl CellReader<'_, '_> {
         match literal {
             Literal::Date(date) if takes_whole_days && instant::text(&date).is_some_and(|own| !own.contains('T')) => {
                 let next = exact::with_places(&(exact::of(&date) + exact::whole(instant::DAY)), 0);
-                Ok(test_of(Comparison([true, false, false]), Literal::Date(next)))
+                Ok(test_of(Comparison::BELOW, Literal::Date(next)))
             }
             Literal::Number(_) | Literal::Date(_) | Literal::Text(_) => Ok(test_of(comparison, literal)),
             _ => Err(Mistake::NoEnd),

@@ -7,7 +7,7 @@ use pointsman_table_lang::path::FieldPath;
 use pointsman_table_lang::text::{bare_name, plain};
 
 use super::cell::CellReader;
-use super::conditions::{AT_LEAST, AT_MOST, SIGNS};
+use super::conditions::SIGNS;
 use crate::file::{Content, trim};
 use crate::mistake::Mistake;
 use crate::pattern::{Pattern, pattern};
@@ -29,8 +29,13 @@ static MAYBE_NOTES: Pattern =
 static NUMBERING: Pattern =
     Pattern::new(|| pattern(r"^(?:(?:rule|row|line)(?:id|no\.?|nr\.?|number|#)?|no\.?|nr\.?|№)$"));
 /// The words that make a column one end of a range.
-const ENDS: [(&str, Comparison); 5] =
-    [(" from", AT_LEAST), (" at least", AT_LEAST), (" up to", AT_MOST), (" to", AT_MOST), (" at most", AT_MOST)];
+const ENDS: [(&str, Comparison); 5] = [
+    (" from", Comparison::AT_LEAST),
+    (" at least", Comparison::AT_LEAST),
+    (" up to", Comparison::AT_MOST),
+    (" to", Comparison::AT_MOST),
+    (" at most", Comparison::AT_MOST),
+];
 
 /// The headings, by column.
 pub(super) type Headings = BTreeMap<u32, Heading>;
@@ -77,7 +82,11 @@ fn limit_in(text: &str) -> Option<(&str, Limit, bool)> {
     });
     signed.or_else(|| {
         ENDS.iter().find_map(|(word, comparison)| {
-            Some((without(word)?, Limit { comparison: *comparison, takes_whole_days: *comparison == AT_MOST }, false))
+            Some((
+                without(word)?,
+                Limit { comparison: *comparison, takes_whole_days: *comparison == Comparison::AT_MOST },
+                false,
+            ))
         })
     })
 }
@@ -164,7 +173,7 @@ pub(super) fn unite_ends(headings: &mut Headings) {
     let mut known = BTreeMap::new();
     for heading in headings.values_mut() {
         if let Heading::Test(Subject::Field(path), Some(_)) = heading {
-            let bare = Vec::from_iter(path.0.iter().map(|key| bare_name(key).into_owned()));
+            let bare = Vec::from_iter(path.bare_keys().into_iter().map(String::from));
             *path = known.entry(bare).or_insert_with(|| path.clone()).clone();
         }
     }

@@ -9,6 +9,7 @@ use pointsman_table_lang::text::bare_name;
 
 use crate::mistake::Mistake;
 use crate::pattern::{Pattern, pattern};
+use crate::values::MONTH;
 
 const MEASURES: &str = concat!(
     r"(?i:kgs?|kilos?|kilograms?|grams?|mg|lbs?|oz|tons?|tonnes?|km|kilomet(?:er|re)s?|met(?:er|re)s?|cm|mm|mi|miles?|ft|inch(?:es)?|",
@@ -64,8 +65,7 @@ static DATE_RANGE: Pattern = Pattern::new(|| {
 static TEXT_RANGE: Pattern = Pattern::new(|| {
     let time = r"\d\d?(?::\d\d){1,2}(?: ?[ap]m)?|\d\d? ?[ap]m";
     let day = "(?:mon|tues?|wed(?:nes)?|thu(?:rs)?|fri|sat(?:ur)?|sun)(?:day)?";
-    let month = "(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)(?:uary|ruary|ch|il|e|y|ust|t|tember|ober|ember)?";
-    pattern(&format!(r"(?i)^(?:(?:{time}|\d\d?){UP_TO}(?:{time})|{day}{UP_TO}{day}|{month}{UP_TO}{month})$"))
+    pattern(&format!(r"(?i)^(?:(?:{time}|\d\d?){UP_TO}(?:{time})|{day}{UP_TO}{day}|{MONTH}{UP_TO}{MONTH})$"))
 });
 static ODD_TIME: Pattern =
     Pattern::new(|| pattern(r"(?i)^(?:\d:[0-5]\d(?::\d\d)?|\d\d?(?:[:.]\d\d)? ?[ap]\.?m\.?|\d\d?h\d\d)$"));
@@ -109,9 +109,9 @@ static SUM: Pattern = Pattern::new(|| {
 /// The fields and constants that a table's cells could be naming.
 #[derive(Default)]
 pub(super) struct Names {
-    pub(super) headings: HashSet<String>,
+    headings: HashSet<String>,
     /// The first keys of the headings that have several.
-    pub(super) parents: HashSet<String>,
+    parents: HashSet<String>,
 }
 
 impl Names {

@@ -7,12 +7,12 @@ use crate::formula::value::{Outcome, Value};
 use crate::terms::Comparison;
 
 pub(super) static ALL: &[Definition] = &[
-    Definition("=", 2..=2, Each(|values| compared(values, [false, true, false]))),
-    Definition("<>", 2..=2, Each(|values| compared(values, [true, false, true]))),
-    Definition("<", 2..=2, Each(|values| compared(values, [true, false, false]))),
-    Definition("<=", 2..=2, Each(|values| compared(values, [true, true, false]))),
-    Definition(">", 2..=2, Each(|values| compared(values, [false, false, true]))),
-    Definition(">=", 2..=2, Each(|values| compared(values, [false, true, true]))),
+    Definition("=", 2..=2, Each(|values| compared(values, Comparison::EQUAL))),
+    Definition("<>", 2..=2, Each(|values| compared(values, Comparison::UNEQUAL))),
+    Definition("<", 2..=2, Each(|values| compared(values, Comparison::BELOW))),
+    Definition("<=", 2..=2, Each(|values| compared(values, Comparison::AT_MOST))),
+    Definition(">", 2..=2, Each(|values| compared(values, Comparison::ABOVE))),
+    Definition(">=", 2..=2, Each(|values| compared(values, Comparison::AT_LEAST))),
     Definition("TRUE", 0..=0, Each(|_| Ok(Value::Boolean(true)))),
     Definition("FALSE", 0..=0, Each(|_| Ok(Value::Boolean(false)))),
     Definition("NA", 0..=0, Each(|_| Err(Fault::not_found("the formula comes to `NA()`")))),
@@ -38,8 +38,8 @@ pub(super) static ALL: &[Definition] = &[
     Definition("ISLOGICAL", 1..=1, Lazy(|own| is(own, |value| matches!(value, Value::Boolean(_))))),
 ];
 
-fn compared(values: &[Value], allowed: [bool; 3]) -> Outcome {
-    values[0].compares(Comparison(allowed), &values[1]).map(Value::Boolean)
+fn compared(values: &[Value], comparison: Comparison) -> Outcome {
+    values[0].compares(comparison, &values[1]).map(Value::Boolean)
 }
 
 /// `verdict` is given how many of the values are true, and how many there are.
@@ -77,7 +77,7 @@ fn first_that_holds(Arguments { count, at }: &Arguments) -> Outcome {
 fn first_that_equals(Arguments { count, at }: &Arguments) -> Outcome {
     let value = at(0)?;
     for place in (1..count - 1).step_by(2) {
-        if value.compares(Comparison([false, true, false]), &at(place)?)? {
+        if value.compares(Comparison::EQUAL, &at(place)?)? {
             return at(place + 1);
         }
     }

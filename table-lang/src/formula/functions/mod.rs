@@ -10,7 +10,6 @@ mod texts;
 
 use std::fmt;
 use std::hash::{Hash, Hasher};
-use std::ops::RangeInclusive;
 use std::rc::Rc;
 
 use serde::{Deserialize, Serialize};
@@ -54,11 +53,6 @@ impl Function {
     /// Its name or its sign.
     pub fn name(self) -> &'static str {
         self.0.0
-    }
-
-    /// How many arguments it takes.
-    pub fn arguments(self) -> RangeInclusive<usize> {
-        self.0.1.clone()
     }
 
     /// Whether it can be given so many arguments. Some functions take theirs in pairs.

@@ -6,7 +6,7 @@ use super::definition::Body::Each;
 use super::definition::{Definition, optional, out_of_range, whole_or};
 use crate::exact::{self, Exact};
 use crate::formula::fault::Fault;
-use crate::formula::value::{Outcome, Value};
+use crate::formula::value::{Outcome, Value, bounded};
 use crate::number::Number;
 
 /// No result has digits further from the point than this.
@@ -80,10 +80,9 @@ fn power(base: Exact, exponent: &Exact) -> Result<Exact, Fault> {
     let count = count.unsigned_abs();
     let bits = (0..u32::BITS - count.leading_zeros()).rev();
     let mut steps = bits.map(|bit| count >> bit & 1 == 1);
-    let step = |result: Exact, is_set: bool| {
-        exact::bounded(if is_set { &result * &result * &base } else { &result * &result })
-    };
-    steps.try_fold(Exact::one(), step).ok_or_else(|| Fault::new("a number is too large"))
+    let step =
+        |result: Exact, is_set: bool| bounded(if is_set { &result * &result * &base } else { &result * &result });
+    steps.try_fold(Exact::one(), step)
 }
 
 fn away_from_zero(value: &Exact) -> Exact {

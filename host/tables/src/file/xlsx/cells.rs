@@ -1,6 +1,5 @@
 //! The cells of a workbook's sheet.
 
-use std::collections::HashMap;
 use std::rc::Rc;
 
 use super::conditional::Striking;
@@ -11,7 +10,7 @@ use super::xml::Step;
 use crate::Error;
 use crate::file::errors;
 use crate::file::sheet::{Content, Formula, Place, Sheet, check_cells};
-use crate::formulas::references::{self, Area};
+use crate::formulas::references::{Area, SharedFormulas};
 use crate::mistake::Mistake;
 
 pub(super) struct Reader<'a, 'b> {
@@ -41,7 +40,7 @@ impl Reader<'_, '_> {
         let mut sheet = Sheet { name, is_hidden, ..Sheet::default() };
         let Some(part) = part else { return Ok(sheet) };
         let file = self.package.file;
-        let (mut cell, mut shared, mut merged) = (None::<Stored>, HashMap::new(), Vec::new());
+        let (mut cell, mut shared, mut merged) = (None::<Stored>, SharedFormulas::default(), Vec::new());
         let (mut spills, mut striking) = (Vec::new(), Striking::default());
         let (mut next, mut within) = ((0_u32, 0_u32), "");
         walk(file, &self.package.required(&part)?, |step, _| {
@@ -71,7 +70,9 @@ impl Reader<'_, '_> {
                 (Some(own), Step::Text(text)) if within == "v" => own.value += text,
                 (Some(Stored { formula: Some(own), .. }), Step::Text(text)) if within == "f" => *own += text,
                 (Some(own), Step::Close("c")) => {
-                    own.share(&mut shared);
+                    if let Some(text) = &mut own.formula {
+                        shared.fill_in(own.shares, own.place, text);
+                    }
                     if let Some(content) = self.content_of(own)? {
                         self.put(&mut sheet, own.place, content)?;
                     }
@@ -168,18 +169,5 @@ impl Reader<'_, '_> {
             }
         }
         Ok(())
-    }
-}
-
-impl Stored {
-    /// Of the cells that share a formula only the first has its text, which the others get as if it were copied there.
-    fn share(&mut self, shared: &mut HashMap<u32, (Place, String)>) {
-        match (self.shares, &mut self.formula) {
-            (Some(id), Some(text)) if !text.is_empty() => _ = shared.insert(id, (self.place, text.clone())),
-            (Some(id), Some(text)) if let Some((from, own)) = shared.get(&id) => {
-                *text = references::copied(own, *from, self.place)
-            }
-            _ => {}
-        }
     }
 }

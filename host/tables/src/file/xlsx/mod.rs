@@ -7,7 +7,7 @@ mod styles;
 mod texts;
 mod xml;
 
-pub(crate) use package::{DefinedName, Outline, Package, key_of, walk};
+pub(crate) use package::{DefinedName, Outline, Package, key_of, relations_part_of, walk};
 pub(crate) use texts::ESCAPED;
 pub(crate) use xml::{Element, Step};
 

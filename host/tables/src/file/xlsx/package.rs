@@ -64,6 +64,17 @@ pub(crate) fn key_of(name: &str) -> String {
     name.replace('\\', "/").trim_start_matches('/').to_lowercase()
 }
 
+/// The folder of a part, with its last slash.
+fn folder_of(part: &str) -> &str {
+    &part[..part.rfind('/').map_or(0, |at| at + 1)]
+}
+
+/// The name of the part that lists this one's links to others.
+pub(crate) fn relations_part_of(part: &str) -> String {
+    let folder = folder_of(part);
+    format!("{folder}_rels/{}.rels", &part[folder.len()..])
+}
+
 impl<'a> Package<'a> {
     /// The sizes that it states are enough, as the archive's reader gives no more of a part.
     pub(crate) fn open(file: &'a str, bytes: &'a [u8], limit: SizeLimit) -> Result<Self, Error> {
@@ -107,9 +118,9 @@ impl<'a> Package<'a> {
     }
 
     pub(crate) fn relations(&mut self, part: &str) -> Result<Vec<Relation>, Error> {
-        let (folder, name) = part.split_at(part.rfind('/').map_or(0, |at| at + 1));
+        let folder = folder_of(part);
         let mut relations = Vec::new();
-        walk(self.file, &self.text(&format!("{folder}_rels/{name}.rels"))?.unwrap_or_default(), |step, _| {
+        walk(self.file, &self.text(&relations_part_of(part))?.unwrap_or_default(), |step, _| {
             if let Step::Open("Relationship", element) = step {
                 let [id, kind, target] = ["Id", "Type", "Target"].map(|name| element.get(name).unwrap_or_default());
                 let path = key_of(&if target.starts_with('/') { target } else { format!("{folder}{target}") });
