@@ -126,6 +126,8 @@ pub(crate) enum Mistake {
     DateAsNumber,
     #[error("is probably meant to be `then tags`")]
     NearlyTags,
+    #[error("has nearly the same tag as {0}; spell the two alike, or put this one in quotes if it is another tag")]
+    NearlySameTag(Spot),
     #[error("is the second heading for that output")]
     SecondOutput,
     #[error("is no hit policy; write `hit: first` or `hit: all`, once, in one cell above the headings")]

@@ -108,6 +108,18 @@ fn a_row_or_a_column_that_is_no_rule_is_refused() {
 }
 
 #[test]
+fn a_tag_in_a_second_spelling_is_refused_unless_it_is_in_quotes() {
+    let read = |cell: &str| source(&format!("v,then tags\na,pay\nb,{}", quoted(cell)));
+    for cell in ["PAY", "Pay", "pay.", "audit, Pay", "=IF(n > 1, \"Pay\", \"audit\")"] {
+        let error = read(cell).expect_err(cell).message;
+        assert!(error.contains("cell B3") && error.contains("nearly the same tag as B2"), "{cell}: {error}");
+    }
+    for (cell, tag) in [("\"PAY\"", "PAY"), ("pay", "pay"), ("Payroll", "Payroll")] {
+        assert_eq!(load(&read(cell).unwrap()).tags_for(&json!({"v": "b"}), &()).unwrap(), [tag]);
+    }
+}
+
+#[test]
 fn a_heading_finds_its_field_and_may_be_one_end_of_a_range() {
     let text = "Hit list\nClaim.Cost Centre,Amount from,amount to,Day to,Age <,Ship to,Has receipt?,then tags\nR&D,0,100,2030-01-31,18,DE,Yes,fits\n";
     let rule = load(&source(text).unwrap());

@@ -1,6 +1,6 @@
 //! The mistakes that show only beside the other cells of a column or a row.
 
-use std::collections::HashSet;
+use std::collections::{HashMap, HashSet};
 use std::ops::Range;
 
 use pointsman_table_lang::book::{Column, Condition, End, Literal, Output, Row, Spot, Table, Test};
@@ -11,6 +11,7 @@ use super::headings::{Heading, Headings};
 use super::words;
 use crate::file::{Content, Sheet};
 use crate::mistake::Mistake;
+use crate::values::quoted;
 
 /// Notes under such a heading are numbers by right.
 const NUMBERED_NOTES: [&str; 12] =
@@ -46,6 +47,9 @@ pub(super) fn check(table: &Table, sheet: &Sheet, headings: &Headings, has_comma
         if has_commas && headings.get(&(at + 1)) == Some(&Heading::Notes) {
             checker.check_decimals(*at);
         }
+    }
+    if let Some((at, _)) = headings.iter().find(|(_, heading)| **heading == Heading::Tags) {
+        checker.check_tags(*at);
     }
     checker.found
 }
@@ -127,6 +131,23 @@ impl Checker<'_> {
 
     fn content(&self, row: &Row, column: u32) -> Option<&Content> {
         self.sheet.get((row.number, column))
+    }
+
+    /// `Pay` or `pay.` beside `pay` is most likely a slip, and would take none of the edges that `pay` takes.
+    fn check_tags(&mut self, column: u32) {
+        let mut first_spellings = HashMap::new();
+        for row in &self.table.rows {
+            let (spot, written) = (self.spot(row, column), self.content(row, column).map_or("", Content::text));
+            // Only a cell that is typed with quotes can mean a second spelling.
+            let has_quotes = row.choice.is_none() && written.split(',').any(|item| quoted(item.trim_start()).is_some());
+            let mut slip = None;
+            for tag in &row.tags {
+                let letters = tag.trim_end_matches('.').to_lowercase();
+                let (first, place) = *first_spellings.entry(letters).or_insert((tag, spot));
+                slip = slip.or((first != tag && !has_quotes).then_some(place));
+            }
+            self.found.extend(slip.map(|place| (spot, Mistake::NearlySameTag(place))));
+        }
     }
 
     /// Among numbers, an output like `30 days` is meant as a number too.
