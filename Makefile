@@ -6,7 +6,7 @@ POINTSMAN := $(TARGET)/debug/pointsman
 REGO_LANG := --manifest-path guest-rules/Cargo.toml -p rego-lang --locked
 # Those that depend on how JetStream behaves.
 STORE_TESTS := chaos::load::runs submitted_runs:: full_store:: leaf_nodes:: outages:: registry::what_ releases:: server_setups:: \
-  signals:: storage:: from_c5d7135::its_finished from_e5767cc::its_store waiting_runs::
+  signals:: storage:: from_c5d7135::its_finished from_e5767cc::its_store waiting_runs:: erasure:: finding:: audit::
 PYTHON := tests benches/peers bindings/python examples/expenses
 
 .PHONY: demo test test-bindings test-servers simulation build bindings lint lint-guests audit guests check-engines check-install bench chaos \

@@ -4,6 +4,8 @@
 mod chaos;
 mod durable;
 mod flows;
+mod history;
+mod people;
 mod project;
 mod rules;
 mod serving;

@@ -15,7 +15,7 @@ use pointsman::document::{Extrinsic, Logic, Node};
 use serde_json::{Value, json};
 
 use crate::support::{
-    Host, Nats, Scratch, answer, ask, eventually, host_for, jetstream, nothing_is_left, result_of, size,
+    Host, Nats, SECRET, Scratch, answer, ask, eventually, host_for, jetstream, nothing_is_left, result_of, size,
 };
 
 fn resident_mebibytes(process: &Child) -> usize {
@@ -93,7 +93,8 @@ impl Orders {
         Host::start(
             &self.scratch,
             &format!(
-                "--nats {} --flows . --takeover-after 3s --max-runs 32 --node-limit 5000 --timeout 1m --keep-results {}",
+                "--nats {} --flows . --takeover-after 3s --max-runs 32 --node-limit 5000 --timeout 1m --keep-results {} \
+                 --jwt-secret {SECRET}",
                 self.url, self.keeps_results_for
             ),
         )
@@ -110,10 +111,9 @@ impl Orders {
             let request = async_nats::Request::new()
                 .payload(json!({"order": order, "padding": "x".repeat(self.padding)}).to_string().into())
                 .timeout(Some(Duration::from_secs(3)));
-            let headers = async_nats::HeaderMap::from_iter([(
-                async_nats::header::NATS_MESSAGE_ID,
-                order.to_string().parse().unwrap(),
-            )]);
+            let headers = ["Nats-Msg-Id", "Pointsman-Ref"]
+                .map(|name| (name.parse().unwrap(), order.to_string().parse().unwrap()));
+            let headers = async_nats::HeaderMap::from_iter(headers);
             let reply = self.client.send_request("pointsman.submit.main", request.headers(headers)).await;
             pid = reply
                 .map_or(Value::Null, |reply| serde_json::from_slice::<Value>(&reply.payload).unwrap()["pid"].clone());
@@ -121,6 +121,33 @@ impl Orders {
         })
         .await;
         pid
+    }
+
+    /// Each order has one entry, which explains all of its run, on whichever hosts that ran.
+    async fn all_are_in_history(&self, host: &Host, runs: usize) {
+        host.becomes_ready().await;
+        let admin = host.tenant("");
+        let has_each_once = async || {
+            let mut orders = Vec::from_iter(
+                admin
+                    .entries("history?limit=1000")
+                    .iter()
+                    .map(|entry| entry["ref"].as_str().unwrap().parse::<usize>().unwrap()),
+            );
+            orders.sort_unstable();
+            orders == Vec::from_iter(0..runs)
+        };
+        eventually("history has each run once", has_each_once).await;
+        for order in 0..runs {
+            let [entry] = &admin.entries(&format!("history?ref={order}"))[..] else { panic!("the order {order}") };
+            let explained = admin.get(&format!("history/{}", entry["id"].as_str().unwrap()));
+            let last = explained["steps"].as_array().unwrap().last().map(|step| &step["node"]);
+            assert_eq!(
+                json!([explained["status"], explained["ok"], last]),
+                json!(["completed", true, "three"]),
+                "{explained}"
+            );
+        }
     }
 
     async fn all_end_once(&self, name: &str, runs: usize) {
@@ -183,6 +210,7 @@ async fn runs_outlive_killed_and_paused_hosts_and_a_server_restart() {
         }
     };
     tokio::join!(orders.all_end_once("kill, pause and restart", runs), faults);
+    orders.all_are_in_history(&hosts[1], runs).await;
 }
 
 #[tokio::test(flavor = "multi_thread")]
@@ -190,7 +218,7 @@ async fn runs_outlive_one_server_of_three() {
     let mut cluster = Nats::cluster();
     let runs = size(150, 1_000);
     let orders = Orders::new(cluster.iter().map(|nats| nats.url.as_str()).collect::<Vec<_>>().join(",")).await;
-    let _hosts = [orders.host(), orders.host()];
+    let hosts = [orders.host(), orders.host()];
     let faults = async {
         orders.after_requests(runs / 2).await;
         let runs = async_nats::jetstream::new(orders.client.clone()).get_stream("POINTSMAN_RUNS").await.unwrap();
@@ -202,6 +230,7 @@ async fn runs_outlive_one_server_of_three() {
         }
     };
     tokio::join!(orders.all_end_once("the leading server of three lost", runs), faults);
+    orders.all_are_in_history(&hosts[1], runs).await;
 }
 
 #[tokio::test(flavor = "multi_thread")]
@@ -238,6 +267,7 @@ async fn runs_outlive_the_loss_of_their_queue_and_its_consumer() {
         );
     };
     tokio::join!(orders.all_end_once("the queue lost, and then its consumer", runs), faults);
+    orders.all_are_in_history(&hosts[1], runs).await;
     for host in &hosts {
         host.becomes_ready().await;
     }
@@ -335,6 +365,9 @@ async fn no_request_fails_through_releases_and_rollbacks_on_two_hosts_of_which_o
     is_done.store(true, Ordering::Relaxed);
     let [answered, repeated] = load.await.unwrap();
     assert!(answered > repeated, "{answered} answered, and {repeated} not");
+    for host in &hosts {
+        assert_eq!(host.tenant("acme").entries("audit?name=acme.gate").len(), 2 + 5 * rounds);
+    }
     println!(
         "{} changes: {answered} requests, none failed, {repeated} died with their host; all agreed within {slowest:.1?}",
         5 * rounds

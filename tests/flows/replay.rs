@@ -72,7 +72,7 @@ fn a_rule_in_any_form_can_be_the_change() {
     for change in ["limit.js", "limit.wasm", "gate.rego", "gate=other.js", "main:gate=limit.wasm", "flow.json"] {
         assert_eq!(lines_of(&replay(&scratch, &format!("--with {change}"), 1)["route_changed"][0]), [2], "{change}");
     }
-    scratch.run("replay runs.jsonl --with other.js").expect(2, &["no record has a rule node or package `other`"]);
+    scratch.run("replay runs.jsonl --with other.js").expect(2, &["no record has a rule, rule node or package `other`"]);
     scratch.write("gate.js", "if (").run("replay runs.jsonl --with gate.js").expect(2, &["--with", "gate"]);
 }
 

@@ -117,11 +117,12 @@ fn every_command_has_an_example_that_works() {
     // `build` signs with what `keygen` made.
     helps.sort_by_key(|help| !help.contains("  pointsman keygen"));
     let examples = helps.iter().map(|help| help.split_once("Example:\n").unwrap_or_else(|| panic!("{help}")).1);
-    // `signal` needs a run, which the guide shows how to get.
+    // Some need a host or a run, which the guide shows how to get.
     let guide = std::fs::read_to_string(repository("docs/waits.md")).unwrap();
     let with_set_up = |line| {
         let is_needed = |step: &&str| {
-            str::contains(line, "$PID") && ["export", "pointsman serve"].iter().any(|start| step.starts_with(start))
+            ["$PID", "--url"].iter().any(|need| str::contains(line, need))
+                && ["export", "pointsman serve"].iter().any(|start| step.starts_with(start))
         };
         guide.lines().filter(is_needed).chain([line]).collect::<Vec<_>>()
     };

@@ -4,6 +4,7 @@ mod host;
 mod kinds;
 mod nats;
 mod released;
+mod site;
 mod tenant;
 mod waits;
 
@@ -21,6 +22,7 @@ pub(crate) use nats::{Nats, answer, listen, next};
 pub(crate) use released::{
     LASTING, its_runs_end_and_its_registry_is_served, its_starter_passes_and_runs, reopened, stored_by, unpacked,
 };
+pub(crate) use site::{SECRET, Site, streams_with};
 pub(crate) use tenant::{Tenant, host_for};
 pub(crate) use waits::{clock_passes, retried, route, signal, stamp, status_of, unix_milliseconds, wait, waits_of};
 

@@ -4,7 +4,7 @@ use std::net::TcpStream;
 use jsonwebtoken::Algorithm;
 use serde_json::{Value, json};
 
-use super::{Host, Nats, Output, Scratch, eventually, token};
+use super::{Host, Nats, Output, SECRET, Scratch, eventually, token};
 
 /// Someone who has a host's address and a token.
 pub(crate) struct Tenant<'a> {
@@ -28,7 +28,21 @@ impl Host {
     /// The empty name is an admin.
     pub(crate) fn tenant(&self, name: &str) -> Tenant<'_> {
         let claims = if name.is_empty() { json!({"admin": true}) } else { json!({"tenant": name}) };
-        Tenant { host: self, token: token(Algorithm::HS256, "a-secret-of-32-bytes-or-more-for-tests", claims) }
+        self.holder(claims)
+    }
+
+    /// Whoever has a token with these claims.
+    pub(crate) fn holder(&self, claims: Value) -> Tenant<'_> {
+        self.with_token(&token(Algorithm::HS256, SECRET, claims))
+    }
+
+    pub(crate) fn with_token(&self, token: &str) -> Tenant<'_> {
+        Tenant { host: self, token: token.trim().to_owned() }
+    }
+
+    /// Someone of the tenant `acme`, with every role.
+    pub(crate) fn person(&self, sub: &str) -> Tenant<'_> {
+        self.holder(json!({"tenant": "acme", "sub": sub}))
     }
 }
 
@@ -50,6 +64,42 @@ impl Tenant<'_> {
         let (status, body) = self.ask(line, body);
         assert!(status < 300, "{line}: {status} {body}");
         body
+    }
+
+    #[track_caller]
+    pub(crate) fn get(&self, path: &str) -> Value {
+        self.must(&format!("GET {path}"), Value::Null)
+    }
+
+    /// The body of a request that has the caller's own reference, and must succeed.
+    #[track_caller]
+    pub(crate) fn must_under(&self, reference: &str, line: &str, body: Value) -> Value {
+        let (status, body) = self.ask_with(line, &[&format!("Pointsman-Ref: {reference}")], body);
+        assert!(status < 300, "{line}: {status} {body}");
+        body
+    }
+
+    /// The entries on all pages of a listing, whose path has a query.
+    #[track_caller]
+    pub(crate) fn entries(&self, path: &str) -> Vec<Value> {
+        let (mut page, mut entries) = (self.get(path), Vec::new());
+        loop {
+            entries.extend(page["entries"].as_array().unwrap().clone());
+            let Some(next) = page["next"].as_str() else { return entries };
+            page = self.get(&format!("{path}&after={next}"));
+        }
+    }
+
+    /// Waits until a submitted run only waits, and gives its pid.
+    pub(crate) async fn waiting(&self, submitted: &Value) -> String {
+        let pid = submitted["pid"].as_str().unwrap();
+        eventually(&format!("the run {pid} waits"), async || {
+            let status = self.get(&format!("runs/{pid}"));
+            assert!(status.get("errors").is_none(), "it has ended: {status}");
+            status["status"] == "waiting"
+        })
+        .await;
+        pid.to_owned()
     }
 
     /// The message of a request that must be refused in this way.
@@ -94,9 +144,15 @@ impl Tenant<'_> {
 
     /// Sends a request, and reads none of the reply.
     pub(crate) fn send(&self, line: &str, body: &str) -> TcpStream {
+        self.send_with(line, "", body)
+    }
+
+    /// Each of the `headers` ends with its line break.
+    pub(crate) fn send_with(&self, line: &str, headers: &str, body: &str) -> TcpStream {
         let mut stream = TcpStream::connect(&self.host.http).unwrap();
         let (line, token, length) = (line.replacen(' ', " /v1/", 1), &self.token, body.len());
-        let head = format!("{line} HTTP/1.1\r\nHost: x\r\nAuthorization: Bearer {token}\r\nContent-Length: {length}");
+        let head =
+            format!("{line} HTTP/1.1\r\nHost: x\r\n{headers}Authorization: Bearer {token}\r\nContent-Length: {length}");
         // The host may refuse a large body before it has all of it.
         _ = write!(stream, "{head}\r\n\r\n{body}");
         stream

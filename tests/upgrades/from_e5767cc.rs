@@ -68,10 +68,16 @@ async fn its_store_is_served_and_its_finished_running_queued_and_waiting_runs_al
     assert_eq!(acme.ask_with("POST rules/acme.rates", &["Pointsman-Version: 2"], scope.clone()).1["version"], "2");
     assert_eq!(acme.must("POST rules/acme.typed", scope)["tags"], json!(["heavy"]));
 
+    // That release did not store who made a change.
+    let trail = acme.entries("audit?name=acme.rates");
+    let changes = trail.iter().map(|entry| json!([entry["who"], entry["action"], entry["version"]]));
+    assert_eq!(Value::from_iter(changes.take(2)), json!([[null, "push", "1"], [null, "push", "2"]]));
+
     // The last of them was sent its second signal before the upgrade.
     let waiting: Vec<Value> = serde_json::from_str(&scratch.read("waiting.json")).unwrap();
     for (pid, signals) in waiting.iter().zip([&["first", "second"][..], &["first"]]) {
         assert_eq!(waits_of(&client, pid).await[0]["signal"], "first");
+        assert_eq!(acme.get(&format!("history/{}", pid.as_str().unwrap()))["waits"][0]["signal"], "first");
         for name in signals {
             acme.must(&format!("POST runs/{}/signals/{name}", pid.as_str().unwrap()), json!({"by": name}));
         }

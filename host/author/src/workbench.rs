@@ -75,7 +75,7 @@ impl Workbench {
         Self { threads: threads.min(MOST_THREADS), ..self }
     }
 
-    /// Has a replay tell this how many more bytes of records it has worked through.
+    /// Has long work tell this how much more it has done. A replay counts bytes of records, and an effect counts scopes.
     pub fn on_progress(self, tell: impl Fn(u64) + Send + Sync + 'static) -> Self {
         Self { on_progress: Arc::new(tell), ..self }
     }

@@ -103,6 +103,12 @@ pub fn paying<T>(payer: Rc<dyn Payer>, work: impl FnOnce() -> T) -> T {
     work()
 }
 
+/// Does `work` at nobody's cost, for a host that has bounded it in another way.
+pub fn unpaid<T>(work: impl FnOnce() -> T) -> T {
+    let _restore = Restore(PAYER.take());
+    work()
+}
+
 fn payer() -> Option<Rc<dyn Payer>> {
     PAYER.with_borrow(Clone::clone)
 }

@@ -95,6 +95,8 @@ settings! {
     Tenants: "Config::tenants" "tenants",
     BodySize: "Config::largest_body" "max-body",
     JwtSecret: "Config::jwt_secret" "jwt-secret",
+    Jwks: "Provider::jwks" "jwks",
+    KeepHistory: "Config::keep_history" "keep-history",
 }
 
 impl Setting {

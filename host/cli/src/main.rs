@@ -2,6 +2,7 @@
 
 mod commands;
 mod exit;
+mod explanation;
 mod files;
 
 mod narrate;
@@ -43,6 +44,7 @@ enum Command {
     Palette(commands::palette::Args),
     Check(commands::check::Args),
     Diff(commands::diff::Args),
+    Effect(commands::effect::Args),
     Graph(commands::graph::Args),
     Explain(commands::explain::Args),
     Replay(commands::replay::Args),
@@ -56,8 +58,12 @@ enum Command {
     Release(commands::release::Args),
     Rollback(commands::rollback::Args),
     Remove(commands::remove::Args),
+    Audit(commands::audit::Args),
+    History(commands::history::Args),
+    Erase(commands::erase::Args),
     Secret(commands::secret::Args),
     Token(commands::token::Args),
+    Revoke(commands::revoke::Args),
     Completions(commands::completions::Args),
     Precompile(commands::precompile::Args),
 }
@@ -79,6 +85,7 @@ fn run() -> anyhow::Result<Exit> {
         Command::Palette(args) => commands::palette::main(&args),
         Command::Check(args) => commands::check::main(&args),
         Command::Diff(args) => commands::diff::main(&args),
+        Command::Effect(args) => commands::effect::main(&args),
         Command::Graph(args) => commands::graph::main(&args),
         Command::Explain(args) => commands::explain::main(&args),
         Command::Replay(args) => commands::replay::main(&args),
@@ -92,8 +99,12 @@ fn run() -> anyhow::Result<Exit> {
         Command::Release(args) => commands::release::main(&args),
         Command::Rollback(args) => commands::rollback::main(&args),
         Command::Remove(args) => commands::remove::main(&args),
+        Command::Audit(args) => commands::audit::main(&args),
+        Command::History(args) => commands::history::main(&args),
+        Command::Erase(args) => commands::erase::main(&args),
         Command::Secret(args) => commands::secret::main(&args),
         Command::Token(args) => commands::token::main(&args),
+        Command::Revoke(args) => commands::revoke::main(&args),
         Command::Completions(args) => commands::completions::main(&args, Cli::command()),
         Command::Precompile(args) => commands::precompile::main(&args),
     }

@@ -3,10 +3,10 @@
 use std::collections::{BTreeSet, HashMap};
 
 use pointsman_base::json::{self, excerpt};
-use pointsman_base::{Error, nearest, pace};
+use pointsman_base::{Error, ErrorKind, nearest, pace};
 use serde_json::{Map, Value, json};
 
-use crate::peers::take_tags;
+use crate::peers::{Sender, take_tags};
 use crate::wait::TIMEOUT;
 use crate::{EXCEPTION, Edge, Node, Plan, template};
 
@@ -21,18 +21,25 @@ pub struct Said {
     has_command: bool,
     is_a_stop: bool,
     has_error: bool,
+    sender: Sender,
 }
 
 impl Said {
     /// What a signal's body says. One that is no object says nothing.
-    pub fn by(body: &str) -> Self {
+    pub fn by(sender: &Sender, body: &str) -> Self {
         let mut members = json::parse::<Map<String, Value>>(body).unwrap_or_default();
         let has_command = members.contains_key("_cmd");
         let mut seen = BTreeSet::new();
         let tags =
             take_tags(&mut members).map(|tags| tags.into_iter().filter(|tag| seen.insert(tag.clone())).collect());
         let members = Value::from(members);
-        Self { tags, has_command, is_a_stop: members["_cmd"] == "stop", has_error: json::error_in(&members).is_some() }
+        Self {
+            tags,
+            has_command,
+            is_a_stop: members["_cmd"] == "stop",
+            has_error: json::error_in(&members).is_some(),
+            sender: sender.clone(),
+        }
     }
 }
 
@@ -48,6 +55,8 @@ pub struct Answers {
     takes_others: bool,
     /// Whether a signal names one of them at most.
     is_exclusive: bool,
+    /// Who may send it, unless anyone may.
+    from: Option<Vec<String>>,
 }
 
 fn is_a_choice(tag: &&String) -> bool {
@@ -74,12 +83,17 @@ impl Answers {
             is_exclusive: palette["exclusive"] == true,
             has_choices,
             tags,
+            from: None,
         }
     }
 
-    /// The body as the run is to read it, or why the wait cannot use it.
+    pub(crate) fn only_from(self, from: Option<Vec<String>>) -> Self {
+        Self { from, ..self }
+    }
+
+    /// A mock's body as the run is to read it, or why the wait cannot use it. A mock stands for whoever may answer.
     pub fn admit(&self, body: &str) -> Result<String, Error> {
-        self.check(&Said::by(body)).map(|()| self.as_read(body))
+        self.check_content(&Said::by(&Sender::default(), body)).map(|()| self.as_read(body))
     }
 
     /// Whether a member `tags` names tags. Where the edges offer no choice, it is the sender's own data.
@@ -89,6 +103,18 @@ impl Answers {
 
     /// Fails if the wait cannot use the signal. It may pause for other work, so no lock should be held.
     pub fn check(&self, said: &Said) -> Result<(), Error> {
+        let Some(allowed) = self.from.as_ref().filter(|allowed| !said.sender.is_among(allowed)) else {
+            return self.check_content(said);
+        };
+        let who = match &said.sender.sub {
+            Some(sub) => format!("`{}` is none of them", excerpt(sub)),
+            None => "this signal came with no token that says who sent it".to_owned(),
+        };
+        let why = format!("only {} may answer the wait `{}`, and {who}", listed(allowed.iter()), self.node);
+        Err(Error::of(ErrorKind::Forbidden, why))
+    }
+
+    fn check_content(&self, said: &Said) -> Result<(), Error> {
         pace::give_way();
         if let Some(tags) = said.tags.as_ref().filter(|_| self.reads_tags(said.has_command)) {
             return self.check_tags(tags);
@@ -173,20 +199,23 @@ impl Plan {
         Answers::of_edges(self.node(wait), routed.into_iter().flat_map(|node| &self.node(node).next))
     }
 
-    /// Fails unless some wait of these flows could use the signal. Returns whether each that has its name could.
+    /// Fails unless some wait of these flows could use the signal. Returns whether each that has its name surely could.
     pub fn check_signal(&self, signal: &str, said: &Said) -> Result<bool, Error> {
         let names = || self.nodes().enumerate().filter_map(|(number, (_, node))| Some((number, written_name(node)?)));
         let waits = names().filter(|(_, written)| may_become(written, signal));
         let gotos = self.gotos_by_end();
-        let (mut is_of_use, mut refusal) = (false, None);
-        for (wait, _) in waits {
-            match self.answers(wait, &gotos).check(said) {
+        let (mut is_of_use, mut is_in_doubt, mut refusal) = (false, false, None);
+        for (wait, written) in waits.filter_map(|(wait, _)| Some((wait, self.node(wait).wait()?))) {
+            let is_open_question = written.takes_senders_from_the_context();
+            is_in_doubt |= is_open_question;
+            let from = if is_open_question { None } else { written.senders()? };
+            match self.answers(wait, &gotos).only_from(from).check(said) {
                 Ok(()) => is_of_use = true,
                 Err(why) => _ = refusal.get_or_insert(why),
             }
         }
         match (is_of_use, refusal) {
-            (true, refusal) => Ok(refusal.is_none()),
+            (true, refusal) => Ok(refusal.is_none() && !is_in_doubt),
             (false, Some(refusal)) => Err(refusal),
             (false, None) => {
                 let names: BTreeSet<_> = names().map(|(_, name)| name).collect();
@@ -196,11 +225,17 @@ impl Plan {
         }
     }
 
-    /// Whether one of a run's open waits takes the signal. Fails if some have its name, and none can use it.
-    pub fn is_awaited(&self, signal: &str, said: &Said, open: &[(usize, String)]) -> Result<bool, Error> {
-        let waits = open.iter().filter(|(wait, name)| name == signal && *wait < self.nodes.len());
+    /// Whether one of a run's open waits with the signal's name takes it. Fails if there are some, and none can use it.
+    ///
+    /// Each of the `open` waits has its node's number, and who may answer it.
+    pub fn is_awaited(
+        &self,
+        said: &Said,
+        open: impl Iterator<Item = (usize, Option<Vec<String>>)>,
+    ) -> Result<bool, Error> {
         let gotos = self.gotos_by_end();
-        Answers::any_admits(waits.map(|(wait, _)| self.answers(*wait, &gotos)), said)
+        let waits = open.filter(|(wait, _)| *wait < self.nodes.len());
+        Answers::any_admits(waits.map(|(wait, from)| self.answers(wait, &gotos).only_from(from)), said)
     }
 }
 

@@ -271,6 +271,8 @@ fn whole_if_possible<S: serde::Serializer>(number: &f64, writer: S) -> Result<S:
 }
 
 const LONGEST_ID: usize = 256;
+/// The member of a node's `meta` in which a host notes where its rule came from.
+const RULE_ORIGIN: &str = "rule_origin";
 
 impl Flow {
     /// Reads a flow document. Unknown members are passed over, unless they are near misses of its own.
@@ -366,6 +368,22 @@ impl Node {
     /// Whether an edge has a tag other than `_exception`. One that is switched off counts.
     pub fn has_tagged_edges(&self) -> bool {
         self.next.iter().flat_map(|edge| &edge.tags).any(|tag| tag != crate::EXCEPTION)
+    }
+
+    /// The name under which a host found this node's rule, with its version if it has one.
+    pub fn rule_origin(&self) -> Option<(&str, Option<&str>)> {
+        let origin = self.meta.get(RULE_ORIGIN)?;
+        Some((origin["name"].as_str()?, origin["version"].as_str()))
+    }
+
+    /// Notes that, in place of whatever the flow's author wrote there.
+    pub fn set_rule_origin(&mut self, origin: Option<(&str, Option<&str>)>) {
+        match origin {
+            Some((name, version)) => {
+                self.meta.insert(RULE_ORIGIN.to_owned(), serde_json::json!({"name": name, "version": version}))
+            }
+            None => pointsman_base::json::take_member(&mut self.meta, RULE_ORIGIN),
+        };
     }
 
     pub(crate) fn without_credentials(&self) -> Self {

@@ -157,7 +157,7 @@ impl<'a> Planner<'a> {
                 jump = locate("`goto.from`", &callee, &goto.from.node_id).map(|from| Jump { from, end });
             }
             Body::Extrinsic(call) => op = Template::parse(&call.op),
-            Body::Wait(wait) => op = Template::parse(wait.op),
+            Body::Wait(wait) => op = Template::of_wait(wait.op),
             Body::Rule(rule) => data = rule.data().into(),
             Body::None | Body::Plugin(_) => {}
         }

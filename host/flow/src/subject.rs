@@ -89,6 +89,15 @@ pub fn matches(pattern: &str, subject: &str) -> bool {
     tokens.next().is_none()
 }
 
+/// Accepts a pattern for [`matches()`].
+pub fn check_pattern(pattern: &str) -> Result<(), SubjectError> {
+    let last = pattern.split('.').count() - 1;
+    let is_wild = |at: usize, token: &str| token == "*" || token == ">" && at == last;
+    let is_plain = |token: &str| check_token(token).is_ok() && !token.contains(['*', '>']);
+    let is_sound = pattern.split('.').enumerate().all(|(at, token)| is_wild(at, token) || is_plain(token));
+    is_sound.then_some(()).ok_or_else(|| SubjectError(format!("`{pattern}` is no pattern like `svc.acme.>`")))
+}
+
 /// One or more server URLs, without any user, password or token.
 pub fn url_without_credentials(urls: &str) -> String {
     let (scheme, rest) = urls.split_at(urls.find("://").map_or(0, |at| at + "://".len()));

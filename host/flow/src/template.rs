@@ -19,6 +19,7 @@ enum Member {
     Whole(JsonPath),
     /// Each placeholder with the text before it, then the text after the last.
     Text(Vec<(String, JsonPath)>, String),
+    List(Vec<Member>),
 }
 
 /// The first placeholder: the text before it, its path, and the text after it.
@@ -37,8 +38,20 @@ pub(crate) fn split(text: &str) -> Option<(&str, &str, &str)> {
 
 impl Template {
     pub(crate) fn parse(op: &Map<String, Value>) -> Result<Self, Error> {
+        Self::parse_with(op, Member::parse)
+    }
+
+    /// A wait's `from` is a list, whose items may be placeholders too.
+    pub(crate) fn of_wait(op: &Map<String, Value>) -> Result<Self, Error> {
+        Self::parse_with(op, |value| match value {
+            Value::Array(items) => items.iter().map(Member::parse).collect::<Result<_, _>>().map(Member::List),
+            other => Member::parse(other),
+        })
+    }
+
+    fn parse_with(op: &Map<String, Value>, parse: fn(&Value) -> Result<Member, Error>) -> Result<Self, Error> {
         let member = |(name, value): (&String, &Value)| {
-            Ok((name.clone(), Member::parse(value).map_err(|why| Error::input(format!("in `op.{name}`, {why}")))?))
+            Ok((name.clone(), parse(value).map_err(|why| Error::input(format!("in `op.{name}`, {why}")))?))
         };
         op.iter().map(member).collect::<Result<_, Error>>().map(Self)
     }
@@ -68,24 +81,33 @@ impl Template {
         };
         let mut members = Vec::new();
         for (name, member) in &self.0 {
-            let json = match member {
-                Member::Constant(value) => value.to_string(),
-                Member::Whole(path) => resolve(path, false)?,
-                Member::Text(parts, end) => {
-                    let mut text = String::new();
-                    for (before, path) in parts {
-                        text.extend([before.as_str(), &resolve(path, true)?]);
-                    }
-                    Value::from(text + end).to_string()
-                }
-            };
-            members.push(format!("{}:{json}", Value::from(name.as_str())));
+            members.push(format!("{}:{}", Value::from(name.as_str()), member.render(&mut resolve)?));
         }
         Ok(format!("{{{}}}", members.join(",")))
     }
 }
 
 impl Member {
+    /// Gives JSON. `resolve` is told whether its placeholder stands within a text.
+    fn render<'a>(
+        &'a self,
+        resolve: &mut impl FnMut(&'a JsonPath, bool) -> Result<String, Fault>,
+    ) -> Result<String, Fault> {
+        Ok(match self {
+            Self::Constant(value) => value.to_string(),
+            Self::Whole(path) => resolve(path, false)?,
+            Self::Text(parts, end) => {
+                let mut text = String::new();
+                for (before, path) in parts {
+                    text.extend([before.as_str(), &resolve(path, true)?]);
+                }
+                Value::from(text + end).to_string()
+            }
+            Self::List(items) => {
+                format!("[{}]", items.iter().map(|item| item.render(resolve)).collect::<Result<Vec<_>, _>>()?.join(","))
+            }
+        })
+    }
     fn parse(value: &Value) -> Result<Self, Error> {
         let mut parts = Vec::new();
         let mut rest = value.as_str().unwrap_or_default();

@@ -12,7 +12,7 @@ use crate::template::has_placeholder;
 pub const SUBJECT: &str = "pointsman.wait";
 /// The tag that a wait for a signal gives when its deadline comes first.
 pub const TIMEOUT: &str = "_timeout";
-const KEYS: [&str; 3] = ["for", "until", "signal"];
+const KEYS: [&str; 4] = ["for", "until", "signal", "from"];
 const LONGEST_NAME: usize = 128;
 
 /// A wait's `op`. Each value may be a placeholder.
@@ -26,6 +26,8 @@ pub struct WaitFor<'a> {
     pub span: Option<&'a Value>,
     /// Its `until`.
     pub until: Option<&'a Value>,
+    /// Its `from`, which says who may send the signal.
+    pub from: Option<&'a Value>,
 }
 
 /// When a wait ends at the latest, in milliseconds.
@@ -55,6 +57,26 @@ fn read_name(value: &Value) -> Result<String, Error> {
     Err(Error::input(format!("`{}` cannot name a signal", excerpt(&name))))
 }
 
+/// A placeholder in the list may give a list of its own.
+fn read_senders(value: &Value) -> Result<Vec<String>, Error> {
+    match value {
+        Value::String(name) if !name.trim().is_empty() => Ok(vec![name.trim().to_owned()]),
+        Value::Number(id) => Ok(vec![id.to_string()]),
+        Value::Array(items) if !items.is_empty() => {
+            Ok(items.iter().map(read_senders).collect::<Result<Vec<_>, _>>()?.concat())
+        }
+        _ => Err(Error::input(format!(
+            "`{}` names nobody; give a person or a group, or a list",
+            excerpt(&value.to_string())
+        ))),
+    }
+}
+
+fn is_fixed(value: &Value) -> bool {
+    let items = value.as_array().map_or(std::slice::from_ref(value), Vec::as_slice);
+    !items.iter().filter_map(Value::as_str).any(has_placeholder)
+}
+
 fn read<T>(key: &str, value: Option<&Value>, reader: fn(&Value) -> Result<T, Error>) -> Result<Option<T>, Error> {
     value.map(reader).transpose().map_err(|why| Error::input(format!("in `op.{key}`, {why}")))
 }
@@ -62,8 +84,8 @@ fn read<T>(key: &str, value: Option<&Value>, reader: fn(&Value) -> Result<T, Err
 impl<'a> WaitFor<'a> {
     /// Reads a wait's `op`. An empty value counts as absent, since forms save a field that nobody filled in.
     pub fn of_op(op: &'a Map<String, Value>) -> Self {
-        let [span, until, signal] = KEYS.map(|key| op.get(key).filter(|value| !value.is_null() && *value != ""));
-        Self { op, signal, span, until }
+        let [span, until, signal, from] = KEYS.map(|key| op.get(key).filter(|value| !value.is_null() && *value != ""));
+        Self { op, signal, span, until, from }
     }
 
     /// Whether it has a `for` or an `until`.
@@ -74,9 +96,20 @@ impl<'a> WaitFor<'a> {
     /// Reads an `op` whose placeholders are filled in. One that gave nothing is a mistake, and does not make it another
     /// kind of wait.
     pub(crate) fn filled(self, op: &'a Value) -> Self {
-        let [signal, span, until] = [(self.signal, "signal"), (self.span, "for"), (self.until, "until")]
-            .map(|(written, key)| written.map(|_| &op[key]));
-        Self { signal, span, until, ..self }
+        let [signal, span, until, from] =
+            [(self.signal, "signal"), (self.span, "for"), (self.until, "until"), (self.from, "from")]
+                .map(|(written, key)| written.map(|_| &op[key]));
+        Self { signal, span, until, from, ..self }
+    }
+
+    /// Who may answer it, unless anyone may.
+    pub(crate) fn senders(self) -> Result<Option<Vec<String>>, Error> {
+        read("from", self.from, read_senders)
+    }
+
+    /// Whether only a run can tell who may answer it.
+    pub(crate) fn takes_senders_from_the_context(self) -> bool {
+        self.from.is_some_and(|from| !is_fixed(from))
     }
 
     pub(crate) fn name(self) -> Result<Option<String>, Error> {
@@ -92,10 +125,12 @@ impl<'a> WaitFor<'a> {
 
     /// Such as ``for `decision`, at most 48h``.
     pub fn describe(self) -> String {
+        let senders = self.senders().ok().flatten().map(|names| format!(" from {}", names.join(" or ")));
+        let from = senders.unwrap_or_default();
         match [self.signal, self.span, self.until].map(|value| value.map(text_of)) {
-            [Some(name), Some(span), _] => format!("for `{name}`, at most {span}"),
-            [Some(name), _, Some(until)] => format!("for `{name}`, at most until {until}"),
-            [Some(name), ..] => format!("for `{name}`"),
+            [Some(name), Some(span), _] => format!("for `{name}`{from}, at most {span}"),
+            [Some(name), _, Some(until)] => format!("for `{name}`{from}, at most until {until}"),
+            [Some(name), ..] => format!("for `{name}`{from}"),
             [_, Some(span), _] => format!("for {span}"),
             [.., until] => format!("until {}", until.unwrap_or_default()),
         }
@@ -106,16 +141,21 @@ impl<'a> WaitFor<'a> {
         let bad_wait = |why: &str| Some(("bad-wait", why.to_owned()));
         // Passed over, a misspelt `signal` would leave a timer, which takes all its edges.
         if let Some(key) = self.op.keys().find(|key| !KEYS.contains(&key.as_str())) {
-            return bad_wait(&format!("`op.{key}` is none of `for`, `until` and `signal`{}", nearest(key, KEYS)));
+            return bad_wait(&format!(
+                "`op.{key}` is none of `for`, `until`, `signal` and `from`{}",
+                nearest(key, KEYS)
+            ));
         } else if self.span.is_some() && self.until.is_some() {
             return bad_wait("a wait has `for` or `until`, but not both");
         } else if self.signal.is_none() && !self.has_deadline() {
             return bad_wait("a wait needs `for`, `until` or `signal` in its `op`");
+        } else if self.signal.is_none() && self.from.is_some() {
+            return bad_wait("`from` says who may send a signal, so it needs `signal`");
         }
-        let [signal, span, until] = [self.signal, self.span, self.until]
-            .map(|value| value.filter(|value| !value.as_str().is_some_and(has_placeholder)));
-        let fixed = Self { signal, span, until, ..self };
+        let [signal, span, until, from] =
+            [self.signal, self.span, self.until, self.from].map(|value| value.filter(|value| is_fixed(value)));
+        let fixed = Self { signal, span, until, from, ..self };
         let bad_duration = fixed.deadline(fixed).err().map(|why| ("bad-duration", why.message));
-        bad_duration.or_else(|| bad_wait(&fixed.name().err()?.message))
+        bad_duration.or_else(|| bad_wait(&fixed.name().and(fixed.senders()).err()?.message))
     }
 }

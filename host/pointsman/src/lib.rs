@@ -57,13 +57,14 @@ pub use serde_json::{Value, json};
 pub type RuleError = Error;
 
 /// What the author of a rule or a flow does with it: evaluate a draft, check, diff, test, compile a canvas, list the
-/// palette, explain and replay. Each request is an [`Operation`](author::Operation), and each result serialises.
+/// palette, explain, replay, and work out a change's effect. Each request is an [`Operation`](author::Operation), and each result serialises.
 #[cfg(feature = "flows")]
 pub mod author {
     pub use pointsman_author::{
-        Answer, Built, Change, Check, Checked, Chosen, Compile, Compiled, Counts, Diff, Difference, Draft, Evaluate,
-        Evaluated, Example, Explain, Explanation, Group, Line, ListPalette, Listed, Operation, Registry, Replay,
-        Replayed, Selection, Step, StoredFlow, Test, Tested, TestedCase, TestedFile, Tone, Want, Workbench, perform,
+        Answer, Built, Change, ChangedOutput, ChangedRoute, Check, Checked, Chosen, Compile, Compiled, Counts, Diff,
+        Difference, Draft, Effect, Effects, Evaluate, Evaluated, Example, Explain, Explanation, Group, Line,
+        ListPalette, Listed, Operation, PastDecision, Registry, Replay, Replayed, Selection, Step, StoredFlow, Test,
+        Tested, TestedCase, TestedFile, Tone, Want, Workbench, perform,
     };
 }
 
@@ -86,6 +87,8 @@ pub mod front_end {
     };
     #[cfg(feature = "rules")]
     pub use pointsman_rules::{data_limit, documents, package_with_gaps, short_digest, table::in_source as table_in};
+    #[cfg(feature = "server")]
+    pub use pointsman_server::http_agent;
 }
 
 /// A flow as data: build one in Rust, or read one that was loaded.
@@ -136,7 +139,8 @@ pub mod nats {
 #[cfg(feature = "server")]
 pub mod server {
     pub use pointsman_server::{
-        Awaited, Config, Host, ListedRun, RunPage, RunQuery, RunStatus, data_addresses, fit_allocator_to_limits,
-        issue_token, list_stored_runs, new_secret, registry, room_to_compile,
+        Awaited, Config, Erased, Grant, HistoryEntry, HistoryPage, HistoryQuery, Host, ListedRun, Provider, Role,
+        RunPage, RunQuery, RunStatus, data_addresses, fit_allocator_to_limits, id_of_token, issue_token,
+        list_stored_runs, new_secret, registry, room_to_compile,
     };
 }

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use pointsman_base::Error;
-use pointsman_base::room::Loan;
+use pointsman_base::room::{self, Loan};
 use pointsman_flow::peers::Transport;
 use pointsman_flow::run::saving::{self, Packed};
 use pointsman_flow::run::{Clock, Origin, Settings, State, Stop, Wait};
@@ -28,6 +28,8 @@ const SHORT_WAIT: Duration = Duration::from_millis(50);
 /// A run also stays on its host for a pause this short before a retry. It is the longer of the two, as a caller is more
 /// likely to be waiting.
 const SHORT_PAUSE: Duration = Duration::from_secs(1);
+
+const SMALL_RECORD: usize = 256 << 10;
 
 /// A live run whose host chooses the thread for each burst of steps, and can save it between them.
 pub struct HostedRun {
@@ -92,6 +94,17 @@ impl HostedRun {
     pub fn parts(&mut self) -> (&mut Run, Option<&OpenRecord>) {
         let ready = &mut self.driver.ready;
         (&mut ready.run, ready.recording.as_deref())
+    }
+
+    /// Gives up its record if that has grown beyond so many bytes.
+    pub fn bound_record(&mut self, most: usize) {
+        self.driver.ready.recording.take_if(|recording| recording.bytes() > most);
+    }
+
+    /// Gives up a large record if its tenant cannot spare the memory to finish it, which would fail the run.
+    pub fn keep_record_if_spare(&mut self) {
+        let lacks_room = |bytes: usize| bytes > SMALL_RECORD && room::borrow_if_spare(bytes).is_none();
+        self.driver.ready.recording.take_if(|recording| lacks_room(recording.bytes_to_finish()));
     }
 
     /// How long it is until the run's timeout, unless that is too far off to say.
@@ -176,7 +189,7 @@ pub fn record_calls(
     let mut setups = HashMap::new();
     let mut records = Vec::new();
     for call in calls {
-        let setup = setups.entry((call.name, call.rule.digest(), call.given.wants_tags, call.limits));
+        let setup = setups.entry((call.name, call.version, call.rule.digest(), call.given.wants_tags, call.limits));
         let keep = || recorder.keep_rule(call.flow(), &call.rule, call.limits, &mut |_, digest| stored(digest));
         // What is nested too deeply to be read was refused, and so decided nothing.
         records.extend(call.record(setup.or_insert_with(keep).clone()?, blanked).ok());
@@ -192,17 +205,31 @@ pub fn restore(flow: &LoadedFlow, state: State, asleep_since: Option<u64>) -> Re
     Ok(flow.ready(run))
 }
 
-/// Goes on with the record that was saved with a restored run.
-pub fn resume_recording(
+/// Has a run that has not begun recorded, by a host that keeps the setup with this digest itself.
+pub fn begin_recording(ready: &mut ReadyRun, rules: String) {
+    ready.begin_record(rules);
+}
+
+/// What a record's setup says of its engine, once a host with this one goes on with it. `own` is the digest that the
+/// setup would have on that host.
+pub fn engine_for<'a>(recording: &OpenRecord, own: &str, engine: &'a str) -> &'a str {
+    if recording.rules() == own { engine } else { crate::record::SEVERAL_ENGINES }
+}
+
+/// Keeps the rules of a restored run beside a file of records, and gives the digest of their setup.
+pub fn keep_rules_again(
     recorder: &Recorder,
-    ready: &mut ReadyRun,
-    mut recording: Box<OpenRecord>,
+    ready: &ReadyRun,
+    recording: &OpenRecord,
     packages: Packages,
-) -> Result<(), Error> {
-    let rules = recorder.keep_rules_again(recording.rules(), ready, packages)?;
+) -> Result<String, Error> {
+    recorder.keep_rules_again(recording.rules(), ready, packages)
+}
+
+/// Goes on with the record that was saved with a restored run, under the setup with this digest.
+pub fn resume_recording(ready: &mut ReadyRun, mut recording: Box<OpenRecord>, rules: String) {
     ready.moves = recording.take_over(rules, &ready.run);
     ready.recording = Some(recording);
-    Ok(())
 }
 
 /// Stands for a run that could not be set up, so that it ends with events and a result like any other.

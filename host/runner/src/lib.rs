@@ -37,6 +37,7 @@ pub use flow::Flow;
 pub use live::{LiveRun, Stopper};
 pub use loaded::LoadedFlow;
 pub use local::{LocalRun, Question, QuestionId};
+pub use meter::Given;
 pub use mock::Mocks;
 pub use record::{Archive, Decision, Line, Lines, Packages, Record, Setup, Unreadable};
 pub use recorder::Recorder;

@@ -2,7 +2,7 @@
 
 use std::collections::HashMap;
 use std::sync::Arc;
-use std::time::{Duration, Instant, SystemTime};
+use std::time::Instant;
 
 use pointsman_base::room::{self, Loan};
 use pointsman_base::{Error, ErrorKind, json};
@@ -10,7 +10,7 @@ use pointsman_flow::run::{Answer, Evaluate, Reader};
 use pointsman_flow::{Body, Node, Plan, Problem, Problems, drafts};
 use pointsman_hooks::{RuleKey, load_inline_rule};
 
-use pointsman_rules::{Ceilings, ContextReader, Evaluation, Limits, Lookup, Rule, Sandbox};
+use pointsman_rules::{Call, Ceilings, ContextReader, Evaluation, Limits, Lookup, Rule, Sandbox};
 
 use crate::fingerprint::fingerprint;
 use crate::meter::{Given, Meter};
@@ -163,31 +163,34 @@ impl LoadedFlow {
         fingerprint(&[self.rule(node).map_or("", Rule::digest), scope, data])
     }
 
+    /// The call that some work comes to, whichever rule it is made of.
+    pub(crate) fn call_for<'a>(
+        &'a self,
+        Evaluate { node, limits, reader, .. }: &Evaluate,
+        given: Given<'a>,
+        meter: Option<&Arc<dyn Meter>>,
+    ) -> Call<'a> {
+        let mut ceilings = Ceilings::default();
+        ceilings.fuel = limits.fuel;
+        ceilings.memory = limits.memory;
+        ceilings.timeout_ms = limits.timeout_ms;
+        let mut call = given.call().ceilings(ceilings);
+        if let Some(limits) = &self.limits {
+            call = call.limits(limits);
+        }
+        if self.rules.get(*node).and_then(Option::as_ref).is_some_and(|node| node.reads_context) {
+            call = call.context(Arc::new(FlowContext(reader.clone(), meter.cloned())));
+        }
+        call
+    }
+
     /// Consumes the work, and with it the last other reference to the context.
     pub(crate) fn evaluate(&self, work: Evaluate, instant: u64, meter: Option<&Arc<dyn Meter>>) -> Evaluated {
         let Some(Some(node)) = self.rules.get(work.node) else {
             return Evaluated::failed("the node has no rule".to_owned(), 0);
         };
-        let mut ceilings = Ceilings::default();
-        ceilings.fuel = work.limits.fuel;
-        ceilings.memory = work.limits.memory;
-        ceilings.timeout_ms = work.limits.timeout_ms;
-        let instant = SystemTime::UNIX_EPOCH + Duration::from_nanos(instant);
-        let given = Given {
-            scope: &work.scope,
-            data: &work.data,
-            instant,
-            seed: work.seed,
-            wants_tags: work.wants_tags,
-            wants_outputs: node.writes != Writes::Tags,
-        };
-        let mut call = given.call().ceilings(ceilings);
-        if let Some(limits) = &self.limits {
-            call = call.limits(limits);
-        }
-        if node.reads_context {
-            call = call.context(Arc::new(FlowContext(work.reader, meter.cloned())));
-        }
+        let given = Given { wants_outputs: node.writes != Writes::Tags, ..Given::of(&work, instant) };
+        let call = self.call_for(&work, given, meter);
         let started = Instant::now();
         let evaluation = given.ask(&node.rule, &call);
         meter.inspect(|meter| meter.evaluated(&node.rule, given, &evaluation, started.elapsed()));

@@ -62,8 +62,9 @@ impl Mailbox {
             let Some(letter) = state.mail.kept.get(takers.len()) else { return (state, takers) };
             let waits = state.waits_for(&letter.name);
             let body = if waits.is_empty() { String::new() } else { letter.body.clone() };
+            let sender = letter.sender.clone();
             drop(state);
-            let said = Said::by(&body);
+            let said = Said::by(&sender, &body);
             takers
                 .push(waits.iter().filter(|(_, wait)| wait.check(&said).is_ok()).map(|(ticket, _)| *ticket).collect());
         }
@@ -77,7 +78,7 @@ impl Mailbox {
     pub fn post(&self, signal: Signal) -> Result<(), Error> {
         let key = signal.key();
         // Judging may be long and pause, so it is done with the lock let go.
-        let said = Said::by(&signal.body);
+        let said = Said::by(&signal.sender, &signal.body);
         let is_awaited = self.0.plan.check_signal(&signal.name, &said).and_then(|_| {
             let waits = self.lock().waits_for(&signal.name);
             Answers::any_admits(waits.into_iter().map(|(_, answers)| answers), &said)
@@ -92,7 +93,8 @@ impl Mailbox {
             return Err(Signal::too_many());
         }
         state.keys.insert(key);
-        state.mail.kept.push_back(Letter { name: signal.name, body: signal.body, sent: now(), revision: 0 });
+        let Signal { name, body, sender, .. } = signal;
+        state.mail.kept.push_back(Letter { name, body, sender, sent: now(), revision: 0 });
         self.0.news.notify_one();
         Ok(())
     }

@@ -1,6 +1,6 @@
 use std::time::{Duration, SystemTime};
 
-use pointsman_flow::run::Answer;
+use pointsman_flow::run::{Answer, Evaluate};
 use pointsman_rules::{Call, Evaluation, Rule};
 
 /// All that a call depends on, besides its rule and its limits.
@@ -21,6 +21,12 @@ pub struct Given<'a> {
 }
 
 impl<'a> Given<'a> {
+    /// What a node's rule is given, in a run whose instant is so many nanoseconds after 1970.
+    pub(crate) fn of(work: &'a Evaluate, instant: u64) -> Self {
+        let Evaluate { scope, data, seed, wants_tags, .. } = work;
+        let instant = SystemTime::UNIX_EPOCH + Duration::from_nanos(instant);
+        Self { scope, data, instant, seed: *seed, wants_tags: *wants_tags, wants_outputs: false }
+    }
     /// The call that this describes, with no limits or context of its own yet.
     pub fn call(&self) -> Call<'a> {
         Call::new(self.scope).data(self.data).instant(self.instant).seed(self.seed)

@@ -40,6 +40,6 @@ impl MockWaits {
         let ((end, ticket), (wait, body)) = self.open.pop_first()?;
         let now = clock.get(self.ends).copied().unwrap_or(end);
         self.ends += 1;
-        Some((ticket, body.map_or_else(|| wait.expire(now), |body| wait.answer(body, end, now))))
+        Some((ticket, body.map_or_else(|| wait.expire(now), |body| wait.answer((body, None), end, now))))
     }
 }

@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 use pointsman_base::{Error, ErrorKind};
 use pointsman_rules::{Limits, Sandbox};
 
-use crate::record::{Archive, OpenRecord, Packages, Record, Setup};
+use crate::record::{Archive, Packages, Record, Setup};
 use crate::stepper::ReadyRun;
 
 /// Keeps records in one file, and their rules beside it.
@@ -45,7 +45,7 @@ impl Recorder {
     /// Stores the rules of a run that has not begun, and has it recorded.
     pub fn begin(&self, ready: &mut ReadyRun, packages: Packages) -> Result<(), Error> {
         let rules = self.keep_rules(ready, packages)?;
-        ready.recording = Some(Box::new(OpenRecord::begin(&ready.run, ready.plan(), rules)));
+        ready.begin_record(rules);
         Ok(())
     }
 
@@ -66,7 +66,7 @@ impl Recorder {
         if own == earlier || self.archive.setup(earlier).is_ok_and(|setup| setup.engine == self.engine) {
             return Ok(own);
         }
-        self.keep_rules_under("several", ready, packages)
+        self.keep_rules_under(crate::record::SEVERAL_ENGINES, ready, packages)
     }
 
     fn keep_rules_under(&self, engine: &str, ready: &ReadyRun, packages: Packages) -> Result<String, Error> {

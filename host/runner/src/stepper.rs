@@ -60,6 +60,11 @@ impl ReadyRun {
         self.run.settings()
     }
 
+    /// Has it recorded. `rules` is the digest of its setup.
+    pub(crate) fn begin_record(&mut self, rules: String) {
+        self.recording = Some(Box::new(OpenRecord::begin(&self.run, self.plan(), rules)));
+    }
+
     /// The run that is over, with its record if one was asked for.
     pub(crate) fn into_parts(self) -> (Run, Option<Record>) {
         let record = self.recording.map(|recording| recording.finish(&self.run));

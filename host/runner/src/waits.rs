@@ -4,6 +4,7 @@ use std::collections::{BTreeMap, VecDeque};
 use std::time::Duration;
 
 use pointsman_flow::Run;
+use pointsman_flow::peers::Sender;
 use pointsman_flow::run::{Clock, Input, Origin, Ticket, Wait};
 
 use crate::clock::now;
@@ -15,6 +16,8 @@ pub struct Letter {
     pub name: String,
     /// The signal's body.
     pub body: String,
+    /// Who sent it.
+    pub sender: Sender,
     /// When it was sent, in Unix milliseconds.
     pub sent: u64,
     /// What the store knows it by, if it is stored.
@@ -89,7 +92,7 @@ impl Waits {
                 let letter = mail.kept.remove(place)?;
                 mail.taken.extend(mail.read_at.map(|_| letter.revision));
                 let sent = sent(&letter);
-                (ticket, wait.answer(body, sent, now))
+                (ticket, wait.answer((body, letter.sender.sub), sent, now))
             }
             None => {
                 let (ticket, wait) = overdue.filter(|(_, wait)| !mail.may_lack_signal_for(wait))?;

@@ -6,22 +6,26 @@
 //! |---|---|
 //! | `host` | starting and draining, the configuration, and the connections to NATS |
 //! | `doors` | reading a request from NATS or HTTP, and writing the answer |
+//! | `access` | who a token says its bearer is, and what they may do |
 //! | `operations` | all that a client can ask for, whichever door it came by |
 //! | `tenants` | whose a name is, and what the operator allows each tenant |
 //! | `account` | the memory and the storage that each tenant uses |
 //! | `cores` | sharing the machine's cores among tenants |
-//! | `registry` | the versions and releases that are stored, with their authors' files |
+//! | `registry` | the versions and releases that are stored, with their authors' files and the audit trail |
 //! | `artifacts` | the bytes of rules and flows, by their digests |
 //! | `catalog` | what each name stands for right now, loaded and ready |
 //! | `driver` | taking one run through its steps on this host |
 //! | `durable` | queueing, resuming and finishing the runs that outlive a host |
 //! | `after_calls` | what follows an evaluation: charging, shadows and records |
+//! | `history` | keeping past calls and runs, and finding and explaining them |
+//! | `erasure` | removing a run, a reference or a tenant from every stream |
 //! | `backend` | talking to Inflowenger's backend |
 //! | `jetstream` | the streams, and the calls that reach them |
 //! | `monitoring` | metrics and alarms |
 //!
 //! Programs use the crate `pointsman`. What that one does not export from here may change in any release.
 
+mod access;
 mod account;
 mod after_calls;
 mod artifacts;
@@ -31,6 +35,8 @@ mod cores;
 mod doors;
 mod driver;
 mod durable;
+mod erasure;
+mod history;
 mod host;
 mod jetstream;
 mod monitoring;
@@ -38,9 +44,11 @@ mod operations;
 pub mod registry;
 mod tenants;
 
+pub use access::{Grant, Provider, Role, http_agent, id_of_token, issue_token, new_secret};
 pub use account::{data_addresses, fit_allocator_to_limits};
-pub use doors::{issue_token, new_secret};
 pub use durable::{ListedRun, RunPage, RunQuery, RunStatus, list_stored_runs};
+pub use erasure::Erased;
+pub use history::{HistoryEntry, HistoryPage, HistoryQuery};
 pub use host::Host;
 pub use host::config::{Config, room_to_compile};
 

@@ -214,6 +214,10 @@ impl From<FirstFormat> for Header {
 }
 
 impl Entry {
+    /// Whether it is the result that an erasure leaves, which no longer says which flow ran.
+    pub(crate) fn is_erased(&self) -> bool {
+        self.header.holds == Holds::Result && self.header.run.flow.is_empty() && self.body.is_empty()
+    }
     pub(crate) fn decode(Message { revision, mut bytes }: Message) -> Result<Self, Fault> {
         let unreadable = |why| Fault::Lasting(format!("a stored run cannot be read: {why}"));
         let end = bytes.iter().position(|byte| *byte == b'\n').unwrap_or(bytes.len());

@@ -5,7 +5,7 @@
 //!
 //! - The journal is only appended to, and each entry names the one before it. So of two hosts that both think they
 //!   have a run, only one gets past its next write, and a write that lands late or twice does nothing.
-//! - The result is written once, and outranks whatever the journal says.
+//! - The result is written once, and outranks whatever the journal says. Only an erasure replaces it, with an empty one.
 //! - The ticket waits in a queue, and comes round again when its host falls silent. It holds nothing that the journal
 //!   does not, so a lost one is made anew.
 //!
@@ -16,6 +16,7 @@
 //! It serves Pointsman's other crates, and may change in any release.
 
 mod entry;
+mod erasing;
 mod journal;
 mod lease;
 mod life;

@@ -71,6 +71,11 @@ impl Seen {
         self.head.as_ref().filter(|_| matches!(self.life(), Life::Queued | Life::Held | Life::Waiting))
     }
 
+    /// Whether its last run was erased, and no other has taken its place.
+    pub(crate) fn is_erased(&self) -> bool {
+        self.live_head().is_none() && self.result.as_ref().is_some_and(Entry::is_erased)
+    }
+
     pub(crate) fn waiting_head(&self) -> Option<&Entry> {
         self.head.as_ref().filter(|_| self.life() == Life::Waiting)
     }

@@ -90,7 +90,7 @@ impl<S: Streams> Store<S> {
     pub async fn signal(&self, sending: Sending<'_>) -> Result<Sent, Fault> {
         let seen = self.look(sending.pid).await?;
         let Some(head) = seen.live_head() else {
-            let Some(result) = &seen.result else { return Ok(Sent::Unknown) };
+            let Some(result) = seen.result.as_ref().filter(|_| !seen.is_erased()) else { return Ok(Sent::Unknown) };
             let receipt = self.receipt(&result.header.run, sending.key).await?;
             let was_taken = receipt.is_some_and(|stamp| result.header.mail.has_taken(&stamp));
             return Ok(if was_taken && !sending.tells_repeats { Sent::Stored } else { Sent::TooLate });

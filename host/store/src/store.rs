@@ -45,7 +45,7 @@ pub enum Naming {
 /// How a pid stands.
 #[derive(Debug, Clone)]
 pub enum Standing {
-    /// There is no such run, or its result has expired.
+    /// There is no such run, or its result has expired, or it was erased.
     Unknown,
     /// No host has the run.
     Queued(Ticket),
@@ -94,6 +94,8 @@ impl<S: Streams> Store<S> {
         for looks in 0..MOST_LOOKS {
             let is_unknown = looks == 0 && submission.naming == Naming::Random;
             let seen = if is_unknown { Seen::default() } else { self.look(submission.pid).await? };
+            // A repeat of a run that was erased is a new run, as it is once a result has expired.
+            let intent = if seen.is_erased() { Intent::SubmitAnew } else { intent };
             match (seen.life().step(intent), &seen.head) {
                 (Step::Write, _) if !has_room => return Err(Fault::Full),
                 (Step::Write, _) => {
@@ -119,7 +121,7 @@ impl<S: Streams> Store<S> {
         if !reserve::is_whole(&self.0).await? {
             return Err(Fault::Full);
         }
-        let earlier = seen.result.as_ref().filter(|_| submission.naming == Naming::Reusable);
+        let earlier = seen.result.as_ref().filter(|_| submission.naming == Naming::Reusable || seen.is_erased());
         let run = Identity {
             pid: submission.pid.to_owned(),
             id: self.0.unique_id(),
@@ -195,7 +197,8 @@ impl<S: Streams> Store<S> {
         let seen = self.look(pid).await?;
         let ticket_of = |entry: &Entry| Ticket::of(&entry.header, self.0.known_era());
         let Some(head) = seen.live_head() else {
-            return Ok(seen.result.map_or(Standing::Unknown, |result| Standing::Over(ticket_of(&result), result.body)));
+            let result = seen.result.filter(|result| !result.is_erased());
+            return Ok(result.map_or(Standing::Unknown, |result| Standing::Over(ticket_of(&result), result.body)));
         };
         let ticket = ticket_of(head);
         Ok(match seen.life() {

@@ -22,6 +22,8 @@ pub const FORWARDED: &str = "pointsman.hosts.signal.";
 /// The hosts' queue group, which is also the default of every NATS micro library. So a signal goes to a run or to one
 /// host, never both.
 pub const QUEUE_GROUP: &str = "q";
+/// In this header, a host tells another who sent a signal.
+const SENDER: &str = "Pointsman-Sender";
 
 #[derive(Deserialize)]
 struct Reply {
@@ -48,6 +50,9 @@ pub async fn send(
     if let Some(id) = &signal.id {
         subject::check_header("Nats-Msg-Id", id)?;
         headers.insert(NATS_MESSAGE_ID, id.as_str());
+    }
+    if prefix == FORWARDED && !signal.sender.is_unknown() {
+        headers.insert(SENDER, json!(signal.sender).to_string());
     }
     let request = Request::new().payload(signal.body.clone().into()).headers(headers).inbox(inbox).timeout(None);
     let asked = async {
@@ -103,7 +108,13 @@ pub fn listen(connections: &Connections, prefixes: &'static [&str], pid: &str, p
 /// The signal in a message, whose subject ends with its name.
 pub fn read(message: &Message) -> Result<Signal, Error> {
     let id = message.headers.as_ref().and_then(|headers| headers.get(NATS_MESSAGE_ID)).map(ToString::to_string);
-    Signal::new(message.subject.rsplit('.').next().unwrap_or_default(), &message.payload, id)
+    let mut signal = Signal::new(message.subject.rsplit('.').next().unwrap_or_default(), &message.payload, id)?;
+    // Any client can write the header, but only hosts may publish to this subject.
+    let sender = message.headers.as_ref().and_then(|headers| headers.get(SENDER));
+    if let Some(sender) = sender.filter(|_| message.subject.starts_with(FORWARDED)) {
+        signal.sender = serde_json::from_str(sender.as_str()).map_err(Error::input)?;
+    }
+    Ok(signal)
 }
 
 /// Sends a durable run a signal by way of whichever host answers, and returns once the run has it.

@@ -4,13 +4,13 @@ mod steps;
 use std::path::PathBuf;
 
 use pointsman_base::{Error, Setting, json};
-use pointsman_runner::{Comparison, Detail, RecordedFlow, Replayed, Unreplayable};
+use pointsman_runner::{Comparison, Detail, Record, RecordedFlow, Replayed, Unreplayable};
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 pub use steps::{Line, Step, Tone};
 
-use crate::records::{self, Chosen, Selection};
+use crate::records::{self, Selection};
 use crate::{Operation, Workbench};
 
 /// Tell why a recorded run took its route
@@ -69,26 +69,48 @@ impl Operation for Explain {
             Unreplayable::Replacement(why) => why,
         })?;
         replayer.check_replacements_used()?;
-        let detail = if self.full { Detail::Full } else { Detail::Brief };
-        let (replayed, comparison) =
-            loaded.replay(&chosen.record, Some(detail)).map_err(|why| why.about(chosen.position()))?;
-        let steps = steps::of(loaded.flow.plan(), &replayed.visits, detail, bench.name_of(Setting::FullDetail));
-        let mut explanation = Explanation::new(chosen, &loaded, (&replayed, &comparison), steps);
-        let Explanation { title, summary, steps, warnings, .. } = &explanation;
-        explanation.page =
-            self.page.then(|| page::write([title, summary], steps, warnings, loaded.flow.plan(), &replayed.events));
-        Ok(explanation)
+        let mut explanation =
+            Explanation::of(&chosen.record, &loaded, self.full, self.page, bench.name_of(Setting::FullDetail))
+                .map_err(|why| why.about(chosen.position()))?;
+        explanation.warnings.splice(..0, chosen.warnings);
+        Ok(Explanation { matching: chosen.matching, ..explanation })
     }
 }
 
 impl Explanation {
+    /// Explains one record. `full_setting` is the name of what shows every value, as `is_full` does.
+    pub fn of(
+        record: &Record,
+        loaded: &RecordedFlow,
+        is_full: bool,
+        wants_page: bool,
+        full_setting: &str,
+    ) -> Result<Self, Error> {
+        let detail = if is_full { Detail::Full } else { Detail::Brief };
+        let (mut replayed, comparison) = loaded.replay(record, Some(detail))?;
+        // The replay of a run that is under way may get further than its last checkpoint did.
+        replayed.unanswered.take_if(|_| record.is_under_way() && !loaded.is_changed);
+        let steps = steps::of(loaded.flow.plan(), &replayed.visits, detail, full_setting);
+        let mut explanation = Self::new(record, loaded, (&replayed, &comparison), steps);
+        let Self { title, summary, steps, warnings, .. } = &explanation;
+        explanation.page =
+            wants_page.then(|| page::write([title, summary], steps, warnings, loaded.flow.plan(), &replayed.events));
+        Ok(explanation)
+    }
+
+    /// Stands for a run of which nothing more can be told. `why` says what keeps it from being explained.
+    pub fn without_steps(title: String, summary: String, why: Option<String>) -> Self {
+        let warnings = Vec::from_iter(why);
+        Self { ok: warnings.is_empty(), title, summary, steps: Vec::new(), warnings, matching: 1, page: None }
+    }
+
     fn new(
-        chosen: Chosen,
+        record: &Record,
         loaded: &RecordedFlow,
         (replayed, comparison): (&Replayed, &Comparison),
         steps: Vec<Step>,
     ) -> Self {
-        let Chosen { record, matching, mut warnings, .. } = chosen;
+        let mut warnings = Vec::new();
         let mut differences: Vec<_> = comparison.rerouted.iter().map(ToString::to_string).collect();
         differences
             .extend(comparison.context.iter().map(|change| format!("the last context differs at {}", change.path)));
@@ -106,6 +128,7 @@ impl Explanation {
             let words = [&finish.detail["status"], &finish.detail["error"]].map(Value::as_str);
             words.into_iter().flatten().collect::<Vec<_>>().join(": ")
         });
+        let ending = if record.is_under_way() { Some("under way".to_owned()) } else { ending };
         let instant = humantime::format_rfc3339_seconds(record.instant);
         Self {
             ok: loaded.is_changed || differences.is_empty(),
@@ -113,7 +136,7 @@ impl Explanation {
             summary: format!("{instant}, {}", ending.as_deref().unwrap_or("not replayed to its end")),
             steps,
             warnings,
-            matching,
+            matching: 1,
             page: None,
         }
     }

@@ -25,6 +25,15 @@ pub struct Step {
     pub title: String,
     /// Its id, if the title is not that, and what kind of node it is.
     pub caption: String,
+    /// The name of its rule, if a host found that by name.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub rule: Option<String>,
+    /// That rule's version, if it has one.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub version: Option<String>,
+    /// Who sent the signal that ended its wait, if that is known.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub answered_by: Option<String>,
     /// The tags that it decided on, if it is a decider and did not fail.
     pub tags: Option<Vec<String>>,
     /// What it was given, what it decided and what it changed, in order.
@@ -88,6 +97,9 @@ pub(super) fn of(plan: &Plan, visits: &[Visit], detail: Detail, full: &str) -> V
             node: node.uuid.clone(),
             caption: caption.into_iter().filter(|part| !part.is_empty()).collect::<Vec<_>>().join(", "),
             title,
+            rule: node.rule_origin().map(|(name, _)| name.to_owned()),
+            version: node.rule_origin().and_then(|(_, version)| version.map(str::to_owned)),
+            answered_by: visit.passes.iter().rev().find_map(|pass| pass.answered_by.clone()),
             tags: visit.tags.clone(),
             lines: Section::new(visit, &nodes, detail, full).lines,
             number: visit.node,
@@ -103,6 +115,13 @@ fn list(tags: &[String]) -> String {
 impl<'a> Section<'a> {
     fn new(visit: &Visit, nodes: &[&Node], detail: Detail, full: &'a str) -> Self {
         let mut section = Self { lines: Vec::new(), full };
+        if let Some((name, version)) = nodes[visit.node].rule_origin() {
+            section.say(
+                "rule",
+                Tone::Plain,
+                version.map_or_else(|| name.to_owned(), |version| format!("{name}, version {version}")),
+            );
+        }
         section.add_passes(visit, detail);
         for (level, message) in &visit.logs {
             let (label, tone) = if *level == Level::Warn { ("warning", Tone::Warning) } else { ("log", Tone::Plain) };
@@ -145,6 +164,7 @@ impl<'a> Section<'a> {
             [&pass.given, &pass.extra].into_iter().for_each(|rows| self.add_rows(rows));
             pass.sheets.iter().for_each(|sheet| self.add_sheet(sheet, pass.sheets.len() > 1, detail));
             pass.answers.iter().for_each(|answer| self.say("answer", Tone::Plain, answer));
+            pass.answered_by.iter().for_each(|who| self.say("by", Tone::Plain, who));
             pass.waited.iter().for_each(|waited| self.say("waited", Tone::Plain, waited));
             pass.fuel.iter().for_each(|fuel| self.say("fuel", Tone::Plain, fuel));
         }
@@ -196,6 +216,11 @@ impl<'a> Section<'a> {
 }
 
 impl Step {
+    /// Leaves only its route and what it changed, for a reader who may call its rule or its flow but not read it.
+    pub fn conceal(&mut self) {
+        const SHOWN: [&str; 9] = ["rule", "scope", "by", "waited", "tags", "taken", "pruned", "changed", "error"];
+        self.lines.retain(|line| SHOWN.contains(&line.label));
+    }
     /// Each line, with its label unless the line before has the same.
     pub fn labelled(&self) -> impl Iterator<Item = (&'static str, &Line)> {
         let runs = self.lines.chunk_by(|left, right| left.label == right.label);

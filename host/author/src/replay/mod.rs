@@ -3,6 +3,7 @@ mod tally;
 
 use std::path::PathBuf;
 use std::sync::Mutex;
+use std::sync::atomic::{AtomicBool, Ordering};
 
 use pointsman_base::{Error, ErrorKind, json, lock, room};
 use pointsman_runner::{Line, Replayer, Unreadable, Unreplayable};
@@ -16,7 +17,7 @@ use crate::records::{self, Position, RecordFiles, Selection};
 use crate::{Operation, Workbench};
 
 /// On a host, a record costs this much besides its rules, so that runs without any are paid for too.
-const FUEL_PER_RECORD: u64 = 100_000;
+pub(crate) const FUEL_PER_RECORD: u64 = 100_000;
 
 /// Run records again, as they were or with a change
 ///
@@ -32,8 +33,8 @@ pub struct Replay {
     /// Which records are replayed.
     #[cfg_attr(feature = "openapi", schema(default = json!({})))]
     pub select: Selection,
-    /// Changed flows, canvases and rules, each as `FILE` or `NAME=FILE`. `NAME` is a flow's id, or for a rule a node's
-    /// id or a package's name. By default it is the flow's own id, or the stem of the rule's file.
+    /// Changed flows, canvases and rules, each as `FILE` or `NAME=FILE`. `NAME` is a flow's id, or for a rule its name
+    /// in the registry, a node's id or a package's name. By default it is the flow's own id, or the stem of the rule's file.
     #[serde(deserialize_with = "json::one_or_many")]
     pub changes: Vec<String>,
     /// Whether a changed context fails the replay even though there are `changes`. Without any, it always does.
@@ -48,9 +49,10 @@ impl Operation for Replay {
         let replayer = records::replayer(bench, &self.changes)?;
         bench.make_room_to_run(0)?;
         let (lines, tally) = (Mutex::new(RecordFiles::of(&bench.files, &self.paths)?), Mutex::default());
+        let has_met_records = AtomicBool::new(false);
         let work = || loop {
             let Some((position, line)) = lock(&lines).next()? else { return Ok(()) };
-            self.replay(&replayer, position, &line, &tally)?;
+            has_met_records.fetch_or(self.replay(&replayer, position, &line, &tally)?, Ordering::Relaxed);
             room::spend(FUEL_PER_RECORD)?;
             (bench.on_progress)(line.bytes.len() as u64);
         };
@@ -64,6 +66,9 @@ impl Operation for Replay {
         })?;
         let replayed = Replayed::of(&lock(&tally), self.strict || self.changes.is_empty());
         if replayed.counts.replayed == 0 && replayed.counts.unusable == 0 {
+            if has_met_records.into_inner() {
+                replayer.check_replacements_used()?;
+            }
             return Err(self.select.none_in(&self.paths, &Vec::from_iter(replayed.cut_lines())));
         } else if replayed.counts.unusable == 0 {
             replayer.check_replacements_used()?;
@@ -73,20 +78,22 @@ impl Operation for Replay {
 }
 
 impl Replay {
-    /// The error is a fault of one of the changes, which ends the whole replay.
+    /// Returns whether the line has a record that is wanted. The error is a fault of one of the changes, which ends the
+    /// whole replay.
     fn replay<'a>(
         &self,
         replayer: &Replayer,
         at: Position<'a>,
         line: &Line,
         tally: &Mutex<Tally<'a>>,
-    ) -> Result<(), Error> {
+    ) -> Result<bool, Error> {
         match line.parse() {
             Err(Unreadable::Cut) => lock(tally).cut(at),
             Err(malformed) => lock(tally).unusable(at, "", malformed.to_string()),
             Ok(record) if self.select.wants(&record) => {
                 let loaded = match replayer.flow_of(at.file, &record) {
                     Err(Unreplayable::Replacement(why)) => return Err(why),
+                    Ok(loaded) if replayer.leaves_out(&loaded) => return Ok(true),
                     loaded => loaded.map_err(Error::from),
                 };
                 match loaded.and_then(|loaded| Ok((loaded.replay(&record, None)?, loaded))) {
@@ -95,9 +102,10 @@ impl Replay {
                     }
                     Err(why) => lock(tally).unusable(at, &record.pid, why.to_string()),
                 }
+                return Ok(true);
             }
             Ok(_) => {}
         }
-        Ok(())
+        Ok(false)
     }
 }

@@ -40,7 +40,7 @@ pub(crate) fn main(args: &Args) -> Result<Exit> {
 fn lines_of(listed: &Listed) -> Vec<String> {
     let mut lines = vec![format!("{} {}", paint(BOLD, &listed.name), paint(DIM, format!("({})", listed.kind)))];
     let width = listed.versions.iter().map(|stored| stored.version.len()).max().unwrap_or_default();
-    for ListedVersion { version, signer, pushed_at, .. } in &listed.versions {
+    for ListedVersion { version, signer, pushed_at, pushed_by, .. } in &listed.versions {
         let is = |other: &Option<String>| other.as_ref() == Some(version);
         let (style, role) = match listed.trial.as_ref().filter(|trial| trial.version == *version) {
             Some(trial) => (WARNING, trial.share.map_or("shadow".to_owned(), |share| format!("{share}%"))),
@@ -49,6 +49,7 @@ fn lines_of(listed: &Listed) -> Vec<String> {
         };
         let facts =
             format!("{:20}  {}", pushed_at.as_deref().unwrap_or_default(), signer.as_deref().unwrap_or("unsigned"));
+        let facts = pushed_by.iter().fold(facts, |facts, who| format!("{facts}  by {who}"));
         lines.push(format!(
             "  {}  {}  {}",
             paint(PLAIN, format!("{version:width$}")),

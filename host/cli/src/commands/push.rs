@@ -32,6 +32,9 @@ pub(crate) struct Args {
     /// Only store it, for `pointsman release`
     #[arg(long)]
     hold: bool,
+    /// What has changed and why, for the audit trail
+    #[arg(long, short = 'm', value_name = "TEXT")]
+    comment: Option<String>,
     /// Sign it with this private key, from `pointsman keygen`. A rule's source is packaged for that
     #[arg(long, value_name = "KEY")]
     sign: Option<PathBuf>,
@@ -58,7 +61,7 @@ pub(crate) fn main(args: &Args) -> Result<Exit> {
         Draft { files, paths, options: args.rule.options(), palettes: palette.clone(), services: services.clone() };
     let name = name_of(args, &draft, &sandbox)?;
     let mut upload = upload_of(&draft, &sandbox, &compiler)?;
-    (upload.version, upload.hold) = (args.version.clone(), args.hold);
+    (upload.version, upload.hold, upload.comment) = (args.version.clone(), args.hold, args.comment.clone());
     if let Some(key) = &key {
         upload = upload.signed(&name, key, &sandbox, &compiler)?;
     }

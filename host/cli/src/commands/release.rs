@@ -28,7 +28,12 @@ pub(crate) struct Args {
 
 pub(crate) fn main(args: &Args) -> Result<Exit> {
     let (name, version) = args.reference.rsplit_once('@').context("say which version, as in `gate@1.0.0`")?;
-    let release = Release { version: version.to_owned(), share: args.share, shadow: args.shadow };
+    let release = Release {
+        version: version.to_owned(),
+        share: args.share,
+        shadow: args.shadow,
+        comment: args.name.comment.clone(),
+    };
     tell(&args.name.registry.open(None)?.release(name, args.name.kind, &release)?)?;
     Ok(Exit::Passed)
 }

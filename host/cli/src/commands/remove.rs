@@ -19,6 +19,6 @@ pub(crate) struct Args {
 
 pub(crate) fn main(args: &Args) -> Result<Exit> {
     let (name, version) = name_and_version(&args.reference);
-    tell(&args.name.registry.open(None)?.remove(name, args.name.kind, version)?)?;
+    tell(&args.name.registry.open(None)?.remove(name, args.name.kind, version, args.name.comment.as_deref())?)?;
     Ok(Exit::Passed)
 }

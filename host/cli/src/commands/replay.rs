@@ -34,13 +34,19 @@ pub(crate) struct Args {
 }
 
 pub(crate) fn main(args: &Args) -> Result<Exit> {
-    let bar = progress_bar(&args.select)?;
+    let records = args.select.open()?;
+    let bar = progress_bar(&records.paths)?;
     let shown = bar.clone();
     let bench = args.changes.bench()?.threads(args.jobs).on_progress(move |bytes| shown.inc(bytes));
-    let (paths, select, changes) = (args.select.files.clone(), args.select.selection(), args.changes.with.clone());
+    let (paths, select, changes) = (records.paths.clone(), args.select.selection(), args.changes.with.clone());
     let replayed = Replay { paths, select, changes, strict: args.strict }.run(&bench);
     bar.finish_and_clear();
-    let replayed = replayed?;
+    let mut replayed = replayed?;
+    if records.download.is_some() {
+        let Replayed { route_changed, unanswered, context_changed, fuel_changed, unusable, .. } = &mut replayed;
+        let groups = [route_changed, unanswered, context_changed, fuel_changed, unusable].into_iter().flatten();
+        groups.flat_map(|group| &mut group.examples).for_each(|example| "history".clone_into(&mut example.file));
+    }
     warn_of_losses(&replayed);
     let outcome = if replayed.counts.unusable > 0 { Exit::Unusable } else { Exit::passed_if(replayed.ok) };
     let written = if args.json { print(serde_json::to_string_pretty(&replayed)?) } else { show_all(&replayed) };
@@ -52,8 +58,8 @@ pub(crate) fn main(args: &Args) -> Result<Exit> {
 }
 
 /// A progress bar, which shows only on a terminal.
-fn progress_bar(select: &SelectArgs) -> Result<ProgressBar> {
-    let sizes = select.files.iter().map(|file| file.metadata().ok().filter(|it| it.is_file()).map(|it| it.len()));
+fn progress_bar(files: &[std::path::PathBuf]) -> Result<ProgressBar> {
+    let sizes = files.iter().map(|file| file.metadata().ok().filter(|it| it.is_file()).map(|it| it.len()));
     let (bar, template) = match sizes.sum() {
         Some(bytes) => (ProgressBar::new(bytes), "replaying {wide_bar} {percent}%, {eta} left"),
         None => (ProgressBar::no_length(), "replaying {spinner} {bytes}"),

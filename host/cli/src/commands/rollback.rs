@@ -15,6 +15,6 @@ pub(crate) struct Args {
 }
 
 pub(crate) fn main(args: &Args) -> Result<Exit> {
-    tell(&args.name.registry.open(None)?.rollback(&args.reference, args.name.kind)?)?;
+    tell(&args.name.registry.open(None)?.rollback(&args.reference, args.name.kind, args.name.comment.as_deref())?)?;
     Ok(Exit::Passed)
 }

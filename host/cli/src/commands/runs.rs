@@ -63,27 +63,29 @@ pub(crate) fn main(args: &Args) -> Result<Exit> {
     Ok(Exit::Passed)
 }
 
-fn line_of(ListedRun { pid, flow, status, waits }: &ListedRun, [pid_width, flow_width]: [usize; 2]) -> String {
+pub(super) fn painted(status: RunStatus) -> String {
     let style = match status {
         RunStatus::Completed => GOOD,
         RunStatus::Failed | RunStatus::Stopped => BAD,
         RunStatus::Waiting => WARNING,
         RunStatus::Queued | RunStatus::Running => PLAIN,
     };
+    paint(style, json!(status).as_str().unwrap_or_default())
+}
+
+fn line_of(ListedRun { pid, flow, status, waits }: &ListedRun, [pid_width, flow_width]: [usize; 2]) -> String {
     let waits: Vec<_> = waits.iter().map(words_for).collect();
-    let mut columns = vec![
-        paint(PLAIN, format!("{pid:pid_width$}")),
-        paint(BOLD, format!("{flow:flow_width$}")),
-        paint(style, json!(status).as_str().unwrap_or_default()),
-    ];
+    let mut columns =
+        vec![paint(PLAIN, format!("{pid:pid_width$}")), paint(BOLD, format!("{flow:flow_width$}")), painted(*status)];
     columns.extend((!waits.is_empty()).then(|| paint(PLAIN, waits.join("; "))));
     columns.join("  ")
 }
 
-fn words_for(Awaited { node, signal, until, attempt }: &Awaited) -> String {
+fn words_for(Awaited { node, signal, from, until, attempt }: &Awaited) -> String {
     let parts = [
         Some(format!("at `{node}`")),
         signal.as_ref().map(|name| format!("for `{name}`")),
+        from.as_ref().map(|names| format!("from {}", names.join(" or "))),
         attempt.map(|attempt| format!("for attempt {attempt}")),
         until.as_ref().map(|until| format!("until {until}")),
     ];

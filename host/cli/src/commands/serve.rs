@@ -6,7 +6,7 @@ use anyhow::{Result, ensure};
 use pointsman::document::JsonPath;
 use pointsman::server::{Config, Host};
 
-use crate::options::{self, NatsArgs, PaletteArgs, RunLimitArgs, SandboxArgs};
+use crate::options::{self, NatsArgs, PaletteArgs, ProviderArgs, RunLimitArgs, SandboxArgs};
 use crate::terminal::print;
 use crate::{Exit, commands, signals};
 
@@ -31,9 +31,12 @@ pub(crate) struct Args {
     /// Where to answer HTTP; a bare port is on loopback [default: none, or 9001 with a secret]
     #[arg(long, value_name = "ADDR", value_parser = address)]
     http: Option<SocketAddr>,
-    /// The secret of the tokens, from `pointsman secret`. Without it, neither the API's routes nor the backend's exist
+    /// The secret of the tokens, from `pointsman secret`. May be repeated. Without it or --jwks, there is no API
     #[arg(long, value_name = "SECRET")]
-    jwt_secret: Option<String>,
+    jwt_secret: Vec<String>,
+    /// A further secret whose tokens are good, as a variable holds only one
+    #[arg(long, value_name = "SECRET")]
+    old_jwt_secret: Option<String>,
     /// A call or a context that comes by the API
     #[arg(long, value_name = "SIZE", default_value = "8MiB", value_parser = options::size)]
     max_body: usize,
@@ -55,7 +58,7 @@ pub(crate) struct Args {
     /// Record this percentage of direct rule calls there too [default: none, or with no value all]
     #[arg(long, value_name = "PERCENT", num_args = 0..=1, default_missing_value = "100", value_parser = options::percent)]
     record_calls: Option<f64>,
-    /// Put `null` at this JSONPath, in the scope and data of each recorded call. May be repeated
+    /// Put `null` at this JSONPath, in the scope and data of each direct call that is recorded or kept in history. May be repeated
     #[arg(long, value_name = "PATH", value_parser = pointsman::author::Selection::path)]
     blank: Vec<JsonPath>,
     /// Runs at once, of the durable ones and of the others each. One flow gets seven eighths
@@ -76,7 +79,10 @@ pub(crate) struct Args {
     /// How long a finished run's result is kept
     #[arg(long, value_name = "DURATION", default_value = "24h", value_parser = pointsman::front_end::parse_duration)]
     keep_results: Duration,
-    /// Let the last two replace longer times, which all hosts share. Older results are then deleted
+    /// How long history keeps a call or a run
+    #[arg(long, value_name = "DURATION", default_value = "30d", value_parser = pointsman::front_end::parse_duration)]
+    keep_history: Duration,
+    /// Let the last three replace longer times, which all hosts share. What is older is then deleted
     #[arg(long)]
     shorten_shared_settings: bool,
     /// JetStream's domain, if it is not that of the host's own server
@@ -91,6 +97,8 @@ pub(crate) struct Args {
     /// The least level to log
     #[arg(long, value_name = "LEVEL", default_value = "info")]
     log_level: tracing::Level,
+    #[command(flatten)]
+    provider: ProviderArgs,
     #[command(flatten)]
     compile: commands::precompile::Caps,
     #[command(flatten)]
@@ -148,20 +156,22 @@ pub(crate) fn main(args: &Args) -> Result<Exit> {
 fn config(args: &Args) -> Result<Config> {
     let second = Duration::from_secs(1);
     ensure!(
-        args.takeover_after >= second && args.keep_results >= second,
-        "--takeover-after and --keep-results must be a second or more"
+        args.takeover_after >= second && args.keep_results >= second && args.keep_history >= second,
+        "--takeover-after, --keep-results and --keep-history must be a second or more"
     );
     ensure!(args.record_calls.is_none() || args.record.is_some(), "--record-calls needs --record");
     ensure!(
-        args.blank.is_empty() || args.record_calls.is_some(),
-        "--blank needs --record-calls; runs are recorded whole"
+        args.blank.is_empty() || args.record.is_none() || args.record_calls.is_some(),
+        "with --record, --blank needs --record-calls; runs are recorded whole"
     );
     let mut config = Config::default();
     config.rule_folders = args.rules.clone();
     config.flow_folders = args.flows.clone();
     config.compiler = Some(args.palette.compiler()?);
-    config.jwt_secret = args.jwt_secret.clone().filter(|secret| !secret.is_empty());
-    config.http = args.http.or(config.jwt_secret.as_ref().map(|_| (Ipv4Addr::LOCALHOST, BACKEND_PORT).into()));
+    let mut secrets = args.jwt_secret.iter().chain(&args.old_jwt_secret).filter(|secret| !secret.is_empty()).cloned();
+    (config.jwt_secret, config.other_jwt_secrets) = (secrets.next(), secrets.collect());
+    config.provider = args.provider.provider()?;
+    config.http = args.http.or(config.admits_tokens().then(|| (Ipv4Addr::LOCALHOST, BACKEND_PORT).into()));
     config.name = args.name.clone().unwrap_or(config.name);
     config.event_subject = args.event_subject.clone();
     config.limits = args.limits.settings(&args.sandbox.limits());
@@ -172,6 +182,7 @@ fn config(args: &Args) -> Result<Config> {
     config.replicas = args.replicas;
     config.takeover_after = args.takeover_after;
     config.keep_results = args.keep_results;
+    config.keep_history = args.keep_history;
     config.shorten_shared_settings = args.shorten_shared_settings;
     config.jetstream_domain.clone_from(&args.js_domain);
     config.record.clone_from(&args.record);

@@ -36,8 +36,8 @@ pub(crate) struct Args {
 type NewFiles = Vec<(PathBuf, Vec<u8>)>;
 
 pub(crate) fn main(args: &Args) -> Result<Exit> {
-    let files = files::all();
-    let chosen = args.select.selection().last(&files, &args.select.files)?;
+    let (files, records) = (files::all(), args.select.open()?);
+    let chosen = args.select.selection().last(&files, &records.paths)?;
     chosen.warnings.iter().for_each(warn);
     tell_of_choice(chosen.matching);
     let record = &chosen.record;

@@ -3,6 +3,7 @@
 mod flows;
 mod nats;
 mod palette;
+mod provider;
 mod records;
 mod rule;
 mod run;
@@ -12,6 +13,7 @@ mod values;
 pub(crate) use flows::FlowArgs;
 pub(crate) use nats::{NatsArgs, ServerArgs};
 pub(crate) use palette::PaletteArgs;
+pub(crate) use provider::ProviderArgs;
 pub(crate) use records::{ChangeArgs, SelectArgs, file_to_record_to, tell_of_choice};
 pub(crate) use rule::{ReadArgs, RuleArgs, warn_if_outdated};
 pub(crate) use run::RunLimitArgs;

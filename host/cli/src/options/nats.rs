@@ -67,6 +67,11 @@ pub(crate) struct NatsArgs {
 }
 
 impl ServerArgs {
+    /// Whom the audit trail is to name. A URL's user is not asked, as it may be a token.
+    pub(crate) fn person(&self) -> String {
+        let of_system = || ["USER", "USERNAME"].into_iter().find_map(|name| std::env::var(name).ok());
+        self.user.clone().or_else(of_system).unwrap_or_else(|| "unknown".to_owned())
+    }
     pub(crate) fn server(&self) -> Result<Server> {
         let mut server = Server::new(self.nats.as_deref().filter(|url| !url.is_empty()).unwrap_or(DEFAULT_URL));
         server.creds = self.creds.as_deref().map(files::read).transpose()?;

@@ -3,21 +3,27 @@
 use std::path::PathBuf;
 use std::time::SystemTime;
 
-use anyhow::Result;
+use anyhow::{Result, ensure};
 use pointsman::author::{Selection, Workbench};
 use pointsman::document::JsonPath;
 
+use pointsman::server::HistoryQuery;
+
 use super::palette::PaletteArgs;
 use super::sandbox::default_sandbox;
+use crate::registry::HostArgs;
 use crate::terminal::{DIM, paint, say};
 
 const HEADING: &str = "Which records";
 
 #[derive(clap::Args)]
 pub(crate) struct SelectArgs {
-    /// Files that --record wrote. Their folder `pointsman-rules` must lie beside them
-    #[arg(value_name = "RECORD", required = true)]
-    pub(crate) files: Vec<PathBuf>,
+    /// Files that --record wrote. Their folder `pointsman-rules` must lie beside them. With --url, history is read instead
+    #[arg(value_name = "RECORD", required_unless_present = "url", conflicts_with = "url")]
+    files: Vec<PathBuf>,
+    /// Only what history has under this `Pointsman-Ref`
+    #[arg(long = "ref", value_name = "REF", requires = "url", help_heading = HEADING)]
+    reference: Option<String>,
     /// Only the run with this id
     #[arg(long, help_heading = HEADING)]
     pid: Option<String>,
@@ -30,12 +36,20 @@ pub(crate) struct SelectArgs {
     /// Only runs before this instant, or before this long ago
     #[arg(long, value_name = "WHEN", value_parser = Selection::instant, help_heading = HEADING)]
     until: Option<SystemTime>,
+    #[command(flatten)]
+    host: HostArgs,
+}
+
+/// Files of records. Those that came from history are removed when this is dropped.
+pub(crate) struct RecordFiles {
+    pub(crate) paths: Vec<PathBuf>,
+    pub(crate) download: Option<tempfile::TempDir>,
 }
 
 #[derive(clap::Args)]
 pub(crate) struct ChangeArgs {
-    /// A changed flow, canvas or rule. NAME is the flow's id, or a node's id or package's name for a rule
-    /// [default: the flow's own id, or the rule file's stem]. May be repeated
+    /// A changed flow, canvas or rule. NAME is the flow's id, or for a rule its name in the registry, a node's id or a
+    /// package's name [default: the flow's own id, or the rule file's stem]. May be repeated
     #[arg(long, value_name = "[NAME=]FILE")]
     pub(crate) with: Vec<String>,
     #[command(flatten)]
@@ -61,6 +75,21 @@ pub(crate) fn tell_of_choice(matching: usize) {
 }
 
 impl SelectArgs {
+    pub(crate) fn open(&self) -> Result<RecordFiles> {
+        if self.host.url.is_none() {
+            return Ok(RecordFiles { paths: self.files.clone(), download: None });
+        }
+        let folder = tempfile::Builder::new().prefix("pointsman-").tempdir()?;
+        let [since, until] =
+            [self.since, self.until].map(|time| time.map(|time| humantime::format_rfc3339(time).to_string()));
+        let (query, file) = (
+            HistoryQuery { reference: self.reference.clone(), since, until, ..HistoryQuery::default() },
+            folder.path().join("history"),
+        );
+        let id = self.pid.as_deref().filter(|_| self.reference.is_none());
+        ensure!(self.host.open()?.save(&query, id, &file)? > 0, "found no record in history that matches");
+        Ok(RecordFiles { paths: vec![file], download: Some(folder) })
+    }
     pub(crate) fn selection(&self) -> Selection {
         let conditions = self.conditions.iter().map(|(path, value)| (path.clone(), value.as_str().into())).collect();
         Selection { pid: self.pid.clone(), conditions, since: self.since, until: self.until }

@@ -3,7 +3,9 @@
 use anyhow::{Context, Result, ensure};
 use pointsman::canvas::Compiler;
 use pointsman::nats::Client;
-use pointsman::server::registry::{Changed, Form, Kind, Listing, Operator, Pushed, Release, Upload};
+use pointsman::server::registry::{
+    AuditPage, AuditQuery, Changed, Form, Kind, Listing, Operator, Pushed, Release, Revocation, Upload,
+};
 use pointsman::{Error, Sandbox};
 use tokio::runtime::Runtime;
 
@@ -17,7 +19,7 @@ use crate::terminal::{PLAIN, paint, print, say};
 pub(crate) struct WayArgs {
     /// A host's HTTP address, to go through it in place of NATS
     #[arg(long, value_name = "URL")]
-    pub(super) url: Option<String>,
+    pub(crate) url: Option<String>,
     /// The token for --url, from `pointsman token`
     #[arg(long, value_name = "TOKEN", env = "POINTSMAN_BEARER", hide_env_values = true)]
     bearer: Option<String>,
@@ -39,6 +41,9 @@ pub(crate) struct NameArgs {
     /// Needed only if a rule and a flow have this name
     #[arg(long, value_name = "rule|flow", value_parser = kind)]
     pub(crate) kind: Option<Kind>,
+    /// Why, for the audit trail
+    #[arg(long, short = 'm', value_name = "TEXT")]
+    pub(crate) comment: Option<String>,
     #[command(flatten)]
     pub(crate) registry: RegistryArgs,
 }
@@ -57,6 +62,10 @@ pub(crate) fn connect(server: &ServerArgs) -> Result<(Client, Runtime)> {
     Ok((runtime.block_on(server.server()?.connect())?, runtime))
 }
 
+pub(super) fn client_for(url: &str, bearer: Option<&str>) -> Result<Http> {
+    Ok(Http::new(url, bearer.context("--url needs a token, in --bearer or POINTSMAN_BEARER")?))
+}
+
 impl WayArgs {
     /// Whether the user has said where a registry is.
     pub(super) fn is_given(&self, server: &ServerArgs) -> bool {
@@ -67,8 +76,7 @@ impl WayArgs {
     pub(super) fn http(&self, replicas: Option<usize>) -> Result<Option<Http>> {
         let Some(url) = &self.url else { return Ok(None) };
         ensure!(replicas.is_none() && self.js_domain.is_none(), "--replicas and --js-domain go with --nats, not --url");
-        let bearer = self.bearer.as_ref().context("--url needs a token, in --bearer or POINTSMAN_BEARER")?;
-        Ok(Some(Http::new(url, bearer)))
+        client_for(url, self.bearer.as_deref()).map(Some)
     }
 
     /// `replicas` is for the registry's streams, if they do not exist yet.
@@ -77,7 +85,8 @@ impl WayArgs {
             return Ok(Registry::Http(http));
         }
         let (client, runtime) = connect(server)?;
-        Ok(Registry::Nats(Box::new(Operator::new(&client, replicas, self.js_domain.as_deref())?), runtime))
+        let operator = Operator::new(&client, replicas, self.js_domain.as_deref())?.acting_as(&server.person());
+        Ok(Registry::Nats(Box::new(operator), runtime))
     }
 }
 
@@ -101,14 +110,14 @@ impl Registry {
     ) -> Result<Pushed, Error> {
         match self {
             Self::Nats(operator, runtime) => runtime.block_on(operator.push(name, upload, sandbox, compiler)),
-            Self::Http(http) => http.post(&Route { name: Some(name), ..Route::default() }, Some(upload)),
+            Self::Http(http) => http.post(&Route { name: Some(name), ..Route::below("registry") }, Some(upload)),
         }
     }
 
     pub(crate) fn list(&self, name: Option<&str>) -> Result<Listing, Error> {
         match self {
             Self::Nats(operator, runtime) => runtime.block_on(operator.list(name)),
-            Self::Http(http) => http.get(&Route { name, ..Route::default() }),
+            Self::Http(http) => http.get(&Route { name, ..Route::below("registry") }),
         }
     }
 
@@ -116,28 +125,52 @@ impl Registry {
         match self {
             Self::Nats(operator, runtime) => runtime.block_on(operator.release(name, kind, release)),
             Self::Http(http) => http.post(
-                &Route { name: Some(name), action: "/release", query: &query(kind, None), ..Route::default() },
+                &Route { name: Some(name), action: "/release", query: &query(kind, None), ..Route::below("registry") },
                 Some(release),
             ),
         }
     }
 
-    pub(crate) fn rollback(&self, name: &str, kind: Option<Kind>) -> Result<Changed, Error> {
+    pub(crate) fn rollback(&self, name: &str, kind: Option<Kind>, comment: Option<&str>) -> Result<Changed, Error> {
         match self {
-            Self::Nats(operator, runtime) => runtime.block_on(operator.rollback(name, kind)),
+            Self::Nats(operator, runtime) => runtime.block_on(operator.rollback(name, kind, comment)),
             Self::Http(http) => http.post(
-                &Route { name: Some(name), action: "/rollback", query: &query(kind, None), ..Route::default() },
-                None::<&()>,
+                &Route { name: Some(name), action: "/rollback", query: &query(kind, None), ..Route::below("registry") },
+                comment.map(|comment| serde_json::json!({"comment": comment})).as_ref(),
             ),
         }
     }
 
-    pub(crate) fn remove(&self, name: &str, kind: Option<Kind>, version: Option<&str>) -> Result<Changed, Error> {
+    pub(crate) fn remove(
+        &self,
+        name: &str,
+        kind: Option<Kind>,
+        version: Option<&str>,
+        comment: Option<&str>,
+    ) -> Result<Changed, Error> {
+        let query = [&query(kind, version)[..], &[("comment", comment.map(str::to_owned))]].concat();
         match self {
-            Self::Nats(operator, runtime) => runtime.block_on(operator.remove(name, kind, version)),
-            Self::Http(http) => {
-                http.delete(&Route { name: Some(name), query: &query(kind, version), ..Route::default() })
-            }
+            Self::Nats(operator, runtime) => runtime.block_on(operator.remove(name, kind, version, comment)),
+            Self::Http(http) => http.delete(&Route { name: Some(name), query: &query, ..Route::below("registry") }),
+        }
+    }
+
+    pub(crate) fn revoke(&self, revocation: &Revocation) -> Result<(), Error> {
+        match self {
+            Self::Nats(operator, runtime) => runtime.block_on(operator.revoke(revocation)),
+            Self::Http(http) => http.post::<Revocation>(&Route::below("revocations"), Some(revocation)).map(drop),
+        }
+    }
+
+    pub(crate) fn audit(&self, query: &AuditQuery) -> Result<AuditPage, Error> {
+        let pairs = [
+            ("name", query.name.clone()),
+            ("after", query.after.clone()),
+            ("limit", query.limit.map(|limit| limit.to_string())),
+        ];
+        match self {
+            Self::Nats(operator, runtime) => runtime.block_on(operator.audit(query)),
+            Self::Http(http) => http.get(&Route { query: &pairs, ..Route::below("audit") }),
         }
     }
 
@@ -154,7 +187,7 @@ impl Registry {
                 name: Some(name),
                 action: if form == Form::Built { "/content" } else { "/files" },
                 query: &query(kind, version),
-                ..Route::default()
+                ..Route::below("registry")
             }),
         }
     }

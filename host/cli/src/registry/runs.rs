@@ -14,7 +14,7 @@ impl RegistryArgs {
     pub(crate) fn signal(&self, pid: &str, signal: &Signal) -> Result<()> {
         if let Some(http) = self.way.http(None)? {
             let action = format!("/signals/{}", escaped(&signal.name));
-            let route = Route { key: signal.id.as_deref(), name: Some(pid), action: &action, ..Route::runs() };
+            let route = Route { key: signal.id.as_deref(), name: Some(pid), action: &action, ..Route::below("runs") };
             return Ok(http.post_text::<IgnoredAny>(&route, &signal.body).map(drop)?);
         }
         let (client, runtime) = connect(&self.server)?;
@@ -32,6 +32,6 @@ impl RegistryArgs {
             ("after", query.after.clone()),
             ("limit", query.limit.map(|limit| limit.to_string())),
         ];
-        Ok(http.get(&Route { query: &pairs, ..Route::runs() })?)
+        Ok(http.get(&Route { query: &pairs, ..Route::below("runs") })?)
     }
 }

@@ -3,11 +3,13 @@
 pub mod crash;
 mod reply;
 mod request;
+mod sender;
 mod signal;
 mod transport;
 
 pub use reply::Reply;
 pub use request::Request;
+pub use sender::Sender;
 pub use signal::Signal;
 pub(crate) use signal::take_tags;
 pub use transport::{Carrier, Conversation, Listener, Listening, Order, Postbox, Transport};

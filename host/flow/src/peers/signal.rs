@@ -5,6 +5,7 @@ use serde::de::IgnoredAny;
 use serde_json::{Map, Value, json};
 use sha2::{Digest, Sha256};
 
+use super::sender::Sender;
 use crate::wait::check_name;
 
 /// How many signals a run keeps that no wait has taken yet.
@@ -21,6 +22,8 @@ pub struct Signal {
     pub body: String,
     /// Signals to one run with the same name and id are one.
     pub id: Option<String>,
+    /// Who sent it. Only a host knows that, from a token, and it believes nobody else.
+    pub sender: Sender,
 }
 
 /// Takes the tags out of a signal's members, whichever way they are named.
@@ -53,10 +56,12 @@ impl Signal {
             let sound = json::parse::<IgnoredAny>(body).and_then(|_| json::check_exact(body));
             sound.map_err(|why| Error::input(format!("the signal's JSON is refused: {why}")))?;
         }
-        Ok(Self { name: name.to_owned(), body: body.to_owned(), id: id.filter(|id| !id.is_empty()) })
+        let id = id.filter(|id| !id.is_empty());
+        Ok(Self { name: name.to_owned(), body: body.to_owned(), id, sender: Sender::default() })
     }
 
-    /// Signals to one run with the same key are one. Without an id, that is all that the signal says, however it is spelt.
+    /// One person's signals to one run with the same key are one. Without an id, that is all that the signal says,
+    /// however it is spelt.
     pub fn key(&self) -> String {
         let content = || {
             let Ok(mut members) = json::parse::<Map<String, Value>>(&self.body) else { return self.body.clone() };
@@ -68,7 +73,9 @@ impl Signal {
             Some(id) => format!("{}\n{id}", self.name),
             None => format!("{} {}", self.name, content()),
         };
-        format!("{:.32x}", Sha256::digest(text))
+        // Otherwise someone whom a wait will not hear could use up the key of someone whom it will.
+        let person = self.sender.sub.as_ref().map(|sub| json!(sub).to_string()).unwrap_or_default();
+        format!("{:.32x}", Sha256::digest(person + &text))
     }
 
     /// The refusal of a repeat that has no id. It may be a double click, and so must not answer a second wait.

@@ -38,8 +38,8 @@ pub struct State {
 
 impl State {
     /// The signals that it waits for, each with its node's number, oldest first.
-    pub fn awaited_signals(&self) -> Vec<(usize, String)> {
-        let awaited = |visit: &Visit| Some((visit.spot.node, visit.wait.as_ref()?.signal.clone()?));
+    pub fn awaited_signals(&self) -> Vec<(usize, Wait)> {
+        let awaited = |visit: &Visit| Some((visit.spot.node, visit.wait.clone().filter(|wait| wait.signal.is_some())?));
         self.active.values().filter_map(awaited).collect()
     }
 

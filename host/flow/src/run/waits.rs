@@ -55,7 +55,7 @@ impl Run {
             Deadline::After(span) => began.saturating_add(span),
             Deadline::At(instant) => instant,
         };
-        Wait { signal, began, until: until.min(LAST_INSTANT), has_deadline: deadline.is_some() }
+        Wait { signal, began, until: until.min(LAST_INSTANT), has_deadline: deadline.is_some(), from: None }
     }
 
     /// A wait keeps its terms from its first hand-out, through any restore.
@@ -66,9 +66,9 @@ impl Run {
         // A pause keeps its node's request for the next attempt.
         let payload = visit.request.clone().filter(|_| visit.tries.is_none()).unwrap_or_else(|| "{}".to_owned());
         let call = self.call((ticket, 0), visit, SUBJECT, payload, &Account::default());
-        let answers = visit.wait.as_ref().and_then(|wait| wait.signal.as_ref()).map(|_| {
+        let answers = visit.wait.as_ref().filter(|wait| wait.signal.is_some()).map(|wait| {
             let routed = self.plan.node(self.routed_by(visit.spot).node);
-            Arc::new(Answers::of_edges(self.plan.node(visit.spot.node), &routed.next))
+            Arc::new(Answers::of_edges(self.plan.node(visit.spot.node), &routed.next).only_from(wait.from.clone()))
         });
         Ok(PeerCall { wait: visit.wait.clone(), answers, ..call })
     }
@@ -81,6 +81,7 @@ impl Run {
         let written = written.ok_or_else(|| Fault::Node("the node is no wait".to_owned()))?;
         let outline = written.filled(&op);
         let signal = outline.name().map_err(|why| Fault::Node(why.message))?;
+        let from = outline.senders().map_err(|why| Fault::Node(why.message))?;
         let deadline = outline.deadline(written).map_err(|why| Fault::Node(why.message))?;
         // By the instant and not the clock, so that a replay finds the same.
         let span = match deadline {
@@ -92,7 +93,7 @@ impl Run {
         if span > self.state.settings.caps.wait_ms {
             return Err(Fault::Node(format!("it would wait {terms}, which is beyond {}", self.wait_limit())));
         }
-        let wait = self.new_wait(signal, deadline);
+        let wait = Wait { from, ..self.new_wait(signal, deadline) };
         let until = wait.has_deadline.then(|| instant_text(wait.until));
         let detail =
             json!({"msg": format!("waits {terms}"), "category": "wait", "signal": wait.signal, "until": until});
@@ -147,7 +148,10 @@ impl Run {
         let after = duration_text(woke.after);
         let msg = match (&wait.signal, &woke.signal) {
             (None, _) => format!("{after} passed"),
-            (Some(name), Some(_)) => format!("the signal `{name}` came after {after}"),
+            (Some(name), Some(_)) => {
+                let by = woke.by.as_ref().map(|sub| format!(" from {sub}")).unwrap_or_default();
+                format!("the signal `{name}` came{by} after {after}")
+            }
             (Some(name), None) => format!("no signal `{name}` came in {after}"),
         };
         let instant = instant_text(self.instant());

@@ -79,7 +79,7 @@ pub struct Evaluate {
 }
 
 /// The context as one pass sees it.
-#[derive(Debug)]
+#[derive(Debug, Clone)]
 pub struct Reader {
     pub(super) root: Arc<Value>,
     pub(super) this: Location,
@@ -188,6 +188,9 @@ pub struct Wait {
     pub until: u64,
     /// This is false if `until` comes only from the limit on all waits.
     pub has_deadline: bool,
+    /// The people and groups who may send the signal, unless anyone may.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub from: Option<Vec<String>>,
 }
 
 /// How a wait ended. Records store these.
@@ -201,17 +204,20 @@ pub struct Woke {
     /// The signal's body, unless the deadline came first.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub signal: Option<String>,
+    /// Who sent the signal, if that is known.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub by: Option<String>,
 }
 
 impl Wait {
     /// The input that ends the wait by its deadline, for a run that hears of that `now`.
     pub fn expire(&self, now: u64) -> Input {
-        Input::Woke(Woke { at: now, after: self.until.saturating_sub(self.began), signal: None })
+        Input::Woke(Woke { at: now, after: self.until.saturating_sub(self.began), signal: None, by: None })
     }
 
     /// The input that ends the wait by a signal, which was sent at the time `sent`.
-    pub fn answer(&self, body: String, sent: u64, now: u64) -> Input {
-        Input::Woke(Woke { at: now, after: sent.saturating_sub(self.began), signal: Some(body) })
+    pub fn answer(&self, (body, by): (String, Option<String>), sent: u64, now: u64) -> Input {
+        Input::Woke(Woke { at: now, after: sent.saturating_sub(self.began), signal: Some(body), by })
     }
 }
 

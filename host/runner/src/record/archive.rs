@@ -11,6 +11,9 @@ use serde::{Deserialize, Serialize};
 use super::format::FORMAT;
 
 const FOLDER: &str = "pointsman-rules";
+/// Stands for the engine of a run whose hosts had different ones. No replay could give its fuel.
+#[cfg(feature = "live")]
+pub(crate) const SEVERAL_ENGINES: &str = "several";
 
 /// A function that gives a package, for a flow's id and the name in one of its `wasm` nodes.
 pub type Packages<'a> = &'a mut dyn FnMut(&str, &str) -> Result<Vec<u8>, Error>;
@@ -29,8 +32,24 @@ pub struct Setup {
 }
 
 impl Setup {
-    pub(crate) fn new(flows: &[Flow], limits: Limits, engine: String) -> Self {
+    /// The setup of runs of these flows.
+    pub fn new(flows: &[Flow], limits: Limits, engine: String) -> Self {
         Self { format: FORMAT, engine, limits, flows: flows.iter().map(Flow::without_credentials).collect() }
+    }
+
+    /// Reads one as it is stored.
+    pub fn parse(bytes: &[u8]) -> Result<Self, Error> {
+        match json::parse::<Self>(files::text(bytes, "it")?)? {
+            Self { format, .. } if format != FORMAT => {
+                Err(Error::input(format!("format {format} needs a newer Pointsman")))
+            }
+            setup => Ok(setup),
+        }
+    }
+
+    /// The digests of the packages and sources that its flows name.
+    pub fn named_rules(&self) -> impl Iterator<Item = &str> {
+        self.flows.iter().flat_map(Flow::named_rules)
     }
 
     /// Each rule, after the ids of its flow and its node.
@@ -58,6 +77,12 @@ impl Archive {
     /// The archive that belongs to a file of records among any files.
     pub fn among(files: &Files, records: &Path) -> Self {
         Self { files: files.clone(), folder: records.with_file_name(FOLDER) }
+    }
+
+    /// Where the setup with this digest lies, or else the package.
+    pub fn place_of(&self, digest: &str, is_setup: bool) -> Result<PathBuf, Error> {
+        let path = self.path(digest, if is_setup { "json" } else { "wasm" });
+        path.ok_or_else(|| Error::input(format!("`{digest}` is no digest")))
     }
 
     /// The path of a file in the archive, if the digest is well formed. A record is not trusted to name a path.
@@ -91,7 +116,8 @@ impl Archive {
         self.put(&serde_json::to_vec(&setup).map_err(Error::input)?, "json")
     }
 
-    fn put(&self, bytes: &[u8], extension: &str) -> Result<String, Error> {
+    /// Stores a setup as `json` or a package as `wasm`, and returns its digest.
+    pub fn put(&self, bytes: &[u8], extension: &str) -> Result<String, Error> {
         let digest = digest_of(bytes);
         let size = bytes.len() as u64;
         let write = |path: PathBuf| -> std::io::Result<()> {
@@ -110,7 +136,7 @@ impl Archive {
     }
 
     fn get(&self, digest: &str, extension: &str) -> Result<Vec<u8>, Error> {
-        let path = self.path(digest, extension).ok_or_else(|| Error::input(format!("`{digest}` is no digest")))?;
+        let path = self.place_of(digest, extension == "json")?;
         let bytes = self.files.read(&path, files::DOCUMENT);
         let bytes = bytes
             .map_err(|why| Error::of(why.kind, format!("{why}; keep the folder `{FOLDER}` beside the records")))?;
@@ -126,13 +152,7 @@ impl Archive {
 
     /// The setup that a record names.
     pub fn setup(&self, digest: &str) -> Result<Setup, Error> {
-        let text = String::from_utf8(self.get(digest, "json")?).map_err(Error::input)?;
-        match json::parse::<Setup>(&text).map_err(|why| Error::input(format!("the rules `{digest}`: {why}")))? {
-            Setup { format, .. } if format != FORMAT => {
-                Err(Error::input(format!("format {format} needs a newer Pointsman")))
-            }
-            setup => Ok(setup),
-        }
+        Setup::parse(&self.get(digest, "json")?).map_err(|why| why.about(format!("the rules `{digest}`")))
     }
 
     /// The package that a setup names. Source that was pushed to a registry is kept in its place, as JSON.

@@ -1,13 +1,14 @@
 //! A direct call of a rule is recorded as the run of a flow with that one node, so that all that reads records reads it
 //! too. Its scope is the record's context.
 
-use pointsman_base::json;
+use pointsman_base::{Error, json};
 use pointsman_flow::Change;
 use pointsman_flow::run::{Answer, Status};
 use serde_json::{Value, json};
 
 use super::format::{Course, DirectCall, Kept, Record};
 use super::route::Decision;
+use crate::meter::Given;
 
 pub(crate) const NEEDS_BLANKED: &str = "its answer depends on values that were blanked in the record";
 /// The name under which a direct call's course keeps the value that was asked for.
@@ -34,6 +35,24 @@ impl Record {
     /// Whether it is of a direct call of the rule `flow`, whose scope is `context`.
     pub fn is_call(&self) -> bool {
         self.call.is_some()
+    }
+
+    /// Shows `look` what that call was given. It fails if the answer depended on values that were blanked.
+    pub fn with_call<T>(&self, look: impl FnOnce(Given) -> T) -> Result<T, Error> {
+        let call = self
+            .call
+            .as_ref()
+            .filter(|call| call.kept != Kept::TooLittle)
+            .ok_or_else(|| Error::input(NEEDS_BLANKED))?;
+        let (scope, data) = (&self.context.to_string(), &call.data.to_string());
+        Ok(look(Given {
+            scope,
+            data,
+            instant: self.instant,
+            seed: self.seed,
+            wants_tags: call.wants_tags,
+            wants_outputs: false,
+        }))
     }
 
     /// Whether some of that call's values were blanked.

@@ -56,6 +56,8 @@ impl Record {
     pub fn to_case(&self, name: &str) -> Result<Value, Error> {
         if self.was_stopped_from_outside() {
             return Err(Error::input("the run was stopped from outside, which a test cannot repeat"));
+        } else if self.is_under_way() {
+            return Err(Error::input("the run is still under way, so it is not known what a test should expect"));
         }
         let now = humantime::format_rfc3339(self.instant).to_string();
         let mut case = json!({"name": name, "now": now, "seed": self.seed});

@@ -9,9 +9,9 @@ use super::format::{Asked, Heard, Timeout};
 use super::open::OpenRecord;
 use super::route::Route;
 
-/// How many calls, answers and timeouts of an open record are saved already.
+/// How many calls, answers, timeouts and decisions of an open record are saved already.
 #[derive(Debug, Clone, Copy)]
-pub struct RecordMark([usize; 3]);
+pub struct RecordMark([usize; 4]);
 
 /// What an open record has gained since a [`RecordMark`]. Checkpoints store it.
 #[derive(Debug, Serialize, Deserialize)]
@@ -21,6 +21,9 @@ pub struct RecordChanges {
     timeouts: Vec<Timeout>,
     open_calls: HashMap<Ticket, usize>,
     route: Route,
+    /// How many decisions come before those of `route`. Earlier releases stored all of them each time.
+    #[serde(default)]
+    route_from: usize,
     moves: u64,
     is_taken_over: bool,
 }
@@ -28,18 +31,21 @@ pub struct RecordChanges {
 impl RecordMark {
     /// Marks all of the record so far as saved.
     pub fn new(open: &OpenRecord) -> Self {
-        Self([open.record.calls.len(), open.record.answers.len(), open.record.timeouts.len()])
+        // The last decision may yet turn out to have failed.
+        let settled = open.route.decisions.len().saturating_sub(1);
+        Self([open.record.calls.len(), open.record.answers.len(), open.record.timeouts.len(), settled])
     }
 
     /// Returns what it has gained, and moves the mark past it.
     pub fn advance(&mut self, open: &OpenRecord) -> RecordChanges {
-        let Self([calls, answers, timeouts]) = std::mem::replace(self, Self::new(open));
+        let Self([calls, answers, timeouts, route_from]) = std::mem::replace(self, Self::new(open));
         RecordChanges {
             calls: open.record.calls[calls..].to_vec(),
             answers: open.record.answers[answers..].to_vec(),
             timeouts: open.record.timeouts[timeouts..].to_vec(),
             open_calls: open.calls.clone(),
-            route: open.route.clone(),
+            route: open.route.from(route_from),
+            route_from,
             moves: open.moves,
             is_taken_over: open.is_taken_over,
         }
@@ -53,7 +59,7 @@ impl RecordChanges {
         open.record.answers.extend(self.answers);
         open.record.timeouts.extend(self.timeouts);
         open.calls = self.open_calls;
-        open.route = self.route;
+        open.route.replace_from(self.route_from, self.route);
         open.moves = self.moves;
         open.is_taken_over = self.is_taken_over;
     }

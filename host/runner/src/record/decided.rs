@@ -33,14 +33,16 @@ pub struct Decided<'a> {
 
 impl Decided<'_> {
     /// The flow that stands for the call.
-    pub(crate) fn flow(&self) -> Flow {
+    pub fn flow(&self) -> Flow {
         let logic = Logic::package(self.rule.digest());
-        let node = if self.given.wants_tags { Node::contract(self.name, logic) } else { Node::code(self.name, logic) };
+        let mut node =
+            if self.given.wants_tags { Node::contract(self.name, logic) } else { Node::code(self.name, logic) };
+        node.set_rule_origin(Some((self.name, self.version)));
         Flow::new(self.name).node(node)
     }
 
     /// Makes the call's record. `rules` is the digest of its setup.
-    pub(crate) fn record(&self, rules: String, blanked: &[JsonPath]) -> Result<Record, Error> {
+    pub fn record(&self, rules: String, blanked: &[JsonPath]) -> Result<Record, Error> {
         let blank = |value: &mut Value| blanked.iter().fold(false, |found, path| path.blank(value) | found);
         let (mut context, mut data): (Value, Value) = (json::parse(self.given.scope)?, json::parse(self.given.data)?);
         let has_blanks = blank(&mut context) | blank(&mut data);

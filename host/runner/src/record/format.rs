@@ -9,7 +9,7 @@ use serde::de::IgnoredAny;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use super::route::{Decision, Route};
+use super::route::Decision;
 use crate::outside::Moment;
 
 pub(crate) const FORMAT: u64 = 1;
@@ -169,11 +169,11 @@ impl Terms {
 }
 
 impl Course {
-    pub(crate) fn of(run: &Run, first: &Value, route: Route) -> Self {
+    pub(crate) fn of(run: &Run, first: &Value, route: Vec<Decision>) -> Self {
         let mut changes = Change::between(first, run.context());
         // The first context has these.
         changes.iter_mut().for_each(|change| change.old = None);
-        Self { status: run.status(), fuel: run.fuel(), route: route.decisions, changes }
+        Self { status: run.status(), fuel: run.fuel(), route, changes }
     }
 }
 
@@ -207,6 +207,11 @@ impl Record {
             Some(index) => Err(Unreadable::Malformed(format!("answers[{index}] is to a call that it does not have"))),
             None => Ok(self),
         }
+    }
+
+    /// Whether its run had not ended when it was taken.
+    pub fn is_under_way(&self) -> bool {
+        self.course.status.is_none()
     }
 
     pub(crate) fn was_stopped_from_outside(&self) -> bool {

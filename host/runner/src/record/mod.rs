@@ -12,6 +12,8 @@ mod lines;
 mod open;
 pub(crate) mod route;
 
+#[cfg(feature = "live")]
+pub(crate) use archive::SEVERAL_ENGINES;
 pub use archive::{Archive, Packages, Setup};
 #[cfg(feature = "live")]
 pub use changes::{RecordChanges, RecordMark};

@@ -89,6 +89,12 @@ impl OpenRecord {
         self.first_context.as_ref().map_or(0, |text| text.get().len()) + self.heard_bytes + PER_ENTRY * entries
     }
 
+    /// About the memory that finishing it takes, for which its first context is parsed.
+    #[cfg(feature = "live")]
+    pub(crate) fn bytes_to_finish(&self) -> usize {
+        2 * self.bytes() + 2 * self.first_context.as_ref().map_or(0, |text| json::parsed_size(text.get().as_bytes()))
+    }
+
     /// Another host goes on with it, under its own setup. Returns how many moves the run has made.
     #[cfg(feature = "live")]
     pub(crate) fn take_over(&mut self, rules: String, run: &Run) -> u64 {
@@ -146,10 +152,16 @@ impl OpenRecord {
         self.calls.remove(&ticket);
     }
 
-    pub(crate) fn finish(mut self, run: &Run) -> Record {
-        if let Some(context) = self.first_context.and_then(|text| json::parse(text.get()).ok()) {
-            self.record.context = context;
-        }
-        Record { course: Course::of(run, &self.record.context, self.route), ..self.record }
+    /// The record of the run as far as it has got. It has no status.
+    pub fn so_far(self) -> Record {
+        let first = self.first_context.and_then(|text| json::parse(text.get()).ok());
+        let course = Course { route: self.route.decisions, ..Course::default() };
+        Record { context: first.unwrap_or(self.record.context), course, ..self.record }
+    }
+
+    pub(crate) fn finish(self, run: &Run) -> Record {
+        let mut record = self.so_far();
+        record.course = Course::of(run, &record.context, std::mem::take(&mut record.course.route));
+        record
     }
 }

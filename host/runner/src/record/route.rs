@@ -41,6 +41,18 @@ pub(crate) fn texts(list: &Value) -> Option<Vec<String>> {
 }
 
 impl Route {
+    /// The part of it from this decision on.
+    #[cfg(feature = "live")]
+    pub(super) fn from(&self, first: usize) -> Self {
+        Self { decisions: self.decisions[first..].to_vec(), is_open: self.is_open }
+    }
+
+    #[cfg(feature = "live")]
+    pub(super) fn replace_from(&mut self, first: usize, part: Self) {
+        self.decisions.truncate(first);
+        self.decisions.extend(part.decisions);
+        self.is_open = part.is_open;
+    }
     pub(crate) fn follow(&mut self, main: &str, event: &Event) {
         let node = || name(main, &event.flow, &event.node);
         let detail = &event.detail;

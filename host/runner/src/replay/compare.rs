@@ -101,7 +101,7 @@ impl Record {
                 comparison.rerouted.insert(Rerouted::Node(Some((*old).clone()), Some((*new).clone())));
             }
         }
-        if !comparison.rerouted.is_empty() || replayed.unanswered.is_some() {
+        if !comparison.rerouted.is_empty() || replayed.unanswered.is_some() || self.is_under_way() {
             return comparison;
         }
 

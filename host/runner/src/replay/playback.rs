@@ -10,6 +10,7 @@ use super::trace::{Trace, Visit};
 use super::values::Detail;
 use crate::fingerprint::{question, told};
 use crate::loaded::{Evaluated, LoadedFlow};
+use crate::meter::Given;
 use crate::outside::{Arrival, Moment, Outside};
 use crate::record::call::NEEDS_BLANKED;
 use crate::record::format::{Course, DirectCall, Kept, Record, Timeout, What};
@@ -45,6 +46,9 @@ impl std::fmt::Display for Unanswered {
     }
 }
 
+/// Is shown each evaluation before it is made.
+pub(super) type Onlooker<'a> = &'a mut dyn FnMut(&Evaluate, Given);
+
 struct Playback<'a> {
     record: &'a Record,
     calls: HashMap<&'a Origin, usize>,
@@ -66,6 +70,7 @@ impl Record {
         flow: &LoadedFlow,
         limits: &RunLimits,
         detail: Option<Detail>,
+        onlooker: Onlooker,
     ) -> Result<Replayed, Problems> {
         let mut settings = self.settings();
         limits.apply(&mut settings);
@@ -89,6 +94,7 @@ impl Record {
                 if let Some(call) = &self.call {
                     (work.data, work.seed) = (call.data.to_string().into(), self.seed);
                 }
+                onlooker(&work, Given::of(&work, ready.run.settings().instant));
                 let mut evaluated = playback.evaluate(flow, work, ready.run.settings().instant);
                 if let Some(call) = &self.call {
                     course_of_call = Some(playback.end_call(call, &origin, &mut evaluated));
@@ -103,7 +109,7 @@ impl Record {
                         trace.saw(event);
                     }
                 }
-                Progress::Idle if ready.run.status().is_none() => playback.starve(),
+                Progress::Idle if ready.run.status().is_none() && !self.is_under_way() => playback.starve(),
                 Progress::Idle => break,
                 Progress::AboutToEvaluate | Progress::Stepped => {}
             }
@@ -114,7 +120,7 @@ impl Record {
             // The engine's own words are about edges, which a call does not have.
             visit.logs.retain(|(level, _)| *level != Level::Warn);
         }
-        let course = course_of_call.unwrap_or_else(|| Course::of(&ready.run, &self.context, route));
+        let course = course_of_call.unwrap_or_else(|| Course::of(&ready.run, &self.context, route.decisions));
         Ok(Replayed { course, unanswered: playback.unanswered, visits, events })
     }
 }

@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 use std::sync::OnceLock;
 
 use pointsman_base::{Error, files, json};
-use pointsman_flow::RuleBody;
+use pointsman_flow::{Node, RuleBody};
 use pointsman_hooks::Compiler;
 use pointsman_rules::{Files, Language, Manifest, ReadOptions, RuleCode, Sandbox};
 use serde_json::Value;
@@ -110,9 +110,12 @@ impl Replacements {
             let (Some(name), New::Inline(..) | New::Rule(_)) = (&change.name, &change.new) else {
                 continue;
             };
-            let is_its_package = |body: &RuleBody| manifest(&body.logic_rule).is_some_and(|it| it.name == *name);
-            for (flow, node, body) in setup.rules() {
-                if node == *name || format!("{flow}:{node}") == *name || is_its_package(body) {
+            let nodes = setup.flows.iter_mut().flat_map(|flow| std::iter::repeat(&flow.uuid).zip(&mut flow.nodes));
+            for (flow, node) in nodes {
+                let Some(digest) = node.rule_mut().map(|body| body.logic_rule.clone()) else { continue };
+                if is_named(name, (flow, node), || Some(manifest(&digest)?.name)) {
+                    node.set_rule_origin(None);
+                    let Some(body) = node.rule_mut() else { continue };
                     let is_package = matches!(&change.new, New::Rule(code) if matches!(**code, RuleCode::Package(_)));
                     if let Some(replaced) = manifest(&body.logic_rule).filter(|_| !is_package) {
                         keep_fields(body, &replaced);
@@ -138,15 +141,31 @@ impl Replacements {
         }
     }
 
+    /// Whether each is of a tenant's name. Runs that have none of those names are then no concern of the replay.
+    pub(super) fn are_a_tenants(&self) -> bool {
+        let is_dotted = |change: &Replacement| change.name.as_ref().is_some_and(|name| name.contains('.'));
+        !self.all.is_empty() && self.all.iter().all(is_dotted)
+    }
+
     pub(super) fn check_all_used(&self) -> Result<(), Error> {
         let Some(unused) = self.all.iter().find(|change| change.replaced.get().is_none()) else { return Ok(()) };
-        let what = if matches!(unused.new, New::Flow(_)) { "flow" } else { "rule node or package" };
+        let what = if matches!(unused.new, New::Flow(_)) { "flow" } else { "rule, rule node or package" };
         let name = unused.name.as_deref().unwrap_or_default();
         let path = unused.path.display();
         let setting = self.setting;
         Err(Error::input(format!(
             "no record has a {what} `{name}`; say what `{path}` replaces: {setting} 'NAME={path}'"
         )))
+    }
+}
+
+/// Whether a user means a node's rule by this name. `own_name` is that of the rule's package or file.
+pub(super) fn is_named(name: &str, (flow, node): (&str, &Node), own_name: impl FnOnce() -> Option<String>) -> bool {
+    match node.rule_origin() {
+        Some((origin, _)) if origin == name => true,
+        // A dotted name is a tenant's. Another tenant can give that name to a node or a file, but not to a rule.
+        Some(_) if name.contains('.') && !name.contains(':') => false,
+        _ => node.uuid == name || format!("{flow}:{}", node.uuid) == name || own_name().is_some_and(|own| own == name),
     }
 }
 

@@ -5,15 +5,16 @@ use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex};
 
 use lru::LruCache;
-use pointsman_base::{Error, Setting, lock, room};
-use pointsman_flow::{Plan, drafts};
-use pointsman_rules::{Files, Limits, Manifest, Package, RuleCode, Sandbox};
+use pointsman_base::{Error, Setting, Spelling, lock, room};
+use pointsman_flow::{Node, Plan, drafts};
+use pointsman_rules::{Call, Files, Limits, Manifest, Package, Rule, RuleCode, Sandbox, Source};
 
 use super::compare::Comparison;
 use super::playback::Replayed;
-use super::replacements::{Replacement, Replacements};
+use super::replacements::{Replacement, Replacements, is_named};
 use super::values::Detail;
 use crate::loaded::LoadedFlow;
+use crate::meter::Given;
 use crate::record::{Archive, Record, Setup};
 use crate::run_limits::RunLimits;
 
@@ -63,9 +64,32 @@ impl From<Unreplayable> for Error {
 }
 
 impl RecordedFlow {
+    /// A flow that a host has loaded from a setup which it stored itself.
+    pub fn unchanged(flow: LoadedFlow, is_same_engine: bool) -> Self {
+        Self { flow, is_changed: false, is_same_engine, limits: RunLimits::AsStated(Spelling::Flags) }
+    }
+
+    /// Runs a record again as it was, and shows `look` each call that it makes of the rule with this name.
+    pub fn for_each_call(&self, record: &Record, name: &str, mut look: impl FnMut(Given, &Call)) -> Result<(), Error> {
+        let is_it = |(number, (flow, node)): (usize, (&str, &Node))| {
+            let own_name = |rule: &Rule| rule.manifest().map(|it| it.name.clone()).or_else(|| stem_of(rule.source()?));
+            let rule = self.flow.rule(number);
+            rule.is_some() && is_named(name, (flow, node), || own_name(rule?))
+        };
+        let wanted = Vec::from_iter(self.flow.plan().nodes().enumerate().map(is_it));
+        if !wanted.contains(&true) {
+            return Ok(());
+        }
+        let replayed = record.replay(&self.flow, &self.limits, None, &mut |work, given| {
+            if wanted[work.node] {
+                look(given, &self.flow.call_for(work, given, None));
+            }
+        })?;
+        room::spend(replayed.course.fuel)
+    }
     /// Runs a record again on this thread, and says what went otherwise. With `detail`, the replay lists every visit.
     pub fn replay(&self, record: &Record, detail: Option<Detail>) -> Result<(Replayed, Comparison), Error> {
-        let replayed = record.replay(&self.flow, &self.limits, detail)?;
+        let replayed = record.replay(&self.flow, &self.limits, detail, &mut |_, _| {})?;
         room::spend(replayed.course.fuel)?;
         // Fuel is worth comparing only between the same rules on the same engine.
         let comparison = record.compare(&replayed, self.is_same_engine && !self.is_changed);
@@ -95,6 +119,11 @@ impl Replayer {
         let mut flows = lock(&self.flows);
         let key = (file.with_file_name(""), record.rules.clone());
         flows.get_or_insert(key, || self.load(&Archive::among(&self.files, file), &record.rules)).clone()
+    }
+
+    /// Whether the runs of a flow are left out, as the replacements are a tenant's, and it has none of their names.
+    pub fn leaves_out(&self, flow: &RecordedFlow) -> bool {
+        !flow.is_changed && self.replacements.are_a_tenants()
     }
 
     /// Fails if a replacement has applied to no record so far. One that touched nothing would pass every gate.
@@ -139,6 +168,9 @@ fn manifest_of(stored: Vec<u8>) -> Option<Manifest> {
         RuleCode::Package(bytes) => return Package::read(&bytes).ok()?.manifest().cloned(),
         RuleCode::Source(source) => source,
     };
-    let (file, _) = source.modules().next()?;
-    Some(Manifest::new(&pointsman_base::files::stem(Path::new(file)), ""))
+    Some(Manifest::new(&stem_of(&source)?, ""))
+}
+
+fn stem_of(source: &Source) -> Option<String> {
+    Some(pointsman_base::files::stem(Path::new(source.modules().next()?.0)))
 }

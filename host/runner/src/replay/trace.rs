@@ -64,6 +64,8 @@ pub struct Pass {
     pub attempt: Option<u32>,
     /// How long a wait took, or the pause after an attempt, and when it ended.
     pub waited: Option<String>,
+    /// Who sent the signal that ended a wait, if that is known.
+    pub answered_by: Option<String>,
     /// Whether it is a wait, and then `place` says what for.
     pub is_wait: bool,
 }
@@ -247,6 +249,7 @@ impl Trace {
         if let Some(pass) = self.visit(origin).and_then(|visit| visit.passes.last_mut()) {
             pass.answers.extend(answer);
             if let Input::Woke(woke) = input {
+                pass.answered_by.clone_from(&woke.by);
                 pass.waited = Some(format!("{}, until {}", duration_text(woke.after), instant_text(woke.at)));
             }
         }

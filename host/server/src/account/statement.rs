@@ -51,16 +51,23 @@ pub(crate) struct Share {
 /// What a tenant's bytes in JetStream are for.
 #[derive(Clone, Copy, Serialize, ToSchema)]
 pub(crate) struct Stored {
-    /// The bytes of its versions.
+    /// The bytes of its versions and its audit trail.
     pub(crate) registry: u64,
     /// The bytes of its unfinished runs, with their signals and flows.
     pub(crate) runs: u64,
     /// The bytes of its results, which count until they expire.
     pub(crate) results: u64,
+    /// The bytes of its history, which makes way for the rest.
+    pub(crate) history: u64,
 }
 
 impl Stored {
+    /// All that can have a request refused, which history never does.
     pub(crate) fn all(self) -> u64 {
         self.registry + self.runs + self.results
+    }
+
+    pub(crate) fn with_history(self) -> u64 {
+        self.all() + self.history
     }
 }

@@ -61,6 +61,8 @@ pub(super) struct State {
     /// show yet.
     pub(super) unshared: [u64; 3],
     pub(super) bundles: u64,
+    /// The bytes of its history, as they were last read.
+    pub(super) history: u64,
 }
 
 impl Stock {
@@ -72,6 +74,16 @@ impl Stock {
 
     pub(super) fn sheet(&self) -> Sheet {
         lock(&self.state).sheet.clone()
+    }
+
+    pub(crate) fn note_history(&self, bytes: u64) {
+        lock(&self.state).history = bytes;
+    }
+
+    /// The tenant was erased, and its sheet with it.
+    pub(crate) fn forget(&self) {
+        let mut state = lock(&self.state);
+        (state.sheet, state.bundles, state.history) = Default::default();
     }
 
     /// The bundles that this host has stored since the last count began.

@@ -52,6 +52,13 @@ async fn size_up(stores: &Stores) -> Duration {
     SIZE_UP_EVERY
 }
 
+/// A host with no tenants needs the store's size only once it keeps history.
+pub(crate) async fn size_up_for_history(host: &Shared) {
+    if host.tenants.file().is_none() {
+        follow_size(&host.stores, Duration::ZERO).await;
+    }
+}
+
 async fn follow_size(stores: &Stores, mut rest: Duration) {
     loop {
         sleep(rest).await;

@@ -91,6 +91,7 @@ impl Stores {
             registry: state.registry.kept + state.registry.lingering.saturating_sub(limit),
             runs: state.sheet.runs + runs + (state.bundles + bundles).saturating_sub(state.registry.kept),
             results: state.sheet.results(now(), self.kept_for()) + results,
+            history: state.history,
         }
     }
 
@@ -145,7 +146,7 @@ impl Stores {
 
     pub(crate) fn refusal(&self, tenant: &Tenant, needed: u64) -> Error {
         let parts = self.parts(tenant);
-        let Stored { registry, runs, results } = parts;
+        let Stored { registry, runs, results, .. } = parts;
         let [used, limit, needed, registry, runs, results] =
             [parts.all(), self.limit(tenant), needed, registry, runs, results].map(ByteSize);
         let what = format_args!(
@@ -213,6 +214,23 @@ impl Stores {
             ByteSize(limit)
         );
         Err(tenant.over_quota(what, "storage"))
+    }
+
+    /// Each release and revocation stays in the audit trail for good. Runs and results never keep one from being made.
+    pub(crate) fn check_trail(&self, tenant: &Tenant) -> Result<(), Error> {
+        let bytes = self.registry.ledger().trails.bytes_of(&tenant.prefix);
+        let what = format_args!("has an audit trail of {}", ByteSize(bytes as u64));
+        match tenant.name() {
+            Some(_) if bytes as u64 > self.limit(tenant) => Err(tenant.over_quota(what, "storage")),
+            Some(_) if bytes > tenant.purse.share() / 4 => Err(tenant.purse.refusal(what)),
+            _ => Ok(()),
+        }
+    }
+
+    /// History gets what the rest leaves of a tenant's share, but a burst of runs must not wipe it out.
+    pub(crate) fn room_for_history(&self, tenant: &Tenant) -> u64 {
+        let limit = self.limit(tenant);
+        limit.saturating_sub(self.parts(tenant).all()).max(limit / 4)
     }
 
     /// Runs cannot keep a small registry from being pushed to, as the push may be what mends them.

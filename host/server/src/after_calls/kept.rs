@@ -1,9 +1,38 @@
+use std::sync::Arc;
 use std::time::SystemTime;
 
 use pointsman_base::ErrorKind;
 use pointsman_flow::run::Answer;
-use pointsman_rules::Evaluation;
-use pointsman_runner::hosting::Given;
+use pointsman_rules::{Evaluation, Limits, Rule};
+use pointsman_runner::hosting::{Decided, Given};
+
+use crate::catalog::Served;
+use crate::tenants::Tenant;
+
+/// A direct call, with all that its record needs.
+pub(crate) struct PastCall {
+    pub(super) name: String,
+    /// Held so that its bytes can be had.
+    pub(super) served: Arc<Served>,
+    pub(super) rule: Rule,
+    pub(super) limits: Arc<Limits>,
+    pub(super) call: KeptCall,
+}
+
+impl PastCall {
+    pub(crate) fn decided<'a>(&'a self, tenant: &'a Tenant) -> Decided<'a> {
+        Decided {
+            name: &self.name,
+            version: self.served.version.as_deref(),
+            tenant: tenant.name(),
+            rule: self.rule.clone(),
+            limits: &self.limits,
+            given: self.call.given(),
+            outcome: &self.call.outcome,
+            fuel: self.call.fuel,
+        }
+    }
+}
 
 /// A copy of a call that has been answered.
 pub(super) struct KeptCall {

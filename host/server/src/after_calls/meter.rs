@@ -2,16 +2,17 @@ use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use pointsman_flow::run::Answer;
-use pointsman_rules::{Evaluation, Limits, Rule};
-use pointsman_runner::hosting::{Decided, Given, Meter};
+use pointsman_rules::{Evaluation, Rule};
+use pointsman_runner::hosting::{Given, Meter};
 use tokio_util::task::TaskTracker;
 
 use super::batches::Batches;
-use super::kept::KeptCall;
+use super::kept::{KeptCall, PastCall};
 use super::shadows::{self, Shadowed};
 use crate::after_calls::recording::Recording;
-use crate::catalog::{Catalog, Picked, Served, Trial};
+use crate::catalog::{Catalog, Picked, Trial};
 use crate::cores::Cores;
+use crate::history::{History, Wish};
 use crate::monitoring::by_tenant::{Of, Usage};
 use crate::monitoring::metrics::Metrics;
 use crate::registry::Kind;
@@ -21,17 +22,30 @@ use pointsman_base::lock;
 pub(crate) struct Metering {
     metrics: Arc<Metrics>,
     recording: Arc<Recording>,
+    history: Arc<History>,
     shadows: Arc<Batches<Shadowed>>,
-    records: Arc<Batches<ToRecord>>,
+    records: Arc<Batches<PastCall>>,
 }
 
-struct ToRecord {
-    name: String,
-    /// Held so that its bytes can be had.
-    served: Arc<Served>,
-    rule: Rule,
-    limits: Arc<Limits>,
-    call: KeptCall,
+/// Where a run's record is kept, besides any file.
+#[derive(Clone)]
+pub(crate) enum Keeping {
+    Nothing,
+    /// The run is not durable.
+    InHistory(Wish),
+    /// It is kept with the run, and then with its result. With a key, history keeps it too.
+    Durable(Option<String>),
+}
+
+impl Keeping {
+    pub(crate) fn needs_record(&self) -> bool {
+        !matches!(self, Self::Nothing)
+    }
+
+    /// The key in history of a durable run.
+    pub(crate) fn history_key(&self) -> Option<&String> {
+        if let Self::Durable(key) = self { key.as_ref() } else { None }
+    }
 }
 
 /// Whose a run is, and which trials it takes part in.
@@ -41,6 +55,7 @@ pub(crate) struct Party {
     /// The version of the run's flow.
     pub(crate) version: Option<String>,
     pub(crate) trials: Vec<Arc<Trial>>,
+    pub(crate) keeping: Keeping,
 }
 
 /// What one run's evaluations are counted to.
@@ -51,51 +66,37 @@ pub(crate) struct Account {
 }
 
 impl Party {
-    pub(crate) fn new(tenant: &Arc<Tenant>, Picked { served, among }: &Picked) -> Self {
-        Self { tenant: Arc::clone(tenant), version: served.version.clone(), trials: among.trials.clone() }
-    }
-}
-
-impl ToRecord {
-    fn decided<'a>(&'a self, tenant: &'a Tenant) -> Decided<'a> {
-        Decided {
-            name: &self.name,
-            version: self.served.version.as_deref(),
-            tenant: tenant.name(),
-            rule: self.rule.clone(),
-            limits: &self.limits,
-            given: self.call.given(),
-            outcome: &self.call.outcome,
-            fuel: self.call.fuel,
-        }
+    pub(crate) fn new(tenant: &Arc<Tenant>, Picked { served, among }: &Picked, keeping: Keeping) -> Self {
+        Self { tenant: Arc::clone(tenant), version: served.version.clone(), trials: among.trials.clone(), keeping }
     }
 }
 
 impl Metering {
     pub(crate) fn new(
         catalog: &Arc<Catalog>,
-        recording: &Arc<Recording>,
+        (recording, history): (&Arc<Recording>, &Arc<History>),
         metrics: &Arc<Metrics>,
         cores: &Arc<Cores>,
         work: &TaskTracker,
     ) -> Arc<Self> {
         let (catalog, own_metrics, own_recording) = (Arc::clone(catalog), Arc::clone(metrics), Arc::clone(recording));
         let shadow = move |tenant: &Tenant, batch: &[_]| shadows::run_all(&catalog, &own_metrics.usages, tenant, batch);
-        let record = move |tenant: &Tenant, batch: &[ToRecord]| {
+        let record = move |tenant: &Tenant, batch: &[PastCall]| {
             own_recording.keep_calls(&batch.iter().map(|call| call.decided(tenant)).collect::<Vec<_>>());
         };
         Arc::new(Self {
             metrics: Arc::clone(metrics),
             recording: Arc::clone(recording),
-            shadows: Batches::new("running shadows", cores, work, Box::new(shadow)),
-            records: Batches::new("recording calls", cores, work, Box::new(record)),
+            history: Arc::clone(history),
+            shadows: Batches::new("running shadows", cores, work, shadow),
+            records: Batches::new("recording calls", cores, work, record),
         })
     }
 
     /// Counts a direct call of the rule with this name.
     pub(crate) fn called(
         &self,
-        (tenant, name): (&Arc<Tenant>, &str),
+        (tenant, name, wish): (&Arc<Tenant>, &str, Option<&Wish>),
         (Picked { served, among }, rule): (&Picked, &Rule),
         given: Given,
         evaluation: &Evaluation<Answer>,
@@ -105,13 +106,16 @@ impl Metering {
         for trial in &among.trials {
             self.count_towards(trial, Arc::ptr_eq(served, &trial.new), (tenant, false), given, evaluation);
         }
-        let to_record = || ToRecord {
+        let to_record = || PastCall {
             name: name.to_owned(),
             served: Arc::clone(served),
             rule: rule.clone(),
             limits: Arc::clone(&tenant.terms().limits),
             call: KeptCall::new(given, evaluation),
         };
+        if let Some(wish) = wish {
+            self.history.keep_call(tenant, wish, KeptCall::bytes(given, evaluation), to_record);
+        }
         if self.recording.wants_call() && !self.records.add(tenant, KeptCall::bytes(given, evaluation), to_record) {
             self.metrics.count_error("record");
         }

@@ -1,4 +1,4 @@
-//! The host's records. One that cannot be written is logged and counted, and its run goes on.
+//! The records of a host's runs and calls, and its file of those. One that cannot be written is logged and counted, and its run goes on.
 
 use std::sync::Arc;
 
@@ -9,12 +9,18 @@ use pointsman_runner::{ReadyRun, Record, Recorder};
 
 use crate::Config;
 use crate::catalog::Catalog;
+use crate::history::{KeptSetup, Setups};
 use crate::monitoring::metrics::Metrics;
+use crate::tenants::Tenant;
+
+/// A run that has not taken a step on this host, and the setup by which it can be explained.
+type Recorded = (ReadyRun, Option<Arc<KeptSetup>>);
 
 pub(crate) struct Recording {
     recorder: Option<Recorder>,
     catalog: Arc<Catalog>,
     metrics: Arc<Metrics>,
+    setups: Arc<Setups>,
     /// The percentage of direct calls that are recorded.
     recorded_calls: f64,
     blanked: Vec<JsonPath>,
@@ -23,13 +29,24 @@ pub(crate) struct Recording {
 impl Recording {
     pub(crate) fn new(
         recorder: Option<Recorder>,
-        catalog: &Arc<Catalog>,
+        (catalog, setups): (&Arc<Catalog>, &Arc<Setups>),
         metrics: &Arc<Metrics>,
         config: &Config,
     ) -> Self {
         let recorded_calls = if recorder.is_some() { config.recorded_calls } else { 0.0 };
         let blanked = config.blanked.clone();
-        Self { recorder, catalog: Arc::clone(catalog), metrics: Arc::clone(metrics), recorded_calls, blanked }
+        Self {
+            recorder,
+            catalog: Arc::clone(catalog),
+            metrics: Arc::clone(metrics),
+            setups: Arc::clone(setups),
+            recorded_calls,
+            blanked,
+        }
+    }
+
+    pub(crate) fn has_file(&self) -> bool {
+        self.recorder.is_some()
     }
 
     /// Draws whether one direct call is recorded.
@@ -48,25 +65,46 @@ impl Recording {
         }
     }
 
-    /// Has a new run recorded, if this host records. This blocks.
-    pub(crate) fn begin(&self, mut ready: ReadyRun) -> ReadyRun {
-        if let Some(recorder) = &self.recorder {
-            let begun = recorder.begin(&mut ready, &mut |_, digest| self.catalog.shelf().bytes(digest));
-            self.report(&ready.settings().pid, begun);
-        }
-        ready
+    fn setup_of(&self, ready: &ReadyRun, (tenant, bundle): (&Tenant, &str), engine: &str) -> Option<Arc<KeptSetup>> {
+        let setup = self.setups.of(bundle, || ready.plan().flows().into(), &tenant.terms().limits, engine);
+        setup.inspect_err(|why| self.report(&ready.settings().pid, Err(why.clone()))).ok()
     }
 
-    /// Goes on with the record of a restored run. A run is recorded only if every host that had it was recording. This
-    /// blocks.
-    pub(crate) fn go_on(&self, mut ready: ReadyRun, saved: Option<Box<OpenRecord>>) -> ReadyRun {
-        if let (Some(recorder), Some(saved)) = (&self.recorder, saved) {
-            let begun = hosting::resume_recording(recorder, &mut ready, saved, &mut |_, digest| {
+    /// Has a new run of a tenant's bundle recorded, if it is to be explained or this host has a file. This blocks.
+    pub(crate) fn begin(&self, mut ready: ReadyRun, whose: (&Tenant, &str), is_to_be_explained: bool) -> Recorded {
+        let setup = is_to_be_explained.then(|| self.setup_of(&ready, whose, &self.setups.engine)).flatten();
+        let begun = self
+            .recorder
+            .as_ref()
+            .map(|recorder| recorder.begin(&mut ready, &mut |_, digest| self.catalog.shelf().bytes(digest)));
+        if let Some(setup) = setup.as_ref().filter(|_| begun != Some(Ok(()))) {
+            hosting::begin_recording(&mut ready, setup.digest().to_owned());
+        }
+        begun.into_iter().for_each(|begun| self.report(&ready.settings().pid, begun));
+        (ready, setup)
+    }
+
+    /// Goes on with the record of a restored run, if it has one. This blocks.
+    pub(crate) fn go_on(
+        &self,
+        mut ready: ReadyRun,
+        whose: (&Tenant, &str),
+        saved: Option<Box<OpenRecord>>,
+    ) -> Recorded {
+        let resumed = saved.and_then(|saved| {
+            let own = self.setup_of(&ready, whose, &self.setups.engine)?;
+            let setup = self.setup_of(&ready, whose, hosting::engine_for(&saved, own.digest(), &self.setups.engine))?;
+            Some((saved, setup))
+        });
+        let Some((saved, setup)) = resumed else { return (ready, None) };
+        let in_the_file = self.recorder.as_ref().and_then(|recorder| {
+            let kept = hosting::keep_rules_again(recorder, &ready, &saved, &mut |_, digest| {
                 self.catalog.shelf().bytes(digest)
             });
-            self.report(&ready.settings().pid, begun);
-        }
-        ready
+            kept.inspect_err(|why| self.report(&ready.settings().pid, Err(why.clone()))).ok()
+        });
+        hosting::resume_recording(&mut ready, saved, in_the_file.unwrap_or_else(|| setup.digest().to_owned()));
+        (ready, Some(setup))
     }
 
     pub(crate) async fn keep(self: &Arc<Self>, record: Option<Record>) {

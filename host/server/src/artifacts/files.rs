@@ -41,6 +41,15 @@ impl FlowsFile {
         Ok(texts.filter(|text| text.starts_with("sha256:")).map(str::to_owned).collect())
     }
 
+    /// The id of the first flow, if these are the bytes of such a file.
+    pub(crate) fn first_id_in(bytes: &[u8]) -> Option<String> {
+        #[derive(Deserialize)]
+        struct Outline {
+            uuid: String,
+        }
+        Some(serde_json::from_slice::<FlowsFile<Outline>>(bytes).ok()?.flows.into_iter().next()?.uuid)
+    }
+
     /// What its `wasm` nodes name.
     pub(crate) fn named_rules(&self) -> impl Iterator<Item = &str> {
         self.flows.iter().flat_map(Flow::named_rules)

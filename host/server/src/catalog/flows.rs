@@ -175,7 +175,7 @@ impl Resolver<'_> {
         Ok(Served { version, artifact, rules, _documents: documents, _copies: copies, trials })
     }
 
-    /// Has each `wasm` node name its rule by digest.
+    /// Has each `wasm` node name its rule by digest, and note the name and the version that this stands for.
     fn pin_rules(
         &mut self,
         document: &mut Document,
@@ -192,17 +192,27 @@ impl Resolver<'_> {
                 let is_new = |trial: &&Arc<Trial>| trials.iter().all(|known| known.entry != trial.entry);
                 let new = served.trials.first().filter(is_new).cloned();
                 trials.extend(new);
-                Arc::clone(&chosen.map_or(&served, |trial| &trial.new).artifact)
+                let Served { artifact, version, .. } = chosen.map_or(&served, |trial| &trial.new);
+                (Arc::clone(artifact), version.clone())
             });
-            rules.extend(rule.iter().cloned());
+            rules.extend(rule.iter().map(|(artifact, _)| Arc::clone(artifact)));
             found.insert(name.to_owned(), rule);
         }
         let drafts = Drafts::of(&document.flow);
         for node in &mut document.flow.nodes {
             let may_be_broken = drafts.contains(&node.uuid);
+            node.set_rule_origin(None);
             let Some(body) = node.rule_mut().filter(|body| body.names_package()) else { continue };
             match found.get(&body.logic_rule) {
-                Some(Ok(rule)) => body.logic_rule.clone_from(&rule.digest),
+                Some(Ok((rule, version))) => {
+                    let written = std::mem::replace(&mut body.logic_rule, rule.digest.clone());
+                    let origin = match Reference::of(&written) {
+                        _ if self.is_path(&document.from, &written) => None,
+                        Reference::Pinned(name, _) | Reference::Bare(name) => Some((name, version.as_deref())),
+                        Reference::Digest(_) => None,
+                    };
+                    node.set_rule_origin(origin);
+                }
                 Some(Err(why)) if may_be_broken && is_a_mistake(why) => drafts::set_aside(node, &why.to_string()),
                 Some(Err(why)) => return Err(why.clone()),
                 None => {}

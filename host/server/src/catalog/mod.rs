@@ -11,6 +11,7 @@ mod loaded;
 mod names;
 mod reloader;
 mod resolver;
+mod review;
 mod rivals;
 mod served;
 mod sharing;

@@ -45,6 +45,8 @@ pub(crate) struct Wanted<'a> {
     pub(crate) version: Option<&'a str>,
     /// Calls with the same one get the same side of a trial.
     pub(crate) key: Option<&'a [u8]>,
+    /// Whether its caller may be told of a name that is near an unknown one.
+    pub(crate) may_guess: bool,
 }
 
 impl Catalog {
@@ -98,8 +100,14 @@ impl Catalog {
 
     /// The version that answers one call. What is rare is boxed, or each call's future would be as large as that.
     pub(crate) async fn pick(self: &Arc<Self>, payer: &Arc<Tenant>, wanted: Wanted<'_>) -> Result<Picked, Error> {
-        let Wanted { kind, name, version, key } = wanted;
-        let Some(slot) = self.slot(kind, name) else { return Err(Box::pin(self.unknown(payer, kind, name)).await) };
+        let Wanted { kind, name, version, key, may_guess } = wanted;
+        let Some(slot) = self.slot(kind, name) else {
+            return Err(if may_guess {
+                Box::pin(self.unknown(payer, kind, name)).await
+            } else {
+                not_served(kind, name)
+            });
+        };
         if let Some(version) = version {
             if !self.sources.tenants.owns(payer, name) {
                 self.sources.check_is_live(kind, name, version)?;
@@ -183,6 +191,10 @@ impl Catalog {
     /// What was served under these names is no longer good, not even until something else is.
     pub(super) fn forget(&self, prefix: &str) {
         self.slots.iter().for_each(|slots| lock(slots).retain(|name, _| !name.starts_with(prefix)));
+    }
+
+    pub(super) fn forget_name(&self, kind: Kind, name: &str) {
+        lock(&self.slots[kind as usize]).remove(name);
     }
 
     /// Loading and compiling count as the owner's work.

@@ -18,6 +18,8 @@ use crate::cores::blocking::blocking;
 use crate::registry::Kind;
 
 const LOOK_EVERY: Duration = Duration::from_secs(1);
+/// A revocation must hold within a second, also on a host that missed word of it.
+const READ_REGISTRY_EVERY: Duration = Duration::from_millis(500);
 const RETRY_AT_LEAST_EVERY: Duration = Duration::from_secs(16);
 /// A save is several events.
 const SETTLE: Duration = Duration::from_millis(40);
@@ -53,6 +55,9 @@ impl Catalog {
     pub(crate) async fn follow_registry(self: &Arc<Self>) -> Result<(), Error> {
         let changed = self.catch_up().await?;
         if !changed.is_empty() {
+            // Their tenant was erased, so nothing of them may stay loaded.
+            let is_gone = |(kind, name): &&(Kind, String)| self.sources.stamps_of(*kind, name) == [None; 2];
+            changed.iter().filter(is_gone).for_each(|(kind, name)| self.forget_name(*kind, name));
             self.refresh_all(changed.into_iter().chain(self.stale(&[Kind::Flow])).collect());
         }
         Ok(())
@@ -208,7 +213,7 @@ async fn start(catalog: &Arc<Catalog>, pushed: Names, draining: &CancellationTok
     let catalog = Arc::clone(catalog);
     tokio::spawn(draining.clone().run_until_cancelled_owned(async move {
         loop {
-            tokio::time::sleep(LOOK_EVERY).await;
+            tokio::time::sleep(READ_REGISTRY_EVERY).await;
             _ = catalog.follow_registry().await;
         }
     }));

@@ -1,4 +1,4 @@
-//! What is loaded, by digest. All but `loaded_rule` may block, so call it off the I/O threads.
+//! What is loaded, by digest. All but `loaded_rule` and `held` may block, so call it off the I/O threads.
 //!
 //! Tenants that have the same bytes share them here, so whether something may be served is asked before, never here.
 
@@ -194,7 +194,25 @@ impl Shelf {
             bundle.flows.iter().try_for_each(|flow| trust.check_flow(flow, None).map(drop))?;
             bundle.named_rules().try_for_each(|digest| trust.check_rule(None, &*self.artifact(digest)?))?;
         }
-        let plan = Plan::of_stored(bundle.flows)?;
+        self.load_flows(bundle.flows, loan)
+    }
+
+    /// The flows that past runs were made with. They only explain those runs, so it does not matter who is trusted now.
+    pub(crate) fn recorded_flow(
+        &self,
+        digest: &str,
+        flows: Vec<pointsman_flow::Flow>,
+        bytes: &[u8],
+    ) -> Result<LoadedFlow, Error> {
+        let load = || {
+            begin_load();
+            self.load_flows(flows, room::borrow(size_of_plan(bytes), Purpose::Loaded)?)
+        };
+        known_or(&self.loaded.flows, digest, |_| true, load).map(|(flow, _)| flow)
+    }
+
+    fn load_flows(&self, flows: Vec<pointsman_flow::Flow>, loan: Loan) -> Result<Flow, Error> {
+        let plan = Plan::of_stored(flows)?;
         let mut package = |_: &str, digest: &str| self.rule(&*self.artifact(digest)?);
         // Whatever keeps a flow from loading is its own fault, unless it may pass.
         let flow = LoadedFlow::load(plan, &self.open, &mut package).map_err(|why| {
@@ -235,8 +253,13 @@ impl Shelf {
         self.artifact(digest)?.bytes()
     }
 
+    /// An artifact that this host holds. Any other that it has loaded came from the object store.
+    pub(crate) fn held(&self, digest: &str) -> Option<Arc<Artifact>> {
+        lock(&self.artifacts).get(digest).and_then(Weak::upgrade)
+    }
+
     pub(super) fn artifact(&self, digest: &str) -> Result<Arc<Artifact>, Error> {
-        if let Some(artifact) = lock(&self.artifacts).get(digest).and_then(Weak::upgrade) {
+        if let Some(artifact) = self.held(digest) {
             return Ok(artifact);
         }
         self.registry.jetstream.facts_now()?;

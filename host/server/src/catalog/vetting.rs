@@ -10,6 +10,7 @@ use tokio_util::sync::CancellationToken;
 
 use super::names::Catalog;
 use super::resolver::Resolver;
+use super::review;
 use super::sources::Sources;
 use crate::account::Stakes;
 use crate::host::bus::Bus;
@@ -29,13 +30,36 @@ impl Catalog {
     ) -> Result<Vec<String>, Error> {
         self.follow_registry().await?;
         let owner = self.sources.tenants.owner_of(&version.name)?;
+        self.sources.registry.check_not_being_erased(&owner.prefix)?;
+        if owner.terms().needs_review {
+            review::check_push(version)?;
+        }
         self.sources.stores.check_push(&owner, version.bytes + ENTRY_BYTES).await?;
         self.vet(version, true, abandoned).await
     }
 
-    pub(crate) async fn may_release(self: &Arc<Self>, version: &Version) -> Result<Vec<String>, Error> {
+    pub(crate) async fn may_release(
+        self: &Arc<Self>,
+        version: &Version,
+        who: Option<&str>,
+    ) -> Result<Vec<String>, Error> {
         self.follow_registry().await?;
+        let owner = self.sources.tenants.owner_of(&version.name)?;
+        if owner.terms().needs_review {
+            review::check_release(&self.sources.registry.ledger(), &owner.prefix, version, who)?;
+        }
+        self.sources.stores.check_trail(&owner)?;
         self.vet(version, false, CancellationToken::new()).await
+    }
+
+    /// Fails if this person may not start a run of this version of a flow, in place of the live one.
+    pub(crate) fn may_run(&self, name: &str, version: &str, who: Option<&str>) -> Result<(), Error> {
+        if !self.sources.tenants.owner_of(name)?.terms().needs_review {
+            return Ok(());
+        }
+        let ledger = self.sources.registry.ledger();
+        let stored = ledger.named(Kind::Flow, name).and_then(|named| named.version(version));
+        stored.map_or(Ok(()), |stored| review::check_use(&ledger, stored, who))
     }
 
     async fn vet(
@@ -78,10 +102,10 @@ impl Catalog {
     async fn answer(self: &Arc<Self>, question: Option<Question>) -> Result<Vec<String>, Error> {
         let answer = match question {
             Some(Question::MayPush(version)) => self.may_push(&version, CancellationToken::new()).await,
-            Some(Question::MayRelease(version)) => self.may_release(&version).await,
+            Some(Question::MayRelease(version, who)) => self.may_release(&version, who.as_deref()).await,
             Some(Question::Compile(name, digest)) => self.compile(name, &digest).await,
             Some(Question::Changed(kind, name)) => self.take_up(kind, &name).await.map(|()| Vec::new()),
-            None => self.follow_registry().await.map(|()| Vec::new()),
+            Some(Question::Read) | None => self.follow_registry().await.map(|()| Vec::new()),
         };
         // A host that cannot reach the store has no opinion.
         answer.or_else(|why| match why.kind {

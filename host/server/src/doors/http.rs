@@ -1,11 +1,11 @@
-//! Health and metrics, and with a secret the API and the backend's three routes.
+//! Health and metrics, and with a secret or an identity provider the API and the backend's three routes.
 
 use std::net::SocketAddr;
 use std::sync::Arc;
 
 use axum::Router;
 use axum::extract::{Path, Request, State};
-use axum::http::{HeaderMap, StatusCode, header};
+use axum::http::{HeaderMap, Method, StatusCode, header};
 use axum::middleware::{self, Next};
 use axum::response::{IntoResponse, Response};
 use axum::routing::{get, post};
@@ -15,16 +15,15 @@ use serde_json::{Value, json};
 use super::api::{self, Largest, read_body};
 use super::connections::{self, Connection};
 use super::status::status_of;
-use super::tokens::{Bearer, Tokens};
+use crate::access::{Role, Tokens};
 use crate::host::shared::Shared;
-use crate::operations;
+use crate::operations::{self, Headers};
 
 type Host = State<Arc<Shared>>;
 
 pub(crate) async fn serve(host: &Arc<Shared>) -> Result<Option<SocketAddr>, Error> {
     let Some(address) = host.config.http else { return Ok(None) };
-    let secret = host.config.jwt_secret.as_ref().filter(|secret| !secret.is_empty());
-    let tokens = secret.map(|secret| Tokens::signed_with(secret).map(Arc::new)).transpose()?;
+    let tokens = Tokens::of(host).await?;
     // Where tenants can reach it, who used what is for an admin alone.
     let guard = tokens.clone().filter(|_| host.tenants.file().is_some());
     let mut routes = Router::new()
@@ -55,14 +54,23 @@ fn respond(outcome: Result<Value, Error>) -> Response {
     (status, [(header::CONTENT_TYPE, "application/json")], body.to_string()).into_response()
 }
 
-async fn authorize(State((host, tokens)): State<(Arc<Shared>, Arc<Tokens>)>, request: Request, next: Next) -> Response {
-    if tokens.bearer_of(request.headers()) == Some(Bearer::Admin) {
-        let _in_use =
-            request.extensions().get::<Connection>().map(|connection| connection.use_for(&host.tenants.operator));
-        return next.run(request).await;
+/// Fails unless the request is an admin's, who has this role for all names.
+async fn check_admin(tokens: &Tokens, headers: &HeaderMap, role: Role) -> Result<(), Error> {
+    let bearer = tokens.bearer_of(headers.value("authorization")).await?;
+    if bearer.tenant.is_some() {
+        return Err(Error::of(ErrorKind::Unauthorized, "this needs a token that claims `admin`"));
     }
-    let message = "this needs a bearer token, signed with HS256, that claims `admin` and is valid now";
-    respond(Err(Error::of(ErrorKind::Unauthorized, message)))
+    bearer.check_has_any(&[role]).and_then(|()| bearer.names.check_are_all())
+}
+
+async fn authorize(State((host, tokens)): State<(Arc<Shared>, Arc<Tokens>)>, request: Request, next: Next) -> Response {
+    let role = if request.method() == Method::POST { Role::Call } else { Role::View };
+    let (parts, body) = request.into_parts();
+    if let Err(why) = check_admin(&tokens, &parts.headers, role).await {
+        return respond(Err(why));
+    }
+    let _in_use = parts.extensions.get::<Connection>().map(|connection| connection.use_for(&host.tenants.operator));
+    next.run(Request::from_parts(parts, body)).await
 }
 
 async fn readiness(State(host): Host) -> (StatusCode, String) {
@@ -74,7 +82,10 @@ async fn readiness(State(host): Host) -> (StatusCode, String) {
 }
 
 async fn metrics(State(host): Host, guard: Option<&Tokens>, headers: HeaderMap) -> Response {
-    let with_usage = guard.is_none_or(|tokens| tokens.bearer_of(&headers) == Some(Bearer::Admin));
+    let with_usage = match guard {
+        Some(tokens) => check_admin(tokens, &headers, Role::View).await.is_ok(),
+        None => true,
+    };
     host.metrics.note_memory(host.tenants.operator.purse.memory());
     if with_usage {
         host.metrics.usages.show(&operations::statements(&host, &host.tenants.operator).await.tenants);

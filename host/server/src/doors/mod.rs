@@ -7,9 +7,6 @@ mod discovery;
 mod http;
 mod nats;
 mod status;
-mod tokens;
 
 pub(crate) use http::serve as serve_http;
 pub(crate) use nats::serve as serve_nats;
-pub(crate) use tokens::check_secret;
-pub use tokens::{issue_token, new_secret};

@@ -8,6 +8,7 @@ use pointsman_base::room::{self, Loan};
 use pointsman_base::{Error, ErrorKind};
 use pointsman_flow::Event;
 use pointsman_flow::run::{Status, Stop};
+use pointsman_flow::spans::milliseconds;
 use pointsman_runner::Record;
 use pointsman_runner::hosting::Mailbox;
 use pointsman_store::{Fault, Lease, Patience, Sleep, Streams};
@@ -22,9 +23,10 @@ use super::saver::Save;
 use super::waiting::{post, read_letter};
 use super::working::Working;
 use crate::account::{Kind, take_needed};
-use crate::after_calls::Account;
+use crate::after_calls::{Account, Keeping, Party};
 use crate::backend::{Backend, Updates};
 use crate::driver::under_way::Listed;
+use crate::history::{Heading, PastRun};
 use crate::host::bus::Bus;
 use crate::host::shared::Shared;
 use crate::jetstream::{JetStream, error_of};
@@ -81,7 +83,12 @@ pub(crate) struct Ended {
     /// When the run's timeout would have ended it.
     pub(crate) deadline: Option<Instant>,
     events: Vec<Event>,
+    /// Its record, if that goes to a file.
     record: Option<Record>,
+    /// Its record, if that is kept with its result or in history.
+    pub(crate) past: Option<PastRun>,
+    /// Its flow, and when it began, in Unix milliseconds.
+    began: (String, u64),
     pub(crate) account: Arc<Account>,
     pub(crate) allowance: Allowance,
     _loan: Loan,
@@ -227,7 +234,8 @@ pub(crate) async fn drive(
         fetch_mail(lease, mailbox, &mut working).await?;
     }
     working.run.wind_down().await;
-    let mut ended = as_its_work(host, working, move |working| end(*working, deadline)).await?;
+    let largest = host.history.largest_record(&working.account.party.tenant);
+    let mut ended = as_its_work(host, working, move |working| end(*working, deadline, largest)).await?;
     if let Some((updates, document)) = updates.zip(last_update)
         && let Some(error) = updates.last(document, &mut ended.events).await
     {
@@ -238,14 +246,26 @@ pub(crate) async fn drive(
 }
 
 /// Makes the result of a run that is over. This blocks.
-fn end(mut working: Working, deadline: Option<Instant>) -> Result<Ended, Error> {
+fn end(mut working: Working, deadline: Option<Instant>, largest_record: usize) -> Result<Ended, Error> {
     working.unpack()?;
+    let goes_to_a_file = working.largest_record.is_none();
+    if !goes_to_a_file {
+        working.run.keep_record_if_spare();
+    }
     // Its result is written out, and once more to be stored or sent.
     let (context, other) = working.run.bytes();
     let written = 2 * (context + other);
     room::need(|| written)?;
     let unused_signals = working.run.mailbox().map(|mailbox| mailbox.untaken()).unwrap_or_default();
-    let (run, record) = working.run.finish();
+    let (run, mut record) = working.run.finish();
+    let past = record.as_mut().zip(working.setup).and_then(|(record, setup)| {
+        let in_the_file = std::mem::replace(&mut record.rules, setup.digest().to_owned());
+        let text = to_raw_value(record).ok().filter(|text| text.get().len() <= largest_record);
+        record.rules = in_the_file;
+        Some(PastRun { record: text?, setup })
+    });
+    let record = record.filter(|_| goes_to_a_file);
+    let began = (working.flow, milliseconds(Duration::from_nanos(working.settings.instant)));
     let result = RunResult {
         pid: working.settings.pid,
         status: run.status().unwrap_or(Status::Failed),
@@ -261,12 +281,17 @@ fn end(mut working: Working, deadline: Option<Instant>) -> Result<Ended, Error> 
         drop(run);
         loan.shrink_to(written);
     }
-    Ok(Ended { result, deadline, events, record, account, allowance, _loan: loan })
+    Ok(Ended { result, deadline, events, record, past, began, account, allowance, _loan: loan })
 }
 
 /// Records the run, and publishes its last events.
 pub(crate) async fn announce(host: &Shared, listed: Listed, ended: Ended) -> RunResult {
-    let Ended { result, events, record, account, .. } = ended;
+    let Ended { result, events, record, past, began: (flow, at), account, .. } = ended;
+    if let Party { tenant, keeping: Keeping::InHistory(wish), version, .. } = &account.party {
+        let heading =
+            Heading::new(Some(&result.pid), (&flow, version.as_deref()), Some(wish), result.status.into(), at);
+        host.history.keep_run(tenant, wish, heading, past);
+    }
     account.close(result.status == Status::Failed || !result.errors.is_empty());
     host.recording.keep(record).await;
     // Whoever hears of the end may use the pid again at once.

@@ -10,7 +10,7 @@ use serde_json::Value;
 
 use super::working::Working;
 use crate::account::Stakes;
-use crate::after_calls::Party;
+use crate::after_calls::{Keeping, Party};
 use crate::backend::{Backend, read_context};
 use crate::catalog::Served;
 use crate::cores::shares::Share;
@@ -107,13 +107,14 @@ pub(crate) fn begin(
     settings.caps.spelling = host.config.limits.caps.spelling;
     let (flow, flow_bytes) = flow_for(host, &party.tenant, bundle)?;
     let ready = flow.start(context, settings).map_err(Error::input)?;
-    Ok(Working::new(host, party, host.recording.begin(ready), flow_bytes))
+    let ready = host.recording.begin(ready, (&party.tenant, bundle), party.keeping.needs_record());
+    Ok(Working::new(host, party, ready, flow_bytes))
 }
 
 /// Fetches a backend's flows and context, and sets the run up.
 pub(crate) async fn start_for_backend(
     host: &Arc<Shared>,
-    tenant: &Arc<Tenant>,
+    (tenant, keeping): (&Arc<Tenant>, Keeping),
     backend: &Backend,
     mut settings: Settings,
 ) -> Result<(Arc<Served>, Box<Working>), Setback> {
@@ -125,7 +126,8 @@ pub(crate) async fn start_for_backend(
         let context;
         (context, settings.header) = read_context(&answer)?;
         let bundle = own.catalog.bundle(flows, settings.meta.get("Pointsman-Key").map(String::as_bytes))?;
-        let working = begin(&own, Party::new(&owner, &bundle), &bundle.served.artifact.digest, context, settings)?;
+        let working =
+            begin(&own, Party::new(&owner, &bundle, keeping), &bundle.served.artifact.digest, context, settings)?;
         Ok((bundle.served, working))
     };
     host.cores.run(tenant.lane_for(backend.flow_id(), SETTING_UP), start).await.map_err(Setback::of_job)
@@ -161,6 +163,11 @@ pub(crate) async fn until_set_up<T, F: Future<Output = Result<T, Setback>>>(
 
 /// Stands in for a run that cannot be set up, so that it ends with events and a result like any other.
 pub(crate) fn stand_in(host: &Shared, flow: &str, settings: &Settings, why: &Stop) -> Result<Box<Working>, Error> {
-    let party = Party { tenant: host.tenants.owner_or_operator(&settings.pid), version: None, trials: Vec::new() };
-    Ok(Working::new(host, party, hosting::failed_before_start(flow, settings, why)?, 0))
+    let party = Party {
+        tenant: host.tenants.owner_or_operator(&settings.pid),
+        version: None,
+        trials: Vec::new(),
+        keeping: Keeping::Nothing,
+    };
+    Ok(Working::new(host, party, (hosting::failed_before_start(flow, settings, why)?, None), 0))
 }

@@ -20,6 +20,8 @@ pub(crate) struct Origin {
     pub(crate) tenant: Option<String>,
     /// The version of the run's flow.
     pub(crate) version: Option<String>,
+    /// The run's key in history, if it is to be kept there.
+    pub(crate) history_key: Option<String>,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -30,11 +32,19 @@ pub(crate) struct Stored<S = Box<RawValue>> {
     tenant: Option<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
     version: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    history_key: Option<String>,
     pub(crate) stage: Option<S>,
     /// Holds the stage of a large result, or in format 1 of any large run.
     pub(crate) object: Option<String>,
     /// All of the result but its context, if the whole is too large for a reply.
     pub(crate) summary: Option<Value>,
+    /// The record of a run that is over.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub(crate) record: Option<Box<RawValue>>,
+    /// Holds that record, if it is too large for the result's message.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub(crate) record_object: Option<String>,
     /// Format 1 put a result into the journal first.
     #[serde(default, skip_serializing)]
     pub(crate) is_done: bool,
@@ -67,17 +77,21 @@ pub(crate) struct StoredChanges<E = Vec<Event>> {
     pub(crate) recording: Option<RecordChanges>,
 }
 
-impl<S: Serialize> Stored<S> {
-    pub(crate) fn new(Origin { bundle, backend, tenant, version }: Origin, stage: Option<S>) -> Self {
-        Self { bundle, backend, tenant, version, stage, object: None, summary: None, is_done: false }
+impl<S> Stored<S> {
+    pub(crate) fn new(Origin { bundle, backend, tenant, version, history_key }: Origin, stage: Option<S>) -> Self {
+        let (object, summary, record, record_object, is_done) = Default::default();
+        Self { bundle, backend, tenant, version, history_key, stage, object, summary, record, record_object, is_done }
     }
 
     pub(crate) fn origin(&self) -> Origin {
-        let (tenant, version) = (self.tenant.clone(), self.version.clone());
-        Origin { bundle: self.bundle.clone(), backend: self.backend.clone(), tenant, version }
+        let (tenant, version, history_key) = (self.tenant.clone(), self.version.clone(), self.history_key.clone());
+        Origin { bundle: self.bundle.clone(), backend: self.backend.clone(), tenant, version, history_key }
     }
 
-    pub(crate) fn encode(&self) -> Vec<u8> {
+    pub(crate) fn encode(&self) -> Vec<u8>
+    where
+        S: Serialize,
+    {
         serde_json::to_vec(self).unwrap_or_default()
     }
 }

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use pointsman_base::Error;
-use pointsman_flow::peers::Signal;
+use pointsman_flow::peers::{Sender, Signal};
 use pointsman_flow::run::{Origin, Wait};
 use pointsman_flow::spans::instant_text;
 use pointsman_runner::hosting::{Letter, Mailbox, now};
@@ -28,6 +28,10 @@ pub struct Awaited {
     pub signal: Option<String>,
     /// Its deadline, in RFC 3339, if it has one.
     pub until: Option<String>,
+    /// The people and groups who may send that signal, unless anyone may.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    #[schema(nullable = false)]
+    pub from: Option<Vec<String>>,
     /// Between two attempts of a node: which is next.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     #[schema(nullable = false)]
@@ -39,6 +43,8 @@ pub struct Awaited {
 struct Heading {
     name: String,
     sent: u64,
+    #[serde(default, skip_serializing_if = "Sender::is_unknown")]
+    sender: Sender,
 }
 
 /// What the timers of the runs with this bundle have in their names.
@@ -51,6 +57,7 @@ pub(super) fn sleep_for(waits: &[(Origin, Wait)], flow: &str, bundle: &str, room
     let awaited = |(origin, wait): &(Origin, Wait)| Awaited {
         node: if origin.flow == flow { origin.node.clone() } else { format!("{}:{}", origin.flow, origin.node) },
         signal: wait.signal.clone(),
+        from: wait.from.clone(),
         until: wait.has_deadline.then(|| instant_text(wait.until)),
         attempt: origin.is_pause.then_some(origin.retries + 1),
     };
@@ -84,15 +91,17 @@ pub(crate) async fn post(
 }
 
 pub(crate) fn write_letter(signal: &Signal) -> Vec<u8> {
-    let heading = serde_json::to_vec(&Heading { name: signal.name.clone(), sent: now() }).unwrap_or_default();
+    let heading =
+        serde_json::to_vec(&Heading { name: signal.name.clone(), sent: now(), sender: signal.sender.clone() })
+            .unwrap_or_default();
     [&heading[..], b"\n", signal.body.as_bytes()].concat()
 }
 
 pub(super) fn read_letter(Message { revision, bytes }: Message) -> Result<Letter, Fault> {
     let read = || {
         let (heading, body) = str::from_utf8(&bytes).ok()?.split_once('\n')?;
-        let Heading { name, sent } = serde_json::from_str(heading).ok()?;
-        Some(Letter { name, body: body.to_owned(), sent, revision })
+        let Heading { name, sent, sender } = serde_json::from_str(heading).ok()?;
+        Some(Letter { name, body: body.to_owned(), sender, sent, revision })
     };
     read().ok_or_else(|| Fault::Lasting("a stored signal cannot be read".to_owned()))
 }

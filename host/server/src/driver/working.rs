@@ -22,6 +22,7 @@ use crate::after_calls::{Account, Party};
 use crate::backend::{Due, document};
 use crate::catalog::Served;
 use crate::driver::unpacked::Part;
+use crate::history::KeptSetup;
 use crate::host::shared::Shared;
 
 /// A run that had to unpack its context goes on for this many times as long, if it has work.
@@ -47,6 +48,10 @@ pub(crate) struct Working {
     pub(crate) allowance: Allowance,
     /// A backend's flows, until a checkpoint names them, and so keeps them in the store.
     pub(crate) unsaved_bundle: Option<Arc<Served>>,
+    /// The setup that its record names, if it can be explained.
+    pub(super) setup: Option<Arc<KeptSetup>>,
+    /// Its record is given up beyond so many bytes, unless it goes to a file too.
+    pub(super) largest_record: Option<usize>,
 }
 
 /// What must leave the host before the run goes on, in this order.
@@ -60,7 +65,12 @@ pub(super) struct Output {
 }
 
 impl Working {
-    pub(crate) fn new(host: &Shared, party: Party, ready: ReadyRun, flow_bytes: usize) -> Box<Self> {
+    pub(crate) fn new(
+        host: &Shared,
+        party: Party,
+        (ready, setup): (ReadyRun, Option<Arc<KeptSetup>>),
+        flow_bytes: usize,
+    ) -> Box<Self> {
         let flow = ready.plan().id().to_owned();
         let settings = ready.settings().clone();
         let account = host.metering.open_account(party, &flow);
@@ -71,6 +81,7 @@ impl Working {
             (Some(bus), Some(_)) => Box::new(Fenced(bus.connections.clone(), Arc::clone(tenant) as _)),
         };
         let run = HostedRun::new(ready, &transport, Arc::clone(&account) as _);
+        let largest_record = (!host.recording.has_file()).then(|| host.history.largest_record(tenant));
         let part = Part::of(&host.unpacked);
         let mut working = Box::new(Self {
             run,
@@ -84,7 +95,10 @@ impl Working {
             flow_bytes,
             allowance: Allowance::default(),
             unsaved_bundle: None,
+            setup,
+            largest_record,
         });
+        working.bound_record();
         working.leave_core();
         working
     }
@@ -99,6 +113,10 @@ impl Working {
     fn resting_bytes(&self) -> usize {
         let (context, other) = self.run.bytes();
         BYTES_PER_RUN + (context + other) * (1 + usize::from(self.saver.is_some()))
+    }
+
+    fn bound_record(&mut self) {
+        self.largest_record.into_iter().for_each(|most| self.run.bound_record(most));
     }
 
     pub(super) fn unpack(&mut self) -> Result<(), Error> {
@@ -116,6 +134,7 @@ impl Working {
         let until = Instant::now() + WORK_PER_UNPACKING * started.elapsed();
         loop {
             self.events.extend(self.run.burst()?);
+            self.bound_record();
             self.loan.add(take_needed());
             if room::is_void() {
                 return Ok(Output::default());

@@ -6,6 +6,7 @@ use pointsman_store::{Fault, Submission};
 
 use crate::account::{Charge, Kind, MESSAGE_BYTES};
 use crate::catalog::Served;
+use crate::history::{Heading, owed};
 use crate::host::shared::Shared;
 use crate::jetstream::{Facts, error_of};
 use crate::tenants::Tenant;
@@ -38,12 +39,15 @@ async fn make_room(
 }
 
 /// Accepts a run. When this returns, JetStream has it, and has its `flow` unless that is a backend's.
+///
+/// A run that history is to keep comes with its key there, and its note.
 pub(crate) async fn accept(
     host: &Shared,
     facts: &Facts,
     (tenant, flow): (&Arc<Tenant>, Option<&Served>),
-    submission: Submission<'_>,
+    (submission, note): (Submission<'_>, Option<(String, Heading)>),
 ) -> Result<(), Error> {
+    host.registry.check_not_being_erased(&tenant.prefix)?;
     tenant.has_submitted.store(true, Ordering::Relaxed);
     let queued = tenant.queued.fetch_add(1, Ordering::Relaxed);
     let room = match tenant.terms().queued.filter(|most| queued >= *most) {
@@ -54,7 +58,7 @@ pub(crate) async fn accept(
         None => make_room(host, tenant, flow, submission.body).await,
     };
     let stored = match room {
-        Ok(charges) => store(host, (tenant, flow), submission, charges).await,
+        Ok(charges) => store(host, (tenant, flow), (submission, note), charges).await,
         // A repeat needs no room.
         Err(why) => host.store().submit(submission, false).await.map_err(|fault| match fault {
             Fault::Full => why,
@@ -71,7 +75,7 @@ fn refusal(fault: Fault, pid: &str) -> Error {
 async fn store(
     host: &Shared,
     (tenant, flow): (&Arc<Tenant>, Option<&Served>),
-    submission: Submission<'_>,
+    (submission, note): (Submission<'_>, Option<(String, Heading)>),
     [_run, bundle]: [Charge; 2],
 ) -> Result<(), Error> {
     let upload = async || match flow {
@@ -79,6 +83,9 @@ async fn store(
         None => Ok(0),
     };
     bundle.settle(upload().await?);
+    if let Some((key, heading)) = note {
+        owed::note(&host.jetstream, &tenant.prefix, &key, &heading).await?;
+    }
     host.store().submit(submission, true).await.map_err(|fault| refusal(fault, submission.pid))?;
     // If storing the run took long, its flow may have been freed meanwhile.
     upload().await.map(drop).map_err(|why| Error::unavailable(why.message))

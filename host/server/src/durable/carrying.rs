@@ -1,6 +1,7 @@
 //! Sees one ticket's run to its end, or until it only waits.
 
 use std::sync::Arc;
+use std::time::Duration;
 
 use pointsman_base::room::Loan;
 use pointsman_base::{Error, ErrorKind};
@@ -12,6 +13,7 @@ use super::resuming::{Journal, resume};
 use crate::account::{Kind, MESSAGE_BYTES};
 use crate::driver::under_way::Listed;
 use crate::driver::{self, Driven, Ended, HostLease, Setback};
+use crate::history::owed;
 use crate::host::shared::Shared;
 use crate::jetstream::{Objects, STATE_OBJECTS};
 
@@ -64,7 +66,16 @@ pub(super) async fn carry(host: &Arc<Shared>, ticket: &Ticket, listed: Listed) -
         }
     };
     match finished {
-        Ok(Stay::Driven(Driven::Ended(ended))) => _ = driver::announce(host, listed, *ended).await,
+        Ok(Stay::Driven(Driven::Ended(ended))) => {
+            if let Some(key) = ended.account.party.keeping.history_key().cloned() {
+                let (own, pid) = (Arc::clone(host), ticket.pid().to_owned());
+                // If this fails, the run's note stays, and some host does it later.
+                host.work.spawn(async move {
+                    owed::settle(&own, own.tenants.prefix_of(&pid), &key, &pid, Duration::ZERO).await
+                });
+            }
+            driver::announce(host, listed, *ended).await;
+        }
         Ok(Stay::Driven(Driven::Waits(sleep))) => return put_to_sleep(host, ticket, listed, &mut lease, sleep).await,
         Ok(Stay::Over) => {}
         Ok(Stay::PutOff) => {

@@ -12,6 +12,8 @@ use serde::{Deserialize, Serialize};
 use utoipa::{IntoParams, ToSchema};
 
 use super::results::{read_result, read_waits};
+use super::status::RunStatus;
+use crate::access::Names;
 use crate::driver::Awaited;
 use crate::jetstream::{Api, JetStream, Layout, error_of};
 
@@ -22,24 +24,6 @@ const READ_AT_ONCE: usize = 16;
 const MOST_CANDIDATES: usize = 50_000;
 /// A search for rare runs among many then gives what it has, and where to go on.
 const SEARCH_FOR: Duration = Duration::from_secs(2);
-
-/// How a durable run stands.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, ToSchema)]
-#[serde(rename_all = "lowercase")]
-pub enum RunStatus {
-    /// It waits for a host to take it.
-    Queued,
-    /// A host has it.
-    Running,
-    /// It waits for a signal or a time, on no host.
-    Waiting,
-    /// Nothing was left to do.
-    Completed,
-    /// It went past a limit.
-    Failed,
-    /// It was stopped, or timed out.
-    Stopped,
-}
 
 /// Which runs to list.
 #[derive(Debug, Default, Deserialize, IntoParams)]
@@ -87,14 +71,18 @@ pub struct ListedRun {
 pub async fn list_stored_runs(client: &Client, domain: Option<&str>, query: &RunQuery) -> Result<RunPage, Error> {
     domain.map_or(Ok(()), subject::check_token)?;
     let api = Api::new(Some(client), domain.map(str::to_owned));
-    if !(Layout { api: api.clone(), replicas: None, keep_results: Duration::ZERO }).has_registry().await? {
+    if !Layout::of_client(api.clone(), None).has_registry().await? {
         return Ok(RunPage::default());
     }
-    list_runs(&JetStream::new(api), "", query).await
+    list_runs(&JetStream::new(api), ("", &Names::default()), query).await
 }
 
-/// Lists the runs whose pids start with `prefix`.
-pub(crate) async fn list_runs(jetstream: &JetStream, prefix: &str, query: &RunQuery) -> Result<RunPage, Error> {
+/// Lists the runs whose pids start with `prefix`, and whose flows are among `names`.
+pub(crate) async fn list_runs(
+    jetstream: &JetStream,
+    (prefix, names): (&str, &Names),
+    query: &RunQuery,
+) -> Result<RunPage, Error> {
     let is_wanted = |pid: &String| pid.starts_with(prefix) && Some(pid) > query.after.as_ref();
     let mut pids = candidates(jetstream, query.status, is_wanted).await.map_err(error_of)?;
     let is_cut = pids.len() > MOST_CANDIDATES && pids.pop_last().is_some();
@@ -105,7 +93,9 @@ pub(crate) async fn list_runs(jetstream: &JetStream, prefix: &str, query: &RunQu
     let mut runs = stream::iter(pids).map(read).buffered(READ_AT_ONCE).boxed();
     let mut page = RunPage { runs: Vec::new(), next: last.clone().filter(|_| is_cut) };
     while let Some((pid, run)) = runs.try_next().await? {
-        page.runs.extend(run.filter(|run| query.status.is_none_or(|status| status == run.status)));
+        page.runs.extend(
+            run.filter(|run| names.include(&run.flow) && query.status.is_none_or(|status| status == run.status)),
+        );
         if page.runs.len() == most || started.elapsed() > SEARCH_FOR {
             page.next = Some(pid).filter(|pid| is_cut || Some(pid) != last.as_ref());
             break;
@@ -141,23 +131,38 @@ async fn candidates(
 
 /// Reads one run for a listing. It gives `None` if the run has gone, or is of another flow.
 async fn read(jetstream: &JetStream, pid: &str, query: &RunQuery) -> Result<Option<ListedRun>, Error> {
-    #[derive(Deserialize)]
-    struct Outline {
-        status: RunStatus,
-    }
     let standing = Store(jetstream).standing(pid).await.map_err(error_of)?;
     let flow = standing.ticket().map(|ticket| ticket.flow().to_owned());
     let Some(flow) = flow.filter(|flow| query.flow.as_ref().is_none_or(|wanted| wanted == flow)) else {
         return Ok(None);
     };
-    let (status, waits) = match standing {
+    let listed = |(status, waits)| ListedRun { pid: pid.to_owned(), flow, status, waits };
+    Ok(status_of(jetstream, pid, &standing).await?.map(listed))
+}
+
+pub(super) async fn status_of_result(jetstream: &JetStream, pid: &str, stored: &[u8]) -> Result<RunStatus, Error> {
+    #[derive(Deserialize)]
+    struct Outline {
+        status: RunStatus,
+    }
+    let (result, _) = read_result(jetstream, pid, stored, 0, None).await?;
+    Ok(serde_json::from_str::<Outline>(&result).map_err(Error::input)?.status)
+}
+
+/// A run's status, and what it waits for. It gives `None` if there is no such run.
+pub(crate) async fn status_of(
+    jetstream: &JetStream,
+    pid: &str,
+    standing: &Standing,
+) -> Result<Option<(RunStatus, Vec<Awaited>)>, Error> {
+    Ok(Some(match standing {
+        Standing::Unknown => return Ok(None),
+        Standing::Queued(_) => (RunStatus::Queued, Vec::new()),
         Standing::Running(_) => (RunStatus::Running, Vec::new()),
-        Standing::Waiting(_, waits) => (RunStatus::Waiting, read_waits(&waits)?),
-        Standing::Over(_, stored) => match read_result(jetstream, pid, &stored, 0, None).await {
+        Standing::Waiting(_, waits) => (RunStatus::Waiting, read_waits(waits)?),
+        Standing::Over(_, stored) => match status_of_result(jetstream, pid, stored).await {
             Err(why) if why.kind == ErrorKind::NotFound => return Ok(None),
-            result => (serde_json::from_str::<Outline>(&result?.0).map_err(Error::input)?.status, Vec::new()),
+            status => (status?, Vec::new()),
         },
-        Standing::Queued(_) | Standing::Unknown => (RunStatus::Queued, Vec::new()),
-    };
-    Ok(Some(ListedRun { pid: pid.to_owned(), flow, status, waits }))
+    }))
 }

@@ -8,10 +8,14 @@ use serde_json::value::RawValue;
 use serde_json::{Value, json};
 
 use crate::account::{Kind, Purse};
+use crate::after_calls::Party;
 use crate::driver::under_way::Listed;
 use crate::driver::{Awaited, Ended, HostLease, Origin, Stored, Write, patience};
+use crate::history::{KeptFor, PastRun};
 use crate::host::shared::Shared;
 use crate::jetstream::{JetStream, error_of};
+
+const RETRY_AFTER: std::time::Duration = std::time::Duration::from_millis(250);
 
 /// A stage that is `Done`, which is also what a large result's object holds.
 #[derive(Serialize, Deserialize)]
@@ -25,6 +29,11 @@ pub(crate) fn not_stored(pid: &str) -> Error {
 
 pub(super) fn inline(ended: &Ended) -> Vec<u8> {
     Stored::new(Origin::default(), Some(Done { done: &ended.result })).encode()
+}
+
+/// What the names of a run's objects start with. It has the pid, so that an erasure finds them all.
+pub(crate) fn objects_of(pid: &str) -> String {
+    format!("{pid}/")
 }
 
 /// The summary of a large result, with as many of its errors as fit in `room` bytes.
@@ -52,6 +61,35 @@ pub(super) async fn store(
     store_as(host, listed, lease, ended, &whole).await.map_err(error_of)
 }
 
+/// Has a result come with its run's record. `room` is what its message has left. The run gets its result whatever
+/// comes of this.
+async fn attach_record<S>(host: &Shared, ended: &Ended, stored: &mut Stored<S>, room: usize) -> Result<(), Fault> {
+    let Some(PastRun { record, setup }) = &ended.past else { return Ok(()) };
+    let Party { tenant, keeping, .. } = &ended.account.party;
+    for kept_for in [KeptFor::Result].into_iter().chain(keeping.history_key().map(|_| KeptFor::History)) {
+        despite_outages(|| host.history.setups.store(setup, tenant, kept_for)).await?;
+    }
+    let _charge = host.stores.note(tenant, Kind::Expiring, record.get().len() as u64);
+    if record.get().len() <= room {
+        stored.record = Some(record.clone());
+    } else {
+        let name = objects_of(&ended.result.pid) + &unique_id();
+        despite_outages(|| host.jetstream.large_results.put(&name, record.get().as_bytes(), None)).await?;
+        stored.record_object = Some(name);
+    }
+    Ok(())
+}
+
+/// Waits out an outage. Unlike the run's own writes, it takes none of the room that is kept for finishing runs.
+async fn despite_outages<F: Future<Output = Result<(), Fault>>>(mut attempt: impl FnMut() -> F) -> Result<(), Fault> {
+    loop {
+        match attempt().await {
+            Err(Fault::Away(_)) => tokio::time::sleep(RETRY_AFTER).await,
+            outcome => return outcome,
+        }
+    }
+}
+
 async fn store_as(
     host: &Shared,
     listed: &Listed,
@@ -62,21 +100,28 @@ async fn store_as(
     let patience = patience(host, listed, ended.deadline);
     let room = host.jetstream.api.largest_message();
     let result = &ended.result;
-    if whole.len() <= room {
-        return lease.finish(&inline(ended), &patience).await;
-    }
-    let name = unique_id();
+    let Party { version, keeping, .. } = &ended.account.party;
+    let origin = Origin { version: version.clone(), history_key: keeping.history_key().cloned(), ..Origin::default() };
     let objects = &host.jetstream.large_results;
-    lease.insist(&patience, || objects.put(&name, whole, None)).await?;
-    let mut stored = Stored::<()>::new(Origin::default(), None);
-    if whole.len() > host.jetstream.api.max_payload() {
-        let outline = json!({"pid": result.pid, "status": result.status, "errors": result.errors});
-        stored.summary = Some(summary(&host.jetstream, outline, &name, room));
+    let mut stored = Stored::new(origin, (whole.len() <= room).then_some(Done { done: result }));
+    if stored.stage.is_none() {
+        let name = objects_of(&result.pid) + &unique_id();
+        lease.insist(&patience, || objects.put(&name, whole, None)).await?;
+        if whole.len() > host.jetstream.api.max_payload() {
+            let outline = json!({"pid": result.pid, "status": result.status, "errors": result.errors});
+            stored.summary = Some(summary(&host.jetstream, outline, &name, room));
+        }
+        stored.object = Some(name);
     }
-    stored.object = Some(name.clone());
+    // A store that is short of room has it for results first.
+    if host.jetstream.is_blocked()
+        || attach_record(host, ended, &mut stored, room.saturating_sub(whole.len())).await.is_err()
+    {
+        host.metrics.count_error("history");
+    }
     let finished = lease.finish(&stored.encode(), &patience).await;
-    if finished.is_err() {
-        _ = objects.remove(&name).await;
+    for name in stored.object.iter().chain(&stored.record_object).filter(|_| finished.is_err()) {
+        _ = objects.remove(name).await;
     }
     finished
 }

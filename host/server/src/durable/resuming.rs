@@ -10,7 +10,7 @@ use pointsman_runner::hosting;
 use pointsman_store::Saved;
 
 use crate::account;
-use crate::after_calls::Party;
+use crate::after_calls::{Keeping, Party};
 use crate::driver::under_way::Listed;
 use crate::driver::{self, HostLease, Origin, Saver, Setback, Stage, Stored, StoredChanges, Working};
 use crate::host::shared::Shared;
@@ -49,14 +49,26 @@ impl Journal {
         Ok(Arc::new(Self { stored, changes, _loan: loan }))
     }
 
-    /// The signals that the run waits for, each with its node's number. This blocks.
-    pub(super) fn awaited_signals(&self) -> Result<Vec<(usize, String)>, Error> {
-        let stage: Option<Stage> = self.stored.stage.as_ref().map(|stage| parse(stage.get().as_bytes())).transpose()?;
-        let Some(Stage::Running { mut state, .. }) = stage else { return Ok(Vec::new()) };
-        for changes in &self.changes {
-            parse::<StoredChanges>(changes)?.state.apply_to(&mut state);
+    /// The stage that the run was saved at, with all changes since. This blocks.
+    pub(super) fn stage(&self) -> Result<Option<Stage>, Error> {
+        self.stored.stage.as_ref().map(|stage| self.up_to_date(stage.get().as_bytes())).transpose()
+    }
+
+    fn up_to_date(&self, stage: &[u8]) -> Result<Stage, Error> {
+        let mut stage: Stage = parse(stage)?;
+        if let Stage::Running { state, events, recording } = &mut stage {
+            for changes in &self.changes {
+                let changes: StoredChanges = parse(changes)?;
+                changes.state.apply_to(state);
+                match changes.recording.zip(recording.as_mut()) {
+                    Some((changes, open)) => changes.apply_to(open),
+                    // Its record grew too large, and was given up.
+                    None => *recording = None,
+                }
+                *events = changes.events;
+            }
         }
-        Ok(state.awaited_signals())
+        Ok(stage)
     }
 
     /// Sets the run up from the stage that it was saved at. This blocks.
@@ -70,18 +82,14 @@ impl Journal {
             Stage::Queued { context, settings } => {
                 Ok(Resumed::Ready(driver::begin(host, party, bundle, context, *settings)?))
             }
-            Stage::Running { mut state, mut events, mut recording } => {
+            Stage::Running { mut state, events, recording } => {
                 let (flow, flow_bytes) = driver::flow_for(host, &party.tenant, bundle)?;
-                for changes in &self.changes {
-                    let changes: StoredChanges = parse(changes)?;
-                    changes.state.apply_to(&mut state);
-                    if let Some((changes, open)) = changes.recording.zip(recording.as_mut()) {
-                        changes.apply_to(open);
-                    }
-                    events = changes.events;
-                }
                 state.tolerate_failures(self.stored.backend.is_some());
-                let ready = host.recording.go_on(hosting::restore(&flow, *state, asleep_since)?, recording);
+                let ready = host.recording.go_on(
+                    hosting::restore(&flow, *state, asleep_since)?,
+                    (&party.tenant, bundle),
+                    recording,
+                );
                 let mut working = Working::new(host, party, ready, flow_bytes);
                 working.events = events;
                 Ok(Resumed::Ready(working))
@@ -116,19 +124,30 @@ pub(super) async fn resume(
     let tenant = tenant_of(host, &origin).await?;
     let known = host.catalog.known(Kind::Flow, flow).filter(|_| origin.backend.is_none());
     let trials = known.map(|known| known.trials.clone()).unwrap_or_default();
-    let party = Party { tenant: Arc::clone(&tenant), version: origin.version.clone(), trials };
+    let party = Party {
+        tenant: Arc::clone(&tenant),
+        version: origin.version.clone(),
+        trials,
+        keeping: Keeping::Durable(origin.history_key.clone()),
+    };
     let (own_host, own_journal, asleep_since) = (Arc::clone(host), Arc::clone(journal), lease.asleep_since());
     let read = move || {
         let stage = own_journal.stored.stage.as_ref().map(|stage| stage.get().as_bytes()).or(object.as_deref());
         let stage = stage.ok_or_else(|| Error::of(ErrorKind::NotFound, "the run's stored state is gone"))?;
-        own_journal.resume(&own_host, party, parse(stage)?, asleep_since)
+        own_journal.resume(&own_host, party, own_journal.up_to_date(stage)?, asleep_since)
     };
     let resumed = host.cores.run(tenant.lane_for(flow, driver::SETTING_UP), read).await.map_err(Setback::of_job)?;
     let mut working = match (resumed, &origin.backend) {
         (Resumed::Ready(working), _) => working,
         (Resumed::ForBackend(settings), Some(backend)) if listed.stop().is_none() => {
             let deadline = Instant::now().checked_add(settings.timeout);
-            let (bundle, mut working) = driver::start_for_backend(host, &tenant, backend, *settings).await?;
+            let (bundle, mut working) = driver::start_for_backend(
+                host,
+                (&tenant, Keeping::Durable(origin.history_key.clone())),
+                backend,
+                *settings,
+            )
+            .await?;
             let patience = driver::patience(host, listed, deadline);
             let stored = lease.insist(&patience, || bundle.upload(&host.jetstream, &tenant)).await.map_err(error_of)?;
             drop(host.stores.note(&tenant, account::Kind::Bundle, stored));

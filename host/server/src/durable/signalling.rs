@@ -4,17 +4,18 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use futures_util::StreamExt;
-use pointsman_base::room::Loan;
+
 use pointsman_base::{Error, ErrorKind};
 use pointsman_flow::Said;
 use pointsman_flow::peers::Signal;
-use pointsman_store::{Fault, Sending, Sent};
+use pointsman_store::{Sending, Sent};
 use pointsman_wire::signals::{FORWARDED, send};
 
+use super::glimpse::read_journal;
 use super::results::not_stored;
 use super::resuming::Journal;
 use crate::account::{Kind, MESSAGE_BYTES};
-use crate::driver::{post, write_letter};
+use crate::driver::{Stage, post, write_letter};
 use crate::host::shared::Shared;
 use crate::jetstream::error_of;
 
@@ -101,26 +102,18 @@ async fn store(host: &Arc<Shared>, pid: &str, signal: &Signal) -> Result<Sent, E
 ///
 /// Reading which waits are open costs as much as the run is large, so it is done only if they disagree, or on demand.
 async fn check(host: &Arc<Shared>, pid: &str, signal: &Signal, looks_at_waits: bool) -> Result<bool, Error> {
-    let (tenant, mut loan, mut refusal) = (host.tenants.owner_or_operator(pid), Loan::default(), None);
-    let has_room = |bytes: usize| {
-        let more = tenant.purse.admit((2 * bytes).saturating_sub(loan.bytes()));
-        more.map(|more| loan.add(more)).map_err(|why| refusal = Some(why)).is_ok()
-    };
-    let saved = host.store().peek_within(pid, has_room).await;
-    let Some(saved) = saved.map_err(|fault: Fault| refusal.unwrap_or_else(|| error_of(fault)))? else {
-        return Ok(false);
-    };
     let (own, signal) = (Arc::clone(host), signal.clone());
-    let judge = move || {
-        let journal = Journal::read(saved, loan)?;
+    let judge = move |journal: &Journal| {
         // A backend's run has no flow until a host has fetched it. Its waits then pass over what they cannot use.
         let Some(bundle) = &journal.stored.bundle else { return Ok(false) };
         let flow = own.catalog.shelf().flow(bundle)?;
-        let said = Said::by(&signal.body);
+        let said = Said::by(&signal.sender, &signal.body);
         if flow.plan().check_signal(&signal.name, &said)? && !looks_at_waits {
             return Ok(false);
         }
-        flow.plan().is_awaited(&signal.name, &said, &journal.awaited_signals()?)
+        let Some(Stage::Running { state, .. }) = journal.stage()? else { return Ok(false) };
+        let open = state.awaited_signals().into_iter().filter(|(_, wait)| wait.signal.as_ref() == Some(&signal.name));
+        flow.plan().is_awaited(&said, open.map(|(node, wait)| (node, wait.from)))
     };
-    host.cores.run(tenant.lane("signals"), judge).await
+    Ok(read_journal(host, pid, "signals", judge).await?.unwrap_or_default())
 }

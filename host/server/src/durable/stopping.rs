@@ -70,7 +70,7 @@ async fn is_taken_soon(host: &Shared, pid: &str) -> bool {
     tokio::time::timeout(WAIT_FOR_HOLDER, ended).await.is_ok()
 }
 
-async fn tell_holder(host: &Shared, pid: &str) -> bool {
+pub(crate) async fn tell_holder(host: &Shared, pid: &str) -> bool {
     let Some(bus) = &host.bus else { return false };
     let ask = async_nats::Request::new().payload(pid.to_owned().into()).inbox(bus.connections.new_inbox());
     let asked = async {

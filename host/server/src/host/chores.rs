@@ -9,8 +9,11 @@ use tokio::time::sleep;
 
 use crate::durable::bundles::{self, Bundles, needed_by_runs};
 use crate::durable::counting::count_runs;
+use crate::history::subjects::Subjects;
 use crate::host::shared::Shared;
+use crate::jetstream::error_of;
 use crate::registry::Tally;
+use crate::{erasure, history};
 use pointsman_base::lock;
 
 const EVERY: Duration = Duration::from_secs(1);
@@ -31,7 +34,9 @@ pub(crate) fn start(host: &Arc<Shared>) {
             count_runs(&own),
             bundles.keep_count(&own),
             collect(&own, &bundles),
-            unload(&own)
+            unload(&own),
+            history::tend(&own),
+            erasure::finish_abandoned(&own)
         )
     };
     tokio::spawn(host.closing.clone().run_until_cancelled_owned(chores));
@@ -71,6 +76,7 @@ pub(crate) async fn add_to_tallies(host: &Shared) {
 async fn unload(host: &Arc<Shared>) {
     loop {
         sleep(COLLECT_EVERY).await;
+        host.history.setups.let_go();
         let catalog = Arc::clone(&host.catalog);
         _ = tokio::task::spawn_blocking(move || catalog.shelf().sweep()).await;
     }
@@ -85,13 +91,23 @@ async fn collect(host: &Shared, bundles: &Bundles) {
         }
         let unneeded = host.registry.unneeded().await.unwrap_or_default();
         let earlier = std::mem::replace(&mut before, unneeded.iter().map(|version| version.revision).collect());
-        let ripe: Vec<_> = unneeded.into_iter().filter(|version| earlier.contains(&version.revision)).collect();
-        let bundles = bundles.ripe(host);
+        let mut ripe: Vec<_> = unneeded.into_iter().filter(|version| earlier.contains(&version.revision)).collect();
+        let mut bundles = bundles.ripe(host);
+        if ripe.is_empty() && bundles.is_empty() {
+            continue;
+        }
+        // Records keep their rules for weeks, in which no run need be read for their sake.
+        let in_records = async || host.history.setups.needed(&Subjects::everyones()).await.map_err(error_of);
+        let Ok(needed) = in_records().await else { continue };
+        ripe.retain(|version| !needed.contains(&version.digest));
+        bundles.retain(|(digest, _)| !needed.contains(digest));
         if ripe.is_empty() && bundles.is_empty() {
             continue;
         }
         let free = async {
-            let in_runs = needed_by_runs(host).await?;
+            // A run's record needs its rules before its journal no longer does.
+            let mut in_runs = needed_by_runs(host).await?;
+            in_runs.extend(in_records().await?);
             host.registry.free(&ripe, &in_runs).await?;
             bundles::free(host, &bundles, &in_runs).await
         };

@@ -6,6 +6,8 @@ use pointsman_flow::JsonPath;
 use pointsman_flow::run::Settings;
 use pointsman_hooks::Compiler;
 
+use crate::access::Provider;
+
 /// How a [`Host`](crate::Host) is set up.
 #[derive(Clone)]
 #[non_exhaustive]
@@ -25,6 +27,10 @@ pub struct Config {
     pub http: Option<SocketAddr>,
     /// The secret of the tokens, of 32 bytes or more. Without it, neither the API's routes nor the backend's exist.
     pub jwt_secret: Option<String>,
+    /// Further secrets whose tokens are good, so that one can be replaced.
+    pub other_jwt_secrets: Vec<String>,
+    /// An identity provider whose tokens are good too. With one, the routes exist even without a secret.
+    pub provider: Option<Provider>,
     /// The most bytes in a call or a context that comes by the API.
     pub largest_body: usize,
     /// A watched file that lists the tenants. With one, the first token of a dotted name is its tenant.
@@ -43,7 +49,9 @@ pub struct Config {
     pub takeover_after: Duration,
     /// How long a finished run's result is kept.
     pub keep_results: Duration,
-    /// All hosts share `takeover_after` and `keep_results`. Without this, a host only ever lengthens them.
+    /// How long history keeps a call or a run.
+    pub keep_history: Duration,
+    /// All hosts share `takeover_after`, `keep_results` and `keep_history`. Without this, a host only ever lengthens them.
     pub shorten_shared_settings: bool,
     /// JetStream's domain, if it is not that of the host's own server.
     pub jetstream_domain: Option<String>,
@@ -53,7 +61,7 @@ pub struct Config {
     pub record: Option<PathBuf>,
     /// The percentage of direct rule calls that get a record there too.
     pub recorded_calls: f64,
-    /// What is left out of the scope and the data in those.
+    /// What is left out of the scope and the data of direct calls, there and in history.
     pub blanked: Vec<JsonPath>,
 }
 
@@ -67,6 +75,8 @@ impl Default for Config {
             limits: Settings::default(),
             http: None,
             jwt_secret: None,
+            other_jwt_secrets: Vec::new(),
+            provider: None,
             largest_body: 8 << 20,
             tenants: None,
             event_subject: "inflow.event.log".to_owned(),
@@ -76,6 +86,7 @@ impl Default for Config {
             store_size: None,
             takeover_after: Duration::from_secs(15),
             keep_results: Duration::from_secs(24 * 3600),
+            keep_history: Duration::from_secs(30 * 24 * 3600),
             shorten_shared_settings: false,
             jetstream_domain: None,
             replicas: None,
@@ -94,6 +105,14 @@ pub fn room_to_compile(budget: usize, component: usize) -> usize {
 }
 
 impl Config {
+    pub(crate) fn secrets(&self) -> impl Iterator<Item = &String> {
+        self.jwt_secret.iter().chain(&self.other_jwt_secrets).filter(|secret| !secret.is_empty())
+    }
+
+    /// Whether it has a secret or an identity provider, and so an API.
+    pub fn admits_tokens(&self) -> bool {
+        self.secrets().next().is_some() || self.provider.is_some()
+    }
     /// Its `memory_budget`, or the default of that.
     pub fn budget(&self) -> usize {
         self.memory_budget.unwrap_or_else(crate::account::default_budget)

@@ -18,6 +18,7 @@ use crate::cores::shares::Shares;
 use crate::driver::under_way::Running;
 use crate::driver::unpacked::Unpacked;
 use crate::durable::Strangers;
+use crate::history::History;
 use crate::host::bus::Bus;
 use crate::jetstream::JetStream;
 use crate::monitoring::alarms::Alarms;
@@ -41,6 +42,7 @@ pub(crate) struct Shared {
     pub(crate) metering: Arc<Metering>,
     pub(crate) alarms: Arc<Alarms>,
     pub(crate) recording: Arc<Recording>,
+    pub(crate) history: Arc<History>,
     pub(crate) running: Arc<Running>,
     /// The places for the runs that are not durable.
     pub(crate) run_places: Arc<Shares>,

@@ -22,6 +22,7 @@ use crate::cores::Cores;
 use crate::cores::shares::Shares;
 use crate::driver::under_way::Running;
 use crate::durable::Strangers;
+use crate::history::{self, History, Setups};
 use crate::host::bus::Bus;
 use crate::host::connecting::Watcher;
 use crate::host::shared::{Shared, standalone};
@@ -30,7 +31,7 @@ use crate::monitoring::alarms::Alarms;
 use crate::monitoring::metrics::Metrics;
 use crate::registry::Registry;
 use crate::tenants::Tenants;
-use crate::{Config, doors, durable, durable::keeper, host::chores};
+use crate::{Config, access, doors, durable, durable::keeper, host::chores};
 
 const LETTING_GO: Duration = Duration::from_secs(5);
 /// The program and its engines take half of this.
@@ -70,7 +71,7 @@ impl Host {
 
     /// Serves its folders over HTTP, with no NATS. So it has no registry or durable runs, and its flows call nothing.
     pub async fn start_standalone(sandbox: Sandbox, config: Config) -> Result<Self, Error> {
-        if config.http.is_none() || config.jwt_secret.as_ref().is_none_or(String::is_empty) {
+        if config.http.is_none() || !config.admits_tokens() {
             let why = format!(
                 "a standalone host answers only by HTTP, which needs an address and {}",
                 Setting::JwtSecret.flag()
@@ -97,11 +98,7 @@ impl Host {
         let compiler = config.compiler.take().map_or_else(|| Palette::built_in().map(Compiler::new), Ok)?;
         subject::check_plain(&config.event_subject)?;
         config.jetstream_domain.iter().try_for_each(|domain| subject::check_token(domain))?;
-        config
-            .jwt_secret
-            .iter()
-            .filter(|secret| !secret.is_empty())
-            .try_for_each(|secret| doors::check_secret(secret))?;
+        config.secrets().try_for_each(|secret| access::check_secret(secret))?;
         let memory = Memory::new(config.budget());
         if memory.budget() < LEAST_BUDGET {
             return Err(Error::input(format!(
@@ -134,12 +131,16 @@ impl Host {
             (&cores, &metrics),
             connections,
         )?;
-        let recording = Arc::new(Recording::new(recorder, &catalog, &metrics, &config));
+        let (setups, closing) = (Setups::new(&catalog, &registry, &stores), CancellationToken::new());
+        let recording = Arc::new(Recording::new(recorder, (&catalog, &setups), &metrics, &config));
+        let history =
+            History::new((&setups, &registry, &stores), (&cores, &metrics), (&work, &closing), &config.blanked);
         let shared = Shared {
-            metering: Metering::new(&catalog, &recording, &metrics, &cores, &work),
+            metering: Metering::new(&catalog, (&recording, &history), &metrics, &cores, &work),
             run_places: Shares::new(config.concurrent_runs),
             running: Running::new(&metrics.running),
             recording,
+            history,
             catalog,
             config,
             bus,
@@ -156,7 +157,7 @@ impl Host {
             listing_runs: tokio::sync::Mutex::default(),
             work,
             draining: CancellationToken::new(),
-            closing: CancellationToken::new(),
+            closing,
         };
         tokio::spawn(shared.closing.clone().run_until_cancelled_owned(account::watch_memory(memory)));
         Ok(Self { shared: Arc::new(shared), http: None })
@@ -177,8 +178,13 @@ impl Host {
         closing.cancel();
         _ = tokio::time::timeout(LETTING_GO, work.wait()).await;
         if let Some(Bus { client, front, .. }) = bus {
-            let counts =
-                async { tokio::join!(chores::add_to_tallies(&self.shared), account::share_writes_now(&self.shared)) };
+            let counts = async {
+                tokio::join!(
+                    chores::add_to_tallies(&self.shared),
+                    account::share_writes_now(&self.shared),
+                    history::book_writes_now(&self.shared)
+                )
+            };
             _ = tokio::time::timeout(LETTING_GO, counts).await;
             tokio::join!(round_trip(client), round_trip(front));
         }

@@ -17,7 +17,7 @@ use serde_json::{Value, json};
 
 const PATIENCE: Duration = Duration::from_secs(3);
 const NO_MESSAGE: u64 = 10_037;
-/// The second is a cluster's, from 2.11. Its 10158 is for a repeated `Nats-Msg-Id`, which we never send.
+/// The second is a cluster's, from 2.11.
 const WRONG_LAST_SEQUENCE: [u64; 2] = [10_071, 10_164];
 /// The account's limit, the server's, and either as a stream is made.
 pub(super) const NO_ROOM: [u64; 3] = [10_002, 10_023, 10_047];
@@ -174,7 +174,18 @@ impl Api {
     pub(crate) async fn append(&self, subject: String, after: Option<u64>, bytes: &[u8]) -> Result<u64, Fault> {
         let mut headers = HeaderMap::new();
         after.inspect(|after| headers.insert("Nats-Expected-Last-Subject-Sequence", after.to_string()));
-        let subject = self.stored_subject(&subject).into_owned();
+        self.append_with(&subject, headers, bytes).await
+    }
+
+    /// Stores a message, unless one with this id was stored in the last two minutes. Returns the revision of either.
+    pub(crate) async fn append_once(&self, subject: &str, id: &str, bytes: &[u8]) -> Result<u64, Fault> {
+        let mut headers = HeaderMap::new();
+        headers.insert(async_nats::header::NATS_MESSAGE_ID, id);
+        self.append_with(subject, headers, bytes).await
+    }
+
+    async fn append_with(&self, subject: &str, headers: HeaderMap, bytes: &[u8]) -> Result<u64, Fault> {
+        let subject = self.stored_subject(subject).into_owned();
         let stored = self.send(subject, Request::new().headers(headers).payload(bytes.to_vec().into())).await?;
         stored["seq"].as_u64().ok_or_else(|| Fault::Away("JetStream: something else answered a write".to_owned()))
     }
@@ -204,7 +215,7 @@ impl Api {
     }
 
     /// Gives a part of a message, and its revision. It asks the stream's leader, as a replica may lag.
-    async fn read_message<T>(
+    pub(super) async fn read_message<T>(
         &self,
         stream: &str,
         which: Value,
@@ -230,8 +241,12 @@ impl Api {
         Ok(())
     }
 
-    pub(super) async fn delete(&self, stream: &str, revision: u64) -> Result<(), Fault> {
-        match self.call_about(stream, "MSG.DELETE", json!({"seq": revision, "no_erase": true})).await {
+    pub(crate) async fn delete(&self, stream: &str, revision: u64) -> Result<(), Fault> {
+        self.delete_with(stream, json!({"seq": revision, "no_erase": true})).await
+    }
+
+    pub(super) async fn delete_with(&self, stream: &str, which: Value) -> Result<(), Fault> {
+        match self.call_about(stream, "MSG.DELETE", which).await {
             Err(failure) if !NOT_DELETED.contains(&failure.code()) => Err(failure.into()),
             _ => Ok(()),
         }
@@ -240,6 +255,15 @@ impl Api {
     pub(super) async fn delete_last(&self, stream: &str, subject: &str) -> Result<(), Fault> {
         let Some(last) = self.last(stream, subject).await? else { return Ok(()) };
         self.delete(stream, last.revision).await
+    }
+
+    /// The bytes that a stream holds, and the most that it may.
+    pub(crate) async fn fullness(&self, stream: &str) -> Result<(u64, Option<u64>), Fault> {
+        let info = self.call_about(stream, "INFO", Value::Null).await?;
+        Ok((
+            info["state"]["bytes"].as_u64().unwrap_or_default(),
+            info["config"]["max_bytes"].as_u64().filter(|most| *most > 0),
+        ))
     }
 
     pub(crate) async fn last_revision(&self, stream: &str) -> Result<u64, Fault> {

@@ -33,7 +33,9 @@ enum Kind {
     /// Journals, and also signals, which are chained in the same way.
     Journals,
     Results,
+    /// The registry, and also the index of history. Each subject has one message, which stays until it is removed.
     Registry,
+    History,
     Objects {
         expire: bool,
     },
@@ -44,15 +46,17 @@ const fn stream(name: &'static str, prefix: &'static str, percent: u64, kind: Ki
 }
 
 pub(super) const QUEUE: Stream = stream("POINTSMAN_QUEUE", "pointsman.store.queue.", 4, Kind::Queue);
-pub(super) const RUNS: Stream = stream("POINTSMAN_RUNS", "pointsman.store.run.", 25, Kind::Journals);
-pub(super) const RESULTS: Stream = stream("POINTSMAN_RESULTS", "pointsman.store.result.", 30, Kind::Results);
+pub(super) const RUNS: Stream = stream("POINTSMAN_RUNS", "pointsman.store.run.", 23, Kind::Journals);
+pub(crate) const RESULTS: Stream = stream("POINTSMAN_RESULTS", "pointsman.store.result.", 30, Kind::Results);
 pub(super) const TIMERS: Stream = stream("POINTSMAN_TIMERS", "pointsman.store.timer.", 3, Kind::Timers);
 pub(super) const SIGNALS: Stream = stream("POINTSMAN_SIGNALS", "pointsman.store.signal.", 2, Kind::Journals);
-pub(super) const RECEIPTS: &str = "pointsman.store.receipt.";
+pub(crate) const HISTORY: Stream = stream("POINTSMAN_HISTORY", "pointsman.store.history.", 6, Kind::History);
+pub(crate) const INDEX: Stream = stream("POINTSMAN_INDEX", "pointsman.store.index.", 1, Kind::Registry);
+pub(crate) const RECEIPTS: &str = "pointsman.store.receipt.";
 pub(super) const STOPS: &str = "pointsman.store.stop.";
 pub(crate) const REGISTRY: Stream = stream("POINTSMAN_REGISTRY", "pointsman.store.registry.", 1, Kind::Registry);
 pub(super) const OBJECTS: Stream =
-    stream("OBJ_pointsman-objects", "$O.pointsman-objects.", 20, Kind::Objects { expire: false });
+    stream("OBJ_pointsman-objects", "$O.pointsman-objects.", 15, Kind::Objects { expire: false });
 pub(super) const RESULT_OBJECTS: Stream =
     stream("OBJ_pointsman-results", "$O.pointsman-results.", 10, Kind::Objects { expire: true });
 /// Only format 1 wrote to this stream, so it is never made.
@@ -65,16 +69,31 @@ pub(crate) fn token(text: &str) -> String {
     percent_encoding::utf8_percent_encode(text, KEPT).to_string()
 }
 
+/// The token for the tenant with this prefix. No other is like the operator's.
+pub(crate) fn owner_token(prefix: &str) -> String {
+    prefix.strip_suffix('.').map_or("~".to_owned(), token)
+}
+
+/// The text that [`token`] was given.
+pub(crate) fn untoken(token: &str) -> String {
+    percent_encoding::percent_decode_str(token).decode_utf8_lossy().into_owned()
+}
+
 pub(super) fn nanoseconds(time: Duration) -> u64 {
     u64::try_from(time.as_nanos()).unwrap_or(u64::MAX).min(i64::MAX.cast_unsigned())
 }
 
 impl Stream {
-    pub(super) fn expires(self) -> bool {
-        matches!(self.kind, Kind::Results | Kind::Objects { expire: true })
+    /// The setting that says how long it keeps a message, if it does not keep them for good.
+    pub(super) fn lifetime(self, layout: &Layout) -> Option<(Setting, Duration)> {
+        match self.kind {
+            Kind::Results | Kind::Objects { expire: true } => Some((Setting::KeepResults, layout.keep_results)),
+            Kind::History => Some((Setting::KeepHistory, layout.keep_history)),
+            _ => None,
+        }
     }
 
-    /// What we rely on, and so set again on a stream that is there already. A full stream must never drop the old.
+    /// What we rely on, and so set again on a stream that is there already. Only history may drop the old when it is full.
     pub(super) fn essentials(self, api: &Api) -> Value {
         let mut essentials = self.plain_essentials();
         for subject in essentials["subjects"].as_array_mut().into_iter().flatten() {
@@ -93,17 +112,19 @@ impl Stream {
                 json!({"discard": "new", "subjects": [all, format!("{STOPS}>"), format!("{RECEIPTS}>")], "max_msgs_per_subject": 1})
             }
             Kind::Registry => json!({"discard": "new", "subjects": [all], "max_msgs_per_subject": 1}),
+            Kind::History => json!({"discard": "old", "subjects": [all], "max_msgs_per_subject": -1}),
             Kind::Objects { .. } => {
                 json!({"discard": "new", "subjects": (["C", "M"].map(|part| format!("{}{part}.>", self.prefix)))})
             }
         }
     }
 
-    fn config(self, api: &Api, keep_results: Duration) -> Value {
+    fn config(self, layout: &Layout) -> Value {
+        let api = &layout.api;
         let mut config = self.essentials(api);
         config["name"] = api.stream_name(self.name).into();
         config["storage"] = "file".into();
-        config["max_age"] = if self.expires() { nanoseconds(keep_results) } else { 0 }.into();
+        config["max_age"] = self.lifetime(layout).map_or(0, |(_, time)| nanoseconds(time)).into();
         config["retention"] =
             if matches!(self.kind, Kind::Queue | Kind::Timers) { "workqueue" } else { "limits" }.into();
         match self.kind {
@@ -115,7 +136,7 @@ impl Stream {
             Kind::Queue | Kind::Timers | Kind::Journals => {
                 config["first_seq"] = (nanoseconds(SystemTime::UNIX_EPOCH.elapsed().unwrap_or_default()) / 1_000).into()
             }
-            Kind::Results | Kind::Registry => {}
+            Kind::Results | Kind::Registry | Kind::History => {}
         }
         if self.kind == Kind::Queue {
             config["max_msgs"] = MOST_QUEUED_RUNS.into();
@@ -129,9 +150,14 @@ pub(crate) struct Layout {
     pub(crate) api: Api,
     pub(crate) replicas: Option<usize>,
     pub(crate) keep_results: Duration,
+    pub(crate) keep_history: Duration,
 }
 
 impl Layout {
+    /// For a client that makes no stream whose messages expire.
+    pub(crate) fn of_client(api: Api, replicas: Option<usize>) -> Self {
+        Self { api, replicas, keep_results: Duration::ZERO, keep_history: Duration::ZERO }
+    }
     /// Opens the registry's streams alone, for a client that only pushes.
     pub(crate) async fn open_registry(&self) -> Result<(), Error> {
         let account = Account::ask(&self.api).await?;
@@ -183,7 +209,7 @@ impl Layout {
     }
 
     async fn make_with(&self, stream: Stream, replicas: u64, account: &Account) -> Result<Value, Failure> {
-        let mut config = stream.config(&self.api, self.keep_results);
+        let mut config = stream.config(self);
         config["num_replicas"] = replicas.into();
         let mut max_bytes = account.max_bytes(replicas, stream.percent);
         loop {

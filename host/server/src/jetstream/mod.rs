@@ -11,6 +11,7 @@ mod old_servers;
 mod places;
 mod queue;
 mod room;
+mod searching;
 mod subjects;
 mod survey;
 
@@ -18,7 +19,10 @@ pub(crate) use account::no_jetstream;
 pub(crate) use api::{Api, error_of};
 pub(crate) use consumers::{CLOCKS, HOSTS, TIMER_COMES_BACK_AFTER};
 pub(crate) use handle::JetStream;
-pub(crate) use layout::{Layout, REGISTRY, STATE_OBJECTS, token};
+pub(crate) use layout::{
+    HISTORY, INDEX, Layout, RECEIPTS, REGISTRY, RESULTS, STATE_OBJECTS, owner_token, token, untoken,
+};
 pub(crate) use objects::{Labelled, Objects};
 pub(crate) use queue::{Delivery, Verdict};
+pub(crate) use searching::Found;
 pub(crate) use survey::{Facts, Surveyor};

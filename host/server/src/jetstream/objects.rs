@@ -14,7 +14,7 @@ use serde_json::{Value, json};
 use sha2::{Digest, Sha256};
 
 use super::api::Api;
-use super::layout::Stream;
+use super::layout::{Stream, token, untoken};
 use pointsman_base::lock;
 
 const LARGEST_CHUNK: usize = 128 << 10;
@@ -139,7 +139,8 @@ impl Objects {
     /// A name is only ever given one content, so an object that is there already stays.
     pub(crate) async fn put(&self, name: &str, bytes: &[u8], label: Option<&str>) -> Result<(), Fault> {
         let (after, None) = self.describe(name).await? else { return Ok(()) };
-        let nuid = unique_id();
+        // The chunks of a write that was broken off can then be found by the name, and erased.
+        let nuid = format!("{}-{}", token(name), unique_id());
         let chunks = bytes.chunks(self.api.largest_message().clamp(1, LARGEST_CHUNK));
         let description = json!({
             "name": name,
@@ -199,6 +200,25 @@ impl Objects {
             after = chunk.revision;
         }
         Ok(Some(bytes))
+    }
+
+    /// Overwrites the objects with such names, and any chunks that were written for them.
+    pub(crate) async fn shred_where(&self, is_meant: impl Fn(&str) -> bool) -> Result<(), Fault> {
+        let (stream, chunks) = (self.stream.name, format!("{}C.>", self.stream.prefix));
+        for name in self.names().await?.into_iter().filter(|name| is_meant(name)) {
+            if let (_, Some(description)) = self.describe(&name).await? {
+                self.api.shred_all(stream, &self.chunk_subject(&description.nuid)).await?;
+            }
+            self.api.shred_all(stream, &self.description_subject(&name)).await?;
+        }
+        let stray = |subject: &str| {
+            let nuid = subject.rsplit('.').next()?;
+            is_meant(&untoken(nuid.rsplit_once('-')?.0)).then(|| self.chunk_subject(nuid))
+        };
+        for subject in self.api.subjects(stream, &chunks, stray).await? {
+            self.api.shred_all(stream, &subject).await?;
+        }
+        Ok(())
     }
 
     /// Removes an object, and leaves no marker behind.

@@ -6,23 +6,33 @@
 
 use pointsman_store::{Fault, Message};
 
+use serde_json::json;
+
 use super::api::Api;
+use super::layout::HISTORY;
 
 impl Api {
     /// Removes a subject's messages up to this revision, or all.
-    pub(super) async fn remove(&self, stream: &str, subject: &str, through: Option<u64>) -> Result<(), Fault> {
+    pub(crate) async fn remove(&self, stream: &str, subject: &str, through: Option<u64>) -> Result<(), Fault> {
         if !self.is_old() {
             return self.purge(stream, subject, through).await;
         }
         // Oldest first, so that the last stays until all before it are gone.
-        for revision in self.walk(stream, subject, through.unwrap_or(u64::MAX)).await?.0 {
-            self.delete(stream, revision).await?;
+        let (mut after, through) = (0, through.unwrap_or(u64::MAX));
+        while after < through
+            && let Some((_, revision)) = self.next_subject(stream, subject, after).await?
+            && revision <= through
+        {
+            // Such a server brings back what it has only deleted if it is killed soon after, and nothing would look
+            // for an entry of history again.
+            self.delete_with(stream, json!({"seq": revision, "no_erase": stream != HISTORY.name})).await?;
+            after = revision;
         }
         Ok(())
     }
 
     /// Like `last`, for a subject that holds several messages.
-    pub(super) async fn last_of_many(&self, stream: &str, subject: &str) -> Result<Option<Message>, Fault> {
+    pub(crate) async fn last_of_many(&self, stream: &str, subject: &str) -> Result<Option<Message>, Fault> {
         match self.last(stream, subject).await? {
             None if self.is_old() => Ok(self.walk(stream, subject, u64::MAX).await?.1),
             last => Ok(last),

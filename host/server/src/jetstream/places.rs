@@ -7,7 +7,7 @@ use pointsman_store::{Fault, Listing, Message, Place, Sizes, Streams};
 use serde_json::Value;
 
 use super::handle::JetStream;
-use super::layout::{QUEUE, RECEIPTS, RESULTS, RUNS, SIGNALS, STOPS, TIMERS, token};
+use super::layout::{QUEUE, RECEIPTS, RESULTS, RUNS, SIGNALS, STOPS, TIMERS, token, untoken};
 use super::survey::era;
 use crate::tenants::tenant_in;
 
@@ -30,7 +30,7 @@ fn sheet_subject(tenant: &str) -> String {
 
 /// The parts of a place, with spaces between.
 fn parts_of(tokens: &str) -> String {
-    percent_encoding::percent_decode_str(&tokens.replace('.', " ")).decode_utf8_lossy().into_owned()
+    untoken(&tokens.replace('.', " "))
 }
 
 fn address(place: Place<'_>) -> (&'static str, String) {
@@ -69,6 +69,21 @@ impl JetStream {
 
     pub(crate) async fn write_sheet(&self, tenant: &str, after: u64, bytes: &[u8]) -> Result<(), Fault> {
         self.api.append(sheet_subject(tenant), Some(after), bytes).await.map(drop)
+    }
+
+    pub(crate) async fn remove_sheet(&self, tenant: &str) -> Result<(), Fault> {
+        self.api.delete_last(RESULTS.name, &sheet_subject(tenant)).await
+    }
+
+    /// Overwrites all that a place holds.
+    pub(crate) async fn shred(&self, place: Place<'_>) -> Result<(), Fault> {
+        let (stream, subject) = address(place);
+        self.api.shred_all(stream, &subject).await
+    }
+
+    /// Overwrites the signals of every run that has had this pid.
+    pub(crate) async fn shred_signals(&self, pid: &str) -> Result<(), Fault> {
+        self.api.shred_all(SIGNALS.name, &format!("{}{}.*", SIGNALS.prefix, token(pid))).await
     }
 
     /// Gives `take` each name of a listing, for a caller that keeps only some.

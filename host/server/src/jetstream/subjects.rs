@@ -53,7 +53,7 @@ impl<'a> Page<'a> {
 
 impl Api {
     /// What `name` makes of each subject that matches and holds a message.
-    pub(super) async fn subjects(
+    pub(crate) async fn subjects(
         &self,
         stream: &str,
         pattern: &str,

@@ -10,7 +10,8 @@ use super::account::{Account, limit};
 use super::api::{Api, Failure, error_of};
 use super::consumers::{CLOCKS, HOSTS, Stuck, TIMER_COMES_BACK_AFTER, has_strays, number};
 use super::layout::{
-    Layout, OBJECTS, QUEUE, REGISTRY, RESULT_OBJECTS, RESULTS, RUNS, SIGNALS, Stream, TIMERS, nanoseconds,
+    HISTORY, INDEX, Layout, OBJECTS, QUEUE, REGISTRY, RESULT_OBJECTS, RESULTS, RUNS, SIGNALS, Stream, TIMERS,
+    nanoseconds,
 };
 use crate::Config;
 
@@ -48,6 +49,10 @@ pub(crate) struct Facts {
     /// What the account's and the streams' limits leave for any one kind of thing that tenants store, if there are any.
     pub(crate) store_bytes: Option<u64>,
     pub(crate) keep_results: Duration,
+    pub(crate) keep_history: Duration,
+    pub(crate) history_era: String,
+    /// Whether history has anything, or is owed anything.
+    pub(crate) has_index: bool,
     pub(super) replicas: u64,
     pub(super) is_clustered: bool,
     /// How many messages one pull may ask of each consumer, by its name.
@@ -78,7 +83,12 @@ fn is_crowded(info: &Value, coming_bytes: u64) -> bool {
 impl Surveyor {
     pub(crate) fn new(api: &Api, config: &Config) -> Self {
         Self {
-            layout: Layout { api: api.clone(), replicas: config.replicas, keep_results: config.keep_results },
+            layout: Layout {
+                api: api.clone(),
+                replicas: config.replicas,
+                keep_results: config.keep_results,
+                keep_history: config.keep_history,
+            },
             takeover_after: config.takeover_after,
             may_shorten: config.shorten_shared_settings,
             account: None,
@@ -108,6 +118,9 @@ impl Surveyor {
         let clocks = CLOCKS.open(&self.layout.api, TIMER_COMES_BACK_AFTER).await;
         let clocks = clocks.map_err(|failure| error_of(failure).about("the timers' consumer"))?;
         let signals = self.open(SIGNALS, &account).await?;
+        let index = self.open(INDEX, &account).await?;
+        let history = self.open(HISTORY, &account).await?;
+        let lifetime = |info: &Value| limit(&info["config"]["max_age"]).map_or(Duration::MAX, Duration::from_nanos);
 
         let tickets = number(&queue["state"]["messages"]);
         let journal_limits =
@@ -116,6 +129,7 @@ impl Surveyor {
             (RUNS, is_crowded(&runs, 0)),
             (QUEUE, is_crowded(&queue, 0)),
             (TIMERS, is_crowded(&timers, 0)),
+            (INDEX, is_crowded(&index, 0)),
             (
                 RESULTS,
                 is_crowded(&results, number(&runs["state"]["bytes"]).min(number(&results["config"]["max_bytes"]) / 2)),
@@ -149,7 +163,10 @@ impl Surveyor {
             journals: number(&runs["state"]["num_subjects"]),
             last_revision: number(&runs["state"]["last_seq"]),
             store_bytes,
-            keep_results: limit(&results["config"]["max_age"]).map_or(Duration::MAX, Duration::from_nanos),
+            keep_results: lifetime(&results),
+            keep_history: lifetime(&history),
+            history_era: era(&history),
+            has_index: number(&index["state"]["messages"]) > 0,
             replicas,
             is_clustered: replicas > 1 || runs["cluster"]["name"].is_string(),
             largest_pulls: [(HOSTS, &consumer), (CLOCKS, &clocks)]
@@ -165,9 +182,9 @@ impl Surveyor {
         for (name, value) in stream.essentials(&self.layout.api).as_object().into_iter().flatten() {
             config[name] = value.clone();
         }
-        if self.is_new(stream.name, &info) && stream.expires() {
+        if let Some((setting, own)) = stream.lifetime(&self.layout).filter(|_| self.is_new(stream.name, &info)) {
             let stored = limit(&config["max_age"]);
-            if let Some(age) = self.to_set(Setting::KeepResults.flag(), stored, self.layout.keep_results) {
+            if let Some(age) = self.to_set(setting.flag(), stored, own) {
                 config["max_age"] = age.into();
                 config["duplicate_window"] = age.min(number(&config["duplicate_window"])).into();
             }

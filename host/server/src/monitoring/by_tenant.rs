@@ -22,7 +22,7 @@ const OTHER: &str = "(other)";
 
 /// The name of each gauge by tenant, what it is of, and where a statement has it.
 type Figure = (&'static str, &'static str, fn(&Statement) -> Option<u64>);
-const FIGURES: [Figure; 12] = [
+const FIGURES: [Figure; 13] = [
     ("memory_bytes", "What a tenant holds on this host", |of| Some(of.memory.used)),
     ("memory_limit_bytes", "Its share of memory", |of| of.memory.limit),
     ("loaded_bytes", "What its loaded rules and flows take of that", |of| Some(of.loaded)),
@@ -31,6 +31,7 @@ const FIGURES: [Figure; 12] = [
     ("stored_registry_bytes", "What its versions take of that", |of| Some(of.stored.registry)),
     ("stored_runs_bytes", "What its unfinished runs take of that", |of| Some(of.stored.runs)),
     ("stored_results_bytes", "What its results take of that", |of| Some(of.stored.results)),
+    ("stored_history_bytes", "What its history takes of that", |of| Some(of.stored.history)),
     ("runs", "A tenant's runs under way on this host", |of| Some(of.runs.used)),
     ("runs_limit", "How many it may have", |of| of.runs.limit),
     ("queued", "A tenant's unfinished durable runs", |of| Some(of.queued.used)),

@@ -10,6 +10,7 @@ use tokio::runtime::Handle;
 use tokio_util::sync::CancellationToken;
 
 use super::request::Payload;
+use crate::access::Names;
 use crate::account::Stakes;
 use crate::driver;
 use crate::host::shared::Shared;
@@ -26,6 +27,7 @@ const SHARE_PER_CONTEXT: usize = 512;
 struct OwnNames {
     host: Arc<Shared>,
     caller: Arc<Tenant>,
+    names: Names,
 }
 
 impl OwnNames {
@@ -33,6 +35,7 @@ impl OwnNames {
         let (name, version) = name_and_version(reference);
         let download = || {
             self.host.tenants.check_may_manage(&self.caller, name)?;
+            self.names.check(name)?;
             self.host.jetstream.facts_now()?;
             let make_room = |bytes: usize| room::need(|| 5 * bytes);
             Handle::current().block_on(self.host.registry.download(name, Some(kind), (version, Form::Built), make_room))
@@ -60,22 +63,27 @@ impl Registry for OwnNames {
     }
 }
 
+/// A workbench with a tenant's limits and trust, and no files.
+pub(super) fn workbench(host: &Shared, tenant: &Tenant) -> Result<Workbench, Error> {
+    let sandbox = host.catalog.sources.sandbox_for(tenant)?;
+    let mut limits = driver::settings(host);
+    limits.caps.context_bytes = limits.caps.context_bytes.min(tenant.purse.share() / SHARE_PER_CONTEXT);
+    Ok(Workbench::with_compiler(&sandbox, &Files::default(), host.catalog.sources.compiler.clone()).confined_to(limits))
+}
+
 /// Does the operation of this name as the caller's own work, and gives its result as JSON. It ends early once
 /// `abandoned` is cancelled.
 pub(crate) async fn work_on_draft(
     host: &Arc<Shared>,
-    caller: &Arc<Tenant>,
+    (caller, names): (&Arc<Tenant>, &Names),
     operation: &'static str,
     body: impl Payload,
     abandoned: CancellationToken,
 ) -> Result<String, Error> {
     let _turn = abandoned.run_until_cancelled(caller.drafts.acquire()).await;
     caller.check_fuel()?;
-    let sandbox = host.catalog.sources.sandbox_for(caller)?;
-    let mut limits = driver::settings(host);
-    limits.caps.context_bytes = limits.caps.context_bytes.min(caller.purse.share() / SHARE_PER_CONTEXT);
-    let bench = Workbench::with_compiler(&sandbox, &Files::default(), host.catalog.sources.compiler.clone());
-    let bench = bench.confined_to(limits).registry(OwnNames { host: Arc::clone(host), caller: Arc::clone(caller) });
+    let own_names = OwnNames { host: Arc::clone(host), caller: Arc::clone(caller), names: names.clone() };
+    let bench = workbench(host, caller)?.registry(own_names);
     let work = move || {
         // The request is split and parsed, and its files are decoded. They are held until the work ends.
         let _held =

@@ -1,15 +1,23 @@
 //! All that a client can ask of a host, whichever door it came by.
 
 mod drafts;
+mod effect;
+mod erasing;
 mod flows;
+mod history;
 mod registry;
 mod request;
 mod rules;
+mod trail;
 mod usage;
 
 pub(crate) use drafts::work_on_draft;
-pub(crate) use flows::{list, list_runs, run_flow, signal, status, stop, submit, submit_for_backend};
+pub(crate) use effect::{Comparison, Progress, Proposal};
+pub(crate) use erasing::Eraser;
+pub(crate) use flows::{check_flow_of, list, list_runs, run_flow, signal, status, stop, submit, submit_for_backend};
+pub(crate) use history::{explain, files_of_record, list_history};
 pub(crate) use registry::{Managed, download, list_names, push, release, remove, rollback};
 pub(crate) use request::{Addressed, Headers, TENANT};
 pub(crate) use rules::{Decided, Question, decide};
+pub(crate) use trail::{audit, revoke};
 pub(crate) use usage::statements;

@@ -8,22 +8,30 @@ use pointsman_flow::subject;
 use tokio_util::sync::CancellationToken;
 
 use super::request::Payload;
+use crate::access::{Bearer, Names, Role};
 use crate::catalog::Sources;
 use crate::host::shared::Shared;
-use crate::registry::{Changed, Form, Kind, Listing, Pushed, Release, Storage, Upload, tell_hosts};
+use crate::registry::{Changed, Form, Kind, Listing, Note, Pushed, Release, Storage, Upload, tell_hosts};
 use crate::tenants::Tenant;
 
 /// A name that its caller may read and change.
 pub(crate) struct Managed {
-    name: String,
+    pub(crate) name: String,
     /// Needed only if a rule and a flow have that name.
     kind: Option<Kind>,
+    bearer: Arc<Bearer>,
 }
 
 impl Managed {
-    pub(crate) fn new(host: &Shared, caller: &Tenant, name: String, kind: Option<Kind>) -> Result<Self, Error> {
+    pub(crate) fn new(
+        host: &Shared,
+        (caller, bearer): (&Tenant, &Arc<Bearer>),
+        name: String,
+        kind: Option<Kind>,
+    ) -> Result<Self, Error> {
         subject::check_plain(&name)?;
-        host.tenants.check_may_manage(caller, &name).map(|()| Self { name, kind })
+        host.tenants.check_may_manage(caller, &name)?;
+        bearer.names.check(&name).map(|()| Self { name, kind, bearer: Arc::clone(bearer) })
     }
 }
 
@@ -44,7 +52,7 @@ async fn spread_change(host: &Shared, changed: Changed) -> Result<Changed, Error
 /// Stores the `Upload` in `body`. Nothing more is compiled for it once `abandoned` is cancelled.
 pub(crate) async fn push(
     host: &Arc<Shared>,
-    Managed { name, .. }: Managed,
+    Managed { name, bearer, .. }: Managed,
     body: impl Payload,
     abandoned: CancellationToken,
 ) -> Result<Pushed, Error> {
@@ -57,8 +65,14 @@ pub(crate) async fn push(
         // A flow is read twice and checked, and files are decoded, built and stored.
         room::need(|| 2 * json::parsed_size(body.as_ref()) + body.as_ref().len())?;
         let upload: Upload = json::parse(files::text(body.as_ref(), "the body")?)?;
+        if !upload.hold {
+            bearer
+                .check_has_any(&[Role::Release])
+                .map_err(|why| why.about("without `hold`, the version would be live at once"))?;
+        }
         let (sandbox, compiler) = (&sources.shelf.unguarded, &sources.compiler);
-        let mut parcel = upload.open(&id, upload.build_files(&id, sandbox, compiler)?, sandbox, compiler)?;
+        let mut parcel =
+            upload.open((&id, bearer.who()), upload.build_files(&id, sandbox, compiler)?, sandbox, compiler)?;
         // Keeping it on the shelf lets it be vetted before anything is stored.
         parcel.artifacts = parcel.artifacts.into_iter().map(|artifact| sources.shelf.keep(artifact)).collect();
         Ok(parcel)
@@ -72,32 +86,38 @@ pub(crate) async fn push(
 
 pub(crate) async fn release(
     host: &Shared,
-    Managed { name, kind }: Managed,
+    Managed { name, kind, bearer }: Managed,
     release: &Release,
 ) -> Result<Changed, Error> {
     host.jetstream.facts().await?;
     let version = host.registry.to_release(&name, kind, release).await?;
-    let notes = host.catalog.may_release(&version).await?;
-    spread_change(host, host.registry.release(&version, release, notes).await?).await
+    let note = Note::new(bearer.who(), release.comment.as_deref())?;
+    let notes = host.catalog.may_release(&version, bearer.who()).await?;
+    spread_change(host, host.registry.release(&version, (release, &note), notes).await?).await
 }
 
-pub(crate) async fn rollback(host: &Shared, Managed { name, kind }: Managed) -> Result<Changed, Error> {
+pub(crate) async fn rollback(
+    host: &Shared,
+    Managed { name, kind, bearer }: Managed,
+    comment: Option<&str>,
+) -> Result<Changed, Error> {
     host.jetstream.facts().await?;
-    spread_change(host, host.registry.rollback(&name, kind).await?).await
+    spread_change(host, host.registry.rollback(&name, kind, &Note::new(bearer.who(), comment)?).await?).await
 }
 
 pub(crate) async fn remove(
     host: &Shared,
-    Managed { name, kind }: Managed,
+    Managed { name, kind, bearer }: Managed,
     version: Option<&str>,
+    comment: Option<&str>,
 ) -> Result<Changed, Error> {
     host.jetstream.facts().await?;
-    spread_change(host, host.registry.remove(&name, kind, version).await?).await
+    spread_change(host, host.registry.remove(&name, kind, version, &Note::new(bearer.who(), comment)?).await?).await
 }
 
 pub(crate) async fn download(
     host: &Shared,
-    Managed { name, kind }: Managed,
+    Managed { name, kind, .. }: Managed,
     version: (Option<&str>, Form),
 ) -> Result<(Upload, Loan), Error> {
     host.jetstream.facts().await?;
@@ -113,7 +133,7 @@ pub(crate) async fn download(
 /// Lists one name, or all that are the caller's.
 pub(crate) async fn list_names(
     host: &Arc<Shared>,
-    caller: &Arc<Tenant>,
+    (caller, names): (&Arc<Tenant>, Names),
     only: Option<Managed>,
 ) -> Result<Listing, Error> {
     host.jetstream.facts().await?;
@@ -122,10 +142,11 @@ pub(crate) async fn list_names(
     let (own, owner) = (Arc::clone(host), Arc::clone(caller));
     let list = move || {
         let mut listing = own.registry.list(&owner.prefix, only.as_ref().map(|only| only.name.as_str()))?;
+        listing.names.retain(|listed| names.include(&listed.name));
         listing.names.iter_mut().for_each(|listed| listed.problem = own.catalog.problem(listed.kind, &listed.name));
         let storage = |_| {
             own.stores.read_ledger(&owner);
-            Storage { used: own.stores.parts(&owner).all(), limit: Some(own.stores.limit(&owner)) }
+            Storage { used: own.stores.parts(&owner).with_history(), limit: Some(own.stores.limit(&owner)) }
         };
         Ok(Listing { storage: owner.name().map(storage), ..listing })
     };

@@ -6,13 +6,16 @@ use pointsman_base::Error;
 use pointsman_flow::run::Settings;
 use pointsman_flow::subject;
 
+use crate::access::Bearer;
 use crate::catalog::{Picked, Wanted};
 use crate::driver;
+use crate::history::Wish;
 use crate::host::shared::Shared;
 use crate::registry::{Kind, check_version};
 use crate::tenants::Tenant;
 
 pub(crate) const TENANT: &str = "tenant";
+pub(super) const REFERENCE: &str = "pointsman-ref";
 const TRACE_PARENT: &str = "traceparent";
 const TRACE_STATE: &str = "tracestate";
 const LONGEST_TRACE_HEADER: usize = 512;
@@ -37,6 +40,10 @@ pub(crate) struct Addressed {
     version: Option<String>,
     key: Option<Vec<u8>>,
     trace: Trace,
+    /// Whether history is to keep it.
+    pub(super) wish: Option<Wish>,
+    /// Who asks, unless that is a client of NATS.
+    pub(crate) bearer: Option<Arc<Bearer>>,
     /// A run waits for its tenant's fuel before it calls, and must not be failed for it then.
     is_from_a_run: bool,
 }
@@ -115,12 +122,22 @@ impl Addressed {
         let key = headers.value("pointsman-key").map(<[u8]>::to_vec);
         version.as_deref().map_or(Ok(()), check_version)?;
         let trace = if kind == Kind::Flow { Trace::of(headers) } else { Trace::default() };
-        Ok(Self { tenant, kind, name: name.to_owned(), version, key, trace, is_from_a_run: false })
+        let wish = Wish::of(headers.value(REFERENCE), &tenant)?;
+        Ok(Self { tenant, kind, name: name.to_owned(), version, key, trace, wish, bearer: None, is_from_a_run: false })
     }
 
     pub(super) async fn pick(&self, host: &Shared) -> Result<Picked, Error> {
-        let wanted =
-            Wanted { kind: self.kind, name: &self.name, version: self.version.as_deref(), key: self.key.as_deref() };
+        let may_guess = self.bearer.as_ref().is_none_or(|bearer| bearer.names.are_all());
+        let wanted = Wanted {
+            kind: self.kind,
+            name: &self.name,
+            version: self.version.as_deref(),
+            key: self.key.as_deref(),
+            may_guess,
+        };
+        if let Some(version) = wanted.version.filter(|_| self.kind == Kind::Flow) {
+            host.catalog.may_run(&self.name, version, self.bearer.as_ref().and_then(|bearer| bearer.who()))?;
+        }
         host.catalog.pick(&self.tenant, wanted).await
     }
 

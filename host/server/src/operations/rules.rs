@@ -120,7 +120,13 @@ fn evaluate(
     {
         return Err(why.clone());
     }
-    host.metering.called((&request.tenant, &request.name), (picked, rule), given, &evaluation, started.elapsed());
+    host.metering.called(
+        (&request.tenant, &request.name, request.wish.as_ref()),
+        (picked, rule),
+        given,
+        &evaluation,
+        started.elapsed(),
+    );
     Ok(Decided {
         answer: evaluation.outcome,
         fuel: evaluation.fuel,

@@ -21,7 +21,7 @@ fn statement_of(host: &Shared, tenant: &Tenant) -> Statement {
         tenant: tenant.name().unwrap_or_default().to_owned(),
         memory: Share { used: purse.held() as u64, limit: Some(purse.share() as u64) },
         loaded: purse.loaded() as u64,
-        storage: Share { used: parts.all(), limit: Some(host.stores.limit(tenant)) },
+        storage: Share { used: parts.with_history(), limit: Some(host.stores.limit(tenant)) },
         stored: parts,
         runs: Share { used: tenant.runs_under_way(), limit: terms.runs },
         queued: Share { used: tenant.queued.load(Ordering::Relaxed), limit: terms.queued },
@@ -32,7 +32,10 @@ fn statement_of(host: &Shared, tenant: &Tenant) -> Statement {
 pub(crate) async fn statements(host: &Shared, caller: &Arc<Tenant>) -> Statements {
     let mut tenants = if caller.name().is_some() { vec![Arc::clone(caller)] } else { host.tenants.all() };
     tenants.sort_by(|left, right| left.prefix.cmp(&right.prefix));
-    let freshen = stream::iter(&tenants).for_each_concurrent(AT_ONCE, |tenant| host.stores.freshen(tenant));
+    let freshen = stream::iter(&tenants).for_each_concurrent(AT_ONCE, async |tenant| {
+        host.stores.freshen(tenant).await;
+        host.history.freshen(tenant).await;
+    });
     _ = tokio::time::timeout(WAIT_FOR_STORE, freshen.boxed()).await;
     let memory = caller.purse.memory();
     let totals = || Totals {

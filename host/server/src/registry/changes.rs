@@ -11,6 +11,7 @@ use super::entries::{Entry, FORMAT, Kind, ReleaseEntry, Removed, TrialEntry, Ver
 use super::handle::Registry;
 use super::ledger::{Named, Standing};
 use super::listing::Listed;
+use super::note::Note;
 use super::parcel::Parcel;
 use crate::jetstream::error_of;
 
@@ -46,6 +47,10 @@ pub struct Release {
     /// Runs the version only beside the live rule, and counts where the two differ.
     #[serde(default)]
     pub shadow: bool,
+    /// Why, for the audit trail.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    #[schema(nullable = false)]
+    pub comment: Option<String>,
 }
 
 /// What became of a release, a rollback or a removal.
@@ -116,7 +121,7 @@ impl Registry {
         let mut notes = Vec::new();
         for _ in 0..MOST_TRIES {
             let mut kept = Vec::from_iter(entry.objects().cloned());
-            let changed = match self.entry_at(&entry.subject()).await? {
+            let changed = match self.latest_from(&entry.subject()).await? {
                 (_, Some(Entry::Version(stored))) if !stored.has_content_of(entry) => {
                     let reference = entry.reference();
                     let why = format!(
@@ -137,7 +142,8 @@ impl Registry {
                         notes = [parcel.notes.clone(), vet.await?].concat();
                     }
                     self.upload(parcel).await?;
-                    if !self.write(entry.subject(), revision, entry).await? {
+                    let entry = Version { is_pushed_again: revision > 0, ..entry.clone() };
+                    if !self.write(&entry.subject(), revision, &entry).await? {
                         continue;
                     }
                     true
@@ -181,28 +187,39 @@ impl Registry {
     pub(crate) async fn release(
         &self,
         version: &Version,
-        release: &Release,
+        (release, note): (&Release, &Note),
         notes: Vec<String>,
     ) -> Result<Changed, Error> {
-        let decide = |named: &Named| release.apply(named.stored_as(&version.name, &version.version)?, named.standing());
-        Ok(Changed { notes, ..self.change(&version.name, Some(version.kind), decide).await? })
+        let decide = |named: &Named| {
+            let stored = named.stored_as(&version.name, &version.version)?;
+            // Whether this person may release it depends on who stored it, which was judged before.
+            (stored.revision == version.revision).then_some(()).ok_or_else(|| contended(&version.name))?;
+            Ok((release.apply(stored, named.standing())?, None))
+        };
+        Ok(Changed { notes, ..self.change(&version.name, Some(version.kind), note, decide).await? })
     }
 
     /// Takes back a trial, or with none on, the last release.
-    pub(crate) async fn rollback(&self, name: &str, kind: Option<Kind>) -> Result<Changed, Error> {
+    pub(crate) async fn rollback(&self, name: &str, kind: Option<Kind>, note: &Note) -> Result<Changed, Error> {
         let decide = |named: &Named| match named.standing() {
-            (history, Some(_)) => Ok((history, None)),
-            (history, None) if history.len() > 1 => Ok((history[..history.len() - 1].to_vec(), None)),
+            (history, Some(trial)) => Ok(((history, None), Some(trial.version))),
+            (mut history, None) if history.len() > 1 => {
+                let taken_back = history.pop();
+                Ok(((history, None), taken_back))
+            }
             _ => Err(conflict(format!("`{name}` has no trial, and no earlier version that was live"))),
         };
-        self.change(name, kind, decide).await
+        self.change(name, kind, note, decide).await
     }
+
+    /// `decide` gives how the name is to stand, and any version that this takes back.
 
     async fn change(
         &self,
         name: &str,
         kind: Option<Kind>,
-        decide: impl Fn(&Named) -> Result<Standing, Error>,
+        note: &Note,
+        decide: impl Fn(&Named) -> Result<(Standing, Option<String>), Error>,
     ) -> Result<Changed, Error> {
         for _ in 0..MOST_TRIES {
             self.catch_up().await?;
@@ -210,16 +227,24 @@ impl Registry {
                 let ledger = self.ledger();
                 (ledger.seen, ledger.find(name, kind)?)
             };
-            let standing = decide(&named)?;
+            let (standing, taken_back) = decide(&named)?;
             if standing == named.standing() {
                 return self.report(kind, name, false).await;
             }
             let (mut history, trial) = standing;
             history.drain(..history.len().saturating_sub(LONGEST_HISTORY + 1));
             let revision = named.release.as_ref().map_or(0, |release| release.revision);
-            let entry =
-                ReleaseEntry { format: FORMAT, release_of: (kind, name.to_owned()), history, trial, after, revision };
-            if self.write(subject_of("release", kind, name), revision, &entry).await? {
+            let entry = ReleaseEntry {
+                format: FORMAT,
+                release_of: (kind, name.to_owned()),
+                history,
+                trial,
+                after,
+                taken_back,
+                note: note.clone(),
+                revision,
+            };
+            if self.write(&subject_of("release", kind, name), revision, &entry).await? {
                 return self.report(kind, name, true).await;
             }
         }
@@ -227,7 +252,13 @@ impl Registry {
     }
 
     /// Removes one version of a name, or all of them.
-    pub(crate) async fn remove(&self, name: &str, kind: Option<Kind>, version: Option<&str>) -> Result<Changed, Error> {
+    pub(crate) async fn remove(
+        &self,
+        name: &str,
+        kind: Option<Kind>,
+        version: Option<&str>,
+        note: &Note,
+    ) -> Result<Changed, Error> {
         version.map_or(Ok(()), check_version)?;
         self.catch_up().await?;
         let (kind, named) = self.ledger().find(name, kind)?;
@@ -240,8 +271,9 @@ impl Registry {
         chosen.sort_by_key(|version| Some(&version.version) == live);
         for version in &chosen {
             let removed = if Some(&version.version) == live { Removed::WhileLive } else { Removed::Idle };
-            let entry = Version { format: FORMAT, removed: Some(removed), ..Version::clone(version) };
-            if !self.write(entry.subject(), entry.revision, &entry).await? {
+            let entry =
+                Version { format: FORMAT, removed: Some(removed), removal: note.clone(), ..Version::clone(version) };
+            if !self.write(&entry.subject(), entry.revision, &entry).await? {
                 return Err(contended(name));
             }
         }

@@ -80,7 +80,7 @@ impl Registry {
     /// A sentence for each of this name's removed versions that flows go on using.
     pub(super) async fn notes_on_users(&self, name: &str, removed: &[&Arc<Version>]) -> Result<Vec<String>, Error> {
         // Other flows than its own are not for a tenant to learn of.
-        let needs = self.needs(name.find('.').map_or("", |dot| &name[..=dot])).await?;
+        let needs = self.needs(crate::tenants::prefix_in(name)).await?;
         let note = |version: &&Arc<Version>| {
             let users: Vec<_> =
                 needs.users.get(&key(version))?.iter().take(10).map(|user| format!("`{user}`")).collect();
@@ -117,7 +117,7 @@ impl Registry {
             }
             let entry =
                 Version { removed: Some(Removed::Freed), uses: None, authored: Vec::new(), ..Version::clone(version) };
-            self.write(entry.subject(), entry.revision, &entry).await?;
+            self.write(&entry.subject(), entry.revision, &entry).await?;
         }
         Ok(())
     }

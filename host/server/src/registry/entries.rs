@@ -1,4 +1,7 @@
-//! What the registry's stream holds. Each subject has one message, which a later one replaces.
+//! What the registry's stream holds. Each subject has one message, and only a tally's is ever replaced.
+//!
+//! An entry that follows another has that one's revision in its subject. So of two writers only one succeeds, and the
+//! stream keeps every change. Release e5767cc replaced an entry in place.
 //!
 //! Format 1 had only versions, and pushing one made it live. That still holds for any version that is not held.
 
@@ -7,12 +10,14 @@ use std::collections::BTreeSet;
 use pointsman_base::{Error, json};
 use pointsman_flow::{Flow, subject};
 use pointsman_rules::Manifest;
+use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
+use super::note::Note;
 use super::tally::Tally;
 
-use crate::jetstream::{REGISTRY, token};
+use crate::jetstream::{REGISTRY, owner_token, token};
 
 pub(super) const FORMAT: u32 = 2;
 
@@ -24,6 +29,25 @@ pub enum Kind {
     Rule,
     /// A flow.
     Flow,
+}
+
+/// A kind of change.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
+#[serde(rename_all = "lowercase")]
+#[non_exhaustive]
+pub enum Action {
+    /// A version was stored.
+    Push,
+    /// A version was made live, or put on trial.
+    Release,
+    /// A release or a trial was taken back.
+    Rollback,
+    /// A version was removed.
+    Remove,
+    /// Tokens were revoked.
+    Revoke,
+    /// A reference, a run or a tenant was erased.
+    Erase,
 }
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
@@ -62,6 +86,13 @@ pub(crate) struct Version {
     /// The entry stays, so that its name and version never mean anything else.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub(crate) removed: Option<Removed>,
+    #[serde(default, skip_serializing_if = "Note::is_empty")]
+    pub(crate) pushed: Note,
+    #[serde(default, skip_serializing_if = "Note::is_empty")]
+    pub(super) removal: Note,
+    /// Whether it had been removed, and so has earlier entries.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub(super) is_pushed_again: bool,
 }
 
 #[derive(Debug, Clone, Default, Serialize, Deserialize)]
@@ -69,7 +100,7 @@ pub(crate) struct Uses {
     /// The digests of those that were pushed with it.
     pub(crate) packages: BTreeSet<String>,
     /// What its `wasm` nodes name.
-    pub(super) rules: BTreeSet<String>,
+    pub(crate) rules: BTreeSet<String>,
     pub(super) flows: BTreeSet<String>,
 }
 
@@ -94,6 +125,11 @@ pub(super) struct ReleaseEntry {
     pub(super) trial: Option<TrialEntry>,
     /// The last revision that its writer had read. Pushes and removals with a later one come after it.
     pub(super) after: u64,
+    /// The version that was taken back, if this is a rollback.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub(super) taken_back: Option<String>,
+    #[serde(default, skip_serializing_if = "Note::is_empty")]
+    pub(super) note: Note,
     #[serde(skip)]
     pub(super) revision: u64,
 }
@@ -115,10 +151,57 @@ pub(super) struct TallyEntry {
     pub(super) tally: Tally,
 }
 
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub(super) struct RevocationEntry {
+    pub(super) format: u32,
+    /// The prefix of the tenant whose tokens it holds for. An empty one stands for everyone's.
+    pub(super) revoked_for: String,
+    pub(super) sub: Option<String>,
+    pub(super) jti: Option<String>,
+    /// Seconds since 1970.
+    pub(super) at: f64,
+    pub(super) note: Note,
+}
+
+/// What an erasure is of.
+#[derive(Debug, Clone, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub(crate) enum Erasing {
+    /// The digest of a caller's reference, since the reference itself may be a person's name.
+    Reference(String),
+    Run(String),
+    Tenant,
+}
+
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub(crate) struct ErasureEntry {
+    pub(super) format: u32,
+    pub(crate) erases: Erasing,
+    /// The prefix of its tenant, which is empty for the operator.
+    pub(crate) owner: String,
+    /// Unix milliseconds.
+    pub(crate) at: u64,
+    /// When an erased tenant had last revoked a token, in seconds since 1970.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub(super) ends_tokens_before: Option<f64>,
+    pub(super) note: Note,
+}
+
+/// Says that an erasure is done.
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub(super) struct ErasedEntry {
+    pub(super) format: u32,
+    /// The revision of the erasure's entry.
+    pub(super) finishes: u64,
+}
+
 pub(super) enum Entry {
     Version(Version),
     Release(ReleaseEntry),
     Tally(TallyEntry),
+    Revocation(RevocationEntry),
+    Erasure(ErasureEntry),
+    Erased(ErasedEntry),
 }
 
 /// What a `wasm` node can name, besides a path.
@@ -157,12 +240,21 @@ impl std::fmt::Display for Kind {
 impl Entry {
     /// Reads an entry. One of a later release gives `None`, and is passed over.
     pub(super) fn decode(bytes: &[u8]) -> Option<Self> {
-        let version = || serde_json::from_slice(bytes).ok().map(|entry: Version| (entry.format, Self::Version(entry)));
-        let release =
-            || serde_json::from_slice(bytes).ok().map(|entry: ReleaseEntry| (entry.format, Self::Release(entry)));
-        let tally = || serde_json::from_slice(bytes).ok().map(|entry: TallyEntry| (entry.format, Self::Tally(entry)));
-        let (format, entry) = version().or_else(release).or_else(tally)?;
-        (1..=FORMAT).contains(&format).then_some(entry)
+        #[derive(Deserialize)]
+        struct Versioned {
+            format: u32,
+        }
+        fn read<T: DeserializeOwned>(bytes: &[u8], wrap: fn(T) -> Entry) -> Option<Entry> {
+            serde_json::from_slice(bytes).ok().map(wrap)
+        }
+        let Versioned { format } = serde_json::from_slice(bytes).ok()?;
+        (1..=FORMAT).contains(&format).then_some(())?;
+        read(bytes, Self::Version)
+            .or_else(|| read(bytes, Self::Release))
+            .or_else(|| read(bytes, Self::Tally))
+            .or_else(|| read(bytes, Self::Revocation))
+            .or_else(|| read(bytes, Self::Erasure))
+            .or_else(|| read(bytes, Self::Erased))
     }
 }
 
@@ -188,6 +280,16 @@ impl Version {
 /// The subject of a name's release or tally.
 pub(super) fn subject_of(what: &str, kind: Kind, name: &str) -> String {
     format!("{}{what}.{kind}.{}", REGISTRY.prefix, token(name))
+}
+
+/// The subject of the entry that follows the one with this revision, which is 0 for none.
+pub(super) fn subject_after(first: &str, revision: u64) -> String {
+    if revision == 0 { first.to_owned() } else { format!("{first}.{revision}") }
+}
+
+/// The subject of an entry that is about a whole tenant.
+pub(super) fn subject_for(what: &str, prefix: &str, id: &str) -> String {
+    format!("{}{what}.{}.{id}", REGISTRY.prefix, owner_token(prefix))
 }
 
 impl Uses {

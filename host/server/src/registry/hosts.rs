@@ -14,7 +14,7 @@ use tokio::time::{Instant, timeout, timeout_at};
 
 use super::entries::{Kind, Version};
 
-/// An empty message has hosts look at the registry now, as they do every second anyway.
+/// An empty message has hosts look at the registry now, as they do twice a second anyway.
 pub(crate) const ASK_HOSTS: &str = "pointsman.hosts.reload";
 pub(crate) const SAY_EVERY: Duration = Duration::from_secs(1);
 const SILENT_AFTER: Duration = Duration::from_secs(3);
@@ -32,11 +32,14 @@ pub(crate) fn domain_of(question: &Message) -> Option<&str> {
 #[serde(rename_all = "snake_case")]
 pub(crate) enum Question {
     MayPush(Version),
-    MayRelease(Version),
+    /// A version, and who would release it.
+    MayRelease(Version, Option<String>),
     /// A flow's name, and the digest of its canvas in the object store. The answer is the digest of the compiled flow.
     Compile(String, String),
     /// Answered once the name is served as it now stands.
     Changed(Kind, String),
+    /// Answered once the registry has been read to its end.
+    Read,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -82,6 +85,11 @@ pub(super) async fn ask_hosts(
     notes.sort();
     notes.dedup();
     Ok(notes)
+}
+
+/// Returns once they have read all that the registry holds, or after some seconds.
+pub(crate) async fn alert_hosts(client: &Client, inbox: String) {
+    _ = timeout(WAIT_FOR_CHANGE, ask_hosts(client, inbox, &Question::Read, None)).await;
 }
 
 /// Returns once they serve the name as it now stands, or after some seconds.

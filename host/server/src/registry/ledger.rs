@@ -6,7 +6,12 @@ use std::sync::Arc;
 
 use pointsman_base::{Error, ErrorKind};
 
-use super::entries::{Entry, FORMAT, Kind, ReleaseEntry, Removed, TallyEntry, TrialEntry, Uses, Version};
+use super::audit::Trails;
+use super::entries::{Entry, Erasing, FORMAT, Kind, ReleaseEntry, Removed, TallyEntry, TrialEntry, Uses, Version};
+use super::erasures::Erasures;
+use super::note::Note;
+use crate::jetstream::Found;
+use crate::tenants::prefix_in;
 
 /// What an entry counts towards its tenant's storage, even once it is freed.
 pub(crate) const ENTRY_BYTES: u64 = 512;
@@ -26,6 +31,8 @@ pub(crate) struct Ledger {
     changes: u64,
     /// The names that have changed since someone last took this list.
     pub(crate) changed: BTreeSet<(Kind, String)>,
+    pub(crate) trails: Trails,
+    pub(crate) erasures: Erasures,
 }
 
 /// All that is known of one name.
@@ -109,6 +116,14 @@ impl Named {
         (history, self.trial().map(|(trial, _)| trial.clone()))
     }
 
+    /// Whether a version has live traffic, or has had some and was not taken back.
+    pub(crate) fn was_released(&self, version: &Version) -> bool {
+        self.history()
+            .into_iter()
+            .chain(self.trial().map(|(_, tried)| tried))
+            .any(|other| other.version == version.version)
+    }
+
     /// The trial that is on. It ends as soon as another version is live, or its own is removed.
     pub(crate) fn trial(&self) -> Option<(&TrialEntry, &Arc<Version>)> {
         let release = self.release.as_ref()?;
@@ -138,7 +153,8 @@ impl Ledger {
 
     pub(crate) fn held_below(&self, prefix: &str) -> Held {
         let names = self.below(prefix).filter(|(.., named)| named.stored().next().is_some()).count();
-        let mut held = Held { memory: NAME_MEMORY * names, ..Held::default() };
+        let trail = self.trails.bytes_of(prefix);
+        let mut held = Held { memory: NAME_MEMORY * names + trail, kept: trail as u64, lingering: 0 };
         for version in self.below(prefix).flat_map(|(.., named)| named.versions()) {
             held.kept += ENTRY_BYTES;
             held.memory += ENTRY_MEMORY + USE_MEMORY * version.uses.as_ref().map_or(0, Uses::count);
@@ -174,12 +190,19 @@ impl Ledger {
         }
     }
 
-    pub(super) fn add(&mut self, revision: u64, entry: Entry) {
+    pub(super) fn add(&mut self, stored: &Found, entry: Entry) {
         let (kind, name) = match &entry {
             Entry::Version(version) => (version.kind, version.name.clone()),
             Entry::Release(release) => release.release_of.clone(),
             Entry::Tally(tally) => tally.tally_of.clone(),
+            _ => return self.add_unnamed(stored, entry),
         };
+        // It raced its tenant's erasure, which removes it.
+        if self.erasures.is_erasing_tenant(prefix_in(&name)) {
+            return;
+        }
+        let revision = stored.revision;
+        self.trails.add(revision, stored.time, &entry, stored.bytes.len());
         let named = Arc::make_mut(self.names[kind as usize].entry(name.clone()).or_default());
         match entry {
             Entry::Version(version) => {
@@ -187,10 +210,29 @@ impl Ledger {
             }
             Entry::Release(release) => named.release = Some(ReleaseEntry { revision, ..release }),
             Entry::Tally(tally) => return named.tally = Some(tally),
+            _ => {}
         }
         self.changes += 1;
         named.stamp = self.changes;
         self.changed.insert((kind, name));
+    }
+
+    fn add_unnamed(&mut self, stored: &Found, entry: Entry) {
+        if let Entry::Erasure(erasure) = &entry
+            && erasure.erases == Erasing::Tenant
+        {
+            self.trails.forget(&erasure.owner);
+            for (kind, names) in Kind::ALL.into_iter().zip(&mut self.names) {
+                let gone = names.extract_if(.., |name, _| name.starts_with(&erasure.owner));
+                self.changed.extend(gone.map(|(name, _)| (kind, name)));
+            }
+        }
+        self.trails.add(stored.revision, stored.time, &entry, stored.bytes.len());
+        match entry {
+            Entry::Erasure(erasure) => self.erasures.begin(stored.revision, erasure),
+            Entry::Erased(done) => _ = self.erasures.unfinished.remove(&done.finishes),
+            _ => {}
+        }
     }
 
     /// Goes on in a stream that was made anew, and so counts from 1 again. What was known stays, as if it had all come
@@ -199,14 +241,23 @@ impl Ledger {
         if self.era == era {
             return false;
         }
-        (self.era, self.seen) = (era.to_owned(), 0);
+        (self.era, self.seen, self.trails) = (era.to_owned(), 0, Trails::default());
+        self.erasures.unfinished.clear();
         for (kind, names) in Kind::ALL.into_iter().zip(&mut self.names) {
             for (name, named) in names {
                 let (history, trial) = named.standing();
                 let named = Arc::make_mut(named);
                 let release_of = (kind, name.clone());
-                named.release =
-                    Some(ReleaseEntry { format: FORMAT, release_of, history, trial, after: 0, revision: 0 });
+                named.release = Some(ReleaseEntry {
+                    format: FORMAT,
+                    release_of,
+                    history,
+                    trial,
+                    after: 0,
+                    taken_back: None,
+                    note: Note::default(),
+                    revision: 0,
+                });
                 named.versions.values_mut().for_each(|version| Arc::make_mut(version).revision = 0);
             }
         }

@@ -76,6 +76,10 @@ pub struct ListedVersion {
     pub signer: Option<String>,
     /// When it was pushed, in RFC 3339.
     pub pushed_at: Option<String>,
+    /// Who pushed it, as the audit trail names them.
+    pub pushed_by: Option<String>,
+    /// What they said of it.
+    pub comment: Option<String>,
 }
 
 impl Named {
@@ -94,6 +98,8 @@ impl Named {
             bytes: version.bytes,
             signer: version.signer.clone(),
             pushed_at: version.pushed_at.clone(),
+            pushed_by: version.pushed.who.clone(),
+            comment: version.pushed.comment.clone(),
         });
         let (live, previous) = (history.next(), history.next());
         Listed { name: name.to_owned(), kind, live, previous, trial, versions: versions.collect(), problem: None }

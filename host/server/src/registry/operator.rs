@@ -1,7 +1,6 @@
 //! The registry for whoever has JetStream's own subjects, and so needs no host.
 
 use std::sync::Arc;
-use std::time::Duration;
 
 use async_nats::Client;
 use pointsman_author::Built;
@@ -10,13 +9,16 @@ use pointsman_flow::subject;
 use pointsman_hooks::Compiler;
 use pointsman_rules::Sandbox;
 
+use super::audit::{AuditPage, AuditQuery};
 use super::changes::{Changed, Pushed, Release};
 use super::download::Form;
 use super::entries::{Kind, Version};
 use super::handle::Registry;
-use super::hosts::{Question, ask_hosts, tell_hosts};
+use super::hosts::{Question, alert_hosts, ask_hosts, tell_hosts};
 use super::ledger::not_stored;
 use super::listing::Listing;
+use super::note::Note;
+use super::revocations::Revocation;
 use super::upload::Upload;
 use crate::jetstream::{Api, JetStream, Layout, error_of};
 
@@ -25,6 +27,7 @@ pub struct Operator {
     client: Client,
     layout: Layout,
     registry: Registry,
+    who: Option<String>,
 }
 
 impl Operator {
@@ -33,7 +36,17 @@ impl Operator {
         domain.map_or(Ok(()), subject::check_token)?;
         let api = Api::new(Some(client), domain.map(str::to_owned));
         let registry = Registry::new(&Arc::new(JetStream::new(api.clone())));
-        Ok(Self { client: client.clone(), layout: Layout { api, replicas, keep_results: Duration::ZERO }, registry })
+        Ok(Self { client: client.clone(), layout: Layout::of_client(api, replicas), registry, who: None })
+    }
+
+    /// Has the audit trail put its changes down to this user of NATS. Nothing checks the name.
+    #[must_use]
+    pub fn acting_as(self, user: &str) -> Self {
+        Self { who: Some(format!("nats:{user}")), ..self }
+    }
+
+    fn note(&self, comment: Option<&str>) -> Result<Note, Error> {
+        Note::new(self.who.as_deref(), comment)
     }
 
     async fn open(&self, name: &str) -> Result<&Registry, Error> {
@@ -89,7 +102,7 @@ impl Operator {
             if upload.needs_a_palette() { self.compile_on_hosts(name, upload, sandbox, compiler).await? } else { None };
         let from_files =
             on_hosts.map_or_else(|| upload.build_files(name, sandbox, compiler), |built| Ok(Some(built)))?;
-        let parcel = upload.open(name, from_files, sandbox, compiler)?;
+        let parcel = upload.open((name, self.who.as_deref()), from_files, sandbox, compiler)?;
         let registry = &self.registry;
         let vet = async {
             // Hosts read it from there.
@@ -108,18 +121,41 @@ impl Operator {
     /// Makes a version live, or puts it on trial, unless a host that is listening refuses it.
     pub async fn release(&self, name: &str, kind: Option<Kind>, release: &Release) -> Result<Changed, Error> {
         let version = self.open(name).await?.to_release(name, kind, release).await?;
-        let notes = self.ask(Question::MayRelease(Version::clone(&version))).await?;
-        Ok(self.tell(self.registry.release(&version, release, notes).await?).await)
+        let notes = self.ask(Question::MayRelease(Version::clone(&version), self.who.clone())).await?;
+        let note = self.note(release.comment.as_deref())?;
+        Ok(self.tell(self.registry.release(&version, (release, &note), notes).await?).await)
     }
 
     /// Takes back a trial, or with none on, the last release.
-    pub async fn rollback(&self, name: &str, kind: Option<Kind>) -> Result<Changed, Error> {
-        Ok(self.tell(self.open(name).await?.rollback(name, kind).await?).await)
+    pub async fn rollback(&self, name: &str, kind: Option<Kind>, comment: Option<&str>) -> Result<Changed, Error> {
+        Ok(self.tell(self.open(name).await?.rollback(name, kind, &self.note(comment)?).await?).await)
     }
 
     /// Removes one version of a name, or all of them.
-    pub async fn remove(&self, name: &str, kind: Option<Kind>, version: Option<&str>) -> Result<Changed, Error> {
-        Ok(self.tell(self.open(name).await?.remove(name, kind, version).await?).await)
+    pub async fn remove(
+        &self,
+        name: &str,
+        kind: Option<Kind>,
+        version: Option<&str>,
+        comment: Option<&str>,
+    ) -> Result<Changed, Error> {
+        Ok(self.tell(self.open(name).await?.remove(name, kind, version, &self.note(comment)?).await?).await)
+    }
+
+    /// Ends tokens, whichever tenant's they are.
+    pub async fn revoke(&self, revocation: &Revocation) -> Result<(), Error> {
+        self.layout.open_registry().await?;
+        self.registry.revoke("", revocation, self.who.as_deref()).await?;
+        alert_hosts(&self.client, self.client.new_inbox()).await;
+        Ok(())
+    }
+
+    /// A page of everyone's changes.
+    pub async fn audit(&self, query: &AuditQuery) -> Result<AuditPage, Error> {
+        if self.layout.has_registry().await? {
+            self.registry.catch_up().await?;
+        }
+        self.registry.ledger().trails.page("", query, |_| true)
     }
 
     /// Lists one name, or all of them.

@@ -11,6 +11,7 @@ use serde_json::value::RawValue;
 
 use super::authored;
 use super::entries::{FORMAT, Kind, Uses, Version, check_name, check_version};
+use super::note::Note;
 use crate::artifacts::{Artifact, FlowsFile};
 
 pub(crate) struct Parcel {
@@ -78,6 +79,9 @@ impl Parcel {
             uses,
             authored,
             removed: None,
+            pushed: Note::default(),
+            removal: Note::default(),
+            is_pushed_again: false,
         };
         artifacts.push(own);
         Ok(Self { entry, artifacts, notes: Vec::new() })

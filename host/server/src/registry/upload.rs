@@ -15,6 +15,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::value::{RawValue, to_raw_value};
 use utoipa::ToSchema;
 
+use super::note::Note;
 use super::parcel::{Contents, Parcel};
 use crate::artifacts::{Artifact, FlowsFile};
 
@@ -33,6 +34,10 @@ pub struct Upload {
     /// Stores it without making it live.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub hold: bool,
+    /// What has changed and why, for the audit trail.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    #[schema(nullable = false)]
+    pub comment: Option<String>,
     /// A rule of any kind, a flow or a canvas, with its schema and its tests. The registry keeps these byte for byte.
     #[serde(skip_serializing_if = "Option::is_none")]
     #[schema(value_type = Object, required = false)]
@@ -182,7 +187,7 @@ impl Upload {
                 Self::of_flow(text, rules, Some(BASE64_STANDARD.encode(signature)))
             }
         };
-        (signed.version, signed.hold) = (Some(version), self.hold);
+        (signed.version, signed.hold, signed.comment) = (Some(version), self.hold, self.comment);
         Ok(Self {
             files: self.files,
             paths: self.paths,
@@ -231,10 +236,10 @@ impl Upload {
         self.draft().map(|draft| draft.build(sandbox, compiler, Some(name))).transpose()
     }
 
-    /// Makes it ready to be stored. `from_files` is what its files build. This blocks.
+    /// Makes it ready to be stored by this person. `from_files` is what its files build. This blocks.
     pub(crate) fn open(
         &self,
-        name: &str,
+        (name, who): (&str, Option<&str>),
         from_files: Option<Built>,
         sandbox: &Sandbox,
         compiler: &Compiler,
@@ -243,6 +248,7 @@ impl Upload {
         let gaps = contents.built.vet_tables()?;
         let mut parcel = Parcel::new(contents)?;
         (parcel.entry.is_held, parcel.notes) = (self.hold, gaps.iter().map(ToString::to_string).collect());
+        parcel.entry.pushed = Note::new(who, self.comment.as_deref())?;
         Ok(parcel)
     }
 

@@ -55,6 +55,8 @@ struct Section {
     allow_account: Option<Vec<String>>,
     allow_action: Option<Vec<Pattern>>,
     shared: Option<Vec<SharedName>>,
+    review: Option<bool>,
+    keep_calls: Option<Percentage>,
 }
 
 /// A value that is checked as it is read, so that the parser says where a wrong one is. A number may be typed as text.
@@ -91,12 +93,10 @@ checked!(Span(Duration), |text| {
     let span = humantime::parse_duration(text).or_else(|_| pointsman_flow::spans::parse_duration(text));
     span.map_err(|_| format!("`{text}` is no time like `2s`"))
 });
-checked!(Pattern(String), |text| {
-    let last = text.split('.').count() - 1;
-    let is_wild = |at: usize, token: &str| token == "*" || token == ">" && at == last;
-    let is_sound =
-        text.split('.').enumerate().all(|(at, token)| is_wild(at, token) || subject::check_token(token).is_ok());
-    is_sound.then(|| text.to_owned()).ok_or_else(|| format!("`{text}` is no pattern like `svc.acme.>`"))
+checked!(Pattern(String), |text| subject::check_pattern(text).map(|()| text.to_owned()));
+checked!(Percentage(f64), |text| {
+    let number = text.trim_end_matches('%').trim_end().parse().ok().filter(|number| (0.0..=100.0).contains(number));
+    number.ok_or_else(|| format!("`{text}` is no percentage from 0 to 100"))
 });
 checked!(SharedName(String), |text| {
     let is_sound = text == "*" || subject::check_token(text).is_ok();
@@ -149,6 +149,8 @@ impl Section {
             accounts: given!(allow_account).unwrap_or_default(),
             actions: patterns(given!(allow_action)),
             shared: given!(shared).into_iter().flatten().map(|name| name.0).collect(),
+            needs_review: given!(review).unwrap_or_default(),
+            kept_calls: given!(keep_calls).map_or(0.0, |share| share.0),
         }
     }
 }

@@ -8,7 +8,8 @@ use pointsman_base::{Error, ErrorKind, Setting, json};
 use pointsman_rules::Limits;
 
 use super::file::read_terms;
-use super::tenant::{Tenant, tenant_in};
+use super::names::{prefix_in, tenant_in};
+use super::tenant::Tenant;
 use super::terms::Terms;
 use crate::account::Memory;
 use pointsman_base::lock;
@@ -80,6 +81,11 @@ impl Tenants {
     /// The owner of a name, or else the operator. This is for sharing room and cores before anything is checked.
     pub(crate) fn owner_or_operator(&self, name: &str) -> Arc<Tenant> {
         self.owner_of(name).unwrap_or_else(|_| Arc::clone(&self.operator))
+    }
+
+    /// The prefix of whoever a name or a pid belongs to, even if that tenant is no longer listed.
+    pub(crate) fn prefix_of<'a>(&self, name: &'a str) -> &'a str {
+        if self.file.is_some() { prefix_in(name) } else { "" }
     }
 
     /// Whether a name is this one's own.

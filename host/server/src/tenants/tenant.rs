@@ -9,6 +9,7 @@ use tokio::sync::Semaphore;
 use tokio_util::sync::CancellationToken;
 
 use super::bucket::Bucket;
+use super::names::tenant_in;
 use super::terms::{Terms, is_on};
 use crate::account::{Job, Memory, Purse, PushWork, Stakes, Stock};
 use crate::cores::{Lane, Whose};
@@ -43,19 +44,18 @@ pub(crate) struct Tenant {
     pub(crate) loads: Semaphore,
     /// Work on drafts has turns of its own, so that a long test never keeps a live rule from loading.
     pub(crate) drafts: Semaphore,
+    /// An explanation holds a whole record, and must not wait behind a long test.
+    pub(crate) explanations: Semaphore,
     /// Uploads and downloads go one at a time, as each is large, and must see the storage that the last one took.
     pub(crate) transfers: tokio::sync::Mutex<()>,
     /// A tenant holds this while it lists runs, so that it stands only once in the line of those who do.
     pub(crate) listings: tokio::sync::Mutex<()>,
+    /// The effects of its changes are worked out one at a time, as each may take minutes.
+    pub(crate) effects: tokio::sync::Mutex<()>,
 }
 
 /// Counts as one of its tenant's runs until it is dropped.
 pub(crate) struct RunPlace(Arc<Tenant>);
-
-/// The first token of a dotted name.
-pub(crate) fn tenant_in(name: &str) -> Option<&str> {
-    name.split_once('.').map(|(tenant, _)| tenant)
-}
 
 impl Tenant {
     pub(super) fn new(name: &str, terms: Terms, memory: &Arc<Memory>) -> Arc<Self> {
@@ -77,8 +77,10 @@ impl Tenant {
             has_submitted: AtomicBool::new(false),
             loads: Semaphore::new(LOADS_AT_ONCE),
             drafts: Semaphore::new(LOADS_AT_ONCE),
+            explanations: Semaphore::new(LOADS_AT_ONCE),
             transfers: tokio::sync::Mutex::default(),
             listings: tokio::sync::Mutex::default(),
+            effects: tokio::sync::Mutex::default(),
         })
     }
 

@@ -27,6 +27,10 @@ pub(crate) struct Terms {
     pub(crate) actions: Vec<String>,
     /// The operator's names that it may use; `*` is all.
     pub(crate) shared: Vec<String>,
+    /// Whether a version gets live traffic only from someone other than who stored it.
+    pub(crate) needs_review: bool,
+    /// The percentage of its calls and runs that history keeps although they have no reference.
+    pub(crate) kept_calls: f64,
 }
 
 pub(super) fn is_on(patterns: &[String], subject: &str) -> bool {

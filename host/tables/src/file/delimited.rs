@@ -4,7 +4,7 @@ use super::errors;
 use super::sheet::{Content, Sheet, check_cells, trim};
 use crate::Error;
 
-const SEPARATORS: [u8; 4] = *b",;\t|";
+pub(crate) const SEPARATORS: [u8; 4] = *b",;\t|";
 /// The headings must be among these.
 const FIRST_ROWS: u32 = 1_000;
 

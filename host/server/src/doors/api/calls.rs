@@ -18,8 +18,10 @@ use crate::account::Statements;
 use crate::doors::caller::run_id;
 use crate::driver::{Awaited, RunResult};
 use crate::durable::{RunPage, RunQuery};
+use crate::host::shared::Shared;
 use crate::operations::{self, Addressed, Decided, Headers, Question};
 use crate::registry::Kind;
+use crate::tenants::Tenant;
 use pointsman_author::Want;
 
 /// What a rule is asked.
@@ -94,6 +96,9 @@ struct Steering {
     /// Calls with the same key get the same version while one has a share.
     #[param(rename = "Pointsman-Key", nullable = false)]
     key: Option<String>,
+    /// Your own reference, such as a claim's number. History keeps what has one.
+    #[param(rename = "Pointsman-Ref", nullable = false, max_length = 256)]
+    reference: Option<String>,
 }
 
 #[derive(IntoParams)]
@@ -111,7 +116,23 @@ fn read_call(payload: &[u8]) -> Result<Question<'_>, Error> {
 }
 
 fn addressed(asked: &Asked, kind: Kind) -> Result<Addressed, Error> {
-    Addressed::new(&asked.host(), &asked.caller, kind, &asked.name, &asked.parts.headers)
+    asked.bearer.names.check(&asked.name)?;
+    let mut request = Addressed::new(&asked.host(), &asked.caller, kind, &asked.name, &asked.parts.headers)?;
+    request.bearer = Some(Arc::clone(&asked.bearer));
+    Ok(request)
+}
+
+/// Does work on the run that the URL names, if the token is good for its flow.
+async fn on_run<T: Send + 'static, F: Future<Output = Result<T, Error>> + Send>(
+    asked: &mut Asked,
+    work: impl FnOnce(Arc<Shared>, Arc<Tenant>, String) -> F + Send + 'static,
+) -> Result<T, Error> {
+    let ((host, caller, bearer), pid) = (asked.askers(), asked.name.clone());
+    let checked = async move {
+        operations::check_flow_of(&host, (&caller, &bearer.names), &pid).await?;
+        work(host, caller, pid).await
+    };
+    asked.in_turn(checked).await
 }
 
 fn decision(decided: &Decided) -> Reply {
@@ -127,7 +148,7 @@ fn decision(decided: &Decided) -> Reply {
 }
 
 /// Call a rule
-#[utoipa::path(post, path = "/v1/rules/{name}", tag = "calls", params(Steering), request_body = Call,
+#[utoipa::path(post, path = "/v1/rules/{name}", tag = "calls", security(("token" = ["call"])), params(Steering), request_body = Call,
     responses((status = 200, description = "The rule's answer", body = Decision)))]
 pub(super) async fn call_rule(asked: Asked) -> Response {
     let route = async |asked: &mut Asked| {
@@ -141,7 +162,7 @@ pub(super) async fn call_rule(asked: Asked) -> Response {
 /// Run a flow, and wait for its result
 ///
 /// The run is not durable: it dies with its host.
-#[utoipa::path(post, path = "/v1/flows/{id}", tag = "calls", params(Steering, Tracing),
+#[utoipa::path(post, path = "/v1/flows/{id}", tag = "calls", security(("token" = ["call"])), params(Steering, Tracing),
     request_body(content = Option<Value>, description = "The context; by default `{}`"),
     responses((status = 200, description = "The run is over", body = RunResult)))]
 pub(super) async fn run_flow(asked: Asked) -> Response {
@@ -155,7 +176,7 @@ pub(super) async fn run_flow(asked: Asked) -> Response {
 }
 
 /// Submit a durable run
-#[utoipa::path(post, path = "/v1/flows/{id}/runs", tag = "calls",
+#[utoipa::path(post, path = "/v1/flows/{id}/runs", tag = "calls", security(("token" = ["call"])),
     params(Steering, Tracing, ("Idempotency-Key" = Option<String>, Header, nullable = false,
         description = "Submits to one flow with the same key are one run, until its result expires")),
     request_body(content = Option<Value>, description = "The context; by default `{}`"),
@@ -173,24 +194,24 @@ pub(super) async fn submit_run(asked: Asked) -> Response {
 }
 
 /// Get a durable run's status, or its result
-#[utoipa::path(get, path = "/v1/runs/{pid}", tag = "calls",
+#[utoipa::path(get, path = "/v1/runs/{pid}", tag = "calls", security(("token" = ["call"]), ("token" = ["view"])),
     responses((status = 200, description = "How the run stands", body = Run)))]
 pub(super) async fn get_run(asked: Asked) -> Response {
     let route = async |asked: &mut Asked| {
-        let (host, caller, pid) = (asked.host(), Arc::clone(&asked.caller), asked.name.clone());
-        let status = asked.in_turn(async move { operations::status(&host, &caller, &pid, usize::MAX).await }).await?;
+        let status =
+            on_run(asked, async |host, caller, pid| operations::status(&host, &caller, &pid, usize::MAX).await).await?;
         Ok(Reply(StatusCode::OK, status.0.into()))
     };
     asked.answer(route).await
 }
 
 /// Stop a run, whether it is queued, waiting or on any host
-#[utoipa::path(post, path = "/v1/runs/{pid}/stop", tag = "calls",
+#[utoipa::path(post, path = "/v1/runs/{pid}/stop", tag = "calls", security(("token" = ["call"])),
     responses((status = 200, description = "The run is stopped", body = Pid)))]
 pub(super) async fn stop_run(asked: Asked) -> Response {
     let route = async |asked: &mut Asked| {
-        let (host, caller, pid) = (asked.host(), Arc::clone(&asked.caller), asked.name.clone());
-        let pid = asked.in_turn(async move { operations::stop(&host, &caller, &pid).await.map(|()| pid) }).await?;
+        let pid =
+            on_run(asked, async |host, caller, pid| operations::stop(&host, &caller, &pid).await.map(|()| pid)).await?;
         Ok(reply(StatusCode::OK, &Pid { pid }))
     };
     asked.answer(route).await
@@ -199,40 +220,43 @@ pub(super) async fn stop_run(asked: Asked) -> Response {
 /// Send a run a signal
 ///
 /// It ends one wait of that name, now or later. `tags` chooses the wait's edges, and the other members are its output.
-/// A signal that the wait cannot use is refused, and the wait goes on.
-#[utoipa::path(post, path = "/v1/runs/{pid}/signals/{name}", tag = "calls",
+/// A signal that the wait cannot use is refused, and so is one from someone whom its `from` does not name. The wait goes on.
+#[utoipa::path(post, path = "/v1/runs/{pid}/signals/{name}", tag = "calls", security(("token" = ["signal"])),
     params(("Idempotency-Key" = Option<String>, Header, nullable = false,
         description = "Signals to one run with the same name and key are one")),
     request_body(content = Option<Value>, example = json!({"tags": ["approve"], "by": "ops"})),
     responses((status = 200, description = "The run has the signal", body = Pid)))]
 pub(super) async fn signal_run(asked: Asked) -> Response {
     let route = async |asked: &mut Asked| {
-        let (host, caller, pid) = (asked.host(), Arc::clone(&asked.caller), asked.name.clone());
         let key = ["idempotency-key", "nats-msg-id"].into_iter().find_map(|name| asked.parts.headers.value(name));
         let id = key.map(|key| String::from_utf8(key.to_vec()).unwrap_or_else(|_| key.escape_ascii().to_string()));
-        let body = asked.body(Largest::call(&host)).await?;
-        let signal = Signal::new(&asked.second_name, &body, id)?;
-        let pid =
-            asked.in_turn(async move { operations::signal(&host, &caller, &pid, signal).await.map(|()| pid) }).await?;
+        let body = asked.body(Largest::call(&asked.host())).await?;
+        let mut signal = Signal::new(&asked.second_name, &body, id)?;
+        signal.sender = asked.bearer.person.clone();
+        let pid = on_run(asked, async |host, caller, pid| {
+            operations::signal(&host, &caller, &pid, signal).await.map(|()| pid)
+        })
+        .await?;
         Ok(reply(StatusCode::OK, &Pid { pid }))
     };
     asked.answer(route).await
 }
 
 /// List your durable runs, or as an admin all
-#[utoipa::path(get, path = "/v1/runs", tag = "calls", params(RunQuery),
+#[utoipa::path(get, path = "/v1/runs", tag = "calls", security(("token" = ["view"])), params(RunQuery),
     responses((status = 200, description = "A page of runs", body = RunPage)))]
 pub(super) async fn list_runs(asked: Asked) -> Response {
     let route = async |asked: &mut Asked| {
-        let (host, caller, query) = (asked.host(), Arc::clone(&asked.caller), asked.query::<RunQuery>()?);
-        let page = asked.in_turn(async move { operations::list_runs(&host, &caller, &query).await }).await?;
+        let ((host, caller, bearer), query) = (asked.askers(), asked.query::<RunQuery>()?);
+        let page =
+            asked.in_turn(async move { operations::list_runs(&host, (&caller, &bearer.names), &query).await }).await?;
         asked.write_out(page).await
     };
     asked.answer(route).await
 }
 
 /// See what you use of each share, or as an admin what every tenant does
-#[utoipa::path(get, path = "/v1/usage", tag = "calls",
+#[utoipa::path(get, path = "/v1/usage", tag = "calls", security(("token" = ["view"])),
     responses((status = 200, description = "The shares", body = Statements)))]
 pub(super) async fn usage(asked: Asked) -> Response {
     let route = async |asked: &mut Asked| {

@@ -1,12 +1,13 @@
-//! What every route does first: it checks the token, then the name, then the body's size, and only then reads the body.
+//! What every route does first: it checks the token and its role, then the name, then the body's size, and only then reads the body.
 
 use std::sync::Arc;
 use std::time::Instant;
 
 use axum::body::{Body, Bytes};
-use axum::extract::{FromRequest, FromRequestParts, Path, Query, Request};
+use axum::extract::{FromRequest, FromRequestParts, MatchedPath, Path, Query, Request};
+use axum::http::header::AUTHORIZATION;
 use axum::http::request::Parts;
-use axum::http::{HeaderMap, StatusCode};
+use axum::http::{HeaderMap, HeaderValue, StatusCode};
 use axum::response::{IntoResponse, Response};
 use futures_util::future::OptionFuture;
 use pointsman_base::room::Loan;
@@ -17,9 +18,10 @@ use tokio_util::task::task_tracker::TaskTrackerToken;
 
 use super::body::{BYTES_PER_REQUEST, Largest, read_body};
 use super::refusal::{Refusal, Reply, json_text, reply};
+use super::roles::Roles;
+use crate::access::{Bearer, Tokens};
 use crate::cores::shares::{Share, Shares};
 use crate::doors::connections::{Connection, InUse};
-use crate::doors::tokens::{Bearer, Tokens};
 use crate::host::shared::Shared;
 use crate::operations::Headers;
 use crate::tenants::Tenant;
@@ -29,6 +31,7 @@ const ROOM: usize = 256 << 20;
 pub(super) struct Door {
     host: Arc<Shared>,
     tokens: Arc<Tokens>,
+    roles: Roles,
     room: Arc<Shares>,
 }
 
@@ -36,6 +39,7 @@ pub(super) struct Door {
 pub(super) struct Asked {
     door: Arc<Door>,
     pub(super) caller: Arc<Tenant>,
+    pub(super) bearer: Arc<Bearer>,
     /// The rule, flow or run that the URL names, if it names one.
     pub(super) name: String,
     /// A second name in the URL, such as that of a signal.
@@ -50,24 +54,24 @@ pub(super) struct Asked {
 }
 
 impl Door {
-    pub(super) fn new(host: &Arc<Shared>, tokens: Arc<Tokens>) -> Self {
+    pub(super) fn new(host: &Arc<Shared>, tokens: Arc<Tokens>, roles: Roles) -> Self {
         let room = Shares::new(ROOM.max(Largest::call(host).0.max(Largest::upload(host).0).saturating_mul(4)));
-        Self { host: Arc::clone(host), tokens, room }
+        Self { host: Arc::clone(host), tokens, roles, room }
     }
 
-    fn caller(&self, headers: &HeaderMap) -> Result<Arc<Tenant>, Error> {
-        match self.tokens.bearer_of(headers) {
-            _ if self.host.draining.is_cancelled() => Err(Error::unavailable("the host is draining")),
-            Some(Bearer::Admin) => Ok(Arc::clone(&self.host.tenants.operator)),
-            Some(Bearer::Tenant(name)) => {
-                self.host.tenants.named(&name).map_err(|why| Error::of(ErrorKind::Forbidden, why))
-            }
-            None => Err(Error::of(
-                ErrorKind::Unauthorized,
-                "this needs a bearer token, signed with HS256, that claims either `admin` or a `tenant`, is valid now, and has no \
-                 `aud` but `pointsman`",
-            )),
+    async fn caller(&self, request: &Parts) -> Result<(Arc<Tenant>, Arc<Bearer>), Error> {
+        if self.host.draining.is_cancelled() {
+            return Err(Error::unavailable("the host is draining"));
         }
+        let bearer = self.tokens.bearer_of(request.headers.get(AUTHORIZATION).map(HeaderValue::as_bytes)).await?;
+        let caller = match &bearer.tenant {
+            Some(name) => self.host.tenants.named(name).map_err(|why| Error::of(ErrorKind::Forbidden, why))?,
+            None => Arc::clone(&self.host.tenants.operator),
+        };
+        let roles =
+            request.extensions.get::<MatchedPath>().and_then(|path| self.roles.of(path.as_str(), &request.method));
+        bearer.check_has_any(roles.ok_or_else(|| Error::of(ErrorKind::Forbidden, "the route states no role"))?)?;
+        Ok((caller, bearer))
     }
 }
 
@@ -83,7 +87,7 @@ impl FromRequest<Arc<Door>> for Asked {
     async fn from_request(request: Request, door: &Arc<Door>) -> Result<Self, Refusal> {
         let (mut parts, body) = request.into_parts();
         let refused = |why: &Error| door.host.metrics.count_error(why.kind);
-        let caller = door.caller(&parts.headers).inspect_err(refused)?;
+        let (caller, bearer) = door.caller(&parts).await.inspect_err(refused)?;
         let in_use = parts.extensions.get::<Connection>().map(|connection| connection.use_for(&caller)).transpose();
         let in_use = in_use.inspect_err(|why| door.host.metrics.count_refusal(&caller, why.kind))?;
         let names = <Option<Path<Vec<String>>> as FromRequestParts<()>>::from_request_parts(&mut parts, &()).await;
@@ -92,6 +96,7 @@ impl FromRequest<Arc<Door>> for Asked {
         Ok(Self {
             door: Arc::clone(door),
             caller,
+            bearer,
             name: names.next().unwrap_or_default(),
             second_name: names.next().unwrap_or_default(),
             parts,
@@ -106,6 +111,11 @@ impl FromRequest<Arc<Door>> for Asked {
 impl Asked {
     pub(super) fn host(&self) -> Arc<Shared> {
         Arc::clone(&self.door.host)
+    }
+
+    /// The host and who asks it, for work that may outlast the request.
+    pub(super) fn askers(&self) -> (Arc<Shared>, Arc<Tenant>, Arc<Bearer>) {
+        (self.host(), Arc::clone(&self.caller), Arc::clone(&self.bearer))
     }
 
     pub(super) fn query<T: DeserializeOwned>(&self) -> Result<T, Error> {
@@ -192,9 +202,16 @@ impl Asked {
         &mut self,
         work: impl Future<Output = Result<T, Error>> + Send + 'static,
     ) -> Result<T, Error> {
+        self.set_going(work).await.map_err(Error::unavailable)?
+    }
+
+    /// Starts work that holds the request's room until it ends.
+    pub(super) fn set_going<T: Send + 'static>(
+        &mut self,
+        work: impl Future<Output = T> + Send + 'static,
+    ) -> tokio::task::JoinHandle<T> {
         let held = (self.room.take(), std::mem::take(&mut self.loan));
-        let task = self.door.host.work.spawn(async move { (work.await, held).0 });
-        task.await.map_err(Error::unavailable)?
+        self.door.host.work.spawn(async move { (work.await, held).0 })
     }
 
     /// Counts the request, and any refusal.

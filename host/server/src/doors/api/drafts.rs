@@ -14,6 +14,7 @@ use utoipa::ToSchema;
 use super::body::Largest;
 use super::door::{Asked, Door};
 use super::refusal::Reply;
+use crate::access::Role;
 use crate::operations;
 
 /// The routes, with the `paths` and the `schemas` that describe them.
@@ -60,20 +61,21 @@ impl Visitor for Routes {
         let summary = schema["description"].as_str().and_then(|text| text.lines().next());
         let responses =
             json!({"200": {"description": "What it found. A mistake in the draft is no refusal.", "content": result}});
-        let operation = json!({"tags": ["author"], "operationId": name, "summary": summary, "requestBody": {"content": request}, "responses": responses});
+        let operation = json!({"tags": ["author"], "security": [{"token": [Role::Edit]}], "operationId": name, "summary": summary, "requestBody": {"content": request}, "responses": responses});
         self.paths.insert(path, json!({"post": operation}));
     }
 }
 
 async fn work_on_draft(asked: Asked, operation: &'static str) -> Response {
     let route = async |asked: &mut Asked| {
-        let (host, caller) = (asked.host(), Arc::clone(&asked.caller));
+        let (host, caller, bearer) = asked.askers();
         caller.check_fuel()?;
         let body = asked.body(Largest::upload(&host)).await?;
         // The work ends when the client hangs up, and what it has used by then is still charged.
         let abandoned = CancellationToken::new();
         let _is_waiting = abandoned.clone().drop_guard();
-        let work = async move { operations::work_on_draft(&host, &caller, operation, body, abandoned).await };
+        let work =
+            async move { operations::work_on_draft(&host, (&caller, &bearer.names), operation, body, abandoned).await };
         let result = asked.see_through(work).await?;
         asked.unless_too_large(Reply(StatusCode::OK, result.into()))
     };

@@ -4,10 +4,14 @@ mod body;
 mod calls;
 mod door;
 mod drafts;
+mod effect;
+mod history;
 mod openapi;
 mod refusal;
 mod registry;
+mod roles;
 mod routes;
+mod trail;
 
 pub(super) use body::{Largest, read_body};
 pub(super) use routes::routes;

@@ -8,11 +8,14 @@ use super::refusal::{Failure, STATUSES};
 
 const NAME: &str = r"^[A-Za-z0-9_-]+(\.[A-Za-z0-9_-]+)*$";
 
+const ROLES: &str = "Each route lists the roles of which a token needs one. A token that is signed with the host's secret, and \
+                     has no `roles`, has them all.";
+
 #[derive(OpenApi)]
 #[openapi(
     info(
         title = "Pointsman",
-        description = "Call rules and run flows, check and test drafts of both, and push and release them. A tenant's names start with its own and a dot.",
+        description = "Call rules and run flows, check and test drafts of both, push and release them, and find out who did what and why a run went where it did. A tenant's names start with its own and a dot.",
     ),
     components(schemas(Failure))
 )]
@@ -26,6 +29,12 @@ fn path_parameter(path: &str, name: &str) -> Value {
     let (description, schema) = match name {
         "name" if path.contains("/signals/") => {
             ("As in the wait's `op.signal`", json!({"type": "string", "pattern": "^[A-Za-z0-9_-]+$", "maxLength": 128}))
+        }
+        "name" if path.contains("/tenants/") => {
+            ("The tenant's", json!({"type": "string", "pattern": "^[A-Za-z0-9_-]+$"}))
+        }
+        "id" if path.contains("/history/") => {
+            ("A run's pid, or an id that history lists", json!({"type": "string", "pattern": NAME}))
         }
         "name" => {
             ("With its tenant's and a dot before it", json!({"type": "string", "pattern": NAME, "maxLength": 128}))
@@ -41,7 +50,7 @@ pub(super) fn complete(
     described: &utoipa::openapi::OpenApi,
     paths: Map<String, Value>,
     schemas: Map<String, Value>,
-) -> Result<String, Error> {
+) -> Result<Value, Error> {
     let mut document = serde_json::to_value(described).map_err(Error::input)?;
     paths.into_iter().for_each(|(path, item)| document["paths"][path] = item);
     for (name, schema) in schemas {
@@ -51,9 +60,10 @@ pub(super) fn complete(
         }
         *known = schema;
     }
-    document["security"] = json!([{"token": []}]);
+
     let components = &mut document["components"];
-    components["securitySchemes"]["token"] = json!({"type": "http", "scheme": "bearer", "bearerFormat": "JWT"});
+    components["securitySchemes"]["token"] =
+        json!({"type": "http", "scheme": "bearer", "bearerFormat": "JWT", "description": ROLES});
     let upload = &mut components["schemas"]["Upload"];
     upload["anyOf"] =
         ["files", "js", "rego", "source", "package", "flow"].map(|member| json!({"required": [member]})).into();
@@ -72,5 +82,5 @@ pub(super) fn complete(
         let names = path.split('/').filter_map(|part| part.strip_prefix('{')?.strip_suffix('}'));
         item["parameters"] = names.map(|name| path_parameter(path, name)).collect();
     }
-    Ok(format!("{document:#}"))
+    Ok(document)
 }

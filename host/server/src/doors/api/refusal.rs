@@ -14,8 +14,8 @@ const USUAL_BYTES: usize = 256;
 /// Every status that a refusal can have, for the OpenAPI document.
 pub(super) const STATUSES: [(u16, &str); 9] = [
     (400, "The request is malformed (`input`), or needs what this host lacks (`no_jetstream`)"),
-    (401, "The token is missing or not valid"),
-    (403, "The name is another tenant's or the operator's, or the token's tenant is not listed"),
+    (401, "The token is missing, not valid, or revoked"),
+    (403, "The token lacks the role, the name is not its own, its tenant is not listed, or someone else must do this"),
     (404, "There is no such rule, flow, version or run"),
     (409, "It does not fit what is stored"),
     (413, "The body, or what it holds, is too large"),
@@ -48,7 +48,7 @@ pub(super) struct Failure<'a> {
 /// What went wrong.
 #[derive(ToSchema)]
 #[allow(dead_code, reason = "it describes `Error`, whose crate knows nothing of HTTP")]
-struct Cause {
+pub(super) struct Cause {
     /// The kind of error, for a program to match on, such as `quota`, `not_found`, `compile`, `exception` or `fuel`.
     kind: String,
     /// The cause, for people.

@@ -1,13 +1,11 @@
 //! The routes of the registry.
 
-use std::sync::Arc;
-
 use axum::http::StatusCode;
 use axum::response::Response;
 use pointsman_base::Error;
 use serde::Deserialize;
 use tokio_util::sync::CancellationToken;
-use utoipa::IntoParams;
+use utoipa::{IntoParams, ToSchema};
 
 use super::body::Largest;
 use super::door::Asked;
@@ -24,7 +22,6 @@ struct OfKind {
     kind: Option<Kind>,
 }
 
-/// A misspelt `version` must not remove them all.
 #[derive(Deserialize, IntoParams)]
 #[into_params(parameter_in = Query)]
 #[serde(deny_unknown_fields)]
@@ -36,25 +33,51 @@ struct OfVersion {
     version: Option<String>,
 }
 
-fn managed(asked: &Asked, kind: Option<Kind>) -> Result<Managed, Error> {
-    Managed::new(&asked.host(), &asked.caller, asked.name.clone(), kind)
+/// A misspelt `version` must not remove them all.
+#[derive(Deserialize, IntoParams)]
+#[into_params(parameter_in = Query)]
+#[serde(deny_unknown_fields)]
+struct Removal {
+    /// Needed only if a rule and a flow have this name.
+    #[param(inline, nullable = false)]
+    kind: Option<Kind>,
+    #[param(nullable = false, pattern = r"^[A-Za-z0-9_.+-]{1,128}$")]
+    version: Option<String>,
+    /// Why, for the audit trail.
+    #[param(nullable = false)]
+    comment: Option<String>,
+}
+
+/// What a rollback says of itself.
+#[derive(Default, Deserialize, ToSchema)]
+struct Rollback {
+    /// Why, for the audit trail.
+    #[schema(nullable = false)]
+    comment: Option<String>,
+}
+
+pub(super) fn managed(asked: &Asked, kind: Option<Kind>) -> Result<Managed, Error> {
+    Managed::new(&asked.host(), (&asked.caller, &asked.bearer), asked.name.clone(), kind)
 }
 
 async fn list(asked: &mut Asked, only: Option<Managed>) -> Result<Reply, Error> {
-    let (host, caller) = (asked.host(), Arc::clone(&asked.caller));
-    let listing = asked.in_turn(async move { operations::list_names(&host, &caller, only).await }).await?;
+    let (host, caller, bearer) = asked.askers();
+    let listing = asked
+        .in_turn(async move { operations::list_names(&host, (&caller, bearer.names.clone()), only).await })
+        .await?;
     asked.write_out(listing).await
 }
 
 /// List your names, or as an admin all
-#[utoipa::path(get, path = "/v1/registry", tag = "registry",
+#[utoipa::path(get, path = "/v1/registry", tag = "registry", security(("token" = ["view"])),
+
     responses((status = 200, description = "The names", body = Listing)))]
 pub(super) async fn list_all(asked: Asked) -> Response {
     asked.answer(async |asked| list(asked, None).await).await
 }
 
 /// List one name's versions, and how its trial is going
-#[utoipa::path(get, path = "/v1/registry/{name}", tag = "registry",
+#[utoipa::path(get, path = "/v1/registry/{name}", tag = "registry", security(("token" = ["view"])),
     responses((status = 200, description = "The rule or the flow of that name, or both", body = Listing)))]
 pub(super) async fn list_one(asked: Asked) -> Response {
     asked.answer(async |asked| list(asked, Some(managed(asked, None)?)).await).await
@@ -62,8 +85,9 @@ pub(super) async fn list_one(asked: Asked) -> Response {
 
 /// Push a version
 ///
-/// It is live at once, unless it is held. One that this host would not serve is refused, and its version is not spent.
-#[utoipa::path(post, path = "/v1/registry/{name}", tag = "registry", request_body = Upload,
+/// Unless it is held, it is live at once, which needs the role `release` too. One that this host would not serve is
+/// refused, and its version is not spent.
+#[utoipa::path(post, path = "/v1/registry/{name}", tag = "registry", security(("token" = ["edit"])), request_body = Upload,
     responses(
         (status = 201, description = "It is stored", body = Pushed),
         (status = 200, description = "It was stored already, and nothing has changed", body = Pushed),
@@ -82,14 +106,14 @@ pub(super) async fn push(asked: Asked) -> Response {
 }
 
 /// Get what runs of a version, by default the live one, as it would be pushed
-#[utoipa::path(get, path = "/v1/registry/{name}/content", tag = "registry", params(OfVersion),
+#[utoipa::path(get, path = "/v1/registry/{name}/content", tag = "registry", security(("token" = ["view"])), params(OfVersion),
     responses((status = 200, description = "The version", body = Upload)))]
 pub(super) async fn download(asked: Asked) -> Response {
     download_as(asked, Form::Built).await
 }
 
 /// Get the files of a version, by default the live one, byte for byte as they were pushed
-#[utoipa::path(get, path = "/v1/registry/{name}/files", tag = "registry", params(OfVersion),
+#[utoipa::path(get, path = "/v1/registry/{name}/files", tag = "registry", security(("token" = ["view"])), params(OfVersion),
     responses((status = 200, description = "Its files, and how they are read", body = Upload)))]
 pub(super) async fn download_files(asked: Asked) -> Response {
     download_as(asked, Form::Authored).await
@@ -107,7 +131,8 @@ async fn download_as(asked: Asked, form: Form) -> Response {
 }
 
 /// Make a version live, give it a share of the calls, or run it as a shadow
-#[utoipa::path(post, path = "/v1/registry/{name}/release", tag = "registry", params(OfKind), request_body = Release,
+#[utoipa::path(post, path = "/v1/registry/{name}/release", tag = "registry", security(("token" = ["release"])),
+    params(OfKind), request_body = Release,
     responses((status = 200, description = "It is released", body = Changed)))]
 pub(super) async fn release(asked: Asked) -> Response {
     let route = async |asked: &mut Asked| {
@@ -123,12 +148,18 @@ pub(super) async fn release(asked: Asked) -> Response {
 }
 
 /// Take back a trial, or with none on, the last release
-#[utoipa::path(post, path = "/v1/registry/{name}/rollback", tag = "registry", params(OfKind),
+#[utoipa::path(post, path = "/v1/registry/{name}/rollback", tag = "registry", security(("token" = ["release"])),
+    params(OfKind), request_body = Option<Rollback>,
     responses((status = 200, description = "It is taken back", body = Changed)))]
 pub(super) async fn rollback(asked: Asked) -> Response {
     let route = async |asked: &mut Asked| {
         let (host, name) = (asked.host(), managed(asked, asked.query::<OfKind>()?.kind)?);
-        Ok(reply(StatusCode::OK, &asked.in_turn(async move { operations::rollback(&host, name).await }).await?))
+        let body = asked.body(Largest::call(&host)).await?;
+        let is_silent = matches!(body.trim_ascii(), b"" | b"null");
+        let Rollback { comment } =
+            if is_silent { Rollback::default() } else { Question::parse(&body, r#"{"comment"}"#)? };
+        let changed = asked.in_turn(async move { operations::rollback(&host, name, comment.as_deref()).await }).await?;
+        Ok(reply(StatusCode::OK, &changed))
     };
     asked.answer(route).await
 }
@@ -136,13 +167,15 @@ pub(super) async fn rollback(asked: Asked) -> Response {
 /// Remove one version, or all
 ///
 /// Flows that name it go on using it, and the notes say which.
-#[utoipa::path(delete, path = "/v1/registry/{name}", tag = "registry", params(OfVersion),
+#[utoipa::path(delete, path = "/v1/registry/{name}", tag = "registry", security(("token" = ["release"])), params(Removal),
     responses((status = 200, description = "It is no longer served", body = Changed)))]
 pub(super) async fn remove(asked: Asked) -> Response {
     let route = async |asked: &mut Asked| {
-        let OfVersion { kind, version } = asked.query()?;
+        let Removal { kind, version, comment } = asked.query()?;
         let (host, name) = (asked.host(), managed(asked, kind)?);
-        let changed = asked.in_turn(async move { operations::remove(&host, name, version.as_deref()).await }).await?;
+        let changed = asked
+            .in_turn(async move { operations::remove(&host, name, version.as_deref(), comment.as_deref()).await })
+            .await?;
         Ok(reply(StatusCode::OK, &changed))
     };
     asked.answer(route).await

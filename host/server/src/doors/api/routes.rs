@@ -10,8 +10,9 @@ use utoipa_axum::routes;
 
 use super::door::Door;
 use super::refusal::{Refusal, json_text};
-use super::{calls, drafts, openapi, registry};
-use crate::doors::tokens::Tokens;
+use super::roles::Roles;
+use super::{calls, drafts, effect, history, openapi, registry, trail};
+use crate::access::Tokens;
 use crate::host::shared::Shared;
 
 pub(in crate::doors) fn routes<S>(host: &Arc<Shared>, tokens: Arc<Tokens>) -> Result<Router<S>, Error> {
@@ -19,7 +20,7 @@ pub(in crate::doors) fn routes<S>(host: &Arc<Shared>, tokens: Arc<Tokens>) -> Re
         .routes(routes!(calls::call_rule))
         .routes(routes!(calls::run_flow))
         .routes(routes!(calls::submit_run))
-        .routes(routes!(calls::get_run))
+        .routes(routes!(calls::get_run, history::erase_run))
         .routes(routes!(calls::stop_run))
         .routes(routes!(calls::signal_run))
         .routes(routes!(calls::list_runs))
@@ -30,9 +31,17 @@ pub(in crate::doors) fn routes<S>(host: &Arc<Shared>, tokens: Arc<Tokens>) -> Re
         .routes(routes!(registry::download_files))
         .routes(routes!(registry::release))
         .routes(routes!(registry::rollback))
+        .routes(routes!(effect::effect))
+        .routes(routes!(trail::revoke))
+        .routes(routes!(trail::audit))
+        .routes(routes!(history::list, history::erase_reference))
+        .routes(routes!(history::explain))
+        .routes(routes!(history::files))
+        .routes(routes!(history::erase_tenant))
         .split_for_parts();
     let drafts::Routes { router: of_drafts, paths, schemas } = drafts::Routes::of_all_operations();
-    let document = Bytes::from(openapi::complete(&described, paths, schemas)?);
+    let document = openapi::complete(&described, paths, schemas)?;
+    let (roles, document) = (Roles::stated_in(&document)?, Bytes::from(format!("{document:#}")));
     let no_route = async || Refusal(Error::of(ErrorKind::NotFound, "there is no such route; see `/v1/openapi.json`"));
     let no_method = async || {
         (StatusCode::METHOD_NOT_ALLOWED, Refusal(Error::input("the route has other methods; see `/v1/openapi.json`")))
@@ -42,5 +51,5 @@ pub(in crate::doors) fn routes<S>(host: &Arc<Shared>, tokens: Arc<Tokens>) -> Re
         .route("/v1/openapi.json", get(async move || json_text(StatusCode::OK, document)))
         .method_not_allowed_fallback(no_method)
         .route("/v1/{*rest}", any(no_route));
-    Ok(router.with_state(Arc::new(Door::new(host, tokens))))
+    Ok(router.with_state(Arc::new(Door::new(host, tokens, roles))))
 }

@@ -1,0 +1,54 @@
+// An OpenID provider on loopback. It takes a port and the ids of its keys, of which the first signs. A key is kept in a
+// file, so that it stays the same when the provider starts again.
+
+import { generateKeyPairSync } from "node:crypto";
+import { existsSync, readFileSync, writeFileSync } from "node:fs";
+import { createRequire } from "node:module";
+import { pathToFileURL } from "node:url";
+
+const installed = createRequire(`${process.cwd()}/`).resolve("oidc-provider");
+const { default: Provider } = await import(pathToFileURL(installed).href);
+const [port, ...ids] = process.argv.slice(2);
+
+const algorithmOf = (id) => (id.startsWith("ec") ? "ES256" : "RS256");
+
+function keyFor(id) {
+  if (!existsSync(`${id}.jwk`)) {
+    const { privateKey } = id.startsWith("ec")
+      ? generateKeyPairSync("ec", { namedCurve: "P-256" })
+      : generateKeyPairSync("rsa", { modulusLength: 2048 });
+    writeFileSync(`${id}.jwk`, JSON.stringify({ ...privateKey.export({ format: "jwk" }), kid: id }));
+  }
+  return JSON.parse(readFileSync(`${id}.jwk`, "utf8"));
+}
+
+const client = {
+  client_id: "ana",
+  client_secret: "secret",
+  grant_types: ["client_credentials"],
+  redirect_uris: [],
+  response_types: [],
+  id_token_signed_response_alg: algorithmOf(ids[0]),
+};
+
+const provider = new Provider(`http://127.0.0.1:${port}`, {
+  clients: [client],
+  jwks: { keys: ids.map(keyFor) },
+  ttl: { ClientCredentials: (context) => Number(context.get("lifetime") || 600) },
+  extraTokenClaims: (context) => JSON.parse(context.get("claims")),
+  features: {
+    devInteractions: { enabled: false },
+    clientCredentials: { enabled: true },
+    resourceIndicators: {
+      enabled: true,
+      getResourceServerInfo: (_context, audience) => ({
+        scope: "",
+        audience,
+        accessTokenFormat: "jwt",
+        jwt: { sign: { alg: algorithmOf(ids[0]), kid: ids[0] } },
+      }),
+    },
+  },
+});
+
+provider.listen(Number(port), "127.0.0.1", () => console.log("ready"));

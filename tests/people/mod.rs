@@ -1,0 +1,8 @@
+//! Who may do what, and who did what.
+
+mod approvers;
+mod audit;
+mod provider;
+mod review;
+mod revocations;
+mod roles;
