@@ -316,7 +316,12 @@ export interface Step {
   flow: string;
   node: string;
   title: string;
-  caption: string;
+    caption: string;
+  /** The rule's name and version, if a host found it by name. */
+  rule?: string;
+  version?: string;
+  /** Who sent the signal that ended a wait. */
+  answered_by?: string;
   tags: string[] | null;
   lines: { label: string; tone: string; text: string; path?: string; type?: string }[];
 }
@@ -346,6 +351,30 @@ export interface Replayed
   counts: Record<string, number>;
 }
 
+/** A past decision that would go otherwise. Its scope and its answers are the starts of their JSON. */
+export interface PastDecision {
+  from: string;
+  scope: string;
+  before: string;
+  after: string;
+}
+
+export interface Effects {
+  decisions: number;
+  route_changed: number;
+  outputs_changed: number;
+  routes: { before: string[]; after: string[]; decisions: number; examples: PastDecision[] }[];
+  outputs: {
+    name: string;
+    before: number | bigint;
+    after: number | bigint;
+    difference: number | bigint;
+    changed: number;
+    examples: PastDecision[];
+  }[];
+  warnings: string[];
+}
+
 export type AuthorOptions = Omit<SandboxOptions, "onLog"> & Pick<FlowOptions, "palettes" | "serviceNames">;
 export type DraftOptions = AuthorOptions & Omit<RuleOptions, "onLog">;
 
@@ -370,6 +399,8 @@ export interface Operations {
   check(paths: Paths, options?: DraftOptions & Pick<RunOptions, "start">): Checked;
   /** Lists the kinds of scope for which two tables answer differently. */
   diff(old: Path, changed: Path, options?: DraftOptions): Difference;
+    /** Works out what a changed rule would do to the scopes in JSON Lines, CSV files or workbooks. */
+  effect(old: Path, changed: Path, scopes: Path | readonly Path[], options?: DraftOptions & { data?: unknown }): Effects;
   /** Runs the test files at or below these paths, by default in the current folder. */
   test(paths?: Paths, options?: AuthorOptions & { filter?: string; v0Compatible?: boolean }): Tested;
   /** Turns a canvas into a flow. There is no flow if any finding is an error. */

@@ -20,6 +20,7 @@ function forms(operation, names) {
 const [evaluate, evaluateAsync] = forms("evaluate", ["paths", "scope"]);
 const [check, checkAsync] = forms("check", ["paths"]);
 const [diff, diffAsync] = forms("diff", ["old", "new"]);
+const [effect, effectAsync] = forms("effect", ["old", "new", "scopes"]);
 const [test, testAsync] = forms("test", ["paths"]);
 const [compile, compileAsync] = forms("compile", ["paths"]);
 const [palette, paletteAsync] = forms("palette", []);
@@ -27,8 +28,9 @@ const [explain, explainAsync] = forms("explain", ["paths"]);
 const [replay, replayAsync] = forms("replay", ["paths"]);
 
 const author = {
-  ...{ evaluate, check, diff, test, compile, palette, explain, replay },
-  ...{ evaluateAsync, checkAsync, diffAsync, testAsync, compileAsync, paletteAsync, explainAsync, replayAsync },
+  ...{ evaluate, check, diff, effect, test, compile, palette, explain, replay },
+  ...{ evaluateAsync, checkAsync, diffAsync, effectAsync, testAsync },
+  ...{ compileAsync, paletteAsync, explainAsync, replayAsync },
 };
 
 module.exports = { author };

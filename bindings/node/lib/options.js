@@ -5,7 +5,7 @@ const { encode } = require("./json.js");
 
 /** @typedef {import("../index.js").Path} Path */
 
-const LISTS = ["trustedKeys", "flows", "palettes", "start", "paths", "changes"];
+const LISTS = ["trustedKeys", "flows", "palettes", "start", "paths", "scopes", "changes"];
 
 /**
  * @template T

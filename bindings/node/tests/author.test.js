@@ -59,3 +59,11 @@ test("tests and records give what the command prints", async (context) => {
   const replayed = author.replay(path("runs.jsonl"), { changes: write("gate.js", "'ship'") });
   assert.equal(replayed.counts.route_changed, 1);
 });
+
+
+test("the effect of a change is added up", async () => {
+  const rules = { "old.js": "({refund: input.amount * 0.8})", "new.js": "({refund: input.amount * 0.08})" };
+  const files = { ...rules, "past.csv": "amount\n1\n2" };
+  const effects = await author.effectAsync("old.js", "new.js", "past.csv", { files });
+  assert.deepEqual([effects.outputs[0].before, effects.outputs[0].after, effects.outputs_changed], [2.4, 0.24, 2]);
+});

@@ -1,5 +1,6 @@
 """The shapes of what the author's operations give. They are plain dictionaries, as the HTTP API sends them."""
 
+from decimal import Decimal
 from typing import Any, Literal, TypedDict
 
 
@@ -69,6 +70,35 @@ class Change(_Change, total=False):
 class Difference(TypedDict):
     changes: list[Change]
     complete: bool
+
+
+class ChangedRoute(TypedDict):
+    before: list[str]
+    after: list[str]
+    decisions: int
+    examples: list[dict[str, str]]
+
+
+class ChangedOutput(TypedDict):
+    """The totals of one numeric output, which are exact."""
+
+    name: str
+    before: int | Decimal
+    after: int | Decimal
+    difference: int | Decimal
+    changed: int
+    examples: list[dict[str, str]]
+
+
+class Effects(TypedDict):
+    """Each example says where it is `from`, and has its `scope` and the answers `before` and `after`."""
+
+    decisions: int
+    route_changed: int
+    outputs_changed: int
+    routes: list[ChangedRoute]
+    outputs: list[ChangedOutput]
+    warnings: list[str]
 
 
 class Tested(TypedDict):

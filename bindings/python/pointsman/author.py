@@ -12,6 +12,7 @@ from __future__ import annotations
 import json
 import os
 from collections.abc import Iterable, Mapping
+from decimal import Decimal
 from typing import TYPE_CHECKING, Any, Literal, TypedDict, cast
 
 from . import _native
@@ -29,12 +30,12 @@ from ._options import (
     plain_files,
     plain_schema,
 )
-from ._results import Checked, Compiled, Difference, Evaluated, Explanation, Finding, Palette, Replayed, Tested
+from ._results import Checked, Compiled, Difference, Effects, Evaluated, Explanation, Finding, Palette, Replayed, Tested
 
 if TYPE_CHECKING:
     from typing_extensions import Unpack
 
-__all__ = ["Finding", "check", "compile", "diff", "evaluate", "explain", "palette", "replay", "test"]
+__all__ = ["Finding", "check", "compile", "diff", "effect", "evaluate", "explain", "palette", "replay", "test"]
 
 
 class Options(TypedDict, total=False):
@@ -72,7 +73,7 @@ _PLAIN: Mapping[str, Any] = {
     "files": plain_files,
     "scope_schema": plain_schema,
     "cache": one_path,
-    **dict.fromkeys(["paths", "changes", "palettes", "trusted_keys"], many_paths),
+    **dict.fromkeys(["paths", "scopes", "changes", "palettes", "trusted_keys"], many_paths),
 }
 
 
@@ -111,6 +112,12 @@ def check(
 def diff(old: Path, new: Path, **options: Unpack[RuleOptions]) -> Difference:
     """Lists the kinds of scope for which two tables answer differently."""
     return cast(Difference, _perform("diff", options, old=os.fspath(old), new=os.fspath(new)))
+
+
+def effect(old: Path, new: Path, scopes: Paths, *, data: object = None, **options: Unpack[RuleOptions]) -> Effects:
+    """Works out what a changed rule would do to the scopes in JSON Lines, CSV files or workbooks."""
+    text = _text_of("effect", options, old=os.fspath(old), new=os.fspath(new), scopes=scopes, data=data)
+    return cast(Effects, json.loads(text, parse_float=Decimal))
 
 
 def test(

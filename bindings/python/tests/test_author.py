@@ -59,3 +59,12 @@ def test_tests_and_records_give_what_the_command_prints(starter, tmp_path):
     (tmp_path / "gate.js").write_text("'ship'")
     assert author.replay("runs.jsonl")["ok"]
     assert author.replay("runs.jsonl", changes="gate.js")["counts"]["route_changed"] == 1
+
+
+
+def test_the_effect_of_a_change_is_added_up_exactly():
+    files = {"old.js": "({refund: input.amount * 0.8})", "new.js": "({refund: input.amount * 0.08})"}
+    effects = author.effect("old.js", "new.js", "past.csv", files={**files, "past.csv": "amount\n1\n2"})
+    [refund] = effects["outputs"]
+    assert [str(refund[total]) for total in ("before", "after", "difference")] == ["2.4", "0.24", "-2.16"]
+    assert (effects["route_changed"], effects["outputs_changed"]) == (0, 2)
