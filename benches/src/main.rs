@@ -1,8 +1,10 @@
 //! `make bench`, or `make bench ONLY=rules`. Each side's answer is checked, and the two are timed turn about.
 
+mod api;
 mod bindings;
 mod canvases;
 mod flows;
+mod history;
 mod memory;
 mod modules;
 mod parsers;
@@ -25,7 +27,7 @@ use pointsman::Sandbox;
 
 type Group = fn(&Sandbox) -> Result<()>;
 
-const GROUPS: [(&str, Group); 12] = [
+const GROUPS: [(&str, Group); 13] = [
     ("rules", rules::bench),
     ("modules", modules::bench),
     ("tables", tables::bench),
@@ -34,6 +36,7 @@ const GROUPS: [(&str, Group); 12] = [
     ("scaling", scaling::bench),
     ("serving", serving::bench),
     ("tenants", tenants::bench),
+    ("history", history::bench),
     ("waits", waits::bench),
     ("flows", flows::bench),
     ("canvases", canvases::bench),
@@ -46,7 +49,7 @@ fn main() -> Result<()> {
         // What it starts as processes of their own.
         ["group", name] => group_named(name)?(&Sandbox::new()?),
         ["host", url, rules] => serving::host(Sandbox::new()?, url, rules),
-        ["api", url, tenants] => tenants::host(Sandbox::new()?, url, tenants),
+        ["api", url, tenants] => api::host(Sandbox::new()?, url, tenants),
         ["waiting", url, folder] => waits::host(Sandbox::new()?, url, folder),
         ["parse", name, small, file] => parsers::measure(name, small, file),
         ["resident", language] => scaling::print_resident(&Sandbox::new()?, language),

@@ -18,7 +18,7 @@ pub(crate) const ROUNDS: usize = 5;
 const ROUND: Duration = Duration::from_secs(1);
 
 /// One HTTP request, for connections that are kept open.
-pub(crate) struct Post {
+pub(crate) struct Request {
     address: SocketAddr,
     text: String,
 }
@@ -35,18 +35,22 @@ pub(crate) fn start_nats(store: Option<&Path>) -> Result<(Process, String)> {
 }
 
 /// Starts OPA's server, and gives the request that asks it the workload's question.
-pub(crate) fn start_opa(opa: &Opa, workload: &Workload) -> Result<(Process, Post)> {
+pub(crate) fn start_opa(opa: &Opa, workload: &Workload) -> Result<(Process, Request)> {
     let address = free_address()?;
     let arguments = format!("run --server --skip-version-check --log-level error --addr {address} policy data.json");
-    let post = Post::new(address, "/v1/data/gate/tags", "", &format!(r#"{{"input":{}}}"#, workload.scope));
+    let post = Request::post(address, "/v1/data/gate/tags", "", &format!(r#"{{"input":{}}}"#, workload.scope));
     Ok((Process(opa.command(&arguments).spawn()?), post))
 }
 
-impl Post {
+impl Request {
     /// Each of the `headers` ends with its line break.
-    pub(crate) fn new(address: SocketAddr, path: &str, headers: &str, body: &str) -> Self {
+    pub(crate) fn post(address: SocketAddr, path: &str, headers: &str, body: &str) -> Self {
         let head = format!("POST {path} HTTP/1.1\r\nHost: {address}\r\n{headers}Content-Length: {}", body.len());
         Self { address, text: format!("{head}\r\n\r\n{body}") }
+    }
+
+    pub(crate) fn get(address: SocketAddr, path: &str, headers: &str) -> Self {
+        Self { address, text: format!("GET {path} HTTP/1.1\r\nHost: {address}\r\n{headers}\r\n") }
     }
 
     pub(crate) async fn connect(&self, count: usize) -> Result<Vec<TcpStream>> {

@@ -1,27 +1,23 @@
 //! The Rego threshold rule as a tenant's, behind `POST /v1/rules/{name}`, and a host with a large registry.
 
-use std::io::{BufRead, BufReader};
-use std::net::SocketAddr;
 use std::path::Path;
-use std::process::{Command, Stdio};
 use std::time::Instant;
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Result, ensure};
 use futures_util::future::try_join_all;
 use futures_util::{StreamExt, TryStreamExt, stream};
 use pointsman::Sandbox;
 use pointsman::canvas::{Compiler, Palette};
-use pointsman::nats::{Connections, Server};
+use pointsman::nats::Server;
 use pointsman::server::registry::{Operator, Upload};
-use pointsman::server::{Config, Host};
 use serde_json::json;
 
-use crate::peers::{Opa, Process};
-use crate::servers::{IN_FLIGHT, Post, ROUNDS, once_up, round, start_nats, start_opa};
-use crate::timing::{Target, report};
+use crate::api::Api;
+use crate::peers::Opa;
+use crate::servers::{IN_FLIGHT, ROUNDS, Request, once_up, round, start_nats, start_opa};
+use crate::timing::{Target, keep_least, report};
 use crate::workloads::{self, DATA, TAG};
 
-const SECRET: &str = "for a benchmark, and for nothing else";
 /// The tenants have a quota, so that its cost is measured too.
 const TENANTS: &str = "version = 1\n[tenants.acme]\nfuel-per-second = 100_000_000_000\n[tenants.flood]";
 const FLOODING_RULES: usize = 1_000;
@@ -29,52 +25,7 @@ const FLOODING_RULES: usize = 1_000;
 const FLOODING_CALLERS: usize = 800;
 const RULES: usize = 10_000;
 
-/// Prints its address once it is ready.
-pub(crate) fn host(sandbox: Sandbox, url: &str, tenants: &str) -> Result<()> {
-    let server = Server::new(url);
-    let mut config = Config::default();
-    config.tenants = Some(tenants.into());
-    config.jwt_secret = Some(SECRET.to_owned());
-    config.http = Some("127.0.0.1:0".parse()?);
-    tokio::runtime::Runtime::new()?.block_on(async {
-        let host = Host::start(&server, Connections::open(server.clone()).await?, sandbox, config).await?;
-        println!("{}", host.http_address().context("there is no HTTP")?);
-        std::future::pending().await
-    })
-}
-
-struct Api {
-    _host: Process,
-    address: SocketAddr,
-}
-
-impl Api {
-    fn start(url: &str, tenants: &Path) -> Result<Self> {
-        let mut command = Command::new(std::env::current_exe()?);
-        let mut host = Process(command.args(["api", url]).arg(tenants).stdout(Stdio::piped()).spawn()?);
-        let said = BufReader::new(host.0.stdout.take().context("no pipe")?).lines().next();
-        Ok(Self { address: said.context("the host did not start")??.parse()?, _host: host })
-    }
-
-    /// A request with the token of the tenant whose name is in the path.
-    fn post(&self, path: &str, body: &str) -> Result<Post> {
-        let token = pointsman_server::issue_token(SECRET, path.split(['/', '.']).nth(1), None)?;
-        Ok(Post::new(self.address, &format!("/v1/{path}"), &format!("Authorization: Bearer {token}\r\n"), body))
-    }
-
-    async fn must(&self, path: &str, body: &str) -> Result<String> {
-        let post = self.post(path, body)?;
-        let reply = String::from_utf8(post.send(&mut post.connect(1).await?[0]).await?)?;
-        ensure!(reply.starts_with("HTTP/1.1 20"), "{reply}");
-        Ok(reply)
-    }
-}
-
-fn keep_least<const N: usize>(best: &mut [f64; N], figures: [f64; N]) {
-    best.iter_mut().zip(figures).for_each(|(best, figure)| *best = best.min(figure));
-}
-
-async fn against_opa(ours: &Post, opas: &Post) -> Result<()> {
+async fn against_opa(ours: &Request, opas: &Request) -> Result<()> {
     let mut best = [[f64::INFINITY; 3]; 2];
     let mut streams = [ours.connect(IN_FLIGHT).await?, opas.connect(IN_FLIGHT).await?];
     for _ in 0..ROUNDS {
@@ -93,7 +44,7 @@ async fn against_opa(ours: &Post, opas: &Post) -> Result<()> {
 }
 
 /// Measures a shadow with one caller, which leaves a core to spare.
-async fn with_a_shadow(api: &Api, call: &Post) -> Result<()> {
+async fn with_a_shadow(api: &Api, call: &Request) -> Result<()> {
     let mut medians = [f64::INFINITY; 2];
     let mut streams = call.connect(1).await?;
     for _ in 0..ROUNDS {
@@ -110,7 +61,7 @@ async fn with_a_shadow(api: &Api, call: &Post) -> Result<()> {
 }
 
 /// `round` fails on any refusal.
-async fn beside_a_flood(api: &Api, call: &Post) -> Result<()> {
+async fn beside_a_flood(api: &Api, call: &Request) -> Result<()> {
     let mut floods = Vec::new();
     for n in 0..FLOODING_RULES {
         api.must(&format!("registry/flood.r{n}"), &json!({"js": format!("let n = {n}; for (;;);")}).to_string())

@@ -41,6 +41,10 @@ pub(crate) fn compare_rounds(name: &str, target: Target, rounds: usize, first: R
     Ok(())
 }
 
+pub(crate) fn keep_least<const N: usize>(best: &mut [f64; N], figures: [f64; N]) {
+    best.iter_mut().zip(figures).for_each(|(best, figure)| *best = best.min(figure));
+}
+
 pub(crate) fn report(name: &str, target: Target, [first, second]: [f64; 2]) {
     let ratio = second / first;
     let show = Duration::from_secs_f64;

@@ -46,7 +46,8 @@ fn places() -> BTreeSet<String> {
 async fn is_in_no_stream(site: &mut Site, marker: &str) {
     assert_eq!(streams_with(&site.nats.client().await, marker).await, BTreeSet::new());
     site.restart().await;
-    assert_eq!(streams_with(&site.nats.client().await, marker).await, BTreeSet::new(), "after a restart");
+    let client = site.nats.client().await;
+    eventually("it is in no stream after a restart", async || streams_with(&client, marker).await.is_empty()).await;
     assert!(!site.scratch.read("host.log").contains(marker));
 }
 
@@ -149,7 +150,14 @@ async fn of_an_erased_tenant_only_the_entry_that_says_so_is_left() {
     is_in_no_stream(&mut site, "ERASED-MARKER").await;
 
     let (host, client) = (&site.hosts[0], site.nats.client().await);
-    assert_eq!(streams_with(&client, "acme.").await, BTreeSet::from(["POINTSMAN_REGISTRY".to_owned()]));
+    // The pids of the runs that it ended are kept, so that no host takes those up again.
+    assert_eq!(
+        streams_with(&client, "acme.").await,
+        ["POINTSMAN_REGISTRY", "POINTSMAN_RESULTS"].map(str::to_owned).into()
+    );
+    for name in ["acme.claims", "acme.gate", "acme.inline"] {
+        assert_eq!(streams_with(&client, name).await, BTreeSet::new(), "{name}");
+    }
     // What it had revoked does not come back to life with the loss of its list.
     host.person("ana").cannot("GET usage", Value::Null, (401, "unauthorized"));
     let anew = host.holder(json!({"tenant": "acme", "iat": 1e10}));

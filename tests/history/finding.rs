@@ -4,7 +4,7 @@ use pointsman::document::{Logic, Node};
 use serde_json::{Value, json};
 
 use super::claim;
-use crate::support::{Site, eventually, streams_with};
+use crate::support::{Site, bytes_in, eventually, streams_with};
 
 fn outline(entries: &[Value]) -> Vec<String> {
     let parts =
@@ -128,6 +128,29 @@ async fn past_a_tenants_share_its_oldest_goes_and_nothing_is_refused() {
     assert_eq!(acme.result_of(&acme.must("POST flows/acme.flow/runs", json!({}))).await["status"], "completed");
     acme.push_js("acme.gate", "2", "'still'");
     assert_eq!(globex.entries("history?ref=first").len(), 1);
+}
+
+#[tokio::test(flavor = "multi_thread")]
+async fn the_flows_that_only_records_need_refuse_no_run_and_the_oldest_go() {
+    let site = Site::start("[tenants.acme]\nstorage = '1MiB'", "");
+    let (acme, client) = (site.hosts[0].tenant("acme"), site.nats.client().await);
+    let mut large = Node::contract("a", Logic::package("acme.gate"));
+    large.meta.insert("notes".into(), "x".repeat(200_000).into());
+    acme.push_js("acme.gate", "0", "'v0'");
+    acme.push_flow("acme.claims", [large]);
+    // The records of each release need a copy of the flow.
+    let run = |version: u32| {
+        acme.push_js("acme.gate", &version.to_string(), &format!("'v{version}'"));
+        acme.must_under("R", "POST flows/acme.claims", json!({}))["pid"].as_str().unwrap().to_owned()
+    };
+    let pids = Vec::from_iter((1..=8).map(run));
+    eventually("all are kept", async || acme.entries("history?ref=R").len() == pids.len()).await;
+    assert_eq!(acme.result_of(&acme.must("POST flows/acme.claims/runs", json!({}))).await["status"], "completed");
+
+    eventually("the oldest go", async || bytes_in(&client, "OBJ_pointsman-objects").await < 1_100_000).await;
+    let explained = |pid: &str| acme.get(&format!("history/{pid}"));
+    assert_eq!(explained(&pids[7])["steps"][0]["tags"], json!(["v8"]));
+    assert_eq!(acme.entries("history?ref=R").len(), pids.len());
 }
 
 #[tokio::test(flavor = "multi_thread")]

@@ -41,7 +41,6 @@ fn follow<'a>(scratch: &Scratch, lines: impl Iterator<Item = &'a str>) -> usize 
     let nats = Nats::with_jetstream();
     let mut hosts: Vec<Host> = Vec::new();
     let mut exports = String::new();
-    let secret = scratch.run("secret").expect(0, &[]).out;
     let mut folder = scratch.path("");
     let binaries = Path::new(env!("CARGO_BIN_EXE_pointsman")).parent().unwrap();
     let path = format!("{}:{}", binaries.display(), std::env::var("PATH").unwrap());
@@ -54,8 +53,10 @@ fn follow<'a>(scratch: &Scratch, lines: impl Iterator<Item = &'a str>) -> usize 
         let command = &*hosts.last().map_or(command.to_owned(), |host| command.replace("localhost:9001", &host.http));
         match command.split_once(' ').unwrap() {
             _ if NOT_RUN.contains(&command) => {}
-            // Exports are repeated before each command, and a secret must stay the same.
-            ("export", _) => exports += &format!("{}\n", command.replace("$(pointsman secret)", secret.trim())),
+            // Each command has a shell of its own, which starts with what has been exported so far.
+            ("export", _) => {
+                exports = Output::of(shell.arg(format!("{exports}{command}\nexport -p"))).expect(0, &[]).out
+            }
             ("cd", name) => folder.push(name),
             ("make", target) => {
                 Output::of(shell.arg(format!("make --dry-run {target}")).current_dir(repository(""))).expect(0, &[]);
@@ -148,7 +149,11 @@ fn every_flag_and_link_in_the_docs_exists() {
             let target = if file.is_empty() { page.clone() } else { page.with_file_name(file) };
             let linked = std::fs::read_to_string(target).unwrap_or_else(|_| panic!("{link} in {page:?}"));
             let mut anchors = linked.lines().filter_map(|line| line.strip_prefix('#')).map(|heading| {
-                heading.trim_start_matches(['#', ' ']).to_lowercase().replace(' ', "-").replace(['\'', '`', ','], "")
+                heading
+                    .trim_start_matches(['#', ' '])
+                    .to_lowercase()
+                    .replace(' ', "-")
+                    .replace(['\'', '`', ',', '?'], "")
             });
             assert!(anchor.is_empty() || anchors.any(|known| known == anchor), "{link} in {page:?}");
         }

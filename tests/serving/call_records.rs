@@ -51,7 +51,7 @@ async fn calls_are_explained_replayed_with_a_change_and_made_into_tests() {
     scratch.write("acme.gate.js", gate.replace("> data.limit", "> data.limit + 200"));
     scratch
         .run("replay calls.jsonl --with acme.gate.js")
-        .expect(1, &["6 the same", "`acme.gate`: was [review]; now [ship]"]);
+        .expect(1, &["5 replayed: 4 the same", "`acme.gate`: was [review]; now [ship]"]);
     for (number, record) in records.iter().enumerate().filter(|(_, record)| record["call"]["error"].is_null()) {
         scratch
             .run(&format!("to-test calls.jsonl --pid {} -o t/{number}.test.json", record["pid"].as_str().unwrap()))

@@ -20,11 +20,14 @@ expected-statuses = ["2xx", 403, 404, 409, 422]
 include-name = "POST /v1/registry/{name}"
 checks.positive_data_acceptance.expected-statuses = ["2xx", 400, 403, 404, 409, 422]
 [[operations]]
-include-path-regex = "^/v1/author/"
+include-path-regex = "^/v1/(author/|history$|revocations|registry/.*/effect)"
 checks.positive_data_acceptance.expected-statuses = ["2xx", 400, 403, 404, 422]
 [[operations]]
 include-name = "DELETE /v1/registry/{name}"
 parameters = { "path.name" = "acme.other" }
+[[operations]]
+include-name = "DELETE /v1/tenants/{name}"
+parameters = { "path.name" = "other" }
 "#;
 const PARENT: &str = "00-0af7651916cd43dd8448eb211c80319c-b7ad6b7169203331-01";
 
@@ -107,7 +110,7 @@ async fn a_bad_token_name_or_size_is_refused_before_the_body_is_read() {
         expired.trim(),
         &token(HS256, "other", claims.clone()),
         &token(HS384, "a-secret-of-32-bytes-or-more-for-tests", claims),
-        &token(HS256, "a-secret-of-32-bytes-or-more-for-tests", json!({"admin": false, "tenant": 1})),
+        &token(HS256, "a-secret-of-32-bytes-or-more-for-tests", json!({"admin": false, "tenant": ["acme"]})),
     ] {
         assert!(without_body("rules/acme.gate", bad, 9).starts_with("401 unauthorized"), "{bad}");
     }
@@ -262,7 +265,7 @@ async fn a_standalone_host_serves_its_folders_with_no_nats() {
 #[tokio::test(flavor = "multi_thread")]
 async fn schemathesis_finds_no_failure_and_no_mismatch() {
     let (nats, scratch) = (Nats::with_jetstream(), Scratch::new());
-    let host = host_for(&nats, &scratch, "[tenants.acme]", "");
+    let host = host_for(&nats, &scratch, "[tenants.acme]\n[tenants.other]", "");
     let examples = if std::env::var_os("CHAOS").is_some() { "300" } else { "10" };
     // Most names that it makes up are of nothing, so a second pass has names that exist.
     let known = "[parameters]\n'path.name' = 'acme.gate'\n'path.id' = 'acme.orders'\n'path.pid' = 'PID'";
@@ -283,7 +286,7 @@ async fn schemathesis_finds_no_failure_and_no_mismatch() {
             "--header",
             &format!("Authorization: Bearer {}", host.tenant(caller).token),
         ]);
-        let output = Output::of(&mut command).expect(0, &["Tested: 24"]);
+        let output = Output::of(&mut command).expect(0, &["Tested: 34"]);
         println!("{}", output.out);
     }
 }

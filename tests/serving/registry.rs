@@ -81,7 +81,12 @@ async fn a_refused_push_leaves_nothing_and_spends_no_version() {
 async fn what_is_removed_is_freed_once_no_flow_or_run_needs_it() {
     let (nats, scratch) = (Nats::with_jetstream(), Scratch::new());
     let start = || {
-        host_for(&nats, &scratch, "[tenants.acme]\nallow-subject = ['svc.wait']\n[tenants.bolt]", "--takeover-after 1s")
+        host_for(
+            &nats,
+            &scratch,
+            "[tenants.acme]\nallow-subject = ['svc.wait']\n[tenants.bolt]",
+            "--takeover-after 1s --keep-results 5s",
+        )
     };
     let first = start();
     let client = nats.client().await;

@@ -61,14 +61,21 @@ pub(crate) async fn change_stream(client: &Client, name: &str, settings: Value) 
 
 /// Waits until no run has a journal, a ticket, a timer or signals.
 pub(crate) async fn nothing_is_left(client: &Client) {
-    eventually("no run is left in the store", async || {
-        let journals =
-            jetstream(client, "STREAM.INFO.POINTSMAN_RUNS", json!({"subjects_filter": "pointsman.store.run.*"})).await;
-        let is_empty = async |name: &str| {
-            jetstream(client, &format!("STREAM.INFO.POINTSMAN_{name}"), Value::Null).await["state"]["messages"] == 0
-        };
-        let has_no_journal = journals["state"].is_object() && journals["state"]["subjects"].is_null();
-        has_no_journal && is_empty("QUEUE").await && is_empty("TIMERS").await && is_empty("SIGNALS").await
-    })
-    .await;
+    for (stream, subjects) in [("RUNS", "run.*"), ("QUEUE", ">"), ("TIMERS", ">"), ("SIGNALS", ">")] {
+        let filter = json!({"subjects_filter": format!("pointsman.store.{subjects}")});
+        eventually(&format!("no run is left in the stream {stream}"), async || {
+            let info = jetstream(client, &format!("STREAM.INFO.POINTSMAN_{stream}"), filter.clone()).await;
+            // The stream of runs also holds padding.
+            if stream == "RUNS" {
+                info["state"].is_object() && info["state"]["subjects"].is_null()
+            } else {
+                info["state"]["messages"] == 0
+            }
+        })
+        .await;
+    }
+}
+
+pub(crate) async fn bytes_in(client: &Client, stream: &str) -> u64 {
+    jetstream(client, &format!("STREAM.INFO.{stream}"), Value::Null).await["state"]["bytes"].as_u64().unwrap()
 }

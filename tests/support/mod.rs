@@ -15,7 +15,7 @@ use std::process::{Child, Command, Stdio};
 use serde_json::{Value, json};
 
 pub(crate) use backend::{Backend, admin, token};
-pub(crate) use durable::{change_stream, gated, jetstream, nothing_is_left, once, submit_as, wait_then};
+pub(crate) use durable::{bytes_in, change_stream, gated, jetstream, nothing_is_left, once, submit_as, wait_then};
 pub(crate) use host::{Host, after_jetstream_requests, ask, result_of};
 pub(crate) use kinds::{every_kind, files_in};
 pub(crate) use nats::{Nats, answer, listen, next};

@@ -113,7 +113,7 @@ async fn try_every_route(acme: &Tenant<'_>, bolts: &Bolts) {
         let (parameter, after) = rest.split_once('}').unwrap();
         let after = after.replace("{name}", "decision");
         let names = match parameter {
-            "pid" => vec![&*bolts.finished, &bolts.waiting],
+            _ if parameter == "pid" || before == "history/" => vec![&*bolts.finished, &bolts.waiting],
             _ => vec!["bolt.gate", "bolt.orders", "private", "internal"],
         };
         let methods = item.as_object().unwrap().keys().filter(|key| *key != "parameters");
@@ -132,7 +132,10 @@ async fn try_every_route(acme: &Tenant<'_>, bolts: &Bolts) {
         }
         tried += 1;
     }
-    assert_eq!(tried + 3, document["paths"].as_object().unwrap().len());
+    assert_eq!(tried + 6, document["paths"].as_object().unwrap().len());
+    for listing in ["audit?", "history?", "history?name=bolt.orders"] {
+        assert!(!acme.ask(&format!("GET {listing}"), Value::Null).1["entries"].to_string().contains("bolt"));
+    }
     let usage = acme.must("GET usage", Value::Null);
     assert!(usage["tenants"][0]["tenant"] == "acme" && !usage.to_string().contains("bolt") && usage["host"].is_null());
     for query in ["", "?flow=bolt.slow", "?status=running", "?status=completed&after=acme.z"] {

@@ -1,18 +1,13 @@
 //! All that JetStream holds for a tenant counts to its share, and is freed when nothing needs it.
 
-use async_nats::Client;
 use pointsman::document::{Logic, Node};
 use serde_json::{Value, json};
 
-use crate::support::{Nats, Scratch, Tenant, eventually, host_for, jetstream, wait};
+use crate::support::{Nats, Scratch, Tenant, bytes_in, eventually, host_for, jetstream, wait};
 
 const QUOTA: (u16, &str) = (429, "quota");
 const MIB: u64 = 1 << 20;
 const SMALL_SERVER: &str = "jetstream { store_dir: store, max_file_store: 64MB }";
-
-async fn bytes_in(client: &Client, stream: &str) -> u64 {
-    jetstream(client, &format!("STREAM.INFO.{stream}"), Value::Null).await["state"]["bytes"].as_u64().unwrap()
-}
 
 fn stored(tenant: &Tenant, part: &str) -> u64 {
     tenant.usage()["stored"][part].as_u64().unwrap()
@@ -81,7 +76,7 @@ async fn the_size_of_a_cluster_or_an_account_is_found_or_given() {
         let size = || host.tenant("").must("GET usage", Value::Null)["host"]["store"].as_u64().unwrap();
         eventually("the size is known", async || expected.contains(&size())).await;
         let streams = jetstream(&nats.client().await, "STREAM.NAMES", Value::Null).await;
-        assert_eq!(streams["total"], 8, "{streams}");
+        assert_eq!(streams["total"], 10, "{streams}");
     };
     let cluster = Nats::cluster_of([SMALL_SERVER; 3]);
     store_size(&cluster[0], "", 45 * MIB..=64 * MIB).await;
@@ -152,7 +147,7 @@ async fn waiting_runs_and_signals_count_until_they_end_and_results_until_they_ex
 #[tokio::test(flavor = "multi_thread")]
 async fn the_flows_that_runs_began_with_count_and_stay_only_while_a_run_has_them() {
     let (nats, scratch) = (Nats::with_jetstream(), Scratch::new());
-    let start = || host_for(&nats, &scratch, "[tenants.acme]\nstorage = '2MiB'", "");
+    let start = || host_for(&nats, &scratch, "[tenants.acme]\nstorage = '2MiB'", "--keep-results 5s");
     let (host, client) = (start(), nats.client().await);
     let acme = host.tenant("acme");
     let mut large = wait("w", json!({"signal": "go"})).to("a");

@@ -25,6 +25,6 @@ pub use machine::{data_addresses, fit_allocator_to_limits};
 pub(crate) use machine::{default_budget, most_connections, trim, watch_memory};
 pub(crate) use memory::{Evict, Memory, Purse};
 pub(crate) use statement::{Share, Statement, Statements, Totals};
-pub(crate) use stock::{BUNDLE_LABEL, Kind, Stock, bundle_label};
+pub(crate) use stock::{BUNDLE_LABEL, Kind, Stock, bundle_label, record_label};
 pub(crate) use stocktaking::{keep_stock, share_writes_now, size_up_for_history};
 pub(crate) use storage::{Charge, MESSAGE_BYTES, Stores};

@@ -17,6 +17,11 @@ pub(crate) fn bundle_label(tenant: Option<&str>) -> String {
     format!("{BUNDLE_LABEL}{}", tenant.unwrap_or("the operator"))
 }
 
+/// The label of what only a tenant's records need. That never counts against its runs, and history keeps it in bounds.
+pub(crate) fn record_label(tenant: Option<&str>) -> String {
+    format!("{}, which are over", bundle_label(tenant))
+}
+
 /// How a charge comes off the account again.
 #[derive(Clone, Copy, PartialEq)]
 pub(crate) enum Kind {

@@ -134,7 +134,7 @@ impl Sweep<'_> {
         if !self.is_still_due().await? {
             return Ok(());
         }
-        self.remove_from_store(&runs, true).await?;
+        self.remove_from_store(&runs).await?;
         for (stream, revision, _) in &messages {
             self.host.jetstream.api.shred(stream, *revision).await.map_err(error_of)?;
         }
@@ -148,13 +148,12 @@ impl Sweep<'_> {
         Ok(())
     }
 
-    /// Removes these runs' journals, signals and results. Without `marks_ended`, a run that is over leaves no mark.
+    /// Removes these runs' journals, signals and results. Each leaves a mark, as a server that is killed may bring back its journal.
     pub(super) async fn remove_from_store(
         &self,
         runs: &BTreeMap<String, BTreeSet<Option<String>>>,
-        marks_ended: bool,
     ) -> Result<(), Error> {
-        let one = async |(pid, ids): (&String, &BTreeSet<Option<String>>)| self.remove_run(pid, ids, marks_ended).await;
+        let one = async |(pid, ids): (&String, &BTreeSet<Option<String>>)| self.remove_run(pid, ids).await;
         let removed: Vec<_> =
             stream::iter(runs).map(one).buffer_unordered(AT_ONCE).boxed().try_collect().await.map_err(error_of)?;
         let starts = BTreeSet::from_iter(removed.into_iter().flatten());
@@ -167,12 +166,7 @@ impl Sweep<'_> {
     }
 
     /// Gives what the names of its objects start with, unless the pid is another run's by now.
-    async fn remove_run(
-        &self,
-        pid: &str,
-        ids: &BTreeSet<Option<String>>,
-        marks_ended: bool,
-    ) -> Result<Option<String>, Fault> {
+    async fn remove_run(&self, pid: &str, ids: &BTreeSet<Option<String>>) -> Result<Option<String>, Fault> {
         let (host, jetstream) = (self.host, &self.host.jetstream);
         let standing = host.store().standing(pid).await?;
         match &standing {
@@ -189,9 +183,7 @@ impl Sweep<'_> {
                     jetstream.large_results.shred_where(|name| name == object).await?;
                 }
                 jetstream.shred(Place::Result(pid)).await?;
-                if marks_ended {
-                    host.store().erase(ticket).await?;
-                }
+                host.store().erase(ticket).await?;
             }
             Standing::Queued(ticket) | Standing::Running(ticket) | Standing::Waiting(ticket, _) => {
                 host.store().erase(ticket).await?

@@ -6,7 +6,7 @@ use pointsman_base::Error;
 use pointsman_store::{Fault, Listing};
 
 use super::sweep::Sweep;
-use crate::account::bundle_label;
+use crate::account::{bundle_label, record_label};
 use crate::artifacts::FlowsFile;
 use crate::durable::bundles::needed_by_runs;
 use crate::history::subjects::Subjects;
@@ -31,7 +31,7 @@ impl Sweep<'_> {
         if !self.is_still_due().await? {
             return Ok(());
         }
-        self.remove_from_store(&runs, false).await?;
+        self.remove_from_store(&runs).await?;
         self.runs.extend(runs.into_keys());
         jetstream.large_results.shred_where(|name| name.starts_with(owner)).await.map_err(error_of)?;
         // There may be millions of entries, which a server removes at once, but overwrites only one by one.
@@ -67,11 +67,12 @@ impl Sweep<'_> {
     /// The digests of the copies of its flows that runs began with, and of the rules in those.
     async fn copies(&self) -> Result<HashSet<String>, Error> {
         let (registry, objects) = (&self.host.registry, &self.host.jetstream.objects);
-        let (pushed, label) = (registry.ledger().digests(), bundle_label(self.owner.strip_suffix('.')));
+        let (pushed, tenant) = (registry.ledger().digests(), self.owner.strip_suffix('.'));
+        let labels = [bundle_label(tenant), record_label(tenant)];
         let mut found = HashSet::new();
         for name in objects.names().await.map_err(error_of)?.into_iter().filter(|name| !pushed.contains(name)) {
             let is_its_own = match objects.labelled(&name).await.map_err(error_of)? {
-                Some(labelled) => labelled.label == label,
+                Some(labelled) => labels.contains(&labelled.label),
                 // Release e5767cc gave its copies no label.
                 None => {
                     let bytes = objects.get(&name, usize::MAX).await.map_err(error_of)?.unwrap_or_default();

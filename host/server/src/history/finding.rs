@@ -139,6 +139,9 @@ impl Search {
             (None, None) => vec![Subjects::everyones()],
         };
         let (key, name) = (key.unwrap_or_else(|| "*".to_owned()), given(&query.name).map(str::to_owned));
+        if name.as_ref().is_some_and(|name| name.contains(['*', '>'])) {
+            return Err(Error::input("`name` must be one rule or flow, and not a pattern"));
+        }
         Ok(Self { owners, key, name, times: since..until, names: names.clone() })
     }
 

@@ -10,18 +10,26 @@ use pointsman_flow::Flow;
 use pointsman_rules::Limits;
 use pointsman_runner::Setup;
 use pointsman_store::Fault;
+use serde::{Deserialize, Serialize};
 
 use super::subjects::{Subjects, last_in, prefix_for};
-use crate::account::{self, MESSAGE_BYTES, Stores, bundle_label};
+use crate::account::{MESSAGE_BYTES, record_label};
 use crate::artifacts::Artifact;
 use crate::catalog::Catalog;
-use crate::jetstream::{Facts, INDEX};
+use crate::jetstream::{Facts, Found, INDEX};
 use crate::registry::Registry;
 use crate::tenants::Tenant;
 
 /// A host writes a marker again after this long, so a record may be that much younger than its marker.
 const MARKED_FOR: Duration = Duration::from_secs(4);
-const MARKER: &[u8] = br#"{"format":1}"#;
+const FORMAT: u32 = 1;
+
+#[derive(Serialize, Deserialize)]
+struct Marker {
+    format: u32,
+    /// The size of its object, or 0 if its host did not hold that.
+    bytes: u64,
+}
 
 /// What a record is kept with, which says for how long.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
@@ -47,7 +55,6 @@ pub(crate) struct Setups {
     pub(crate) engine: String,
     catalog: Arc<Catalog>,
     registry: Arc<Registry>,
-    stores: Arc<Stores>,
 }
 
 impl KeptFor {
@@ -63,15 +70,9 @@ impl KeptSetup {
 }
 
 impl Setups {
-    pub(crate) fn new(catalog: &Arc<Catalog>, registry: &Arc<Registry>, stores: &Arc<Stores>) -> Arc<Self> {
-        let (catalog, registry, stores) = (Arc::clone(catalog), Arc::clone(registry), Arc::clone(stores));
-        Arc::new(Self {
-            known: Mutex::default(),
-            engine: catalog.shelf().unguarded.engine_id(),
-            catalog,
-            registry,
-            stores,
-        })
+    pub(crate) fn new(catalog: &Arc<Catalog>, registry: &Arc<Registry>) -> Arc<Self> {
+        let (catalog, registry) = (Arc::clone(catalog), Arc::clone(registry));
+        Arc::new(Self { known: Mutex::default(), engine: catalog.shelf().unguarded.engine_id(), catalog, registry })
     }
 
     /// The setup of these flows, which `name` tells apart from any others. This blocks.
@@ -107,14 +108,14 @@ impl Setups {
         if marked.get(&key).is_some_and(|(at, then)| at.elapsed() < MARKED_FOR && *then == erasures) {
             return Ok(());
         }
-        let (began, subjects, label) = (Instant::now(), Subjects::of(&tenant.prefix), bundle_label(tenant.name()));
+        let (began, subjects, label) = (Instant::now(), Subjects::of(&tenant.prefix), record_label(tenant.name()));
         let rules = setup.rules.iter().map(|(digest, held)| (digest, held.as_ref()));
         for (digest, held) in rules.chain([(&setup.own.digest, Some(&setup.own))]) {
-            jetstream.api.append(subjects.marker(kept_for.word(), Some(digest)), None, MARKER).await?;
-            if let Some(artifact) = held
-                && artifact.upload(&jetstream.objects, Some(&label)).await?
-            {
-                drop(self.stores.note(tenant, account::Kind::Bundle, artifact.size + MESSAGE_BYTES));
+            let marker = Marker { format: FORMAT, bytes: held.map_or(0, |artifact| artifact.size) };
+            let marker = serde_json::to_vec(&marker).unwrap_or_default();
+            jetstream.api.append(subjects.marker(kept_for.word(), Some(digest)), None, &marker).await?;
+            if let Some(artifact) = held {
+                artifact.upload(&jetstream.objects, Some(&label)).await?;
             }
         }
         marked.insert(key, (began, erasures));
@@ -127,21 +128,54 @@ impl Setups {
         Ok(api.subjects(INDEX.name, &pattern, |subject| Some(last_in(subject))).await?.into_iter().collect())
     }
 
-    /// Removes the markers whose records have all gone, and returns how many it looked at. `oldest` has for each prefix
-    /// the time before which its history has made way.
-    pub(super) async fn expire(&self, facts: &Facts, oldest: &HashMap<String, SystemTime>) -> Result<u32, Fault> {
+    /// Removes the markers whose records have all gone, and the oldest of a tenant that has too many. It returns how
+    /// many it looked at. `oldest` has for each prefix the time before which its history has made way, and `room_of`
+    /// gives the bytes that its records alone may keep in the object store.
+    pub(super) async fn expire(
+        &self,
+        facts: &Facts,
+        oldest: &HashMap<String, SystemTime>,
+        room_of: impl Fn(&str) -> u64,
+    ) -> Result<u32, Fault> {
         let (api, pattern) = (&self.registry.jetstream.api, Subjects::everyones().marker("*", None));
-        let (mut after, mut count) = (0, 0);
+        let (mut after, mut count, mut kept) = (0, 0, HashMap::<_, Vec<_>>::new());
         while let Some(marker) = api.find_next(INDEX.name, &pattern, after).await? {
             (after, count) = (marker.revision, count + 1);
             let [_, kind, owner, ..] = Vec::from_iter(marker.subject.rsplit('.'))[..] else { continue };
             let (youngest, is_of_history) = (marker.time + 2 * MARKED_FOR, kind == KeptFor::History.word());
-            let lifetime = if is_of_history { facts.keep_history } else { facts.keep_results };
-            let has_made_way = is_of_history && oldest.get(&prefix_for(owner)).is_some_and(|oldest| youngest < *oldest);
+            let (prefix, lifetime) =
+                (prefix_for(owner), if is_of_history { facts.keep_history } else { facts.keep_results });
+            let has_made_way = is_of_history && oldest.get(&prefix).is_some_and(|oldest| youngest < *oldest);
             if has_made_way || youngest.elapsed().is_ok_and(|age| age > lifetime) {
                 api.delete(INDEX.name, marker.revision).await?;
+            } else {
+                kept.entry(prefix).or_default().push(marker);
+            }
+        }
+        for (prefix, markers) in kept {
+            for revision in self.beyond(room_of(&prefix), &prefix, &markers) {
+                api.delete(INDEX.name, revision).await?;
             }
         }
         Ok(count)
+    }
+
+    /// The revisions of those markers for which the newer ones leave no room. One that may still be in use stays.
+    fn beyond(&self, mut room: u64, prefix: &str, markers: &[Found]) -> Vec<u64> {
+        let (in_registry, mut staying) = (self.registry.ledger().bytes_to_free(prefix), HashSet::new());
+        let mut must_go = |marker: &Found| {
+            let digest = last_in(&marker.subject);
+            let stated =
+                || serde_json::from_slice(&marker.bytes).map_or(0, |Marker { bytes, .. }| bytes + MESSAGE_BYTES);
+            let bytes = in_registry.get(&digest).copied().unwrap_or_else(stated);
+            let is_idle = marker.time.elapsed().is_ok_and(|age| age > 2 * MARKED_FOR);
+            if room == 0 && bytes > 0 && is_idle && !staying.contains(&digest) {
+                return true;
+            } else if staying.insert(digest) {
+                room = room.saturating_sub(bytes);
+            }
+            false
+        };
+        markers.iter().rev().filter(|marker| must_go(marker)).map(|marker| marker.revision).collect()
     }
 }

@@ -28,7 +28,6 @@ pub(crate) async fn tend(host: &Shared) {
 
 async fn book(host: &Shared, prefix: &str, most: u64) -> Result<Book, Fault> {
     let tenant = host.tenants.owner_of(prefix).ok().filter(|tenant| tenant.prefix == prefix);
-
     host.history.book(prefix, tenant.as_deref(), most).await
 }
 
@@ -74,7 +73,9 @@ async fn look_over_once(host: &Shared, facts: &Facts) -> Result<Duration, Fault>
         }
     }
     let oldest = HashMap::from_iter(books.iter().map(|(book, prefix)| (prefix.clone(), book.oldest())));
-    let markers = host.history.setups.expire(facts, &oldest).await?;
+    // Removed versions count against a tenant only beyond a whole share, so those that records keep never do.
+    let room_of = |prefix: &str| host.tenants.owner_of(prefix).map_or(u64::MAX, |owner| host.stores.limit(&owner) / 2);
+    let markers = host.history.setups.expire(facts, &oldest, room_of).await?;
     Ok(REST_PER_NOTE * notes + REST_PER_READ * (markers + books.len() as u32))
 }
 

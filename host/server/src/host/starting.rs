@@ -131,7 +131,7 @@ impl Host {
             (&cores, &metrics),
             connections,
         )?;
-        let (setups, closing) = (Setups::new(&catalog, &registry, &stores), CancellationToken::new());
+        let (setups, closing) = (Setups::new(&catalog, &registry), CancellationToken::new());
         let recording = Arc::new(Recording::new(recorder, (&catalog, &setups), &metrics, &config));
         let history =
             History::new((&setups, &registry, &stores), (&cores, &metrics), (&work, &closing), &config.blanked);

@@ -43,7 +43,7 @@ const RETRY_AFTER: Duration = Duration::from_millis(250);
 #[schema(example = json!({"version": "2", "since": "30d"}))]
 pub(crate) struct Proposal {
     /// A version that is stored, usually one that is held.
-    #[schema(nullable = false, pattern = r"^[A-Za-z0-9_.+-]{1,128}$")]
+    #[schema(pattern = r"^[A-Za-z0-9_.+-]{1,128}$")]
     version: Option<String>,
     /// The draft's files, and any files of scopes.
     #[serde(default)]
@@ -64,10 +64,8 @@ pub(crate) struct Proposal {
     #[schema(value_type = Value, required = false)]
     data: Option<Box<RawValue>>,
     /// Uses only the history from this instant or day on, or from this long ago, such as `30d`.
-    #[schema(nullable = false)]
     since: Option<String>,
     /// Uses only the history before this instant or day, or before this long ago.
-    #[schema(nullable = false)]
     until: Option<String>,
 }
 

@@ -49,7 +49,6 @@ pub struct Release {
     pub shadow: bool,
     /// Why, for the audit trail.
     #[serde(default, skip_serializing_if = "Option::is_none")]
-    #[schema(nullable = false)]
     pub comment: Option<String>,
 }
 

@@ -1,6 +1,6 @@
 //! What the registry's entries add up to. Whoever has read the same entries comes to the same.
 
-use std::collections::{BTreeMap, BTreeSet, HashSet};
+use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 use std::ops::Bound;
 use std::sync::Arc;
 
@@ -176,6 +176,18 @@ impl Ledger {
             digests.extend(used.chain(version.objects()).filter(|name| name.starts_with("sha256:")).cloned());
         }
         digests
+    }
+
+    /// For the digest of each rule below this prefix, the bytes that would be freed if nothing needed it.
+    pub(crate) fn bytes_to_free(&self, prefix: &str) -> HashMap<String, u64> {
+        let mut all = HashMap::new();
+        for version in self.below(prefix).flat_map(|(.., named)| named.versions()).filter(|own| !own.is_freed()) {
+            let bytes = if version.removed.is_some() { version.bytes } else { 0 };
+            for digest in version.uses.iter().flat_map(|uses| &uses.packages).chain([&version.digest]) {
+                all.entry(digest.clone()).and_modify(|least| *least = bytes.min(*least)).or_insert(bytes);
+            }
+        }
+        all
     }
 
     /// The rule or the flow that has a stored version under this name.

@@ -16,15 +16,12 @@ use super::note::{LONGEST_PERSON, Note};
 pub struct Revocation {
     /// Ends all of this person's tokens so far. One that does not say when it was issued is ended for good.
     #[serde(skip_serializing_if = "Option::is_none")]
-    #[schema(nullable = false)]
     pub sub: Option<String>,
     /// Ends the one token with this id.
     #[serde(skip_serializing_if = "Option::is_none")]
-    #[schema(nullable = false)]
     pub jti: Option<String>,
     /// Why, for the audit trail.
     #[serde(skip_serializing_if = "Option::is_none")]
-    #[schema(nullable = false)]
     pub comment: Option<String>,
 }
 

@@ -36,7 +36,6 @@ pub struct Upload {
     pub hold: bool,
     /// What has changed and why, for the audit trail.
     #[serde(skip_serializing_if = "Option::is_none")]
-    #[schema(nullable = false)]
     pub comment: Option<String>,
     /// A rule of any kind, a flow or a canvas, with its schema and its tests. The registry keeps these byte for byte.
     #[serde(skip_serializing_if = "Option::is_none")]

@@ -97,7 +97,7 @@ struct Steering {
     #[param(rename = "Pointsman-Key", nullable = false)]
     key: Option<String>,
     /// Your own reference, such as a claim's number. History keeps what has one.
-    #[param(rename = "Pointsman-Ref", nullable = false, max_length = 256)]
+    #[param(rename = "Pointsman-Ref", nullable = false, max_length = 256, pattern = r"^[^\x00-\x1f\x7f]*$")]
     reference: Option<String>,
 }
 

@@ -52,7 +52,6 @@ struct Removal {
 #[derive(Default, Deserialize, ToSchema)]
 struct Rollback {
     /// Why, for the audit trail.
-    #[schema(nullable = false)]
     comment: Option<String>,
 }
 
