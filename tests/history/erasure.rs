@@ -2,10 +2,11 @@
 
 use std::collections::BTreeSet;
 
+use futures_util::{FutureExt, StreamExt};
 use pointsman::document::{Logic, Node};
 use serde_json::{Value, json};
 
-use crate::support::{Site, Tenant, eventually, gated, once, streams_with, wait, wait_then};
+use crate::support::{Site, Tenant, eventually, gated, listen, nothing_is_left, once, streams_with, wait, wait_then};
 
 const TENANTS: &str = "[defaults]\nallow-subject = ['svc.>']\n[tenants.acme]\n[tenants.globex]";
 const NOT_FOUND: (u16, &str) = (404, "not_found");
@@ -122,6 +123,28 @@ async fn a_run_that_is_erased_while_it_calls_a_service_stores_nothing_more() {
 }
 
 #[tokio::test(flavor = "multi_thread")]
+async fn a_waiting_run_that_a_killed_server_brings_back_whole_is_removed_again() {
+    let mut site = Site::start(TENANTS, "");
+    let (acme, client) = (site.hosts[0].tenant("acme"), site.nats.client().await);
+    push_claims(&acme, "acme");
+    let [mut journal, mut timers] =
+        [listen(&client, "pointsman.store.run.*").await, listen(&client, "pointsman.store.timer.>").await];
+    let submitted = acme.must("POST flows/acme.claims/runs", json!({"waits": true, "name": "ERASED-MARKER"}));
+    let (timer, pid) = (timers.next().await.unwrap(), acme.waiting(&submitted).await);
+    let copies = Vec::from_iter(std::iter::from_fn(|| journal.next().now_or_never().flatten()).chain([timer]));
+    drop([journal, timers]);
+    acme.must(&format!("DELETE runs/{pid}"), Value::Null);
+    site.hosts.iter().for_each(|host| host.process.signal("KILL"));
+    for copy in copies {
+        client.request(copy.subject, copy.payload).await.unwrap();
+    }
+    assert_eq!(streams_with(&client, "ERASED-MARKER").await, BTreeSet::from(["POINTSMAN_RUNS".to_owned()]));
+    site.hosts = [(); 2].map(|()| site.another_host());
+    nothing_is_left(&client).await;
+    site.hosts[0].tenant("acme").cannot(&format!("GET runs/{pid}"), Value::Null, NOT_FOUND);
+}
+
+#[tokio::test(flavor = "multi_thread")]
 async fn of_an_erased_tenant_only_the_entry_that_says_so_is_left() {
     let mut site = Site::start(TENANTS, "");
     let (acme, globex) = (site.hosts[0].person("ERASED-MARKER"), site.hosts[1].tenant("globex"));
@@ -205,7 +228,7 @@ async fn another_host_finishes_an_erasure_whose_own_has_died() {
     leave_traces(&acme, "acme", "ERASED-MARKER").await;
     // The first host waits for the second to hear of the erasure, and is killed meanwhile.
     site.hosts[1].process.signal("STOP");
-    let mut alerts = crate::support::listen(&client, "pointsman.hosts.reload").await;
+    let mut alerts = listen(&client, "pointsman.hosts.reload").await;
     let _asking = acme.send("DELETE history?ref=ERASED-MARKER", "");
     crate::support::next(&mut alerts).await;
     site.hosts[0].process.signal("KILL");

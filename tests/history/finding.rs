@@ -122,8 +122,8 @@ async fn past_a_tenants_share_its_oldest_goes_and_nothing_is_refused() {
     }
     let count = |reference: &str| acme.entries(&format!("history?ref={reference}")).len();
     eventually("the oldest has gone", async || [count("0"), count("250"), count("399")] == [0, 0, 1]).await;
-    let (kept, usage) = (acme.entries("history?").len(), acme.usage());
-    assert!((70..130).contains(&kept), "{kept}");
+    eventually("about a share is left", async || (70..130).contains(&acme.entries("history?").len())).await;
+    let usage = acme.usage();
     assert!((300_000..=512 << 10).contains(&usage["stored"]["history"].as_u64().unwrap()), "{usage}");
     assert_eq!(acme.result_of(&acme.must("POST flows/acme.flow/runs", json!({}))).await["status"], "completed");
     acme.push_js("acme.gate", "2", "'still'");

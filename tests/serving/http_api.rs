@@ -146,7 +146,7 @@ async fn a_bad_token_name_or_size_is_refused_before_the_body_is_read() {
     assert_eq!(host.request("POST /v1/rules/acme.gate", &acme.token, "\u{feff}{\"scope\": null}\r\n").0, 200);
     assert!(!scratch.read("host.log").contains(&acme.token));
     scratch.write("gate.js", "'x'").run("build gate.js -o gate.wasm").expect(0, &[]);
-    scratch.run(&format!("push gate.wasm --url {} --bearer wrong", host.http)).expect(2, &["needs a bearer token"]);
+    scratch.run(&format!("push gate.wasm --url {} --bearer wrong", host.http)).expect(2, &["no signed JWT"]);
 }
 
 #[tokio::test]

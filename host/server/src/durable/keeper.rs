@@ -1,12 +1,13 @@
 //! Looks after the store: makes what is missing, keeps the reserve, finds runs without a ticket, and raises the alarms.
 
+use std::collections::HashSet;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::{Duration, Instant};
 
 use futures_util::{StreamExt, stream};
 use pointsman_base::{Error, ErrorKind};
-use pointsman_store::{Fault, LooseEnd, RESERVE_PIECES};
+use pointsman_store::{Fault, Listing, LooseEnd, RESERVE_PIECES, Streams};
 use tokio::task::JoinHandle;
 
 use crate::host::shared::Shared;
@@ -37,14 +38,23 @@ struct Keeper {
     sweep: Option<JoinHandle<()>>,
     /// When the last sweep began, and the queue's era then.
     swept: (Instant, String),
+    /// How often the host had connected when it last knew that no finished run has come back.
+    connects: u64,
 }
 
 /// Returns after its first look, and goes on until the host closes.
 pub(crate) async fn start(host: &Arc<Shared>) {
     let surveyor = Surveyor::new(&host.jetstream.api, &host.config);
     let swept = (Instant::now(), String::new());
-    let mut keeper =
-        Keeper { host: Arc::clone(host), surveyor, last_restore: None, stray_looks: 0, sweep: None, swept };
+    let mut keeper = Keeper {
+        host: Arc::clone(host),
+        surveyor,
+        last_restore: None,
+        stray_looks: 0,
+        sweep: None,
+        swept,
+        connects: 0,
+    };
     keeper.look().await;
     if host.jetstream.facts_now().is_err_and(|why| why.kind == ErrorKind::NoJetStream) {
         tracing::warn!(
@@ -79,6 +89,7 @@ impl Keeper {
 
     async fn look_after(&mut self) -> Result<(), Error> {
         let host = Arc::clone(&self.host);
+        let connects = host.bus().map_or(0, |bus| bus.client.statistics().connects.load(Ordering::Relaxed));
         let facts = Arc::new(self.surveyor.look().await?);
         let is_quiet = host.jetstream.known_facts().is_some_and(|before| before == facts);
         // The reserve's size comes from these.
@@ -100,13 +111,17 @@ impl Keeper {
             has_reserve && facts.journals == unfinished + RESERVE_PIECES as u64 && facts.signalled <= unfinished;
         self.stray_looks = if facts.has_stray_tickets { self.stray_looks + 1 } else { 0 };
         let has_strays = self.stray_looks >= LOOKS_AT_STRAY_TICKETS;
-        let is_needed = has_strays || !is_even && (is_quiet || self.has_cause_to_doubt(&facts));
+        // A server that was killed may have brought back a finished run's journal with its timer, which looks even.
+        let has_reconnected = facts.timers > 0 && connects != self.connects;
+        let is_needed = has_strays || has_reconnected || !is_even && (is_quiet || self.has_cause_to_doubt(&facts));
         if is_needed && self.sweep.as_ref().is_none_or(JoinHandle::is_finished) {
             host.jetstream.has_had_faults.store(false, Ordering::Relaxed);
-            self.swept = (Instant::now(), facts.queue_era.clone());
-            let sweep =
-                host.closing.clone().run_until_cancelled_owned(sweep(Arc::clone(&host), has_reserve, has_strays));
+            (self.swept, self.connects) = ((Instant::now(), facts.queue_era.clone()), connects);
+            let sweep = sweep(Arc::clone(&host), has_reserve, has_strays, has_reconnected);
+            let sweep = host.closing.clone().run_until_cancelled_owned(sweep);
             self.sweep = Some(tokio::spawn(async { _ = sweep.await }));
+        } else if !has_reconnected {
+            self.connects = connects;
         }
         _ = tokio::join!(host.jetstream.objects.clear_debris(), host.jetstream.large_results.clear_debris());
         Ok(())
@@ -141,12 +156,23 @@ impl Keeper {
     }
 }
 
-async fn sweep(host: Arc<Shared>, has_reserve: bool, has_strays: bool) {
+/// The journals whose pids have a result too. There may be very many results, so their names are not kept.
+async fn journals_with_results(host: &Shared) -> Result<Vec<LooseEnd>, Fault> {
+    let (mut journals, mut found) =
+        (HashSet::<String>::from_iter(host.store().0.list(Listing::Journals).await?), Vec::new());
+    host.jetstream.for_each_in(Listing::Results, |pid| found.extend(journals.take(&pid).map(LooseEnd::Orphan))).await?;
+    Ok(found)
+}
+
+async fn sweep(host: Arc<Shared>, has_reserve: bool, has_strays: bool, has_reconnected: bool) {
     let store = host.store();
     let tickets = if has_strays { store.tickets().await.unwrap_or_default() } else { Vec::new() };
     let discard = async |(pid, id): (String, String)| _ = store.discard_if_spent(&pid, &id).await;
     stream::iter(tickets).for_each_concurrent(MENDED_AT_ONCE, discard).await;
-    let loose_ends = store.loose_ends().await;
+    let mut loose_ends = store.loose_ends().await.unwrap_or_default();
+    if has_reconnected {
+        loose_ends.extend(journals_with_results(&host).await.unwrap_or_default());
+    }
     let rest = host.jetstream.for_each_run(REST_PER_RUN) + host.jetstream.for_each_waiting_run(REST_PER_WAITING_RUN);
     let has_failed = AtomicBool::new(false);
     let mend = async |end: LooseEnd| {
@@ -156,7 +182,7 @@ async fn sweep(host: Arc<Shared>, has_reserve: bool, has_strays: bool) {
             has_failed.store(true, Ordering::Relaxed);
         }
     };
-    stream::iter(loose_ends.unwrap_or_default()).for_each_concurrent(MENDED_AT_ONCE, mend).await;
+    stream::iter(loose_ends).for_each_concurrent(MENDED_AT_ONCE, mend).await;
     if has_reserve && !host.jetstream.is_blocked() {
         // Two hosts at once can leave it a piece short.
         _ = store.restore_reserve().await;
