@@ -67,6 +67,24 @@ fn no_stays_text_among_other_words_and_where_a_rule_looks_for_it() {
 }
 
 #[test]
+fn numbered_columns_are_a_list_unless_they_only_have_numbers_for_names() {
+    let scratch = Scratch::new();
+    scratch.write("old.js", "'none'").write("new.js", "JSON.stringify(input)");
+    for (file, scope) in [
+        ("lines[0].price,lines[1].price,lines[2].price\n5,7,", r#"{"lines":[{"price":5},{"price":7}]}"#),
+        ("lines.1,lines.0\n7,5", r#"{"lines":[5,7]}"#),
+        ("grid[1][1]\n5", r#"{"grid":[null,[null,5]]}"#),
+        ("sales.2024,sales.2025\n5,7", r#"{"sales":{"2024":5,"2025":7}}"#),
+        ("seat[0],seat.row\n5,7", r#"{"seat":{"0":5,"row":7}}"#),
+    ] {
+        scratch.write("past.csv", file);
+        assert_eq!(effects(&scratch, "old.js new.js past.csv")["routes"][0]["after"][0], scope, "{file}");
+    }
+    scratch.write("past.csv", "a[60000]\n1").run("effect old.js new.js past.csv").expect(2, &["20000 places"]);
+    scratch.write("past.csv", "a[0],b,a\n1,2,3").run("effect old.js new.js past.csv").expect(2, &["the field `a`"]);
+}
+
+#[test]
 fn a_file_that_could_be_misread_is_refused_with_its_cause() {
     let scratch = refunds();
     for (name, text, cause) in [

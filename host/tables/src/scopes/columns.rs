@@ -8,8 +8,9 @@ use pointsman_contract::shape::{Shape, Types};
 use pointsman_table_lang::book::Spot;
 use pointsman_table_lang::path::FieldPath;
 use pointsman_table_lang::text::{bare_name, yes_or_no};
-use serde_json::{Map, Value};
+use serde_json::Value;
 
+use super::nesting::Nesting;
 use crate::Error;
 use crate::file::errors::unreadable;
 use crate::file::{Content, Line};
@@ -31,7 +32,7 @@ pub struct Wanted<'a> {
 }
 
 struct Column {
-    keys: Vec<String>,
+    field: FieldPath,
     holds: Holds,
 }
 
@@ -47,6 +48,7 @@ enum Holds {
 pub(super) struct Columns<'a> {
     file: &'a str,
     by_place: BTreeMap<u32, Column>,
+    nesting: Nesting,
     last_heading: u32,
     notation: Notation,
     pub(super) notes: Vec<String>,
@@ -100,14 +102,14 @@ impl<'a> Columns<'a> {
             let as_written =
                 || FieldPath::parse(heading).filter(|path| !wanted.is_known() && path.is_sound()).map(|path| path.0);
             let Some(keys) = wanted.field_for(heading).or_else(as_written) else { continue };
-            if by_place.values().any(|other| is_like(&other.keys, &keys)) {
-                return Err(unreadable(file, format!("two of its columns are the field `{}`", excerpt(heading))));
-            }
             let cells = rows.iter().filter_map(|row| Some(row.get(&place)?.text())).filter(|cell| *cell != heading);
-            by_place.insert(place, Column { holds: wanted.holds(&keys, &Vec::from_iter(cells)), keys });
+            by_place
+                .insert(place, Column { holds: wanted.holds(&keys, &Vec::from_iter(cells)), field: FieldPath(keys) });
         }
+        let named = by_place.iter().filter_map(|(place, column)| Some((headings.get(place)?.text(), &column.field)));
+        let nesting = Nesting::of(&Vec::from_iter(named)).map_err(|why| unreadable(file, why))?;
         let lacking =
-            wanted.fields.iter().filter(|field| by_place.values().all(|column| !is_like(&column.keys, field)));
+            wanted.fields.iter().filter(|field| by_place.values().all(|column| !is_like(&column.field.0, field)));
         let mut notes =
             Vec::from_iter(lacking.map(|field| format!("no column is `{}`, so every scope lacks it", field.join("."))));
         notes.sort();
@@ -116,6 +118,7 @@ impl<'a> Columns<'a> {
         Ok(Self {
             file,
             by_place,
+            nesting,
             last_heading,
             notation: Notation { may_group_with_points: has_semicolons.into() },
             notes,
@@ -133,7 +136,7 @@ impl<'a> Columns<'a> {
             Vec::from_iter(self.by_place.iter().filter_map(|(place, column)| Some((*place, column, line.get(place)?))));
         let is_heading = |(_, column, cell): &(u32, &Column, &Content)| {
             FieldPath::parse(cell.text())
-                .is_some_and(|path| path.0.len() == column.keys.len() && is_like(&path.0, &column.keys))
+                .is_some_and(|path| path.0.len() == column.field.0.len() && is_like(&path.0, &column.field.0))
         };
         // Files that were joined have their headings again.
         if cells.is_empty() || cells.len() == self.by_place.len() && cells.iter().all(is_heading) {
@@ -152,14 +155,14 @@ impl<'a> Columns<'a> {
                 "lies beyond the last heading; in a CSV file, a cell that has the separator needs quotes",
             ));
         }
-        let mut scope = Map::new();
+        let mut scope = Value::Null;
         for (place, column, cell) in cells {
             let value = self
                 .value(cell, column.holds)
                 .map_err(|why| self.mistake((row, place), format!("`{}` {why}", excerpt(cell.text()))))?;
-            put(&mut scope, &column.keys, value);
+            self.nesting.put(&mut scope, &column.field, value);
         }
-        take(row, &Value::from(scope).to_string())
+        take(row, &scope.to_string())
     }
 
     fn mistake(&self, (row, column): (u32, u32), why: impl std::fmt::Display) -> Error {
@@ -196,19 +199,6 @@ impl<'a> Columns<'a> {
                 values::Value::Quoted(text) => Ok(text.into()),
                 values::Value::Date(_) | values::Value::Word(_) => Ok(cell.text().into()),
             },
-        }
-    }
-}
-
-/// No column lies within another, so each key before the last leads to an object.
-fn put(scope: &mut Map<String, Value>, keys: &[String], value: Value) {
-    match keys {
-        [] => {}
-        [last] => _ = scope.insert(last.clone(), value),
-        [first, rest @ ..] => {
-            if let Value::Object(inner) = scope.entry(first).or_insert_with(|| Map::new().into()) {
-                put(inner, rest, value);
-            }
         }
     }
 }

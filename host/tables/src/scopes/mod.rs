@@ -2,6 +2,7 @@
 
 mod columns;
 mod lines;
+mod nesting;
 
 use std::io::{self, Read};
 use std::path::Path;
