@@ -1,6 +1,7 @@
 //! Erasing a reference, a run and a tenant.
 
 use std::collections::BTreeSet;
+use std::time::Duration;
 
 use futures_util::{FutureExt, StreamExt};
 use pointsman::document::{Logic, Node};
@@ -157,6 +158,8 @@ async fn of_an_erased_tenant_only_the_entry_that_says_so_is_left() {
     acme.push_flow("acme.inline", [Node::code("a", Logic::javascript("'ERASED-MARKER'"))]);
     acme.result_of(&acme.must("POST flows/acme.inline/runs", json!({}))).await;
     acme.must("DELETE registry/acme.inline", Value::Null);
+    // Removing a version replaces its entry, and a killed server brings back what was replaced.
+    acme.must("DELETE registry/acme.ERASED-MARKER", Value::Null);
     leave_traces(&acme, "acme", "ERASED-MARKER").await;
     let kept = leave_traces(&globex, "globex", "KEPT-MARKER").await;
     acme.must("POST revocations", json!({"sub": "ana", "comment": "ERASED-MARKER"}));
@@ -174,10 +177,8 @@ async fn of_an_erased_tenant_only_the_entry_that_says_so_is_left() {
 
     let (host, client) = (&site.hosts[0], site.nats.client().await);
     // The pids of the runs that it ended are kept, so that no host takes those up again.
-    assert_eq!(
-        streams_with(&client, "acme.").await,
-        ["POINTSMAN_REGISTRY", "POINTSMAN_RESULTS"].map(str::to_owned).into()
-    );
+    let with_its_name = BTreeSet::from(["POINTSMAN_REGISTRY", "POINTSMAN_RESULTS"].map(str::to_owned));
+    eventually("nothing else names it", async || streams_with(&client, "acme").await == with_its_name).await;
     for name in ["acme.claims", "acme.gate", "acme.inline"] {
         assert_eq!(streams_with(&client, name).await, BTreeSet::new(), "{name}");
     }
@@ -194,6 +195,8 @@ async fn of_an_erased_tenant_only_the_entry_that_says_so_is_left() {
         json!([[], [], []])
     );
     anew.push_js("acme.gate", "1", "'other content'");
+    anew.must_under("NEW", "POST rules/acme.gate", json!({"scope": {}}));
+    let entry = anew.entries("history?ref=NEW").remove(0);
 
     // The other tenant had the very same rule.
     let globex = host.tenant("globex");
@@ -203,6 +206,13 @@ async fn of_an_erased_tenant_only_the_entry_that_says_so_is_left() {
         [&globex.tag("globex.gate"), &globex.get(&format!("history/{}", kept[0]))["steps"][0]["tags"][0]],
         ["done"; 2]
     );
+
+    // What the new tenant of that name has stored is not taken for a return of the old.
+    site.restart().await;
+    let anew = site.hosts[0].holder(json!({"tenant": "acme", "iat": 1e10}));
+    tokio::time::sleep(Duration::from_secs(2)).await;
+    assert_eq!(anew.get(&format!("history/{}", entry["id"].as_str().unwrap()))["steps"][0]["tags"][0], "other content");
+    assert_eq!(streams_with(&site.nats.client().await, "acme%2Egate").await, ["POINTSMAN_REGISTRY".to_owned()].into());
 }
 
 #[tokio::test(flavor = "multi_thread")]

@@ -69,6 +69,8 @@ pub(crate) async fn streams_with(client: &Client, text: &str) -> BTreeSet<String
             let part = |name: &str| BASE64_STANDARD.decode(reply["message"][name].as_str().unwrap_or("")).unwrap();
             let parts = [reply["message"]["subject"].to_string().into_bytes(), part("hdrs"), part("data")];
             if parts.iter().any(|bytes| String::from_utf8_lossy(bytes).contains(text)) {
+                // This shows if the test fails.
+                println!("`{text}` is in {}, at revision {revision}", reply["message"]["subject"]);
                 found.insert(stream.to_owned());
             }
             next = revision + 1;

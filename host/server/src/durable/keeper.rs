@@ -89,7 +89,7 @@ impl Keeper {
 
     async fn look_after(&mut self) -> Result<(), Error> {
         let host = Arc::clone(&self.host);
-        let connects = host.bus().map_or(0, |bus| bus.client.statistics().connects.load(Ordering::Relaxed));
+        let connects = host.connects();
         let facts = Arc::new(self.surveyor.look().await?);
         let is_quiet = host.jetstream.known_facts().is_some_and(|before| before == facts);
         // The reserve's size comes from these.

@@ -4,10 +4,12 @@
 //! finishes the erasure if the one that began it does not. Every step is safe to repeat.
 
 mod carrying_out;
+mod returns;
 mod runs;
 mod sweep;
 mod tenants;
 
 pub(crate) use carrying_out::{erase, finish_abandoned};
+pub(crate) use returns::remove_what_returns;
 pub(crate) use runs::has_reference;
 pub use sweep::Erased;

@@ -54,8 +54,7 @@ impl Sweep<'_> {
 
     async fn remove_index(&self) -> Result<(), Fault> {
         let (host, subjects) = (self.host, &self.subjects);
-        host.history.forget(self.owner);
-        for pattern in [subjects.note("*", None), subjects.marker("*", None), subjects.book()] {
+        for pattern in subjects.all_in_index() {
             host.jetstream.api.shred_all(INDEX.name, &pattern).await?;
         }
         host.jetstream.api.remove(RESULTS.name, &subjects.receipt("*", None), None).await?;

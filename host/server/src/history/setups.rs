@@ -12,11 +12,11 @@ use pointsman_runner::Setup;
 use pointsman_store::Fault;
 use serde::{Deserialize, Serialize};
 
-use super::subjects::{Subjects, last_in, prefix_for};
+use super::subjects::{Subjects, last_in};
 use crate::account::{MESSAGE_BYTES, record_label};
 use crate::artifacts::Artifact;
 use crate::catalog::Catalog;
-use crate::jetstream::{Facts, Found, INDEX};
+use crate::jetstream::{Facts, Found, INDEX, prefix_for};
 use crate::registry::Registry;
 use crate::tenants::Tenant;
 

@@ -2,7 +2,7 @@
 
 use sha2::{Digest, Sha256};
 
-use crate::jetstream::{HISTORY, INDEX, RECEIPTS, owner_token, token, untoken};
+use crate::jetstream::{HISTORY, INDEX, RECEIPTS, owner_token, prefix_for, token, untoken};
 
 /// The key of the calls that have no reference. No digest is like it.
 pub(super) const NO_REFERENCE: &str = "~";
@@ -19,11 +19,6 @@ pub(crate) fn key_of(reference: &str) -> String {
 /// The last token of a subject, as the text that it stands for.
 pub(crate) fn last_in(subject: &str) -> String {
     untoken(subject.rsplit('.').next().unwrap_or_default())
-}
-
-/// The prefix of the tenant with this token.
-pub(super) fn prefix_for(owner: &str) -> String {
-    if owner == owner_token("") { String::new() } else { format!("{}.", untoken(owner)) }
 }
 
 /// The owner's prefix and the key in the subject of a note.
@@ -53,6 +48,11 @@ impl Subjects {
     /// All of it in the stream of history.
     pub(crate) fn all(&self) -> String {
         format!("{}{}.>", HISTORY.prefix, self.0)
+    }
+
+    /// All of it in the index.
+    pub(crate) fn all_in_index(&self) -> [String; 3] {
+        [self.note("*", None), self.marker("*", None), self.book()]
     }
 
     pub(crate) fn entries(&self, key: &str) -> String {

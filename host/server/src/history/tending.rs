@@ -8,10 +8,10 @@ use tokio::time::sleep;
 
 use super::book::Book;
 use super::owed;
-use super::subjects::{Subjects, prefix_for};
+use super::subjects::Subjects;
 use crate::account::size_up_for_history;
 use crate::host::shared::Shared;
-use crate::jetstream::{Facts, HISTORY, INDEX};
+use crate::jetstream::{Facts, HISTORY, INDEX, prefix_for};
 
 const BOOK_EVERY: Duration = Duration::from_secs(1);
 const LOOK_OVER_EVERY: Duration = Duration::from_secs(3);

@@ -312,7 +312,8 @@ impl History {
 
     /// Brings a book up to date, and has the oldest history go that is beyond its tenant's share, or beyond `most`.
     pub(super) async fn book(&self, prefix: &str, tenant: Option<&Tenant>, most: u64) -> Result<Book, Fault> {
-        let new = lock(&self.unbooked).remove(prefix).unwrap_or_default();
+        let mut new = lock(&self.unbooked).remove(prefix).unwrap_or_default();
+        new.retain(|stretch| !self.registry.ledger().erasures.has_erased_tenant_since(prefix, stretch.at));
         let room = tenant.map_or(most, |tenant| self.stores.room_for_history(tenant).min(most));
         let book = Book::update(&self.registry.jetstream, prefix, room, |book| book.add(&new)).await;
         match (&book, tenant) {
@@ -337,10 +338,5 @@ impl History {
             messages.iter().for_each(|(revision, bytes)| book.subtract(*revision, *bytes as u64 + BYTES_PER_MESSAGE));
         };
         _ = Book::update(&self.registry.jetstream, prefix, u64::MAX, subtract).await;
-    }
-
-    /// Drops what this host has not booked of a tenant that was erased.
-    pub(crate) fn forget(&self, prefix: &str) {
-        lock(&self.unbooked).remove(prefix);
     }
 }

@@ -36,7 +36,8 @@ pub(crate) fn start(host: &Arc<Shared>) {
             collect(&own, &bundles),
             unload(&own),
             history::tend(&own),
-            erasure::finish_abandoned(&own)
+            erasure::finish_abandoned(&own),
+            erasure::remove_what_returns(&own)
         )
     };
     tokio::spawn(host.closing.clone().run_until_cancelled_owned(chores));

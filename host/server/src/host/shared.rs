@@ -1,7 +1,7 @@
 //! What every task of one host can reach.
 
 use std::sync::Arc;
-use std::sync::atomic::AtomicBool;
+use std::sync::atomic::{AtomicBool, Ordering};
 
 use pointsman_base::{Error, ErrorKind};
 use pointsman_store::Store;
@@ -68,5 +68,10 @@ impl Shared {
 
     pub(crate) fn bus(&self) -> Result<&Bus, Error> {
         self.bus.as_ref().ok_or_else(standalone)
+    }
+
+    /// How often it has connected to NATS.
+    pub(crate) fn connects(&self) -> u64 {
+        self.bus().map_or(0, |bus| bus.client.statistics().connects.load(Ordering::Relaxed))
     }
 }

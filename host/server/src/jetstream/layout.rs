@@ -74,6 +74,11 @@ pub(crate) fn owner_token(prefix: &str) -> String {
     prefix.strip_suffix('.').map_or("~".to_owned(), token)
 }
 
+/// The prefix of the tenant with this token.
+pub(crate) fn prefix_for(owner: &str) -> String {
+    if owner == owner_token("") { String::new() } else { format!("{}.", untoken(owner)) }
+}
+
 /// The text that [`token`] was given.
 pub(crate) fn untoken(token: &str) -> String {
     percent_encoding::percent_decode_str(token).decode_utf8_lossy().into_owned()

@@ -20,7 +20,7 @@ pub(crate) use api::{Api, error_of};
 pub(crate) use consumers::{CLOCKS, HOSTS, TIMER_COMES_BACK_AFTER};
 pub(crate) use handle::JetStream;
 pub(crate) use layout::{
-    HISTORY, INDEX, Layout, RECEIPTS, REGISTRY, RESULTS, STATE_OBJECTS, owner_token, token, untoken,
+    HISTORY, INDEX, Layout, RECEIPTS, REGISTRY, RESULTS, STATE_OBJECTS, owner_token, prefix_for, token, untoken,
 };
 pub(crate) use objects::{Labelled, Objects};
 pub(crate) use queue::{Delivery, Verdict};

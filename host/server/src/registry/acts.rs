@@ -1,16 +1,18 @@
 //! The changes that are about no rule or flow: revoking tokens, and the registry's own part in an erasure.
 
-use std::collections::HashSet;
+use std::collections::{HashMap, HashSet};
 
 use pointsman_base::{Error, ErrorKind, unique_id};
 use pointsman_runner::hosting::now;
+use pointsman_store::Message;
 use serde::Serialize;
 
 use super::entries::{Entry, ErasedEntry, Erasing, ErasureEntry, FORMAT, subject_for};
 use super::handle::Registry;
 use super::note::Note;
 use super::revocations::Revocation;
-use crate::jetstream::{REGISTRY, error_of, owner_token, token};
+use crate::jetstream::{REGISTRY, error_of, prefix_for, untoken};
+use crate::tenants::prefix_in;
 
 /// All that one tenant has in the registry's stream.
 #[derive(Default)]
@@ -18,6 +20,15 @@ pub(crate) struct Belongings {
     revisions: Vec<u64>,
     /// The digests of the objects of its versions.
     pub(crate) objects: HashSet<String>,
+}
+
+/// The prefix of the tenant that the entry with this subject is about.
+fn owner_in(subject: &str) -> Option<String> {
+    match Vec::from_iter(subject.strip_prefix(REGISTRY.prefix)?.split('.'))[..] {
+        ["rule" | "flow", name, ..] | ["release" | "tally", _, name, ..] => Some(prefix_in(&untoken(name)).to_owned()),
+        [_, whose, ..] => Some(prefix_for(whose)),
+        _ => None,
+    }
 }
 
 impl Registry {
@@ -56,20 +67,28 @@ impl Registry {
         is_open.then_some(()).ok_or_else(|| Error::of(ErrorKind::Conflict, "the tenant is being erased"))
     }
 
-    /// Reads the stream itself, as the ledger has forgotten the tenant. What it has revoked since `erasure` stays.
+    /// Some tenants' entries, each after its owner's prefix. It reads the stream, as the ledger forgets an erased tenant.
+    async fn entries_of(&self, is_meant: impl Fn(&str) -> bool) -> Result<Vec<(String, Message)>, Error> {
+        let (api, mut entries) = (&self.jetstream.api, Vec::new());
+        let meant = |subject: &str| is_meant(&owner_in(subject)?).then(|| subject.to_owned());
+        for subject in api.subjects(REGISTRY.name, &format!("{}>", REGISTRY.prefix), meant).await.map_err(error_of)? {
+            entries.extend(owner_in(&subject).zip(api.last(REGISTRY.name, &subject).await.map_err(error_of)?));
+        }
+        Ok(entries)
+    }
+
+    /// Overwrites what the tenant with each of these prefixes has before the revision of its erasure.
+    pub(crate) async fn shred_before(&self, erasures: &HashMap<String, u64>) -> Result<(), Error> {
+        let mut entries = self.entries_of(|owner| erasures.contains_key(owner)).await?;
+        entries.retain(|(owner, stored)| erasures.get(owner).is_some_and(|erasure| stored.revision < *erasure));
+        let revisions = entries.iter().map(|(_, stored)| stored.revision).collect();
+        self.shred(&Belongings { revisions, ..Belongings::default() }).await
+    }
+
+    /// What the tenant has revoked since `erasure` stays.
     pub(crate) async fn belongings(&self, prefix: &str, erasure: u64) -> Result<Belongings, Error> {
-        let (api, name_start, owner) = (&self.jetstream.api, token(prefix), owner_token(prefix));
-        let own = |subject: &str| {
-            let is_own = match Vec::from_iter(subject.strip_prefix(REGISTRY.prefix)?.split('.'))[..] {
-                ["rule" | "flow", name, ..] | ["release" | "tally", _, name, ..] => name.starts_with(&name_start),
-                [_, whose, ..] => whose == owner,
-                _ => false,
-            };
-            is_own.then(|| subject.to_owned())
-        };
         let mut found = Belongings::default();
-        for subject in api.subjects(REGISTRY.name, &format!("{}>", REGISTRY.prefix), own).await.map_err(error_of)? {
-            let Some(stored) = api.last(REGISTRY.name, &subject).await.map_err(error_of)? else { continue };
+        for (_, stored) in self.entries_of(|owner| owner == prefix).await? {
             match Entry::decode(&stored.bytes) {
                 Some(Entry::Revocation(_) | Entry::Erasure(_) | Entry::Erased(_)) if stored.revision >= erasure => {
                     continue;

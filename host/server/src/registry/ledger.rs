@@ -241,7 +241,7 @@ impl Ledger {
         }
         self.trails.add(stored.revision, stored.time, &entry, stored.bytes.len());
         match entry {
-            Entry::Erasure(erasure) => self.erasures.begin(stored.revision, erasure),
+            Entry::Erasure(erasure) => self.erasures.begin(stored.revision, stored.time, erasure),
             Entry::Erased(done) => _ = self.erasures.unfinished.remove(&done.finishes),
             _ => {}
         }
@@ -254,7 +254,7 @@ impl Ledger {
             return false;
         }
         (self.era, self.seen, self.trails) = (era.to_owned(), 0, Trails::default());
-        self.erasures.unfinished.clear();
+        self.erasures.forget_revisions();
         for (kind, names) in Kind::ALL.into_iter().zip(&mut self.names) {
             for (name, named) in names {
                 let (history, trial) = named.standing();

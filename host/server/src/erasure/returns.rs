@@ -1,0 +1,52 @@
+//! What a killed server brings back of an erased tenant.
+//!
+//! A message that a later one had replaced was never there for the erasure to find. Once that later one is gone, a
+//! server that reads its store again takes the earlier one for current.
+
+use std::collections::HashMap;
+use std::time::{Duration, SystemTime};
+
+use pointsman_base::Error;
+use pointsman_store::Fault;
+
+use crate::history::subjects::Subjects;
+use crate::host::shared::Shared;
+use crate::jetstream::{HISTORY, INDEX, error_of};
+
+const LOOK_EVERY: Duration = Duration::from_secs(1);
+
+/// Looks once after each time that the host has connected.
+pub(crate) async fn remove_what_returns(host: &Shared) {
+    let mut looked_after = 0;
+    loop {
+        let connects = host.connects();
+        if connects != looked_after && host.jetstream.facts_now().is_ok() && look(host).await.is_ok() {
+            looked_after = connects;
+        }
+        tokio::time::sleep(LOOK_EVERY).await;
+    }
+}
+
+async fn look(host: &Shared) -> Result<(), Error> {
+    host.registry.catch_up().await?;
+    let erased = host.registry.ledger().erasures.of_tenants();
+    for (prefix, (_, time)) in &erased {
+        let subjects = Subjects::of(prefix);
+        shred_before(host, HISTORY.name, &subjects.all(), *time).await.map_err(error_of)?;
+        for pattern in subjects.all_in_index() {
+            shred_before(host, INDEX.name, &pattern, *time).await.map_err(error_of)?;
+        }
+    }
+    let revisions = HashMap::from_iter(erased.into_iter().map(|(prefix, (revision, _))| (prefix, revision)));
+    if revisions.is_empty() { Ok(()) } else { host.registry.shred_before(&revisions).await }
+}
+
+/// What is younger belongs to a new tenant with the same name.
+async fn shred_before(host: &Shared, stream: &str, pattern: &str, time: SystemTime) -> Result<(), Fault> {
+    let (api, mut after) = (&host.jetstream.api, 0);
+    while let Some(found) = api.find_next(stream, pattern, after).await?.filter(|found| found.time < time) {
+        api.shred(stream, found.revision).await?;
+        after = found.revision;
+    }
+    Ok(())
+}
