@@ -158,8 +158,14 @@ async fn of_an_erased_tenant_only_the_entry_that_says_so_is_left() {
     acme.push_flow("acme.inline", [Node::code("a", Logic::javascript("'ERASED-MARKER'"))]);
     acme.result_of(&acme.must("POST flows/acme.inline/runs", json!({}))).await;
     acme.must("DELETE registry/acme.inline", Value::Null);
-    // Removing a version replaces its entry, and a killed server brings back what was replaced.
-    acme.must("DELETE registry/acme.ERASED-MARKER", Value::Null);
+    // Each count of a trial replaces the last, and a killed server brings back what was replaced.
+    acme.must("POST registry/acme.ERASED-MARKER", json!({"version": "next", "js": "'other'", "hold": true}));
+    acme.must("POST registry/acme.ERASED-MARKER/release", json!({"version": "next", "shadow": true}));
+    for calls in 1..=2 {
+        acme.tag("acme.ERASED-MARKER");
+        let counted = || acme.get("registry/acme.ERASED-MARKER")["names"][0]["trial"]["tally"]["different"].take();
+        eventually("the call is counted", async || counted() == calls).await;
+    }
     leave_traces(&acme, "acme", "ERASED-MARKER").await;
     let kept = leave_traces(&globex, "globex", "KEPT-MARKER").await;
     acme.must("POST revocations", json!({"sub": "ana", "comment": "ERASED-MARKER"}));
@@ -179,8 +185,8 @@ async fn of_an_erased_tenant_only_the_entry_that_says_so_is_left() {
     // The pids of the runs that it ended are kept, so that no host takes those up again.
     let with_its_name = BTreeSet::from(["POINTSMAN_REGISTRY", "POINTSMAN_RESULTS"].map(str::to_owned));
     eventually("nothing else names it", async || streams_with(&client, "acme").await == with_its_name).await;
-    for name in ["acme.claims", "acme.gate", "acme.inline"] {
-        assert_eq!(streams_with(&client, name).await, BTreeSet::new(), "{name}");
+    for name in ["acme.claims", "acme.gate", "acme.inline", "~ref.acme"] {
+        eventually(name, async || streams_with(&client, name).await.is_empty()).await;
     }
     // What it had revoked does not come back to life with the loss of its list.
     host.person("ana").cannot("GET usage", Value::Null, (401, "unauthorized"));

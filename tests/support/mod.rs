@@ -248,7 +248,8 @@ impl Events {
 
 /// Waits for something that is bound to happen. The limit is only there so that a failure ends.
 pub(crate) async fn eventually(what: &str, mut has_happened: impl AsyncFnMut() -> bool) {
-    for _ in 0..6_000 {
+    let began = std::time::Instant::now();
+    for _ in (0..6_000).take_while(|_| began.elapsed().as_secs() < 300) {
         if has_happened().await {
             return;
         }

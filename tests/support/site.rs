@@ -53,6 +53,13 @@ impl Site {
     }
 }
 
+/// A 2.9 server that was killed can show a deleted message that it counts nowhere. Deleting that again would make it
+/// miscount the rest.
+async fn is_ghost(client: &Client, stream: &str, subject: &Value) -> bool {
+    let info = async || jetstream(client, &format!("STREAM.INFO.{stream}"), json!({"subjects_filter": subject})).await;
+    client.server_info().version.starts_with("2.9.") && info().await["state"]["subjects"].is_null()
+}
+
 /// The streams that have this text in a message's subject, headers or body.
 pub(crate) async fn streams_with(client: &Client, text: &str) -> BTreeSet<String> {
     let (names, mut found) = (jetstream(client, "STREAM.NAMES", Value::Null).await, BTreeSet::new());
@@ -68,7 +75,8 @@ pub(crate) async fn streams_with(client: &Client, text: &str) -> BTreeSet<String
             };
             let part = |name: &str| BASE64_STANDARD.decode(reply["message"][name].as_str().unwrap_or("")).unwrap();
             let parts = [reply["message"]["subject"].to_string().into_bytes(), part("hdrs"), part("data")];
-            if parts.iter().any(|bytes| String::from_utf8_lossy(bytes).contains(text)) {
+            let has_it = parts.iter().any(|bytes| String::from_utf8_lossy(bytes).contains(text));
+            if has_it && !is_ghost(client, stream, &reply["message"]["subject"]).await {
                 // This shows if the test fails.
                 println!("`{text}` is in {}, at revision {revision}", reply["message"]["subject"]);
                 found.insert(stream.to_owned());

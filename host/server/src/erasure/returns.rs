@@ -11,7 +11,7 @@ use pointsman_store::Fault;
 
 use crate::history::subjects::Subjects;
 use crate::host::shared::Shared;
-use crate::jetstream::{HISTORY, INDEX, error_of};
+use crate::jetstream::{HISTORY, INDEX, RESULTS, error_of};
 
 const LOOK_EVERY: Duration = Duration::from_secs(1);
 
@@ -32,9 +32,10 @@ async fn look(host: &Shared) -> Result<(), Error> {
     let erased = host.registry.ledger().erasures.of_tenants();
     for (prefix, (_, time)) in &erased {
         let subjects = Subjects::of(prefix);
-        shred_before(host, HISTORY.name, &subjects.all(), *time).await.map_err(error_of)?;
-        for pattern in subjects.all_in_index() {
-            shred_before(host, INDEX.name, &pattern, *time).await.map_err(error_of)?;
+        let in_index = subjects.all_in_index().map(|pattern| (INDEX, pattern));
+        let others = [(HISTORY, subjects.all()), (RESULTS, subjects.receipt("*", None))];
+        for (stream, pattern) in in_index.into_iter().chain(others) {
+            shred_before(host, stream.name, &pattern, *time).await.map_err(error_of)?;
         }
     }
     let revisions = HashMap::from_iter(erased.into_iter().map(|(prefix, (revision, _))| (prefix, revision)));
@@ -45,7 +46,10 @@ async fn look(host: &Shared) -> Result<(), Error> {
 async fn shred_before(host: &Shared, stream: &str, pattern: &str, time: SystemTime) -> Result<(), Fault> {
     let (api, mut after) = (&host.jetstream.api, 0);
     while let Some(found) = api.find_next(stream, pattern, after).await?.filter(|found| found.time < time) {
-        api.shred(stream, found.revision).await?;
+        // A 2.9 server can show a message that it counts as deleted, and would miscount if that were deleted again.
+        if api.count_subjects(stream, &found.subject).await? > 0 {
+            api.shred(stream, found.revision).await?;
+        }
         after = found.revision;
     }
     Ok(())

@@ -118,7 +118,7 @@ impl Api {
         Ok(std::mem::take(&mut lock(&found)))
     }
 
-    pub(super) async fn count_subjects(&self, stream: &str, pattern: &str) -> Result<u64, Fault> {
+    pub(crate) async fn count_subjects(&self, stream: &str, pattern: &str) -> Result<u64, Fault> {
         Ok(Page::read(&self.ask_for_subjects(stream, pattern, None).await?)?.total)
     }
 
