@@ -80,10 +80,7 @@ fn of_releases_that_race_on_two_hosts_each_that_changed_something_has_its_entry(
         [0, 1, 2, 3].map(|racer| scope.spawn(move || race(racer))).map(|racer| racer.join().unwrap())
     });
     let entries = site.hosts[0].tenant("acme").entries("audit?").split_off(4);
-    assert_eq!(
-        [0, 1, 2, 3].map(|racer| entries.iter().filter(|entry| entry["who"] == racer.to_string()).count()),
-        changes
-    );
+    assert_eq!(["0", "1", "2", "3"].map(|racer| entries.iter().filter(|entry| entry["who"] == racer).count()), changes);
     assert_eq!(
         site.hosts[1].tenant("acme").tag("acme.gate"),
         format!("v{}", entries.last().unwrap()["who"].as_str().unwrap())

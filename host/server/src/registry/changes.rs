@@ -212,7 +212,6 @@ impl Registry {
     }
 
     /// `decide` gives how the name is to stand, and any version that this takes back.
-
     async fn change(
         &self,
         name: &str,
