@@ -316,7 +316,7 @@ export interface Step {
   flow: string;
   node: string;
   title: string;
-    caption: string;
+  caption: string;
   /** The rule's name and version, if a host found it by name. */
   rule?: string;
   version?: string;
@@ -399,8 +399,13 @@ export interface Operations {
   check(paths: Paths, options?: DraftOptions & Pick<RunOptions, "start">): Checked;
   /** Lists the kinds of scope for which two tables answer differently. */
   diff(old: Path, changed: Path, options?: DraftOptions): Difference;
-    /** Works out what a changed rule would do to the scopes in JSON Lines, CSV files or workbooks. */
-  effect(old: Path, changed: Path, scopes: Path | readonly Path[], options?: DraftOptions & { data?: unknown }): Effects;
+  /** Works out what a changed rule would do to the scopes in JSON Lines, CSV files or workbooks. */
+  effect(
+    old: Path,
+    changed: Path,
+    scopes: Path | readonly Path[],
+    options?: DraftOptions & { data?: unknown },
+  ): Effects;
   /** Runs the test files at or below these paths, by default in the current folder. */
   test(paths?: Paths, options?: AuthorOptions & { filter?: string; v0Compatible?: boolean }): Tested;
   /** Turns a canvas into a flow. There is no flow if any finding is an error. */

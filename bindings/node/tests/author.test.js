@@ -60,7 +60,6 @@ test("tests and records give what the command prints", async (context) => {
   assert.equal(replayed.counts.route_changed, 1);
 });
 
-
 test("the effect of a change is added up", async () => {
   const rules = { "old.js": "({refund: input.amount * 0.8})", "new.js": "({refund: input.amount * 0.08})" };
   const files = { ...rules, "past.csv": "amount\n1\n2" };

@@ -61,7 +61,6 @@ def test_tests_and_records_give_what_the_command_prints(starter, tmp_path):
     assert author.replay("runs.jsonl", changes="gate.js")["counts"]["route_changed"] == 1
 
 
-
 def test_the_effect_of_a_change_is_added_up_exactly():
     files = {"old.js": "({refund: input.amount * 0.8})", "new.js": "({refund: input.amount * 0.08})"}
     effects = author.effect("old.js", "new.js", "past.csv", files={**files, "past.csv": "amount\n1\n2"})
