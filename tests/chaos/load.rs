@@ -171,8 +171,9 @@ impl Orders {
                 json!(["completed", 3, order, order]),
                 "{result}"
             );
-            let keys: usize = ["a", "b"].map(|step| seen.keys[&format!("{order} svc.{step}")].len()).iter().sum();
-            assert!(keys == 2 || context["retried"] == true, "a retry after a takeover changed its key: {result}");
+            let keys = ["a", "b"].map(|step| &seen.keys[&format!("{order} svc.{step}")]);
+            let is_right = keys.iter().all(|keys| keys.len() == 1) || context["retried"] == true;
+            assert!(is_right, "a retry after a takeover changed its key: {keys:?} {result}");
         }
         assert!(seen.finishes.len() <= runs && seen.finishes.values().all(|times| *times <= 1));
         let finishes = seen.finishes.values().sum::<usize>();

@@ -1,11 +1,14 @@
 //! Submitted runs, which outlive their host.
 
+use std::time::Duration;
+
 use futures_util::future::join_all;
-use pointsman::document::{Logic, Node};
+use futures_util::{FutureExt, StreamExt};
+use pointsman::document::{Extrinsic, Logic, Node};
 use serde_json::{Value, json};
 
 use crate::support::{
-    Host, Nats, Scratch, ask, change_stream, eventually, gated, once, result_of, submit_as, wait_then,
+    Host, Nats, Scratch, ask, change_stream, eventually, gated, listen, once, result_of, submit_as, wait_then,
 };
 
 #[tokio::test]
@@ -128,4 +131,37 @@ async fn sigterm_finishes_what_is_under_way_and_hands_back_the_rest() {
     let next = start("1ms");
     go.add_permits(2);
     assert_eq!((&result_of(&client, &pid).await["status"], next.metric("takeovers_total")), (&json!("completed"), 0.0));
+}
+
+#[tokio::test(flavor = "multi_thread")]
+async fn a_paused_host_cannot_end_a_run_that_another_has_taken_a_different_way() {
+    let nats = Nats::with_jetstream();
+    let scratch = Scratch::new();
+    let client = nats.client().await;
+    let [asked, go] = gated(&client).await;
+    let mut quotes = listen(&client, "svc.quote").await;
+    let mut quote_asked =
+        async || tokio::time::timeout(Duration::from_secs(120), quotes.next()).await.unwrap().unwrap().reply.unwrap();
+    let quote = Node::extrinsic("quote", Extrinsic::new("svc.quote").timeout(Duration::from_secs(100)));
+    let gate = Node::contract("gate", Logic::javascript("input.quote")).on("dear", "wait");
+    scratch.write_flow([quote.key("quote").to("gate"), gate].into_iter().chain(wait_then("'asked'")));
+    let arguments = format!("--nats {} --flows . --takeover-after 1s", nats.url);
+    let first = Host::start(&scratch, &arguments);
+    let pid = ask(&client, "submit.main", "{}").await["pid"].take();
+    let to_the_first = quote_asked().await;
+    first.process.signal("STOP");
+    client.publish(to_the_first, r#""cheap""#.into()).await.unwrap();
+
+    let _second = Host::start(&scratch, &arguments);
+    client.publish(quote_asked().await, r#""dear""#.into()).await.unwrap();
+    once(&asked).await;
+    first.process.signal("CONT");
+    eventually("the first host has let go", async || first.metric("runs_under_way") == 0.0).await;
+    let mut journal = listen(&client, "pointsman.store.run.*").await;
+    go.add_permits(1);
+    let context = result_of(&client, &pid).await["context"].take();
+    assert_eq!([&context["quote"], &context["last"]], ["dear", "asked"]);
+    // The first host may also have noticed its loss in time. What makes it certain is that the end is in the journal.
+    let mut entries = std::iter::from_fn(|| journal.next().now_or_never().flatten());
+    assert!(entries.any(|entry| String::from_utf8_lossy(&entry.payload).contains("asked")));
 }

@@ -175,6 +175,23 @@ async fn store(
     Ok(is_saved)
 }
 
+/// Any host that once had a run can store its result. One that has taken it over may have got another reply and acted
+/// on that, so the end goes into the journal first, where only the run's holder can write.
+///
+/// It does not wait for room, as only results make room in a full store.
+async fn store_end(
+    host: &Shared,
+    tenant: &Arc<Tenant>,
+    lease: &mut HostLease<'_>,
+    changes: &[u8],
+) -> Result<(), Error> {
+    let _charge = host.stores.note(tenant, Kind::Run, changes.len() as u64);
+    match lease.add_changes(changes, &|fault| *fault != Fault::Full).await {
+        Ok(_) | Err(Fault::Full) => Ok(()),
+        Err(fault) => Err(error_of(fault)),
+    }
+}
+
 /// Drives a run until it ends or waits. With a lease, nothing leaves this host before the checkpoint that holds it.
 pub(crate) async fn drive(
     host: &Shared,
@@ -220,6 +237,10 @@ pub(crate) async fn drive(
         }
         publish(host, output.events).await;
         if working.run.is_over() {
+            if let Some((lease, Save::Changes(changes))) = lease.as_mut().zip(output.last_changes) {
+                lease.note_taken(&mailbox.as_ref().map(Mailbox::taken).unwrap_or_default());
+                store_end(host, &working.account.party.tenant, lease, &changes).await?;
+            }
             break output.update;
         } else if let Some((updates, document)) = updates.as_mut().zip(output.update) {
             updates.progress(document).await;

@@ -52,6 +52,8 @@ pub(crate) struct Working {
     pub(super) setup: Option<Arc<KeptSetup>>,
     /// Its record is given up beyond so many bytes, unless it goes to a file too.
     pub(super) largest_record: Option<usize>,
+    /// Whether it has called a service or a plugin from this host.
+    has_called: bool,
 }
 
 /// What must leave the host before the run goes on, in this order.
@@ -62,6 +64,8 @@ pub(super) struct Output {
     pub(super) has_progressed: bool,
     pub(super) events: Vec<Event>,
     pub(super) update: Option<String>,
+    /// The changes that ended the run, if they may rest on a reply.
+    pub(super) last_changes: Option<Save>,
 }
 
 impl Working {
@@ -97,6 +101,7 @@ impl Working {
             unsaved_bundle: None,
             setup,
             largest_record,
+            has_called: false,
         });
         working.bound_record();
         working.leave_core();
@@ -148,7 +153,9 @@ impl Working {
             // A backend gets its last context before the result is stored, and must get no other after a takeover.
             output.save = update.and_then(|_| self.save(wants_checkpoint));
             output.update = update.map(|_| document(self.run.parts().0));
+            output.last_changes = (self.has_called && update.is_none()).then(|| self.save(false)).flatten();
         } else if self.run.parts().0.status().is_none() && (!self.events.is_empty() || self.run.is_about_to_call()) {
+            self.has_called |= self.run.is_about_to_call();
             output.has_progressed = self.events.iter().any(|event| event.kind == EventKind::Exit);
             output.events = std::mem::take(&mut self.events);
             output.save = self.save(wants_checkpoint);
