@@ -46,7 +46,7 @@ async fn a_result_outranks_whatever_of_its_run_comes_back() {
     let result = result_of(&client, &pid).await;
     let written: Vec<_> = std::iter::from_fn(|| writes.next().now_or_never().flatten()).collect();
     drop(writes);
-    assert_eq!(written.len(), 4, "the submission, its ticket, the claim and a checkpoint");
+    assert_eq!(written.len(), 5, "the submission, its ticket, the claim, a checkpoint and the end");
     for count in 1..=written.len() {
         nothing_is_left(&client).await;
         for write in &written[..count] {
