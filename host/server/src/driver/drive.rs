@@ -175,8 +175,8 @@ async fn store(
     Ok(is_saved)
 }
 
-/// Any host that once had a run can store its result. One that has taken it over may have got another reply and acted
-/// on that, so the end goes into the journal first, where only the run's holder can write.
+/// Adds the changes that ended a run to its journal, which fails if another host has taken the run over. Nothing else
+/// keeps this host from storing the result, though the other may have got a different reply and acted on it.
 ///
 /// It does not wait for room, as only results make room in a full store.
 async fn store_end(

@@ -42,7 +42,7 @@ async fn look(host: &Shared) -> Result<(), Error> {
     if revisions.is_empty() { Ok(()) } else { host.registry.shred_before(&revisions).await }
 }
 
-/// What is younger belongs to a new tenant with the same name.
+/// Overwrites the messages that were stored before this time. What is younger belongs to a new tenant with the same name.
 async fn shred_before(host: &Shared, stream: &str, pattern: &str, time: SystemTime) -> Result<(), Fault> {
     let (api, mut after) = (&host.jetstream.api, 0);
     while let Some(found) = api.find_next(stream, pattern, after).await?.filter(|found| found.time < time) {
