@@ -49,7 +49,7 @@ lint: $(VENV)/installed $(NODE_TOOLS)/installed
 	cd guest-rules && cargo fmt --all --check
 	cargo check --workspace --all-features --locked
 	cargo clippy --workspace --all-features --all-targets --locked -- -D warnings
-	for feature in rules flows peers nats; do \
+	for feature in rules flows peers nats http; do \
 	  cargo clippy -p pointsman -p same-features --no-default-features --features pointsman/$$feature --locked \
 	    -- -D warnings || exit; done
 	RUSTDOCFLAGS='-D warnings' cargo doc --workspace --all-features --no-deps --locked

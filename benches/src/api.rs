@@ -14,6 +14,8 @@ use crate::peers::Process;
 use crate::servers::Request;
 
 pub(crate) const SECRET: &str = "for a benchmark, and for nothing else";
+/// The variable that gives a host the URL of `svc.http`.
+pub(crate) const ENDPOINT: &str = "BENCH_ENDPOINT";
 
 /// Prints its address once it is ready.
 pub(crate) fn host(sandbox: Sandbox, url: &str, tenants: &str) -> Result<()> {
@@ -22,6 +24,11 @@ pub(crate) fn host(sandbox: Sandbox, url: &str, tenants: &str) -> Result<()> {
     config.tenants = Some(tenants.into());
     config.jwt_secret = Some(SECRET.to_owned());
     config.http = Some("127.0.0.1:0".parse()?);
+    config.exports_spans = true;
+    if let Ok(url) = std::env::var(ENDPOINT) {
+        config.endpoints.map("svc.http", &url)?;
+        config.endpoints.secrets.push(pointsman::http::new_webhook_secret()?.parse()?);
+    }
     tokio::runtime::Runtime::new()?.block_on(async {
         let host = Host::start(&server, Connections::open(server.clone()).await?, sandbox, config).await?;
         println!("{}", host.http_address().context("there is no HTTP")?);
@@ -41,7 +48,12 @@ pub(crate) fn authorization(tenant: Option<&str>) -> Result<String> {
 
 impl Api {
     pub(crate) fn start(url: &str, tenants: &Path) -> Result<Self> {
+        Self::start_with(url, tenants, &[])
+    }
+
+    pub(crate) fn start_with(url: &str, tenants: &Path, variables: &[(&str, String)]) -> Result<Self> {
         let mut command = Command::new(std::env::current_exe()?);
+        command.envs(variables.iter().cloned());
         let mut host = Process(command.args(["api", url]).arg(tenants).stdout(Stdio::piped()).spawn()?);
         let said = BufReader::new(host.0.stdout.take().context("no pipe")?).lines().next();
         Ok(Self { address: said.context("the host did not start")??.parse()?, host })

@@ -3,6 +3,7 @@
 mod api;
 mod bindings;
 mod canvases;
+mod endpoints;
 mod flows;
 mod history;
 mod memory;
@@ -27,7 +28,7 @@ use pointsman::Sandbox;
 
 type Group = fn(&Sandbox) -> Result<()>;
 
-const GROUPS: [(&str, Group); 13] = [
+const GROUPS: [(&str, Group); 14] = [
     ("rules", rules::bench),
     ("modules", modules::bench),
     ("tables", tables::bench),
@@ -38,6 +39,7 @@ const GROUPS: [(&str, Group); 13] = [
     ("tenants", tenants::bench),
     ("history", history::bench),
     ("waits", waits::bench),
+    ("endpoints", endpoints::bench),
     ("flows", flows::bench),
     ("canvases", canvases::bench),
     ("parsers", parsers::bench),

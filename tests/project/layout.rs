@@ -8,11 +8,12 @@ use syn::{Item, UseTree, Visibility};
 
 use crate::support::{Output, repository};
 
-const LIBRARIES: [&str; 14] = [
+const LIBRARIES: [&str; 15] = [
     "compiler-hooks",
     "contract",
     "host/author",
     "host/base",
+    "host/endpoints",
     "host/flow",
     "host/pointsman",
     "host/rules",
@@ -53,10 +54,16 @@ fn built_for(package: &str, features: &str) -> BTreeMap<String, String> {
 fn each_feature_and_each_crate_builds_only_what_it_needs() {
     for (package, features, needed, unwanted) in [
         ("pointsman", "rules", "wasmtime", "async-nats axum tokio notify pointsman-flow"),
-        ("pointsman", "default", "wasmtime pointsman-runner", "async-nats axum hyper tokio notify clap"),
+        (
+            "pointsman",
+            "default",
+            "wasmtime pointsman-runner",
+            "async-nats axum hyper tokio notify clap opentelemetry rustls",
+        ),
         ("pointsman", "peers", "async-nats", "wasmtime axum pointsman-sandbox"),
-        ("pointsman", "nats", "async-nats wasmtime", "axum hyper notify"),
-        ("pointsman", "server", "axum", "clap anstream"),
+        ("pointsman", "nats", "async-nats wasmtime", "axum hyper notify opentelemetry"),
+        ("pointsman", "http", "hyper-rustls", "axum notify opentelemetry tower-http"),
+        ("pointsman", "server", "axum opentelemetry-otlp tower-http", "clap anstream"),
         ("pointsman-flow", "", "jsonpath-rust", "wasmtime async-nats tokio"),
         ("pointsman-runner", "live", "tokio", "async-nats axum"),
         ("pointsman-store", "", "serde_json", "async-nats tokio fastrand uuid wasmtime"),

@@ -3,6 +3,7 @@
 use std::collections::{BTreeSet, HashSet};
 
 use pointsman_base::{Error, ErrorKind};
+use pointsman_flow::tenants_rules;
 use pointsman_hooks::Compiler;
 use pointsman_rules::Files;
 use pointsman_runner::FlowFiles;
@@ -40,8 +41,8 @@ fn unless_absent(why: Error) -> Result<(), Error> {
     if matches!(why.kind, ErrorKind::NotFound | ErrorKind::NoJetStream) { Ok(()) } else { Err(why) }
 }
 
-/// Adds the flows that these lead to, and the rules that any of them names.
-pub(crate) fn complete(registry: &dyn Registry, flows: &mut FlowFiles, compiler: &Compiler) -> Result<(), Error> {
+/// Adds the flows that these lead to.
+pub(crate) fn add_callees(registry: &dyn Registry, flows: &mut FlowFiles, compiler: &Compiler) -> Result<(), Error> {
     let mut tried: HashSet<_> = flows.flows().iter().map(|flow| flow.uuid.clone()).collect();
     let mut next = 0;
     while let Some(flow) = flows.flows().get(next) {
@@ -51,8 +52,14 @@ pub(crate) fn complete(registry: &dyn Registry, flows: &mut FlowFiles, compiler:
         }
         next += 1;
     }
+    Ok(())
+}
+
+/// Adds the rules that any of these flows names.
+pub(crate) fn add_rules(registry: &dyn Registry, flows: &mut FlowFiles) -> Result<(), Error> {
+    let is_in_a_registry = |name: &str| !name.starts_with("sha256:") && tenants_rules::rest_of(name).is_none();
     let named = flows.flows().iter().flat_map(|flow| flow.named_rules().map(move |name| (flow, name)));
-    let lacking = named.filter(|(flow, name)| !name.starts_with("sha256:") && !flows.has_rule(&flow.uuid, name));
+    let lacking = named.filter(|(flow, name)| is_in_a_registry(name) && !flows.has_rule(&flow.uuid, name));
     for name in BTreeSet::from_iter(lacking.map(|(_, name)| name.to_owned())) {
         registry.rule(&name).map(|stored| flows.add_rule(&name, stored)).or_else(unless_absent)?;
     }

@@ -28,6 +28,7 @@ pub struct Workbench {
     pub(crate) plugins: Option<Arc<PluginTags>>,
     pub(crate) on_progress: Arc<dyn Fn(u64) + Send + Sync>,
     registry: Option<Arc<dyn Registry>>,
+    tenant: Option<String>,
 }
 
 impl Workbench {
@@ -48,6 +49,7 @@ impl Workbench {
             plugins: None,
             on_progress: Arc::new(drop),
             registry: None,
+            tenant: None,
         }
     }
 
@@ -59,6 +61,11 @@ impl Workbench {
     /// Has the rules and flows that are no files looked up in this registry.
     pub fn registry(self, registry: impl Registry + 'static) -> Self {
         Self { registry: Some(Arc::new(registry)), ..self }
+    }
+
+    /// Has `{tenant}.policy` in a flow stand for this tenant's rule, in a file beside the flow or in the registry.
+    pub fn for_tenant(self, tenant: Option<&str>) -> Self {
+        Self { tenant: tenant.map(str::to_owned), ..self }
     }
 
     /// Has a check ask this for the tags that a plugin declares. It is given the plugin's id and an action.
@@ -150,7 +157,9 @@ impl Workbench {
                 None => all.add(&self.files, path, &self.files.read_text(path, files::DOCUMENT)?, &self.compiler)?,
             }
         }
-        self.registry.iter().try_for_each(|registry| registry::complete(&**registry, &mut all, &self.compiler))?;
+        self.registry.iter().try_for_each(|registry| registry::add_callees(&**registry, &mut all, &self.compiler))?;
+        self.tenant.iter().for_each(|tenant| all.fill_in_tenant(tenant));
+        self.registry.iter().try_for_each(|registry| registry::add_rules(&**registry, &mut all))?;
         Ok(all)
     }
 }

@@ -38,6 +38,7 @@ pub mod spans;
 pub mod spelling;
 pub mod subject;
 mod template;
+pub mod tenants_rules;
 mod validate;
 pub mod wait;
 mod written;

@@ -23,7 +23,8 @@
 //! | `flows` (default) | also flows in process, mocks, canvases, records, and the author's operations | no NATS, HTTP or tokio |
 //! | `peers` | writing services and plugins | NATS, and no wasmtime |
 //! | `nats` | both of those, and running flows against NATS | |
-//! | `server` | also the serving host | HTTP too |
+//! | `http` | also services that are called over HTTP | a client for HTTP |
+//! | `server` | also the serving host | a server for HTTP, and OpenTelemetry |
 //! | `exact-json` | contexts that keep their members' order, and integers beyond 64 bits | |
 //!
 //! `exact-json` turns on serde_json's `preserve_order` and `arbitrary_precision`, and Cargo applies those to your
@@ -135,12 +136,19 @@ pub mod nats {
     };
 }
 
+/// Running flows against services that speak HTTP, with or without NATS.
+#[cfg(feature = "http")]
+pub mod http {
+    pub use pointsman_endpoints::{Endpoints, WebhookSecret, new_webhook_secret};
+    pub use pointsman_wire::Reach;
+}
+
 /// The serving host: rules and flows on NATS subjects, durable runs, and Inflowenger's backend API.
 #[cfg(feature = "server")]
 pub mod server {
     pub use pointsman_server::{
-        Awaited, Config, Erased, Grant, HistoryEntry, HistoryPage, HistoryQuery, Host, ListedRun, Provider, Role,
-        RunPage, RunQuery, RunStatus, data_addresses, fit_allocator_to_limits, id_of_token, issue_token,
-        list_stored_runs, new_secret, registry, room_to_compile,
+        Awaited, Backup, Config, Erased, Grant, HistoryEntry, HistoryPage, HistoryQuery, Host, ListedRun, Provider,
+        Role, RunPage, RunQuery, RunStatus, back_up, data_addresses, fit_allocator_to_limits, id_of_token, issue_token,
+        list_stored_runs, new_secret, registry, restore, room_to_compile,
     };
 }

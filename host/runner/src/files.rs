@@ -4,7 +4,7 @@ use std::collections::HashMap;
 use std::path::{Path, PathBuf};
 
 use pointsman_base::{Error, ErrorKind, Finding, Setting, Spelling, files};
-use pointsman_flow::{Flow, Node, Plan, Problem, mistakes};
+use pointsman_flow::{Flow, Node, Plan, Problem, mistakes, tenants_rules};
 use pointsman_hooks::{Canvas, Compiler, Entry};
 use pointsman_rules::{Files, ReadOptions, Rule, RuleCode, RuleKind, Sandbox};
 
@@ -103,6 +103,17 @@ impl FlowFiles {
         self.rules.insert(name.to_owned(), Named::Stored(stored));
     }
 
+    /// Has `{tenant}.policy` stand for one tenant's rule. As in a host's folder, that may be a file with that stem.
+    pub fn fill_in_tenant(&mut self, tenant: &str) {
+        for (flow, Origin { files, anchored_path, .. }) in self.flows.iter_mut().zip(&self.origins) {
+            tenants_rules::fill_in(flow, |rest| {
+                let name = format!("{tenant}.{rest}");
+                let mut beside = RuleKind::extensions().map(|extension| format!("{name}.{extension}"));
+                beside.find(|file| files.is_file(&anchored_path.with_file_name(file))).unwrap_or_else(|| name.clone())
+            });
+        }
+    }
+
     /// The flows, with each canvas compiled. A canvas's node that has a problem is void.
     pub fn flows(&self) -> &[Flow] {
         &self.flows
@@ -155,6 +166,10 @@ impl FlowFiles {
             (None, Some(origin)) => {
                 sandbox.read(&origin.files, &[origin.anchored_path.with_file_name(name)], &ReadOptions::default())
             }
+            (None, None) if tenants_rules::rest_of(name).is_some() => Err(Error::input(format!(
+                "`{name}` stands for each tenant's own rule, so say whose is meant ({})",
+                Setting::Tenant.name(self.spelling)
+            ))),
             (None, None) => Err(Error::input(format!(
                 "`{name}` is no path of a `.wasm` file or of a rule's source, and there is no registry that has it ({})",
                 Setting::Registry.name(self.spelling)

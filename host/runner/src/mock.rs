@@ -5,7 +5,7 @@ use std::path::Path;
 
 use pointsman_base::{Error, files, json, nearest};
 use pointsman_flow::peers::Reply;
-use pointsman_flow::run::Input;
+use pointsman_flow::run::{HttpReply, Input};
 use pointsman_flow::spans::{read_duration, read_instant};
 use pointsman_flow::wait;
 use serde::Deserialize;
@@ -13,6 +13,7 @@ use serde_json::{Map, Value, json};
 
 const FORMAT: u64 = 1;
 const ANSWER_KEYS: [&str; 7] = ["json", "text", "tags", "stop", "error", "crash", "silent"];
+const HTTP_KEYS: [&str; 4] = ["status", "json", "text", "retry_after"];
 
 /// Answers for a flow's services, plugins and waits, by subject, so that it runs with no NATS and never sleeps.
 ///
@@ -34,6 +35,7 @@ pub(crate) enum ServiceMock {
     Reply(String),
     /// A signal that comes so many milliseconds into its wait.
     Later(u64, String),
+    Http(HttpReply),
     Crash(String),
     Silence,
 }
@@ -78,6 +80,26 @@ impl Canned {
         canned.tags = canned.tags.or_else(|| given.get("tags").map(|_| Vec::new()));
         Ok(canned)
     }
+}
+
+/// An answer with a `status` is read as an endpoint's is.
+fn http_reply(given: &Value) -> Result<ServiceMock, Error> {
+    let Some(members) = given.as_object().filter(|members| members.contains_key("status")) else {
+        return service_reply(given);
+    };
+    check_keys(members, &HTTP_KEYS)?;
+    let status =
+        json::number_or_text(&given["status"]).ok().flatten().filter(|status: &u16| (200..600).contains(status));
+    let status = status.ok_or_else(|| Error::input("`status` is a number from 200 to 599"))?;
+    let body = match (given.get("json"), given.get("text")) {
+        (None, None) => String::new(),
+        (Some(output), None) => output.to_string(),
+        (None, Some(Value::String(text))) => text.clone(),
+        _ => return Err(Error::input("with `status`, the body is either `json` or a `text`")),
+    };
+    let retry_after =
+        given.get("retry_after").map(read_duration).transpose().map_err(|why| why.about("`retry_after`"))?;
+    Ok(ServiceMock::Http(HttpReply { status, body, retry_after }))
 }
 
 fn service_reply(given: &Value) -> Result<ServiceMock, Error> {
@@ -192,7 +214,7 @@ impl Mocks {
             return Err(Error::input(format!("version {} needs a newer Pointsman", file["version"])));
         }
         let replies = |subject: &str, given: &Value| {
-            let read = if subject.starts_with(wait::SUBJECT) { signal } else { service_reply };
+            let read = if subject.starts_with(wait::SUBJECT) { signal } else { http_reply };
             one_or_many(given).iter().map(read).collect()
         };
         let instants = file.get("clock").filter(|clock| !clock.is_null()).map(one_or_many).unwrap_or_default();

@@ -70,9 +70,10 @@ impl MockPlayer {
         self.inputs.push_back((ticket, input));
     }
 
-    fn reply(&mut self, subject: &str) -> Result<String, Input> {
+    fn reply(&mut self, subject: &str) -> Result<Input, Input> {
         match next(&self.mocks.services, &mut self.service_turns, subject)? {
-            Some(ServiceMock::Reply(reply) | ServiceMock::Later(_, reply)) => Ok(reply.clone()),
+            Some(ServiceMock::Reply(reply) | ServiceMock::Later(_, reply)) => Ok(Input::Reply(reply.clone())),
+            Some(ServiceMock::Http(reply)) => Ok(Input::Http(reply.clone())),
             Some(ServiceMock::Crash(why)) => Err(crash::input(subject, why)),
             Some(ServiceMock::Silence) | None => {
                 Err(Input::Failed(Cause::Timeout, format!("the mock for `{subject}` is silent")))
@@ -92,6 +93,8 @@ impl MockPlayer {
         let played = |after: u64, body: &String| Played { body: body.clone(), sent: wait.began.saturating_add(after) };
         match next(&self.mocks.services, &mut self.service_turns, subject) {
             Ok(Some(ServiceMock::Reply(body))) => Ok(Some(played(0, body))),
+            // Only a pattern for services gives a wait such a mock.
+            Ok(Some(ServiceMock::Http(reply))) => Ok(Some(played(0, &reply.body))),
             Ok(Some(ServiceMock::Later(after, body))) => Ok(Some(played(*after, body))),
             Ok(Some(ServiceMock::Crash(why))) => Err(crash::input(subject, why)),
             Err(unanswered) if !wait.has_deadline => Err(unanswered),
@@ -135,7 +138,7 @@ impl Outside for MockPlayer {
             };
         }
         let inputs = match call.job {
-            None => self.reply(&call.subject).map(|reply| vec![Input::Reply(reply)]),
+            None => self.reply(&call.subject).map(|reply| vec![reply]),
             Some(_) => self.job(&call.subject),
         };
         self.inputs
@@ -145,11 +148,12 @@ impl Outside for MockPlayer {
     fn end(&mut self, _: Ticket, _: Conclusion) {}
 
     fn respond(&mut self, ticket: Ticket, response: Response) {
-        if let Response::Relay(call) = response
-            && let Err(failure) = self.reply(&call.subject)
-        {
-            self.inputs.push_front((ticket, failure));
-        }
+        let Response::Relay(call) = response else { return };
+        let failure = match self.reply(&call.subject) {
+            Ok(Input::Http(reply)) => reply.into_body(&call.subject).err(),
+            other => other.err(),
+        };
+        failure.into_iter().for_each(|failure| self.inputs.push_front((ticket, failure)));
     }
 
     fn poll(&mut self, moment: Moment) -> Option<Arrival> {

@@ -3,8 +3,9 @@
 use std::sync::Arc;
 
 use pointsman_base::pace;
+use pointsman_flow::peers::HttpServices;
 use pointsman_flow::run::{Answer, Evaluate, Origin, Settings, Step, Stop, Ticket, saving};
-use pointsman_flow::{Event, EventKind, Plan, Problems, Run};
+use pointsman_flow::{Body, Event, EventKind, Node, Plan, Problems, Run};
 use serde_json::Value;
 
 use crate::clock::now;
@@ -47,7 +48,13 @@ impl LoadedFlow {
 impl ReadyRun {
     /// Whether it could get to a service or a plugin.
     pub fn needs_nats(&self) -> bool {
-        self.run.reachable().any(pointsman_flow::Node::calls_a_peer)
+        self.run.reachable().any(Node::calls_a_peer)
+    }
+
+    /// Whether it could get to a service or a plugin that is none of these.
+    pub fn needs_nats_beside(&self, http: &impl HttpServices) -> bool {
+        let goes_by_http = |node: &Node| matches!(node.body(), Body::Extrinsic(call) if call.infra_isolated.is_hosts_own() && http.has(&call.subject));
+        self.run.reachable().any(|node| node.calls_a_peer() && !goes_by_http(node))
     }
 
     /// Its flows.

@@ -16,12 +16,15 @@
 //! | `catalog` | what each name stands for right now, loaded and ready |
 //! | `driver` | taking one run through its steps on this host |
 //! | `durable` | queueing, resuming and finishing the runs that outlive a host |
+//! | `notices` | telling the application of each durable run's end |
 //! | `after_calls` | what follows an evaluation: charging, shadows and records |
 //! | `history` | keeping past calls and runs, and finding and explaining them |
 //! | `erasure` | removing a run, a reference or a tenant from every stream |
+//! | `backup` | copying the store into a folder, and putting it back |
 //! | `backend` | talking to Inflowenger's backend |
 //! | `jetstream` | the streams, and the calls that reach them |
 //! | `monitoring` | metrics and alarms |
+//! | `traces` | spans for requests, runs, nodes and outside calls |
 //!
 //! Programs use the crate `pointsman`. What that one does not export from here may change in any release.
 
@@ -30,6 +33,7 @@ mod account;
 mod after_calls;
 mod artifacts;
 mod backend;
+mod backup;
 mod catalog;
 mod cores;
 mod doors;
@@ -40,12 +44,15 @@ mod history;
 mod host;
 mod jetstream;
 mod monitoring;
+mod notices;
 mod operations;
 pub mod registry;
 mod tenants;
+mod traces;
 
 pub use access::{Grant, Provider, Role, http_agent, id_of_token, issue_token, new_secret};
 pub use account::{data_addresses, fit_allocator_to_limits};
+pub use backup::{Backup, back_up, restore};
 pub use durable::{ListedRun, RunPage, RunQuery, RunStatus, list_stored_runs};
 pub use erasure::Erased;
 pub use history::{HistoryEntry, HistoryPage, HistoryQuery};

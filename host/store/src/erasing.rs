@@ -8,6 +8,11 @@ use crate::writing::{Effort, Need, RETRY_AFTER};
 const MOST_TRIES: usize = 20;
 
 impl<S: Streams> Store<S> {
+    /// Whether the last run with this pid was erased. That is known for as long as a result would be kept.
+    pub async fn is_erased(&self, pid: &str) -> Result<bool, Fault> {
+        Ok(self.look(pid).await?.is_erased())
+    }
+
     /// Gives a run an empty result in place of any other, after which its pid stands for no run.
     ///
     /// A result outranks the journal and is written once, so a host that still has the run can store nothing that

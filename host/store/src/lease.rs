@@ -38,6 +38,8 @@ pub struct Lease<'a, S> {
 
 /// Reading waits out any outage.
 pub(crate) const READING: Effort = Effort { need: Need::NewWork, patience: &|_| true };
+/// It may use the last of the room, and does not wait for more.
+const LAST_WORD: Effort = Effort { need: Need::LastWord, patience: &|fault| *fault != Fault::Full };
 
 impl<S: Streams> Store<S> {
     /// Claims a ticket's run, from whoever has it. After an error, the ticket must come round again.
@@ -201,7 +203,7 @@ impl<S: Streams> Lease<'_, S> {
         };
         self.start = first;
         let purge = || streams.purge(Place::Journal(&self.pen.header.run.pid), Some(first - 1));
-        if self.journal_bytes > streams.sizes().slack && purge().await.is_ok() {
+        if self.journal_bytes > streams.sizes().slack && !streams.is_being_copied() && purge().await.is_ok() {
             self.journal_bytes = 0;
         }
         self.journal_bytes += state.len();
@@ -252,6 +254,14 @@ impl<S: Streams> Lease<'_, S> {
         Effort { need: Need::Finish, patience }.insist(&self.store.0, attempt).await
     }
 
+    /// The same, for a short write that goes with [`Lease::give_up`].
+    pub async fn insist_on_last_word<T, F: Future<Output = Result<T, Fault>>>(
+        &self,
+        attempt: impl FnMut() -> F,
+    ) -> Result<T, Fault> {
+        LAST_WORD.insist(&self.store.0, attempt).await
+    }
+
     /// Gives the run its result. Of all the hosts that try, this succeeds for one.
     pub async fn finish(&mut self, result: &[u8], patience: Patience<'_>) -> Result<(), Fault> {
         self.write_result(result, Effort { need: Need::Finish, patience }).await
@@ -260,7 +270,7 @@ impl<S: Streams> Lease<'_, S> {
     /// The same, for a short result that says why the real one cannot be stored. It may use the last of the room.
     pub async fn give_up(&mut self, result: &[u8]) -> Result<(), Fault> {
         self.mail = self.pen.header.mail.clone();
-        self.write_result(result, Effort { need: Need::LastWord, patience: &|fault| *fault != Fault::Full }).await
+        self.write_result(result, LAST_WORD).await
     }
 
     async fn write_result(&mut self, result: &[u8], effort: Effort<'_>) -> Result<(), Fault> {

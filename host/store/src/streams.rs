@@ -106,6 +106,11 @@ pub trait Streams: Sync {
     /// A text that nobody has had before.
     fn unique_id(&self) -> String;
 
+    /// Whether a backup is being made, which needs all that a run under way has stored.
+    fn is_being_copied(&self) -> bool {
+        false
+    }
+
     /// The sizes that the server's limits allow.
     fn sizes(&self) -> Sizes;
 }

@@ -68,6 +68,9 @@ impl<S: Streams> Lease<'_, S> {
     /// Removes what the run no longer needs, unless that is only a small submission.
     async fn tidy(&self) {
         let Header { run, naps, mail, .. } = &self.pen.header;
+        if self.store.0.is_being_copied() {
+            return;
+        }
         if *naps > 1 || self.has_leftovers() {
             _ = self.store.0.purge(Place::Journal(&run.pid), Some(self.start.saturating_sub(1))).await;
         }

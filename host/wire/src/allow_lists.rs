@@ -1,3 +1,6 @@
+use pointsman_flow::run::{Cause, Input};
+use pointsman_flow::subject;
+
 /// What flows may reach, apart from the subjects that are always reserved. A list that is `None` narrows nothing.
 #[derive(Debug, Clone, Default)]
 #[non_exhaustive]
@@ -17,4 +20,11 @@ pub struct AllowLists {
     pub replies: Vec<String>,
     /// How a refusal spells the list that it goes by.
     pub spelling: pointsman_base::Spelling,
+}
+
+pub(crate) fn allow(list: Option<&Vec<String>>, subject: &str, setting: &str) -> Result<(), Input> {
+    if list.is_none_or(|patterns| patterns.iter().any(|pattern| subject::matches(pattern, subject))) {
+        return Ok(());
+    }
+    Err(Input::Failed(Cause::Refused, format!("`{subject}` is not on the operator's list ({setting})")))
 }

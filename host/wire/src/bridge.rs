@@ -1,32 +1,26 @@
-//! Carries one call out over NATS. What the bytes mean is the scheduler's affair.
+//! Carries one call out. What the bytes mean is the scheduler's affair.
 
 use std::convert::Infallible;
 use std::sync::Arc;
 use std::time::Duration;
 
-use async_nats::Message;
-use pointsman_base::{Error, Setting};
-use pointsman_flow::peers::{Carrier, Conversation, Listener, Order, Postbox, Transport};
+use pointsman_base::Setting;
+use pointsman_flow::peers::{Carrier, Conversation, Listener, Order, Outgoing, Postbox, Transport};
 use pointsman_flow::run::{Cause, Conclusion, Input, JobTerms, PeerCall, Response};
 use pointsman_flow::subject::PLUGIN_PREFIX;
 use serde_json::json;
 
 use crate::Connections;
-use crate::fence::Fence;
-use crate::link::Link;
+use crate::link::{Link, text_of};
+use crate::reach::Reach;
 use crate::signals::{FORWARDED, SIGNAL, listen};
 
 /// How long a job's conclusion may wait for a connection that is down.
 const FAREWELL: Duration = Duration::from_secs(2);
 
-fn text(message: &Message, what: &str) -> Result<String, Input> {
-    String::from_utf8(message.payload.to_vec())
-        .map_err(|_| Input::Failed(Cause::Refused, format!("{what} is not UTF-8 text")))
-}
-
 impl Transport for Connections {
     fn carrier(&self) -> Carrier {
-        carrier(self.clone(), None)
+        Reach::new(self).carrier()
     }
 
     fn listener(&self, pid: &str, postbox: Postbox) -> Option<Listener> {
@@ -35,31 +29,20 @@ impl Transport for Connections {
     }
 }
 
-/// Connections that make only the calls that a fence lets through.
-pub struct Fenced(pub Connections, pub Arc<dyn Fence>);
-
-impl Transport for Fenced {
+impl Transport for Reach {
     fn carrier(&self) -> Carrier {
-        carrier(self.0.clone(), Some(Arc::clone(&self.1)))
+        let reach = self.clone();
+        Arc::new(move |call, run| Box::pin(carry_out(call, reach.clone(), run)))
+    }
+
+    fn listener(&self, pid: &str, postbox: Postbox) -> Option<Listener> {
+        self.connections()?.listener(pid, postbox)
     }
 }
 
-fn carrier(connections: Connections, fence: Option<Arc<dyn Fence>>) -> Carrier {
-    Arc::new(move |call, run| Box::pin(carry_out(call, connections.clone(), fence.clone(), run)))
-}
-
-fn refused(why: Error) -> Input {
-    Input::Failed(Cause::Refused, why.message)
-}
-
-async fn carry_out(
-    mut call: PeerCall,
-    connections: Connections,
-    fence: Option<Arc<dyn Fence>>,
-    run: Box<dyn Conversation>,
-) {
+async fn carry_out(mut call: PeerCall, reach: Reach, run: Box<dyn Conversation>) {
     let payload = std::mem::take(&mut call.payload);
-    let mut bridge = Bridge { connections, fence, run, payload, link: None, job_id: String::new() };
+    let mut bridge = Bridge { reach, run, payload, link: None, job_id: String::new() };
     let conclusion = match bridge.converse(&call).await {
         Err(Halt::Ended(conclusion)) => conclusion,
         Err(Halt::Failed(failure)) => {
@@ -78,8 +61,7 @@ async fn carry_out(
 }
 
 struct Bridge {
-    connections: Connections,
-    fence: Option<Arc<dyn Fence>>,
+    reach: Reach,
     run: Box<dyn Conversation>,
     /// The job's first request, which is kept until it is sent.
     payload: String,
@@ -102,10 +84,15 @@ impl From<Input> for Halt {
 
 impl Bridge {
     async fn converse(&mut self, call: &PeerCall) -> Result<Infallible, Halt> {
-        self.fence.iter().try_for_each(|fence| fence.check_call(call)).map_err(refused)?;
-        self.connections.allow_subject(&call.subject)?;
-        let connections = self.connections.clone();
-        let link = self.unless_ended(connections.link(&call.account)).await?;
+        let reach = self.reach.clone();
+        reach.check_call(call)?;
+        if let Some(services) = reach.http_for(&call.subject, &call.account) {
+            let request = services.request(Outgoing::of(call, std::mem::take(&mut self.payload)));
+            let heard = self.unless_ended(async { Ok(request.await) }).await?;
+            self.tell(heard).await?;
+            return Err(Halt::Ended(self.await_end().await));
+        }
+        let link = self.unless_ended(reach.link_for(&call.subject, &call.account)).await?;
         self.link = Some(Arc::clone(&link));
         match &call.job {
             Some(terms) => self.follow_job(&link, call, terms).await,
@@ -118,8 +105,8 @@ impl Bridge {
 
     async fn ask(&mut self, link: &Link, call: &PeerCall) -> Result<Response, Halt> {
         let payload = std::mem::take(&mut self.payload);
-        let reply = self.unless_ended(link.request(call, payload)).await?;
-        self.tell(Input::Reply(text(&reply, &format!("the reply of `{}`", call.subject))?)).await
+        let reply = self.unless_ended(link.request(Outgoing::of(call, payload))).await?;
+        self.tell(Input::Reply(text_of(&reply, &format!("the reply of `{}`", call.subject))?)).await
     }
 
     async fn follow_job(&mut self, link: &Link, call: &PeerCall, terms: &JobTerms) -> Result<Infallible, Halt> {
@@ -131,6 +118,7 @@ impl Bridge {
         };
         line.claim(&job_id)?;
         self.job_id = job_id;
+        let connections = self.reach.connections_for(&call.subject)?.clone();
         loop {
             let idle = || {
                 Input::Failed(
@@ -140,17 +128,17 @@ impl Bridge {
             };
             let next = async { tokio::time::timeout(terms.idle, line.next()).await.map_err(|_| idle())? };
             let (name, message) = self.unless_ended(next).await?;
-            if message.reply.as_ref().is_some_and(|inbox| !self.connections.inboxes().includes(inbox)) {
+            if message.reply.as_ref().is_some_and(|inbox| !connections.inboxes().includes(inbox)) {
                 let why = format!(
                     "the job's command `{name}` wants its answer on a subject that is no inbox ({})",
-                    self.connections.name_of(Setting::AllowedReplies)
+                    connections.name_of(Setting::AllowedReplies)
                 );
                 return Err(Input::Failed(Cause::Refused, why).into());
             }
-            let payload = text(&message, &format!("the job's command `{name}`"))?;
+            let payload = text_of(&message, &format!("the job's command `{name}`"))?;
             let answer = match self.tell(Input::Command(name, payload)).await? {
-                Response::Reply(answer) => Ok(answer.into()),
-                Response::Relay(relayed) => self.relay(link, &relayed).await.map(|reply| reply.payload),
+                Response::Reply(answer) => Ok(answer.into_bytes()),
+                Response::Relay(relayed) => self.relay(link, &relayed).await,
                 _ => continue,
             };
             let answer = answer.and_then(|answer| match answer.len() {
@@ -161,20 +149,29 @@ impl Bridge {
             });
             let bytes = match &answer {
                 Ok(answer) => answer.clone(),
-                Err(Halt::Failed(Input::Failed(_, why))) => json!({"error": why}).to_string().into(),
-                Err(_) => json!({"error": "the run is over"}).to_string().into(),
+                Err(Halt::Failed(Input::Failed(_, why))) => json!({"error": why}).to_string().into_bytes(),
+                Err(_) => json!({"error": "the run is over"}).to_string().into_bytes(),
             };
             if let Some(inbox) = message.reply {
-                _ = tokio::time::timeout(FAREWELL, link.client.publish(inbox, bytes)).await;
+                _ = tokio::time::timeout(FAREWELL, link.client.publish(inbox, bytes.into())).await;
             }
             answer?;
         }
     }
 
-    async fn relay(&mut self, link: &Link, call: &PeerCall) -> Result<Message, Halt> {
-        self.fence.iter().try_for_each(|fence| fence.check_action(call)).map_err(refused)?;
-        self.connections.allow_plugin_action(&call.subject, &call.account)?;
-        self.unless_ended(link.request(call, call.payload.clone())).await
+    async fn relay(&mut self, link: &Link, call: &PeerCall) -> Result<Vec<u8>, Halt> {
+        let (reach, request) = (self.reach.clone(), Outgoing::of(call, call.payload.clone()));
+        reach.check_action(call)?;
+        let reply = async {
+            let Some(services) = reach.http_for(&call.subject, &call.account) else {
+                return link.request(request).await.map(|reply| reply.payload.into());
+            };
+            match services.request(request).await {
+                Input::Http(reply) => reply.into_body(&call.subject).map(String::into_bytes),
+                failure => Err(failure),
+            }
+        };
+        self.unless_ended(reply).await
     }
 
     async fn tell(&mut self, input: Input) -> Result<Response, Halt> {

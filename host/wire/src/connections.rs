@@ -8,9 +8,10 @@ use base64::prelude::{BASE64_STANDARD, Engine};
 use pointsman_base::{Error, Setting};
 use pointsman_flow::Account;
 use pointsman_flow::run::{Cause, Input};
-use pointsman_flow::subject::{self, url_without_credentials};
+use pointsman_flow::subject::url_without_credentials;
 use tokio::sync::OnceCell;
 
+use crate::allow_lists::allow;
 use crate::inboxes::Inboxes;
 use crate::link::Link;
 use crate::{AllowLists, Server};
@@ -72,13 +73,6 @@ fn listed_spelling<'a>(given: &str, listed: impl Iterator<Item = &'a String>) ->
     Some(urls?.join(","))
 }
 
-fn allow(list: Option<&Vec<String>>, subject: &str, setting: &str) -> Result<(), Input> {
-    if list.is_none_or(|patterns| patterns.iter().any(|pattern| subject::matches(pattern, subject))) {
-        return Ok(());
-    }
-    Err(Input::Failed(Cause::Refused, format!("`{subject}` is not on the operator's list ({setting})")))
-}
-
 impl Connections {
     /// Connects to one server, with no other accounts and no lists.
     pub async fn open(server: Server) -> Result<Self, Error> {
@@ -122,8 +116,8 @@ impl Connections {
         setting.name(self.shared.allowed.spelling)
     }
 
-    pub(crate) fn allow_subject(&self, subject: &str) -> Result<(), Input> {
-        allow(self.shared.allowed.subjects.as_ref(), subject, self.name_of(Setting::AllowedSubjects))
+    pub(crate) fn allowed(&self) -> &AllowLists {
+        &self.shared.allowed
     }
 
     pub(crate) fn allow_plugin_action(&self, subject: &str, account: &Account) -> Result<(), Input> {

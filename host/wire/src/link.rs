@@ -4,8 +4,8 @@ use std::sync::Arc;
 
 use async_nats::{Client, HeaderMap, Message, RequestErrorKind};
 use pointsman_base::unique_id;
-use pointsman_flow::peers::crash;
-use pointsman_flow::run::{Cause, Input, PeerCall};
+use pointsman_flow::peers::{Outgoing, crash};
+use pointsman_flow::run::{Cause, Input};
 
 use crate::commands::Switchboards;
 use crate::crash::crash_reported_by;
@@ -15,6 +15,11 @@ pub(crate) struct Link {
     pub(crate) client: Client,
     inbox_prefix: String,
     pub(crate) switchboards: Switchboards,
+}
+
+pub(crate) fn text_of(message: &Message, what: &str) -> Result<String, Input> {
+    String::from_utf8(message.payload.to_vec())
+        .map_err(|_| Input::Failed(Cause::Refused, format!("{what} is not UTF-8 text")))
 }
 
 impl Link {
@@ -27,8 +32,8 @@ impl Link {
         format!("{}.{}", self.inbox_prefix, unique_id())
     }
 
-    /// The payload comes apart from its call, so that it is not kept while the reply is awaited.
-    pub(crate) async fn request(&self, call: &PeerCall, payload: String) -> Result<Message, Input> {
+    pub(crate) async fn request(&self, mut call: Outgoing) -> Result<Message, Input> {
+        let payload = std::mem::take(&mut call.payload);
         let bytes = payload.len();
         let mut headers = HeaderMap::new();
         call.headers.iter().for_each(|(name, value)| headers.append(name.as_str(), value.as_str()));

@@ -6,7 +6,7 @@ use pointsman::author::{Check, Checked, Operation};
 use pointsman::{Error, ErrorKind, Finding, Severity};
 
 use crate::Exit;
-use crate::options::{FlowArgs, PaletteArgs, ReadArgs, SandboxArgs, ServerArgs};
+use crate::options::{FlowArgs, PaletteArgs, ReadArgs, SandboxArgs, ServerArgs, TenantArgs};
 use crate::registry::{WayArgs, connect, with_registry};
 use crate::terminal::{BAD, DIM, GOOD, PLAIN, RuleFailure, WARNING, paint, print, say, show};
 
@@ -35,6 +35,8 @@ pub(crate) struct Args {
     #[command(flatten)]
     read: ReadArgs,
     #[command(flatten)]
+    whose: TenantArgs,
+    #[command(flatten)]
     palette: PaletteArgs,
     #[command(flatten)]
     registry: WayArgs,
@@ -45,7 +47,11 @@ pub(crate) struct Args {
 }
 
 pub(crate) fn main(args: &Args) -> Result<Exit> {
-    let mut bench = with_registry(args.palette.bench(&args.sandbox.start()?)?, &args.registry, &args.server);
+    let mut bench = with_registry(
+        args.palette.bench(&args.sandbox.start()?)?.for_tenant(args.whose.tenant.as_deref()),
+        &args.registry,
+        &args.server,
+    );
     if args.server.nats.is_some() {
         bench = bench.plugins(plugins_on(args.server.clone()));
     }

@@ -1,4 +1,5 @@
 pub(crate) mod audit;
+pub(crate) mod backup;
 pub(crate) mod build;
 pub(crate) mod check;
 pub(crate) mod compile;
@@ -21,6 +22,7 @@ pub(crate) mod push;
 pub(crate) mod release;
 pub(crate) mod remove;
 pub(crate) mod replay;
+pub(crate) mod restore;
 pub(crate) mod revoke;
 pub(crate) mod rollback;
 pub(crate) mod run;

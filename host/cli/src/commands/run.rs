@@ -1,23 +1,25 @@
 use std::io::{BufWriter, Write};
 use std::path::PathBuf;
+use std::sync::Arc;
 use std::time::SystemTime;
 
 use anyhow::{Context, Result};
 use pointsman::document::Plan;
+use pointsman::http::Reach;
 use pointsman::record::{Record, Recorder};
 use pointsman::{Flow, Mocks, ReadyRun, Run, Settings, Status, Stop};
 use serde_json::{Map, Value, json};
 
 use crate::narrate::Narrator;
-use crate::options::{self, FlowArgs, NatsArgs, PaletteArgs, RunLimitArgs, SandboxArgs};
+use crate::options::{self, EndpointArgs, FlowArgs, NatsArgs, PaletteArgs, RunLimitArgs, SandboxArgs, TenantArgs};
 use crate::registry::{WayArgs, with_registry};
 use crate::terminal::{DIM, paint, print, say, warn};
 use crate::{Exit, files, signals};
 
 /// Run a flow and print its final context
 ///
-/// NATS is needed only if the run can get to a service or a plugin, or is to hear signals. Ctrl-C stops the run cleanly.
-/// With --nats or --url, rules and flows that are no files are looked up in the registry.
+/// NATS is needed only if the run can get to a plugin or to a service that has no --endpoint, or is to hear signals.
+/// Ctrl-C stops the run cleanly. With --nats or --url, rules and flows that are no files are looked up in the registry.
 #[derive(clap::Args)]
 #[command(
     after_help = "Example:\n  pointsman run flow.json --context context.json --mock mocks.json --events events.jsonl --record runs.jsonl"
@@ -31,7 +33,7 @@ pub(crate) struct Args {
     /// A start node. May be repeated [default: the one node that no edge enters]
     #[arg(long, value_name = "ID")]
     start: Vec<String>,
-    /// Canned answers for services, plugins and waits, in place of NATS and of sleeping
+    /// Canned answers for services, plugins and waits, in place of NATS, endpoints and sleeping
     #[arg(long, value_name = "FILE")]
     mock: Option<PathBuf>,
     /// Write the event stream, as JSON Lines
@@ -65,11 +67,15 @@ pub(crate) struct Args {
     #[arg(short, long)]
     quiet: bool,
     #[command(flatten)]
+    whose: TenantArgs,
+    #[command(flatten)]
     palette: PaletteArgs,
     #[command(flatten)]
     limits: RunLimitArgs,
     #[command(flatten)]
     registry: WayArgs,
+    #[command(flatten)]
+    endpoints: EndpointArgs,
     #[command(flatten)]
     nats: NatsArgs,
     #[command(flatten)]
@@ -78,8 +84,12 @@ pub(crate) struct Args {
 
 pub(crate) fn main(args: &Args) -> Result<Exit> {
     let sandbox = args.sandbox.start()?;
-    let flows = with_registry(args.palette.bench(&sandbox)?, &args.registry, &args.nats.server)
-        .read_flows(&args.flows.paths())?;
+    let flows = with_registry(
+        args.palette.bench(&sandbox)?.for_tenant(args.whose.tenant.as_deref()),
+        &args.registry,
+        &args.nats.server,
+    )
+    .read_flows(&args.flows.paths())?;
     let context = args.context.as_deref().map_or(Ok(json!({})), files::read_json)?;
     let mocks: Option<Mocks> = args.mock.as_deref().map(files::read_json).transpose()?;
     let flow = Flow::from_files(flows, &sandbox)?;
@@ -132,15 +142,17 @@ async fn drive(
     mocks: Option<Mocks>,
 ) -> Result<((Run, Option<Record>), std::io::Result<()>)> {
     let awaits_signals = plan.awaits_signals() && mocks.is_none();
-    let uses_nats = ready.needs_nats() || awaits_signals && args.nats.server.nats.is_some();
+    let endpoints = Arc::new(args.endpoints.endpoints()?);
+    let uses_nats = ready.needs_nats_beside(&*endpoints) || awaits_signals && args.nats.server.nats.is_some();
     if awaits_signals && !uses_nats {
         warn("no signal can reach this run; give it --nats, or play them with --mock");
     } else if awaits_signals && !args.quiet {
         say(paint(DIM, format!("to signal this run: pointsman signal {} NAME", ready.settings().pid)));
     }
     let mut live = match mocks {
-        None if uses_nats => ready.live(&args.nats.connect().await?),
-        mocks => ready.live_with_mocks(&mocks.unwrap_or_default()),
+        None if uses_nats => ready.live(&Reach::new(&args.nats.connect().await?).with_http(endpoints)),
+        None => ready.live(&Reach::without_nats(args.nats.allowed()).with_http(endpoints)),
+        Some(mocks) => ready.live_with_mocks(&mocks),
     };
     let asked_to_end = signals::first()?;
     let stopper = live.stopper();

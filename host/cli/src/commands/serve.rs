@@ -6,7 +6,7 @@ use anyhow::{Result, ensure};
 use pointsman::document::JsonPath;
 use pointsman::server::{Config, Host};
 
-use crate::options::{self, NatsArgs, PaletteArgs, ProviderArgs, RunLimitArgs, SandboxArgs};
+use crate::options::{self, EndpointArgs, NatsArgs, PaletteArgs, ProviderArgs, RunLimitArgs, SandboxArgs};
 use crate::terminal::print;
 use crate::{Exit, commands, signals};
 
@@ -31,6 +31,15 @@ pub(crate) struct Args {
     /// Where to answer HTTP; a bare port is on loopback [default: none, or 9001 with a secret]
     #[arg(long, value_name = "ADDR", value_parser = address)]
     http: Option<SocketAddr>,
+    /// Speak only HTTPS there, with this chain of certificates in PEM. It is read again when it changes
+    #[arg(long, value_name = "FILE")]
+    https_cert: Option<PathBuf>,
+    /// The key of that certificate, in PEM
+    #[arg(long, value_name = "FILE")]
+    https_key: Option<PathBuf>,
+    /// Let pages from this origin call the API from a browser. May be repeated
+    #[arg(long, value_name = "ORIGIN", value_delimiter = ',')]
+    cors_origin: Vec<String>,
     /// The secret of the tokens, from `pointsman secret`. May be repeated. Without it or --jwks, there is no API
     #[arg(long, value_name = "SECRET")]
     jwt_secret: Vec<String>,
@@ -49,6 +58,9 @@ pub(crate) struct Args {
     /// What events call this host
     #[arg(long)]
     name: Option<String>,
+    /// Tell this subject when a durable run ends, at least once. It may have an --endpoint
+    #[arg(long, value_name = "SUBJECT")]
+    on_finish: Option<String>,
     /// Where events go
     #[arg(long, value_name = "SUBJECT", default_value = "inflow.event.log")]
     event_subject: String,
@@ -98,6 +110,8 @@ pub(crate) struct Args {
     #[arg(long, value_name = "LEVEL", default_value = "info")]
     log_level: tracing::Level,
     #[command(flatten)]
+    endpoints: EndpointArgs,
+    #[command(flatten)]
     provider: ProviderArgs,
     #[command(flatten)]
     compile: commands::precompile::Caps,
@@ -143,7 +157,10 @@ pub(crate) fn main(args: &Args) -> Result<Exit> {
             false => Host::start(&args.nats.server.server()?, args.nats.connect().await?, sandbox, config).await?,
         };
         let asked_to_end = signals::first()?;
-        print(host.http_address().map_or("ready".to_owned(), |address| format!("ready, with HTTP on {address}")))?;
+        let protocol = if args.https_cert.is_some() { "HTTPS" } else { "HTTP" };
+        print(
+            host.http_address().map_or("ready".to_owned(), |address| format!("ready, with {protocol} on {address}")),
+        )?;
         asked_to_end.await;
         tracing::info!("draining");
         host.drain(args.drain_timeout).await;
@@ -164,7 +181,14 @@ fn config(args: &Args) -> Result<Config> {
         args.blank.is_empty() || args.record.is_none() || args.record_calls.is_some(),
         "with --record, --blank needs --record-calls; runs are recorded whole"
     );
+    ensure!(args.https_cert.is_some() == args.https_key.is_some(), "--https-cert and --https-key go together");
     let mut config = Config::default();
+    config.https = args.https_cert.clone().zip(args.https_key.clone());
+    config.cors_origins.clone_from(&args.cors_origin);
+    config.endpoints = args.endpoints.endpoints()?;
+    config.standalone_subjects = args.nats.allowed().subjects;
+    config.on_finish.clone_from(&args.on_finish);
+    config.exports_spans = true;
     config.rule_folders = args.rules.clone();
     config.flow_folders = args.flows.clone();
     config.compiler = Some(args.palette.compiler()?);

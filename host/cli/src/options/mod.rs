@@ -1,5 +1,6 @@
 //! Groups of flags that several commands share.
 
+mod endpoints;
 mod flows;
 mod nats;
 mod palette;
@@ -10,7 +11,8 @@ mod run;
 mod sandbox;
 mod values;
 
-pub(crate) use flows::FlowArgs;
+pub(crate) use endpoints::EndpointArgs;
+pub(crate) use flows::{FlowArgs, TenantArgs};
 pub(crate) use nats::{NatsArgs, ServerArgs};
 pub(crate) use palette::PaletteArgs;
 pub(crate) use provider::ProviderArgs;

@@ -96,6 +96,10 @@ impl NatsArgs {
             Ok((name.to_owned(), server))
         };
         let accounts = self.account.iter().map(account).collect::<Result<_>>()?;
+        Ok(Connections::with_accounts(self.server.server()?, accounts, self.allowed()).await?)
+    }
+
+    pub(crate) fn allowed(&self) -> AllowLists {
         let narrowed = |list: &Vec<String>| Some(list.clone()).filter(|list| !list.is_empty());
         let mut allowed = AllowLists::default();
         allowed.subjects = narrowed(&self.allow_subject);
@@ -104,6 +108,6 @@ impl NatsArgs {
         allowed.spelling = pointsman::Spelling::Flags;
         allowed.urls = self.allow_url.clone();
         allowed.replies.clone_from(&self.allow_reply);
-        Ok(Connections::with_accounts(self.server.server()?, accounts, allowed).await?)
+        allowed
     }
 }

@@ -109,7 +109,7 @@ impl Run {
                 };
                 (conclusion, Failure::of_call(*cause, why))
             }
-            (Input::Reply(_), Some(_)) | (Input::Command(..), None) | (Input::Woke(_), _) => {
+            (Input::Reply(_), Some(_)) | (Input::Command(..), None) | (Input::Woke(_) | Input::Http(_), _) => {
                 self.state.active.insert(ticket, visit);
                 return Response::None;
             }
@@ -117,7 +117,7 @@ impl Run {
         self.conclude(ticket, &visit, conclusion);
         let response = Response::Reply(json!({"error": failure.message}).to_string());
         match input {
-            Input::Failed(cause, _) if cause.may_pass() => self.retry_or_fail(ticket, visit, failure),
+            Input::Failed(cause, _) if cause.may_pass() => self.retry_or_fail(ticket, visit, failure, 0),
             _ => self.fail(visit, Vec::new(), &failure),
         }
         response
@@ -158,7 +158,7 @@ impl Run {
                 let tags = visit.job.take().and_then(|job| job.tags).unwrap_or_default();
                 let failure = Failure::node(Code::Failed, format!("the plugin reported an error: {why}"));
                 if is_retried {
-                    self.retry_or_fail(ticket, visit, failure);
+                    self.retry_or_fail(ticket, visit, failure, 0);
                 } else {
                     self.fail(visit, tags, &failure);
                 }

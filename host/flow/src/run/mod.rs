@@ -5,6 +5,7 @@
 
 mod charges;
 mod goto;
+mod http;
 mod job;
 mod joins;
 mod ledger;
@@ -27,6 +28,7 @@ use std::sync::Arc;
 use pointsman_base::json;
 use serde_json::{Map, Value, json};
 
+pub use http::HttpReply;
 pub use machine::Run;
 pub use settings::Settings;
 pub use state::State;

@@ -11,6 +11,7 @@ use super::ledger::{Code, Failure};
 use super::state::{Spot, State, Visit};
 use super::{Answer, Conclusion, Evaluate, Origin, PeerCall, Reader, Run, Status, Step, Ticket};
 use crate::context::{Author, Fault};
+use crate::peers::IDEMPOTENCY_KEY;
 use crate::routing::{self, Ending};
 use crate::wait::TIMEOUT;
 use crate::{Account, Body, EXCEPTION, EventKind, Level, NodeType};
@@ -132,8 +133,8 @@ impl Run {
         let mut headers = settings.headers(self.plan.id());
         let first = visit.tries.map_or(ticket, |tries| tries.first);
         // A resumed run may have the pid of the parked one, but never its start time.
-        let key = format!("{}-{}-{}-{part}", settings.pid, self.state.started_at, first.0);
-        headers.push(("Idempotency-Key".to_owned(), key));
+        let began = settings.accepted_at.unwrap_or(self.state.started_at);
+        headers.push((IDEMPOTENCY_KEY.to_owned(), format!("{}-{began}-{}-{part}", settings.pid, first.0)));
         let subject = subject.to_owned();
         let timeout = settings.request_timeout;
         let account = account.clone();

@@ -60,6 +60,18 @@ impl Reply {
         }
     }
 
+    /// Over HTTP, a member `tags` names tags. Where the edges offer no choice it is the service's own data, and must not
+    /// end a node that has more passes to make.
+    fn with_its_tags(self, has_choices: bool) -> Self {
+        let listed = self.output.as_ref().and_then(|output| output.get("tags")?.as_array());
+        let tags: Option<Vec<_>> =
+            listed.and_then(|tags| tags.iter().map(|tag| tag.as_str().map(str::to_owned)).collect());
+        match tags.filter(|tags| has_choices || tags.iter().any(|tag| tag == EXCEPTION)) {
+            Some(tags) if self.ending == Ending::NoTags => Self { ending: Ending::Tags(tags), ..self },
+            _ => self,
+        }
+    }
+
     fn failure(&self, sender: &str) -> Option<Failure> {
         Some(Failure::node(Code::Failed, format!("{sender} answered with {}", self.complaint.as_ref()?)))
     }
@@ -70,24 +82,53 @@ impl Run {
         let sender = format!("`{}`", call.subject);
         let heard = match input {
             Input::Reply(text) => Reply::of(&sender, text).map_err(|failure| (failure, false)),
+            Input::Http(reply) => match reply.failure(&call.subject) {
+                Some((cause, why)) => Err((Failure::of_call(cause, &why), cause.may_pass())),
+                None => Reply::of(&sender, &reply.body).map_err(|failure| (failure, false)),
+            },
             Input::Failed(cause, why) => Err((Failure::of_call(*cause, why), cause.may_pass())),
             Input::Command(..) | Input::Woke(_) => return,
         };
         let Some(visit) = self.state.active.remove(&ticket) else { return };
         self.ended_calls.push_back((ticket, Conclusion::Done));
+        let http = if let Input::Http(http) = input { Some(http) } else { None };
+        let asked_pause = http.and_then(|http| http.retry_after).unwrap_or_default();
         let reply = match heard {
+            Ok(reply) if http.is_some() => reply.with_its_tags(self.is_peer_decider(visit.spot)),
             Ok(reply) => reply,
-            Err((failure, true)) => return self.retry_or_fail(ticket, visit, failure),
+            Err((failure, true)) => return self.retry_or_fail(ticket, visit, failure, asked_pause),
             Err((failure, false)) => return self.fail(visit, Vec::new(), &failure),
         };
         let is_an_attempt = self.retries_errors(&visit, &reply.ending);
         let is_retried = is_an_attempt && reply.output.as_ref().is_some_and(Value::is_object);
         let has_failed = is_retried || self.fails_on_error(visit.spot, &reply.ending, reply.is_error);
-        let Some(failure) = reply.failure(&sender).filter(|_| has_failed) else { return self.obey_reply(visit, reply) };
+        let Some(failure) = reply.failure(&sender).filter(|_| has_failed) else {
+            if http.is_some() && self.leaves_branches_open(&visit, &reply.ending) {
+                _ = self.write_output(&visit, reply.output, Author::Peer);
+                let why = format!("the node has branches, but the reply of {sender} names none in a list `tags`");
+                return self.fail(visit, Vec::new(), &Failure::node(Code::Failed, why));
+            }
+            return self.obey_reply(visit, reply);
+        };
         if !is_an_attempt || !self.has_attempts_left(&visit) {
             _ = self.write_output(&visit, reply.output, Author::Peer);
         }
-        if is_an_attempt { self.retry_or_fail(ticket, visit, failure) } else { self.fail(visit, Vec::new(), &failure) }
+        if is_an_attempt {
+            self.retry_or_fail(ticket, visit, failure, 0)
+        } else {
+            self.fail(visit, Vec::new(), &failure)
+        }
+    }
+
+    /// Whether a decider would end with no choice made. An empty list chooses the else, if there is one.
+    fn leaves_branches_open(&self, visit: &Visit, ending: &Ending) -> bool {
+        let routed = self.plan.node(self.routed_by(visit.spot).node);
+        self.is_peer_decider(visit.spot)
+            && match ending {
+                Ending::NoTags => visit.later_locations.is_empty(),
+                Ending::Tags(tags) => tags.is_empty() && !routing::select(routed, ending).contains(&true),
+                Ending::Stop | Ending::Failed { .. } => false,
+            }
     }
 
     pub(super) fn take_signal(&mut self, visit: Visit, name: &str, body: &str) {

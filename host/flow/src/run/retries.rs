@@ -40,8 +40,9 @@ impl Run {
         self.plan.nodes[visit.spot.node].retry.is_some_and(|retry| visit.attempt_of_pass() < retry.attempts)
     }
 
-    /// Repeats the pass after a failure that may go away, or fails the node if no attempt is left.
-    pub(super) fn retry_or_fail(&mut self, ticket: Ticket, mut visit: Visit, mut failure: Failure) {
+    /// Repeats the pass after a failure that may go away, or fails the node if no attempt is left. The pause
+    /// before that has `least` milliseconds or more.
+    pub(super) fn retry_or_fail(&mut self, ticket: Ticket, mut visit: Visit, mut failure: Failure, least: u64) {
         let Some(retry) = self.plan.nodes[visit.spot.node].retry else { return self.fail(visit, Vec::new(), &failure) };
         let (failed, attempts) = (visit.attempt_of_pass(), retry.attempts);
         if failed >= attempts {
@@ -50,7 +51,7 @@ impl Run {
         }
         visit.tries = Some(Tries { first: visit.tries.map_or(ticket, |tries| tries.first), failed });
         let chance = self.seed_of(&self.origin(&visit), &format!("\0pause {failed}"));
-        let pause = retry.pause(failed, chance).min(self.state.settings.caps.wait_ms);
+        let pause = retry.pause(failed, chance).max(least).min(self.state.settings.caps.wait_ms);
         let cause = failure.message;
         let msg =
             format!("attempt {failed} of {attempts} failed, and the next is in {}: {cause}", duration_text(pause));

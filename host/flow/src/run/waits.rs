@@ -115,7 +115,7 @@ impl Run {
         let heard = match input {
             Input::Woke(woke) => Ok(woke),
             Input::Failed(cause, why) => Err(Failure::of_call(*cause, why)),
-            Input::Reply(_) | Input::Command(..) => return,
+            Input::Reply(_) | Input::Http(_) | Input::Command(..) => return,
         };
         let Some(mut visit) = self.state.active.remove(&ticket) else { return };
         let Some(wait) = visit.wait.take() else { return };

@@ -6,6 +6,7 @@ use std::time::Duration;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
+use super::http::HttpReply;
 use crate::caps::Caps;
 use crate::context::{Fault, Resolved};
 use crate::path::{Budget, Location};
@@ -141,7 +142,7 @@ pub enum Answer {
     Failed(String),
 }
 
-/// A NATS request: an extrinsic's, a job's handshake, or one made for a plugin. Or else a wait.
+/// A request: an extrinsic's, a job's handshake, or one made for a plugin. Or else a wait.
 #[derive(Debug, Clone)]
 #[non_exhaustive]
 pub struct PeerCall {
@@ -244,6 +245,21 @@ pub enum Input {
     Failed(Cause, String),
     /// The wait is over.
     Woke(Woke),
+    /// The reply of a service that is called over HTTP.
+    Http(HttpReply),
+}
+
+impl HttpReply {
+    /// Why a call of this subject has failed, if it has.
+    pub fn failure(&self, subject: &str) -> Option<(Cause, String)> {
+        let cause = if self.may_pass() { Cause::Crashed } else { Cause::Refused };
+        (!self.is_success()).then(|| (cause, format!("`{subject}` answered {}", self.summary())))
+    }
+
+    /// Its body, or the failure that a run hears of, where a plugin has asked.
+    pub fn into_body(self, subject: &str) -> Result<String, Input> {
+        self.failure(subject).map_or(Ok(self.body), |(cause, why)| Err(Input::Failed(cause, why)))
+    }
 }
 
 /// Why a call cannot go on.

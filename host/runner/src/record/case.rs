@@ -4,7 +4,7 @@ use std::collections::HashSet;
 
 use pointsman_base::{Error, json};
 use pointsman_flow::peers::crash;
-use pointsman_flow::run::{Input, Settings, Woke};
+use pointsman_flow::run::{HttpReply, Input, Settings, Woke};
 use pointsman_flow::spans::{duration_text, instant_text};
 use pointsman_flow::wait;
 use serde_json::{Map, Value, json};
@@ -20,6 +20,7 @@ fn crash_mock(inputs: &[&Input]) -> Option<Value> {
 fn service_mock(inputs: &[&Input]) -> Value {
     match inputs.first() {
         Some(Input::Reply(text)) => reply_mock(text),
+        Some(Input::Http(reply)) => http_mock(reply),
         Some(Input::Woke(Woke { signal: Some(body), after, .. })) => {
             let mut mock = reply_mock(body);
             mock["after"] = duration_text(*after).into();
@@ -27,6 +28,17 @@ fn service_mock(inputs: &[&Input]) -> Value {
         }
         _ => json!({"silent": true}),
     }
+}
+
+fn http_mock(HttpReply { status, body, retry_after }: &HttpReply) -> Value {
+    let mut mock = json!({"status": status});
+    match json::parse::<Value>(body) {
+        Ok(output) => mock["json"] = output,
+        Err(_) if body.is_empty() => {}
+        Err(_) => mock["text"] = body.as_str().into(),
+    }
+    retry_after.inspect(|pause| mock["retry_after"] = duration_text(*pause).into());
+    mock
 }
 
 fn reply_mock(text: &str) -> Value {

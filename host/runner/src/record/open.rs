@@ -36,6 +36,7 @@ pub struct OpenRecord {
 fn bytes_of(input: &Input) -> usize {
     match input {
         Input::Reply(text) | Input::Command(_, text) | Input::Failed(_, text) => text.len(),
+        Input::Http(reply) => reply.body.len(),
         _ => 0,
     }
 }

@@ -241,6 +241,8 @@ impl Trace {
     pub(crate) fn heard(&mut self, origin: &Origin, input: &Input) {
         let answer = match input {
             Input::Reply(reply) => Some(reply.clone()),
+            Input::Http(reply) if reply.is_success() => Some(reply.body.clone()),
+            Input::Http(reply) => Some(reply.summary()),
             Input::Command(name, payload) => Some(format!("{name} {payload}")),
             Input::Woke(woke) => woke.signal.clone(),
             _ => Some(crash::words_in(input).map_or_else(|| "nothing".to_owned(), |why| format!("an error: {why}"))),

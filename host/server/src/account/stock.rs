@@ -25,7 +25,7 @@ pub(crate) fn record_label(tenant: Option<&str>) -> String {
 /// How a charge comes off the account again.
 #[derive(Clone, Copy, PartialEq)]
 pub(crate) enum Kind {
-    /// It is freed when its run ends. This is a journal's entry, a ticket, a timer or a signal.
+    /// It is freed when its run ends. This is a journal's entry, a ticket, a timer or a signal. A notice goes soon after.
     Run,
     /// It is freed when it expires, as a result does.
     Expiring,

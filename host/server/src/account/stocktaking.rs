@@ -139,7 +139,7 @@ async fn measure(stores: &Stores, tenant: &Tenant, is_near: bool, sleepers: &mut
     stores.sync(tenant, conclude).await
 }
 
-/// The bytes of a tenant's unfinished runs, with their signals.
+/// The bytes of a tenant's unfinished runs, with their signals, and of the notices that are yet to be sent.
 async fn weigh(stores: &Stores, tenant: &Tenant, known: &mut Sleepers) -> Result<u64, Fault> {
     let (jetstream, name) = (&*stores.jetstream, tenant.name().unwrap_or_default());
     let store = Store(jetstream);
@@ -156,6 +156,7 @@ async fn weigh(stores: &Stores, tenant: &Tenant, known: &mut Sleepers) -> Result
     let sleepers = stream::iter(jetstream.timers_of(name).await?).map(of_sleeper).buffer_unordered(AT_ONCE);
     *known = sleepers.boxed().try_collect().await?;
     bytes += known.values().sum::<u64>();
+    bytes += crate::notices::bytes_of(jetstream, &tenant.prefix).await?;
     let signals =
         stream::iter(own(store.signalled().await?)).map(async |(pid, id)| store.bytes_of_signals(&pid, &id).await);
     Ok(bytes + signals.buffer_unordered(AT_ONCE).boxed().try_fold(0, sum).await?)

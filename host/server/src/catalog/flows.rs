@@ -6,10 +6,11 @@ use std::sync::Arc;
 
 use base64::prelude::{BASE64_STANDARD, Engine};
 use pointsman_base::{Error, ErrorKind, json, pace, room};
-use pointsman_flow::Flow;
 use pointsman_flow::drafts::{self, Drafts};
+use pointsman_flow::{Flow, tenants_rules};
 use pointsman_rules::{PublicKey, RuleKind};
 
+use super::own_rules;
 use super::resolver::{Resolver, not_served};
 use super::served::{Served, Trial};
 use crate::account::refuse_job;
@@ -116,11 +117,12 @@ impl Resolver<'_> {
         let tenants = &self.sources.tenants;
         let owner = tenants.owner_of(&flow.uuid)?;
         let is_vouched_for = self.sources.trust_of(&owner).check_flow(&flow, signer)?;
-        let rules =
-            flow.named_rules().filter(|name| !self.is_path(&from, name)).filter_map(|name| match Reference::of(name) {
-                Reference::Pinned(name, _) | Reference::Bare(name) => Some(name),
-                Reference::Digest(_) => None,
-            });
+        own_rules::check_names(&flow)?;
+        let is_fixed = |name: &&str| !self.is_path(&from, name) && tenants_rules::rest_of(name).is_none();
+        let rules = flow.named_rules().filter(is_fixed).filter_map(|name| match Reference::of(name) {
+            Reference::Pinned(name, _) | Reference::Bare(name) => Some(name),
+            Reference::Digest(_) => None,
+        });
         rules.chain(flow.references()).try_for_each(|name| tenants.check_in_reach(&owner, name))?;
         Ok(Document { flow, owner, is_vouched_for, from })
     }
@@ -151,7 +153,13 @@ impl Resolver<'_> {
         let mut pending = vec![first];
         let mut bundle = FlowsFile::new(Vec::new());
         let (mut rules, mut documents, mut trials) = (Vec::new(), Vec::new(), Vec::new());
+        let tenant = owner.name().or(self.borrower);
+        let mut open_name = None;
         while let Some(mut document) = pending.pop() {
+            match tenant {
+                Some(tenant) => bundle.is_vouched_for |= self.fill_in_own_rules(&mut document.flow, tenant)?,
+                None => open_name = own_rules::leave_open(&mut document.flow).or(open_name),
+            }
             for id in document.flow.references().into_iter().filter(|id| seen.insert((*id).to_owned())) {
                 pending.extend(given.as_mut().map_or_else(|| self.callee(id), |given| Ok(given.remove(id)))?);
             }
@@ -172,7 +180,7 @@ impl Resolver<'_> {
         if let Some(connections) = self.sources.connections.as_ref().filter(|_| owner.name().is_none()) {
             connections.inboxes().note_services(loaded.plan());
         }
-        Ok(Served { version, artifact, rules, _documents: documents, _copies: copies, trials })
+        Ok(Served { version, artifact, rules, _documents: documents, _copies: copies, trials, open_name })
     }
 
     /// Has each `wasm` node name its rule by digest, and note the name and the version that this stands for.

@@ -9,6 +9,7 @@ mod flows;
 mod folders;
 mod loaded;
 mod names;
+mod own_rules;
 mod reloader;
 mod resolver;
 mod review;

@@ -86,9 +86,10 @@ impl Catalog {
         })
     }
 
-    /// What a name was last found to stand for.
-    pub(crate) fn known(&self, kind: Kind, name: &str) -> Option<Arc<Served>> {
-        self.slot(kind, name)?.served()?.ok()
+    /// What a flow's name was last found to stand for, to this tenant.
+    pub(crate) fn known_flow(&self, tenant: &Tenant, name: &str) -> Option<Arc<Served>> {
+        let slot = self.slot(Kind::Flow, name)?;
+        tenant.name().and_then(|tenant| slot.served_to(tenant)).or_else(|| slot.served()?.ok())
     }
 
     /// Why the version that is served under this name is not its live one.
@@ -112,23 +113,37 @@ impl Catalog {
             if !self.sources.tenants.owns(payer, name) {
                 self.sources.check_is_live(kind, name, version)?;
             }
-            let served = Box::pin(self.pinned(&slot, kind, version)).await?;
-            return Ok(Picked { served: Arc::clone(&served), among: served });
+            let mut served = Box::pin(self.pinned(&slot, kind, version)).await?;
+            if let Some(tenant) = payer.name().filter(|_| served.open_name.is_some()) {
+                let variant = Variant {
+                    version: Some(version.to_owned()),
+                    chosen: Vec::new(),
+                    borrower: Some(tenant.to_owned()),
+                };
+                served = Box::pin(self.resolve(&slot.for_tenant(tenant).variant(&variant), kind, variant)).await?;
+            }
+            return served.check_is_whole().map(|()| Picked { served: Arc::clone(&served), among: served });
         }
-        let among = match slot.served() {
+        let mut among = match slot.served() {
             Some(Ok(served)) => served,
             _ => Box::pin(self.resolve(&slot, kind, Variant::default())).await?,
         };
+        let (mut slot, borrower) = (slot, payer.name().filter(|_| among.has_open_names()).map(str::to_owned));
+        if let Some(tenant) = &borrower {
+            slot = slot.for_tenant(tenant);
+            let variant = Variant { borrower: borrower.clone(), ..Variant::default() };
+            among = Box::pin(self.resolve(&slot, kind, variant)).await?;
+        }
         let chosen = among.chosen(key);
         let served = match (kind, among.trials.first()) {
             _ if chosen.is_empty() => Arc::clone(&among),
             (Kind::Rule, Some(trial)) => Arc::clone(&trial.new),
             _ => {
-                let variant = Variant { version: None, chosen };
+                let variant = Variant { version: None, chosen, borrower };
                 Box::pin(self.resolve(&slot.variant(&variant), kind, variant)).await?
             }
         };
-        Ok(Picked { served, among })
+        served.check_is_whole().map(|()| Picked { served, among })
     }
 
     async fn pinned(self: &Arc<Self>, slot: &Slot, kind: Kind, version: &str) -> Result<Arc<Served>, Error> {
@@ -141,7 +156,7 @@ impl Catalog {
                 .filter(|_| self.sources.filed().stamp_of(kind, &slot.name).is_some());
             return filed.filter(|filed| filed.version.as_deref() == Some(version)).ok_or(why);
         }
-        let variant = Variant { version: Some(version.to_owned()), chosen: Vec::new() };
+        let variant = Variant { version: Some(version.to_owned()), ..Variant::default() };
         self.resolve(&slot.variant(&variant), kind, variant).await
     }
 
@@ -150,6 +165,7 @@ impl Catalog {
         let bundle =
             |chosen: &[String]| Resolver::new(&self.sources, chosen).backends_flow(flows.clone()).map(Arc::new);
         let among = bundle(&[])?;
+        among.check_is_whole()?;
         let chosen = among.chosen(key);
         Ok(Picked { served: if chosen.is_empty() { Arc::clone(&among) } else { bundle(&chosen)? }, among })
     }
@@ -191,10 +207,18 @@ impl Catalog {
     /// What was served under these names is no longer good, not even until something else is.
     pub(super) fn forget(&self, prefix: &str) {
         self.slots.iter().for_each(|slots| lock(slots).retain(|name, _| !name.starts_with(prefix)));
+        self.forget_shared_flows_for(prefix);
+    }
+
+    /// Lets go of the shared flows that have the own rules of the tenant with this name or prefix.
+    fn forget_shared_flows_for(&self, name: &str) {
+        let shared = Vec::from_iter(lock(&self.slots[Kind::Flow as usize]).values().cloned());
+        shared.iter().for_each(|slot| slot.forget_tenant_of(name));
     }
 
     pub(super) fn forget_name(&self, kind: Kind, name: &str) {
         lock(&self.slots[kind as usize]).remove(name);
+        self.forget_shared_flows_for(name);
     }
 
     /// Loading and compiling count as the owner's work.
@@ -218,6 +242,7 @@ impl Catalog {
             return finding.served;
         }
         let asked_at = Instant::now();
+        let on_behalf_of = variant.borrower.as_ref().map_or_else(|| name.clone(), |tenant| format!("{tenant}."));
         let mut resolved_at = slot.turn.lock().await;
         loop {
             // One try serves all who have waited for it.
@@ -231,7 +256,7 @@ impl Catalog {
                 *lock(&own_found) = Some(find(sources, kind, &own_name, &variant, before));
                 Ok(())
             };
-            let loaded = self.load(name, Stakes::Request, work).await;
+            let loaded = self.load(&on_behalf_of, Stakes::Request, work).await;
             let finding = lock(&found).take();
             let finding = match (loaded, finding) {
                 (Ok(()), Some(finding)) => finding,
@@ -275,14 +300,16 @@ pub(crate) struct Picked {
 /// Works out what is to be served under a name. This blocks.
 fn find(sources: &Sources, kind: Kind, name: &str, variant: &Variant, before: Option<Arc<Served>>) -> Finding {
     let mut resolver = Resolver::new(sources, &variant.chosen);
+    resolver.borrower = variant.borrower.as_deref();
     let found = match (&variant.version, kind) {
         (Some(version), _) => resolver.pinned(kind, name, version, false).and_then(|version| resolver.at(&version)),
         (None, Kind::Rule) => resolver.rule(name, false),
         (None, Kind::Flow) => resolver.flow(name),
     };
     let may_pass = found.as_ref().is_err_and(Error::is_transient);
-    // A flow's file has no older version to fall back on.
-    let keeps_last = may_pass || kind == Kind::Flow && resolver.filed.flows.contains_key(name);
+    // A flow's file has no older version to fall back on. A tenant's rule that was removed must not go on deciding.
+    let keeps_last =
+        may_pass || kind == Kind::Flow && variant.borrower.is_none() && resolver.filed.flows.contains_key(name);
     Finding {
         problem: resolver.problem.or_else(|| found.as_ref().err().filter(|_| may_pass).cloned()),
         served: found.map(Arc::new).or_else(|why| before.filter(|_| keeps_last).ok_or(why)),

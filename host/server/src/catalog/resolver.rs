@@ -23,6 +23,8 @@ pub(super) struct Resolver<'a> {
     pub(super) is_vetting: bool,
     /// What the flows that it has read take, parsed.
     pub(super) read_bytes: usize,
+    /// The tenant whose rules a shared flow gets, if it is resolved for one.
+    pub(super) borrower: Option<&'a str>,
     /// The version that is being pushed.
     pub(super) pushed: Option<&'a Version>,
     /// Why the first choice was passed over.
@@ -45,6 +47,7 @@ impl<'a> Resolver<'a> {
             lacking: Vec::new(),
             is_vetting: false,
             read_bytes: 0,
+            borrower: None,
             pushed: None,
             problem: None,
             is_worth_retrying: false,

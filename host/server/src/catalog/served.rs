@@ -2,6 +2,7 @@
 
 use std::sync::{Arc, Mutex};
 
+use pointsman_base::Error;
 use pointsman_base::room::Loan;
 use pointsman_store::Fault;
 use sha2::{Digest, Sha256};
@@ -28,6 +29,8 @@ pub(crate) struct Served {
     pub(super) _copies: Option<Arc<Loan>>,
     /// The trials that it takes part in. A flow also has those of the names that it follows.
     pub(crate) trials: Vec<Arc<Trial>>,
+    /// The name of a rule that each tenant has for itself, where no tenant has been filled in. Such a flow cannot run.
+    pub(super) open_name: Option<String>,
 }
 
 pub(crate) struct Trial {
@@ -42,7 +45,19 @@ pub(crate) struct Trial {
 
 impl Served {
     pub(super) fn rule(version: Option<String>, artifact: Arc<Artifact>) -> Self {
-        Self { version, artifact, rules: Vec::new(), _documents: Vec::new(), _copies: None, trials: Vec::new() }
+        let (rules, _documents, _copies, trials, open_name) = Default::default();
+        Self { version, artifact, rules, _documents, _copies, trials, open_name }
+    }
+
+    /// Whether it, or the version of it that is on trial, has a rule that each tenant has for itself.
+    pub(super) fn has_open_names(&self) -> bool {
+        self.open_name.is_some() || self.trials.first().is_some_and(|trial| trial.new.open_name.is_some())
+    }
+
+    /// Refuses a flow that only a tenant can run.
+    pub(super) fn check_is_whole(&self) -> Result<(), Error> {
+        let why = |name| format!("the flow uses each tenant's own rule, `{name}`, so only a tenant can run it");
+        self.open_name.as_ref().map_or(Ok(()), |name| Err(Error::input(why(name))))
     }
 
     /// The ids of the trials whose new version gets one call.

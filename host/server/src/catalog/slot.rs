@@ -8,6 +8,7 @@ use pointsman_base::Error;
 
 use super::served::Served;
 use super::sources::Stamp;
+use crate::tenants::tenant_in;
 use pointsman_base::lock;
 
 /// Beyond this many, a name's variants are all worked out anew.
@@ -19,6 +20,8 @@ pub(super) struct Variant {
     pub(super) version: Option<String>,
     /// The ids of the trials whose new version a flow has.
     pub(super) chosen: Vec<String>,
+    /// The tenant whose own rules a shared flow has.
+    pub(super) borrower: Option<String>,
 }
 
 #[derive(Clone)]
@@ -39,6 +42,8 @@ pub(super) struct Slot {
     /// Held by whoever is resolving it, and says when that was last done.
     pub(super) turn: tokio::sync::Mutex<Option<Instant>>,
     variants: Mutex<HashMap<Variant, Arc<Slot>>>,
+    /// What it stands for to each tenant that has called it, if it has their own rules.
+    borrowers: Mutex<HashMap<String, Arc<Slot>>>,
 }
 
 impl Slot {
@@ -55,6 +60,21 @@ impl Slot {
     pub(super) fn set(&self, finding: Finding) {
         *self.finding() = Some(finding);
         lock(&self.variants).retain(|_, variant| Arc::strong_count(variant) > 1);
+        lock(&self.borrowers).retain(|_, borrowed| Arc::strong_count(borrowed) > 1);
+    }
+
+    pub(super) fn for_tenant(&self, tenant: &str) -> Arc<Self> {
+        Arc::clone(lock(&self.borrowers).entry(tenant.to_owned()).or_insert_with(|| Self::new(&self.name)))
+    }
+
+    /// What it was last found to stand for to this tenant, if that is not the same for all.
+    pub(super) fn served_to(&self, tenant: &str) -> Option<Arc<Served>> {
+        lock(&self.borrowers).get(tenant)?.served()?.ok()
+    }
+
+    /// Lets go of what it stands for to the tenant that has this name or prefix.
+    pub(super) fn forget_tenant_of(&self, name: &str) {
+        lock(&self.borrowers).remove(tenant_in(name).unwrap_or_default());
     }
 
     pub(super) fn served(&self) -> Option<Result<Arc<Served>, Error>> {

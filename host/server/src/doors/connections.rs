@@ -14,7 +14,9 @@ use hyper::service::{Service, service_fn};
 use hyper_util::rt::TokioIo;
 use hyper_util::service::TowerToHyperService;
 use pointsman_base::{Error, ErrorKind};
+use tokio::io::{AsyncRead, AsyncWrite};
 use tokio::net::{TcpListener, TcpStream};
+use tokio_rustls::TlsAcceptor;
 use tokio_util::sync::CancellationToken;
 
 use crate::account::most_connections;
@@ -116,13 +118,12 @@ impl Connections {
     }
 
     async fn converse(
-        self: Arc<Self>,
-        number: u64,
-        line: Arc<Line>,
-        stream: TcpStream,
+        self: &Arc<Self>,
+        line: &Arc<Line>,
+        stream: impl AsyncRead + AsyncWrite + Unpin,
         (routes, closing): (Router, CancellationToken),
     ) {
-        let (routes, connection) = (TowerToHyperService::new(routes), Connection(Arc::clone(&self), Arc::clone(&line)));
+        let (routes, connection) = (TowerToHyperService::new(routes), Connection(Arc::clone(self), Arc::clone(line)));
         let service = service_fn(move |mut request: hyper::Request<hyper::body::Incoming>| {
             // A request that needs no token keeps its connection open for the next, as a probe's does.
             lock(&connection.1.state)
@@ -134,11 +135,30 @@ impl Connections {
         });
         let served = http1::Builder::new().max_buf_size(LARGEST_HEAD).serve_connection(TokioIo::new(stream), service);
         let mut served = std::pin::pin!(served);
+        if closing.run_until_cancelled(&mut served).await.is_none() {
+            served.as_mut().graceful_shutdown();
+            _ = served.await;
+        }
+    }
+
+    /// A handshake counts as idle time, so one that never ends is closed like any other connection.
+    async fn attend(
+        self: Arc<Self>,
+        (number, line): (u64, Arc<Line>),
+        (stream, tls): (TcpStream, Option<TlsAcceptor>),
+        serving: (Router, CancellationToken),
+    ) {
         let until_closed = async {
-            if closing.run_until_cancelled(&mut served).await.is_none() {
-                served.as_mut().graceful_shutdown();
-                _ = served.await;
-            }
+            let Some(tls) = tls else { return self.converse(&line, stream, serving).await };
+            // TLS sends a reply in several writes, of which the last would wait for an acknowledgement.
+            _ = stream.set_nodelay(true);
+            // Boxed, or each plain connection's task would be as large as this.
+            let secured = Box::pin(async {
+                if let Ok(stream) = tls.accept(stream).await {
+                    self.converse(&line, stream, serving).await;
+                }
+            });
+            secured.await;
         };
         line.close.run_until_cancelled(until_closed).await;
         lock(&self.open).remove(&number);
@@ -146,7 +166,7 @@ impl Connections {
 }
 
 /// Answers on the listener until the host closes.
-pub(super) fn serve(host: &Shared, listener: TcpListener, routes: Router) {
+pub(super) fn serve(host: &Shared, (listener, tls): (TcpListener, Option<TlsAcceptor>), routes: Router) {
     let (closing, metrics) = (host.closing.clone(), Arc::clone(&host.metrics));
     let budget = host.tenants.operator.purse.memory().budget();
     let all = Arc::new(Connections { open: Mutex::default(), most: AtomicUsize::new(0), in_use: AtomicUsize::new(0) });
@@ -172,7 +192,11 @@ pub(super) fn serve(host: &Shared, listener: TcpListener, routes: Router) {
             let state = State { uses: 0, deadline: Some(Instant::now() + IDLE_FOR) };
             let line = Arc::new(Line { state: Mutex::new(state), close: CancellationToken::new() });
             lock(&all.open).insert(number, Arc::clone(&line));
-            tokio::spawn(Arc::clone(&all).converse(number, line, stream, (routes.clone(), closing.child_token())));
+            tokio::spawn(Arc::clone(&all).attend(
+                (number, line),
+                (stream, tls.clone()),
+                (routes.clone(), closing.child_token()),
+            ));
         }
     }));
 }

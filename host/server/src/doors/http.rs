@@ -15,6 +15,7 @@ use serde_json::{Value, json};
 use super::api::{self, Largest, read_body};
 use super::connections::{self, Connection};
 use super::status::status_of;
+use super::{cors, https, spans};
 use crate::access::{Role, Tokens};
 use crate::host::shared::Shared;
 use crate::operations::{self, Headers};
@@ -23,6 +24,7 @@ type Host = State<Arc<Shared>>;
 
 pub(crate) async fn serve(host: &Arc<Shared>) -> Result<Option<SocketAddr>, Error> {
     let Some(address) = host.config.http else { return Ok(None) };
+    let (tls, cors) = (https::acceptor(host)?, cors::layer(&host.config.cors_origins)?);
     let tokens = Tokens::of(host).await?;
     // Where tenants can reach it, who used what is for an admin alone.
     let guard = tokens.clone().filter(|_| host.tenants.file().is_some());
@@ -37,13 +39,21 @@ pub(crate) async fn serve(host: &Arc<Shared>) -> Result<Option<SocketAddr>, Erro
             .route("/engine/ps", get(list));
         let backend =
             backend.route_layer(middleware::from_fn_with_state((Arc::clone(host), Arc::clone(&tokens)), authorize));
-        routes = routes.merge(backend).merge(api::routes(host, tokens)?);
+        let mut api = api::routes(host, tokens)?;
+        if let Some(cors) = cors {
+            api = api.layer(cors);
+        }
+        api = api.merge(backend);
+        if let Some(traces) = &host.traces {
+            api = api.route_layer(middleware::from_fn_with_state(traces.clone(), spans::around_http));
+        }
+        routes = routes.merge(api);
     }
     let listener = tokio::net::TcpListener::bind(address)
         .await
         .map_err(|why| Error::input(format!("cannot listen on {address}: {why}")))?;
     let address = listener.local_addr().map_err(Error::unavailable)?;
-    connections::serve(host, listener, routes.with_state(Arc::clone(host)));
+    connections::serve(host, (listener, tls), routes.with_state(Arc::clone(host)));
     Ok(Some(address))
 }
 
@@ -76,7 +86,7 @@ async fn authorize(State((host, tokens)): State<(Arc<Shared>, Arc<Tokens>)>, req
 async fn readiness(State(host): Host) -> (StatusCode, String) {
     match host.alarms.text() {
         _ if host.draining.is_cancelled() => (StatusCode::SERVICE_UNAVAILABLE, "draining\n".to_owned()),
-        alarms if alarms.is_empty() => (StatusCode::OK, "ready\n".to_owned()),
+        alarms if host.alarms.leave_it_ready() => (StatusCode::OK, format!("ready\n{alarms}")),
         alarms => (StatusCode::SERVICE_UNAVAILABLE, alarms),
     }
 }

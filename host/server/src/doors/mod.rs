@@ -3,9 +3,12 @@
 mod api;
 mod caller;
 mod connections;
+mod cors;
 mod discovery;
 mod http;
+mod https;
 mod nats;
+mod spans;
 mod status;
 
 pub(crate) use http::serve as serve_http;

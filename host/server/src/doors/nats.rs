@@ -6,9 +6,11 @@ use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use async_nats::{HeaderName, Message, Subject, Subscriber};
+use axum::http::StatusCode;
 use futures_util::{FutureExt, StreamExt};
 use pointsman_base::{Error, ErrorKind};
 use pointsman_flow::EXCEPTION;
+use pointsman_flow::peers::TENANT;
 use pointsman_wire::signals::{self, QUEUE_GROUP};
 use serde::{Deserialize, Serialize};
 use serde_json::json;
@@ -18,6 +20,8 @@ use tokio::task::unconstrained;
 
 use super::caller::Caller;
 use super::discovery::{self, Counts};
+use super::spans;
+use super::status::status_of;
 use crate::cores::shares::{Share, Shares};
 use crate::durable::not_stored;
 use crate::host::bus::Bus;
@@ -196,11 +200,15 @@ async fn refuse(
     }
 }
 
-async fn answer(host: Arc<Shared>, door: Arc<Door>, request: Message, room: Share, is_calm: bool) {
+async fn answer(host: Arc<Shared>, door: Arc<Door>, mut request: Message, room: Share, is_calm: bool) {
     if request.reply.as_ref().is_some_and(|inbox| !door.bus.may_reply_to(inbox)) {
         return;
     }
     let started = Instant::now();
+    let starts_a_run = matches!(door.endpoint, Endpoint::Flow | Endpoint::Submit);
+    // Boxed, or each rule's task would have room for one.
+    let span =
+        host.traces.as_ref().map(|traces| Box::new(spans::for_nats(traces, &door.prefix, &mut request, starts_a_run)));
     let name = door.name_in(&request);
     host.metrics.queue_depth.inc();
     let loan = host.tenants.owner_or_operator(name).purse.admit(request.length + BYTES_PER_REQUEST);
@@ -228,6 +236,9 @@ async fn answer(host: Arc<Shared>, door: Arc<Door>, request: Message, room: Shar
         (door.refusal(&why), Some(why))
     });
     door.counts.add(started.elapsed(), failure.as_ref());
+    if let Some(span) = span {
+        span.end("pointsman.status_code", failure.as_ref().map_or(StatusCode::OK, status_of).as_u16());
+    }
     if let Some(inbox) = request.reply {
         _ = door.bus.front.publish(inbox, text.into()).await;
     }
@@ -269,7 +280,7 @@ fn read_envelope(payload: &[u8]) -> Result<Question<'_>, Error> {
 
 /// The tenant whose run calls one of the operator's rules. Only the host's own account is believed when it names one.
 fn borrower(host: &Shared, name: &str, request: &Message) -> Option<Arc<Tenant>> {
-    let tenant = host.tenants.named(str::from_utf8(request.value(operations::TENANT)?).ok()?).ok()?;
+    let tenant = host.tenants.named(str::from_utf8(request.value(TENANT)?).ok()?).ok()?;
     (tenant.is_lent(name) && Caller::of(request).is_in_own_account()).then_some(tenant)
 }
 

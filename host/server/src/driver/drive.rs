@@ -31,6 +31,7 @@ use crate::host::bus::Bus;
 use crate::host::shared::Shared;
 use crate::jetstream::{JetStream, error_of};
 use crate::tenants::Tenant;
+use crate::traces::{TRACE_PARENT, TRACE_STATE};
 
 const REST_AFTER: Duration = Duration::from_millis(100);
 /// A run whose peers are slow spends at most a few hundredths of its time on packing and unpacking.
@@ -89,6 +90,8 @@ pub(crate) struct Ended {
     pub(crate) past: Option<PastRun>,
     /// Its flow, and when it began, in Unix milliseconds.
     began: (String, u64),
+    /// The headers that lead to its trace.
+    pub(crate) trace: Vec<(String, String)>,
     pub(crate) account: Arc<Account>,
     pub(crate) allowance: Allowance,
     _loan: Loan,
@@ -287,6 +290,8 @@ fn end(mut working: Working, deadline: Option<Instant>, largest_record: usize) -
     });
     let record = record.filter(|_| goes_to_a_file);
     let began = (working.flow, milliseconds(Duration::from_nanos(working.settings.instant)));
+    let trace =
+        [TRACE_PARENT, TRACE_STATE].iter().filter_map(|name| working.settings.meta.remove_entry(*name)).collect();
     let result = RunResult {
         pid: working.settings.pid,
         status: run.status().unwrap_or(Status::Failed),
@@ -302,7 +307,7 @@ fn end(mut working: Working, deadline: Option<Instant>, largest_record: usize) -
         drop(run);
         loan.shrink_to(written);
     }
-    Ok(Ended { result, deadline, events, record, past, began, account, allowance, _loan: loan })
+    Ok(Ended { result, deadline, events, record, past, began, trace, account, allowance, _loan: loan })
 }
 
 /// Records the run, and publishes its last events.

@@ -2,7 +2,6 @@
 
 mod allowance;
 mod drive;
-mod offline;
 mod saver;
 mod set_up;
 mod stored;

@@ -45,6 +45,9 @@ pub(crate) struct Stored<S = Box<RawValue>> {
     /// Holds that record, if it is too large for the result's message.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub(crate) record_object: Option<String>,
+    /// The id of the notice that tells of this result.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub(crate) notice: Option<String>,
     /// Format 1 put a result into the journal first.
     #[serde(default, skip_serializing)]
     pub(crate) is_done: bool,
@@ -79,8 +82,21 @@ pub(crate) struct StoredChanges<E = Vec<Event>> {
 
 impl<S> Stored<S> {
     pub(crate) fn new(Origin { bundle, backend, tenant, version, history_key }: Origin, stage: Option<S>) -> Self {
-        let (object, summary, record, record_object, is_done) = Default::default();
-        Self { bundle, backend, tenant, version, history_key, stage, object, summary, record, record_object, is_done }
+        let (object, summary, record, record_object, notice, is_done) = Default::default();
+        Self {
+            bundle,
+            backend,
+            tenant,
+            version,
+            history_key,
+            stage,
+            object,
+            summary,
+            record,
+            record_object,
+            notice,
+            is_done,
+        }
     }
 
     pub(crate) fn origin(&self) -> Origin {
@@ -102,6 +118,8 @@ impl Origin {
     }
 
     pub(crate) fn submission(self, context: &Value, settings: &Settings) -> Vec<u8> {
-        Stored::new(self, Some(BorrowedStage::Queued { context, settings: Box::new(settings.clone()) })).encode()
+        let mut settings = Box::new(settings.clone());
+        settings.accepted_at = Some(pointsman_runner::hosting::now());
+        Stored::new(self, Some(BorrowedStage::Queued { context, settings })).encode()
     }
 }

@@ -1,7 +1,7 @@
 //! All that is done for a run on a core. Every method blocks.
 
 use std::sync::Arc;
-use std::time::{Duration, Instant};
+use std::time::{Duration, Instant, SystemTime};
 
 use pointsman_base::room::{self, Loan};
 use pointsman_base::{Error, ErrorKind};
@@ -11,10 +11,8 @@ use pointsman_flow::{Event, EventKind};
 use pointsman_runner::ReadyRun;
 use pointsman_runner::hosting::HostedRun;
 use pointsman_store::Sleep;
-use pointsman_wire::Fenced;
 
 use super::allowance::Allowance;
-use super::offline::Offline;
 use super::saver::{Save, Saver};
 use super::waiting::sleep_for;
 use crate::account::{Stakes, take_needed};
@@ -24,6 +22,7 @@ use crate::catalog::Served;
 use crate::driver::unpacked::Part;
 use crate::history::KeptSetup;
 use crate::host::shared::Shared;
+use crate::traces::RunTrace;
 
 /// A run that had to unpack its context goes on for this many times as long, if it has work.
 const WORK_PER_UNPACKING: u32 = 4;
@@ -54,6 +53,7 @@ pub(crate) struct Working {
     pub(super) largest_record: Option<usize>,
     /// Whether it has called a service or a plugin from this host.
     has_called: bool,
+    trace: Option<RunTrace>,
 }
 
 /// What must leave the host before the run goes on, in this order.
@@ -79,10 +79,13 @@ impl Working {
         let settings = ready.settings().clone();
         let account = host.metering.open_account(party, &flow);
         let tenant = &account.party.tenant;
-        let transport: Box<dyn Transport> = match (&host.bus, tenant.name()) {
-            (None, _) => Box::new(Offline),
-            (Some(bus), None) => Box::new(bus.connections.clone()),
-            (Some(bus), Some(_)) => Box::new(Fenced(bus.connections.clone(), Arc::clone(tenant) as _)),
+        let reach = host.reach.clone();
+        let reach = if tenant.name().is_some() { reach.fenced(Arc::clone(tenant) as _) } else { reach };
+        let version = account.party.version.as_deref();
+        let trace = host.traces.as_ref().and_then(|traces| RunTrace::begin(traces, &flow, version, &settings));
+        let transport: Box<dyn Transport> = match &trace {
+            Some(trace) => trace.around(&reach),
+            None => Box::new(reach),
         };
         let run = HostedRun::new(ready, &transport, Arc::clone(&account) as _);
         let largest_record = (!host.recording.has_file()).then(|| host.history.largest_record(tenant));
@@ -102,6 +105,7 @@ impl Working {
             setup,
             largest_record,
             has_called: false,
+            trace,
         });
         working.bound_record();
         working.leave_core();
@@ -138,7 +142,10 @@ impl Working {
         self.unpack()?;
         let until = Instant::now() + WORK_PER_UNPACKING * started.elapsed();
         loop {
-            self.events.extend(self.run.burst()?);
+            let traced = self.trace.as_ref().map(|trace| (trace, SystemTime::now()));
+            let events = self.run.burst()?;
+            traced.inspect(|(trace, began)| trace.follow(&events, *began));
+            self.events.extend(events);
             self.bound_record();
             self.loan.add(take_needed());
             if room::is_void() {

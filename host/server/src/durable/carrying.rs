@@ -223,14 +223,14 @@ async fn run_to_result(
     };
     let driven = driver::drive(host, listed, working, backend.as_ref(), Some(lease)).await.map_err(unfinished)?;
     if let Driven::Ended(ended) = &driven {
-        results::store(host, listed, lease, ended).await.map_err(unfinished)?;
+        results::store(host, (ticket, listed), lease, ended).await.map_err(unfinished)?;
     }
     Ok(driven)
 }
 
 /// Ends a run that cannot go on. Its backend's context is left as it is.
 async fn give_up(
-    host: &Shared,
+    host: &Arc<Shared>,
     ticket: &Ticket,
     listed: &Listed,
     lease: &mut HostLease<'_>,
@@ -242,7 +242,5 @@ async fn give_up(
         driver::drive(host, listed, driver::stand_in(host, ticket.flow(), &settings, why)?, None, None).await?.ended()
     };
     let ended = ended.await.map_err(|why| Fault::Away(why.message))?;
-    let result = results::inline(&ended);
-    let _charge = host.stores.note(&ended.account.party.tenant, Kind::Expiring, result.len() as u64 + MESSAGE_BYTES);
-    lease.give_up(&result).await.map(|()| ended)
+    results::give_up(host, ticket, lease, &ended).await.map(|()| ended)
 }

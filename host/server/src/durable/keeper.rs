@@ -104,6 +104,7 @@ impl Keeper {
             .set(Alarm::TimersFull, facts.has_too_many_timers.then(|| format!("{} runs are waiting", facts.timers)));
         let unfinished = facts.tickets + facts.timers;
         host.metrics.asleep.set(facts.timers.cast_signed());
+        host.metrics.untold.set(facts.notices.cast_signed());
         host.metrics.submitted_waiting.set(facts.untaken_tickets.cast_signed());
         host.metrics.submitted_unfinished.set(unfinished.cast_signed());
 

@@ -1,19 +1,22 @@
 //! Storing a run's result, and reading it back.
 
+use std::sync::Arc;
+
 use pointsman_base::room::Loan;
 use pointsman_base::{Error, ErrorKind, json, unique_id};
-use pointsman_store::{Fault, Standing};
+use pointsman_store::{Fault, Standing, Ticket};
 use serde::{Deserialize, Serialize};
 use serde_json::value::RawValue;
 use serde_json::{Value, json};
 
-use crate::account::{Kind, Purse};
+use crate::account::{Kind, MESSAGE_BYTES, Purse};
 use crate::after_calls::Party;
 use crate::driver::under_way::Listed;
 use crate::driver::{Awaited, Ended, HostLease, Origin, Stored, Write, patience};
 use crate::history::{KeptFor, PastRun};
 use crate::host::shared::Shared;
 use crate::jetstream::{JetStream, error_of};
+use crate::notices;
 
 const RETRY_AFTER: std::time::Duration = std::time::Duration::from_millis(250);
 
@@ -27,8 +30,21 @@ pub(crate) fn not_stored(pid: &str) -> Error {
     Error::of(ErrorKind::NotFound, format!("no run `{pid}` is stored; it may have expired"))
 }
 
-pub(super) fn inline(ended: &Ended) -> Vec<u8> {
-    Stored::new(Origin::default(), Some(Done { done: &ended.result })).encode()
+/// Stores the short result of a run that cannot go on.
+pub(super) async fn give_up(
+    host: &Arc<Shared>,
+    ticket: &Ticket,
+    lease: &mut HostLease<'_>,
+    ended: &Ended,
+) -> Result<(), Fault> {
+    let mut stored = Stored::new(Origin::default(), Some(Done { done: &ended.result }));
+    let notice = notices::store(host, (ticket, lease), ended, None).await?;
+    stored.notice = notice.as_ref().map(|notice| notice.id.clone());
+    let result = stored.encode();
+    let _charge = host.stores.note(&ended.account.party.tenant, Kind::Expiring, result.len() as u64 + MESSAGE_BYTES);
+    let finished = lease.give_up(&result).await;
+    notice.into_iter().for_each(|notice| notices::send_soon(host, notice, finished.is_ok()));
+    finished
 }
 
 /// What the names of a run's objects start with. It has the pid, so that an erasure finds them all.
@@ -50,15 +66,15 @@ fn summary(jetstream: &JetStream, mut result: Value, object: &str, room: usize) 
 }
 
 pub(super) async fn store(
-    host: &Shared,
-    listed: &Listed,
+    host: &Arc<Shared>,
+    (ticket, listed): (&Ticket, &Listed),
     lease: &mut HostLease<'_>,
     ended: &Ended,
 ) -> Result<(), Error> {
     let whole = serde_json::to_vec(&Done { done: &ended.result }).unwrap_or_default();
     let (mut allowance, write) = (ended.allowance, Write { kind: Kind::Expiring, bytes: whole.len(), beside: 0 });
     let _charge = allowance.make_room(host, &ended.account.party.tenant, listed, write).await?;
-    store_as(host, listed, lease, ended, &whole).await.map_err(error_of)
+    store_as(host, (ticket, listed), lease, ended, &whole).await.map_err(error_of)
 }
 
 /// Has a result come with its run's record. `room` is what its message has left. The run gets its result whatever
@@ -91,8 +107,8 @@ async fn despite_outages<F: Future<Output = Result<(), Fault>>>(mut attempt: imp
 }
 
 async fn store_as(
-    host: &Shared,
-    listed: &Listed,
+    host: &Arc<Shared>,
+    (ticket, listed): (&Ticket, &Listed),
     lease: &mut HostLease<'_>,
     ended: &Ended,
     whole: &[u8],
@@ -103,7 +119,9 @@ async fn store_as(
     let Party { version, keeping, .. } = &ended.account.party;
     let origin = Origin { version: version.clone(), history_key: keeping.history_key().cloned(), ..Origin::default() };
     let objects = &host.jetstream.large_results;
+    let notice = notices::store(host, (ticket, lease), ended, Some(&patience)).await?;
     let mut stored = Stored::new(origin, (whole.len() <= room).then_some(Done { done: result }));
+    stored.notice = notice.as_ref().map(|notice| notice.id.clone());
     if stored.stage.is_none() {
         let name = objects_of(&result.pid) + &unique_id();
         lease.insist(&patience, || objects.put(&name, whole, None)).await?;
@@ -120,6 +138,7 @@ async fn store_as(
         host.metrics.count_error("history");
     }
     let finished = lease.finish(&stored.encode(), &patience).await;
+    notice.into_iter().for_each(|notice| notices::send_soon(host, notice, finished.is_ok()));
     for name in stored.object.iter().chain(&stored.record_object).filter(|_| finished.is_err()) {
         _ = objects.remove(name).await;
     }

@@ -15,7 +15,6 @@ use crate::driver::under_way::Listed;
 use crate::driver::{self, HostLease, Origin, Saver, Setback, Stage, Stored, StoredChanges, Working};
 use crate::host::shared::Shared;
 use crate::jetstream::{Objects, STATE_OBJECTS, error_of};
-use crate::registry::Kind;
 use crate::tenants::Tenant;
 
 const WAIT_FOR_TENANT: Duration = Duration::from_secs(5);
@@ -122,7 +121,7 @@ pub(super) async fn resume(
     };
     let mut origin = journal.stored.origin();
     let tenant = tenant_of(host, &origin).await?;
-    let known = host.catalog.known(Kind::Flow, flow).filter(|_| origin.backend.is_none());
+    let known = host.catalog.known_flow(&tenant, flow).filter(|_| origin.backend.is_none());
     let trials = known.map(|known| known.trials.clone()).unwrap_or_default();
     let party = Party {
         tenant: Arc::clone(&tenant),

@@ -11,7 +11,8 @@ use pointsman_store::Fault;
 
 use crate::history::subjects::Subjects;
 use crate::host::shared::Shared;
-use crate::jetstream::{HISTORY, INDEX, RESULTS, error_of};
+use crate::jetstream::{HISTORY, INDEX, NOTICES, RESULTS, error_of};
+use crate::notices::Pattern;
 
 const LOOK_EVERY: Duration = Duration::from_secs(1);
 
@@ -33,7 +34,8 @@ async fn look(host: &Shared) -> Result<(), Error> {
     for (prefix, (_, time)) in &erased {
         let subjects = Subjects::of(prefix);
         let in_index = subjects.all_in_index().map(|pattern| (INDEX, pattern));
-        let others = [(HISTORY, subjects.all()), (RESULTS, subjects.receipt("*", None))];
+        let notices = Pattern { owner: Some(prefix), ..Pattern::default() }.subject();
+        let others = [(HISTORY, subjects.all()), (NOTICES, notices), (RESULTS, subjects.receipt("*", None))];
         for (stream, pattern) in in_index.into_iter().chain(others) {
             shred_before(host, stream.name, &pattern, *time).await.map_err(error_of)?;
         }

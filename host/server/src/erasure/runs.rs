@@ -14,7 +14,8 @@ use crate::durable::{objects_of, tell_holder};
 use crate::history::subjects::{Subjects, last_in};
 use crate::history::{Heading, Pointer};
 use crate::host::shared::Shared;
-use crate::jetstream::{HISTORY, INDEX, RESULTS, error_of};
+use crate::jetstream::{HISTORY, INDEX, NOTICES, RESULTS, error_of};
+use crate::notices::{Address, Pattern};
 
 const AT_ONCE: usize = 16;
 
@@ -31,9 +32,13 @@ struct Finds {
 /// Whether anything of the tenant with this prefix has the reference with this key.
 pub(crate) async fn has_reference(host: &Shared, prefix: &str, key: &str) -> Result<bool, Error> {
     let subjects = Subjects::of(prefix);
-    for (stream, pattern) in
-        [(INDEX, subjects.note(key, None)), (HISTORY, subjects.entries(key)), (RESULTS, subjects.receipt(key, None))]
-    {
+    let notices = Pattern { owner: Some(prefix), key: Some(key), pid: None }.subject();
+    for (stream, pattern) in [
+        (INDEX, subjects.note(key, None)),
+        (HISTORY, subjects.entries(key)),
+        (RESULTS, subjects.receipt(key, None)),
+        (NOTICES, notices),
+    ] {
         if host.jetstream.api.find_next(stream.name, &pattern, 0).await.map_err(error_of)?.is_some() {
             return Ok(true);
         }
@@ -73,6 +78,12 @@ impl Sweep<'_> {
             true
         };
         self.gather(&mut leads, (RESULTS.name, subjects.receipt(key, only)), receipt).await?;
+        // A notice can outlast all else that its run has left.
+        let notice = |finds: &mut Finds, subject: &str, _: &[u8]| {
+            Address::of(subject).map(|at| finds.runs.entry(at.pid).or_default().insert(Some(at.run))).is_some()
+        };
+        let notices = Pattern { owner: Some(self.owner), key: Some(key), pid: only }.subject();
+        self.gather(&mut leads, (NOTICES.name, notices), notice).await?;
         let is_meant = |heading: Option<&Heading>| {
             only.is_none_or(|pid| heading.is_some_and(|heading| heading.pid.as_deref() == Some(pid)))
         };
@@ -148,7 +159,7 @@ impl Sweep<'_> {
         Ok(())
     }
 
-    /// Removes these runs' journals, signals and results. Each leaves a mark, as a server that is killed may bring back its journal.
+    /// Removes these runs' journals, signals, results and notices. Each leaves a mark, as a server that is killed may bring back its journal.
     pub(super) async fn remove_from_store(
         &self,
         runs: &BTreeMap<String, BTreeSet<Option<String>>>,
@@ -195,6 +206,7 @@ impl Sweep<'_> {
         }
         jetstream.shred(Place::Journal(pid)).await?;
         jetstream.shred_signals(pid).await?;
+        jetstream.api.shred_all(NOTICES.name, &Pattern { pid: Some(pid), ..Pattern::default() }.subject()).await?;
         Ok(Some(objects_of(pid)))
     }
 }

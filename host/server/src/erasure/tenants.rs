@@ -10,7 +10,8 @@ use crate::account::{bundle_label, record_label};
 use crate::artifacts::FlowsFile;
 use crate::durable::bundles::needed_by_runs;
 use crate::history::subjects::Subjects;
-use crate::jetstream::{HISTORY, INDEX, RESULTS, error_of};
+use crate::jetstream::{HISTORY, INDEX, NOTICES, RESULTS, error_of};
+use crate::notices::Pattern;
 
 impl Sweep<'_> {
     pub(super) async fn tenant(&mut self) -> Result<(), Error> {
@@ -57,6 +58,8 @@ impl Sweep<'_> {
         for pattern in subjects.all_in_index() {
             host.jetstream.api.shred_all(INDEX.name, &pattern).await?;
         }
+        let notices = Pattern { owner: Some(self.owner), ..Pattern::default() };
+        host.jetstream.api.shred_all(NOTICES.name, &notices.subject()).await?;
         host.jetstream.api.remove(RESULTS.name, &subjects.receipt("*", None), None).await?;
         let name = self.owner.trim_end_matches('.');
         host.tenants.named(name).into_iter().for_each(|tenant| tenant.stock.forget());

@@ -31,6 +31,19 @@ pub(crate) async fn note(jetstream: &JetStream, prefix: &str, key: &str, heading
     }
 }
 
+/// The key and the reference in the note of a run that has no result yet, if it has a reference. `key` may be `*`.
+pub(crate) async fn reference_of(
+    jetstream: &JetStream,
+    prefix: &str,
+    key: &str,
+    pid: &str,
+) -> Result<Option<(String, String)>, Fault> {
+    let stored = jetstream.api.find_next(INDEX.name, &Subjects::of(prefix).note(key, Some(pid)), 0).await?;
+    Ok(stored.and_then(|stored| {
+        Some((parts_of_note(&stored.subject)?.1.to_owned(), Heading::decode(&stored.bytes)?.0.reference?))
+    }))
+}
+
 /// Whether history has the entry of the run with this id.
 pub(super) async fn has_entry(jetstream: &JetStream, subjects: &Subjects, pid: &str, run: &str) -> Result<bool, Fault> {
     let stored = jetstream.api.last_of_many(HISTORY.name, &subjects.pointer(pid)).await?;

@@ -2,6 +2,7 @@ use std::net::SocketAddr;
 use std::path::PathBuf;
 use std::time::Duration;
 
+use pointsman_endpoints::Endpoints;
 use pointsman_flow::JsonPath;
 use pointsman_flow::run::Settings;
 use pointsman_hooks::Compiler;
@@ -25,6 +26,18 @@ pub struct Config {
     pub limits: Settings,
     /// Where to answer HTTP.
     pub http: Option<SocketAddr>,
+    /// The files of a certificate chain and of its key, in PEM. With them, that address speaks only HTTPS.
+    pub https: Option<(PathBuf, PathBuf)>,
+    /// The origins whose pages may call the API from a browser.
+    pub cors_origins: Vec<String>,
+    /// The subjects that are called over HTTP.
+    pub endpoints: Endpoints,
+    /// Patterns for the subjects that a standalone host may call. Any other host goes by the lists of its connections.
+    pub standalone_subjects: Option<Vec<String>>,
+    /// The subject that is told when a durable run ends, unless the run's tenant has its own.
+    pub on_finish: Option<String>,
+    /// Whether it exports spans where the `OTEL_*` variables ask for that.
+    pub exports_spans: bool,
     /// The secret of the tokens, of 32 bytes or more. Without it, neither the API's routes nor the backend's exist.
     pub jwt_secret: Option<String>,
     /// Further secrets whose tokens are good, so that one can be replaced.
@@ -74,6 +87,12 @@ impl Default for Config {
             compiler: None,
             limits: Settings::default(),
             http: None,
+            https: None,
+            cors_origins: Vec::new(),
+            endpoints: Endpoints::default(),
+            standalone_subjects: None,
+            on_finish: None,
+            exports_spans: false,
             jwt_secret: None,
             other_jwt_secrets: Vec::new(),
             provider: None,

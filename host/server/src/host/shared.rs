@@ -5,6 +5,7 @@ use std::sync::atomic::{AtomicBool, Ordering};
 
 use pointsman_base::{Error, ErrorKind};
 use pointsman_store::Store;
+use pointsman_wire::Reach;
 use tokio_util::sync::CancellationToken;
 use tokio_util::task::TaskTracker;
 
@@ -23,13 +24,19 @@ use crate::host::bus::Bus;
 use crate::jetstream::JetStream;
 use crate::monitoring::alarms::Alarms;
 use crate::monitoring::metrics::Metrics;
+use crate::notices::Lines;
 use crate::registry::Registry;
 use crate::tenants::Tenants;
+use crate::traces::Traces;
 
 pub(crate) struct Shared {
     pub(crate) config: Config,
     /// A standalone host has none.
     pub(crate) bus: Option<Bus>,
+    /// What runs make their calls through.
+    pub(crate) reach: Reach,
+    pub(crate) notices: Lines,
+    pub(crate) traces: Option<Traces>,
     pub(crate) jetstream: Arc<JetStream>,
     /// Since the keeper's last look, the server has said that this user may not ask JetStream anything.
     pub(crate) is_jetstream_forbidden: Arc<AtomicBool>,
@@ -68,6 +75,12 @@ impl Shared {
 
     pub(crate) fn bus(&self) -> Result<&Bus, Error> {
         self.bus.as_ref().ok_or_else(standalone)
+    }
+
+    /// The subject that is told of the ends of the runs of the tenant with this prefix.
+    pub(crate) fn told_of_ends(&self, prefix: &str) -> Option<String> {
+        let own = self.tenants.owner_of(prefix).ok().and_then(|tenant| tenant.terms().on_finish.clone());
+        own.or_else(|| self.config.on_finish.clone())
     }
 
     /// How often it has connected to NATS.

@@ -10,7 +10,7 @@ use pointsman_flow::subject;
 use pointsman_hooks::{Compiler, Palette};
 use pointsman_rules::Sandbox;
 use pointsman_runner::Recorder;
-use pointsman_wire::{Connections, Server, round_trip};
+use pointsman_wire::{AllowLists, Connections, Reach, Server, round_trip};
 use tokio_util::sync::CancellationToken;
 use tokio_util::task::TaskTracker;
 
@@ -29,9 +29,11 @@ use crate::host::shared::{Shared, standalone};
 use crate::jetstream::{Api, JetStream};
 use crate::monitoring::alarms::Alarms;
 use crate::monitoring::metrics::Metrics;
+use crate::notices::Lines;
 use crate::registry::Registry;
 use crate::tenants::Tenants;
-use crate::{Config, access, doors, durable, durable::keeper, host::chores};
+use crate::traces::Traces;
+use crate::{Config, access, backup, doors, durable, durable::keeper, host::chores};
 
 const LETTING_GO: Duration = Duration::from_secs(5);
 /// The program and its engines take half of this.
@@ -41,6 +43,12 @@ const LEAST_BUDGET: usize = 128 << 20;
 pub struct Host {
     shared: Arc<Shared>,
     http: Option<SocketAddr>,
+}
+
+fn without_nats(config: &Config) -> Reach {
+    let mut allowed = AllowLists::default();
+    (allowed.subjects, allowed.spelling) = (config.standalone_subjects.clone(), Spelling::Flags);
+    Reach::without_nats(allowed)
 }
 
 impl Host {
@@ -58,6 +66,7 @@ impl Host {
         account::keep_stock(&shared).await;
         Reloader::new(&shared.catalog, &shared.config).keep_up_to_date(shared.draining.clone()).await?;
         listen_for_questions(&shared.catalog, bus, &shared.draining).await?;
+        backup::listen_for_backups(&shared).await?;
         durable::listen_for_stops(&shared).await?;
         durable::listen_for_nudges(&shared).await?;
         doors::serve_nats(&shared).await?;
@@ -69,13 +78,17 @@ impl Host {
         Ok(host)
     }
 
-    /// Serves its folders over HTTP, with no NATS. So it has no registry or durable runs, and its flows call nothing.
+    /// Serves its folders over HTTP, with no NATS. So it has no registry or durable runs, and its flows call only endpoints.
     pub async fn start_standalone(sandbox: Sandbox, config: Config) -> Result<Self, Error> {
         if config.http.is_none() || !config.admits_tokens() {
             let why = format!(
                 "a standalone host answers only by HTTP, which needs an address and {}",
                 Setting::JwtSecret.flag()
             );
+            return Err(Error::input(why));
+        }
+        if config.on_finish.is_some() {
+            let why = format!("{} tells of durable runs, and a standalone host has none", Setting::OnFinish.flag());
             return Err(Error::input(why));
         }
         let mut host = Self::assemble(None, sandbox, config).await?;
@@ -97,6 +110,12 @@ impl Host {
         let sandbox = sandbox.with_limits(limits)?;
         let compiler = config.compiler.take().map_or_else(|| Palette::built_in().map(Compiler::new), Ok)?;
         subject::check_plain(&config.event_subject)?;
+        let on_finish = config.on_finish.iter().try_for_each(|told| subject::check_unreserved(told));
+        on_finish.map_err(|why| Error::from(why).about(Setting::OnFinish.flag()))?;
+        if config.https.is_some() && config.http.is_none() {
+            return Err(Error::input(format!("{} needs an address for HTTP", Setting::Certificate.flag())));
+        }
+        config.endpoints.spelling = Spelling::Flags;
         config.jetstream_domain.iter().try_for_each(|domain| subject::check_token(domain))?;
         config.secrets().try_for_each(|secret| access::check_secret(secret))?;
         let memory = Memory::new(config.budget());
@@ -123,6 +142,7 @@ impl Host {
         let (cores, work) = (Cores::new(), TaskTracker::new());
         let recorder = config.record.as_ref().map(|path| Recorder::open(path, &sandbox)).transpose()?;
         let connections = bus.as_ref().map(|bus| bus.connections.clone());
+        let reach = connections.as_ref().map_or_else(|| without_nats(&config), Reach::new);
         let stores = Stores::new(&jetstream, &registry, config.store_size);
         let catalog = Catalog::new(
             (sandbox, compiler.spelled(Spelling::Flags)),
@@ -139,6 +159,9 @@ impl Host {
             metering: Metering::new(&catalog, (&recording, &history), &metrics, &cores, &work),
             run_places: Shares::new(config.concurrent_runs),
             running: Running::new(&metrics.running),
+            reach: reach.with_http(Arc::new(config.endpoints.clone())),
+            notices: Lines::default(),
+            traces: config.exports_spans.then(|| Traces::from_environment(&config.name, &metrics)).flatten(),
             recording,
             history,
             catalog,
@@ -187,6 +210,9 @@ impl Host {
             };
             _ = tokio::time::timeout(LETTING_GO, counts).await;
             tokio::join!(round_trip(client), round_trip(front));
+        }
+        if let Some(traces) = &self.shared.traces {
+            traces.close().await;
         }
     }
 }

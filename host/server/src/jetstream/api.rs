@@ -247,6 +247,10 @@ impl Api {
 
     pub(super) async fn delete_with(&self, stream: &str, which: Value) -> Result<(), Fault> {
         match self.call_about(stream, "MSG.DELETE", which).await {
+            // A 2.9 server deletes nothing from a stream that it is copying, and says so with the same code.
+            Err(failure) if failure.to_string().contains("snapshot") => {
+                Err(Fault::Away(format!("JetStream: {failure}")))
+            }
             Err(failure) if !NOT_DELETED.contains(&failure.code()) => Err(failure.into()),
             _ => Ok(()),
         }

@@ -31,6 +31,8 @@ pub(crate) struct JetStream {
     /// Whether there has been a fault since the last sweep began.
     pub(crate) has_had_faults: AtomicBool,
     last_blocked: Mutex<Option<Instant>>,
+    /// Until when a backup may be under way.
+    pub(super) copied_until: Mutex<Option<Instant>>,
     /// For each consumer, since when its pulls have failed, and why the last did.
     pub(super) failing_pulls: Mutex<BTreeMap<&'static str, (tokio::time::Instant, String)>>,
 }
@@ -45,6 +47,7 @@ impl JetStream {
             trouble: Notify::new(),
             has_had_faults: AtomicBool::default(),
             last_blocked: Mutex::default(),
+            copied_until: Mutex::default(),
             failing_pulls: Mutex::default(),
         }
     }
@@ -111,6 +114,11 @@ impl JetStream {
     /// A run is waiting for room, which neither new runs nor the reserve may take from it.
     pub(crate) fn note_blocked(&self) {
         *lock(&self.last_blocked) = Some(Instant::now());
+    }
+
+    /// Has no journal of a run that is under way shortened for so long.
+    pub(crate) fn keep_journals_whole(&self, time: Duration) {
+        *lock(&self.copied_until) = Some(Instant::now() + time);
     }
 
     pub(crate) fn is_blocked(&self) -> bool {

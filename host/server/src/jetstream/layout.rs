@@ -30,7 +30,7 @@ pub(crate) struct Stream {
 enum Kind {
     Queue,
     Timers,
-    /// Journals, and also signals, which are chained in the same way.
+    /// Journals, and also signals and notices. A subject has several messages, which stay until they are removed.
     Journals,
     Results,
     /// The registry, and also the index of history. Each subject has one message, which stays until it is removed.
@@ -47,9 +47,10 @@ const fn stream(name: &'static str, prefix: &'static str, percent: u64, kind: Ki
 
 pub(super) const QUEUE: Stream = stream("POINTSMAN_QUEUE", "pointsman.store.queue.", 4, Kind::Queue);
 pub(super) const RUNS: Stream = stream("POINTSMAN_RUNS", "pointsman.store.run.", 23, Kind::Journals);
-pub(crate) const RESULTS: Stream = stream("POINTSMAN_RESULTS", "pointsman.store.result.", 30, Kind::Results);
+pub(crate) const RESULTS: Stream = stream("POINTSMAN_RESULTS", "pointsman.store.result.", 27, Kind::Results);
 pub(super) const TIMERS: Stream = stream("POINTSMAN_TIMERS", "pointsman.store.timer.", 3, Kind::Timers);
 pub(super) const SIGNALS: Stream = stream("POINTSMAN_SIGNALS", "pointsman.store.signal.", 2, Kind::Journals);
+pub(crate) const NOTICES: Stream = stream("POINTSMAN_NOTICES", "pointsman.store.notice.", 3, Kind::Journals);
 pub(crate) const HISTORY: Stream = stream("POINTSMAN_HISTORY", "pointsman.store.history.", 6, Kind::History);
 pub(crate) const INDEX: Stream = stream("POINTSMAN_INDEX", "pointsman.store.index.", 1, Kind::Registry);
 pub(crate) const RECEIPTS: &str = "pointsman.store.receipt.";
@@ -62,6 +63,13 @@ pub(super) const RESULT_OBJECTS: Stream =
 /// Only format 1 wrote to this stream, so it is never made.
 pub(crate) const STATE_OBJECTS: Stream =
     stream("OBJ_pointsman-states", "$O.pointsman-states.", 0, Kind::Objects { expire: false });
+
+/// What a backup has, in the order in which it is copied. Tickets and timers are made anew from the journals.
+///
+/// A run's signals, objects and note go only once it has its result, so they come before the results. Its notice and its
+/// result's objects are stored before the result, and its entry in history before its note goes, so those come later.
+pub(crate) const BACKED_UP: [Stream; 10] =
+    [RUNS, SIGNALS, STATE_OBJECTS, REGISTRY, OBJECTS, INDEX, RESULTS, RESULT_OBJECTS, NOTICES, HISTORY];
 
 /// Turns any text into one token of a subject.
 pub(crate) fn token(text: &str) -> String {

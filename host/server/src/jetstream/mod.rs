@@ -12,6 +12,7 @@ mod places;
 mod queue;
 mod room;
 mod searching;
+mod snapshots;
 mod subjects;
 mod survey;
 
@@ -20,7 +21,8 @@ pub(crate) use api::{Api, error_of};
 pub(crate) use consumers::{CLOCKS, HOSTS, TIMER_COMES_BACK_AFTER};
 pub(crate) use handle::JetStream;
 pub(crate) use layout::{
-    HISTORY, INDEX, Layout, RECEIPTS, REGISTRY, RESULTS, STATE_OBJECTS, owner_token, prefix_for, token, untoken,
+    BACKED_UP, HISTORY, INDEX, Layout, NOTICES, RECEIPTS, REGISTRY, RESULTS, STATE_OBJECTS, owner_token, prefix_for,
+    token, untoken,
 };
 pub(crate) use objects::{Labelled, Objects};
 pub(crate) use queue::{Delivery, Verdict};

@@ -1,8 +1,8 @@
 //! Where in JetStream each of the store's places lies.
 
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
-use pointsman_base::unique_id;
+use pointsman_base::{lock, unique_id};
 use pointsman_store::{Fault, Listing, Message, Place, Sizes, Streams};
 use serde_json::Value;
 
@@ -165,6 +165,10 @@ impl Streams for &JetStream {
 
     fn unique_id(&self) -> String {
         unique_id()
+    }
+
+    fn is_being_copied(&self) -> bool {
+        lock(&self.copied_until).is_some_and(|until| Instant::now() < until)
     }
 
     fn sizes(&self) -> Sizes {

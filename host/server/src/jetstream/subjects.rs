@@ -65,7 +65,7 @@ impl Api {
     }
 
     /// Gives `take` each of those subjects.
-    pub(super) async fn for_each_subject(
+    pub(crate) async fn for_each_subject(
         &self,
         stream: &str,
         pattern: &str,

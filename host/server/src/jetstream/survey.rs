@@ -10,7 +10,7 @@ use super::account::{Account, limit};
 use super::api::{Api, Failure, error_of};
 use super::consumers::{CLOCKS, HOSTS, Stuck, TIMER_COMES_BACK_AFTER, has_strays, number};
 use super::layout::{
-    HISTORY, INDEX, Layout, OBJECTS, QUEUE, REGISTRY, RESULT_OBJECTS, RESULTS, RUNS, SIGNALS, Stream, TIMERS,
+    HISTORY, INDEX, Layout, NOTICES, OBJECTS, QUEUE, REGISTRY, RESULT_OBJECTS, RESULTS, RUNS, SIGNALS, Stream, TIMERS,
     nanoseconds,
 };
 use crate::Config;
@@ -38,6 +38,8 @@ pub(crate) struct Facts {
     pub(crate) has_too_many_timers: bool,
     /// The runs that have signals.
     pub(crate) signalled: u64,
+    /// The runs whose end is yet to be told.
+    pub(crate) notices: u64,
     /// The reserve's pieces count too.
     pub(crate) journals: u64,
     /// The last revision among all journals.
@@ -118,6 +120,7 @@ impl Surveyor {
         let clocks = CLOCKS.open(&self.layout.api, TIMER_COMES_BACK_AFTER).await;
         let clocks = clocks.map_err(|failure| error_of(failure).about("the timers' consumer"))?;
         let signals = self.open(SIGNALS, &account).await?;
+        let notices = self.open(NOTICES, &account).await?;
         let index = self.open(INDEX, &account).await?;
         let history = self.open(HISTORY, &account).await?;
         let lifetime = |info: &Value| limit(&info["config"]["max_age"]).map_or(Duration::MAX, Duration::from_nanos);
@@ -129,6 +132,7 @@ impl Surveyor {
             (RUNS, is_crowded(&runs, 0)),
             (QUEUE, is_crowded(&queue, 0)),
             (TIMERS, is_crowded(&timers, 0)),
+            (NOTICES, is_crowded(&notices, 0)),
             (INDEX, is_crowded(&index, 0)),
             (
                 RESULTS,
@@ -139,8 +143,8 @@ impl Surveyor {
         let waiting = number(&timers["state"]["messages"]);
         let replicas = number(&runs["config"]["num_replicas"]);
         // A tenant may put all of its share into any one of these. With an eighth of this figure, it cannot crowd that one.
-        let limited =
-            [&objects, &results, &large_results, &runs, &signals].map(|info| limit(&info["config"]["max_bytes"]));
+        let limited = [&objects, &results, &large_results, &runs, &signals, &notices]
+            .map(|info| limit(&info["config"]["max_bytes"]));
         let store_bytes =
             limited.into_iter().flatten().map(|bytes| bytes.saturating_mul(3)).chain(account.storage(replicas)).min();
         HOSTS.replace_if_stuck(&self.layout.api, &mut self.stuck_queue, &queue, &consumer).await;
@@ -160,6 +164,7 @@ impl Surveyor {
             timers: waiting,
             has_too_many_timers: limit(&clocks["config"]["max_ack_pending"]).is_some_and(|most| waiting >= most),
             signalled: number(&signals["state"]["num_subjects"]),
+            notices: number(&notices["state"]["num_subjects"]),
             journals: number(&runs["state"]["num_subjects"]),
             last_revision: number(&runs["state"]["last_seq"]),
             store_bytes,

@@ -16,10 +16,11 @@ pub(crate) enum Alarm {
     TimersFull,
     PullsFail,
     TenantsUnknown,
+    OnFinishFails,
 }
 
 impl Alarm {
-    const ALL: [Self; 8] = [
+    const ALL: [Self; 9] = [
         Self::NatsAway,
         Self::StoreAway,
         Self::StoreRefuses,
@@ -28,6 +29,7 @@ impl Alarm {
         Self::TimersFull,
         Self::PullsFail,
         Self::TenantsUnknown,
+        Self::OnFinishFails,
     ];
 
     fn name(self) -> &'static str {
@@ -40,6 +42,7 @@ impl Alarm {
             Self::TimersFull => "timers_full",
             Self::PullsFail => "pulls_fail",
             Self::TenantsUnknown => "tenants_unknown",
+            Self::OnFinishFails => "on_finish_fails",
         }
     }
 
@@ -73,6 +76,11 @@ impl Alarms {
         }
         alarm.show(&self.gauges, why.is_some());
         raised.extend(why.map(|why| (alarm, why)));
+    }
+
+    /// Whether the host should get requests. One tenant's endpoint that is down must not take every host out of service.
+    pub(crate) fn leave_it_ready(&self) -> bool {
+        self.lock().keys().all(|alarm| *alarm == Alarm::OnFinishFails)
     }
 
     /// A line for each that is raised.

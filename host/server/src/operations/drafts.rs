@@ -83,7 +83,7 @@ pub(crate) async fn work_on_draft(
     let _turn = abandoned.run_until_cancelled(caller.drafts.acquire()).await;
     caller.check_fuel()?;
     let own_names = OwnNames { host: Arc::clone(host), caller: Arc::clone(caller), names: names.clone() };
-    let bench = workbench(host, caller)?.registry(own_names);
+    let bench = workbench(host, caller)?.registry(own_names).for_tenant(caller.name());
     let work = move || {
         // The request is split and parsed, and its files are decoded. They are held until the work ends.
         let _held =

@@ -17,7 +17,7 @@ pub(crate) use erasing::Eraser;
 pub(crate) use flows::{check_flow_of, list, list_runs, run_flow, signal, status, stop, submit, submit_for_backend};
 pub(crate) use history::{explain, files_of_record, list_history};
 pub(crate) use registry::{Managed, download, list_names, push, release, remove, rollback};
-pub(crate) use request::{Addressed, Headers, TENANT};
+pub(crate) use request::{Addressed, Headers};
 pub(crate) use rules::{Decided, Question, decide};
 pub(crate) use trail::{audit, revoke};
 pub(crate) use usage::statements;

@@ -3,6 +3,7 @@
 use std::sync::Arc;
 
 use pointsman_base::Error;
+use pointsman_flow::peers::TENANT;
 use pointsman_flow::run::Settings;
 use pointsman_flow::subject;
 
@@ -13,11 +14,9 @@ use crate::history::Wish;
 use crate::host::shared::Shared;
 use crate::registry::{Kind, check_version};
 use crate::tenants::Tenant;
+use crate::traces::{TRACE_PARENT, TRACE_STATE};
 
-pub(crate) const TENANT: &str = "tenant";
 pub(super) const REFERENCE: &str = "pointsman-ref";
-const TRACE_PARENT: &str = "traceparent";
-const TRACE_STATE: &str = "tracestate";
 const LONGEST_TRACE_HEADER: usize = 512;
 
 /// A request's body, which moves to another thread to be parsed.

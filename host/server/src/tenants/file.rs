@@ -57,6 +57,7 @@ struct Section {
     shared: Option<Vec<SharedName>>,
     review: Option<bool>,
     keep_calls: Option<Percentage>,
+    on_finish: Option<Subject>,
 }
 
 /// A value that is checked as it is read, so that the parser says where a wrong one is. A number may be typed as text.
@@ -94,6 +95,7 @@ checked!(Span(Duration), |text| {
     span.map_err(|_| format!("`{text}` is no time like `2s`"))
 });
 checked!(Pattern(String), |text| subject::check_pattern(text).map(|()| text.to_owned()));
+checked!(Subject(String), |text| subject::check_unreserved(text).map(|()| text.to_owned()));
 checked!(Percentage(f64), |text| {
     let number = text.trim_end_matches('%').trim_end().parse().ok().filter(|number| (0.0..=100.0).contains(number));
     number.ok_or_else(|| format!("`{text}` is no percentage from 0 to 100"))
@@ -151,6 +153,7 @@ impl Section {
             shared: given!(shared).into_iter().flatten().map(|name| name.0).collect(),
             needs_review: given!(review).unwrap_or_default(),
             kept_calls: given!(keep_calls).map_or(0.0, |share| share.0),
+            on_finish: given!(on_finish).map(|subject| subject.0),
         }
     }
 }

@@ -31,6 +31,8 @@ pub(crate) struct Terms {
     pub(crate) needs_review: bool,
     /// The percentage of its calls and runs that history keeps although they have no reference.
     pub(crate) kept_calls: f64,
+    /// The subject that is told when one of its durable runs ends, in place of the host's.
+    pub(crate) on_finish: Option<String>,
 }
 
 pub(super) fn is_on(patterns: &[String], subject: &str) -> bool {

@@ -10,7 +10,7 @@ use pointsman::author::{Operation, Test};
 
 pub(crate) use report::print;
 
-use crate::options::{PaletteArgs, SandboxArgs, ServerArgs};
+use crate::options::{PaletteArgs, SandboxArgs, ServerArgs, TenantArgs};
 use crate::registry::{WayArgs, with_registry};
 use crate::{Exit, files, terminal};
 
@@ -44,6 +44,8 @@ pub(crate) struct Args {
     #[arg(long, value_name = "N")]
     jobs: Option<NonZeroUsize>,
     #[command(flatten)]
+    whose: TenantArgs,
+    #[command(flatten)]
     palette: PaletteArgs,
     #[command(flatten)]
     registry: WayArgs,
@@ -57,7 +59,11 @@ pub(crate) fn main(args: &Args) -> Result<Exit> {
     let sandbox = args.sandbox.start()?;
     let test = Test { paths: args.paths.clone(), filter: args.filter.clone(), v0_compatible: args.v0_compatible };
     let run = |on_disk: &Files| {
-        let bench = with_registry(args.palette.bench(&sandbox)?, &args.registry, &args.server);
+        let bench = with_registry(
+            args.palette.bench(&sandbox)?.for_tenant(args.whose.tenant.as_deref()),
+            &args.registry,
+            &args.server,
+        );
         let tested = test.run(&bench.with_files(on_disk).threads(args.jobs))?;
         if let Some(path) = &args.junit {
             files::write(path, report::junit(&tested)?)?;
