@@ -6,10 +6,11 @@ POINTSMAN := $(TARGET)/debug/pointsman
 REGO_LANG := --manifest-path guest-rules/Cargo.toml -p rego-lang --locked
 # Those that depend on how JetStream behaves.
 STORE_TESTS := chaos::load::runs submitted_runs:: full_store:: leaf_nodes:: outages:: registry::what_ releases:: server_setups:: \
-  signals:: storage:: from_c5d7135::its_finished from_e5767cc::its_store waiting_runs:: erasure:: finding:: audit::
-PYTHON := tests benches/peers bindings/python examples/expenses
+  signals:: storage:: from_c5d7135::its_finished from_e5767cc::its_store waiting_runs:: erasure:: finding:: audit:: \
+  on_finish:: backups::
+PYTHON := tests benches/peers bindings/python examples/expenses examples/payments
 
-.PHONY: demo test test-bindings test-servers simulation build bindings lint lint-guests audit guests check-engines check-install bench chaos \
+.PHONY: demo test test-bindings test-servers simulation build bindings lint lint-guests audit guests check-engines check-install check-image bench chaos \
   fuzz opa differential formulas
 
 demo:
@@ -57,7 +58,7 @@ lint: $(VENV)/installed $(NODE_TOOLS)/installed
 	$$(scripts/find-cargo-deny) --locked check bans licenses sources
 	$(VENV)/bin/ruff format --check $(PYTHON)
 	$(VENV)/bin/ruff check $(PYTHON)
-	$(VENV)/bin/mypy --strict --cache-dir .tools/mypy tests/differential bindings/python/pointsman examples/expenses
+	$(VENV)/bin/mypy --strict --cache-dir .tools/mypy tests/differential bindings/python/pointsman examples/expenses examples/payments
 	$(NODE_TOOLS)/.bin/biome ci --error-on-warnings
 	$(NODE_TOOLS)/.bin/tsc --project bindings/node
 
@@ -78,6 +79,10 @@ check-engines:
 
 check-install: bindings $(NODE_TOOLS)/installed
 	scripts/check-install
+
+# It needs `unshare` and user namespaces, in place of a container engine.
+check-image: build
+	scripts/check-image $(POINTSMAN)
 
 bench: bindings
 	scripts/install-peers

@@ -3,9 +3,11 @@
 
 mod chaos;
 mod durable;
+mod endpoints;
 mod flows;
 mod history;
 mod people;
+mod production;
 mod project;
 mod rules;
 mod serving;

@@ -3,10 +3,11 @@
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
-use crate::support::{Host, Nats, Output, Scratch, repository};
+use crate::support::{Host, Nats, Output, Process, Scratch, free_port, repository};
 
 /// These need a registry, a release build or a wasm toolchain. `make test`, `check-install` and `guests` stand for them.
-const NOT_RUN: [&str; 4] = [
+const NOT_RUN: [&str; 5] = [
+    "pip install flask standardwebhooks",
     "npm install zod big.js",
     "cargo install --locked --path host/cli",
     "rustup target add wasm32-wasip2",
@@ -36,9 +37,22 @@ fn is_like(output: &str, shown: &str) -> bool {
     rest.is_some_and(|rest| rest.trim().is_empty() || shown.ends_with('…'))
 }
 
-/// A comment may give the exit status, or the output if that is JSON. Returns how many commands were run.
-fn follow<'a>(scratch: &Scratch, lines: impl Iterator<Item = &'a str>) -> usize {
-    let nats = Nats::with_jetstream();
+/// Waits for something that a program in the background is bound to do.
+fn soon(what: &str, has_happened: impl Fn() -> bool) {
+    let pause = |_| std::thread::sleep(std::time::Duration::from_millis(20));
+    assert!((0..3_000).map(pause).any(|()| has_happened()), "never happened: {what}");
+}
+
+/// A comment may give the exit status, or the output if that is JSON. What runs in the background must then print
+/// `printed`. Returns how many commands were run.
+fn follow<'a>(scratch: &Scratch, lines: impl Iterator<Item = &'a str>, printed: &str) -> usize {
+    let [nats, empty_nats] = [(); 2].map(|()| Nats::with_jetstream());
+    let (mut nats_url, mut background) = (nats.url.clone(), Vec::new());
+    let ports = ["8001", "8002"].map(|shown| (shown, free_port()));
+    let with_ports = |text: &str| ports.iter().fold(text.to_owned(), |text, (shown, port)| text.replace(shown, port));
+    if scratch.path("host.toml").exists() {
+        scratch.write("host.toml", with_ports(&scratch.read("host.toml")));
+    }
     let mut hosts: Vec<Host> = Vec::new();
     let mut exports = String::new();
     let mut folder = scratch.path("");
@@ -48,10 +62,31 @@ fn follow<'a>(scratch: &Scratch, lines: impl Iterator<Item = &'a str>) -> usize 
         let (command, comment) = line.split_once(" # ").map_or((line, ""), |(command, rest)| (command.trim(), rest));
         let mut shell = Command::new("bash");
         shell.args(["-eo", "pipefail", "-c"]).current_dir(&folder);
-        crate::support::forget_nats_settings(&mut shell).env("PATH", &path).env("NATS_URL", &nats.url);
+        crate::support::forget_nats_settings(&mut shell).env("PATH", &path).env("NATS_URL", &nats_url);
         println!("{line}");
         let command = &*hosts.last().map_or(command.to_owned(), |host| command.replace("localhost:9001", &host.http));
+        let command = &*command.replace("localhost:4333", &empty_nats.address);
+        let mut start = |shell: &mut Command, command: String, port: &str| {
+            let output = std::fs::File::options().create(true).append(true).open(scratch.path("printed")).unwrap();
+            shell.arg(format!("{exports}exec {command}")).stdout(output).stderr(std::process::Stdio::null());
+            background.push(Process(shell.spawn().unwrap()));
+            soon(&command, || std::net::TcpStream::connect(format!("127.0.0.1:{port}")).is_ok());
+        };
+        let command = command.trim_end_matches(" &");
         match command.split_once(' ').unwrap() {
+            ("nats-server", _) => {
+                let port = free_port();
+                start(&mut shell, format!("{command} -p {port}"), &port);
+                nats_url = format!("nats://127.0.0.1:{port}");
+            }
+            ("python3", arguments) if line.ends_with('&') => {
+                let (python, arguments) = (repository(".tools/venv/bin/python"), with_ports(arguments));
+                start(
+                    &mut shell,
+                    format!("{} -B {arguments}", python.display()),
+                    arguments.rsplit(' ').next().unwrap(),
+                );
+            }
             _ if NOT_RUN.contains(&command) => {}
             // Each command has a shell of its own, which starts with what has been exported so far.
             ("export", _) => {
@@ -71,7 +106,12 @@ fn follow<'a>(scratch: &Scratch, lines: impl Iterator<Item = &'a str>) -> usize 
             }
         }
     };
-    lines.map(run).count()
+    let count = lines.map(run).count();
+    if !background.is_empty() {
+        assert!(!printed.is_empty());
+        soon(printed, || scratch.read("printed").contains(printed));
+    }
+    count
 }
 
 #[test]
@@ -89,7 +129,12 @@ fn every_command_in_the_docs_works() {
                 let (name, content) = file.split_once('\n').unwrap();
                 scratch.write(name, content);
             }
-            follow(&scratch, blocks.into_iter().flat_map(str::lines).map(str::trim).filter(|line| !line.is_empty()))
+            let lines = blocks.into_iter().flat_map(str::lines).map(str::trim).filter(|line| !line.is_empty());
+            follow(
+                &scratch,
+                lines,
+                text.split("```").find_map(|block| block.strip_prefix("text\n")).unwrap_or_default(),
+            )
         }
     });
     assert!(commands.sum::<usize>() > 30);
@@ -127,7 +172,7 @@ fn every_command_has_an_example_that_works() {
         };
         guide.lines().filter(is_needed).chain([line]).collect::<Vec<_>>()
     };
-    assert!(follow(&scratch, examples.flat_map(str::lines).map(str::trim).flat_map(with_set_up)) >= helps.len());
+    assert!(follow(&scratch, examples.flat_map(str::lines).map(str::trim).flat_map(with_set_up), "") >= helps.len());
 }
 
 #[test]
@@ -158,6 +203,14 @@ fn every_flag_and_link_in_the_docs_exists() {
             assert!(anchor.is_empty() || anchors.any(|known| known == anchor), "{link} in {page:?}");
         }
     }
+}
+
+#[test]
+fn the_guides_payment_service_is_the_examples_and_has_twenty_lines() {
+    let [guide, service] = ["docs/http.md", "examples/payments/payments.py"]
+        .map(|path| std::fs::read_to_string(repository(path)).unwrap());
+    assert!(guide.contains(&format!("```python\n{service}```")) && service.lines().count() <= 20);
+    Scratch::with_copy_of("examples/payments").run("test").expect(0, &["4 passed"]);
 }
 
 #[test]

@@ -66,6 +66,7 @@ fn each_feature_and_each_crate_builds_only_what_it_needs() {
         ("pointsman", "server", "axum opentelemetry-otlp tower-http", "clap anstream"),
         ("pointsman-flow", "", "jsonpath-rust", "wasmtime async-nats tokio"),
         ("pointsman-runner", "live", "tokio", "async-nats axum"),
+        ("pointsman-endpoints", "", "hyper", "async-nats wasmtime axum"),
         ("pointsman-store", "", "serde_json", "async-nats tokio fastrand uuid wasmtime"),
         ("pointsman-tables", "", "csv zip", "wasmtime tokio pointsman-flow"),
         ("pointsman-table-lang", "", "num-rational", "pointsman-base csv zip"),

@@ -5,7 +5,7 @@ use pointsman::document::{Extrinsic, Logic, Node};
 use pointsman::nats::{Action, Job, Plugin, Service};
 use serde_json::{Value, json};
 
-use crate::support::{Host, Nats, Output, Scratch, ask, eventually};
+use crate::support::{Host, Nats, Scratch, ask, eventually};
 
 async fn tags(client: &Client, rule: &str) -> Value {
     ask(client, &format!("rule.{rule}"), r#"{"data": {"n": 9}, "op": {"limit": 5}}"#).await["_next_filter"].clone()
@@ -282,14 +282,7 @@ async fn a_flag_outranks_a_variable_and_that_the_file() {
 #[tokio::test]
 async fn tls_is_used_when_an_authority_is_given() {
     let scratch = Scratch::new();
-    let subject = "req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -keyout key.pem -out cert.pem -days 2 -subj /CN=test";
-    let extensions = "-addext subjectAltName=IP:127.0.0.1 -addext basicConstraints=critical,CA:FALSE";
-    Output::of(
-        std::process::Command::new("openssl")
-            .args(format!("{subject} {extensions}").split(' '))
-            .current_dir(scratch.path("")),
-    )
-    .expect(0, &[]);
+    crate::support::certificate(&scratch, "cert.pem", "key.pem");
     let nats = Nats::with_config(&format!(
         "tls {{ cert_file: {:?}, key_file: {:?} }}",
         scratch.path("cert.pem"),

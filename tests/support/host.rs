@@ -25,7 +25,7 @@ impl Host {
             Process(command.env("TMPDIR", scratch.path("")).stdout(Stdio::piped()).stderr(log).spawn().unwrap());
         let line = BufReader::new(process.0.stdout.take().unwrap()).lines().next();
         let line = line.unwrap_or_else(|| panic!("the host did not start: {}", scratch.read("host.log"))).unwrap();
-        Self { process, http: line.strip_prefix("ready, with HTTP on ").unwrap().to_owned() }
+        Self { process, http: line.strip_prefix("ready, with HTTP").unwrap().rsplit(' ').next().unwrap().to_owned() }
     }
 
     /// The status and body of a request such as `GET /metrics`.

@@ -1,5 +1,6 @@
 mod backend;
 mod durable;
+mod endpoint;
 mod host;
 mod kinds;
 mod nats;
@@ -16,6 +17,7 @@ use serde_json::{Value, json};
 
 pub(crate) use backend::{Backend, admin, token};
 pub(crate) use durable::{bytes_in, change_stream, gated, jetstream, nothing_is_left, once, submit_as, wait_then};
+pub(crate) use endpoint::{Asked, Endpoint, certificate, free_port, reply};
 pub(crate) use host::{Host, after_jetstream_requests, ask, result_of};
 pub(crate) use kinds::{every_kind, files_in};
 pub(crate) use nats::{Nats, answer, listen, next};
@@ -56,7 +58,7 @@ pub(crate) fn in_stock_wasmtime(package: &Path, calls: &[(String, String)]) -> V
 
 pub(crate) fn forget_nats_settings(command: &mut Command) -> &mut Command {
     std::env::vars()
-        .filter(|(name, _)| name.starts_with("NATS_"))
+        .filter(|(name, _)| name.starts_with("NATS_") || name.starts_with("OTEL_"))
         .fold(command, |command, (name, _)| command.env_remove(name))
 }
 

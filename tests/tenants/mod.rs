@@ -4,6 +4,7 @@ mod bounded_work;
 mod fairness;
 mod isolation;
 mod memory;
+mod own_rules;
 mod pushes;
 mod quotas;
 mod sharing;

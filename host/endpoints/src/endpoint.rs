@@ -62,7 +62,7 @@ impl Endpoint {
     pub(crate) fn add_header(&mut self, name: &str, value: &str) -> Result<(), Error> {
         let malformed = || Error::input("a header is one line like `Authorization: Bearer …`");
         let name = HeaderName::try_from(name.trim()).map_err(|_| malformed())?;
-        let mut value = HeaderValue::try_from(value.trim()).map_err(|_| malformed())?;
+        let mut value = HeaderValue::from_bytes(value.trim().as_bytes()).map_err(|_| malformed())?;
         if OUR_HEADERS.contains(&name.as_str()) {
             return Err(Error::input(format!("the header `{name}` is set for each request, and cannot be given")));
         }
@@ -75,7 +75,7 @@ impl Endpoint {
     pub(crate) fn request(&self, call: Outgoing, secrets: &[WebhookSecret]) -> Result<Request<Full<Bytes>>, Error> {
         let mut headers = HeaderMap::with_capacity(16);
         let mut set = |name: &str, value: &str| {
-            let pair = HeaderName::try_from(name).ok().zip(HeaderValue::try_from(value).ok());
+            let pair = HeaderName::try_from(name).ok().zip(HeaderValue::from_bytes(value.as_bytes()).ok());
             let (name, value) = pair.ok_or_else(|| Error::input(format!("the header `{name}` cannot go by HTTP")))?;
             headers.insert(name, value);
             Ok::<_, Error>(())

@@ -6,6 +6,7 @@ use http_body_util::BodyExt;
 use hyper::Response;
 use hyper::body::Incoming;
 use hyper::header::{CONTENT_TYPE, HeaderMap, RETRY_AFTER};
+use pointsman_base::files;
 use pointsman_base::json::excerpt;
 use pointsman_flow::run::{Cause, HttpReply};
 use pointsman_flow::spans::milliseconds;
@@ -81,7 +82,7 @@ pub(crate) async fn answer(
     let refused = |why: String| (Cause::Refused, why);
     let body = body_within(body, most).await?;
     let body = body.ok_or_else(|| refused(format!("the reply has more than {most} bytes ({setting})")))?;
-    let body = String::from_utf8(body).map_err(|_| refused("the reply is not UTF-8 text".to_owned()))?;
+    let body = files::text(&body, "the reply").map_err(|why| refused(why.message))?.to_owned();
     // A gateway's page for signing in has the status 200 too, and must not pass for a payment that was made.
     if let Err(why) = serde_json::from_str::<IgnoredAny>(&body)
         && !body.trim().is_empty()

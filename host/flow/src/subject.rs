@@ -52,6 +52,16 @@ pub fn check_unreserved(subject: &str) -> Result<(), SubjectError> {
     }
 }
 
+/// Accepts a subject that the operator names for the host itself to call. A URL would pass for one, and is not repeated.
+pub fn check_operators(subject: &str) -> Result<(), SubjectError> {
+    if subject.contains("://") {
+        return Err(SubjectError(
+            "a subject is no URL; name one like `app.finished`, and give that an endpoint".to_owned(),
+        ));
+    }
+    check_unreserved(subject)
+}
+
 pub(crate) fn check_extrinsic(subject: &str) -> Result<(), SubjectError> {
     if let Some(name) = subject.split('.').find_map(parameter) {
         return Err(SubjectError(format!("the parameter `{name}` of `{subject}` is not filled in")));

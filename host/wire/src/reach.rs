@@ -3,9 +3,9 @@
 use std::sync::Arc;
 
 use pointsman_base::{Error, Setting};
+use pointsman_flow::Account;
 use pointsman_flow::peers::{HttpServices, Outgoing};
 use pointsman_flow::run::{Cause, Input, PeerCall};
-use pointsman_flow::{Account, subject};
 
 use crate::allow_lists::{AllowLists, allow};
 use crate::connections::Connections;
@@ -106,7 +106,6 @@ impl Reach {
             return services.request(call).await;
         }
         let over_nats = async {
-            subject::check_unreserved(&call.subject).map_err(|why| refused(why.into()))?;
             let reply = self.link_for(&call.subject, &account).await?.request(call).await?;
             text_of(&reply, "the reply").map(Input::Reply)
         };

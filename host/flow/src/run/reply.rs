@@ -60,6 +60,13 @@ impl Reply {
         }
     }
 
+    /// A list that cannot be read, as it is nested too deeply, must not pass for text either.
+    fn of_http(sender: &str, body: &str) -> Result<Self, Failure> {
+        let reply = Self::of(sender, body)?;
+        let is_broken_list = reply.complaint.is_some() && body.trim_start().starts_with('[');
+        reply.failure(sender).filter(|_| is_broken_list).map_or(Ok(reply), Err)
+    }
+
     /// Over HTTP, a member `tags` names tags. Where the edges offer no choice it is the service's own data, and must not
     /// end a node that has more passes to make.
     fn with_its_tags(self, has_choices: bool) -> Self {
@@ -84,7 +91,7 @@ impl Run {
             Input::Reply(text) => Reply::of(&sender, text).map_err(|failure| (failure, false)),
             Input::Http(reply) => match reply.failure(&call.subject) {
                 Some((cause, why)) => Err((Failure::of_call(cause, &why), cause.may_pass())),
-                None => Reply::of(&sender, &reply.body).map_err(|failure| (failure, false)),
+                None => Reply::of_http(&sender, &reply.body).map_err(|failure| (failure, false)),
             },
             Input::Failed(cause, why) => Err((Failure::of_call(*cause, why), cause.may_pass())),
             Input::Command(..) | Input::Woke(_) => return,

@@ -52,7 +52,12 @@ impl Resolver<'_> {
             if let Some(served) = self.unless_refused(&format!("the flow `{id}`"), served)? {
                 return Ok(served);
             }
-        } else if let Some(live) = self.first_good(self.candidates(&named, false), Self::flow_at)? {
+        } else if let Some(mut live) =
+            self.as_for_all(|resolver, _| resolver.first_good(resolver.candidates(&named, false), Self::flow_at))?
+        {
+            if let Some(version) = self.borrower.and(live.version.as_ref()).and_then(|version| named.version(version)) {
+                live = self.flow_at(version)?;
+            }
             let mut served = self.with_trial(live, &named, Self::flow_at)?;
             if let Some(own) = served.trials.first().filter(|trial| trial.kind == Kind::Flow && self.has_chosen(trial))
             {
@@ -146,20 +151,36 @@ impl Resolver<'_> {
     }
 
     /// `given` has all the other flows that there are.
-    fn bundle(&mut self, first: Document, mut given: Option<HashMap<String, Document>>) -> Result<Served, Error> {
+    fn bundle(&mut self, first: Document, given: Option<HashMap<String, Document>>) -> Result<Served, Error> {
+        self.as_for_all(|resolver, borrower| resolver.bundle_for(first, given, borrower))
+    }
+
+    /// Which version of a flow is served never depends on the tenant that it is resolved for.
+    fn as_for_all<T>(&mut self, work: impl FnOnce(&mut Self, Option<&str>) -> T) -> T {
+        let borrower = self.borrower.take();
+        let done = work(self, borrower);
+        self.borrower = borrower;
+        done
+    }
+
+    fn bundle_for(
+        &mut self,
+        first: Document,
+        mut given: Option<HashMap<String, Document>>,
+        borrower: Option<&str>,
+    ) -> Result<Served, Error> {
         let owner = Arc::clone(&first.owner);
         let version = if let Place::Registry { version, .. } = &first.from { Some(version.clone()) } else { None };
         let mut seen = HashSet::from([first.flow.uuid.clone()]);
         let mut pending = vec![first];
         let mut bundle = FlowsFile::new(Vec::new());
+        // Each part is checked here by its own owner's keys, and the host's need not fit a tenant's rule.
+        bundle.is_vouched_for =
+            borrower.is_some_and(|name| self.sources.tenants.named(name).is_ok_and(|own| own.terms().keys.is_some()));
         let (mut rules, mut documents, mut trials) = (Vec::new(), Vec::new(), Vec::new());
-        let tenant = owner.name().or(self.borrower);
-        let mut open_name = None;
+        let mut gap = None;
         while let Some(mut document) = pending.pop() {
-            match tenant {
-                Some(tenant) => bundle.is_vouched_for |= self.fill_in_own_rules(&mut document.flow, tenant)?,
-                None => open_name = own_rules::leave_open(&mut document.flow).or(open_name),
-            }
+            gap = self.fill_in_own_rules(&mut document.flow, owner.name().or(borrower))?.or(gap);
             for id in document.flow.references().into_iter().filter(|id| seen.insert((*id).to_owned())) {
                 pending.extend(given.as_mut().map_or_else(|| self.callee(id), |given| Ok(given.remove(id)))?);
             }
@@ -180,7 +201,7 @@ impl Resolver<'_> {
         if let Some(connections) = self.sources.connections.as_ref().filter(|_| owner.name().is_none()) {
             connections.inboxes().note_services(loaded.plan());
         }
-        Ok(Served { version, artifact, rules, _documents: documents, _copies: copies, trials, open_name })
+        Ok(Served { version, artifact, rules, _documents: documents, _copies: copies, trials, gap })
     }
 
     /// Has each `wasm` node name its rule by digest, and note the name and the version that this stands for.

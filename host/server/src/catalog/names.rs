@@ -114,7 +114,7 @@ impl Catalog {
                 self.sources.check_is_live(kind, name, version)?;
             }
             let mut served = Box::pin(self.pinned(&slot, kind, version)).await?;
-            if let Some(tenant) = payer.name().filter(|_| served.open_name.is_some()) {
+            if let Some(tenant) = payer.name().filter(|_| served.has_open_names()) {
                 let variant = Variant {
                     version: Some(version.to_owned()),
                     chosen: Vec::new(),

@@ -5,11 +5,12 @@
 
 use std::collections::BTreeSet;
 
-use pointsman_base::{Error, json};
+use pointsman_base::{Error, ErrorKind, json};
 use pointsman_flow::{Flow, Node, tenants_rules};
 use pointsman_rules::{Manifest, RuleKind};
 
 use super::resolver::Resolver;
+use super::served::Gap;
 
 fn open_names(flow: &Flow) -> impl Iterator<Item = (&str, &str)> {
     flow.named_rules().filter_map(|name| Some((name, tenants_rules::rest_of(name)?)))
@@ -26,10 +27,8 @@ pub(super) fn check_names(flow: &Flow) -> Result<(), Error> {
     })
 }
 
-/// Makes a flow that has such names loadable with no tenant, and gives the first of them. It never runs so.
-pub(super) fn leave_open(flow: &mut Flow) -> Option<String> {
-    let (first, _) = open_names(flow).next()?;
-    let first = first.to_owned();
+/// Makes a flow that has such names loadable without their rules. It never runs so.
+fn leave_out(flow: &mut Flow) {
     for node in &mut flow.nodes {
         if node
             .rule_mut()
@@ -40,18 +39,35 @@ pub(super) fn leave_open(flow: &mut Flow) -> Option<String> {
             *node = void;
         }
     }
-    Some(first)
 }
 
 impl Resolver<'_> {
-    /// Fails unless the tenant has a live version of each. Returns whether its own keys have vouched for any.
-    pub(super) fn fill_in_own_rules(&mut self, flow: &mut Flow, tenant: &str) -> Result<bool, Error> {
-        let names = BTreeSet::from_iter(open_names(flow).map(|(_, rest)| format!("{tenant}.{rest}")));
-        for name in &names {
-            // Nothing keeps a removed rule for such a flow, so it must not go on deciding.
-            self.rule(name, false).inspect_err(|_| self.lacking.push(name.clone()))?;
+    /// Has a flow name a tenant's own rules, and says if it cannot.
+    ///
+    /// A rule that the tenant lacks is a gap and no error, as an error would have an older version of the flow stand in.
+    pub(super) fn fill_in_own_rules(&mut self, flow: &mut Flow, tenant: Option<&str>) -> Result<Option<Gap>, Error> {
+        let gap = match tenant {
+            Some(tenant) => self.first_lacking(flow, tenant)?.map(Gap::Lacking),
+            None => open_names(flow).next().map(|(name, _)| Gap::Open(name.to_owned())),
+        };
+        match tenant.filter(|_| gap.is_none()) {
+            Some(tenant) => tenants_rules::fill_in(flow, |rest| format!("{tenant}.{rest}")),
+            None => leave_out(flow),
         }
-        tenants_rules::fill_in(flow, |rest| format!("{tenant}.{rest}"));
-        Ok(!names.is_empty() && self.sources.tenants.named(tenant)?.terms().keys.is_some())
+        Ok(gap)
+    }
+
+    fn first_lacking(&mut self, flow: &Flow, tenant: &str) -> Result<Option<Error>, Error> {
+        for name in BTreeSet::from_iter(open_names(flow).map(|(_, rest)| format!("{tenant}.{rest}"))) {
+            // Nothing keeps a removed rule for such a flow, so it must not go on deciding.
+            match self.rule(&name, false) {
+                Err(why) if why.kind == ErrorKind::NotFound => {
+                    self.lacking.push(name);
+                    return Ok(Some(why));
+                }
+                found => found?,
+            };
+        }
+        Ok(None)
     }
 }

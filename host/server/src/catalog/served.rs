@@ -29,8 +29,16 @@ pub(crate) struct Served {
     pub(super) _copies: Option<Arc<Loan>>,
     /// The trials that it takes part in. A flow also has those of the names that it follows.
     pub(crate) trials: Vec<Arc<Trial>>,
-    /// The name of a rule that each tenant has for itself, where no tenant has been filled in. Such a flow cannot run.
-    pub(super) open_name: Option<String>,
+    /// What a flow lacks of the rules that each tenant has for itself. Such a flow does not run.
+    pub(super) gap: Option<Gap>,
+}
+
+#[derive(Clone)]
+pub(super) enum Gap {
+    /// No tenant has been filled in for this name.
+    Open(String),
+    /// The tenant has no such rule.
+    Lacking(Error),
 }
 
 pub(crate) struct Trial {
@@ -45,19 +53,24 @@ pub(crate) struct Trial {
 
 impl Served {
     pub(super) fn rule(version: Option<String>, artifact: Arc<Artifact>) -> Self {
-        let (rules, _documents, _copies, trials, open_name) = Default::default();
-        Self { version, artifact, rules, _documents, _copies, trials, open_name }
+        let (rules, _documents, _copies, trials, gap) = Default::default();
+        Self { version, artifact, rules, _documents, _copies, trials, gap }
     }
 
     /// Whether it, or the version of it that is on trial, has a rule that each tenant has for itself.
     pub(super) fn has_open_names(&self) -> bool {
-        self.open_name.is_some() || self.trials.first().is_some_and(|trial| trial.new.open_name.is_some())
+        let on_trial = self.trials.first().map(|trial| &*trial.new);
+        [self].into_iter().chain(on_trial).any(|served| matches!(served.gap, Some(Gap::Open(_))))
     }
 
-    /// Refuses a flow that only a tenant can run.
     pub(super) fn check_is_whole(&self) -> Result<(), Error> {
-        let why = |name| format!("the flow uses each tenant's own rule, `{name}`, so only a tenant can run it");
-        self.open_name.as_ref().map_or(Ok(()), |name| Err(Error::input(why(name))))
+        match &self.gap {
+            None => Ok(()),
+            Some(Gap::Lacking(why)) => Err(why.clone()),
+            Some(Gap::Open(name)) => Err(Error::input(format!(
+                "the flow uses each tenant's own rule, `{name}`, so only a tenant can run it"
+            ))),
+        }
     }
 
     /// The ids of the trials whose new version gets one call.

@@ -132,7 +132,11 @@ fn vet(sources: &Sources, version: &Version, is_new: bool) -> Result<Vec<String>
     }
     let mut notes = Vec::new();
     if let Some(lacking) = resolver.lacking.first().filter(|_| is_new || served.is_ok()) {
-        let until = if served.is_ok() { "a node of it fails" } else { "it is not served" };
+        let until = if served.as_ref().is_ok_and(|served| served.gap.is_none()) {
+            "a node of it fails"
+        } else {
+            "it is not served"
+        };
         notes.push(format!("{until} until `{lacking}` is pushed"));
     } else {
         served.map_err(as_refusal)?;
