@@ -57,6 +57,13 @@ async fn each_of_two_domains_in_one_account_has_a_store_of_its_own() {
         .run(&format!("push gate.js --name acme.gate --nats {}", leaf.url))
         .expect(0, &[]);
     assert_eq!(hosts.each_ref().map(|host| host.tenant("acme").tag("acme.gate")), ["not_found", "ship"]);
+
+    let (new_hub, new_leaf) = linked("").await;
+    scratch.run(&format!("backup copy --js-domain hub --nats {}", leaf.url)).expect(0, &[]);
+    scratch.run(&format!("restore copy --js-domain hub --nats {}", new_leaf.url)).expect(0, &[]);
+    let heir = host_for(&new_hub, &scratch, tenants, "");
+    let listed = heir.tenant("acme").get("runs")["runs"].take();
+    assert_eq!(heir.tenant("acme").result_of(&listed[4]).await["context"]["text"], "hub".repeat(20_000));
 }
 
 #[tokio::test(flavor = "multi_thread")]

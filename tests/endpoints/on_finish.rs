@@ -8,8 +8,8 @@ use pointsman::document::{Logic, Node};
 use serde_json::{Value, json};
 
 use crate::support::{
-    Asked, Endpoint, Host, Nats, SECRET, Scratch, Site, Tenant, answer, bytes_in, change_stream, eventually, host_for,
-    jetstream, reply, streams_with, wait,
+    Asked, Endpoint, Host, Nats, SECRET, Scratch, Site, Tenant, after_jetstream_requests, answer, bytes_in,
+    change_stream, eventually, host_for, jetstream, reply, streams_with, wait,
 };
 
 const TENANTS: &str = "[tenants.acme]\non-finish = 'hooks.acme'\n[tenants.globex]";
@@ -218,6 +218,24 @@ async fn a_notice_that_its_runs_result_does_not_name_is_never_sent() {
     assert_eq!(heir.tenant("").result_of(&submitted).await["context"]["wait"], json!({"n": 1}));
     all_are_acknowledged(&nats).await;
     assert_eq!(application.asked().len(), 1);
+}
+
+#[tokio::test]
+async fn a_host_that_does_not_know_a_tenant_gives_its_notices_to_no_other_application() {
+    let (application, is_up) = application();
+    let (nats, scratch) = (Nats::with_jetstream(), Scratch::new());
+    let arguments = format!("{} --request-timeout 1s", flags(&application));
+    let host = host_for(&nats, &scratch, TENANTS, &arguments);
+    push_flow(&host.tenant("acme"), "acme.main");
+    notice_of(&application, &host.tenant("acme").must("POST flows/acme.main/runs", json!({}))).await;
+    drop(host);
+    let stranger = Host::start(&scratch, &format!("--nats {} {arguments}", nats.url));
+    after_jetstream_requests(&nats.client().await, 5, &["POINTSMAN_NOTICES", "subjects_filter"]).await;
+    assert_eq!(stranger.metric("runs_untold"), 1.0);
+    is_up.store(true, Ordering::Relaxed);
+    let _heir = host_for(&nats, &scratch, TENANTS, &arguments);
+    all_are_acknowledged(&nats).await;
+    assert!(application.asked().iter().all(|asked| asked.line == "POST /acme"));
 }
 
 #[tokio::test]

@@ -11,7 +11,7 @@ use serde_json::{Value, json};
 
 use crate::support::{Host, Nats, Scratch, answer, ask, eventually, listen, next, repository, result_of};
 
-const USERS: [&str; 5] = ["host", "pusher", "risk", "shop", "billing"];
+const USERS: [&str; 6] = ["host", "pusher", "backup", "risk", "shop", "billing"];
 
 fn url_of(nats: &Nats, user: &str) -> String {
     format!("nats://{user}:secret-{user}@{}", nats.address)
@@ -40,7 +40,7 @@ async fn the_manuals_configuration_keeps_clients_apart() {
     let manual = std::fs::read_to_string(repository("docs/operating.md")).unwrap();
     let config = manual.split("```conf\n").nth(1).unwrap().split("```").next().unwrap();
     let passwords = USERS.map(|user| (format!("{}_PASSWORD", user.to_uppercase()), format!("secret-{user}")));
-    let nats = Nats::with_environment(config, passwords.into());
+    let [nats, empty] = [(); 2].map(|()| Nats::with_environment(config, passwords.to_vec()));
     let scratch = Scratch::new();
     write_orders(&scratch);
     let _host = Host::start(&scratch, &format!("--nats {} --request-timeout 100s", url_of(&nats, "host")));
@@ -49,6 +49,12 @@ async fn the_manuals_configuration_keeps_clients_apart() {
             .run(&format!("push {file} --nats {} --inbox-prefix _INBOX.pusher", url_of(&nats, "pusher")))
             .expect(0, &[]);
     }
+    let run_as = |user: &str, command: &str, nats: &Nats| {
+        scratch.run(&format!("{command} --nats {} --inbox-prefix _INBOX.{user}", url_of(nats, user)))
+    };
+    run_as("pusher", "backup refused", &nats).expect(2, &["may this user publish there?"]);
+    run_as("backup", "backup copy", &nats).expect(0, &[]);
+    run_as("backup", "restore copy", &empty).expect(0, &[]);
 
     // Everyone but the shop listens to all that the server lets them, and the service answers too.
     let shop = connect(&nats, "shop").await;

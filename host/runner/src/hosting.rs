@@ -205,6 +205,11 @@ pub fn restore(flow: &LoadedFlow, state: State, asleep_since: Option<u64>) -> Re
     Ok(flow.ready(run))
 }
 
+/// Has a durable run that has not begun count as started when it was submitted.
+pub fn date_from_submit(ready: &mut ReadyRun) {
+    ready.run.date_from_its_instant();
+}
+
 /// Has a run that has not begun recorded, by a host that keeps the setup with this digest itself.
 pub fn begin_recording(ready: &mut ReadyRun, rules: String) {
     ready.begin_record(rules);

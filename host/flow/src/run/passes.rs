@@ -133,8 +133,10 @@ impl Run {
         let mut headers = settings.headers(self.plan.id());
         let first = visit.tries.map_or(ticket, |tries| tries.first);
         // A resumed run may have the pid of the parked one, but never its start time.
-        let began = settings.accepted_at.unwrap_or(self.state.started_at);
-        headers.push((IDEMPOTENCY_KEY.to_owned(), format!("{}-{began}-{}-{part}", settings.pid, first.0)));
+        headers.push((
+            IDEMPOTENCY_KEY.to_owned(),
+            format!("{}-{}-{}-{part}", settings.pid, self.state.started_at, first.0),
+        ));
         let subject = subject.to_owned();
         let timeout = settings.request_timeout;
         let account = account.clone();

@@ -40,10 +40,6 @@ pub struct Settings {
     pub instant: u64,
     /// What every rule's randomness comes from.
     pub seed: u64,
-    /// When a host stored the run, in Unix milliseconds. Its idempotency keys then stay the same even if it begins
-    /// twice, as it does when a backup is restored.
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub accepted_at: Option<u64>,
     /// The operator's caps.
     pub caps: Caps,
     /// Logged as the run starts.
@@ -80,7 +76,6 @@ impl Default for Settings {
             skip_lone_start: false,
             instant: 0,
             seed: 0,
-            accepted_at: None,
             caps: Caps::default(),
             warnings: Vec::new(),
         }

@@ -36,6 +36,13 @@ impl Run {
         self.state.slept = self.state.slept.saturating_add(milliseconds);
     }
 
+    /// Has a run that was queued count as started when it was submitted, but for its timeout. Its idempotency keys are
+    /// then the same if it begins twice, as it does when a backup is restored.
+    pub fn date_from_its_instant(&mut self) {
+        self.note_slept(self.state.started_at.saturating_sub(self.instant()));
+        self.state.started_at = self.instant();
+    }
+
     /// How many milliseconds of its timeout it has used.
     pub fn time_spent(&self, now: u64) -> u64 {
         now.saturating_sub(self.state.started_at).saturating_sub(self.state.slept)

@@ -180,9 +180,9 @@ impl Reloader {
             let tenants = sources.tenants.all();
             if let Some(connections) = &sources.connections {
                 for terms in tenants.iter().map(|tenant| tenant.terms()) {
-                    connections
-                        .inboxes()
-                        .note_subjects(terms.subjects.iter().chain(&terms.actions).map(String::as_str));
+                    connections.inboxes().note_subjects(
+                        terms.subjects.iter().chain(&terms.actions).chain(&terms.on_finish).map(String::as_str),
+                    );
                 }
             }
             tracing::info!(tenants = tenants.len(), "read the tenants' file");

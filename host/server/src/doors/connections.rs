@@ -8,17 +8,16 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 use std::sync::{Arc, Mutex};
 use std::time::{Duration, Instant};
 
-use axum::Router;
 use hyper::server::conn::http1;
-use hyper::service::{Service, service_fn};
+use hyper::service::service_fn;
 use hyper_util::rt::TokioIo;
-use hyper_util::service::TowerToHyperService;
 use pointsman_base::{Error, ErrorKind};
 use tokio::io::{AsyncRead, AsyncWrite};
 use tokio::net::{TcpListener, TcpStream};
 use tokio_rustls::TlsAcceptor;
 use tokio_util::sync::CancellationToken;
 
+use super::spans::Routes;
 use crate::account::most_connections;
 use crate::host::shared::Shared;
 use crate::tenants::Tenant;
@@ -121,9 +120,9 @@ impl Connections {
         self: &Arc<Self>,
         line: &Arc<Line>,
         stream: impl AsyncRead + AsyncWrite + Unpin,
-        (routes, closing): (Router, CancellationToken),
+        (routes, closing): (Routes, CancellationToken),
     ) {
-        let (routes, connection) = (TowerToHyperService::new(routes), Connection(Arc::clone(self), Arc::clone(line)));
+        let connection = Connection(Arc::clone(self), Arc::clone(line));
         let service = service_fn(move |mut request: hyper::Request<hyper::body::Incoming>| {
             // A request that needs no token keeps its connection open for the next, as a probe's does.
             lock(&connection.1.state)
@@ -146,7 +145,7 @@ impl Connections {
         self: Arc<Self>,
         (number, line): (u64, Arc<Line>),
         (stream, tls): (TcpStream, Option<TlsAcceptor>),
-        serving: (Router, CancellationToken),
+        serving: (Routes, CancellationToken),
     ) {
         let until_closed = async {
             let Some(tls) = tls else { return self.converse(&line, stream, serving).await };
@@ -166,7 +165,7 @@ impl Connections {
 }
 
 /// Answers on the listener until the host closes.
-pub(super) fn serve(host: &Shared, (listener, tls): (TcpListener, Option<TlsAcceptor>), routes: Router) {
+pub(super) fn serve(host: &Shared, (listener, tls): (TcpListener, Option<TlsAcceptor>), routes: Routes) {
     let (closing, metrics) = (host.closing.clone(), Arc::clone(&host.metrics));
     let budget = host.tenants.operator.purse.memory().budget();
     let all = Arc::new(Connections { open: Mutex::default(), most: AtomicUsize::new(0), in_use: AtomicUsize::new(0) });

@@ -14,8 +14,9 @@ use serde_json::{Value, json};
 
 use super::api::{self, Largest, read_body};
 use super::connections::{self, Connection};
+use super::spans::Routes;
 use super::status::status_of;
-use super::{cors, https, spans};
+use super::{cors, https};
 use crate::access::{Role, Tokens};
 use crate::host::shared::Shared;
 use crate::operations::{self, Headers};
@@ -43,17 +44,13 @@ pub(crate) async fn serve(host: &Arc<Shared>) -> Result<Option<SocketAddr>, Erro
         if let Some(cors) = cors {
             api = api.layer(cors);
         }
-        api = api.merge(backend);
-        if let Some(traces) = &host.traces {
-            api = api.route_layer(middleware::from_fn_with_state(traces.clone(), spans::around_http));
-        }
-        routes = routes.merge(api);
+        routes = routes.merge(backend).merge(api);
     }
     let listener = tokio::net::TcpListener::bind(address)
         .await
         .map_err(|why| Error::input(format!("cannot listen on {address}: {why}")))?;
     let address = listener.local_addr().map_err(Error::unavailable)?;
-    connections::serve(host, (listener, tls), routes.with_state(Arc::clone(host)));
+    connections::serve(host, (listener, tls), Routes::new(routes.with_state(Arc::clone(host)), host.traces.as_ref()));
     Ok(Some(address))
 }
 

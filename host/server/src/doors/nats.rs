@@ -206,9 +206,8 @@ async fn answer(host: Arc<Shared>, door: Arc<Door>, mut request: Message, room: 
     }
     let started = Instant::now();
     let starts_a_run = matches!(door.endpoint, Endpoint::Flow | Endpoint::Submit);
-    // Boxed, or each rule's task would have room for one.
     let span =
-        host.traces.as_ref().map(|traces| Box::new(spans::for_nats(traces, &door.prefix, &mut request, starts_a_run)));
+        host.traces.as_ref().and_then(|traces| spans::for_nats(traces, &door.prefix, &mut request, starts_a_run));
     let name = door.name_in(&request);
     host.metrics.queue_depth.inc();
     let loan = host.tenants.owner_or_operator(name).purse.admit(request.length + BYTES_PER_REQUEST);

@@ -106,7 +106,10 @@ pub(crate) fn begin(
     // A queued run's settings come from the store, which does not keep how messages spell them.
     settings.caps.spelling = host.config.limits.caps.spelling;
     let (flow, flow_bytes) = flow_for(host, &party.tenant, bundle)?;
-    let ready = flow.start(context, settings).map_err(Error::input)?;
+    let mut ready = flow.start(context, settings).map_err(Error::input)?;
+    if matches!(party.keeping, Keeping::Durable(_)) {
+        hosting::date_from_submit(&mut ready);
+    }
     let ready = host.recording.begin(ready, (&party.tenant, bundle), party.keeping.needs_record());
     Ok(Working::new(host, party, ready, flow_bytes))
 }

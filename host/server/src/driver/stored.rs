@@ -118,8 +118,6 @@ impl Origin {
     }
 
     pub(crate) fn submission(self, context: &Value, settings: &Settings) -> Vec<u8> {
-        let mut settings = Box::new(settings.clone());
-        settings.accepted_at = Some(pointsman_runner::hosting::now());
-        Stored::new(self, Some(BorrowedStage::Queued { context, settings })).encode()
+        Stored::new(self, Some(BorrowedStage::Queued { context, settings: Box::new(settings.clone()) })).encode()
     }
 }

@@ -77,12 +77,6 @@ impl Shared {
         self.bus.as_ref().ok_or_else(standalone)
     }
 
-    /// The subject that is told of the ends of the runs of the tenant with this prefix.
-    pub(crate) fn told_of_ends(&self, prefix: &str) -> Option<String> {
-        let own = self.tenants.owner_of(prefix).ok().and_then(|tenant| tenant.terms().on_finish.clone());
-        own.or_else(|| self.config.on_finish.clone())
-    }
-
     /// How often it has connected to NATS.
     pub(crate) fn connects(&self) -> u64 {
         self.bus().map_or(0, |bus| bus.client.statistics().connects.load(Ordering::Relaxed))

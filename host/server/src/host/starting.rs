@@ -142,6 +142,8 @@ impl Host {
         let (cores, work) = (Cores::new(), TaskTracker::new());
         let recorder = config.record.as_ref().map(|path| Recorder::open(path, &sandbox)).transpose()?;
         let connections = bus.as_ref().map(|bus| bus.connections.clone());
+        let told = config.on_finish.as_deref();
+        connections.iter().for_each(|connections| connections.inboxes().note_subjects(told.into_iter()));
         let reach = connections.as_ref().map_or_else(|| without_nats(&config), Reach::new);
         let stores = Stores::new(&jetstream, &registry, config.store_size);
         let catalog = Catalog::new(

@@ -6,6 +6,8 @@ use crate::jetstream::{JetStream, NOTICES, owner_token, prefix_for, token, untok
 
 /// The key of a run that history does not keep.
 const NO_KEY: &str = "~";
+const OWN: &str = "own";
+const HOSTS: &str = "hosts";
 
 #[derive(Debug, Clone, PartialEq, Eq, Hash)]
 pub(crate) struct Address {
@@ -20,6 +22,8 @@ pub(crate) struct Address {
     pub(crate) bytes: u64,
     /// Tells apart the notices that were stored for one run.
     pub(crate) id: String,
+    /// Whether its tenant had a subject of its own when it was stored.
+    pub(super) is_for_its_own: bool,
 }
 
 /// Some notices. A part that is `None` stands for any.
@@ -32,13 +36,14 @@ pub(crate) struct Pattern<'a> {
 
 impl Address {
     pub(super) fn subject(&self) -> String {
-        let Self { owner, key, pid, run, bytes, id } = self;
+        let Self { owner, key, pid, run, bytes, id, is_for_its_own } = self;
+        let whose = if *is_for_its_own { OWN } else { HOSTS };
         let (owner, key) = (owner_token(owner), key.as_deref().unwrap_or(NO_KEY));
-        format!("{}{owner}.{key}.{}.{}.{bytes}.{}", NOTICES.prefix, token(pid), token(run), token(id))
+        format!("{}{owner}.{key}.{}.{}.{bytes}.{}.{whose}", NOTICES.prefix, token(pid), token(run), token(id))
     }
 
     pub(crate) fn of(subject: &str) -> Option<Self> {
-        let [owner, key, pid, run, bytes, id] =
+        let [owner, key, pid, run, bytes, id, whose] =
             subject.strip_prefix(NOTICES.prefix)?.split('.').collect::<Vec<_>>()[..]
         else {
             return None;
@@ -50,6 +55,7 @@ impl Address {
             run: untoken(run),
             bytes: bytes.parse().ok()?,
             id: untoken(id),
+            is_for_its_own: whose == OWN,
         })
     }
 }

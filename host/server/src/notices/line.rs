@@ -129,8 +129,8 @@ mod tests {
     }
 
     fn add(line: &mut Line, id: u32) {
-        let (owner, key, pid, run) = Default::default();
-        line.add(Address { owner, key, pid, run, bytes: 0, id: id.to_string() }, true);
+        let (owner, key, pid, run, is_for_its_own) = Default::default();
+        line.add(Address { owner, key, pid, run, bytes: 0, id: id.to_string(), is_for_its_own }, true);
     }
 
     /// Plays so many seconds against an endpoint that answers at once, and gives the ids that it was sent.

@@ -11,6 +11,7 @@ mod address;
 mod line;
 mod lines;
 mod notice;
+mod recipient;
 mod sending;
 mod tending;
 mod writing;

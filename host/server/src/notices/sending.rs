@@ -12,6 +12,7 @@ use serde_json::Value;
 use super::address::Address;
 use super::line::{Outcome, Turn};
 use super::notice::{Lying, Notice, outline};
+use super::recipient::subject_for;
 use crate::account::Kind;
 use crate::driver::Stored;
 use crate::host::shared::Shared;
@@ -70,7 +71,7 @@ async fn send(host: &Shared, subject: &str, Notice { headers, payload }: Notice)
 }
 
 async fn try_to_send(host: &Shared, Turn { address, is_confirmed, .. }: &Turn) -> Result<Outcome, Error> {
-    let Some(subject) = host.told_of_ends(&address.owner) else { return Ok(Outcome::Passed) };
+    let Some(subject) = subject_for(host, address) else { return Ok(Outcome::Passed) };
     let (api, tenant) = (&host.jetstream.api, host.tenants.owner_or_operator(&address.pid));
     let verdict = if *is_confirmed { Verdict::Send } else { verdict(host, address).await.map_err(error_of)? };
     // It is held twice as it is read. One that is larger than the share must still go out.

@@ -12,6 +12,7 @@ use tokio::time::sleep;
 
 use super::address::{Address, Pattern};
 use super::line::LONGEST_LINE;
+use super::recipient::subject_for;
 use super::sending::attempt;
 use crate::host::shared::Shared;
 use crate::monitoring::alarms::Alarm;
@@ -84,7 +85,7 @@ async fn take_up_leftovers(host: &Arc<Shared>) {
         }
         // Each host has them in another order, so that two seldom send the same one at the same time.
         for (address, _) in first_seen.iter().filter(|(_, since)| since.elapsed() >= left_alone_for) {
-            if host.told_of_ends(&address.owner).is_some() {
+            if subject_for(host, address).is_some() {
                 send_soon(host, address.clone(), false);
             }
         }

@@ -6,6 +6,7 @@ use pointsman_store::{Fault, Patience, Streams, Ticket};
 
 use super::address::Address;
 use super::notice::{Ending, Notice};
+use super::recipient::own_subject;
 use crate::account::{Kind, MESSAGE_BYTES};
 use crate::driver::{Ended, HostLease};
 use crate::history::owed;
@@ -15,7 +16,8 @@ use crate::host::shared::Shared;
 async fn draft(host: &Shared, ticket: &Ticket, ended: &Ended) -> Result<Option<(Address, Notice)>, Fault> {
     let (pid, result) = (ticket.pid(), &ended.result);
     let owner = host.tenants.prefix_of(pid);
-    if host.told_of_ends(owner).is_none() {
+    let is_for_its_own = own_subject(host, owner).is_some();
+    if !is_for_its_own && host.config.on_finish.is_none() {
         return Ok(None);
     }
     let keeping = &ended.account.party.keeping;
@@ -46,6 +48,7 @@ async fn draft(host: &Shared, ticket: &Ticket, ended: &Ended) -> Result<Option<(
         run: ticket.id().to_owned(),
         bytes: payload.len() as u64 + MESSAGE_BYTES,
         id: unique_id(),
+        is_for_its_own,
     };
     Ok(Some((address, Notice { headers, payload })))
 }

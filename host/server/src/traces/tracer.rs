@@ -71,20 +71,10 @@ impl Traces {
         self.tracer.build_with_context(span, parent)
     }
 
-    /// `describe` gives the span's name and attributes, and is called only if the span is sampled.
-    pub(crate) fn request(
-        &self,
-        parent: Option<&[u8]>,
-        describe: impl FnOnce() -> (String, Vec<(&'static str, String)>),
-    ) -> RequestSpan {
+    /// `parent` is the request's `traceparent`.
+    pub(crate) fn request(&self, parent: Option<&[u8]>) -> RequestSpan {
         let parent = context_in(parent.and_then(|header| str::from_utf8(header).ok()));
-        let mut span = self.start(SpanBuilder::from_name("request").with_kind(SpanKind::Server), &parent);
-        if span.is_recording() {
-            let (name, attributes) = describe();
-            span.update_name(name);
-            span.set_attributes(attributes.into_iter().map(|(key, value)| KeyValue::new(key, excerpt(&value))));
-        }
-        RequestSpan(span)
+        RequestSpan(self.start(SpanBuilder::from_name("request").with_kind(SpanKind::Server), &parent))
     }
 
     /// Has the request's headers name the new span. With no `parent`, that is the one which they named before.
@@ -106,6 +96,15 @@ impl Traces {
 }
 
 impl RequestSpan {
+    pub(crate) fn is_sampled(&self) -> bool {
+        self.0.is_recording()
+    }
+
+    pub(crate) fn describe(&mut self, name: String, attributes: &[(&'static str, &str)]) {
+        self.0.update_name(name);
+        self.0.set_attributes(attributes.iter().map(|(key, value)| KeyValue::new(*key, excerpt(value))));
+    }
+
     /// The `traceparent` for a run that the request starts. It also tells the run whether it is sampled.
     pub(crate) fn header(&self) -> String {
         header_for(&self.0)
