@@ -79,7 +79,7 @@ async fn a_store_that_was_made_without_its_domain_in_its_names_keeps_them() {
         host_for(&nats, &scratch, "[tenants.acme]", "--js-domain hub --takeover-after 1s --shorten-shared-settings");
     host.tenant("acme").must(&format!("POST runs/{}/signals/go", run["pid"].as_str().unwrap()), Value::Null);
     assert_eq!(host.tenant("acme").result_of(&run).await["context"]["claim"], 7);
-    assert_eq!(jetstream(&nats.client().await, "STREAM.NAMES", Value::Null).await["total"], 10);
+    assert_eq!(jetstream(&nats.client().await, "STREAM.NAMES", Value::Null).await["total"], 11);
 }
 
 #[tokio::test(flavor = "multi_thread")]

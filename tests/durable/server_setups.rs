@@ -32,7 +32,7 @@ async fn a_run_that_outgrows_a_small_max_payload_finishes_and_leaves_no_debris()
     let streams = jetstream(&client, "STREAM.LIST", Value::Null).await;
     let consumers =
         streams["streams"].as_array().unwrap().iter().map(|stream| stream["state"]["consumer_count"].as_u64().unwrap());
-    assert_eq!((consumers.len(), consumers.sum::<u64>()), (10, 2));
+    assert_eq!((consumers.len(), consumers.sum::<u64>()), (11, 2));
 }
 
 #[tokio::test(flavor = "multi_thread")]
@@ -78,7 +78,7 @@ async fn a_leaf_node_has_durable_runs_on_its_own_jetstream_or_in_its_hubs_domain
     ));
     let remote = format!("server_name: leaf\nleafnodes {{ remotes: [{{url: \"nats://{port}\"}}] }}");
     for (own, arguments, streams_on_hub) in
-        [("jetstream { store_dir: store, domain: edge }", "", 0), ("", "--js-domain hub", 10)]
+        [("jetstream { store_dir: store, domain: edge }", "", 0), ("", "--js-domain hub", 11)]
     {
         let leaf = Nats::with_config(&format!("{own}\n{remote}"));
         let scratch = Scratch::new();

@@ -82,10 +82,10 @@ async fn no_header_or_address_reaches_a_log_an_event_a_record_or_the_store() {
     let endpoint = Endpoint::start(|asked| {
         let echo = json!({"error": format!("{} is wrong for {}", asked.headers["authorization"], asked.line)});
         let echo = echo.to_string().replace('/', "\\/");
-        if asked.headers["subject"] == "svc.garbled" {
-            reply(200, "", format!("<p>{echo}"))
-        } else {
-            reply(401, "", echo)
+        match asked.headers["subject"].as_str() {
+            "svc.garbled" => reply(200, "", format!("<p>{echo}")),
+            "svc.polite" => reply(200, "", echo),
+            _ => reply(401, "", echo),
         }
     });
     let (nats, scratch) = (Nats::with_jetstream(), Scratch::new());
@@ -102,7 +102,15 @@ async fn no_header_or_address_reaches_a_log_an_event_a_record_or_the_store() {
     let host =
         host_for(&nats, &scratch, "", "--config host.toml --record runs.jsonl --log-level trace --on-finish svc.done");
     let (admin, then) = (host.tenant(""), |node: Node, next| node.on("_exception", next));
-    admin.push_flow("main", [then(call("a", "svc.a"), "b"), then(call("b", "svc.garbled"), "c"), call("c", "down")]);
+    admin.push_flow(
+        "main",
+        [
+            then(call("a", "svc.a"), "b"),
+            then(call("b", "svc.garbled"), "p"),
+            then(call("p", "svc.polite"), "c"),
+            call("c", "down"),
+        ],
+    );
     let result = admin.result_of(&admin.must_under("R", "POST flows/main/runs", json!({}))).await;
     assert_eq!(endpoint.asked()[0].headers["authorization"], "Bearer headsecret/tailsecret");
     assert!(result["errors"][0]["msg"].as_str().unwrap().contains(r#"HTTP 401: {"error":"[hidden]"#), "{result}");

@@ -7,7 +7,7 @@ use crate::support::{Host, Nats, Output, Process, Scratch, free_port, repository
 
 /// These need a registry, a release build or a wasm toolchain. `make test`, `check-install` and `guests` stand for them.
 const NOT_RUN: [&str; 5] = [
-    "pip install flask standardwebhooks",
+    "python3 -m venv venv && . venv/bin/activate && pip install flask standardwebhooks",
     "npm install zod big.js",
     "cargo install --locked --path host/cli",
     "rustup target add wasm32-wasip2",

@@ -244,7 +244,11 @@ async fn a_standalone_host_serves_its_folders_with_no_nats() {
     let mut host = Host::start(&scratch, &format!("{arguments} --nats {}", server.local_addr().unwrap()));
     let acme = host.tenant("acme");
     let run = acme.must("POST flows/acme.orders", Value::Null);
-    assert!(run["context"] == json!({"a": ["one"]}) && run["errors"].to_string().contains("standalone"), "{run}");
+    assert!(
+        run["context"] == json!({"a": ["one"]})
+            && run["errors"].to_string().contains("has no endpoint (--endpoint), and there is no NATS"),
+        "{run}"
+    );
     for line in ["POST flows/acme.orders/runs", "GET runs/acme.1", "GET registry", "POST registry/acme.gate/rollback"] {
         assert!(acme.cannot(line, Value::Null, (400, "no_jetstream")).contains("standalone"));
     }

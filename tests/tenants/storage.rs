@@ -76,7 +76,7 @@ async fn the_size_of_a_cluster_or_an_account_is_found_or_given() {
         let size = || host.tenant("").must("GET usage", Value::Null)["host"]["store"].as_u64().unwrap();
         eventually("the size is known", async || expected.contains(&size())).await;
         let streams = jetstream(&nats.client().await, "STREAM.NAMES", Value::Null).await;
-        assert_eq!(streams["total"], 10, "{streams}");
+        assert_eq!(streams["total"], 11, "{streams}");
     };
     let cluster = Nats::cluster_of([SMALL_SERVER; 3]);
     store_size(&cluster[0], "", 45 * MIB..=64 * MIB).await;

@@ -10,7 +10,10 @@ use pointsman_base::files;
 use pointsman_base::json::excerpt;
 use pointsman_flow::run::{Cause, HttpReply};
 use pointsman_flow::spans::milliseconds;
+use serde::Deserialize;
 use serde::de::IgnoredAny;
+use serde_json::Value;
+use serde_json::value::RawValue;
 
 use crate::endpoint::Endpoint;
 
@@ -60,6 +63,21 @@ fn is_of_type(headers: &HeaderMap, wanted: &str) -> bool {
     named.is_some_and(|named| named.trim().eq_ignore_ascii_case(wanted))
 }
 
+/// A member `error` is a complaint too, and goes into events. The rest is the service's data, and is never changed.
+fn with_a_safe_error(endpoint: &Endpoint, body: String) -> String {
+    #[derive(Deserialize)]
+    struct Outline<'a> {
+        #[serde(borrow)]
+        error: &'a RawValue,
+    }
+    let outline = serde_json::from_str::<Outline>(&body).ok().filter(|_| body.trim_start().starts_with('{'));
+    let Some(written) = outline.map(|outline| outline.error.get()) else { return body };
+    let said = serde_json::from_str(written).unwrap_or_else(|_| written.to_owned());
+    let safe = endpoint.without_secrets(&said);
+    let is_text = written.starts_with(['"', '{', '[']);
+    if safe == said || !is_text { body } else { body.replace(written, &Value::from(safe).to_string()) }
+}
+
 /// Reads a reply of which only the status counts.
 pub(crate) async fn status(endpoint: &Endpoint, response: Response<Incoming>) -> HttpReply {
     let (head, body) = response.into_parts();
@@ -91,5 +109,5 @@ pub(crate) async fn answer(
         let start = &body[..body.floor_char_boundary(LARGEST_COMPLAINT)];
         return Err(refused(format!("the reply is not JSON ({why}): {}", excerpt(&endpoint.without_secrets(start)))));
     }
-    Ok(HttpReply { status: head.status.as_u16(), body, retry_after: None })
+    Ok(HttpReply { status: head.status.as_u16(), body: with_a_safe_error(endpoint, body), retry_after: None })
 }

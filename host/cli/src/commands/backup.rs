@@ -3,7 +3,7 @@ use std::path::PathBuf;
 use anyhow::Result;
 use bytesize::ByteSize;
 
-use crate::options::ServerArgs;
+use crate::options::StoreArgs;
 use crate::registry::connect;
 use crate::terminal::show;
 use crate::{Exit, files};
@@ -17,16 +17,14 @@ pub(crate) struct Args {
     /// A folder that is new or empty
     #[arg(value_name = "DIR")]
     folder: PathBuf,
-    /// JetStream's domain, if it is not that of the server
-    #[arg(long, value_name = "NAME")]
-    js_domain: Option<String>,
     #[command(flatten)]
-    server: ServerArgs,
+    store: StoreArgs,
 }
 
 pub(crate) fn main(args: &Args) -> Result<Exit> {
-    let (client, runtime) = connect(&args.server)?;
-    let backup = runtime.block_on(pointsman::server::back_up(&client, args.js_domain.as_deref(), &args.folder))?;
+    let (client, runtime) = connect(&args.store.server)?;
+    let backup =
+        runtime.block_on(pointsman::server::back_up(&client, args.store.js_domain.as_deref(), &args.folder))?;
     show(format!(
         "backed up the store as of {} into {}, {}",
         backup.began,

@@ -3,7 +3,7 @@ use std::path::PathBuf;
 use anyhow::Result;
 
 use crate::Exit;
-use crate::options::ServerArgs;
+use crate::options::StoreArgs;
 use crate::registry::connect;
 use crate::terminal::show;
 
@@ -19,16 +19,13 @@ pub(crate) struct Args {
     /// How many replicas its streams get [default: as many as they had]
     #[arg(long, value_name = "N")]
     replicas: Option<usize>,
-    /// JetStream's domain, if it is not that of the server
-    #[arg(long, value_name = "NAME")]
-    js_domain: Option<String>,
     #[command(flatten)]
-    server: ServerArgs,
+    store: StoreArgs,
 }
 
 pub(crate) fn main(args: &Args) -> Result<Exit> {
-    let (client, runtime) = connect(&args.server)?;
-    let restored = pointsman::server::restore(&client, args.js_domain.as_deref(), &args.folder, args.replicas);
+    let (client, runtime) = connect(&args.store.server)?;
+    let restored = pointsman::server::restore(&client, args.store.js_domain.as_deref(), &args.folder, args.replicas);
     show(format!("restored the store as of {}; start the hosts now", runtime.block_on(restored)?.began))?;
     Ok(Exit::Passed)
 }

@@ -13,7 +13,7 @@ mod values;
 
 pub(crate) use endpoints::EndpointArgs;
 pub(crate) use flows::{FlowArgs, TenantArgs};
-pub(crate) use nats::{NatsArgs, ServerArgs};
+pub(crate) use nats::{NatsArgs, ServerArgs, StoreArgs};
 pub(crate) use palette::PaletteArgs;
 pub(crate) use provider::ProviderArgs;
 pub(crate) use records::{ChangeArgs, SelectArgs, file_to_record_to, tell_of_choice};

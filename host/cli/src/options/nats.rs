@@ -42,6 +42,16 @@ pub(crate) struct ServerArgs {
     inbox_prefix: Option<String>,
 }
 
+// For a command that works on JetStream itself, and never through a host.
+#[derive(clap::Args)]
+pub(crate) struct StoreArgs {
+    /// JetStream's domain, if it is not that of the server
+    #[arg(long, value_name = "NAME")]
+    pub(crate) js_domain: Option<String>,
+    #[command(flatten)]
+    pub(crate) server: ServerArgs,
+}
+
 #[derive(clap::Args)]
 pub(crate) struct NatsArgs {
     #[command(flatten)]

@@ -13,6 +13,8 @@ use pointsman_base::Error;
 use crate::host::shared::Shared;
 
 const BACKING_UP: &str = "pointsman.hosts.backup";
+/// A backup listens here, and need not answer.
+const IS_ONE_UNDER_WAY: &str = "pointsman.hosts.starting";
 const SAY_EVERY: Duration = Duration::from_millis(200);
 /// A backup that dies is forgotten after this long.
 const HOLD_FOR: Duration = Duration::from_secs(10);
@@ -21,8 +23,11 @@ const ANSWER_WITHIN: Duration = Duration::from_secs(5);
 pub(crate) async fn listen_for_backups(host: &Arc<Shared>) -> Result<(), Error> {
     let (host, bus) = (Arc::clone(host), host.bus()?.clone());
     let mut words = bus.client.subscribe(BACKING_UP).await.map_err(Error::unavailable)?;
-    // One may be under way, of which it has yet to hear.
-    host.jetstream.keep_journals_whole(2 * SAY_EVERY);
+    // A host that has just started must not miss a backup. Where there is none, the server says so at once.
+    let asked = bus.client.send_request(IS_ONE_UNDER_WAY, Request::new().timeout(Some(2 * SAY_EVERY))).await;
+    if !asked.is_err_and(|why| why.kind() == RequestErrorKind::NoResponders) {
+        host.jetstream.keep_journals_whole(2 * SAY_EVERY);
+    }
     tokio::spawn(host.closing.clone().run_until_cancelled_owned(async move {
         while let Some(word) = words.next().await {
             host.jetstream.keep_journals_whole(HOLD_FOR);
@@ -36,6 +41,7 @@ pub(crate) async fn listen_for_backups(host: &Arc<Shared>) -> Result<(), Error> 
 
 /// Does the work while hosts hold still.
 pub(super) async fn while_held<T>(client: &Client, work: impl Future<Output = Result<T, Error>>) -> Result<T, Error> {
+    let _present = client.subscribe(IS_ONE_UNDER_WAY).await.map_err(Error::unavailable)?;
     // A server drops in silence what a user may not publish, so the first word must be answered if there are hosts.
     match client.send_request(BACKING_UP, Request::new().timeout(Some(ANSWER_WITHIN))).await {
         Err(why) if why.kind() != RequestErrorKind::NoResponders => {
