@@ -38,6 +38,8 @@ async fn a_reply_takes_only_the_branch_that_it_names() {
         (r#"{"tags": ["yes"], "n": 1}"#, false, "yes"),
         (r#"{"_cmd": "next_tags", "_next_filter": ["no"], "tags": ["yes"]}"#, false, "no"),
         (r#"{"tags": ["other"]}"#, true, "else"),
+        (r#"{"tags": ["Yes"]}"#, true, "failed"),
+        (r#"{"tags": [" no."]}"#, false, "failed"),
         (r#"{"tags": []}"#, true, "else"),
         (r#"{"tags": []}"#, false, "failed"),
         (r#"{"n": 1}"#, true, "failed"),

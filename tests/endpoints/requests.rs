@@ -151,6 +151,8 @@ fn a_mistake_in_the_flags_is_refused_without_repeating_a_secret() {
             assert!(!err.contains("hunter2"), "{err}");
         }
     }
+    let misspelt = format!("run flow.json --endpoint svc.pai=http://x --nats 127.0.0.1:{}", free_port());
+    scratch.write_flow([call("pay", "svc.pay")]).run(&misspelt).expect(2, &["no --endpoint fits the node `pay`"]);
 }
 
 #[tokio::test]

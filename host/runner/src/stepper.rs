@@ -51,10 +51,10 @@ impl ReadyRun {
         self.run.reachable().any(Node::calls_a_peer)
     }
 
-    /// Whether it could get to a service or a plugin that is none of these.
-    pub fn needs_nats_beside(&self, http: &impl HttpServices) -> bool {
+    /// The first node that it could get to which calls a service or a plugin that is none of these.
+    pub fn first_on_nats(&self, http: &impl HttpServices) -> Option<&Node> {
         let goes_by_http = |node: &Node| matches!(node.body(), Body::Extrinsic(call) if call.infra_isolated.is_hosts_own() && http.has(&call.subject));
-        self.run.reachable().any(|node| node.calls_a_peer() && !goes_by_http(node))
+        self.run.reachable().find(|node| node.calls_a_peer() && !goes_by_http(node))
     }
 
     /// Its flows.

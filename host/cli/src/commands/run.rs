@@ -143,14 +143,23 @@ async fn drive(
 ) -> Result<((Run, Option<Record>), std::io::Result<()>)> {
     let awaits_signals = plan.awaits_signals() && mocks.is_none();
     let endpoints = Arc::new(args.endpoints.endpoints()?);
-    let uses_nats = ready.needs_nats_beside(&*endpoints) || awaits_signals && args.nats.server.nats.is_some();
+    let on_nats = ready.first_on_nats(&*endpoints).map(|node| node.uuid.clone());
+    let uses_nats = on_nats.is_some() || awaits_signals && args.nats.server.nats.is_some();
     if awaits_signals && !uses_nats {
         warn("no signal can reach this run; give it --nats, or play them with --mock");
     } else if awaits_signals && !args.quiet {
         say(paint(DIM, format!("to signal this run: pointsman signal {} NAME", ready.settings().pid)));
     }
     let mut live = match mocks {
-        None if uses_nats => ready.live(&Reach::new(&args.nats.connect().await?).with_http(endpoints)),
+        None if uses_nats => {
+            let connections = args.nats.connect().await.map_err(|why| match on_nats {
+                Some(node) if args.endpoints.are_given() => {
+                    why.context(format!("no --endpoint fits the node `{node}`"))
+                }
+                _ => why,
+            });
+            ready.live(&Reach::new(&connections?).with_http(endpoints))
+        }
         None => ready.live(&Reach::without_nats(args.nats.allowed()).with_http(endpoints)),
         Some(mocks) => ready.live_with_mocks(&mocks),
     };

@@ -26,6 +26,10 @@ fn lines(values: &[String]) -> impl Iterator<Item = &str> {
 }
 
 impl EndpointArgs {
+    pub(crate) fn are_given(&self) -> bool {
+        !self.endpoint.is_empty()
+    }
+
     pub(crate) fn endpoints(&self) -> Result<Endpoints> {
         let mut endpoints = Endpoints::default();
         endpoints.spelling = pointsman::Spelling::Flags;

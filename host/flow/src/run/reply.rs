@@ -1,5 +1,7 @@
 //! The reply table: what a service's answer writes, and how it routes.
 
+use std::collections::{BTreeMap, HashSet};
+
 use pointsman_base::json::{self, excerpt};
 use serde_json::{Value, json};
 
@@ -8,7 +10,7 @@ use super::state::{Spot, Visit};
 use super::{Conclusion, Input, Run, Ticket};
 use crate::context::Author;
 use crate::routing::{self, Ending};
-use crate::{Answers, EXCEPTION, EventKind, Extrinsic, Level};
+use crate::{Answers, EXCEPTION, EventKind, Extrinsic, Level, Node};
 
 struct Reply {
     output: Option<Value>,
@@ -47,6 +49,16 @@ fn read(text: &str) -> Reply {
         _ => Ending::NoTags,
     };
     Reply { output: Some(members.into()), ending, complaint: error.map(|error| format!("an error: {error}")), is_error }
+}
+
+/// Finds a tag that is an edge's but for its letter case or the spaces and full stops around it. It was not meant for the else.
+fn misspelt(tags: &[String], node: &Node) -> Option<String> {
+    let plain = |tag: &str| tag.trim_matches(|sign: char| sign.is_whitespace() || sign == '.').to_lowercase();
+    let drawn: HashSet<_> = node.next.iter().flat_map(|edge| &edge.tags).collect();
+    let by_plain: BTreeMap<_, _> = node.next.iter().flat_map(|edge| &edge.tags).map(|tag| (plain(tag), tag)).collect();
+    let mut strays = tags.iter().filter(|tag| !drawn.contains(tag));
+    let (named, meant) = strays.find_map(|tag| Some((tag, by_plain.get(&plain(tag))?)))?;
+    Some(format!("names `{}`, where the edge has `{meant}`", excerpt(named)))
 }
 
 impl Reply {
@@ -110,9 +122,9 @@ impl Run {
         let is_retried = is_an_attempt && reply.output.as_ref().is_some_and(Value::is_object);
         let has_failed = is_retried || self.fails_on_error(visit.spot, &reply.ending, reply.is_error);
         let Some(failure) = reply.failure(&sender).filter(|_| has_failed) else {
-            if http.is_some() && self.leaves_branches_open(&visit, &reply.ending) {
+            if let Some(why) = http.and_then(|_| self.unclear_choice(&visit, &reply.ending)) {
                 _ = self.write_output(&visit, reply.output, Author::Peer);
-                let why = format!("the node has branches, but the reply of {sender} names none in a list `tags`");
+                let why = format!("the node has branches, but the reply of {sender} {why}");
                 return self.fail(visit, Vec::new(), &Failure::node(Code::Failed, why));
             }
             return self.obey_reply(visit, reply);
@@ -127,15 +139,17 @@ impl Run {
         }
     }
 
-    /// Whether a decider would end with no choice made. An empty list chooses the else, if there is one.
-    fn leaves_branches_open(&self, visit: &Visit, ending: &Ending) -> bool {
+    /// Why an endpoint's reply leaves a decider's way in doubt. An empty list chooses the else, if there is one.
+    fn unclear_choice(&self, visit: &Visit, ending: &Ending) -> Option<String> {
         let routed = self.plan.node(self.routed_by(visit.spot).node);
-        self.is_peer_decider(visit.spot)
-            && match ending {
-                Ending::NoTags => visit.later_locations.is_empty(),
-                Ending::Tags(tags) => tags.is_empty() && !routing::select(routed, ending).contains(&true),
-                Ending::Stop | Ending::Failed { .. } => false,
-            }
+        let names_none = match ending {
+            _ if !self.is_peer_decider(visit.spot) => false,
+            Ending::NoTags => visit.later_locations.is_empty(),
+            Ending::Tags(tags) if tags.is_empty() => !routing::select(routed, ending).contains(&true),
+            Ending::Tags(tags) => return misspelt(tags, routed),
+            Ending::Stop | Ending::Failed { .. } => false,
+        };
+        names_none.then(|| "names none in a list `tags`".to_owned())
     }
 
     pub(super) fn take_signal(&mut self, visit: Visit, name: &str, body: &str) {
