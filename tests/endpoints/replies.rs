@@ -59,6 +59,16 @@ async fn a_reply_takes_only_the_branch_that_it_names() {
 }
 
 #[tokio::test]
+async fn a_pass_may_leave_the_choice_to_a_later_one_unless_its_tags_are_malformed() {
+    for (first, wanted) in [(json!({}), vec!["call", "yes"]), (json!({"tags": "no"}), vec!["call"])] {
+        let replies = [first, json!({"tags": ["yes"]})];
+        let endpoint = Endpoint::start(move |asked| reply(200, "", &replies[asked.number]));
+        let node = call("svc.a").scope("$.lines[*]").on("yes", "yes").on("no", "no");
+        assert_eq!(run(node, &endpoint.url, "--context lines.json").await.1.entered(), wanted);
+    }
+}
+
+#[tokio::test]
 async fn where_there_are_no_branches_tags_are_data_and_end_no_node_early() {
     let (endpoint, said) = (parrot(), json!({"said": {"tags": ["red"]}}));
     let node = saying(200, "", r#"{"tags": ["red"]}"#).scope("$.lines[*]").to("end");

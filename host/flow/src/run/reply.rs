@@ -122,7 +122,7 @@ impl Run {
         let is_retried = is_an_attempt && reply.output.as_ref().is_some_and(Value::is_object);
         let has_failed = is_retried || self.fails_on_error(visit.spot, &reply.ending, reply.is_error);
         let Some(failure) = reply.failure(&sender).filter(|_| has_failed) else {
-            if let Some(why) = http.and_then(|_| self.unclear_choice(&visit, &reply.ending)) {
+            if let Some(why) = http.and_then(|_| self.unclear_choice(&visit, &reply)) {
                 _ = self.write_output(&visit, reply.output, Author::Peer);
                 let why = format!("the node has branches, but the reply of {sender} {why}");
                 return self.fail(visit, Vec::new(), &Failure::node(Code::Failed, why));
@@ -139,12 +139,14 @@ impl Run {
         }
     }
 
-    /// Why an endpoint's reply leaves a decider's way in doubt. An empty list chooses the else, if there is one.
-    fn unclear_choice(&self, visit: &Visit, ending: &Ending) -> Option<String> {
+    /// Why an endpoint's reply leaves a decider's way in doubt. An empty list chooses the else, if there is one. A pass
+    /// may leave the choice to a later one, but not by mistake.
+    fn unclear_choice(&self, visit: &Visit, Reply { ending, output, .. }: &Reply) -> Option<String> {
+        let has_tags = output.as_ref().is_some_and(|output| !output["tags"].is_null());
         let routed = self.plan.node(self.routed_by(visit.spot).node);
         let names_none = match ending {
             _ if !self.is_peer_decider(visit.spot) => false,
-            Ending::NoTags => visit.later_locations.is_empty(),
+            Ending::NoTags => has_tags || visit.later_locations.is_empty(),
             Ending::Tags(tags) if tags.is_empty() => !routing::select(routed, ending).contains(&true),
             Ending::Tags(tags) => return misspelt(tags, routed),
             Ending::Stop | Ending::Failed { .. } => false,
