@@ -63,7 +63,10 @@ async fn each_way_to_end_is_told_once_and_to_the_right_application() {
         acme.must_under("Zoë's claim", "POST flows/acme.main/runs", json!({"id": 12345678901234567890_u64}));
     let told = notice_of(&application, &completed).await;
     let context = json!({"id": 12345678901234567890_u64});
-    let wanted = json!({"pid": completed["pid"], "ref": "Zoë's claim", "flow": "acme.main", "status": "completed", "context": context, "errors": []});
+    let wanted = json!({
+        "pid": completed["pid"], "ref": "Zoë's claim", "flow": "acme.main", "status": "completed", "context": context,
+        "errors": [],
+    });
     assert_eq!((told.line.as_str(), told.headers["tenant"].as_str(), &told.body), ("POST /acme", "acme", &wanted));
     assert_eq!(acme.get(&format!("runs/{}", completed["pid"].as_str().unwrap()))["status"], "completed");
 

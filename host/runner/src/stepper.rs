@@ -53,7 +53,10 @@ impl ReadyRun {
 
     /// The first node that it could get to which calls a service or a plugin that is none of these.
     pub fn first_on_nats(&self, http: &impl HttpServices) -> Option<&Node> {
-        let goes_by_http = |node: &Node| matches!(node.body(), Body::Extrinsic(call) if call.infra_isolated.is_hosts_own() && http.has(&call.subject));
+        let goes_by_http = |node: &Node| match node.body() {
+            Body::Extrinsic(call) => call.infra_isolated.is_hosts_own() && http.has(&call.subject),
+            _ => false,
+        };
         self.run.reachable().find(|node| node.calls_a_peer() && !goes_by_http(node))
     }
 

@@ -51,7 +51,8 @@ fn read(text: &str) -> Reply {
     Reply { output: Some(members.into()), ending, complaint: error.map(|error| format!("an error: {error}")), is_error }
 }
 
-/// Finds a tag that is an edge's but for its letter case or the spaces and full stops around it. It was not meant for the else.
+/// Finds a tag that is an edge's but for its letter case or the spaces and full stops around it. Such a tag was not
+/// meant for the else.
 fn misspelt(tags: &[String], node: &Node) -> Option<String> {
     let plain = |tag: &str| tag.trim_matches(|sign: char| sign.is_whitespace() || sign == '.').to_lowercase();
     let drawn: HashSet<_> = node.next.iter().flat_map(|edge| &edge.tags).collect();

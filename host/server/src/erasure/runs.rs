@@ -159,7 +159,8 @@ impl Sweep<'_> {
         Ok(())
     }
 
-    /// Removes these runs' journals, signals, results and notices. Each leaves a mark, as a server that is killed may bring back its journal.
+    /// Removes these runs' journals, signals, results and notices. Each leaves a mark, as a server that is killed may
+    /// bring back its journal.
     pub(super) async fn remove_from_store(
         &self,
         runs: &BTreeMap<String, BTreeSet<Option<String>>>,
