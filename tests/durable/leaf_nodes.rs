@@ -6,11 +6,11 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 use pointsman::document::{Extrinsic, Logic, Node};
 use serde_json::{Value, json};
 
-use crate::support::{Nats, Scratch, answer, eventually, host_for, jetstream, wait};
+use crate::support::{Nats, Scratch, answer, eventually, free_port, host_for, jetstream, wait};
 
 /// A hub with JetStream in the domain `hub`, and a leaf node with these settings. Returns once they are linked.
 async fn linked(leaf: &str) -> (Nats, Nats) {
-    let link = std::net::TcpListener::bind("127.0.0.1:0").unwrap().local_addr().unwrap();
+    let link = format!("127.0.0.1:{}", free_port());
     let both = "max_payload: 32KB";
     let hub = Nats::with_config(&format!(
         "{both}\nserver_name: hub\njetstream {{ store_dir: store, domain: hub }}\nleafnodes {{ listen: \"{link}\" }}"

@@ -5,8 +5,8 @@ use pointsman::document::{Logic, Node};
 use serde_json::{Value, json};
 
 use crate::support::{
-    Host, Nats, Scratch, admin, ask, eventually, gated, jetstream, nothing_is_left, once, result_of, submit_as,
-    wait_then,
+    Host, Nats, Scratch, admin, ask, eventually, free_port, gated, jetstream, nothing_is_left, once, result_of,
+    submit_as, wait_then,
 };
 
 const JETSTREAM: &str = "jetstream { store_dir: store }";
@@ -72,7 +72,7 @@ async fn a_cluster_has_durable_runs_on_a_server_without_jetstream_and_gives_ever
 
 #[tokio::test]
 async fn a_leaf_node_has_durable_runs_on_its_own_jetstream_or_in_its_hubs_domain() {
-    let port = std::net::TcpListener::bind("127.0.0.1:0").unwrap().local_addr().unwrap();
+    let port = format!("127.0.0.1:{}", free_port());
     let hub = Nats::with_config(&format!(
         "jetstream {{ store_dir: store, domain: hub }}\nleafnodes {{ listen: \"{port}\" }}"
     ));

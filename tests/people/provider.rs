@@ -5,7 +5,7 @@ use std::process::Command;
 use jsonwebtoken::Algorithm::HS256;
 use serde_json::{Value, json};
 
-use crate::support::{Host, Nats, Output, Process, Scratch, Site, eventually, repository, token, wait};
+use crate::support::{Host, Nats, Output, Process, Scratch, Site, eventually, free_port, repository, token, wait};
 
 const AUDIENCE: &str = "https://rules.example";
 const UNAUTHORIZED: (u16, &str) = (401, "unauthorized");
@@ -13,21 +13,20 @@ const UNAUTHORIZED: (u16, &str) = (401, "unauthorized");
 struct Provider {
     process: Option<Process>,
     folder: Scratch,
-    port: u16,
+    port: String,
 }
 
 impl Provider {
     /// It is not started yet.
     fn new() -> Self {
-        let port = std::net::TcpListener::bind("127.0.0.1:0").unwrap().local_addr().unwrap().port();
-        Self { process: None, folder: Scratch::new().with_npm_packages(), port }
+        Self { process: None, folder: Scratch::new().with_npm_packages(), port: free_port() }
     }
 
     /// The first of the keys signs.
     fn start(&mut self, keys: &[&str]) {
         self.process = None;
         let mut node = Command::new("node");
-        node.arg(repository("tests/peers/provider.mjs")).arg(self.port.to_string()).args(keys);
+        node.arg(repository("tests/peers/provider.mjs")).arg(&self.port).args(keys);
         self.process = Some(Process::ready(node.current_dir(self.folder.path("")).stderr(std::process::Stdio::null())));
     }
 
@@ -90,6 +89,8 @@ async fn a_token_has_only_what_it_claims_under_the_names_that_the_operator_gives
     eventually("it expires", async || brief.ask("GET usage", Value::Null).1.to_string().contains("expired")).await;
 
     acme.must("POST revocations", json!({"sub": "ana"}));
+    // The reply waits only for hosts that are quick, and this token is shown to the other host.
+    eventually("it is refused", async || ana.ask("POST rules/acme.gate", Value::Null).0 == 401).await;
     assert!(ana.cannot("POST rules/acme.gate", Value::Null, UNAUTHORIZED).contains("revoked"));
     assert!(!site.scratch.read("host.log").contains(ana.token.rsplit('.').next().unwrap()));
 }

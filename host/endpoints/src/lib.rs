@@ -9,5 +9,6 @@ mod places;
 mod reply;
 mod signing;
 
+pub use client::cryptography;
 pub use endpoints::Endpoints;
 pub use signing::{WebhookSecret, new_webhook_secret};

@@ -90,7 +90,7 @@ pub(crate) async fn status(endpoint: &Endpoint, response: Response<Incoming>) ->
     }
 }
 
-/// Reads a reply that is a node's output. `limit` has the most bytes, and the name of that setting.
+/// Reads a reply that is a node's output. It may have `most` bytes, and `setting` names that limit in the error.
 pub(crate) async fn answer(
     endpoint: &Endpoint,
     response: Response<Incoming>,

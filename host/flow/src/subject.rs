@@ -52,8 +52,9 @@ pub fn check_unreserved(subject: &str) -> Result<(), SubjectError> {
     }
 }
 
-/// Accepts a subject that the operator names for the host itself to call. A URL would pass for one, and is not repeated.
-pub fn check_operators(subject: &str) -> Result<(), SubjectError> {
+/// Accepts a subject that is to hear of the ends of runs. A URL would pass for a subject, so it is refused here. The
+/// message leaves it out, as it may hold a secret.
+pub fn check_on_finish(subject: &str) -> Result<(), SubjectError> {
     if subject.contains("://") {
         return Err(SubjectError(
             "a subject is no URL; name one like `app.finished`, and give that an endpoint".to_owned(),

@@ -46,12 +46,7 @@ impl LoadedFlow {
 }
 
 impl ReadyRun {
-    /// Whether it could get to a service or a plugin.
-    pub fn needs_nats(&self) -> bool {
-        self.run.reachable().any(Node::calls_a_peer)
-    }
-
-    /// The first node that it could get to which calls a service or a plugin that is none of these.
+    /// The first node that the run could get to which needs NATS: it calls a plugin, or a service that `http` does not have.
     pub fn first_on_nats(&self, http: &impl HttpServices) -> Option<&Node> {
         let goes_by_http = |node: &Node| match node.body() {
             Body::Extrinsic(call) => call.infra_isolated.is_hosts_own() && http.has(&call.subject),

@@ -147,15 +147,17 @@ impl Bridge {
                 }
                 _ => Ok(answer),
             });
-            let bytes = match &answer {
-                Ok(answer) => answer.clone(),
-                Err(Halt::Failed(Input::Failed(_, why))) => json!({"error": why}).to_string().into_bytes(),
-                Err(_) => json!({"error": "the run is over"}).to_string().into_bytes(),
+            let (bytes, outcome) = match answer {
+                Ok(answer) => (answer, Ok(())),
+                Err(halt) => {
+                    let why = if let Halt::Failed(Input::Failed(_, why)) = &halt { why } else { "the run is over" };
+                    (json!({"error": why}).to_string().into_bytes(), Err(halt))
+                }
             };
             if let Some(inbox) = message.reply {
                 _ = tokio::time::timeout(FAREWELL, link.client.publish(inbox, bytes.into())).await;
             }
-            answer?;
+            outcome?;
         }
     }
 

@@ -1,4 +1,4 @@
-//! All that some runs can call, over NATS and over HTTP, and what they may.
+//! The one way out for the calls of runs. It checks that a subject is allowed, and then sends over NATS or over HTTP.
 
 use std::sync::Arc;
 

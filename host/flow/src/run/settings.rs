@@ -5,6 +5,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
 use crate::caps::Caps;
+use crate::peers::IDEMPOTENCY_KEY;
 
 /// All that a run depends on, besides its plan, its context and the answers that it gets.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
@@ -54,7 +55,7 @@ impl Settings {
         let ours = [("pid", self.pid.as_str()), ("flowId", flow), ("contextId", context_id)];
         let ours = ours.into_iter().filter(|(name, _)| !self.meta.contains_key(*name));
         let meta = self.meta.iter().map(|(name, value)| (name.as_str(), value.as_str()));
-        let meta = meta.filter(|(name, _)| !name.eq_ignore_ascii_case("Idempotency-Key"));
+        let meta = meta.filter(|(name, _)| !name.eq_ignore_ascii_case(IDEMPOTENCY_KEY));
         meta.chain(ours).map(|(name, value)| (name.to_owned(), value.to_owned())).collect()
     }
 }

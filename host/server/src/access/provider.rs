@@ -1,6 +1,5 @@
 //! An identity provider, as the operator describes it.
 
-use std::sync::Arc;
 use std::time::Duration;
 
 use pointsman_base::files::{self, SizeLimit};
@@ -82,10 +81,8 @@ impl Provider {
 pub fn http_agent(url: &str) -> ureq::config::ConfigBuilder<ureq::typestate::AgentScope> {
     let roots = if url.starts_with("https") { rustls_native_certs::load_native_certs().certs } else { Vec::new() };
     let roots: Vec<_> = roots.iter().map(|root| Certificate::from_der(root).to_owned()).collect();
-    #[allow(deprecated, reason = "the NATS client has this one, and the other would be a second C library")]
-    let cryptography = rustls::crypto::ring::default_provider();
     let tls = TlsConfig::builder()
         .root_certs(RootCerts::new_with_certs(&roots))
-        .unversioned_rustls_crypto_provider(Arc::new(cryptography));
+        .unversioned_rustls_crypto_provider(pointsman_endpoints::cryptography());
     ureq::Agent::config_builder().tls_config(tls.build()).http_status_as_error(false).max_redirects(0)
 }

@@ -6,7 +6,6 @@ use std::path::Path;
 
 use async_nats::Client;
 use pointsman_base::{Error, ErrorKind, files};
-use pointsman_flow::subject;
 use sha2::{Digest, Sha256};
 
 use super::holding::while_held;
@@ -42,8 +41,7 @@ async fn copy(api: &Api, stream: &str, folder: &Path) -> Result<Option<Copy>, Er
 
 /// Copies the store into a folder that is new or empty. Hosts may go on working. `domain` is JetStream's.
 pub async fn back_up(client: &Client, domain: Option<&str>, folder: &Path) -> Result<Backup, Error> {
-    domain.map_or(Ok(()), subject::check_token)?;
-    let api = Api::new(Some(client), domain.map(str::to_owned));
+    let api = Api::of_client(client, domain)?;
     if !Layout::of_client(api.clone(), None).has_registry().await? {
         return Err(Error::of(ErrorKind::NotFound, "this account has no store, so there is nothing to back up"));
     }

@@ -4,7 +4,6 @@ use std::path::Path;
 
 use async_nats::Client;
 use pointsman_base::{Error, ErrorKind, files};
-use pointsman_flow::subject;
 
 use super::manifest::{Backup, file_of};
 use crate::jetstream::Api;
@@ -16,10 +15,9 @@ pub async fn restore(
     folder: &Path,
     replicas: Option<usize>,
 ) -> Result<Backup, Error> {
-    domain.map_or(Ok(()), subject::check_token)?;
+    let api = Api::of_client(client, domain)?;
     let own_folder = folder.to_owned();
     let backup = crate::cores::blocking::blocking(move || Backup::read(&own_folder)).await?;
-    let api = Api::new(Some(client), domain.map(str::to_owned));
     let present = api.present_streams().await?;
     if !present.is_empty() {
         let why = format!(

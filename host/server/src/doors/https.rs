@@ -45,8 +45,7 @@ fn read((certificate, key): &(PathBuf, PathBuf), cryptography: &CryptoProvider) 
 /// It gives `None` for a host that speaks plain HTTP.
 pub(super) fn acceptor(host: &Shared) -> Result<Option<TlsAcceptor>, Error> {
     let Some(paths) = host.config.https.clone() else { return Ok(None) };
-    #[allow(deprecated, reason = "the NATS client has this one, and the other would be a second C library")]
-    let cryptography = Arc::new(rustls::crypto::ring::default_provider());
+    let cryptography = pointsman_endpoints::cryptography();
     let first = read(&paths, &cryptography).map_err(|why| why.about(Setting::Certificate.flag()))?;
     let current = Arc::new(Current(Mutex::new(first)));
     let config = ServerConfig::builder_with_provider(Arc::clone(&cryptography)).with_safe_default_protocol_versions();

@@ -6,7 +6,6 @@ use std::time::{Duration, Instant};
 use async_nats::Client;
 use futures_util::{StreamExt, TryStreamExt, stream};
 use pointsman_base::{Error, ErrorKind};
-use pointsman_flow::subject;
 use pointsman_store::{Fault, Listing, Standing, Store};
 use serde::{Deserialize, Serialize};
 use utoipa::{IntoParams, ToSchema};
@@ -69,8 +68,7 @@ pub struct ListedRun {
 
 /// Lists runs by reading JetStream itself, and so needs no host. `domain` is JetStream's.
 pub async fn list_stored_runs(client: &Client, domain: Option<&str>, query: &RunQuery) -> Result<RunPage, Error> {
-    domain.map_or(Ok(()), subject::check_token)?;
-    let api = Api::new(Some(client), domain.map(str::to_owned));
+    let api = Api::of_client(client, domain)?;
     if !Layout::of_client(api.clone(), None).has_registry().await? {
         return Ok(RunPage::default());
     }

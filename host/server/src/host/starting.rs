@@ -110,7 +110,7 @@ impl Host {
         let sandbox = sandbox.with_limits(limits)?;
         let compiler = config.compiler.take().map_or_else(|| Palette::built_in().map(Compiler::new), Ok)?;
         subject::check_plain(&config.event_subject)?;
-        let on_finish = config.on_finish.iter().try_for_each(|told| subject::check_operators(told));
+        let on_finish = config.on_finish.iter().try_for_each(|told| subject::check_on_finish(told));
         on_finish.map_err(|why| Error::from(why).about(Setting::OnFinish.flag()))?;
         if config.https.is_some() && config.http.is_none() {
             return Err(Error::input(format!("{} needs an address for HTTP", Setting::Certificate.flag())));

@@ -11,12 +11,14 @@ use async_nats::{Client, HeaderMap, Request, RequestErrorKind};
 use axum::body::Bytes;
 use base64::prelude::{BASE64_STANDARD, Engine};
 use pointsman_base::{Error, ErrorKind};
+use pointsman_flow::subject::check_token;
 use pointsman_store::{Fault, Message};
 use pointsman_wire::connected;
 use serde_json::{Value, json};
 
 const PATIENCE: Duration = Duration::from_secs(3);
 const NO_MESSAGE: u64 = 10_037;
+pub(super) const NO_STREAM: u64 = 10_059;
 /// The second is a cluster's, from 2.11.
 const WRONG_LAST_SEQUENCE: [u64; 2] = [10_071, 10_164];
 /// The account's limit, the server's, and either as a stream is made.
@@ -106,6 +108,12 @@ impl Api {
         }
     }
 
+    /// For a command that reads JetStream itself, with no host. It refuses a `domain` that cannot be part of a subject.
+    pub(crate) fn of_client(client: &Client, domain: Option<&str>) -> Result<Self, Error> {
+        domain.map_or(Ok(()), check_token)?;
+        Ok(Self::new(Some(client), domain.map(str::to_owned)))
+    }
+
     /// Only a stream's own server can say how old it is, and those before 2.10 do not know this setting.
     pub(super) fn learn_version_from(&self, stream_info: &Value) {
         self.is_new.store(stream_info["config"].get("compression").is_some(), Ordering::Relaxed);
@@ -168,6 +176,14 @@ impl Api {
     /// The same, for a call such as `INFO` about one stream.
     pub(super) async fn call_about(&self, stream: &str, call: &str, body: Value) -> Result<Value, Failure> {
         self.call(&format!("STREAM.{call}.{}", self.stream_name(stream)), body).await
+    }
+
+    /// It gives `None` if there is no such stream.
+    pub(super) async fn stream_info(&self, stream: &str) -> Result<Option<Value>, Failure> {
+        match self.call_about(stream, "INFO", Value::Null).await {
+            Err(failure) if failure.code() == NO_STREAM => Ok(None),
+            info => info.map(Some),
+        }
     }
 
     /// Stores a message, if `after` is the revision of its subject's last, or 0 for none. Returns its own.

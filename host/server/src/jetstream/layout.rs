@@ -6,10 +6,9 @@ use pointsman_base::{Error, Setting};
 use serde_json::{Value, json};
 
 use super::account::Account;
-use super::api::{Api, Failure, NO_ROOM, error_of};
+use super::api::{Api, Failure, NO_ROOM, NO_STREAM, error_of};
 
 pub(super) const MOST_QUEUED_RUNS: u64 = 100_000;
-pub(super) const NO_STREAM: u64 = 10_059;
 pub(super) const NAME_IN_USE: u64 = 10_058;
 /// The server is in no cluster, or the account has no tier for that many.
 const NO_REPLICAS: [u64; 2] = [10_074, 10_120];
@@ -182,13 +181,8 @@ impl Layout {
     /// say in how the streams are made.
     pub(crate) async fn has_registry(&self) -> Result<bool, Error> {
         Account::ask(&self.api).await?;
-        match self.api.call_about(REGISTRY.name, "INFO", Value::Null).await {
-            Err(failure) if failure.code() == NO_STREAM => Ok(false),
-            info => info
-                .map(|info| self.api.learn_version_from(&info))
-                .map(|()| true)
-                .map_err(|failure| error_of(failure).about(REGISTRY.name)),
-        }
+        let info = self.api.stream_info(REGISTRY.name).await.map_err(|why| error_of(why).about(REGISTRY.name))?;
+        Ok(info.inspect(|info| self.api.learn_version_from(info)).is_some())
     }
 
     /// The stream's info, once it is there.

@@ -8,10 +8,8 @@
 
 use std::borrow::Cow;
 
-use serde_json::Value;
-
 use super::api::{Api, Failure, Naming};
-use super::layout::{NO_STREAM, QUEUE, REGISTRY, RESULTS, RUNS, TIMERS};
+use super::layout::{QUEUE, REGISTRY, RESULTS, RUNS, TIMERS};
 use pointsman_base::lock;
 
 const STORE: &str = "pointsman.store.";
@@ -65,14 +63,11 @@ impl Api {
         let mut mark = Some(plain).filter(|mark| !mark.is_empty());
         let marked_start = format!("{STORE}in.");
         for stream in [REGISTRY, RUNS, RESULTS, QUEUE, TIMERS] {
-            match self.call_about(stream.name, "INFO", Value::Null).await {
-                Err(failure) if failure.code() == NO_STREAM => {}
-                info => {
-                    let subject = info?["config"]["subjects"][0].take();
-                    let rest = subject.as_str().and_then(|subject| subject.strip_prefix(&marked_start));
-                    mark = rest.and_then(|rest| rest.split('.').next()).map(str::to_owned);
-                    break;
-                }
+            if let Some(info) = self.stream_info(stream.name).await? {
+                let subject = info["config"]["subjects"][0].as_str();
+                let rest = subject.and_then(|subject| subject.strip_prefix(&marked_start));
+                mark = rest.and_then(|rest| rest.split('.').next()).map(str::to_owned);
+                break;
             }
         }
         *lock(&self.naming) = Naming { domain: Some(domain.to_owned()), mark };

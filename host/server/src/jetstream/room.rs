@@ -3,8 +3,8 @@
 use pointsman_store::Fault;
 use serde_json::{Value, json};
 
-use super::api::{Api, Failure, NO_ROOM};
-use super::layout::{NAME_IN_USE, NO_PEERS, NO_STREAM, RUNS};
+use super::api::{Api, Failure, NO_ROOM, NO_STREAM};
+use super::layout::{NAME_IN_USE, NO_PEERS, RUNS};
 use super::survey::Facts;
 
 const PROBE: &str = "POINTSMAN_PROBE";

@@ -11,7 +11,7 @@ use serde_json::{Value, json};
 
 use super::account::Account;
 use super::api::{Api, Failure, error_of};
-use super::layout::{BACKED_UP, NO_STREAM, QUEUE, TIMERS};
+use super::layout::{BACKED_UP, QUEUE, TIMERS};
 
 const LARGEST_CHUNK: usize = 128 << 10;
 /// A server unpacks a whole stream before it acknowledges the last chunk.
@@ -63,10 +63,9 @@ impl Api {
     /// It gives `None` if there is no such stream.
     pub(crate) async fn snapshot(&self, stream: &str) -> Result<Option<Snapshot>, Error> {
         // In a cluster, nobody answers for the snapshot of a stream that is not there.
-        match self.call_about(stream, "INFO", Value::Null).await {
-            Err(failure) if failure.code() == NO_STREAM => return Ok(None),
-            info => info.map_err(error_of)?,
-        };
+        if self.stream_info(stream).await.map_err(error_of)?.is_none() {
+            return Ok(None);
+        }
         let (client, name) = (self.connection()?.clone(), self.stream_name(stream).into_owned());
         let inbox = client.new_inbox();
         let chunks = client.subscribe(inbox.clone()).await.map_err(Error::unavailable)?;
@@ -92,9 +91,8 @@ impl Api {
         Account::ask(self).await?;
         let mut present = Vec::new();
         for stream in BACKED_UP.into_iter().chain([QUEUE, TIMERS]) {
-            match self.call_about(stream.name, "INFO", Value::Null).await {
-                Err(failure) if failure.code() == NO_STREAM => {}
-                info => present.push(info.map(|_| self.stream_name(stream.name).into_owned()).map_err(error_of)?),
+            if self.stream_info(stream.name).await.map_err(error_of)?.is_some() {
+                present.push(self.stream_name(stream.name).into_owned());
             }
         }
         Ok(present)

@@ -77,15 +77,18 @@ async fn try_to_send(host: &Shared, Turn { address, is_confirmed, .. }: &Turn) -
     // It is held twice as it is read. One that is larger than the share must still go out.
     let held = usize::try_from(2 * address.bytes).unwrap_or(usize::MAX).min(tenant.purse.share() / 2);
     let _loan = tenant.purse.admit(held)?;
-    let lying = match verdict {
+    let to_send = match verdict {
         Verdict::Wait => return Ok(Outcome::Passed),
-        Verdict::Void => Lying::Part,
-        Verdict::Send => Notice::read(&host.jetstream, address).await.map_err(error_of)?,
+        Verdict::Void => None,
+        Verdict::Send => match Notice::read(&host.jetstream, address).await.map_err(error_of)? {
+            Lying::Nothing => return Ok(Outcome::Passed),
+            Lying::Part => None,
+            Lying::Whole(notice) => Some(notice),
+        },
     };
-    let (outcome, removed) = match lying {
-        Lying::Nothing => return Ok(Outcome::Passed),
-        Lying::Part => (Outcome::Passed, api.shred_all(NOTICES.name, &address.subject()).await),
-        Lying::Whole(notice) => match send(host, &subject, notice).await? {
+    let (outcome, removed) = match to_send {
+        None => (Outcome::Passed, api.shred_all(NOTICES.name, &address.subject()).await),
+        Some(notice) => match send(host, &subject, notice).await? {
             Outcome::Acknowledged => (Outcome::Acknowledged, api.remove(NOTICES.name, &address.subject(), None).await),
             failure => return Ok(failure),
         },

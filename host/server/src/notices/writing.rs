@@ -8,6 +8,7 @@ use super::address::Address;
 use super::notice::{Ending, Notice};
 use super::recipient::own_subject;
 use crate::account::{Kind, MESSAGE_BYTES};
+use crate::after_calls::Keeping;
 use crate::driver::{Ended, HostLease};
 use crate::history::owed;
 use crate::host::shared::Shared;
@@ -20,12 +21,11 @@ async fn draft(host: &Shared, ticket: &Ticket, ended: &Ended) -> Result<Option<(
     if !is_for_its_own && host.config.on_finish.is_none() {
         return Ok(None);
     }
-    let keeping = &ended.account.party.keeping;
-    let noted = match keeping.history_key() {
-        Some(key) => owed::reference_of(&host.jetstream, owner, key, pid).await?,
-        // What stands in for a run that could not go on knows nothing of it.
-        None if !keeping.needs_record() => owed::reference_of(&host.jetstream, owner, "*", pid).await?,
-        None => None,
+    let noted = match &ended.account.party.keeping {
+        Keeping::Durable(Some(key)) => owed::reference_of(&host.jetstream, owner, key, pid).await?,
+        // A run that could not be resumed ends without its key in history, so its reference is looked for under any key.
+        Keeping::Nothing => owed::reference_of(&host.jetstream, owner, "*", pid).await?,
+        Keeping::Durable(None) | Keeping::InHistory(_) => None,
     };
     let (key, reference) = noted.unzip();
     let ending = Ending {

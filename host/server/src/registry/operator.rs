@@ -5,7 +5,6 @@ use std::sync::Arc;
 use async_nats::Client;
 use pointsman_author::Built;
 use pointsman_base::{Error, ErrorKind};
-use pointsman_flow::subject;
 use pointsman_hooks::Compiler;
 use pointsman_rules::Sandbox;
 
@@ -33,8 +32,7 @@ pub struct Operator {
 impl Operator {
     /// `replicas` is for the registry's streams, if they do not exist yet. `domain` is JetStream's.
     pub fn new(client: &Client, replicas: Option<usize>, domain: Option<&str>) -> Result<Self, Error> {
-        domain.map_or(Ok(()), subject::check_token)?;
-        let api = Api::new(Some(client), domain.map(str::to_owned));
+        let api = Api::of_client(client, domain)?;
         let registry = Registry::new(&Arc::new(JetStream::new(api.clone())));
         Ok(Self { client: client.clone(), layout: Layout::of_client(api, replicas), registry, who: None })
     }

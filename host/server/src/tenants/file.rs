@@ -95,7 +95,7 @@ checked!(Span(Duration), |text| {
     span.map_err(|_| format!("`{text}` is no time like `2s`"))
 });
 checked!(Pattern(String), |text| subject::check_pattern(text).map(|()| text.to_owned()));
-checked!(Subject(String), |text| subject::check_operators(text).map(|()| text.to_owned()));
+checked!(Subject(String), |text| subject::check_on_finish(text).map(|()| text.to_owned()));
 checked!(Percentage(f64), |text| {
     let number = text.trim_end_matches('%').trim_end().parse().ok().filter(|number| (0.0..=100.0).contains(number));
     number.ok_or_else(|| format!("`{text}` is no percentage from 0 to 100"))
