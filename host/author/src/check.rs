@@ -4,9 +4,10 @@ use std::path::{Path, PathBuf};
 use pointsman_base::{Error, ErrorKind, Finding, Place, Setting, Severity, json};
 use pointsman_flow::{Body, Flow, subject};
 use pointsman_hooks::Checker;
-use pointsman_rules::schema::{Binding, Fitted, shape_for};
+use pointsman_rules::schema::{Binding, Fitted, Shape, shape_for};
 use pointsman_rules::{ReadOptions, RuleCode, RuleKind, Schema, table};
 use pointsman_runner::FlowFiles;
+use pointsman_tables::{Table, Verdict};
 use serde::{Deserialize, Serialize};
 
 use crate::{Operation, Workbench};
@@ -75,22 +76,47 @@ pub(crate) fn binding_of(bench: &Workbench, path: &Path) -> Binding {
     if RuleKind::Table.names(path) && bench.is_a_rule(path) { Binding::Built } else { Binding::Checked }
 }
 
+/// What became of a table's proof.
+pub(crate) enum Proof {
+    /// The table names fields that its schema lacks, so nothing was proved.
+    Lacking(Vec<Finding>),
+    Done(Verdict),
+}
+
+/// Proves the table at `path`. A schema in the options takes the place of the shape that it was built with.
+pub(crate) fn prove_table(
+    bench: &Workbench,
+    path: &Path,
+    (table, shape): (Table, Option<Shape>),
+    options: &ReadOptions,
+) -> Result<Proof, Error> {
+    let Some(schema) = options.schema(&bench.files)? else { return Ok(Proof::Done(table.check(shape.as_ref()))) };
+    let fitted = Fitted::new(table, &schema, &[], binding_of(bench, path));
+    Ok(match fitted.lacks(&schema, &path.display().to_string()) {
+        lacks if lacks.is_empty() => Proof::Done(fitted.table.check(Some(&shape_for(&schema, &[], fitted.paths())?))),
+        lacks => Proof::Lacking(lacks),
+    })
+}
+
+/// The mistakes that keep a rule from loading. Any other error stays one.
+pub(crate) fn as_findings(why: Error, place: Place) -> Result<Vec<Finding>, Error> {
+    let known = why.place.as_deref().cloned().unwrap_or(place);
+    match why.kind {
+        ErrorKind::Compile | ErrorKind::Exception => Ok(why.at(known).into_findings(DOES_NOT_COMPILE)),
+        _ => Err(why),
+    }
+}
+
 impl Check {
     fn check_rule(&self, bench: &Workbench, paths: &[PathBuf]) -> Result<Checked, Error> {
         let place = Place::in_file(paths[0].display());
-        self.prove(bench, paths, &place).or_else(|why| match why.kind {
-            ErrorKind::Compile | ErrorKind::Exception => {
-                let known = why.place.as_deref().cloned().unwrap_or(place);
-                Ok(Checked::of(why.at(known).into_findings(DOES_NOT_COMPILE)))
-            }
-            _ => Err(why),
-        })
+        self.prove(bench, paths, &place).or_else(|why| as_findings(why, place).map(Checked::of))
     }
 
     /// Any rule must compile, and a table is then proved to be complete.
     fn prove(&self, bench: &Workbench, paths: &[PathBuf], place: &Place) -> Result<Checked, Error> {
         // A table's proofs need no engine, and a package's table can be held to a schema that it was not built with.
-        let (mut table, mut shape) = match paths {
+        let table = match paths {
             [only] if RuleKind::Table.names(only) && bench.is_a_rule(only) => {
                 (bench.sandbox.read_decisions(&bench.files, only, self.options.hit)?, None)
             }
@@ -103,17 +129,10 @@ impl Check {
                 (table, source.and_then(|source| source.shape().cloned()))
             }
         };
-        if let Some(schema) = self.options.schema(&bench.files)? {
-            let fitted = Fitted::new(table, &schema, &[], binding_of(bench, &paths[0]));
-            let lacks = fitted.lacks(&schema, &paths[0].display().to_string());
-            if !lacks.is_empty() {
-                return Ok(Checked::of(lacks));
-            }
-            shape = Some(shape_for(&schema, &[], fitted.paths())?);
-            table = fitted.table;
-        }
-        let verdict = table.check(shape.as_ref());
-
+        let verdict = match prove_table(bench, &paths[0], table, &self.options)? {
+            Proof::Lacking(findings) => return Ok(Checked::of(findings)),
+            Proof::Done(verdict) => verdict,
+        };
         Ok(Checked {
             findings: verdict.findings.iter().map(|found| found.at(place.clone())).collect(),
             fallible: verdict.fallible.iter().map(ToString::to_string).collect(),

@@ -90,21 +90,8 @@ impl Draft {
     pub fn gather(&self, sandbox: &Sandbox, compiler: &Compiler) -> Result<Self, Error> {
         // A palette may be large, so it is read apart, and only the entries that the canvas uses are copied.
         let bench = self.bench(sandbox, compiler, &Files::on_disk())?;
-        if Self::is_flow(&self.paths) {
-            self.read_around_flow(&bench)?;
-        } else {
-            self.build_on(&bench, None)?;
-        }
-        for path in &self.paths {
-            policies::partner(&self.files, path).into_iter().for_each(|partner| _ = self.files.open(&partner));
-            let beside = testing::tests_beside(&self.files, path);
-            // Loading a test reads the schemas, rules and flows that it names. One that does not load is kept as it is.
-            suites::find(&self.files, std::slice::from_ref(path))
-                .unwrap_or_default()
-                .iter()
-                .chain(&beside)
-                .for_each(|test| _ = suites::load(&bench, test));
-        }
+        self.read_itself(&bench)?;
+        self.read_tests(&bench);
         let named = [&self.paths[..], &self.options.scope_schema, &self.palettes, self.services.as_slice()].concat();
         let mut bounds = Bounds::around(&self.files, &named, &sandbox.options().readable_folders);
         self.files.used().iter().chain(&self.files.used_links()).for_each(|path| bounds.admit_package_of(path));
@@ -120,6 +107,25 @@ impl Draft {
             services: renamed(self.services.as_slice()).pop(),
             files: snapshot.files,
         })
+    }
+
+    /// Reads all the files that it is built from.
+    pub(crate) fn read_itself(&self, bench: &Workbench) -> Result<(), Error> {
+        if Self::is_flow(&self.paths) { self.read_around_flow(bench) } else { self.build_on(bench, None).map(drop) }
+    }
+
+    /// Reads its test files, and all that those name.
+    pub(crate) fn read_tests(&self, bench: &Workbench) {
+        for path in &self.paths {
+            policies::partner(&self.files, path).into_iter().for_each(|partner| _ = self.files.open(&partner));
+            let beside = testing::tests_beside(&self.files, path);
+            // Loading a test reads the schemas, rules and flows that it names. One that does not load is kept as it is.
+            suites::find(&self.files, std::slice::from_ref(path))
+                .unwrap_or_default()
+                .iter()
+                .chain(&beside)
+                .for_each(|test| _ = suites::load(bench, test));
+        }
     }
 
     /// Reads all that a flow needs besides its own file, even if it is a canvas that only a host can compile.

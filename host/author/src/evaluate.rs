@@ -71,7 +71,7 @@ pub struct Evaluated {
     pub rows: Option<Vec<u32>>,
     /// What each sheet of a table did: its `sheet`, the `rows` that decided, and their `cells` with their values.
     #[serde(skip_serializing_if = "Option::is_none")]
-    #[cfg_attr(feature = "openapi", schema(value_type = Vec<Object>, required = false))]
+    #[cfg_attr(feature = "openapi", schema(value_type = Vec<described::SheetAccount>, required = false))]
     pub sheets: Option<Vec<SheetAccount>>,
     /// The fuel that the call used.
     pub fuel: u64,
@@ -79,6 +79,33 @@ pub struct Evaluated {
     pub seed: u64,
     /// What the rule logged, as it was loaded and as it ran.
     pub logs: Vec<String>,
+}
+
+#[cfg(feature = "openapi")]
+#[allow(dead_code, reason = "it describes types of the engines, which know nothing of HTTP")]
+mod described {
+    /// What one table did in a call.
+    #[derive(utoipa::ToSchema)]
+    pub(super) struct SheetAccount {
+        /// The name of its sheet, if it is of a workbook.
+        sheet: Option<String>,
+        /// The numbers of the rows that decided.
+        rows: Vec<u32>,
+        cells: Vec<CellAccount>,
+    }
+
+    /// A cell of a row that decided.
+    #[derive(utoipa::ToSchema)]
+    pub(super) struct CellAccount {
+        row: u32,
+        heading: String,
+        /// The test or the formula in it. A plain output has neither.
+        written: Option<String>,
+        /// The JSON of the value that it tested, or that it gave. A field that is missing has none.
+        value: Option<String>,
+        /// The JSON of what the formula in a test came to.
+        against: Option<String>,
+    }
 }
 
 impl Operation for Evaluate {

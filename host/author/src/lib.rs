@@ -16,6 +16,7 @@
 //!
 //! Programs use the crate `pointsman`. What that one does not export from here may change in any release.
 
+mod cases;
 mod check;
 mod compile;
 mod diff;
@@ -23,16 +24,20 @@ mod draft;
 mod effect;
 mod evaluate;
 mod explain;
+mod fields;
+mod folder;
 mod operation;
 mod operations;
 mod palette;
 mod records;
 mod registry;
 mod replay;
+mod sheets;
 mod test;
 pub mod words;
 mod workbench;
 
+pub use cases::{Cases, EditCases, ListedCase};
 pub use check::{Check, Checked};
 pub use compile::{Compile, Compiled};
 pub use diff::{Answer, Change, Diff, Difference};
@@ -40,11 +45,13 @@ pub use draft::{Built, Draft};
 pub use effect::{ChangedOutput, ChangedRoute, Comparer, Effect, Effects, PastDecision};
 pub use evaluate::{Evaluate, Evaluated, Want};
 pub use explain::{Explain, Explanation, Line, Step, Tone};
+pub use fields::{ListFields, ListedFields};
 pub use operation::{Operation, take_members};
 pub use operations::{Visitor, for_each_operation, perform};
 pub use palette::{ListPalette, Listed};
 pub use records::{Chosen, Selection};
 pub use registry::{Registry, StoredFlow};
 pub use replay::{Counts, Example, Group, Replay, Replayed};
+pub use sheets::{EditSheets, SheetFinding, Sheets};
 pub use test::{Test, Tested, TestedCase, TestedFile};
 pub use workbench::Workbench;

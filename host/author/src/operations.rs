@@ -5,7 +5,10 @@ use pointsman_rules::Files;
 use serde::Deserialize;
 
 use crate::operation::{parse_part, take_members};
-use crate::{Check, Compile, Diff, Effect, Evaluate, Explain, ListPalette, Operation, Replay, Test, Workbench};
+use crate::{
+    Check, Compile, Diff, EditCases, EditSheets, Effect, Evaluate, Explain, ListFields, ListPalette, Operation, Replay,
+    Test, Workbench,
+};
 
 /// Shows the visitor each operation. One that is added here gets its HTTP route, and [`perform`] knows its name.
 pub fn for_each_operation(visitor: &mut impl Visitor) {
@@ -18,6 +21,9 @@ pub fn for_each_operation(visitor: &mut impl Visitor) {
     visitor.visit::<Explain>();
     visitor.visit::<Replay>();
     visitor.visit::<Effect>();
+    visitor.visit::<EditSheets>();
+    visitor.visit::<ListFields>();
+    visitor.visit::<EditCases>();
 }
 
 /// Does something with the type of each operation.

@@ -91,6 +91,8 @@ settings! {
     OnFinish: "Config::on_finish" "on-finish",
     Certificate: "Config::https" "https-cert",
     Origins: "Config::cors_origins" "cors-origin",
+    FrameOrigins: "Config::frame_origins" "frame-origin",
+    StudioClient: "Provider::studio_client" "studio-client",
     Tenant: "Workbench::for_tenant" "tenant",
     ConcurrentRuns: "Config::concurrent_runs" "max-runs",
     MemoryBudget: "Config::memory_budget" "memory-budget",

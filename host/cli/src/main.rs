@@ -34,6 +34,7 @@ struct Cli {
 #[allow(clippy::large_enum_variant, reason = "there is one, once")]
 enum Command {
     Init(commands::init::Args),
+    Studio(commands::studio::Args),
     Eval(commands::eval::Args),
     Run(commands::run::Args),
     Test(commands::test::Args),
@@ -77,6 +78,7 @@ fn main() -> ExitCode {
 fn run() -> anyhow::Result<Exit> {
     match Cli::from_arg_matches(&settings::layered(Cli::command())?.get_matches())?.command {
         Command::Init(args) => commands::init::main(&args),
+        Command::Studio(args) => commands::studio::main(&args),
         Command::Eval(args) => commands::eval::main(&args),
         Command::Run(args) => commands::run::main(&args),
         Command::Test(args) => commands::test::main(&args),

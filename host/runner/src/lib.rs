@@ -39,7 +39,7 @@ pub use loaded::LoadedFlow;
 pub use local::{LocalRun, Question, QuestionId};
 pub use meter::Given;
 pub use mock::Mocks;
-pub use record::{Archive, Decision, Line, Lines, Packages, Record, Setup, Unreadable};
+pub use record::{Archive, Decision, Line, Lines, Packages, RULES_FOLDER, Record, Setup, Unreadable};
 pub use recorder::Recorder;
 pub use replay::{
     Comparison, Detail, Edge, Pass, RecordedFlow, Replacement, Replayed, Replayer, Rerouted, Row, Rows, Unanswered,

@@ -20,6 +20,7 @@
 //! | `after_calls` | what follows an evaluation: charging, shadows and records |
 //! | `history` | keeping past calls and runs, and finding and explaining them |
 //! | `erasure` | removing a run, a reference or a tenant from every stream |
+//! | `folder` | the files that `pointsman studio` shows and saves |
 //! | `backup` | copying the store into a folder, and putting it back |
 //! | `backend` | talking to Inflowenger's backend |
 //! | `jetstream` | the streams, and the calls that reach them |
@@ -40,6 +41,7 @@ mod doors;
 mod driver;
 mod durable;
 mod erasure;
+mod folder;
 mod history;
 mod host;
 mod jetstream;

@@ -15,11 +15,12 @@ mod stored;
 mod table;
 mod values;
 
-pub use edit::{Entry, Workbook};
+pub use edit::{ColumnRole, Edit, Edited, Entry, Lines, SheetView, Workbook, edited};
 pub use file::is_no_table;
 use pointsman_base::Error;
 pub use pointsman_table_lang::account::{CellAccount, SheetAccount};
 pub use pointsman_table_lang::book::DEFAULT_TAG;
+pub use pointsman_table_lang::book::Literal;
 pub use pointsman_table_lang::path::FieldPath;
 pub use pointsman_table_lang::text::bare_name;
 pub use proof::{Answer, Change, Code, Difference, Finding, Verdict, check_form};

@@ -98,6 +98,20 @@ impl Table {
         self
     }
 
+    /// Each column that tests a field, as that field, its heading and the values that its cells name.
+    pub fn tested_fields(&self) -> impl Iterator<Item = (&FieldPath, &str, impl Iterator<Item = &book::Literal>)> {
+        self.0.tables.iter().flat_map(|table| &table.columns).filter_map(|column| {
+            let Subject::Field(path) = &column.subject else { return None };
+            let tests = column.conditions.iter().flat_map(book::Condition::tests);
+            Some((path, column.heading.as_str(), tests.flat_map(book::Test::literals)))
+        })
+    }
+
+    /// Each field that its headings and formulas name.
+    pub fn fields(&self) -> impl Iterator<Item = &FieldPath> {
+        self.0.fields()
+    }
+
     /// The name of each table's sheet, with the numbers of its rows as the spreadsheet counts them.
     pub fn rows(&self) -> impl Iterator<Item = (Option<&str>, Vec<u32>)> {
         let numbers = |table: &book::Table| table.rows.iter().map(|row| row.number).collect();

@@ -30,6 +30,7 @@ pub(crate) mod runs;
 pub(crate) mod secret;
 pub(crate) mod serve;
 pub(crate) mod signal;
+pub(crate) mod studio;
 pub(crate) mod test;
 pub(crate) mod to_test;
 pub(crate) mod token;

@@ -33,6 +33,7 @@ pub(crate) fn main(args: &Args) -> Result<Exit> {
         share: args.share,
         shadow: args.shadow,
         comment: args.name.comment.clone(),
+        replaces: None,
     };
     tell(&args.name.registry.open(None)?.release(name, args.name.kind, &release)?)?;
     Ok(Exit::Passed)

@@ -29,7 +29,7 @@ pub(crate) struct Args {
     #[arg(long, value_name = "DIR")]
     flows: Vec<PathBuf>,
     /// Where to answer HTTP; a bare port is on loopback [default: none, or 9001 with a secret]
-    #[arg(long, value_name = "ADDR", value_parser = address)]
+    #[arg(long, value_name = "ADDR", value_parser = options::address)]
     http: Option<SocketAddr>,
     /// Speak only HTTPS there, with this chain of certificates in PEM. It is read again when it changes
     #[arg(long, value_name = "FILE")]
@@ -40,6 +40,9 @@ pub(crate) struct Args {
     /// Let pages from this origin call the API from a browser. May be repeated
     #[arg(long, value_name = "ORIGIN", value_delimiter = ',')]
     cors_origin: Vec<String>,
+    /// Let pages from this origin show the studio in a frame, and hand it a token. May be repeated
+    #[arg(long, value_name = "ORIGIN", value_delimiter = ',')]
+    frame_origin: Vec<String>,
     /// The secret of the tokens, from `pointsman secret`. May be repeated. Without it or --jwks, there is no API
     #[arg(long, value_name = "SECRET")]
     jwt_secret: Vec<String>,
@@ -125,13 +128,6 @@ pub(crate) struct Args {
     sandbox: SandboxArgs,
 }
 
-fn address(text: &str) -> Result<SocketAddr, String> {
-    let port = text.trim_start_matches("localhost").trim_start_matches(':').parse();
-    port.map(|port: u16| (Ipv4Addr::LOCALHOST, port).into())
-        .or_else(|_| text.parse())
-        .map_err(|_| "it must be a port, or like `0.0.0.0:9001`".to_owned())
-}
-
 pub(crate) fn main(args: &Args) -> Result<Exit> {
     pointsman::server::fit_allocator_to_limits();
     // Libraries' own debug lines can hold a payload, and so a secret.
@@ -185,6 +181,7 @@ fn config(args: &Args) -> Result<Config> {
     let mut config = Config::default();
     config.https = args.https_cert.clone().zip(args.https_key.clone());
     config.cors_origins.clone_from(&args.cors_origin);
+    config.frame_origins.clone_from(&args.frame_origin);
     config.endpoints = args.endpoints.endpoints()?;
     config.standalone_subjects = args.nats.allowed().subjects;
     config.on_finish.clone_from(&args.on_finish);

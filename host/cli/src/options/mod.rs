@@ -20,4 +20,4 @@ pub(crate) use records::{ChangeArgs, SelectArgs, file_to_record_to, tell_of_choi
 pub(crate) use rule::{ReadArgs, RuleArgs, warn_if_outdated};
 pub(crate) use run::RunLimitArgs;
 pub(crate) use sandbox::{SandboxArgs, default_sandbox};
-pub(crate) use values::{pair, percent, size};
+pub(crate) use values::{address, pair, percent, size};

@@ -25,6 +25,12 @@ pub(crate) struct ProviderArgs {
     /// The claim that is `true` in an admin's token [default: none of them is an admin's]
     #[arg(long, value_name = "CLAIM")]
     admin_claim: Option<String>,
+    /// Let people sign in to the studio, which the provider knows as a public client with this id
+    #[arg(long, value_name = "ID")]
+    studio_client: Option<String>,
+    /// The scopes that the studio asks for
+    #[arg(long, value_name = "SCOPES", default_value = "openid")]
+    studio_scope: String,
 }
 
 impl ProviderArgs {
@@ -33,6 +39,9 @@ impl ProviderArgs {
         let mut provider = match [&self.jwks, &self.issuer, &self.audience]
             .map(|given| given.as_deref().filter(|text| !text.is_empty()))
         {
+            [None, None, None] if self.studio_client.is_some() => {
+                bail!("--studio-client needs --jwks, --issuer and --audience")
+            }
             [None, None, None] => return Ok(None),
             [Some(jwks), Some(issuer), Some(audience)] => Provider::new(jwks, issuer, audience),
             _ => {
@@ -41,6 +50,7 @@ impl ProviderArgs {
         };
         (provider.tenant_claim, provider.roles_claim) = (self.tenant_claim.clone(), self.roles_claim.clone());
         (provider.groups_claim, provider.admin_claim) = (self.groups_claim.clone(), self.admin_claim.clone());
+        (provider.studio_client, provider.studio_scope) = (self.studio_client.clone(), self.studio_scope.clone());
         Ok(Some(provider))
     }
 }

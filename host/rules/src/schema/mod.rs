@@ -1,6 +1,7 @@
 //! JSON Schemas of scopes: held against what a rule's source reads, and cut down to that for its calls.
 
 mod document;
+mod facts;
 mod fields;
 mod further;
 mod reads;
@@ -13,7 +14,9 @@ use serde_json::Value;
 
 use crate::{Error, Files, Limits, documents};
 use document::Documents;
+pub use facts::{Fact, FactKind};
 pub use fields::{Binding, Fitted, shape_for, steps_to};
+pub use pointsman_contract::shape::Shape;
 pub(crate) use reads::shape_of;
 pub use reads::{UNKNOWN_MEMBER, lack_at, unknown_members};
 use view::View;

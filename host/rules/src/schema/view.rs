@@ -244,6 +244,10 @@ impl<'a> View<'a> {
         self.nodes(Types::ANY).filter_map(|node| node.schema["title"].as_str()).collect()
     }
 
+    pub(super) fn has_format(&self, format: &str) -> bool {
+        self.nodes(Types::TEXT).any(|node| node.schema["format"] == format)
+    }
+
     pub(super) fn lists(&self, name: &str) -> bool {
         let requires = |node: &Node| node.required().take_while(|_| self.work.spend(1)).any(|own| own == name);
         self.nodes(Types::OBJECT).any(|node| node.schema["properties"].get(name).is_some() || requires(node))

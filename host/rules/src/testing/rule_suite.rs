@@ -78,6 +78,12 @@ struct Reached {
 }
 
 impl RuleSuite {
+    /// How a test file says that its rule is read: with which further modules, and with which options.
+    pub fn reading(files: &Files, path: &Path) -> Result<(Vec<PathBuf>, ReadOptions), Error> {
+        let (file, beside) = (documents::read::<File>(files, path)?, |name: &PathBuf| path.with_file_name(name));
+        Ok((file.modules.iter().flatten().map(beside).collect(), file.options(beside)))
+    }
+
     /// Reads a test file and loads its rule. `special` may load a rule that is no rule's file, such as a palette's
     /// entry, and then says which tags it declares.
     pub fn load(

@@ -10,7 +10,8 @@ use serde::{Deserialize, Serialize};
 
 use super::format::FORMAT;
 
-const FOLDER: &str = "pointsman-rules";
+/// The folder beside a file of records that has the rules which they ran with.
+pub const RULES_FOLDER: &str = "pointsman-rules";
 /// Stands for the engine of a run whose hosts had different ones. No replay could give its fuel.
 #[cfg(feature = "live")]
 pub(crate) const SEVERAL_ENGINES: &str = "several";
@@ -76,7 +77,7 @@ impl Archive {
 
     /// The archive that belongs to a file of records among any files.
     pub fn among(files: &Files, records: &Path) -> Self {
-        Self { files: files.clone(), folder: records.with_file_name(FOLDER) }
+        Self { files: files.clone(), folder: records.with_file_name(RULES_FOLDER) }
     }
 
     /// Where the setup with this digest lies, or else the package.
@@ -138,8 +139,9 @@ impl Archive {
     fn get(&self, digest: &str, extension: &str) -> Result<Vec<u8>, Error> {
         let path = self.place_of(digest, extension == "json")?;
         let bytes = self.files.read(&path, files::DOCUMENT);
-        let bytes = bytes
-            .map_err(|why| Error::of(why.kind, format!("{why}; keep the folder `{FOLDER}` beside the records")))?;
+        let bytes = bytes.map_err(|why| {
+            Error::of(why.kind, format!("{why}; keep the folder `{RULES_FOLDER}` beside the records"))
+        })?;
         // Being on one line, a setup can gain only these from an editor or from git.
         let bytes = match extension {
             "json" => files::bytes_without_mark(&bytes).trim_ascii_end().to_vec(),

@@ -14,7 +14,7 @@ pub(crate) mod route;
 
 #[cfg(feature = "live")]
 pub(crate) use archive::SEVERAL_ENGINES;
-pub use archive::{Archive, Packages, Setup};
+pub use archive::{Archive, Packages, RULES_FOLDER, Setup};
 #[cfg(feature = "live")]
 pub use changes::{RecordChanges, RecordMark};
 #[cfg(feature = "live")]

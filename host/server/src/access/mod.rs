@@ -6,6 +6,7 @@ mod issuing;
 mod keys;
 mod provider;
 mod roles;
+mod signing_in;
 mod tokens;
 
 pub(crate) use bearer::{Bearer, Names};

@@ -1,7 +1,7 @@
 use serde::{Deserialize, Serialize};
 
 /// One kind of thing that a token may do.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, utoipa::ToSchema)]
 #[serde(rename_all = "lowercase")]
 #[non_exhaustive]
 pub enum Role {
@@ -13,10 +13,14 @@ pub enum Role {
     View,
     /// Store a version that is held, and work on drafts.
     Edit,
-    /// Release, roll back and remove.
+    /// Release, roll back and remove, and check and test what is to be released.
     Release,
     /// Revoke tokens, and erase.
     Manage,
+}
+
+impl Role {
+    pub(crate) const ALL: [Self; 6] = [Self::Call, Self::Signal, Self::View, Self::Edit, Self::Release, Self::Manage];
 }
 
 impl std::str::FromStr for Role {

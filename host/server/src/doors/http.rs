@@ -1,4 +1,4 @@
-//! Health and metrics, and with a secret or an identity provider the API and the backend's three routes.
+//! Health and metrics, and with a secret or an identity provider the API, the studio and the backend's three routes.
 
 use std::net::SocketAddr;
 use std::sync::Arc;
@@ -16,7 +16,7 @@ use super::api::{self, Largest, read_body};
 use super::connections::{self, Connection};
 use super::spans::Routes;
 use super::status::status_of;
-use super::{cors, https};
+use super::{cors, https, studio};
 use crate::access::{Role, Tokens};
 use crate::host::shared::Shared;
 use crate::operations::{self, Headers};
@@ -27,8 +27,8 @@ pub(crate) async fn serve(host: &Arc<Shared>) -> Result<Option<SocketAddr>, Erro
     let Some(address) = host.config.http else { return Ok(None) };
     let (tls, cors) = (https::acceptor(host)?, cors::layer(&host.config.cors_origins)?);
     let tokens = Tokens::of(host).await?;
-    // Where tenants can reach it, who used what is for an admin alone.
-    let guard = tokens.clone().filter(|_| host.tenants.file().is_some());
+    // Where tenants or other sites can reach it, who used what is for an admin alone.
+    let guard = tokens.clone().filter(|_| host.tenants.file().is_some() || host.folder.is_some());
     let mut routes = Router::new()
         .route("/healthz", get(async || "ok\n"))
         .route("/readyz", get(readiness))
@@ -44,7 +44,7 @@ pub(crate) async fn serve(host: &Arc<Shared>) -> Result<Option<SocketAddr>, Erro
         if let Some(cors) = cors {
             api = api.layer(cors);
         }
-        routes = routes.merge(backend).merge(api);
+        routes = routes.merge(backend).merge(api).merge(studio::routes(host)?);
     }
     let listener = tokio::net::TcpListener::bind(address)
         .await

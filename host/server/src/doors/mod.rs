@@ -8,8 +8,10 @@ mod discovery;
 mod http;
 mod https;
 mod nats;
+mod origins;
 mod spans;
 mod status;
+mod studio;
 
 pub(crate) use http::serve as serve_http;
 pub(crate) use nats::serve as serve_nats;

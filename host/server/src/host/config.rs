@@ -30,6 +30,10 @@ pub struct Config {
     pub https: Option<(PathBuf, PathBuf)>,
     /// The origins whose pages may call the API from a browser.
     pub cors_origins: Vec<String>,
+    /// The origins whose pages may show the studio in a frame, and hand it a token.
+    pub frame_origins: Vec<String>,
+    /// A folder whose files an admin may read and change through the API, in place of the registry's.
+    pub studio_folder: Option<PathBuf>,
     /// The subjects that are called over HTTP.
     pub endpoints: Endpoints,
     /// Patterns for the subjects that a standalone host may call. Any other host goes by the lists of its connections.
@@ -89,6 +93,8 @@ impl Default for Config {
             http: None,
             https: None,
             cors_origins: Vec::new(),
+            frame_origins: Vec::new(),
+            studio_folder: None,
             endpoints: Endpoints::default(),
             standalone_subjects: None,
             on_finish: None,

@@ -19,6 +19,7 @@ use crate::cores::shares::Shares;
 use crate::driver::under_way::Running;
 use crate::driver::unpacked::Unpacked;
 use crate::durable::Strangers;
+use crate::folder::Folder;
 use crate::history::History;
 use crate::host::bus::Bus;
 use crate::jetstream::JetStream;
@@ -35,6 +36,8 @@ pub(crate) struct Shared {
     pub(crate) bus: Option<Bus>,
     /// What runs make their calls through.
     pub(crate) reach: Reach,
+    /// The folder of a studio that was started on one.
+    pub(crate) folder: Option<Arc<Folder>>,
     pub(crate) notices: Lines,
     pub(crate) traces: Option<Traces>,
     pub(crate) jetstream: Arc<JetStream>,

@@ -22,6 +22,7 @@ use crate::cores::Cores;
 use crate::cores::shares::Shares;
 use crate::driver::under_way::Running;
 use crate::durable::Strangers;
+use crate::folder::Folder;
 use crate::history::{self, History, Setups};
 use crate::host::bus::Bus;
 use crate::host::connecting::Watcher;
@@ -162,6 +163,7 @@ impl Host {
             run_places: Shares::new(config.concurrent_runs),
             running: Running::new(&metrics.running),
             reach: reach.with_http(Arc::new(config.endpoints.clone())),
+            folder: config.studio_folder.as_deref().map(Folder::open).transpose()?.map(Arc::new),
             notices: Lines::default(),
             traces: config.exports_spans.then(|| Traces::from_environment(&config.name, &metrics)).flatten(),
             recording,

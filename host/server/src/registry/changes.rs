@@ -3,7 +3,7 @@
 
 use std::sync::Arc;
 
-use pointsman_base::{Error, ErrorKind, unique_id};
+use pointsman_base::{Error, ErrorKind, json, unique_id};
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
@@ -50,6 +50,9 @@ pub struct Release {
     /// Why, for the audit trail.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub comment: Option<String>,
+    /// The version that it was compared with. If another is live by now, nothing is changed.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub replaces: Option<String>,
 }
 
 /// What became of a release, a rollback or a removal.
@@ -91,7 +94,13 @@ impl Release {
 
     fn apply(&self, stored: &Version, (mut history, trial): Standing) -> Result<Standing, Error> {
         let is_live = history.last() == Some(&self.version);
-        if self.share.is_none() && !self.shadow {
+        if let Some(seen) = self.replaces.as_ref().filter(|seen| !is_live && history.last() != Some(seen)) {
+            let seen = json::excerpt(seen);
+            return Err(conflict(format!(
+                "version {seen} of `{}` is no longer live, so nothing was changed",
+                stored.name
+            )));
+        } else if self.share.is_none() && !self.shadow {
             history.extend((!is_live).then(|| self.version.clone()));
             return Ok((history, None));
         } else if history.is_empty() || is_live {

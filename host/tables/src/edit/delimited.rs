@@ -1,7 +1,7 @@
 //! Writes a `.csv` or `.tsv` file anew, with its separator, its line endings and its byte-order mark.
 
+use super::entry::{Entries, Entry};
 use super::shift::Shift;
-use super::{Entries, Entry};
 use crate::Error;
 use crate::file::Sheet;
 
@@ -13,10 +13,11 @@ pub(super) fn changed(
     shift: Shift,
 ) -> Result<Vec<u8>, Error> {
     let mut all = Entries::new();
-    for (row, line) in sheet.lines.iter().filter_map(|(row, line)| Some((shift.row(*row)?, line))) {
-        all.extend(line.iter().map(|(column, own)| match Entry::of(own) {
-            Entry::Formula(text) => ((row, *column), Entry::Formula(shift.formula(&text, "", true))),
-            other => ((row, *column), other),
+    for (row, line) in &sheet.lines {
+        let moved = line.iter().filter_map(|(column, own)| Some((shift.place((*row, *column))?, own)));
+        all.extend(moved.map(|(place, own)| match Entry::of(own) {
+            Entry::Formula(text) => (place, Entry::Formula(shift.formula(&text, "", true))),
+            other => (place, other),
         }));
     }
     all.extend(entries);
@@ -24,8 +25,8 @@ pub(super) fn changed(
     let ending = if old.contains(&b'\r') { csv::Terminator::CRLF } else { csv::Terminator::Any(b'\n') };
     let mut writer =
         csv::WriterBuilder::new().delimiter(separator).terminator(ending).flexible(true).from_writer(Vec::from(mark));
-    let width =
-        sheet.heading_row().and_then(|top| sheet.lines[&top].keys().next_back()).map_or(0, |last| *last as usize + 1);
+    let headings = sheet.heading_row().into_iter().flat_map(|top| sheet.lines[&top].keys());
+    let width = headings.filter_map(|column| shift.column(*column)).max().map_or(0, |last| last as usize + 1);
     for row in 1..=all.keys().next_back().map_or(0, |(last, _)| *last) {
         let mut record = Vec::new();
         for ((_, column), entry) in all.range((row, 0)..=(row, u32::MAX)) {

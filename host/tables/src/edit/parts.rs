@@ -3,27 +3,51 @@
 use std::collections::BTreeMap;
 use std::io::{Cursor, Write};
 
+use pointsman_base::room;
+
+use super::entry::Entries;
 use super::rewrite::{Job, rewrite};
 use super::shift::Shift;
-use super::{Entries, Workbook};
 use crate::Error;
-use crate::file::errors;
 use crate::file::xlsx::{Outline, Package, key_of, relations_part_of};
+use crate::file::{FUEL_PER_BYTE, Named, errors};
+use crate::formulas::references::Area;
 use crate::pattern::{Pattern, pattern};
 
-const CONTENT_TYPES: &str = "[content_types].xml";
-/// The row, counted from 0, that the box of a note belongs to.
-static NOTE_ROW: Pattern = Pattern::new(|| pattern(r"(<\w+:Row>)\s*(\d+)\s*<"));
+pub(super) const CONTENT_TYPES: &str = "[content_types].xml";
+/// The row or the column, each counted from 0, that the box of a note belongs to.
+static NOTE_PLACE: Pattern = Pattern::new(|| pattern(r"(<\w+:(Row|Column)>)\s*(\d+)\s*<"));
+static AREA: Pattern = Pattern::new(|| pattern(r#"^[^>]*\sref=["']([^"']+)"#));
 
-pub(super) fn changed(workbook: &Workbook, place: usize, mut entries: Entries, shift: Shift) -> Result<Vec<u8>, Error> {
-    let file = &workbook.file;
-    let mut package = Package::open(file, &workbook.bytes, workbook.limit)?;
+fn open<'a>(named: Named<'a>, sheet: &str) -> Result<(Package<'a>, Outline, String), Error> {
+    let mut package = Package::open(named.name, named.bytes, named.limit)?;
+    room::spend(FUEL_PER_BYTE * package.unpacked as u64)?;
     let outline = package.outline()?;
-    let Outline { sheets, names, .. } = &outline;
-    let own = sheets[place]
-        .part
-        .as_ref()
-        .ok_or_else(|| Error::input(format!("the sheet `{}` has no cells", sheets[place].name)))?;
+    let own = outline.sheets.iter().find(|own| own.name == sheet).ok_or_else(|| errors::no_sheet(named.name, sheet))?;
+    let part = own.part.clone().ok_or_else(|| Error::input(format!("the sheet `{sheet}` has no cells")))?;
+    Ok((package, outline, part))
+}
+
+/// The areas of the elements with this name. It is far quicker than a walk through all the cells of a sheet.
+fn areas_of<'a>(xml: &'a str, element: &'a str) -> impl Iterator<Item = Area> {
+    let is_a_tag = |at: &usize| xml[..*at].trim_end_matches(|own: char| own != '<' && own != '>').ends_with('<');
+    let tags = xml.match_indices(element).map(|(at, _)| at).filter(is_a_tag);
+    tags.filter_map(|at| Area::named(&AREA.captures(xml[at..].split('>').next()?)?[1]))
+}
+
+pub(super) fn merged_areas(named: Named, sheet: &str) -> Result<Vec<Area>, Error> {
+    let (mut package, _, part) = open(named, sheet)?;
+    Ok(areas_of(&package.required(&part)?, "mergeCell").collect())
+}
+
+pub(super) fn changed(
+    named: Named,
+    sheet: &str,
+    (mut entries, shift): (Entries, Shift),
+    parted: &[Area],
+) -> Result<Vec<u8>, Error> {
+    let (file, (mut package, outline, own)) = (named.name, open(named, sheet)?);
+    let (Outline { sheets, names, .. }, own) = (&outline, &own);
     let names = Vec::from_iter(names.iter().map(|own| own.name.to_lowercase()));
 
     // Each part is listed with whether its bare references are to the sheet that is edited.
@@ -42,13 +66,26 @@ pub(super) fn changed(workbook: &Workbook, place: usize, mut entries: Entries, s
     let mut parts = BTreeMap::new();
     for relation in package.relations(own)? {
         match relation.kind.as_str() {
-            "comments" | "threadedComment" | "table" => _ = reached.insert(relation.part, true),
+            "comments" | "threadedComment" => _ = reached.insert(relation.part, true),
+            "table" if let Some(text) = package.text(&relation.part)? => {
+                if areas_of(&text, "table").next().is_some_and(|area| shift.changes_columns_of(area)) {
+                    return Err(Error::input(format!(
+                        "these columns of `{sheet}` are formatted as an Excel table; change them in Excel, or use its \
+                         \"Convert to Range\" first"
+                    )));
+                }
+                let job = Job { file, sheet, is_on_it: true, shift, entries: entries.clone(), names: &names, parted };
+                parts.insert(relation.part, Some(rewrite(&text, job)?));
+            }
             "vmlDrawing" if let Some(text) = package.text(&relation.part)? => {
-                let moved = NOTE_ROW.replace_all(&text, |found: &regex_lite::Captures| {
-                    let row = found[2].parse::<u32>().ok().and_then(|row| shift.row(row.checked_add(1)?));
-                    row.map_or_else(|| found[0].to_owned(), |row| format!("{}{}<", &found[1], row - 1))
+                let moved = NOTE_PLACE.replace_all(&text, |found: &regex_lite::Captures| {
+                    let moved = found[3].parse::<u32>().ok().and_then(|line| match &found[2] {
+                        "Row" => Some(shift.row(line.checked_add(1)?)? - 1),
+                        _ => shift.column(line),
+                    });
+                    moved.map_or_else(|| found[0].to_owned(), |line| format!("{}{line}<", &found[1]))
                 });
-                parts.insert(relation.part, moved.into_owned());
+                parts.insert(relation.part, Some(moved.into_owned()));
             }
             _ => {}
         }
@@ -56,24 +93,33 @@ pub(super) fn changed(workbook: &Workbook, place: usize, mut entries: Entries, s
     for (part, is_on_it) in reached {
         let Some(text) = package.text(&part)? else { continue };
         let entries = if part == *own { std::mem::take(&mut entries) } else { Entries::new() };
-        let job = Job { file, sheet: &sheets[place].name, is_on_it, shift, entries, names: &names };
-        parts.insert(part, rewrite(&text, job)?);
+        let job = Job { file, sheet, is_on_it, shift, entries, names: &names, parted };
+        parts.insert(part, Some(rewrite(&text, job)?));
     }
+    // The order of calculation would be out of date, and a spreadsheet works it out again.
+    parts.extend(outline.shared("calcChain").map(|part| (part.to_owned(), None)));
+    packed(Some(&mut package), parts)
+}
 
-    let failed = |why: zip::result::ZipError| errors::no_workbook(file, why);
+/// An archive with the parts of an old one. Those in `parts` are replaced or added, or left out if they have no text.
+pub(super) fn packed(old: Option<&mut Package>, mut parts: BTreeMap<String, Option<String>>) -> Result<Vec<u8>, Error> {
     let mut archive = zip::ZipWriter::new(Cursor::new(Vec::new()));
-    for place in 0..package.archive.len() {
-        let old = package.archive.by_index_raw(place).map_err(failed)?;
-        let name = String::from_utf8_lossy(old.name_raw()).into_owned();
-        match parts.get(&key_of(&name)) {
-            // The order of calculation would be out of date, and a spreadsheet works it out again.
-            _ if outline.shared("calcChain") == Some(&key_of(&name)) => {}
-            Some(text) => {
-                archive.start_file(name, zip::write::SimpleFileOptions::DEFAULT).map_err(failed)?;
-                archive.write_all(text.as_bytes()).map_err(Error::input)?;
+    let add = |archive: &mut zip::ZipWriter<_>, name: String, text: Option<String>| {
+        let Some(text) = text else { return Ok(()) };
+        archive.start_file(name, zip::write::SimpleFileOptions::DEFAULT).map_err(Error::input)?;
+        archive.write_all(text.as_bytes()).map_err(Error::input)
+    };
+    if let Some(Package { file, archive: old, .. }) = old {
+        let failed = |why: zip::result::ZipError| errors::no_workbook(file, why);
+        for place in 0..old.len() {
+            let part = old.by_index_raw(place).map_err(failed)?;
+            let name = String::from_utf8_lossy(part.name_raw()).into_owned();
+            match parts.remove(&key_of(&name)) {
+                Some(text) => add(&mut archive, name, text)?,
+                None => archive.raw_copy_file(part).map_err(failed)?,
             }
-            None => archive.raw_copy_file(old).map_err(failed)?,
         }
     }
-    Ok(archive.finish().map_err(failed)?.into_inner())
+    parts.into_iter().try_for_each(|(name, text)| add(&mut archive, name, text))?;
+    Ok(archive.finish().map_err(Error::input)?.into_inner())
 }

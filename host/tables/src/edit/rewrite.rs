@@ -5,8 +5,8 @@ use std::cell::Cell;
 use pointsman_table_lang::book::letters_of;
 use quick_xml::escape::escape;
 
+use super::entry::{Entries, Entry};
 use super::shift::Shift;
-use super::{Entries, Entry};
 use crate::Error;
 use crate::file::xlsx::{ESCAPED, Element, Step, walk};
 use crate::formulas::as_stored;
@@ -15,7 +15,7 @@ use crate::formulas::references::{self, Area, SharedFormulas};
 /// The elements whose text is a formula, or a list of areas.
 const FORMULAS: [&str; 7] = ["f", "formula", "formula1", "formula2", "definedName", "calculatedColumnFormula", "sqref"];
 /// The elements that a workbook must not have empty, and whose count it may leave out.
-const LISTS: [&str; 4] = ["mergeCells", "dataValidations", "hyperlinks", "ignoredErrors"];
+const LISTS: [&str; 5] = ["cols", "mergeCells", "dataValidations", "hyperlinks", "ignoredErrors"];
 
 pub(super) struct Job<'a> {
     pub(super) file: &'a str,
@@ -27,6 +27,8 @@ pub(super) struct Job<'a> {
     pub(super) entries: Entries,
     /// The names that the workbook defines, in small letters.
     pub(super) names: &'a [String],
+    /// The areas whose cells are no longer to be merged.
+    pub(super) parted: &'a [Area],
 }
 
 /// An element that has been opened.
@@ -35,6 +37,8 @@ struct Open {
     rewritten: Option<String>,
     /// Where its tag starts and ends in the output.
     tag: (usize, usize),
+    /// If lines change their order, this has the new number of each row or column in it, and where that starts.
+    lines: Vec<(u32, usize)>,
 }
 
 struct Writer<'a> {
@@ -121,13 +125,34 @@ impl Writer<'_> {
                 self.add_rows_before(self.next.0);
                 let row = self.shift().row(self.next.0);
                 // The first cell of a shared formula may be in a row that goes, so that row is still gone through.
+                self.note_line(row);
                 changes.extend([("r", row.map(|row| row.to_string())), ("spans", None)]);
             }
             "c" if is_in_cells => {
                 let column = element.get("r").as_deref().and_then(Area::named).map_or(self.next.1, |own| own.first().1);
                 self.add_cells_before(column);
                 (self.next.1, self.is_stale) = (column.saturating_add(1), false);
-                changes.push(("r", self.shift().row(self.next.0).map(|row| format!("{}{row}", letters_of(column)))));
+                let place = self.shift().place((self.next.0, column));
+                self.note_line(place.map(|(_, column)| column));
+                changes.push(("r", place.map(|(row, column)| format!("{}{row}", letters_of(column)))));
+            }
+            "col"
+                if let Some((first @ 1.., last @ 1..)) =
+                    element.number::<u32>("min").zip(element.number::<u32>("max")) =>
+            {
+                for (first, last) in self.shift().columns(first - 1, last - 1) {
+                    let ends = [("min", first), ("max", last)].map(|(key, at)| (key, Some((at + 1).to_string())));
+                    self.note_line(Some(first));
+                    self.add_tag(element.0.name().as_ref(), element, &ends);
+                    self.out.insert(self.out.len() - 1, '/');
+                }
+                is_kept = false;
+            }
+            // Excel calls a workbook damaged if its table and its sheet do not have the same heading.
+            "tableColumn" => {
+                let heading = self.job.entries.get(&self.next).filter(|own| **own != Entry::Empty);
+                changes.extend(heading.map(|own| ("name", Some(own.text().replace('\n', "_x000a_")))));
+                self.next.1 = self.next.1.saturating_add(1);
             }
             "v" => is_kept = !(is_in_cells && self.is_stale),
             "f" if element.get("t").is_some_and(|kind| kind == "shared") => {
@@ -140,9 +165,16 @@ impl Writer<'_> {
             _ if LISTS.contains(&name) => changes.push(("count", None)),
             _ => {
                 for (key, list) in ["ref", "sqref"].into_iter().filter_map(|key| Some((key, element.get(key)?))) {
-                    let left = self.areas(&list);
+                    let (area, left) = (Area::named(&list), self.areas(&list));
+                    if let Some(area) =
+                        area.filter(|_| name == "table" && element.flag("headerRowCount") != Some(false))
+                    {
+                        self.next = area.first();
+                    }
+                    let is_parted = self.job.is_on_it && area.is_some_and(|own| self.job.parted.contains(&own));
                     let is_one_cell = Area::named(&left).is_some_and(|own| own.first() == own.last());
-                    is_kept = !(left.is_empty() && !self.open.is_empty() || name == "mergeCell" && is_one_cell);
+                    is_kept = !(left.is_empty() && !self.open.is_empty()
+                        || name == "mergeCell" && (is_one_cell || is_parted));
                     changes.extend((!left.is_empty()).then_some((key, Some(left))));
                 }
             }
@@ -158,7 +190,23 @@ impl Writer<'_> {
             Some(name) => self.add_tag(name, element, &changes),
             None => self.out += written,
         }
-        self.open.push(Open { rewritten, tag: (start, self.out.len()) });
+        self.open.push(Open { rewritten, tag: (start, self.out.len()), lines: Vec::new() });
+    }
+
+    /// Notes that a row or a column with this new number starts here.
+    fn note_line(&mut self, number: Option<u32>) {
+        let line = number.filter(|_| self.shift().reorders()).map(|number| (number, self.out.len()));
+        self.open.last_mut().into_iter().for_each(|parent| parent.lines.extend(line));
+    }
+
+    /// Puts the lines that were last written in the order of their numbers, which a workbook must have.
+    fn sort(&mut self, lines: &[(u32, usize)]) {
+        let ends = lines.iter().skip(1).map(|(_, start)| *start).chain([self.out.len()]);
+        let mut pieces =
+            Vec::from_iter(lines.iter().zip(ends).map(|((number, start), end)| (number, &self.out[*start..end])));
+        pieces.sort_by_key(|(number, _)| **number);
+        let sorted = String::from_iter(pieces.into_iter().map(|(_, piece)| piece));
+        self.out.replace_range(self.out.len() - sorted.len().., &sorted);
     }
 
     /// Writes an opening tag, with some attributes changed or left out.
@@ -175,7 +223,8 @@ impl Writer<'_> {
     }
 
     fn close(&mut self, name: &str, written: &str) {
-        let Some(Open { rewritten, tag }) = self.open.pop() else { return };
+        let Some(Open { rewritten, tag, lines }) = self.open.pop() else { return };
+        self.sort(&lines);
         let is_in_cells = self.prefix.is_some();
         if let Some((text, shares)) = self.formula.take() {
             let text = if name == "sqref" { self.areas(&text) } else { self.moved(text, shares) };
@@ -189,6 +238,7 @@ impl Writer<'_> {
                 self.out.truncate(tag.0);
                 return self.add_cell(place, &entry, style);
             }
+            "c" if is_in_cells && self.shift().column(place.1).is_none() => return self.out.truncate(tag.0),
             "row" if is_in_cells && self.shift().row(self.next.0).is_none() => return self.out.truncate(tag.0),
             "row" if is_in_cells => self.add_cells_before(u32::MAX),
             "sheetData" => {

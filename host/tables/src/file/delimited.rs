@@ -9,11 +9,13 @@ pub(crate) const SEPARATORS: [u8; 4] = *b",;\t|";
 const FIRST_ROWS: u32 = 1_000;
 
 /// Reads the file's one sheet, and gives its separator too.
-pub(crate) fn read(file: &str, bytes: &[u8]) -> Result<(Sheet, u8), Error> {
+pub(crate) fn read(file: &str, bytes: &[u8], needs_headings: bool) -> Result<(Sheet, u8), Error> {
     let (text, _, is_damaged) = encoding_rs::UTF_8.decode(bytes);
+    // With no headings to go by, the separator is the one that gives the most cells.
     let headings = |separator: &u8| {
         let sheet = parse(file, &unpadded(&text, *separator).0, *separator, FIRST_ROWS).ok()?;
-        Some(sheet.lines[&sheet.heading_row()?].len())
+        let by_headings = sheet.heading_row().map(|top| (true, sheet.lines[&top].len()));
+        by_headings.or((!needs_headings).then_some((false, sheet.cells)))
     };
     // Of equals this takes the last.
     let separator =

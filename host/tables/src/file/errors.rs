@@ -17,6 +17,10 @@ pub(crate) fn no_workbook(file: &str, why: impl Display) -> Error {
     unreadable(file, format!("it is no `.xlsx` workbook, is damaged or has a password ({why})"))
 }
 
+pub(crate) fn no_sheet(file: &str, sheet: &str) -> Error {
+    Error::input(format!("`{file}` has no sheet `{sheet}`"))
+}
+
 pub(crate) fn no_headings(file: &str) -> Error {
     let why = "it has no heading like `then tags`, which says what a row gives";
     let mut error = Error::input(format!("`{file}` is no table: {why}")).at(Place::in_file(file));

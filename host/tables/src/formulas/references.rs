@@ -177,7 +177,7 @@ impl SharedFormulas {
 }
 
 /// What a formula becomes when it is copied from one cell to another.
-fn copied(formula: &str, from: (u32, u32), to: (u32, u32)) -> String {
+pub(crate) fn copied(formula: &str, from: (u32, u32), to: (u32, u32)) -> String {
     changed(formula, |_, mut area| {
         for Corner { row, column } in area.corners() {
             for (line, from, to, least) in [(row, from.0, to.0, 1), (column, from.1, to.1, 0)] {

@@ -13,7 +13,7 @@ use super::region::Boxes;
 use super::rows::RowJudge;
 use super::scopes::Scopes;
 use super::search::{Effort, TooHard};
-use super::stages::{MOST_TOPICS, Stages};
+use super::stages::{MOST_TOPICS, Stage, Stages};
 use super::topics::{Tests, Topic, axes_for};
 use super::verdict::{Code, Finding, Verdict};
 use crate::Table;
@@ -65,7 +65,7 @@ impl Table {
                     follows_others: stage.topics.iter().any(|own| matches!(own, Topic::Output(..))),
                     unknown: None,
                 };
-                entries.check(&scopes, unbound.as_ref().unwrap_or(&scopes))
+                entries.check(&scopes, unbound.as_ref().unwrap_or(&scopes), Some(stage))
             };
             let names_default = table.rows.iter().flat_map(|row| &row.tags).any(|tag| tag == DEFAULT_TAG);
             verdict.may_give_default = names_default || findings.iter().any(Finding::may_be_a_gap);
@@ -117,11 +117,11 @@ fn stops_of_the_proof(stages: &Stages, place: usize) -> Vec<Finding> {
 }
 
 impl Entries {
-    /// `unbound` are all scopes, whatever a schema or the earlier sheets allow.
-    pub(super) fn check(&self, scopes: &Scopes, unbound: &Scopes) -> Vec<Finding> {
+    /// `unbound` are all scopes, whatever a schema or the earlier sheets allow. A form's rows have no `stage`.
+    pub(super) fn check(&self, scopes: &Scopes, unbound: &Scopes, stage: Option<&Stage>) -> Vec<Finding> {
         let mut findings = Vec::from_iter(self.unknown.clone());
         if findings.is_empty() && !self.may_have_gaps {
-            self.add_gaps(scopes, &mut findings);
+            self.add_gaps(scopes, stage, &mut findings);
         }
         let judge = RowJudge::new(self, scopes, unbound);
         for (place, entry) in self.all.iter().enumerate() {

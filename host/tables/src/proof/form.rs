@@ -67,7 +67,7 @@ pub fn check_form(form: &Value, schema: Option<&Shape>) -> Verdict {
             .filter(|scale| scale.is_ordered)
             .for_each(|scale| *comparable = comparable.and(&Set::run(scale.atoms())));
     }
-    let findings = entries.check(&scopes, &unbound);
+    let findings = entries.check(&scopes, &unbound, None);
     let may_give_default = names_default || entries.unknown.is_some() || findings.iter().any(Finding::may_be_a_gap);
     Verdict { findings, may_give_default, fallible: fallible(&scopes) }
 }

@@ -1,6 +1,7 @@
 //! What can be proved of a table for all scopes.
 
 mod check;
+mod closing;
 mod comparison;
 mod diff;
 mod entries;

@@ -1,5 +1,7 @@
 //! What a check gives.
 
+use std::collections::BTreeMap;
+
 use pointsman_base::{Place, Severity};
 use serde_json::Value;
 
@@ -46,6 +48,8 @@ pub struct Finding {
     pub message: String,
     /// A scope that shows it. There is none for a row that no scope fits, or if it depends on a formula.
     pub example: Option<Value>,
+    /// For a gap in a table's file, the tests of a last row that would close it, by column.
+    pub closing_row: BTreeMap<u32, String>,
 }
 
 /// All that was proved of a table.
@@ -73,7 +77,7 @@ impl Finding {
     }
 
     pub(super) fn new(code: Code, row: Option<u32>, message: String, example: Option<Value>) -> Self {
-        Self { code, sheet: None, row, message, example }
+        Self { code, sheet: None, row, message, example, closing_row: BTreeMap::new() }
     }
 
     pub(super) fn unchecked(row: Option<u32>, message: String) -> Self {

@@ -24,17 +24,22 @@ pub(super) fn listed(items: impl Iterator<Item = String>, count: usize, joint: &
 }
 
 impl Scopes<'_> {
+    /// The atoms of a zone that are worth naming on an axis, and all that it might have had. A value on which cells fail
+    /// is worth naming only if the zone has no other.
+    pub(super) fn telling_part(&self, zone: &Zone, axis: usize) -> (Set, &Set) {
+        let all = if zone[axis].meets(&self.comparable[axis]) { &self.comparable[axis] } else { &self.all[axis] };
+        (zone[axis].and(all), all)
+    }
+
     /// Describes a zone, as in "when `weight` is exactly 2.5", or "for any scope".
     pub(super) fn describe(&self, zone: &Zone) -> String {
         let is_parent = |own: &[String]| {
             self.axes.keys().any(|other| other.keys().len() > own.len() && other.keys().starts_with(own))
         };
         let mut clauses = Vec::new();
-        for (place, ((topic, axis), set)) in self.axes.iter().zip(zone).enumerate() {
-            // A value on which cells fail is worth naming only if the zone has no other.
-            let comparable = &self.comparable[place];
-            let all = if set.meets(comparable) { comparable } else { &self.all[place] };
-            let set = &set.and(all);
+        for (place, (topic, axis)) in self.axes.iter().enumerate() {
+            let (set, all) = self.telling_part(zone, place);
+            let set = &set;
             // What its fields are says enough.
             let is_untested =
                 axis.len == FIXED && !axis.names_a_boolean && matches!(topic, Topic::Field(own) if is_parent(&own.0));
@@ -72,7 +77,7 @@ impl Scopes<'_> {
 }
 
 /// A set's runs on a scale. Two are one if nothing is possible between them, as between whole numbers.
-fn stretches(scale: &Scale, set: &Set, all: &Set) -> Vec<Range<Atom>> {
+pub(super) fn stretches(scale: &Scale, set: &Set, all: &Set) -> Vec<Range<Atom>> {
     let mut stretches: Vec<Range<Atom>> = Vec::new();
     for run in set.within(scale.atoms()) {
         match stretches.last_mut() {

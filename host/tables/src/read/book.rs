@@ -40,15 +40,20 @@ fn is_about_a_table(sheet: &Sheet, top: u32) -> bool {
         || is_prose && (line.len() == 1 || !has_rows)
 }
 
-pub(super) fn read(file: &str, document: &Document) -> Result<Book, Error> {
+/// The place of each sheet that is a table, with the number of its row of headings.
+pub(crate) fn table_tops(document: &Document) -> Vec<(usize, u32)> {
     let mut tops =
         Vec::from_iter(document.sheets.iter().enumerate().filter_map(|(place, own)| Some((place, own.heading_row()?))));
     let is_a_table = |(place, top): &(usize, u32)| !is_about_a_table(&document.sheets[*place], *top);
     if tops.iter().any(|own| is_a_table(own) && !document.sheets[own.0].is_hidden) {
         tops.retain(is_a_table);
     }
+    tops
+}
+
+pub(super) fn read(file: &str, document: &Document) -> Result<Book, Error> {
     let (mut heads, mut shown, mut cells) = (Vec::new(), Vec::new(), 0);
-    for (place, top) in tops {
+    for (place, top) in table_tops(document) {
         let sheet = &document.sheets[place];
         let headings = Vec::from_iter(sheet.lines[&top].values().filter_map(Heading::plain));
         let name = |own: &Heading| if let Heading::Output(name) = own { Some(name.clone()) } else { None };

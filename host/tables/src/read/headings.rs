@@ -41,7 +41,7 @@ const ENDS: [(&str, Comparison); 5] = [
 pub(super) type Headings = BTreeMap<u32, Heading>;
 
 #[derive(Clone, PartialEq)]
-pub(super) enum Heading {
+pub(crate) enum Heading {
     /// A column of tests, and how its cells compare if they are the ends of a range.
     Test(Subject, Option<Limit>),
     Tags,
@@ -50,7 +50,7 @@ pub(super) enum Heading {
 }
 
 #[derive(Clone, Copy, PartialEq)]
-pub(super) struct Limit {
+pub(crate) struct Limit {
     pub(super) comparison: Comparison,
     /// Whether the heading says `to`, so that a date includes all of its day.
     pub(super) takes_whole_days: bool,
@@ -58,7 +58,7 @@ pub(super) struct Limit {
 
 impl Heading {
     /// Reads a heading that is no test's.
-    pub(super) fn plain(content: &Content) -> Option<Self> {
+    pub(crate) fn plain(content: &Content) -> Option<Self> {
         match content.output_name() {
             Some(name) if name.eq_ignore_ascii_case("tags") => Some(Self::Tags),
             Some(name) => Some(Self::Output(name.to_owned())),
@@ -89,6 +89,11 @@ fn limit_in(text: &str) -> Option<(&str, Limit, bool)> {
             ))
         })
     })
+}
+
+/// How the cells below a heading compare, if it is written like that of one end of a range.
+pub(crate) fn end_in_heading(heading: &str) -> Option<Comparison> {
+    limit_in(&plain(heading).replace('\n', " ")).map(|(_, limit, _)| limit.comparison)
 }
 
 impl CellReader<'_, '_> {

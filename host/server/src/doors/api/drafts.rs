@@ -6,7 +6,7 @@ use axum::Router;
 use axum::http::StatusCode;
 use axum::response::Response;
 use axum::routing::post;
-use pointsman_author::{Operation, Visitor, for_each_operation};
+use pointsman_author::{EditSheets, Operation, Visitor, for_each_operation};
 use serde_json::{Map, Value, json};
 use tokio_util::sync::CancellationToken;
 use utoipa::ToSchema;
@@ -61,7 +61,10 @@ impl Visitor for Routes {
         let summary = schema["description"].as_str().and_then(|text| text.lines().next());
         let responses =
             json!({"200": {"description": "What it found. A mistake in the draft is no refusal.", "content": result}});
-        let operation = json!({"tags": ["author"], "security": [{"token": [Role::Edit]}], "operationId": name, "summary": summary, "requestBody": {"content": request}, "responses": responses});
+        // Whoever releases must see what a version does, and a workbook is readable only as its sheets.
+        let roles = [Role::Edit, Role::Release].into_iter().chain((name == EditSheets::NAME).then_some(Role::View));
+        let ways = Vec::from_iter(roles.map(|role| json!({"token": [role]})));
+        let operation = json!({"tags": ["author"], "security": ways, "operationId": name, "summary": summary, "requestBody": {"content": request}, "responses": responses});
         self.paths.insert(path, json!({"post": operation}));
     }
 }

@@ -67,7 +67,7 @@ impl Working {
 ///
 /// The draft and the live version decide on each. It counts the changed routes, and adds up each numeric output. History
 /// needs the role `view` too. With `Accept: application/x-ndjson`, progress comes twice a second. Hang up to stop it.
-#[utoipa::path(post, path = "/v1/registry/{name}/effect", tag = "history", security(("token" = ["edit"])), request_body = Proposal,
+#[utoipa::path(post, path = "/v1/registry/{name}/effect", operation_id = "effect_on_live", tag = "history", security(("token" = ["edit"]), ("token" = ["release"])), request_body = Proposal,
     responses((status = 200, description = "What would change", content((Effects = "application/json"), (EffectLine = "application/x-ndjson")))))]
 pub(super) async fn effect(mut asked: Asked) -> Response {
     let accepted = asked.parts.headers.value("accept").map(String::from_utf8_lossy);

@@ -72,7 +72,7 @@ pub(super) async fn list(asked: Asked) -> Response {
 /// Tell why a call or a run went as it did
 ///
 /// It works for any durable run, also one that still waits, for as long as its result is kept.
-#[utoipa::path(get, path = "/v1/history/{id}", tag = "history", security(("token" = ["view"])), params(Detail),
+#[utoipa::path(get, path = "/v1/history/{id}", operation_id = "explain_entry", tag = "history", security(("token" = ["view"])), params(Detail),
     responses((status = 200, description = "Each of its steps", body = Explained)))]
 pub(super) async fn explain(asked: Asked) -> Response {
     let route = async |asked: &mut Asked| {

@@ -67,7 +67,16 @@ pub(super) fn complete(
     let upload = &mut components["schemas"]["Upload"];
     upload["anyOf"] =
         ["files", "js", "rego", "source", "package", "flow"].map(|member| json!({"required": [member]})).into();
-    upload["properties"]["files"] = json!({"$ref": "#/components/schemas/Files"});
+    // The crates below cannot name these two schemas, so they describe such a member only as an object.
+    for schema in components["schemas"].as_object_mut().into_iter().flat_map(|all| all.values_mut()) {
+        for (member, name) in [("files", "Files"), ("was", "Files"), ("error", "Cause")] {
+            if let Some(own) =
+                schema.pointer_mut(&format!("/properties/{member}")).filter(|own| own["type"] == "object")
+            {
+                *own = json!({"$ref": format!("#/components/schemas/{name}"), "description": own["description"].as_str().unwrap_or_default()});
+            }
+        }
+    }
     for (status, description) in STATUSES {
         let content = json!({"application/json": {"schema": {"$ref": "#/components/schemas/Failure"}}});
         components["responses"][format!("Refused{status}")] = json!({"description": description, "content": content});

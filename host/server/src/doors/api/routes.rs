@@ -11,7 +11,7 @@ use utoipa_axum::routes;
 use super::door::Door;
 use super::refusal::{Refusal, json_text};
 use super::roles::Roles;
-use super::{calls, drafts, effect, history, openapi, registry, trail};
+use super::{calls, drafts, effect, folder, history, me, openapi, registry, trail};
 use crate::access::Tokens;
 use crate::host::shared::Shared;
 
@@ -38,6 +38,9 @@ pub(in crate::doors) fn routes<S>(host: &Arc<Shared>, tokens: Arc<Tokens>) -> Re
         .routes(routes!(history::explain))
         .routes(routes!(history::files))
         .routes(routes!(history::erase_tenant))
+        .routes(routes!(me::me))
+        .routes(routes!(folder::list_folder))
+        .routes(routes!(folder::read_from_folder, folder::save_to_folder))
         .split_for_parts();
     let drafts::Routes { router: of_drafts, paths, schemas } = drafts::Routes::of_all_operations();
     let document = openapi::complete(&described, paths, schemas)?;

@@ -1,0 +1,140 @@
+//! The cases of a rule's test file, for someone who does not edit that as text.
+
+mod file;
+mod text;
+
+use std::path::PathBuf;
+use std::time::SystemTime;
+
+use pointsman_base::{Error, json, room};
+use pointsman_rules::{Call, Files, ReadOptions, Rule, parse_instant};
+use serde::{Deserialize, Serialize};
+use serde_json::{Value, json};
+
+use crate::{Operation, Workbench};
+use file::TestFile;
+
+/// List the cases of a rule's test file, after any changes
+///
+/// A case that is added or accepted expects what the rule gives now. The file keeps its comments and its layout.
+#[derive(Debug, Clone, Default, Deserialize)]
+#[cfg_attr(feature = "openapi", derive(utoipa::ToSchema))]
+#[serde(default, deny_unknown_fields)]
+pub struct EditCases {
+    /// The rule's files. They may be left out if there is one rule.
+    #[serde(deserialize_with = "json::one_or_many")]
+    #[cfg_attr(feature = "openapi", schema(value_type = Vec<String>))]
+    pub paths: Vec<PathBuf>,
+    /// How the rule is read.
+    pub options: ReadOptions,
+    /// A case to add. If its name is taken, a number is put after that.
+    pub add: Option<ListedCase>,
+    /// The names of the cases that are to expect what the rule gives now.
+    pub accept: Vec<String>,
+    /// The names of the cases to remove.
+    pub remove: Vec<String>,
+}
+
+/// What one case gives its rule.
+#[derive(Debug, Clone, Serialize, Deserialize)]
+#[cfg_attr(feature = "openapi", derive(utoipa::ToSchema))]
+#[serde(deny_unknown_fields)]
+#[non_exhaustive]
+pub struct ListedCase {
+    /// Its name.
+    pub name: String,
+    /// What the rule sees as `input`.
+    pub scope: Value,
+    /// What the rule sees as `data`.
+    pub data: Option<Value>,
+    /// Where the rule's clock stands. A case that is added without it keeps the present.
+    pub now: Option<String>,
+}
+
+/// A rule's test file after some changes.
+#[derive(Debug, Clone, Serialize)]
+#[cfg_attr(feature = "openapi", derive(utoipa::ToSchema))]
+#[non_exhaustive]
+pub struct Cases {
+    /// The name of the test file.
+    pub file: String,
+    /// That file, unless it has no cases.
+    #[cfg_attr(feature = "openapi", schema(value_type = Object))]
+    pub files: Files,
+    /// Its cases.
+    pub cases: Vec<ListedCase>,
+}
+
+/// What a case would have to expect of a rule. It keeps to tags or to a value if it has expected one of those.
+fn outcome(rule: &Rule, file: &TestFile, case: &Value) -> Result<(&'static str, Value), Error> {
+    let given = listed(file, case);
+    let (scope, data) = (given.scope.to_string(), given.data.unwrap_or(json!({})).to_string());
+    let now = given.now.as_deref().map_or_else(|| Ok(SystemTime::now()), parse_instant)?;
+    let call = Call::new(&scope).data(&data).seed(case["seed"].as_u64().unwrap_or(0)).instant(now);
+    let (tags, value) = (rule.tags(&call), rule.value(&call));
+    room::spend(tags.fuel + value.fuel)?;
+    let value = match value.outcome {
+        Ok(value) => Ok(value.map(|text| json::parse::<Value>(&text)).transpose()?),
+        Err(why) => Err(why),
+    };
+    let says_more = |tags: &[String]| {
+        let bare = [json!(tags), json!({"tags": tags}), json!(tags.first())];
+        value.as_ref().is_ok_and(|own| own.as_ref().is_some_and(|own| !bare.contains(own)))
+    };
+    Ok(match (tags.outcome, &value) {
+        (Ok(tags), _) if case.get("tags").is_some() || case.get("value").is_none() && !says_more(&tags) => {
+            ("tags", json!(tags))
+        }
+        (_, Ok(Some(value))) => ("value", value.clone()),
+        (_, Ok(None)) => ("undefined", json!(true)),
+        (_, Err(why)) => ("error", json!(why.kind)),
+    })
+}
+
+fn listed(file: &TestFile, case: &Value) -> ListedCase {
+    let inherited = |key: &str| case.get(key).or(file.document().get(key)).filter(|own| !own.is_null());
+    ListedCase {
+        name: case["name"].as_str().map_or_else(|| case["name"].to_string(), str::to_owned),
+        scope: case.get("scope").cloned().unwrap_or(json!({})),
+        data: inherited("data").cloned(),
+        now: inherited("now").and_then(Value::as_str).map(str::to_owned),
+    }
+}
+
+impl Operation for EditCases {
+    const NAME: &str = "cases";
+    type Output = Cases;
+
+    fn run(&self, bench: &Workbench) -> Result<Cases, Error> {
+        let paths = bench.subject(&self.paths, &self.options)?;
+        let mut file = TestFile::of(&bench.files, &paths, &self.options)?;
+        let place_of = |file: &TestFile, name: &str| file.cases().iter().position(|own| listed(file, own).name == name);
+        let known = |file: &TestFile, name: &String| {
+            place_of(file, name).ok_or_else(|| Error::input(format!("there is no case `{}`", json::excerpt(name))))
+        };
+        for name in &self.remove {
+            file.remove(known(&file, name)?)?;
+        }
+        if self.add.is_some() || !self.accept.is_empty() {
+            let rule = bench.sandbox.load_code(&bench.read_rule(&paths, &self.options)?)?;
+            for name in &self.accept {
+                let place = known(&file, name)?;
+                file.expect(place, outcome(&rule, &file, &file.cases()[place])?)?;
+            }
+            if let Some(ListedCase { name, scope, data, now }) = &self.add {
+                let mut names = [name.clone()].into_iter().chain((2..).map(|count| format!("{name} ({count})")));
+                let name = names.find(|name| place_of(&file, name).is_none());
+                let now =
+                    now.clone().unwrap_or_else(|| humantime::format_rfc3339_seconds(SystemTime::now()).to_string());
+                let mut case = vec![("name", json!(name)), ("scope", scope.clone()), ("now", json!(now))];
+                // The file's own `data` was not there when the case was tried.
+                let data = data.clone().or(file.document().get("data").map(|_| json!({})));
+                case.extend(data.map(|data| ("data", data)));
+                case.push(outcome(&rule, &file, &file::as_object(&case))?);
+                file.add(&case)?;
+            }
+        }
+        let cases = file.cases().iter().map(|case| listed(&file, case)).collect();
+        Ok(Cases { file: file.name(), files: file.into_files()?, cases })
+    }
+}

@@ -1,0 +1,97 @@
+// One change on one page: what it would have cost, what differs, and whether it is sound.
+
+import type { ReactNode } from "react";
+import { changeCases } from "../../draft/testing";
+import type { Workspace } from "../../draft/workspace";
+import { CODE_IS_SOUND, Findings, TABLE_IS_SOUND } from "../../ui/Findings";
+import { Busy, ProblemNotice } from "../../ui/Notice";
+import { canAccept, TestList } from "../../ui/TestList";
+import { testsInWords } from "../../ui/TestSummary";
+import { type Load, useAction } from "../../ui/useLoad";
+import { ChangeList } from "./ChangeList";
+import { PastCases } from "./PastCases";
+import { Proof } from "./Proof";
+import { isTable, type Subject } from "./subject";
+import type { Evidence } from "./useEvidence";
+
+function Part<T>({
+  id,
+  title,
+  load,
+  children,
+}: {
+  id: string;
+  title: string;
+  load: Load<T>;
+  children(value: T): ReactNode;
+}): ReactNode {
+  return (
+    <section id={id} className="card stack" aria-busy={load.isLoading && load.value !== undefined}>
+      <h2>{title}</h2>
+      <ProblemNotice problem={load.problem} again={load.again} />
+      {load.value !== undefined ? children(load.value) : load.isLoading && <Busy>One moment…</Busy>}
+    </section>
+  );
+}
+
+export function Report({
+  workspace,
+  subject,
+  evidence,
+}: {
+  workspace: Workspace;
+  subject: Subject;
+  evidence: Evidence;
+}): ReactNode {
+  const { changes, findings, tests, proof, effects, mistakes, mayAsk, canCompare } = evidence;
+  const action = useAction();
+  const isHers = subject.version === undefined && workspace.place.may("edit");
+  const cannotRun = findings.problem !== undefined || findings.value?.some((own) => own.level === "error");
+  const checks = mayAsk && (
+    <Part id="checks" title="Checks" load={findings}>
+      {(found) => <Findings findings={found} allIsWell={isTable(subject.now) ? TABLE_IS_SOUND : CODE_IS_SOUND} />}
+    </Part>
+  );
+  return (
+    <>
+      {mistakes > 0 && checks}
+      {canCompare && <PastCases effects={effects} />}
+      <Part id="changes" title={subject.old ? "What was changed" : "What it says"} load={changes}>
+        {(found) => <ChangeList changes={found} />}
+      </Part>
+      {canCompare && isTable(subject.old) && isTable(subject.now) && <Proof proof={proof} />}
+      {mayAsk && !cannotRun && (
+        <Part id="tests" title="Tests" load={tests}>
+          {(tested) => (
+            <>
+              <p>
+                {testsInWords(tested)}.{" "}
+                {isHers &&
+                  tested.failed > 0 &&
+                  "If you meant an answer to change, say so, and its test expects the new one."}
+              </p>
+              <ProblemNotice problem={action.problem} />
+              <TestList
+                tested={tested}
+                onlyFailed
+                actionsFor={(file, test) =>
+                  isHers &&
+                  canAccept(test) &&
+                  !file.endsWith(".rego") && (
+                    <button
+                      type="button"
+                      onClick={() => action.run(() => changeCases(workspace, { accept: [test.name] }))}
+                    >
+                      The new answer is right
+                    </button>
+                  )
+                }
+              />
+            </>
+          )}
+        </Part>
+      )}
+      {mistakes === 0 && checks}
+    </>
+  );
+}

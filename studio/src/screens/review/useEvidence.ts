@@ -1,0 +1,61 @@
+// All that Review finds out about a change. Each part shows as soon as it is known.
+
+import { formOf, mainOf } from "../../api/files";
+import type { Finding, Schemas } from "../../api/types";
+import { runTests } from "../../draft/testing";
+import type { Workspace } from "../../draft/workspace";
+import { isMistake } from "../../ui/Findings";
+import { type Load, useLoad } from "../../ui/useLoad";
+import { counted } from "../../ui/wording";
+import { type Changes, changesBetween } from "./changes";
+import { check, isTable, proveChanges, type Subject } from "./subject";
+import { type Effects, useEffects } from "./useEffects";
+
+export interface Evidence {
+  changes: Load<Changes>;
+  findings: Load<Finding[]>;
+  tests: Load<Schemas["Tested"]>;
+  proof: Load<Schemas["TableDifference"]>;
+  effects: Effects;
+  mistakes: number;
+  gaps: number;
+  /** Whether she may have the server work on it. */
+  mayAsk: boolean;
+  /** Whether there is an old rule and a sound new one to decide cases with. */
+  canCompare: boolean;
+}
+
+export function useEvidence(workspace: Workspace, subject: Subject): Evidence {
+  const { old, now } = subject;
+  const mayAsk = workspace.place.may("edit") || workspace.place.may("release");
+  const changes = useLoad((signal) => changesBetween(old, now, signal), [subject]);
+  const findings = useLoad(mayAsk ? (signal) => check(now, signal) : undefined, [subject]);
+  const isSound = !findings.isLoading && findings.value?.every((own) => own.level !== "error") === true;
+  const tests = useLoad(isSound ? (signal) => runTests(now, signal) : undefined, [subject]);
+  // A workbook that she has just brought may have been no table at all, and then decides nothing.
+  const oldFindings = useLoad(mayAsk && old && !subject.isOldLive ? (signal) => check(old, signal) : undefined, [old]);
+  const isOldSound = subject.isOldLive || oldFindings.value?.every((own) => own.level !== "error") === true;
+  const canCompare = isSound && isOldSound && old !== undefined && formOf(mainOf(now)) !== "flow";
+  const proof = useLoad(
+    canCompare && isTable(old) && isTable(now) ? (signal) => proveChanges(old, now, signal) : undefined,
+    [subject],
+  );
+  const effects = useEffects(workspace, subject, canCompare);
+  const mistakes = findings.value?.filter(isMistake).length ?? 0;
+  const gaps = findings.value?.filter((own) => own.level === "warning" && !isMistake(own)).length ?? 0;
+  return { changes, findings, tests, proof, effects, mistakes, gaps, mayAsk, canCompare };
+}
+
+/** What someone should know before they send a change on or release it. */
+export function cautionsOf({ tests, findings, gaps, effects }: Evidence): string[] {
+  const failing = effects.value?.routes
+    .filter((route) => route.after.includes("_exception"))
+    .reduce((sum, route) => sum + route.decisions, 0);
+  const cautions = [
+    (findings.problem ?? tests.problem) && "It could not be checked and tested.",
+    tests.value?.failed && `${counted(tests.value.failed, "test fails", "tests fail")}.`,
+    gaps && `The checks have ${counted(gaps, "warning")}.`,
+    failing && `It would have stopped with an error on ${counted(failing, "past case")}.`,
+  ];
+  return cautions.filter((own) => typeof own === "string");
+}

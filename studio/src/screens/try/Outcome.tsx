@@ -1,0 +1,103 @@
+// What a rule made of one case, and why.
+
+import type { ReactNode } from "react";
+import { call } from "../../api/client";
+import { asDraft } from "../../api/files";
+import { isObject, parseIfJson } from "../../api/json";
+import type { Bundle, Schemas } from "../../api/types";
+import { linkTo } from "../../shell/route";
+import { AnswerParts } from "../../ui/Answer";
+import { Notice } from "../../ui/Notice";
+import { Words } from "../../ui/Words";
+import { formatNumber, valueInWords } from "../../ui/wording";
+
+export type Given = Omit<Schemas["ListedCase"], "name">;
+export type Evaluated = Schemas["Evaluated"] & { given: Given };
+
+/** A rule may give a value, a route or both. Its clock and its random numbers are those that a test of it would have. */
+export async function evaluate(bundle: Bundle, facts: Given, signal: AbortSignal): Promise<Evaluated> {
+  const given = { ...facts, now: facts.now ?? new Date().toISOString().replace(/\.\d+/, "") };
+  const ask = (want: Schemas["Want"]): Promise<Schemas["Evaluated"]> =>
+    call("post", "/v1/author/evaluate", { body: { ...asDraft(bundle), ...given, want, seed: 0 }, signal });
+  const answer = await ask("value");
+  const isTable = answer.sheets !== undefined && !answer.error;
+  const routed = isTable ? undefined : await ask("tags");
+  return routed?.tags ? { ...routed, value: answer.value, given } : { ...answer, given };
+}
+
+function answerOf({ tags, value }: Evaluated): unknown {
+  if (!tags) return value;
+  return isObject(value) ? { ...value, tags } : { tags };
+}
+
+function Reason({ cell: { heading, written, value, against } }: { cell: Schemas["CellAccount"] }): ReactNode {
+  const shown = value == null ? "not given" : valueInWords(parseIfJson(value) ?? value);
+  const isAnswer = /^then\b/i.test(heading);
+  return (
+    <li>
+      <code>{heading}</code> is <strong>{shown}</strong>
+      {written && (
+        <>
+          , {isAnswer ? "from" : "which fits"} <code>{written}</code>
+        </>
+      )}
+      {against && ` (${valueInWords(parseIfJson(against) ?? against)})`}
+    </li>
+  );
+}
+
+function Why({ id, account: { sheet, rows, cells } }: { id: string; account: Schemas["SheetAccount"] }): ReactNode {
+  const where = sheet ? ` of ${sheet}` : "";
+  if (rows.length === 0) return <li className="muted">No row{where} fits.</li>;
+  return rows.slice(0, 20).map((row) => (
+    <li key={row}>
+      <a href={linkTo({ id, screen: "edit", sheet: sheet ?? undefined, row: String(row) })}>
+        Row {row}
+        {where}
+      </a>
+      <ul>
+        {cells
+          .filter((cell) => cell.row === row)
+          .map((cell) => (
+            <Reason key={cell.heading} cell={cell} />
+          ))}
+      </ul>
+    </li>
+  ));
+}
+
+export function Outcome({ id, evaluated }: { id: string; evaluated: Evaluated }): ReactNode {
+  const { error, sheets, logs, fuel } = evaluated;
+  return (
+    <>
+      {error ? (
+        <Notice tone="warning">
+          <strong>The rule stops with an error, and takes no route.</strong> <Words>{error.message}</Words>
+        </Notice>
+      ) : (
+        <div className="answer">
+          <AnswerParts value={answerOf(evaluated)} />
+        </div>
+      )}
+      {sheets && (
+        <div className="stack tight">
+          <h3>Why</h3>
+          <ul className="why">
+            {sheets.map((account) => (
+              <Why key={account.sheet ?? ""} id={id} account={account} />
+            ))}
+          </ul>
+        </div>
+      )}
+      {logs.length > 0 && (
+        <div className="stack tight">
+          <h3>What it wrote to its log</h3>
+          <pre>{logs.join("\n")}</pre>
+        </div>
+      )}
+      <p className="muted small">
+        It used {formatNumber(fuel)} units of fuel, which measures a rule's work. A rule that uses too much is stopped.
+      </p>
+    </>
+  );
+}

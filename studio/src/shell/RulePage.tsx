@@ -1,0 +1,160 @@
+// One rule, with the screens that she goes between as she changes it.
+
+import { ArrowLeft } from "lucide-react";
+import { lazy, type ReactNode, Suspense, useEffect, useState } from "react";
+import { formOf, mainOf } from "../api/files";
+import { openWorkspace } from "../draft/open";
+import { isChanged, isSent } from "../draft/rebase";
+import { saveToFolder } from "../draft/saving";
+import { runTests } from "../draft/testing";
+import { isCurrent, type State, type Workspace } from "../draft/workspace";
+import type { Place } from "../places/place";
+import { soleRule } from "../session/frame";
+import { useStore } from "../store";
+import { isMistake } from "../ui/Findings";
+import { Badge, Busy, Empty, Notice, ProblemNotice } from "../ui/Notice";
+import { useAction, useLoad } from "../ui/useLoad";
+import { counted, personName } from "../ui/wording";
+import { DiscardButton } from "./DiscardButton";
+import { Fence } from "./Fence";
+import { linkTo, type Route, type Screen } from "./route";
+import type { ScreenProps } from "./screen";
+
+const Table = lazy(() => import("../screens/table/Table"));
+const Code = lazy(() => import("../screens/code/Code"));
+const Try = lazy(() => import("../screens/try/Try"));
+const Review = lazy(() => import("../screens/review/Review"));
+const Clash = lazy(() => import("../screens/review/Clash"));
+
+const PAUSE_BEFORE_TESTS = 200;
+
+function Status({ place, state: { draft } }: { place: Place; state: State }): ReactNode {
+  if (isSent(draft)) return <Badge tone="info">Sent as version {draft.sent?.version}</Badge>;
+  if (isChanged(draft)) return <Badge tone="warning">{place.isFolder ? "Not saved yet" : "Draft"}</Badge>;
+  return <Badge>{place.isFolder ? "Saved" : `Version ${draft.base.version}`}</Badge>;
+}
+
+function Workbench({ workspace, route }: { workspace: Workspace; route: Route }): ReactNode {
+  const { place, id } = workspace;
+  const [state, saving, [showsClash, setShowsClash]] = [useStore(workspace.state), useAction(), useState(false)];
+  const { draft, findings, theirs } = state;
+  const [form, mayTry] = [formOf(mainOf(draft.bundle)), place.may("edit") || place.may("release")];
+  const canTest = mayTry && isCurrent(state) && !findings?.some((own) => own.level === "error");
+  const tests = useLoad(
+    canTest ? (signal) => runTests(draft.bundle, signal) : undefined,
+    [draft.bundle],
+    PAUSE_BEFORE_TESTS,
+  );
+  const save = (): void => saving.run(async () => setShowsClash(!(await saveToFolder(workspace))));
+
+  useEffect(() => {
+    const onKey = (event: KeyboardEvent): void => {
+      if (!(event.ctrlKey || event.metaKey) || event.key !== "s") return;
+      event.preventDefault();
+      if (place.isFolder) save();
+    };
+    addEventListener("keydown", onKey);
+    return () => removeEventListener("keydown", onKey);
+  });
+
+  const [mistakes, failed] = [findings?.filter(isMistake).length ?? 0, tests.value?.failed ?? 0];
+  const tabs: { screen: Screen; label: string; alarm?: string | false }[] = [
+    ...(form === "package"
+      ? []
+      : [
+          {
+            screen: "edit" as const,
+            label: form === "table" ? "Table" : "Code",
+            alarm: mistakes > 0 && counted(mistakes, "mistake"),
+          },
+        ]),
+    ...(form === "flow" || !mayTry
+      ? []
+      : [{ screen: "try" as const, label: "Try", alarm: failed > 0 && counted(failed, "test fails", "tests fail") }]),
+    { screen: "review", label: "Review" },
+  ];
+  const screen = (tabs.find((tab) => tab.screen === route.screen) ?? tabs[0])?.screen ?? "review";
+  const Shown = { edit: form === "table" ? Table : Code, try: Try, review: Review }[screen];
+  const props: ScreenProps = { workspace, state, tests, route, onClash: () => setShowsClash(true) };
+  const compare = (
+    <button type="button" onClick={props.onClash}>
+      Compare the two
+    </button>
+  );
+  return (
+    <>
+      <div className="rule-bar">
+        {useStore(soleRule) === undefined && (
+          <a className="button quiet icon" href={linkTo({})} aria-label="All rules">
+            <ArrowLeft aria-hidden />
+          </a>
+        )}
+        <h1>{place.titleOf(id)}</h1>
+        <Status place={place} state={state} />
+        <nav className="tabs grow" aria-label="This rule">
+          {tabs.map((tab) => (
+            <a
+              key={tab.screen}
+              href={linkTo({ id, screen: tab.screen })}
+              aria-current={tab.screen === screen && "page"}
+            >
+              {tab.label}
+              {tab.alarm && <Badge tone="error">{tab.alarm}</Badge>}
+            </a>
+          ))}
+        </nav>
+        {isChanged(draft) && <DiscardButton workspace={workspace} />}
+        {isChanged(draft) && !isSent(draft) && screen !== "review" && (
+          <a className={place.isFolder ? "button" : "button primary"} href={linkTo({ id, screen: "review" })}>
+            See what changes
+          </a>
+        )}
+        {place.isFolder && (
+          <button
+            type="button"
+            className="primary"
+            disabled={!isChanged(draft)}
+            aria-busy={saving.isBusy}
+            onClick={save}
+          >
+            Save
+          </button>
+        )}
+      </div>
+      <div className="banners">
+        <ProblemNotice problem={isChanged(draft) ? saving.problem : undefined} again={save} />
+        {theirs && (
+          <Notice tone="warning" action={compare}>
+            <strong>
+              This rule was changed by {place.isFolder ? "someone else" : personName(theirs.by)} while you worked on it.
+            </strong>{" "}
+            Nothing of theirs or yours has been lost.
+          </Notice>
+        )}
+      </div>
+      <Fence key={screen}>
+        <Suspense fallback={<Busy>Opening…</Busy>}>
+          <Shown {...props} />
+        </Suspense>
+        <Suspense>
+          {showsClash && theirs && <Clash workspace={workspace} theirs={theirs} onClose={() => setShowsClash(false)} />}
+        </Suspense>
+      </Fence>
+    </>
+  );
+}
+
+export function RulePage({ place, route }: { place: Place; route: Route & { id: string } }): ReactNode {
+  const { value, problem, isLoading, again } = useLoad(() => openWorkspace(place, route.id), [place, route.id]);
+  useEffect(() => {
+    document.title = `${place.titleOf(route.id)} · Pointsman`;
+  }, [place, route.id]);
+  if (value) return <Workbench workspace={value} route={route} />;
+  if (isLoading) return <Busy>Opening {place.titleOf(route.id)}…</Busy>;
+  return (
+    <Empty title={problem ? "This could not be opened" : `There is no rule called ${place.titleOf(route.id)}`}>
+      <ProblemNotice problem={problem} again={again} />
+      {soleRule.get() === undefined && <a href={linkTo({})}>See all rules</a>}
+    </Empty>
+  );
+}

@@ -1,0 +1,60 @@
+import type { ReactNode } from "react";
+import { parseIfJson } from "../api/json";
+import type { Schemas } from "../api/types";
+import { AnswerChange } from "./Answer";
+import { Notice, ToneIcon } from "./Notice";
+import { Words } from "./Words";
+
+function Mismatch({ mismatch: { what, expected, actual } }: { mismatch: Schemas["Mismatch"] }): ReactNode {
+  const [old, now] = [expected, actual].map(parseIfJson);
+  if (old !== undefined && now !== undefined && ["tags", "value"].includes(what))
+    return <AnswerChange old={old} now={now} />;
+  const plain = (text: string): string => text.replace(/^error `\w+`/, "an error");
+  return (
+    <p className="muted">
+      <Words>{`It expected ${what === "outcome" ? "" : `\`${what}\` to be `}${plain(expected)}, and got ${plain(actual)}`}</Words>
+    </p>
+  );
+}
+
+interface Props {
+  tested: Schemas["Tested"];
+  onlyFailed?: boolean;
+  actionsFor?(file: string, test: Schemas["TestedCase"]): ReactNode;
+}
+
+export function TestList({ tested, onlyFailed, actionsFor }: Props): ReactNode {
+  return (
+    <ul className="list">
+      {tested.files.flatMap(({ file, error, cases }) => [
+        error && (
+          <li key={file}>
+            <Notice tone="error">
+              <Words>{error.message}</Words>
+            </Notice>
+          </li>
+        ),
+        ...cases
+          .filter((test) => !onlyFailed || test.mismatches.length > 0)
+          .map((test) => (
+            <li key={`${file}/${test.name}`} className="row top">
+              <ToneIcon tone={test.mismatches.length ? "error" : "good"} />
+              <div className="stack tight grow">
+                <span>
+                  <span className="unseen">{test.mismatches.length ? "Fails: " : "Passes: "}</span>
+                  {test.name}
+                </span>
+                {test.mismatches.map((mismatch) => (
+                  <Mismatch key={mismatch.what} mismatch={mismatch} />
+                ))}
+              </div>
+              {actionsFor?.(file, test)}
+            </li>
+          )),
+      ])}
+    </ul>
+  );
+}
+
+/** Whether the rule's answer is what a test objects to, and not its fuel. */
+export const canAccept = (test: Schemas["TestedCase"]): boolean => test.mismatches.some(({ what }) => what !== "fuel");

@@ -1,0 +1,35 @@
+import type { ReactNode } from "react";
+import type { Schemas } from "../api/types";
+import { linkTo } from "../shell/route";
+import type { ScreenProps } from "../shell/screen";
+import { ProblemNotice, ToneIcon } from "./Notice";
+import { counted } from "./wording";
+
+export function testsInWords({ passed, failed }: Schemas["Tested"]): string {
+  if (failed > 0) return `${failed} of ${counted(passed + failed, "test")} ${failed === 1 ? "fails" : "fail"}`;
+  return passed === 0 ? "There are no tests yet" : passed === 1 ? "The test passes" : `All ${passed} tests pass`;
+}
+
+/** How the tests stand, beside an editor. */
+export function TestSummary({
+  workspace,
+  state,
+  tests,
+}: Pick<ScreenProps, "workspace" | "state" | "tests">): ReactNode {
+  const isWaiting = state.findings?.some((own) => own.level === "error");
+  const { value } = tests;
+  if (!workspace.place.may("edit")) return null;
+  return (
+    <section className="stack" aria-busy={tests.isLoading}>
+      <h2>Tests</h2>
+      <ProblemNotice problem={tests.problem?.mayPass ? undefined : tests.problem} />
+      {isWaiting && <p className="muted">They run again once the mistakes are mended.</p>}
+      {value && !isWaiting && (
+        <p className="row">
+          <ToneIcon tone={value.failed ? "error" : value.passed ? "good" : "info"} />
+          <a href={linkTo({ id: workspace.id, screen: "try" })}>{testsInWords(value)}</a>
+        </p>
+      )}
+    </section>
+  );
+}
