@@ -1,5 +1,6 @@
 VENV := .tools/venv
 NODE_TOOLS := .tools/node/node_modules
+STUDIO_TOOLS := studio/node_modules
 TARGET := $(or $(CARGO_TARGET_DIR),target)
 POINTSMAN := $(TARGET)/debug/pointsman
 # The Rego compiler knows nothing of WebAssembly, so its own tests need no wasm toolchain.
@@ -10,8 +11,12 @@ STORE_TESTS := chaos::load::runs submitted_runs:: full_store:: leaf_nodes:: outa
   on_finish:: backups::
 PYTHON := tests benches/peers bindings/python examples/expenses examples/payments
 
-.PHONY: demo test test-bindings test-servers simulation build bindings lint lint-guests audit guests check-engines check-install check-image bench chaos \
+.PHONY: studio demo test test-studio studio-files check-studio studio-pictures test-bindings test-servers simulation build bindings lint lint-guests audit guests check-engines check-install check-image bench chaos \
   fuzz opa differential formulas
+
+studio:
+	cargo build --bin pointsman --locked
+	@scripts/studio
 
 demo:
 	cargo build --bin pointsman --example demo-peers --locked
@@ -23,7 +28,21 @@ test: build $(VENV)/installed $(NODE_TOOLS)/installed
 # On its own, the library has the features that an embedder gets, and so serde_json's defaults.
 	cargo test -p pointsman -p embedding-example --locked
 	cargo test $(REGO_LANG)
-	$(MAKE) test-bindings
+	$(MAKE) test-bindings test-studio
+
+test-studio: build $(NODE_TOOLS)/installed $(STUDIO_TOOLS)/installed
+	scripts/find-chromium && scripts/find-nats-server
+	POINTSMAN=$(POINTSMAN) node --test --test-concurrency=2 --test-reporter=spec studio/tests/*.test.mjs
+
+# The binary has the studio's built files in it, so run this after a change to studio/src.
+studio-files: $(STUDIO_TOOLS)/installed
+	node studio/tools/bundle.mjs
+
+check-studio: $(STUDIO_TOOLS)/installed
+	node studio/tools/bundle.mjs --check
+
+studio-pictures: build $(STUDIO_TOOLS)/installed
+	node studio/tools/pictures.mjs
 
 # The packages of `make bindings`, but from the debug build, which saves compiling wasmtime again.
 test-bindings: build $(VENV)/installed $(NODE_TOOLS)/installed
@@ -45,7 +64,7 @@ build:
 bindings: $(VENV)/installed
 	scripts/build-bindings release dist
 
-lint: $(VENV)/installed $(NODE_TOOLS)/installed
+lint: build $(VENV)/installed $(NODE_TOOLS)/installed $(STUDIO_TOOLS)/installed
 	cargo fmt --all --check
 	cd guest-rules && cargo fmt --all --check
 	cargo check --workspace --all-features --locked
@@ -61,6 +80,8 @@ lint: $(VENV)/installed $(NODE_TOOLS)/installed
 	$(VENV)/bin/mypy --strict --cache-dir .tools/mypy tests/differential bindings/python/pointsman examples/expenses examples/payments
 	$(NODE_TOOLS)/.bin/biome ci --error-on-warnings
 	$(NODE_TOOLS)/.bin/tsc --project bindings/node
+	POINTSMAN=$(POINTSMAN) node studio/tools/types.mjs
+	$(STUDIO_TOOLS)/.bin/tsc --project studio
 
 # Apart from `lint`, as it fetches RustSec's advisories and its answer changes from day to day.
 audit:
@@ -84,7 +105,7 @@ check-install: bindings $(NODE_TOOLS)/installed
 check-image: build
 	scripts/check-image $(POINTSMAN)
 
-bench: bindings
+bench: bindings $(STUDIO_TOOLS)/installed
 	scripts/install-peers
 	cargo run --release --locked -p pointsman-benches --features build --example benches -- $(ONLY)
 
@@ -116,4 +137,8 @@ $(NODE_TOOLS)/installed: tests/package.json
 	mkdir -p $(dir $(NODE_TOOLS))
 	cp $< $(dir $(NODE_TOOLS))
 	npm install --prefix $(dir $(NODE_TOOLS)) --silent --no-audit --no-fund
+	touch $@
+
+$(STUDIO_TOOLS)/installed: studio/package-lock.json
+	npm ci --prefix studio --silent --no-audit --no-fund
 	touch $@

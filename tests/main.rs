@@ -3,6 +3,7 @@
 
 mod chaos;
 mod durable;
+mod editing;
 mod endpoints;
 mod flows;
 mod history;

@@ -15,6 +15,7 @@ mod rules;
 mod scaling;
 mod servers;
 mod serving;
+mod studio;
 mod tables;
 mod tenants;
 mod timing;
@@ -28,7 +29,7 @@ use pointsman::Sandbox;
 
 type Group = fn(&Sandbox) -> Result<()>;
 
-const GROUPS: [(&str, Group); 14] = [
+const GROUPS: [(&str, Group); 15] = [
     ("rules", rules::bench),
     ("modules", modules::bench),
     ("tables", tables::bench),
@@ -42,6 +43,7 @@ const GROUPS: [(&str, Group); 14] = [
     ("endpoints", endpoints::bench),
     ("flows", flows::bench),
     ("canvases", canvases::bench),
+    ("studio", studio::bench),
     ("parsers", parsers::bench),
 ];
 

@@ -30,12 +30,12 @@ export async function chooseFile(page, name, files) {
   await chooser.setFiles(files);
 }
 
-/** Clicks a button, and then the one of the same name that confirms it. */
+/** Clicks a button, and confirms the dialog that it opens. */
 export async function confirm(page, name, answers = {}) {
   await button(page, name).click();
   const dialog = page.getByRole("dialog");
   for (const [label, text] of Object.entries(answers)) await dialog.getByLabel(label).fill(text);
-  await button(dialog, name).click();
+  await dialog.locator('[type="submit"]').click();
   await dialog.waitFor({ state: "detached" });
 }
 

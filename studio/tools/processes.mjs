@@ -19,8 +19,8 @@ export function start(program, parameters, pattern, options = {}) {
   const child = spawn(program, parameters, { stdio: ["ignore", "pipe", "pipe"], ...options });
   const lines = [];
   running.add(child);
-  const stop = async () => {
-    if (running.delete(child) && child.kill("SIGKILL")) await once(child, "exit");
+  const stop = async (signal) => {
+    if (running.delete(child) && child.kill(typeof signal === "string" ? signal : "SIGKILL")) await once(child, "exit");
   };
   return new Promise((started, failed) => {
     for (const input of [child.stdout, child.stderr]) {

@@ -1,5 +1,5 @@
 // An OpenID provider on loopback. It takes a port and the ids of its keys, of which the first signs. A key is kept in a
-// file, so that it stays the same when the provider starts again.
+// file, so that it stays the same when the provider starts again. With the studio's address in STUDIO, it signs an editor in to that.
 
 import { generateKeyPairSync } from "node:crypto";
 import { existsSync, readFileSync, writeFileSync } from "node:fs";
@@ -31,11 +31,15 @@ const client = {
   id_token_signed_response_alg: algorithmOf(ids[0]),
 };
 
+const studio = { client_id: "studio", token_endpoint_auth_method: "none", redirect_uris: [process.env.STUDIO] };
+const EDITOR = { tenant: "acme", roles: ["view", "edit"] };
+
 const provider = new Provider(`http://127.0.0.1:${port}`, {
-  clients: [client],
+  clients: process.env.STUDIO ? [client, studio] : [client],
+  findAccount: (_context, accountId) => ({ accountId, claims: () => ({ sub: accountId }) }),
   jwks: { keys: ids.map(keyFor) },
   ttl: { ClientCredentials: (context) => Number(context.get("lifetime") || 600) },
-  extraTokenClaims: (context) => JSON.parse(context.get("claims")),
+  extraTokenClaims: (context) => (process.env.STUDIO ? EDITOR : JSON.parse(context.get("claims"))),
   features: {
     devInteractions: { enabled: false },
     clientCredentials: { enabled: true },
@@ -49,6 +53,15 @@ const provider = new Provider(`http://127.0.0.1:${port}`, {
       }),
     },
   },
+});
+
+// This stands for the provider's own pages, on which a person gives a password and consents.
+provider.use(async (context, next) => {
+  if (!context.path.startsWith("/interaction/")) return next();
+  const grant = new provider.Grant({ accountId: "editor", clientId: "studio" });
+  grant.addOIDCScope("openid");
+  const result = { login: { accountId: "editor" }, consent: { grantId: await grant.save() } };
+  context.redirect(await provider.interactionResult(context.req, context.res, result));
 });
 
 provider.listen(Number(port), "127.0.0.1", () => console.log("ready"));

@@ -90,6 +90,29 @@ fn an_editor_can_store_a_version_but_cannot_give_it_traffic() {
     }
 }
 
+#[test]
+fn a_bearer_learns_what_it_may_do_and_a_release_can_name_the_version_that_it_replaces() {
+    let site = Site::start("[tenants.acme]", "");
+    let ana = site.hosts[0].holder(json!({"tenant": "acme", "sub": "ana", "roles": ["release", "view"]}));
+    let me = ana.get("me");
+    assert_eq!(
+        json!([me["who"], me["tenant"], me["roles"], me["folder"]]),
+        json!(["ana", "acme", ["view", "release"], null])
+    );
+    site.hosts[0].tenant("").cannot("GET folder", Value::Null, (404, "not_found"));
+
+    ["1", "2", "3"]
+        .iter()
+        .for_each(|version| _ = site.hosts[0].tenant("acme").push_js("acme.gate", version, &format!("'v{version}'")));
+    let release = |seen: &str| json!({"version": "1", "replaces": seen});
+    assert!(ana.cannot("POST registry/acme.gate/release", release("2"), (409, "conflict")).contains("no longer live"));
+    // A release whose reply was lost may be repeated.
+    assert_eq!(
+        [(); 2].map(|()| ana.must("POST registry/acme.gate/release", release("3"))["changed"].take()),
+        [true, false]
+    );
+}
+
 #[tokio::test(flavor = "multi_thread")]
 async fn a_token_with_names_sees_and_touches_nothing_else() {
     let site = Site::start("[tenants.acme]", "");

@@ -1,7 +1,8 @@
 //! Every command that the docs and `--help` show, each page in a folder that `pointsman init` made.
 
+use std::io::{BufRead, BufReader};
 use std::path::{Path, PathBuf};
-use std::process::Command;
+use std::process::{Command, Stdio};
 
 use crate::support::{Host, Nats, Output, Process, Scratch, free_port, repository};
 
@@ -68,7 +69,7 @@ fn follow<'a>(scratch: &Scratch, lines: impl Iterator<Item = &'a str>, printed: 
         let command = &*command.replace("localhost:4333", &empty_nats.address);
         let mut start = |shell: &mut Command, command: String, port: &str| {
             let output = std::fs::File::options().create(true).append(true).open(scratch.path("printed")).unwrap();
-            shell.arg(format!("{exports}exec {command}")).stdout(output).stderr(std::process::Stdio::null());
+            shell.arg(format!("{exports}exec {command}")).stdout(output).stderr(Stdio::null());
             background.push(Process(shell.spawn().unwrap()));
             soon(&command, || std::net::TcpStream::connect(format!("127.0.0.1:{port}")).is_ok());
         };
@@ -95,6 +96,12 @@ fn follow<'a>(scratch: &Scratch, lines: impl Iterator<Item = &'a str>, printed: 
             ("cd", name) => folder.push(name),
             ("make", target) => {
                 Output::of(shell.arg(format!("make --dry-run {target}")).current_dir(repository(""))).expect(0, &[]);
+            }
+            _ if command.starts_with("pointsman studio") => {
+                let mut studio =
+                    Process(shell.arg(format!("exec {command} --http 0")).stdout(Stdio::piped()).spawn().unwrap());
+                let first = BufReader::new(studio.0.stdout.take().unwrap()).lines().next().unwrap().unwrap();
+                assert!(first.contains("/studio/#token="), "{first}");
             }
             _ if command.contains("pointsman serve") => {
                 hosts.push(Host::of(scratch, shell.arg(format!("{exports}exec env {}", command.replace("9001", "0")))));
@@ -192,7 +199,8 @@ fn every_flag_and_link_in_the_docs_exists() {
         for link in prose.split("](").skip(1).map(|rest| rest.split(')').next().unwrap()) {
             let (file, anchor) = link.split_once('#').unwrap_or((link, ""));
             let target = if file.is_empty() { page.clone() } else { page.with_file_name(file) };
-            let linked = std::fs::read_to_string(target).unwrap_or_else(|_| panic!("{link} in {page:?}"));
+            let linked = std::fs::read(target).unwrap_or_else(|_| panic!("{link} in {page:?}"));
+            let linked = String::from_utf8_lossy(&linked);
             let mut anchors = linked.lines().filter_map(|line| line.strip_prefix('#')).map(|heading| {
                 heading
                     .trim_start_matches(['#', ' '])

@@ -89,11 +89,12 @@ pub(crate) fn prove_table(
     path: &Path,
     (table, shape): (Table, Option<Shape>),
     options: &ReadOptions,
+    check: fn(&Table, Option<&Shape>) -> Verdict,
 ) -> Result<Proof, Error> {
-    let Some(schema) = options.schema(&bench.files)? else { return Ok(Proof::Done(table.check(shape.as_ref()))) };
+    let Some(schema) = options.schema(&bench.files)? else { return Ok(Proof::Done(check(&table, shape.as_ref()))) };
     let fitted = Fitted::new(table, &schema, &[], binding_of(bench, path));
     Ok(match fitted.lacks(&schema, &path.display().to_string()) {
-        lacks if lacks.is_empty() => Proof::Done(fitted.table.check(Some(&shape_for(&schema, &[], fitted.paths())?))),
+        lacks if lacks.is_empty() => Proof::Done(check(&fitted.table, Some(&shape_for(&schema, &[], fitted.paths())?))),
         lacks => Proof::Lacking(lacks),
     })
 }
@@ -129,7 +130,7 @@ impl Check {
                 (table, source.and_then(|source| source.shape().cloned()))
             }
         };
-        let verdict = match prove_table(bench, &paths[0], table, &self.options)? {
+        let verdict = match prove_table(bench, &paths[0], table, &self.options, Table::check)? {
             Proof::Lacking(findings) => return Ok(Checked::of(findings)),
             Proof::Done(verdict) => verdict,
         };

@@ -101,7 +101,7 @@ impl Operation for ListFields {
     type Output = ListedFields;
 
     fn run(&self, bench: &Workbench) -> Result<ListedFields, Error> {
-        let paths = bench.subject(&self.paths, &self.options)?;
+        let paths = bench.subject_at_hand(&self.paths, &self.options)?;
         let own = self.options.schema(&bench.files)?;
         let beside = || Schema::read_from(&bench.files, &[schema_beside(&bench.files, &paths[0])?]).ok();
         let offered = own.clone().or_else(beside).map(|schema| schema.facts()).unwrap_or_default();

@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 
 use pointsman_base::{Error, Finding, Place, json};
 use pointsman_rules::{Files, ReadOptions, RuleKind};
-use pointsman_tables::{Edit, Edited, SheetView, edited, is_no_table};
+use pointsman_tables::{Edit, Edited, SheetView, Table, edited, is_no_table};
 use serde::{Deserialize, Serialize};
 
 use crate::check::{Proof, as_findings, prove_table};
@@ -84,7 +84,9 @@ impl EditSheets {
     fn findings(&self, bench: &Workbench, path: &Path, edited: &Edited) -> Result<Vec<SheetFinding>, Error> {
         let place = Place::in_file(path.display());
         let table = edited.table().map(|table| table.with_hit(self.options.hit));
-        let plain = match table.and_then(|table| prove_table(bench, path, (table, None), &self.options)) {
+        let plain = match table
+            .and_then(|table| prove_table(bench, path, (table, None), &self.options, Table::check_for_editing))
+        {
             Ok(Proof::Done(verdict)) => {
                 let with_row = |own: pointsman_tables::Finding| SheetFinding {
                     finding: own.at(place.clone()),

@@ -126,6 +126,15 @@ impl Workbench {
         }
     }
 
+    /// The same, for an operation that would otherwise take a file that is not there for one with nothing to show.
+    pub(crate) fn subject_at_hand(&self, given: &[PathBuf], options: &ReadOptions) -> Result<Vec<PathBuf>, Error> {
+        let paths = self.subject(given, options)?;
+        match paths.iter().find(|path| !self.files.exists(path)) {
+            Some(path) => Err(files::cannot_read(&files::name(path), "there is no such file")),
+            None => Ok(paths),
+        }
+    }
+
     /// Whether a path stands for a rule, and not for a flow or a name in the registry.
     pub(crate) fn is_a_rule(&self, path: &Path) -> bool {
         self.files.is_folder(path) || RuleKind::of(path).is_some() && self.in_registry(path).is_none()

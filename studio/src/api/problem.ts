@@ -16,7 +16,8 @@ export class Problem extends Error {
 
   /** Whether the same request may succeed a little later. */
   get mayPass(): boolean {
-    return ["away", "unauthorized", "unavailable", "busy", "quota"].includes(this.kind);
+    if (this.kind === "quota") return this.message.includes("`fuel-per-second`");
+    return ["away", "unauthorized", "unavailable", "busy"].includes(this.kind);
   }
 }
 

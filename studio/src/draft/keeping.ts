@@ -12,6 +12,8 @@ export interface Draft {
   base: Source;
   /** Whether the base is only what she brought, and is in no folder or registry yet. */
   isNew: boolean;
+  /** Whether she has yet to change a rule of a new table. Until then, its base follows what she does to set it up. */
+  isBeingSetUp?: boolean;
   bundle: Bundle;
   /** The edits to its table that the server has yet to make in the file. */
   pending: readonly Edit[];

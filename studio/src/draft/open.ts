@@ -36,7 +36,7 @@ export async function openWorkspace(place: Place, id: string): Promise<Workspace
 }
 
 export async function startNew(place: Place, id: string, bundle: Bundle): Promise<void> {
-  const draft = draftOf({ bundle }, true);
+  const draft = { ...draftOf({ bundle }, true), isBeingSetUp: true };
   open.set(place.owner + id, new Workspace(place, id, draft));
   await keep(place.owner, id, draft);
 }

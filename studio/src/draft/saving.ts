@@ -1,7 +1,7 @@
 // Saving a draft into its folder, or storing it on a host. Neither goes over someone else's change.
 
 import { call } from "../api/client";
-import { changedFiles } from "../api/files";
+import { changedFiles, formOf, mainOf } from "../api/files";
 import { Problem } from "../api/problem";
 import type { Files } from "../api/types";
 import { store } from "../places/registry";
@@ -22,6 +22,8 @@ export async function saveToFolder(workspace: Workspace): Promise<boolean> {
     throw thrown;
   }
   workspace.markSaved(bundle);
+  // Code may now import other files of the folder, which then belong to the rule.
+  if (formOf(mainOf(bundle)) === "code") await workspace.catchUp().catch(() => false);
   return true;
 }
 

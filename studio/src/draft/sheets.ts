@@ -59,6 +59,7 @@ function changed(sheet: Sheet, edit: LineEdit | Extract<Edit, { write: unknown }
 export function edited(sheets: readonly Sheet[], edit: Edit): readonly Sheet[] {
   const name = sheetOf(edit);
   const others = (): Sheet[] => sheets.filter((own) => own.name !== name);
+  if ("follow" in edit) return sheets;
   if ("remove_sheet" in edit) return others();
   if ("place_sheet" in edit) {
     const own = sheets.find((sheet) => sheet.name === name) ?? {
@@ -72,6 +73,15 @@ export function edited(sheets: readonly Sheet[], edit: Edit): readonly Sheet[] {
   }
   return sheets.map((own) => (own.name === name ? changed(own, edit) : own));
 }
+
+/** Whether an edit changes what a table's rows say, and not only its headings. */
+export function changesRules(sheets: readonly Sheet[], edit: Edit): boolean {
+  const top = sheets.find(({ name }) => name === sheetOf(edit))?.headings ?? 0;
+  return !("write" in edit) || edit.write.row + edit.write.cells.length - 1 > top;
+}
+
+/** Whether the server may rewrite the references of formulas when it makes this edit. */
+export const movesReferences = (edit: Edit): boolean => !("write" in edit) || !!edit.write.copied;
 
 /** How many rows there are, up to the last that has something in it. */
 export function filledRows(cells: Cells): number {

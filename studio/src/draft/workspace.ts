@@ -8,7 +8,7 @@ import type { Place, Source } from "../places/place";
 import { Store } from "../store";
 import { type Draft, keep, keptDraft, onChangeInOtherTab } from "./keeping";
 import { draftOf, isChanged, rebased } from "./rebase";
-import { edited, type Sheet, withCells } from "./sheets";
+import { changesRules, edited, type Sheet, withCells } from "./sheets";
 
 /** A table's sheets as its file has them, and as they are with the pending edits. */
 interface Grid {
@@ -103,7 +103,14 @@ export class Workspace {
     // Once rows have moved, what was found would point at other cells.
     const left = edits.every((own) => "write" in own) ? findings : undefined;
     const pending = [...draft.pending, ...edits];
-    this.#change({ ...draft, pending }, { grid: { ...grid, shown }, findings: left, ...this.#withStep(edits[0]) });
+    // What she brought may have needed mending before it could decide anything, and so be compared with.
+    const isSound = draft.pending.length === 0 && !findings?.some(({ level }) => level === "error");
+    const isSetUp = draft.isNew && draft.isBeingSetUp && isSound && edits.some((own) => changesRules(grid.shown, own));
+    const start = isSetUp ? { base: { bundle: draft.bundle }, isBeingSetUp: false } : {};
+    this.#change(
+      { ...draft, ...start, pending },
+      { grid: { ...grid, shown }, findings: left, ...this.#withStep(edits[0]) },
+    );
   }
 
   /** Takes a step back or forwards, and gives the edit that this undoes or repeats. Tests are not touched. */

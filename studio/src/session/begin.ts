@@ -40,11 +40,12 @@ export async function begin(): Promise<void> {
   const given = tokenInAddress("");
   // A fresh address in a tab that is open leaves her where she was.
   addEventListener("hashchange", (event) => keep(tokenInAddress(new URL(event.oldURL).hash)), { capture: true });
-  const known = await readSettings();
-  if (isFramed) listenToProduct(known.frameOrigins);
-  else {
+  const reading = readSettings();
+  if (!isFramed) {
     const signedIn = await finishSignIn().catch((thrown) => void obstacle.set(Problem.of(thrown)));
     keep(given ?? signedIn ?? remembered("sessionStorage", "token"));
   }
+  const known = await reading;
+  if (isFramed) listenToProduct(known.frameOrigins);
   settings.set(known);
 }

@@ -9,6 +9,7 @@ import { isFramed, soleRule } from "../session/frame";
 import { me, signOut } from "../session/session";
 import { switchTheme, theme } from "../session/theme";
 import { useStore } from "../store";
+import { Empty } from "../ui/Notice";
 import { Banners } from "./Banners";
 import { Fence } from "./Fence";
 import { RulePage } from "./RulePage";
@@ -62,6 +63,12 @@ function Screens({ person }: { person: Me }): ReactNode {
 
 export function App(): ReactNode {
   const person = useStore(me);
+  // Without this, a long number would be rounded on its way through the page.
+  if (!("rawJSON" in JSON)) {
+    return (
+      <Empty title="This browser is too old for the studio">Please update it, or open this page in another.</Empty>
+    );
+  }
   return (
     <>
       {!isFramed && <TopBar person={person} />}

@@ -16,14 +16,11 @@ import { Badge, Busy, Empty, Notice, ProblemNotice } from "../ui/Notice";
 import { useAction, useLoad } from "../ui/useLoad";
 import { counted, personName } from "../ui/wording";
 import { DiscardButton } from "./DiscardButton";
+import { useScreen } from "./editors";
 import { Fence } from "./Fence";
 import { linkTo, type Route, type Screen } from "./route";
 import type { ScreenProps } from "./screen";
 
-const Table = lazy(() => import("../screens/table/Table"));
-const Code = lazy(() => import("../screens/code/Code"));
-const Try = lazy(() => import("../screens/try/Try"));
-const Review = lazy(() => import("../screens/review/Review"));
 const Clash = lazy(() => import("../screens/review/Clash"));
 
 const PAUSE_BEFORE_TESTS = 200;
@@ -31,7 +28,14 @@ const PAUSE_BEFORE_TESTS = 200;
 function Status({ place, state: { draft } }: { place: Place; state: State }): ReactNode {
   if (isSent(draft)) return <Badge tone="info">Sent as version {draft.sent?.version}</Badge>;
   if (isChanged(draft)) return <Badge tone="warning">{place.isFolder ? "Not saved yet" : "Draft"}</Badge>;
-  return <Badge>{place.isFolder ? "Saved" : `Version ${draft.base.version}`}</Badge>;
+  return (
+    <Badge>{place.isFolder ? "Saved" : `Version ${draft.base.version}${draft.base.isLive ? " is live" : ""}`}</Badge>
+  );
+}
+
+function Shown({ name, ...props }: ScreenProps & { name: Parameters<typeof useScreen>[0] }): ReactNode {
+  const Screen = useScreen(name);
+  return Screen ? <Screen {...props} /> : <Busy>Opening…</Busy>;
 }
 
 function Workbench({ workspace, route }: { workspace: Workspace; route: Route }): ReactNode {
@@ -74,7 +78,6 @@ function Workbench({ workspace, route }: { workspace: Workspace; route: Route })
     { screen: "review", label: "Review" },
   ];
   const screen = (tabs.find((tab) => tab.screen === route.screen) ?? tabs[0])?.screen ?? "review";
-  const Shown = { edit: form === "table" ? Table : Code, try: Try, review: Review }[screen];
   const props: ScreenProps = { workspace, state, tests, route, onClash: () => setShowsClash(true) };
   const compare = (
     <button type="button" onClick={props.onClash}>
@@ -133,9 +136,7 @@ function Workbench({ workspace, route }: { workspace: Workspace; route: Route })
         )}
       </div>
       <Fence key={screen}>
-        <Suspense fallback={<Busy>Opening…</Busy>}>
-          <Shown {...props} />
-        </Suspense>
+        <Shown name={screen !== "edit" ? screen : form === "table" ? "table" : "code"} {...props} />
         <Suspense>
           {showsClash && theirs && <Clash workspace={workspace} theirs={theirs} onClose={() => setShowsClash(false)} />}
         </Suspense>

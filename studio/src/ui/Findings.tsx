@@ -28,7 +28,10 @@ function placeOf({ place }: Finding): string {
     : place.row
       ? `row ${place.row}`
       : place.line && `line ${place.line}`;
-  return [place.line && place.file ? fileName(place.file) : place.sheet, within || (place.title ?? place.node)]
+  return [
+    place.line && place.file ? fileName(place.file) : place.sheet && `sheet ${place.sheet}`,
+    within || (place.title ?? place.node),
+  ]
     .filter(Boolean)
     .join(", ");
 }

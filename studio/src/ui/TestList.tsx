@@ -20,10 +20,12 @@ function Mismatch({ mismatch: { what, expected, actual } }: { mismatch: Schemas[
 interface Props {
   tested: Schemas["Tested"];
   onlyFailed?: boolean;
+  /** Whether these tests are no longer there, and so are no failures. */
+  isPast?: boolean;
   actionsFor?(file: string, test: Schemas["TestedCase"]): ReactNode;
 }
 
-export function TestList({ tested, onlyFailed, actionsFor }: Props): ReactNode {
+export function TestList({ tested, onlyFailed, isPast, actionsFor }: Props): ReactNode {
   return (
     <ul className="list">
       {tested.files.flatMap(({ file, error, cases }) => [
@@ -38,10 +40,10 @@ export function TestList({ tested, onlyFailed, actionsFor }: Props): ReactNode {
           .filter((test) => !onlyFailed || test.mismatches.length > 0)
           .map((test) => (
             <li key={`${file}/${test.name}`} className="row top">
-              <ToneIcon tone={test.mismatches.length ? "error" : "good"} />
+              <ToneIcon tone={isPast ? "info" : test.mismatches.length ? "error" : "good"} />
               <div className="stack tight grow">
                 <span>
-                  <span className="unseen">{test.mismatches.length ? "Fails: " : "Passes: "}</span>
+                  {!isPast && <span className="unseen">{test.mismatches.length ? "Fails: " : "Passes: "}</span>}
                   {test.name}
                 </span>
                 {test.mismatches.map((mismatch) => (

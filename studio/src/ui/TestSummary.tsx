@@ -20,7 +20,7 @@ export function TestSummary({
   const { value } = tests;
   if (!workspace.place.may("edit")) return null;
   return (
-    <section className="stack" aria-busy={tests.isLoading}>
+    <section className="stack" aria-busy={tests.isLoading && !isWaiting && !state.problem}>
       <h2>Tests</h2>
       <ProblemNotice problem={tests.problem?.mayPass ? undefined : tests.problem} />
       {isWaiting && <p className="muted">They run again once the mistakes are mended.</p>}

@@ -28,11 +28,15 @@ export function explain({ kind, message }: Problem): string {
     return "The server does not answer. Your draft is kept, and this will work again when it is back.";
   if (kind === "unauthorized") return "You are no longer signed in. Your draft is kept.";
   if (kind === "busy") return "The server is busy. Try again in a moment.";
+  if (kind === "quota") {
+    const limit = message.match(/\((`[a-z-]+`)\)$/)?.[1];
+    return `This is more than your organisation's share of the server allows. Whoever runs the server can raise that${limit ? `, with its setting ${limit}` : ""}.`;
+  }
   if (kind === "no_jetstream") return "This server keeps no versions of rules. Ask whoever runs it to give it a store.";
   if (kind === "unavailable" && !message.includes("identity provider")) {
     return "The server cannot reach its store just now. Your draft is kept. Try again in a moment.";
   }
-  if (kind === "forbidden" && /needs the role|token's `names`/.test(message)) {
+  if (kind === "forbidden" && /needs the role|token's `names`|tenant/.test(message)) {
     return "You are not allowed to do this. Ask whoever manages access in your organisation.";
   }
   return message;

@@ -106,7 +106,7 @@ impl Operation for EditCases {
     type Output = Cases;
 
     fn run(&self, bench: &Workbench) -> Result<Cases, Error> {
-        let paths = bench.subject(&self.paths, &self.options)?;
+        let paths = bench.subject_at_hand(&self.paths, &self.options)?;
         let mut file = TestFile::of(&bench.files, &paths, &self.options)?;
         let place_of = |file: &TestFile, name: &str| file.cases().iter().position(|own| listed(file, own).name == name);
         let known = |file: &TestFile, name: &String| {

@@ -67,6 +67,7 @@ fn outline(text: &str) -> Option<Node> {
             }
             Event::SequenceEnd | Event::MappingEnd => {
                 let mut node = open.pop()?;
+                node.has_brackets &= text[span.start..].starts_with([']', '}']);
                 node.span.end = if node.has_brackets { span.start + 1 } else { node.children.last()?.span.end };
                 node
             }
@@ -121,11 +122,11 @@ impl<'a> CaseList<'a> {
     /// What it takes to remove one of the items or members of a node.
     fn gap(&self, parent: &Node, spans: &[Range<usize>], place: usize) -> Option<Range<usize>> {
         let own = spans.get(place)?;
-        Some(match place.checked_sub(1).map(|before| spans[before].end) {
-            Some(end) if parent.has_brackets => end..own.end,
-            Some(_) => {
-                self.text[..self.line_start(own.start)].trim_end_matches(['\r', '\n']).len()..self.line_end(own.end)
-            }
+        let before = &self.text[..own.start];
+        let is_on_own_lines = !parent.has_brackets && before[self.line_start(own.start)..].trim().is_empty();
+        Some(match place.checked_sub(1) {
+            _ if is_on_own_lines => before.trim_end().len()..self.line_end(own.end),
+            Some(other) => spans[other].end..own.end,
             None => own.start..spans.get(1)?.start,
         })
     }

@@ -3,10 +3,10 @@
 use super::entry::{Entries, Entry};
 use super::shift::Shift;
 use crate::Error;
-use crate::file::Sheet;
+use crate::file::{Named, Sheet};
 
 pub(super) fn changed(
-    old: &[u8],
+    Named { name, bytes: old, limit }: Named,
     separator: u8,
     sheet: &Sheet,
     entries: Entries,
@@ -44,6 +44,8 @@ pub(super) fn changed(
         let width = if record == ["sep="] { 2 } else { width };
         record.resize(record.len().max(width), String::new());
         writer.write_record(record).map_err(Error::input)?;
+        // One far cell makes a line for every row before it, each as wide as the headings.
+        limit.check(format_args!("`{name}`"), writer.get_ref().len())?;
     }
     writer.into_inner().map_err(Error::input)
 }

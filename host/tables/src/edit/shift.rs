@@ -25,6 +25,8 @@ pub(super) struct Shift {
     count: i64,
     /// If the lines from `at` on are moved instead, this is the line that they go before.
     to: Option<i64>,
+    /// If no line moves, this may have cells that were cut, and how far down and across they were pasted.
+    cut: Option<(Area, [i64; 2])>,
 }
 
 impl Lines {
@@ -44,7 +46,7 @@ impl Shift {
     pub(super) fn new(lines: Lines, at: u32, count: i64) -> Result<Self, Error> {
         let (all, name) = (lines.all(), if lines == Lines::Rows { "rows" } else { "columns" });
         (all.contains(&at.into()) && count.abs() <= *all.end())
-            .then_some(Self { lines, at: at.into(), count, to: None })
+            .then_some(Self { lines, at: at.into(), count, ..Self::default() })
             .ok_or_else(|| Error::input(format!("a sheet's {name} are {} to {}", all.start(), all.end())))
     }
 
@@ -52,6 +54,29 @@ impl Shift {
         let (own, to) = (Self::new(lines, first, count.into())?, Self::new(lines, before, 0)?.at);
         Self::new(lines, first.saturating_add(count), 0)?;
         Ok(if (own.at..=own.at + own.count).contains(&to) { Self::default() } else { Self { to: Some(to), ..own } })
+    }
+
+    /// It moves no cell, and only has the formulas that refer to some follow them to where they were pasted.
+    pub(super) fn following(cut: &str, (row, column): (u32, u32)) -> Result<Self, Error> {
+        let area = Area::named(cut).ok_or_else(|| Error::input("the cells that were cut are named like `B2:C4`"))?;
+        let by = [(row, area.first().0), (column, area.first().1)].map(|(to, from)| i64::from(to) - i64::from(from));
+        Ok(Self { cut: Some((area, by)), ..Self::default() })
+    }
+
+    /// Where a reference leads, if all of its cells were cut.
+    fn followed(self, mut area: Area) -> Option<Area> {
+        let (cut, by) = self.cut?;
+        let is_within = |lines: Lines| {
+            lines.of(cut.first()) <= lines.of(area.first()) && lines.of(area.last()) <= lines.of(cut.last())
+        };
+        (is_within(Lines::Rows) && is_within(Lines::Columns)).then_some(())?;
+        for corner in area.corners() {
+            for (line, by) in [&mut corner.row, &mut corner.column].into_iter().zip(by) {
+                let line = line.as_mut()?;
+                line.at = (i64::from(line.at) + by).try_into().ok()?;
+            }
+        }
+        Some(area)
     }
 
     pub(super) fn is_none(self) -> bool {
@@ -148,7 +173,7 @@ impl Shift {
     pub(super) fn formula(self, text: &str, sheet: &str, is_on_it: bool) -> String {
         references::changed(text, |named, area| {
             match named.map_or(is_on_it, |own| own.to_lowercase() == sheet.to_lowercase()) {
-                true => self.area(area),
+                true => self.followed(area).or_else(|| self.area(area)),
                 false => Some(area),
             }
         })

@@ -12,7 +12,7 @@ use super::sheets::{self, Arrangement};
 use super::shift::{Lines, Shift};
 use super::view::SheetView;
 use super::{parts, workbook};
-use crate::file::{Content, Document, Named, Place};
+use crate::file::{Content, Document, FUEL_PER_BYTE, Named, Place, check_cells};
 use crate::formulas::references::{Area, copied};
 use crate::{Error, Table};
 
@@ -29,6 +29,8 @@ pub enum Edit {
     /// Types rows of `cells`, the first at `row` and `column`. If they were `copied` from another row and column, the
     /// references in their formulas move along.
     Write { sheet: String, row: u32, column: u32, cells: Vec<Vec<String>>, copied: Option<[u32; 2]> },
+    /// Has formulas and names that refer only to the `cut` cells, such as `B2:C4`, follow them to `row` and `column`.
+    Follow { sheet: String, cut: String, row: u32, column: u32 },
     /// Puts `count` empty lines before the line `at`.
     Insert { sheet: String, lines: Lines, at: u32, count: u32 },
     /// Takes out `count` lines, from the line `at` on.
@@ -98,11 +100,6 @@ impl Edited<'_> {
     }
 }
 
-fn places(area: Area) -> impl Iterator<Item = Place> {
-    let ((top, left), (bottom, right)) = (area.first(), area.last());
-    (top..=bottom).flat_map(move |row| (left..=right).map(move |column| (row, column)))
-}
-
 fn has_any(area: Area, entries: &Entries) -> bool {
     let (first, last) = (area.first(), area.last());
     entries.range(first..=last).any(|((_, column), _)| (first.1..=last.1).contains(column))
@@ -126,6 +123,7 @@ impl<'a> Typist<'a> {
     fn take(&mut self, edit: &'a Edit) -> Result<(), Error> {
         match edit {
             Edit::Write { sheet, row, column, cells, copied } => self.type_in(sheet, (*row, *column), cells, *copied),
+            Edit::Follow { sheet, cut, row, column } => self.shift(sheet, Shift::following(cut, (*row, *column))?),
             Edit::Insert { sheet, lines, at, count } => self.shift(sheet, Shift::new(*lines, *at, (*count).into())?),
             Edit::Remove { sheet, lines, at, count } => self.shift(sheet, Shift::new(*lines, *at, -i64::from(*count))?),
             Edit::Move { sheet, lines, at, count, before } => {
@@ -146,6 +144,8 @@ impl<'a> Typist<'a> {
         if self.typed.as_ref().is_some_and(|(other, _)| *other != sheet) {
             self.write_typed()?;
         }
+        let waiting = self.typed.as_ref().map_or(0, |(_, entries)| entries.len());
+        check_cells(self.name, waiting + cells.iter().map(Vec::len).sum::<usize>())?;
         let (has_numbers, mut typed) = (self.named().is_workbook(), Vec::new());
         for (down, line) in (0_u32..).zip(cells) {
             for (across, text) in (0_u32..).zip(line) {
@@ -199,10 +199,14 @@ impl<'a> Typist<'a> {
         }
         let document = self.take_document()?;
         let cells = document.sheet(self.name, sheet)?;
-        // Cells that were given the first one's value lie together, so an area that has none of them is not gone through.
-        let spread = areas.iter().filter(|area| cells.get(area.last()).is_some());
-        let others = spread.flat_map(|area| places(*area).skip(1).take(crate::file::MOST_CELLS));
-        let entries = others.filter_map(|place| Some((place, Entry::of(cells.get(place)?)))).collect();
+        let mut entries = Entries::new();
+        for (first, last) in areas.iter().map(|area| (area.first(), area.last())) {
+            for (row, line) in cells.lines.range(first.0..=last.0) {
+                room::spend(FUEL_PER_BYTE * line.len() as u64)?;
+                let own = line.range(first.1..=last.1).map(|(column, own)| ((*row, *column), Entry::of(own)));
+                entries.extend(own.filter(|(place, _)| *place != first));
+            }
+        }
         self.write(sheet, entries, &areas)
     }
 

@@ -48,7 +48,7 @@ pub(super) fn changed(
         return Err(Error::input(format!("a sheet has at most {LAST_ROW} rows and {} columns", LAST_COLUMN + 1)));
     }
     match document.separator {
-        Some(separator) => delimited::changed(file.bytes, separator, cells, entries, shift),
+        Some(separator) => delimited::changed(file, separator, cells, entries, shift),
         None => parts::changed(file, sheet, (entries, shift), parted),
     }
 }

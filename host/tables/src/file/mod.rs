@@ -12,7 +12,7 @@ use pointsman_base::files::{SizeLimit, has_extension};
 use pointsman_base::room;
 
 pub use errors::is_no_table;
-pub(crate) use sheet::{Content, Line, MOST_CELLS, Place, Sheet, trim};
+pub(crate) use sheet::{Content, Line, MOST_CELLS, Place, Sheet, check_cells, trim};
 
 use crate::Error;
 

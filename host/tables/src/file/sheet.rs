@@ -104,7 +104,7 @@ pub(crate) fn trim(text: &str) -> &str {
 }
 
 /// Fails if a file has too many cells for one rule, or for the memory that a host can spare.
-pub(super) fn check_cells(file: &str, cells: usize) -> Result<(), Error> {
+pub(crate) fn check_cells(file: &str, cells: usize) -> Result<(), Error> {
     if cells > MOST_CELLS {
         return Err(errors::too_many(file, MOST_CELLS, "cells"));
     }

@@ -7,13 +7,14 @@ use pointsman_contract::shape::Shape;
 use pointsman_table_lang::book::{Column, DEFAULT_TAG, Spot};
 use pointsman_table_lang::path::FieldPath;
 
+use super::closing::Closer;
 use super::entries::{Entries, Entry};
 use super::links::Links;
 use super::region::Boxes;
 use super::rows::RowJudge;
 use super::scopes::Scopes;
 use super::search::{Effort, TooHard};
-use super::stages::{MOST_TOPICS, Stage, Stages};
+use super::stages::{MOST_TOPICS, Stages};
 use super::topics::{Tests, Topic, axes_for};
 use super::verdict::{Code, Finding, Verdict};
 use crate::Table;
@@ -25,6 +26,15 @@ pub(super) const ORDERS_NUMBERS_AS_TEXT: &str =
 impl Table {
     /// Proves what it can, for all scopes or for those that fit a schema.
     pub fn check(&self, schema: Option<&Shape>) -> Verdict {
+        self.prove(schema, false)
+    }
+
+    /// Proves the same, and also writes for each gap the row that would close it.
+    pub fn check_for_editing(&self, schema: Option<&Shape>) -> Verdict {
+        self.prove(schema, true)
+    }
+
+    fn prove(&self, schema: Option<&Shape>, closes_gaps: bool) -> Verdict {
         let too_wide = || {
             Verdict::unchecked(&format!(
                 "it is not checked, as it has over {MOST_TOPICS} different fields and formulas in its tests"
@@ -65,7 +75,7 @@ impl Table {
                     follows_others: stage.topics.iter().any(|own| matches!(own, Topic::Output(..))),
                     unknown: None,
                 };
-                entries.check(&scopes, unbound.as_ref().unwrap_or(&scopes), Some(stage))
+                entries.check(&scopes, unbound.as_ref().unwrap_or(&scopes), closes_gaps.then(|| Closer::new(stage)))
             };
             let names_default = table.rows.iter().flat_map(|row| &row.tags).any(|tag| tag == DEFAULT_TAG);
             verdict.may_give_default = names_default || findings.iter().any(Finding::may_be_a_gap);
@@ -117,11 +127,11 @@ fn stops_of_the_proof(stages: &Stages, place: usize) -> Vec<Finding> {
 }
 
 impl Entries {
-    /// `unbound` are all scopes, whatever a schema or the earlier sheets allow. A form's rows have no `stage`.
-    pub(super) fn check(&self, scopes: &Scopes, unbound: &Scopes, stage: Option<&Stage>) -> Vec<Finding> {
+    /// `unbound` are all scopes, whatever a schema or the earlier sheets allow.
+    pub(super) fn check(&self, scopes: &Scopes, unbound: &Scopes, closer: Option<Closer>) -> Vec<Finding> {
         let mut findings = Vec::from_iter(self.unknown.clone());
         if findings.is_empty() && !self.may_have_gaps {
-            self.add_gaps(scopes, stage, &mut findings);
+            self.add_gaps(scopes, closer, &mut findings);
         }
         let judge = RowJudge::new(self, scopes, unbound);
         for (place, entry) in self.all.iter().enumerate() {

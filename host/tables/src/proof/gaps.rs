@@ -2,20 +2,20 @@
 
 use std::ops::ControlFlow;
 
+use super::closing::Closer;
 use super::entries::Entries;
 use super::region::{Region, Zone};
 use super::scopes::Scopes;
 use super::search::{Effort, TooHard};
-use super::stages::Stage;
 use super::verdict::{Code, Finding};
 
 const MOST_GAPS: usize = 100;
 
 impl Entries {
-    pub(super) fn add_gaps(&self, scopes: &Scopes, stage: Option<&Stage>, findings: &mut Vec<Finding>) {
+    pub(super) fn add_gaps(&self, scopes: &Scopes, closer: Option<Closer>, findings: &mut Vec<Finding>) {
         let regions = scopes.impossible.iter().chain(self.all.iter().flat_map(|entry| &entry.stops)).collect();
         let mut gaps =
-            Gaps { scopes, stage, regions, effort: Effort::for_rows(self.all.len()), found: Vec::new(), findings };
+            Gaps { scopes, closer, regions, effort: Effort::for_rows(self.all.len()), found: Vec::new(), findings };
         // A hole amid the rows is the likeliest mistake, so those are named first.
         let why = match gaps.find_in(scopes.usual(&scopes.all)).and_then(|()| gaps.find_in(scopes.all.clone())) {
             Ok(()) if gaps.found.len() <= MOST_GAPS => return,
@@ -30,20 +30,19 @@ impl Entries {
     }
 }
 
-struct Gaps<'a> {
+struct Gaps<'a, 'b> {
     scopes: &'a Scopes<'a>,
-    /// The table that a row could be added to.
-    stage: Option<&'a Stage<'a>>,
+    closer: Option<Closer<'b>>,
     regions: Vec<&'a Region>,
     effort: Effort,
     found: Vec<Region>,
     findings: &'a mut Vec<Finding>,
 }
 
-impl Gaps<'_> {
+impl Gaps<'_, '_> {
     /// Looks for gaps in a zone, and stops at one more than are shown.
     fn find_in(&mut self, zone: Zone) -> Result<(), TooHard> {
-        let Self { scopes, stage, regions, effort, found, findings } = self;
+        let Self { scopes, closer, regions, effort, found, findings } = self;
         effort.each_uncovered(zone, regions.clone(), |free| {
             while found.len() <= MOST_GAPS {
                 let Some(new) = effort.uncovered(free.clone(), found.iter().collect())? else {
@@ -54,7 +53,7 @@ impl Gaps<'_> {
                 let gap = effort.widen(point.clone(), &scopes.all, regions, keep)?;
                 let message = format!("no row fits {}", scopes.describe(&gap));
                 let finding = Finding::new(Code::Gap, None, message, scopes.example_in(&point, &gap)?);
-                let closing_row = stage.map(|stage| scopes.row_for(&gap, stage)).unwrap_or_default();
+                let closing_row = closer.as_mut().map(|own| own.row_for(&gap, scopes)).unwrap_or_default();
                 findings.push(Finding { closing_row, ..finding });
                 found.push(Region::of(gap.into_iter().enumerate()));
             }

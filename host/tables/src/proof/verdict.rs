@@ -48,7 +48,7 @@ pub struct Finding {
     pub message: String,
     /// A scope that shows it. There is none for a row that no scope fits, or if it depends on a formula.
     pub example: Option<Value>,
-    /// For a gap in a table's file, the tests of a last row that would close it, by column.
+    /// For a gap, the tests of a last row that would close it, by column. Only a check for editing has them.
     pub closing_row: BTreeMap<u32, String>,
 }
 

@@ -81,7 +81,7 @@ export default function Code({ workspace, state, tests }: ScreenProps): ReactNod
         <div ref={holder} className="code" />
       </div>
       <aside className="side" aria-label="Checks">
-        <section className="stack" aria-busy={!isCurrent(state)}>
+        <section className="stack" aria-busy={!isCurrent(state) && !state.problem}>
           <div className="row">
             <h2 className="grow">Checks</h2>
             {!isCurrent(state) && !state.problem && <Busy>Checking…</Busy>}

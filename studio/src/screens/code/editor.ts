@@ -31,6 +31,20 @@ const theme = EditorView.theme({
   ".cm-activeLine": { background: "color-mix(in srgb, var(--text) 4%, transparent)" },
   ".cm-cursor": { borderLeftColor: "var(--text)" },
   ".cm-selectionLayer .cm-selectionBackground": { background: "var(--selected) !important" },
+  // CodeMirror's own marks are pictures in addresses, which the page's policy does not allow.
+  ".cm-lintRange.cm-lintRange": {
+    background: "none",
+    textDecoration: "underline wavy var(--error)",
+    textDecorationSkipInk: "none",
+  },
+  ".cm-lint-marker.cm-lint-marker": {
+    content: "normal",
+    margin: "3px 1px",
+    width: "9px",
+    height: "9px",
+    borderRadius: "50%",
+    background: "var(--error)",
+  },
   ".cm-tooltip": panel,
   ".cm-panels": panel,
   ".cm-button, .cm-textfield": panel,

@@ -29,6 +29,7 @@ function ChangedRow({ row, columns }: { row: Difference<readonly string[]>; colu
       <th scope="row">
         {(now ?? old)?.number} {!old && <Badge tone="good">new</Badge>}
         {!now && <Badge tone="error">deleted</Badge>}
+        {row.isMoved && <Badge tone="info">moved from {old?.number}</Badge>}
       </th>
       {columns.map((column) => {
         const [before, after] = [old?.content[column], now?.content[column]];
@@ -48,15 +49,18 @@ function ChangedRow({ row, columns }: { row: Difference<readonly string[]>; colu
   );
 }
 
-function SheetRows({ change: { name, note, headings, rows } }: { change: SheetChange }): ReactNode {
-  const [shown, more] = useSome(rows);
+function SheetRows({ change, isFirst }: { change: SheetChange; isFirst: boolean }): ReactNode {
+  const { name, note, headings, rows } = change;
+  // A first version is shown as it is, with nothing marked as new.
+  const plain = isFirst && rows.filter(({ now }) => now?.content !== headings).map(({ now }) => ({ old: now, now }));
+  const [shown, more] = useSome<Difference<readonly string[]>>(plain || rows);
   const width = Math.max(0, ...shown.flatMap(({ old, now }) => [old?.content.length ?? 0, now?.content.length ?? 0]));
   const columns = [...Array(width).keys()];
   return (
     <div className="stack tight">
       {name && (
         <h3>
-          {name} {note && <Badge tone="info">{note} sheet</Badge>}
+          {name} {note && !isFirst && <Badge tone="info">{note} sheet</Badge>}
         </h3>
       )}
       {rows.length > 0 && (
@@ -117,13 +121,13 @@ function FileLines({ change: { name, lines }, isFolded }: { change: FileChange; 
   );
 }
 
-export function ChangeList({ changes: { sheets, files } }: { changes: Changes }): ReactNode {
+export function ChangeList({ changes: { sheets, files, isFirst } }: { changes: Changes }): ReactNode {
   const [shown, more] = useSome(files);
   if (sheets.length + files.length === 0) return <p className="muted">No cell and no line differs.</p>;
   return (
     <div className="stack">
       {sheets.map((change) => (
-        <SheetRows key={change.name} change={change} />
+        <SheetRows key={change.name} change={change} isFirst={isFirst} />
       ))}
       {shown.map((change) => (
         <FileLines key={change.name} change={change} isFolded={sheets.length > 0} />

@@ -1,7 +1,7 @@
 // Her change beside someone else's, when both have changed the same file.
 
 import type { ReactNode } from "react";
-import { download, formOf, mainOf, withFile } from "../../api/files";
+import { download, extensionOf, formOf, mainOf } from "../../api/files";
 import type { Workspace } from "../../draft/workspace";
 import type { Source } from "../../places/place";
 import { Dialog } from "../../ui/Dialog";
@@ -10,7 +10,7 @@ import { useLoad } from "../../ui/useLoad";
 import { personName } from "../../ui/wording";
 import { ChangeList } from "./ChangeList";
 import { changesBetween } from "./changes";
-import { editsOnTheirs, overTheirs } from "./combine";
+import { besideTheirs, editsOnTheirs, overTheirs } from "./combine";
 
 export default function Clash({
   workspace,
@@ -30,13 +30,19 @@ export default function Clash({
         changesBetween(old, bundle, signal),
         changesBetween(old, theirs.bundle, signal),
       ]);
-      return { bundle, mine, others, replacing: overTheirs(old, bundle, theirs.bundle) };
+      return {
+        bundle,
+        mine,
+        others,
+        replacing: overTheirs(old, bundle, theirs.bundle),
+        both: besideTheirs(old, bundle, theirs.bundle),
+      };
     },
     [workspace, theirs],
   );
   const main = value && mainOf(value.bundle);
   const edits =
-    value && main === mainOf(theirs.bundle) && formOf(main) === "table"
+    value && main && extensionOf(main) === extensionOf(mainOf(theirs.bundle)) && formOf(main) === "table"
       ? editsOnTheirs(value.mine, value.others)
       : undefined;
   const choice = (label: string, choose: () => void, className?: string): ReactNode => (
@@ -58,17 +64,7 @@ export default function Clash({
         workspace.startFrom(theirs);
       })}
       {choice("Keep mine in place of theirs", () => workspace.startFrom(theirs, value.replacing))}
-      {edits &&
-        choice(
-          "Keep both changes",
-          () =>
-            workspace.startFrom(
-              theirs,
-              { ...value.replacing, files: withFile(value.replacing.files, main, theirs.bundle.files[main]) },
-              edits,
-            ),
-          "primary",
-        )}
+      {edits && choice("Keep both changes", () => workspace.startFrom(theirs, value.both, edits), "primary")}
     </>
   );
   return (

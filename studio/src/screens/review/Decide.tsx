@@ -13,7 +13,6 @@ import { go } from "../../shell/route";
 import { Dialog } from "../../ui/Dialog";
 import { Notice } from "../../ui/Notice";
 import { Words } from "../../ui/Words";
-import { personName } from "../../ui/wording";
 import type { Subject } from "./subject";
 import { cautionsOf, type Evidence } from "./useEvidence";
 
@@ -45,15 +44,20 @@ function deedsFor({ workspace, standing, subject: { version, now } }: Props, isO
   const { place, id } = workspace;
   const { live, previous, trial } = standing.listed ?? {};
   const [name, query] = [nameOf(id), { kind: kindOf(id) }];
-  const release = (body: Partial<Schemas["Release"]>): Promise<unknown> =>
-    call("post", "/v1/registry/{name}/release", { name, query, body: { version, replaces: live, ...body } });
-  const rollBack = async (comment?: string): Promise<unknown> => {
+  const checkStanding = async (): Promise<void> => {
     const listed = await listedOf(id);
     if (listed?.live !== live || listed?.trial?.version !== trial?.version) throw STALE;
+  };
+  const release = async (body: Partial<Schemas["Release"]>): Promise<unknown> => {
+    await checkStanding();
+    return call("post", "/v1/registry/{name}/release", { name, query, body: { version, replaces: live, ...body } });
+  };
+  const rollBack = async (comment?: string): Promise<unknown> => {
+    await checkStanding();
     return call("post", "/v1/registry/{name}/rollback", { name, query, body: { comment } });
   };
   const turnDown = async (comment?: string): Promise<unknown> => {
-    if ((await listedOf(id))?.live === version) throw STALE;
+    await checkStanding();
     return call("delete", "/v1/registry/{name}", { name, query: { ...query, version, comment } });
   };
   const edit = async (): Promise<void> => {
@@ -146,7 +150,9 @@ export function Decide(props: Props): ReactNode {
   const written = trail.findLastIndex((entry) => entry.version === version && entry.action === "push");
   const isOvertaken =
     isWaiting && trail.slice(written).some((entry) => entry.version === listed?.live && isFullRelease(entry));
+  const other = isLive || listed?.trial?.version === version ? undefined : listed?.trial;
   const cautions = [
+    ...(other ? [`Version ${other.version} is on trial, which ends if this one is released or tried.`] : []),
     ...(isOvertaken
       ? [`It was written before version ${listed?.live} went live, and may undo that version's changes.`]
       : []),
@@ -182,7 +188,9 @@ export function Decide(props: Props): ReactNode {
         <p className="muted">
           {isOwn
             ? "You wrote it, so a colleague has to release it. They will find it under Rules."
-            : `It is by ${personName(stored?.pushed_by)}${workspace.place.may("release") ? "" : ", and needs someone who may release it"}.`}
+            : workspace.place.may("release")
+              ? "Look over what it would do before you release it."
+              : "It needs someone who may release it."}
         </p>
       )}
       {isWaiting && warnings}

@@ -12,7 +12,7 @@ import { ChangeList } from "./ChangeList";
 import { PastCases } from "./PastCases";
 import { Proof } from "./Proof";
 import { isTable, type Subject } from "./subject";
-import type { Evidence } from "./useEvidence";
+import { type Evidence, rewrittenTests } from "./useEvidence";
 
 function Part<T>({
   id,
@@ -45,6 +45,7 @@ export function Report({
 }): ReactNode {
   const { changes, findings, tests, proof, effects, mistakes, mayAsk, canCompare } = evidence;
   const action = useAction();
+  const rewritten = rewrittenTests(evidence);
   const isHers = subject.version === undefined && workspace.place.may("edit");
   const cannotRun = findings.problem !== undefined || findings.value?.some((own) => own.level === "error");
   const checks = mayAsk && (
@@ -87,6 +88,12 @@ export function Report({
                   )
                 }
               />
+              {rewritten && (
+                <>
+                  <h3>Changed or deleted, as they expected the old answers</h3>
+                  <TestList tested={rewritten} isPast />
+                </>
+              )}
             </>
           )}
         </Part>

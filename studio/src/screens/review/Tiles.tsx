@@ -5,7 +5,7 @@ import type { Tone } from "../../ui/Notice";
 import { counted, formatNumber, labelOf } from "../../ui/wording";
 import { countCells } from "./changes";
 import { amount, percentOf } from "./PastCases";
-import type { Evidence } from "./useEvidence";
+import { type Evidence, rewrittenTests } from "./useEvidence";
 
 interface Tile {
   section: string;
@@ -17,7 +17,8 @@ interface Tile {
 
 const MOST_TOTALS = 2;
 
-function tilesOf({ changes, effects, tests, mistakes, gaps, findings }: Evidence): Tile[] {
+function tilesOf(evidence: Evidence): Tile[] {
+  const { changes, effects, tests, mistakes, gaps, findings } = evidence;
   const tiles: Tile[] = [];
   const past = effects.value;
   const where = `in ${effects.chosen?.label}`;
@@ -39,16 +40,25 @@ function tilesOf({ changes, effects, tests, mistakes, gaps, findings }: Evidence
   if (changes.value) {
     const { sheets, files } = changes.value;
     const lines = files.reduce((sum, file) => sum + (file.lines?.length ?? 0), 0);
+    const moved = sheets.flatMap(({ rows }) => rows).filter((row) => row.isMoved).length;
     const [label, count, note] = sheets.length
-      ? ["Cells changed", countCells(changes.value), `on ${counted(sheets.length, "sheet")}`]
+      ? [
+          "Cells changed",
+          countCells(changes.value),
+          moved ? `and ${counted(moved, "row")} moved` : `on ${counted(sheets.length, "sheet")}`,
+        ]
       : ["Lines changed", lines, `in ${counted(files.length, "file")}`];
     tiles.push({ section: "changes", label, figure: formatNumber(count), note });
   }
   if (tests.value && mistakes === 0) {
     const { passed, failed } = tests.value;
+    const rewritten = rewrittenTests(evidence)?.failed;
     const [figure, note] =
       passed + failed
-        ? [`${passed} of ${passed + failed}`, failed ? `${failed} to look at` : "all as expected"]
+        ? [
+            `${passed} of ${passed + failed}`,
+            failed ? `${failed} to look at` : rewritten ? `${rewritten} changed to fit` : "all as expected",
+          ]
         : ["None", "no tests yet"];
     tiles.push({
       section: "tests",

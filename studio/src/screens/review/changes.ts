@@ -10,6 +10,8 @@ import { type Cells, filledRows, type Sheet, withCells } from "../../draft/sheet
 export interface Difference<T> {
   old?: { number: number; content: T };
   now?: { number: number; content: T };
+  /** Whether it is the same row in another place. */
+  isMoved?: boolean;
 }
 
 export interface SheetChange {
@@ -28,6 +30,8 @@ export interface FileChange {
 export interface Changes {
   sheets: SheetChange[];
   files: FileChange[];
+  /** Whether there was nothing before it, so that everything is new. */
+  isFirst: boolean;
 }
 
 /** Past this many differences, finding the fewest would take too long, and lines are compared by their places. */
@@ -61,6 +65,21 @@ function differences<T>(old: readonly T[], now: readonly T[], keyOf: (item: T) =
   return found;
 }
 
+/** Joins each row that was removed with one that was added and says the same. */
+function withMoves<T>(all: Difference<T>[], keyOf: (item: T) => string): Difference<T>[] {
+  const removed = Map.groupBy(
+    all.filter(({ now }) => !now),
+    ({ old }) => old && keyOf(old.content),
+  );
+  const joined = new Set<Difference<T>>();
+  const moved = all.map((own) => {
+    const other = own.old || !own.now ? undefined : removed.get(keyOf(own.now.content))?.pop();
+    if (other) joined.add(other);
+    return other ? { ...own, old: other.old, isMoved: true } : own;
+  });
+  return moved.filter((own) => !joined.has(own));
+}
+
 /** A line through a row switches it off, so it counts as a part of what the cells say. */
 function shownCells(sheet: Sheet | undefined): Cells {
   const cells = sheet?.cells.slice(0, filledRows(sheet.cells)) ?? [];
@@ -81,7 +100,7 @@ function sheetChanges(old: Sheet[], now: Sheet[]): SheetChange[] {
   const all = names.map((name): SheetChange => {
     const [before, after] = [among(old, name), among(now, name)];
     const keyOf = (line: readonly string[]): string => line.join("\0").replace(/\0+$/, "");
-    const rows = differences(shownCells(before), shownCells(after), keyOf).filter((row) =>
+    const rows = withMoves(differences(shownCells(before), shownCells(after), keyOf), keyOf).filter((row) =>
       [row.old, row.now].some((own) => own?.content.some(Boolean)),
     );
     const sheet = after ?? before;
@@ -125,7 +144,7 @@ export async function changesBetween(old: Bundle | undefined, now: Bundle, signa
     });
   const [was, is] = [old, now].map((own) => JSON.stringify(own?.options ?? now.options));
   if (was !== is) files.push({ name: "How the rule is read", lines: differences([String(was)], [String(is)], String) });
-  return { sheets: sheetChanges(both[0] ?? [], both[1] ?? []), files };
+  return { sheets: sheetChanges(both[0] ?? [], both[1] ?? []), files, isFirst: !old };
 }
 
 /** The columns in which a row differs. */

@@ -14,6 +14,12 @@ export function overTheirs(base: Bundle | undefined, mine: Bundle, theirs: Bundl
   return { ...mine, files: own.reduce((files, name) => withFile(files, name, mine.files[name]), others) };
 }
 
+/** Their files and their table, with each other file that she has changed. */
+export function besideTheirs(base: Bundle | undefined, mine: Bundle, theirs: Bundle): Bundle {
+  const own = changedFiles(base?.files ?? {}, mine.files).filter((name) => name !== mainOf(mine));
+  return { ...theirs, files: own.reduce((files, name) => withFile(files, name, mine.files[name]), theirs.files) };
+}
+
 /** Whether all its rows and columns are where they were, with no line newly drawn through a cell or taken off one. */
 function onlyWrites({ sheets }: Changes): boolean {
   const isStruck = (line: readonly string[] = []): boolean => line.some((text) => text.endsWith("(struck through)"));

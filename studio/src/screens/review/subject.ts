@@ -1,10 +1,11 @@
 // What Review looks at, and what it compares that with.
 
 import { call } from "../../api/client";
-import { asDraft, formOf, mainOf, within } from "../../api/files";
+import { asDraft, changedFiles, formOf, isTestFile, mainOf, withFile, within } from "../../api/files";
 import type { Bundle, Files, Finding, Schemas } from "../../api/types";
 import type { Draft } from "../../draft/keeping";
 import { isChanged } from "../../draft/rebase";
+import { runTests } from "../../draft/testing";
 import { filesOf, type Standing } from "../../places/registry";
 
 export interface Subject {
@@ -34,7 +35,7 @@ export async function subjectOf(
     return { now, version, old: await stored(live), oldName: `version ${live}, which is live`, isOldLive: true };
   if (version === undefined) {
     const oldName = draft.isNew
-      ? "the file as you brought it"
+      ? "the rule as you began it"
       : standing
         ? `version ${draft.base.version}`
         : "the saved file";
@@ -68,6 +69,20 @@ export const isTable = (bundle: Bundle | undefined): bundle is Bundle => !!bundl
 
 export function proveChanges(old: Bundle, now: Bundle, signal: AbortSignal): Promise<Schemas["TableDifference"]> {
   return call("post", "/v1/author/diff", { body: sideBySide(old, now), signal });
+}
+
+/** A test that was changed along with its rule passes, and so would tell a reviewer nothing. */
+export async function runOldTests(
+  old: Bundle,
+  now: Bundle,
+  signal: AbortSignal,
+): Promise<Schemas["Tested"] | undefined> {
+  const changed = changedFiles(old.files, now.files).filter((name) => isTestFile(name) && name in old.files);
+  if (changed.length === 0 || mainOf(old) !== mainOf(now)) return undefined;
+  return runTests(
+    { ...now, files: changed.reduce((files, name) => withFile(files, name, old.files[name]), now.files) },
+    signal,
+  );
 }
 
 export async function check(bundle: Bundle, signal: AbortSignal): Promise<Finding[]> {

@@ -8,13 +8,15 @@ import { isMistake } from "../../ui/Findings";
 import { type Load, useLoad } from "../../ui/useLoad";
 import { counted } from "../../ui/wording";
 import { type Changes, changesBetween } from "./changes";
-import { check, isTable, proveChanges, type Subject } from "./subject";
+import { check, isTable, proveChanges, runOldTests, type Subject } from "./subject";
 import { type Effects, useEffects } from "./useEffects";
 
 export interface Evidence {
   changes: Load<Changes>;
   findings: Load<Finding[]>;
   tests: Load<Schemas["Tested"]>;
+  /** The old tests on the new rule, if the tests have been changed too. */
+  oldTests: Load<Schemas["Tested"] | undefined>;
   proof: Load<Schemas["TableDifference"]>;
   effects: Effects;
   mistakes: number;
@@ -32,6 +34,7 @@ export function useEvidence(workspace: Workspace, subject: Subject): Evidence {
   const findings = useLoad(mayAsk ? (signal) => check(now, signal) : undefined, [subject]);
   const isSound = !findings.isLoading && findings.value?.every((own) => own.level !== "error") === true;
   const tests = useLoad(isSound ? (signal) => runTests(now, signal) : undefined, [subject]);
+  const oldTests = useLoad(isSound && old ? (signal) => runOldTests(old, now, signal) : undefined, [subject]);
   // A workbook that she has just brought may have been no table at all, and then decides nothing.
   const oldFindings = useLoad(mayAsk && old && !subject.isOldLive ? (signal) => check(old, signal) : undefined, [old]);
   const isOldSound = subject.isOldLive || oldFindings.value?.every((own) => own.level !== "error") === true;
@@ -43,15 +46,31 @@ export function useEvidence(workspace: Workspace, subject: Subject): Evidence {
   const effects = useEffects(workspace, subject, canCompare);
   const mistakes = findings.value?.filter(isMistake).length ?? 0;
   const gaps = findings.value?.filter((own) => own.level === "warning" && !isMistake(own)).length ?? 0;
-  return { changes, findings, tests, proof, effects, mistakes, gaps, mayAsk, canCompare };
+  return { changes, findings, tests, oldTests, proof, effects, mistakes, gaps, mayAsk, canCompare };
+}
+
+/** The old tests that the new rule would fail, and that have been changed or deleted so that it does not. */
+export function rewrittenTests({ tests, oldTests }: Evidence): Schemas["Tested"] | undefined {
+  const failing = (tested?: Schemas["Tested"]): Schemas["TestedCase"][] =>
+    tested?.files.flatMap(({ cases }) => cases.filter((own) => own.mismatches.length)) ?? [];
+  const still = new Set(failing(tests.value).map(({ name }) => name));
+  const cases = failing(oldTests.value).filter(({ name }) => !still.has(name));
+  return cases.length
+    ? { ok: false, passed: 0, failed: cases.length, files: [{ file: "", cases, coverage: [] }] }
+    : undefined;
 }
 
 /** What someone should know before they send a change on or release it. */
-export function cautionsOf({ tests, findings, gaps, effects }: Evidence): string[] {
+export function cautionsOf({ tests, findings, gaps, mistakes, mayAsk, effects }: Evidence): string[] {
   const failing = effects.value?.routes
     .filter((route) => route.after.includes("_exception"))
     .reduce((sum, route) => sum + route.decisions, 0);
   const cautions = [
+    (findings.isLoading || tests.isLoading) &&
+      !findings.problem &&
+      mistakes === 0 &&
+      mayAsk &&
+      "Its checks and tests are still running.",
     (findings.problem ?? tests.problem) && "It could not be checked and tested.",
     tests.value?.failed && `${counted(tests.value.failed, "test fails", "tests fail")}.`,
     gaps && `The checks have ${counted(gaps, "warning")}.`,

@@ -98,7 +98,10 @@ export function Grid({
 
   // The editor has the focus before the key that opened it takes effect, so that key types into it.
   const begin = (start: Typing): void => flushSync(() => setTyping(isReadOnly ? undefined : start));
-  const change = (): void => begin({ text: textAt(sheet.cells, active), isFresh: false });
+  const change = (): void => {
+    const text = textAt(sheet.cells, active);
+    if (commands.canUse([[text]])) begin({ text, isFresh: false });
+  };
   const end = (text: string | undefined, step?: Step): void => {
     if (step) grid.current?.focus({ preventScroll: true });
     setTyping(undefined);

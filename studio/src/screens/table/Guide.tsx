@@ -18,7 +18,8 @@ export function Guide(): ReactNode {
       <h2>How a table decides</h2>
       <p className="muted">
         Rows are tried from the top. The first whose conditions all fit gives its answers, which stand under the
-        headings that start with <code>then</code>.
+        headings that start with <code>then</code>. With <code>hit: all</code> above the headings, every row that fits
+        answers.
       </p>
       <dl className="legend">
         {CELLS.map(([cell, meaning]) => (

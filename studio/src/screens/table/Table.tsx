@@ -6,14 +6,14 @@ import type { Edit, Finding } from "../../api/types";
 import { filledRows, lettersOf, type Sheet, sheetOf } from "../../draft/sheets";
 import { isCurrent } from "../../draft/workspace";
 import type { ScreenProps } from "../../shell/screen";
-import { remember, remembered } from "../../store";
+import { remember, remembered, useStore } from "../../store";
 import { Findings, TABLE_IS_SOUND } from "../../ui/Findings";
 import { Busy, Empty, Notice, ProblemNotice } from "../../ui/Notice";
 import { TestSummary } from "../../ui/TestSummary";
 import { useLoad } from "../../ui/useLoad";
 import { Words } from "../../ui/Words";
 import { explain } from "../../ui/wording";
-import { Commands } from "./commands";
+import { Commands, hasToWait } from "./commands";
 import { FormulaBar } from "./FormulaBar";
 import { Grid } from "./Grid";
 import { Guide } from "./Guide";
@@ -68,6 +68,8 @@ function Editor({
   useEffect(() => void (position.typed === undefined && grid.current?.focus({ preventScroll: true })), [sheet.name]);
 
   const findings = state.findings ?? NO_FINDINGS;
+  // biome-ignore lint/correctness/useExhaustiveDependencies: The notice goes when she moves on.
+  useEffect(() => hasToWait.set(false), [position]);
   const headings = JSON.stringify(sheets.map((own) => own.headings && own.cells[own.headings - 1]));
   const fields = useLoad(
     isReadOnly
@@ -110,6 +112,7 @@ function Editor({
     );
 
   const [name, text] = [lettersOf(active.column) + (active.row + 1), textAt(sheet.cells, active)];
+  const isWaiting = useStore(hasToWait);
   const isStuck = state.problem && !state.problem.mayPass;
   const takeBack = state.draft.pending.length > 0 && (
     <button type="button" onClick={() => workspace.dropLastEdit()}>
@@ -135,6 +138,11 @@ function Editor({
               <Words>{explain(state.problem)}</Words>
             </Notice>
           )}
+          {isWaiting && (
+            <Notice tone="info">
+              That formula is still being brought up to date with your last change. Try again in a moment.
+            </Notice>
+          )}
           {findings.some((own) => own.code === "no-table") && (
             <Notice tone="info">
               <strong>Say which columns give the answer.</strong> Click a cell in such a column, open Columns, and
@@ -146,7 +154,7 @@ function Editor({
           key={`${sheet.name}!${name}=${text}`}
           name={name}
           text={text}
-          isReadOnly={isReadOnly}
+          isReadOnly={isReadOnly || commands.isOutdated(text)}
           onTyping={onTyping}
           onChange={(typed) => commands.type(active, typed)}
           onDone={focus}
@@ -180,7 +188,7 @@ function Editor({
         )}
       </div>
       <aside className="side" aria-label="Checks">
-        <section className="stack" aria-busy={!isCurrent(state)}>
+        <section className="stack" aria-busy={!isCurrent(state) && !state.problem}>
           <div className="row">
             <h2 className="grow">Checks</h2>
             {!isCurrent(state) &&

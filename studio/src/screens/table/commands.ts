@@ -1,8 +1,9 @@
 // What she can do to the selected cells, rows and columns, by key or from a menu.
 
 import type { Edit, Schemas } from "../../api/types";
-import { filledRows, type Sheet } from "../../draft/sheets";
+import { filledRows, lettersOf, movesReferences, type Sheet } from "../../draft/sheets";
 import type { Workspace } from "../../draft/workspace";
+import { Store } from "../../store";
 import type { Choice } from "../../ui/Menu";
 import { parseClipboard, toClipboard } from "./clipboard";
 import { at, cellsIn, count, type Range, rangeOf, type Selection, type Spot, textAt, widthOf } from "./selection";
@@ -11,6 +12,13 @@ type Lines = Schemas["Lines"];
 
 /** What was last copied here. If that is pasted, its formulas' references move along, as in a spreadsheet. */
 let copied: { text: string; from: Spot } | undefined;
+/** What was last cut here, while the sheet is as that left it. If that is pasted, formulas that refer to it follow it. */
+let cut: { text: string; sheet: string; cells: string; step: unknown } | undefined;
+
+const REFERENCE = /^=.*([a-z]\$?\d|:)/is;
+
+/** Whether she has just been kept from copying or changing a formula that the server is still bringing up to date. */
+export const hasToWait = new Store(false);
 
 export class Commands {
   readonly #workspace: Workspace;
@@ -31,10 +39,25 @@ export class Commands {
     return rangeOf(this.#selection, { rows: whole ? filledRows(cells) : 0, columns: whole ? widthOf(cells) : 0 });
   }
 
+  get #lastStep(): unknown {
+    return this.#workspace.state.get().past.at(-1);
+  }
+
   #writing({ row, column }: Spot, cells: string[][], from?: Spot): Edit {
     return {
       write: { sheet: this.#sheet.name, row: row + 1, column, cells, copied: from && [from.row + 1, from.column] },
     };
+  }
+
+  /** After rows have moved, the grid has a formula's old references until the server has answered. */
+  isOutdated(text: string): boolean {
+    return REFERENCE.test(text) && this.#workspace.state.get().draft.pending.some(movesReferences);
+  }
+
+  /** Whether these cells can be taken as they show. If not, she is asked to wait. */
+  canUse(cells: string[][]): boolean {
+    hasToWait.set(cells.some((line) => line.some((text) => this.isOutdated(text))));
+    return !hasToWait.get();
   }
 
   type(spot: Spot, text: string): void {
@@ -55,22 +78,30 @@ export class Commands {
 
   copy(isCut: boolean): string {
     const range = this.#range;
-    const text = toClipboard(cellsIn(this.#sheet.cells, range));
+    const cells = cellsIn(this.#sheet.cells, range);
+    if (!this.canUse(cells)) return "";
+    const text = toClipboard(cells);
     copied = isCut ? undefined : { text, from: { row: range.top, column: range.left } };
     if (isCut) this.clear();
+    const name = `${lettersOf(range.left)}${range.top + 1}:${lettersOf(range.right)}${range.bottom + 1}`;
+    cut = isCut ? { text, sheet: this.#sheet.name, cells: name, step: this.#lastStep } : undefined;
     return text;
   }
 
   /** A single cell fills all that are selected. */
   paste(text: string): void {
     const [cells, { top, left, bottom, right }] = [parseClipboard(text), this.#range];
-    const from = copied?.text === text.replaceAll("\r\n", "\n") ? copied.from : undefined;
+    const [plain, sheet] = [text.replaceAll("\r\n", "\n"), this.#sheet.name];
+    const from = copied?.text === plain ? copied.from : undefined;
+    const moved = cut?.text === plain && cut.sheet === sheet && cut.step === this.#lastStep ? cut.cells : undefined;
+    if (text === "") return;
     const first = { row: top, column: left };
-    if (cells.length === 1 && cells[0]?.length === 1) {
+    if (cells.length === 1 && cells[0]?.length === 1 && !moved) {
       this.#fill({ top, left, bottom, right }, () => [cells[0]?.[0] ?? "", from]);
       return;
     }
-    this.#workspace.edit(this.#writing(first, cells, from));
+    const following = moved ? [{ follow: { sheet, cut: moved, row: top + 1, column: left } }] : [];
+    this.#workspace.edit([this.#writing(first, cells, from), ...following]);
     this.#select({
       active: first,
       corner: { row: top + cells.length - 1, column: left + (cells[0]?.length ?? 1) - 1 },
@@ -80,7 +111,7 @@ export class Commands {
   fillDown(): void {
     const range = this.#range;
     const row = range.top === range.bottom ? range.top - 1 : range.top;
-    if (row < 0) return;
+    if (row < 0 || !this.canUse(cellsIn(this.#sheet.cells, { ...range, top: row, bottom: row }))) return;
     this.#fill({ ...range, top: row + 1 }, (column) => [textAt(this.#sheet.cells, { row, column }), { row, column }]);
   }
 

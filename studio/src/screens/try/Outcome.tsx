@@ -66,13 +66,27 @@ function Why({ id, account: { sheet, rows, cells } }: { id: string; account: Sch
   ));
 }
 
-export function Outcome({ id, evaluated }: { id: string; evaluated: Evaluated }): ReactNode {
+/** `lacking` has the labels of the facts that she has not given. */
+export function Outcome({
+  id,
+  evaluated,
+  lacking,
+}: {
+  id: string;
+  evaluated: Evaluated;
+  lacking: string[];
+}): ReactNode {
   const { error, sheets, logs, fuel } = evaluated;
   return (
     <>
       {error ? (
         <Notice tone="warning">
-          <strong>The rule stops with an error, and takes no route.</strong> <Words>{error.message}</Words>
+          <strong>The rule stops with an error, and takes no route.</strong>{" "}
+          {lacking.length > 0 && `You have not given ${new Intl.ListFormat("en").format(lacking)}.`}
+          <details open={lacking.length === 0}>
+            <summary>What it says</summary>
+            <Words>{error.message}</Words>
+          </details>
         </Notice>
       ) : (
         <div className="answer">

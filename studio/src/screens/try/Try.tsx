@@ -15,7 +15,7 @@ import { canAccept, TestList } from "../../ui/TestList";
 import { testsInWords } from "../../ui/TestSummary";
 import { useAction, useLoad } from "../../ui/useLoad";
 import { FactBox } from "./FactBox";
-import { nameFor, read, valueAt, withValue } from "./facts";
+import { labelFor, nameFor, read, valueAt, withValue } from "./facts";
 import { evaluate, type Given, Outcome } from "./Outcome";
 
 /** The case as she has entered it. `scope` and `data` are JSON, which may be half typed. */
@@ -219,7 +219,11 @@ function Bench({
             {!given && <p className="muted">Mend what is marked in the case, and its answer shows here.</p>}
             {isBlank && <p className="muted">Fill in the facts of a case, and its answer shows here as you type.</p>}
             {evaluated ? (
-              <Outcome id={id} evaluated={evaluated} />
+              <Outcome
+                id={id}
+                evaluated={evaluated}
+                lacking={fields.filter(({ path }) => valueAt(evaluated.given.scope, path) === undefined).map(labelFor)}
+              />
             ) : (
               given && !isBlank && !outcome.problem && <Busy>Working it out…</Busy>
             )}
