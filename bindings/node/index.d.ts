@@ -294,6 +294,8 @@ export interface Difference {
   changes: { sheet?: string; scopes: string; example: Json; old: TableAnswer; new: TableAnswer }[];
   /** This is false if it was too hard to prove that there are no other changes. */
   complete: boolean;
+  /** The tags that only the new table can give. */
+  new_tags: string[];
 }
 
 export interface TestedCase {

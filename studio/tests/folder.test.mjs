@@ -43,6 +43,20 @@ test("she changes a rate, sees what it would have cost last month, mends the tes
   assert.match(files.read("policy.test.yaml"), /^# Agreed with the auditors\.\n[\s\S]*"refund":100/);
 });
 
+test("a misspelt route and a moved row are pointed out before they are saved", async (t) => {
+  const { page } = await onTable(t, "Amount,then tags\n> 500,manager\n> 100,clerk\n< 0,reject\n-,pay\n");
+  await cell(page, "A4").click();
+  for (const _ of [1, 2]) await page.keyboard.press("Alt+ArrowUp");
+  await tab(page, "Review").click();
+  await sees(page, "moved from 4");
+  await sees(page, "Every possible case gets the same answer as before");
+  await tab(page, "Table").click();
+  await typeIn(page, "B3", "manger");
+  await tab(page, "Review").click();
+  await sees(page, "The route “manger” is new");
+  await inspect(page, "new-route");
+});
+
 test("she tries a case, sees the row that decided, and keeps it as a test that a later change breaks", async (t) => {
   const { page, files } = await onTable(
     t,

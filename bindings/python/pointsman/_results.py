@@ -70,6 +70,7 @@ class Change(_Change, total=False):
 class Difference(TypedDict):
     changes: list[Change]
     complete: bool
+    new_tags: list[str]
 
 
 class ChangedRoute(TypedDict):

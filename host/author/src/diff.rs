@@ -1,3 +1,4 @@
+use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
 use pointsman_base::{Error, ErrorKind, files};
@@ -36,6 +37,8 @@ pub struct Difference {
     pub changes: Vec<Change>,
     /// This is false if it was too hard to prove that there are no other changes.
     pub complete: bool,
+    /// The tags that only the new table can give. Whatever follows the old one's tags may not know these.
+    pub new_tags: Vec<String>,
 }
 
 /// One kind of scope whose answer changes.
@@ -92,7 +95,7 @@ impl Operation for Diff {
             shape = Some(shape_for(&schema, &[], both.iter().flat_map(Fitted::paths))?);
             [old, new] = both.map(|fitted| fitted.table);
         }
-        let difference = old.diff(&new, shape.as_ref());
+        let (difference, old_tags) = (old.diff(&new, shape.as_ref()), BTreeSet::from_iter(old.tags()));
         let change = |pointsman_tables::Change { sheet, scopes, example, answers: [old, new] }| {
             Ok(Change {
                 sheet,
@@ -105,6 +108,7 @@ impl Operation for Diff {
         Ok(Difference {
             changes: difference.changes.into_iter().map(change).collect::<Result<_, Error>>()?,
             complete: difference.is_complete,
+            new_tags: new.tags().into_iter().filter(|tag| !old_tags.contains(tag)).collect(),
         })
     }
 }

@@ -59,6 +59,8 @@ export class Workspace {
   readonly state: Store<State>;
   #timer: number | undefined;
   #round: Promise<void> | undefined;
+  /** Whether another tab made the last change. This one then keeps nothing, as it could be behind that tab. */
+  #isFollowing = false;
 
   constructor(place: Place, id: string, draft: Draft) {
     this.place = place;
@@ -84,8 +86,10 @@ export class Workspace {
   /** Every change to the draft comes through here, so each is kept and checked. */
   #change(draft: Draft, others: Partial<State> = {}): void {
     const isSame = hasSameTable(draft.bundle, this.#draft.bundle) && draft.pending === this.#draft.pending;
+    const hadChanges = isChanged(this.#draft);
+    this.#isFollowing = false;
     this.#set({ draft, problem: undefined, ...(isSame ? {} : { grid: undefined }), ...others });
-    void keep(this.place.owner, this.id, isChanged(draft) ? draft : undefined);
+    if (hadChanges || isChanged(draft)) void keep(this.place.owner, this.id, isChanged(draft) ? draft : undefined);
     this.#checkAfter(PAUSE_AFTER[this.#isTable ? "table" : "other"]);
   }
 
@@ -190,9 +194,9 @@ export class Workspace {
     const now = kept ? undefined : await this.place.current(this.id).catch(() => undefined);
     const draft = kept ?? (now && draftOf(now, false));
     if (!draft || JSON.stringify(draft) === JSON.stringify(this.#draft)) return;
-    // It is not kept again, or two tabs would answer each other for ever.
+    this.#isFollowing = true;
     this.#set({ draft, grid: undefined, findings: undefined, past: [], future: [] });
-    this.#checkAfter(TRY_AGAIN_AFTER / 4);
+    this.#checkAfter(PAUSE_AFTER.other);
   }
 
   #checkAfter(pause: number): void {
@@ -253,7 +257,8 @@ export class Workspace {
       findings,
       checked: sent === now.bundle ? bundle : undefined,
     };
-    if (edits.length) this.#change({ ...now, bundle, pending }, told);
-    else this.#set(told);
+    if (edits.length === 0) this.#set(told);
+    else if (this.#isFollowing) this.#set({ ...told, draft: { ...now, bundle, pending } });
+    else this.#change({ ...now, bundle, pending }, told);
   }
 }

@@ -65,5 +65,11 @@ export async function store(id: string, bundle: Bundle, comment: string): Promis
   const numbers = trail.map((entry) => Number(entry.version?.match(/^v?(\d{1,6})(\.|$)/)?.[1] ?? 0));
   const version = String(numbers.reduce((most, own) => Math.max(most, own), 0) + 1);
   const body = { ...bundle, version, hold: true, comment };
-  return (await call("post", "/v1/registry/{name}", { name: nameOf(id), body })).version;
+  try {
+    return (await call("post", "/v1/registry/{name}", { name: nameOf(id), body })).version;
+  } catch (thrown) {
+    if (Problem.of(thrown).kind !== "conflict" || (await trailOf(id)).length === trail.length) throw thrown;
+    const message = "A colleague has sent a version at this very moment. Look at the list of versions, and ask again.";
+    throw new Problem({ kind: "conflict", message });
+  }
 }

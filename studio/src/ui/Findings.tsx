@@ -57,7 +57,7 @@ function List({ findings, onShow, actionFor }: Props): ReactNode {
               <p>
                 <Words>{messageOf(finding)}</Words>
               </p>
-              <div className="row">
+              <div className="row wrap">
                 {actionFor?.(finding)}
                 {place && onShow && (
                   <button type="button" className="link" onClick={() => onShow(finding)}>

@@ -1,6 +1,6 @@
 import type { ReactNode } from "react";
 import type { Schemas } from "../api/types";
-import { linkTo } from "../shell/route";
+import { linkTo, type Screen } from "../shell/route";
 import type { ScreenProps } from "../shell/screen";
 import { ProblemNotice, ToneIcon } from "./Notice";
 import { counted } from "./wording";
@@ -10,12 +10,10 @@ export function testsInWords({ passed, failed }: Schemas["Tested"]): string {
   return passed === 0 ? "There are no tests yet" : passed === 1 ? "The test passes" : `All ${passed} tests pass`;
 }
 
+type Props = Pick<ScreenProps, "workspace" | "state" | "tests"> & { screen?: Screen };
+
 /** How the tests stand, beside an editor. */
-export function TestSummary({
-  workspace,
-  state,
-  tests,
-}: Pick<ScreenProps, "workspace" | "state" | "tests">): ReactNode {
+export function TestSummary({ workspace, state, tests, screen = "try" }: Props): ReactNode {
   const isWaiting = state.findings?.some((own) => own.level === "error");
   const { value } = tests;
   if (!workspace.place.may("edit")) return null;
@@ -27,7 +25,7 @@ export function TestSummary({
       {value && !isWaiting && (
         <p className="row">
           <ToneIcon tone={value.failed ? "error" : value.passed ? "good" : "info"} />
-          <a href={linkTo({ id: workspace.id, screen: "try" })}>{testsInWords(value)}</a>
+          <a href={linkTo({ id: workspace.id, screen })}>{testsInWords(value)}</a>
         </p>
       )}
     </section>

@@ -75,7 +75,7 @@ impl Folder {
             ));
         }
         let put = |(name, file, path): (&Path, Option<NamedTempFile>, PathBuf)| {
-            let done = file.map_or_else(|| std::fs::remove_file(&path), |file| Ok(drop(file.persist(&path)?)));
+            let done = file.map_or_else(|| std::fs::remove_file(&path), |file| Ok(file.persist(&path).map(drop)?));
             done.map(|()| name.to_owned()).map_err(|why| failed(name, why))
         };
         Ok(Saved { changed: ready.into_iter().map(put).collect::<Result<_, _>>()? })

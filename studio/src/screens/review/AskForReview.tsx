@@ -7,6 +7,7 @@ import { remember, remembered } from "../../store";
 import { Notice, ProblemNotice } from "../../ui/Notice";
 import { useAction } from "../../ui/useLoad";
 import { personName } from "../../ui/wording";
+import { Cautions } from "./Cautions";
 import { cautionsOf, type Evidence } from "./useEvidence";
 
 interface Props {
@@ -25,6 +26,12 @@ export function AskForReview({ workspace, standing, evidence, onClash }: Props):
     standing.listed?.versions.filter(
       ({ version, pushed_by }) => waitingIn(standing).includes(version) && pushed_by !== place.me.who,
     ) ?? [];
+  const rivals = others
+    .slice(-1)
+    .map(
+      ({ version, pushed_by }) =>
+        `Version ${version}, by ${personName(pushed_by)}, is waiting for review too. Whichever is released last takes the other's place.`,
+    );
   const ask = (event: FormEvent): void => {
     event.preventDefault();
     action.run(async () => {
@@ -51,19 +58,7 @@ export function AskForReview({ workspace, standing, evidence, onClash }: Props):
         />
       </label>
       {evidence.mistakes > 0 && <Notice tone="error">Mend the mistakes that the checks found first.</Notice>}
-      {[
-        ...cautionsOf(evidence),
-        ...others
-          .slice(-1)
-          .map(
-            ({ version, pushed_by }) =>
-              `Version ${version}, by ${personName(pushed_by)}, is waiting for review too. Whichever is released last takes the other's place.`,
-          ),
-      ].map((caution) => (
-        <Notice key={caution} tone="warning">
-          {caution}
-        </Notice>
-      ))}
+      <Cautions cautions={[...cautionsOf(evidence), ...rivals]} />
       <ProblemNotice problem={action.problem} />
       <button type="submit" className="primary" disabled={evidence.mistakes > 0} aria-busy={action.isBusy}>
         Ask for a review

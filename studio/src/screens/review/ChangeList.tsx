@@ -49,6 +49,12 @@ function ChangedRow({ row, columns }: { row: Difference<readonly string[]>; colu
   );
 }
 
+/** In a wide table, the cell that has changed could otherwise be out of sight. */
+function showFirstChange(scroller: HTMLElement | null): void {
+  const cell = scroller?.querySelector("ins, del")?.closest("td");
+  if (scroller && cell) scroller.scrollLeft = cell.offsetLeft + cell.offsetWidth - scroller.clientWidth;
+}
+
 function SheetRows({ change, isFirst }: { change: SheetChange; isFirst: boolean }): ReactNode {
   const { name, note, headings, rows } = change;
   // A first version is shown as it is, with nothing marked as new.
@@ -65,7 +71,7 @@ function SheetRows({ change, isFirst }: { change: SheetChange; isFirst: boolean 
       )}
       {rows.length > 0 && (
         // biome-ignore lint/a11y/noNoninteractiveTabindex: A wide table scrolls, which the keyboard must be able to do.
-        <div className="wide-table" tabIndex={0}>
+        <div ref={showFirstChange} className="wide-table" tabIndex={0}>
           <table className="cells">
             <thead>
               <tr>

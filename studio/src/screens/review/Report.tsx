@@ -4,7 +4,7 @@ import type { ReactNode } from "react";
 import { changeCases } from "../../draft/testing";
 import type { Workspace } from "../../draft/workspace";
 import { CODE_IS_SOUND, Findings, TABLE_IS_SOUND } from "../../ui/Findings";
-import { Busy, ProblemNotice } from "../../ui/Notice";
+import { Busy, Notice, ProblemNotice } from "../../ui/Notice";
 import { canAccept, TestList } from "../../ui/TestList";
 import { testsInWords } from "../../ui/TestSummary";
 import { type Load, useAction } from "../../ui/useLoad";
@@ -43,7 +43,7 @@ export function Report({
   subject: Subject;
   evidence: Evidence;
 }): ReactNode {
-  const { changes, findings, tests, proof, effects, mistakes, mayAsk, canCompare } = evidence;
+  const { changes, findings, oldFindings, tests, proof, effects, mistakes, mayAsk, canCompare } = evidence;
   const action = useAction();
   const rewritten = rewrittenTests(evidence);
   const isHers = subject.version === undefined && workspace.place.may("edit");
@@ -56,11 +56,20 @@ export function Report({
   return (
     <>
       {mistakes > 0 && checks}
+      {mayAsk && subject.old && (findings.isLoading || oldFindings.isLoading) && (
+        <Busy>Getting ready to compare their answers…</Busy>
+      )}
+      <ProblemNotice problem={oldFindings.problem} again={oldFindings.again} />
+      {!cannotRun && oldFindings.value?.some((own) => own.level === "error") && (
+        <Notice tone="info">
+          The earlier rule has a mistake and decides nothing, so there are no answers to compare with.
+        </Notice>
+      )}
       {canCompare && <PastCases effects={effects} />}
       <Part id="changes" title={subject.old ? "What was changed" : "What it says"} load={changes}>
         {(found) => <ChangeList changes={found} />}
       </Part>
-      {canCompare && isTable(subject.old) && isTable(subject.now) && <Proof proof={proof} />}
+      {evidence.canProve && <Proof proof={proof} />}
       {mayAsk && !cannotRun && (
         <Part id="tests" title="Tests" load={tests}>
           {(tested) => (

@@ -8,12 +8,13 @@ import { Busy, Empty, ProblemNotice } from "../../ui/Notice";
 import { useLoad } from "../../ui/useLoad";
 import { formatTime, personName } from "../../ui/wording";
 import { AskForReview } from "./AskForReview";
+import { Cautions } from "./Cautions";
 import { Decide } from "./Decide";
 import { Report } from "./Report";
 import { type Subject, subjectOf } from "./subject";
 import { Tiles } from "./Tiles";
 import { Trial } from "./Trial";
-import { useEvidence } from "./useEvidence";
+import { cautionsOf, useEvidence } from "./useEvidence";
 import { Versions } from "./Versions";
 
 /** A trial's counts change every second, and otherwise only a colleague changes anything. */
@@ -51,6 +52,7 @@ function Page({ workspace, subject, standing, onChange, onClash }: PageProps): R
           )}
         </div>
         {old && <Tiles evidence={evidence} />}
+        {!standing && <Cautions cautions={cautionsOf(evidence)} />}
         {trial && [trial.version, standing?.listed?.live].includes(version) && <Trial trial={trial} />}
         <Report workspace={workspace} subject={subject} evidence={evidence} />
       </div>

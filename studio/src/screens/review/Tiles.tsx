@@ -62,7 +62,7 @@ function tilesOf(evidence: Evidence): Tile[] {
         : ["None", "no tests yet"];
     tiles.push({
       section: "tests",
-      label: "Tests pass",
+      label: passed + failed ? "Tests pass" : "Tests",
       figure,
       note,
       tone: failed ? "error" : passed ? "good" : undefined,

@@ -11,9 +11,13 @@ import { type Changes, changesBetween } from "./changes";
 import { check, isTable, proveChanges, runOldTests, type Subject } from "./subject";
 import { type Effects, useEffects } from "./useEffects";
 
+const MOST_NEW_ROUTES = 5;
+
 export interface Evidence {
   changes: Load<Changes>;
   findings: Load<Finding[]>;
+  /** Those of the old rule. One that is live is known to be sound, and has none. */
+  oldFindings: Load<Finding[]>;
   tests: Load<Schemas["Tested"]>;
   /** The old tests on the new rule, if the tests have been changed too. */
   oldTests: Load<Schemas["Tested"] | undefined>;
@@ -25,6 +29,8 @@ export interface Evidence {
   mayAsk: boolean;
   /** Whether there is an old rule and a sound new one to decide cases with. */
   canCompare: boolean;
+  /** Whether both are tables, too. */
+  canProve: boolean;
 }
 
 export function useEvidence(workspace: Workspace, subject: Subject): Evidence {
@@ -36,17 +42,28 @@ export function useEvidence(workspace: Workspace, subject: Subject): Evidence {
   const tests = useLoad(isSound ? (signal) => runTests(now, signal) : undefined, [subject]);
   const oldTests = useLoad(isSound && old ? (signal) => runOldTests(old, now, signal) : undefined, [subject]);
   // A workbook that she has just brought may have been no table at all, and then decides nothing.
-  const oldFindings = useLoad(mayAsk && old && !subject.isOldLive ? (signal) => check(old, signal) : undefined, [old]);
-  const isOldSound = subject.isOldLive || oldFindings.value?.every((own) => own.level !== "error") === true;
+  const oldFindings = useLoad(async (signal) => (mayAsk && old && !subject.isOldLive ? check(old, signal) : []), [old]);
+  const isOldSound = oldFindings.value?.every((own) => own.level !== "error") === true;
   const canCompare = isSound && isOldSound && old !== undefined && formOf(mainOf(now)) !== "flow";
-  const proof = useLoad(
-    canCompare && isTable(old) && isTable(now) ? (signal) => proveChanges(old, now, signal) : undefined,
-    [subject],
-  );
+  const canProve = canCompare && isTable(old) && isTable(now);
+  const proof = useLoad(canProve ? (signal) => proveChanges(old, now, signal) : undefined, [subject]);
   const effects = useEffects(workspace, subject, canCompare);
   const mistakes = findings.value?.filter(isMistake).length ?? 0;
   const gaps = findings.value?.filter((own) => own.level === "warning" && !isMistake(own)).length ?? 0;
-  return { changes, findings, tests, oldTests, proof, effects, mistakes, gaps, mayAsk, canCompare };
+  return {
+    changes,
+    findings,
+    oldFindings,
+    tests,
+    oldTests,
+    proof,
+    effects,
+    mistakes,
+    gaps,
+    mayAsk,
+    canCompare,
+    canProve,
+  };
 }
 
 /** The old tests that the new rule would fail, and that have been changed or deleted so that it does not. */
@@ -61,17 +78,25 @@ export function rewrittenTests({ tests, oldTests }: Evidence): Schemas["Tested"]
 }
 
 /** What someone should know before they send a change on or release it. */
-export function cautionsOf({ tests, findings, gaps, mistakes, mayAsk, effects }: Evidence): string[] {
+export function cautionsOf({ tests, findings, gaps, mistakes, mayAsk, effects, proof, canProve }: Evidence): string[] {
   const failing = effects.value?.routes
     .filter((route) => route.after.includes("_exception"))
     .reduce((sum, route) => sum + route.decisions, 0);
+  const isProving = canProve && proof.isLoading;
   const cautions = [
-    (findings.isLoading || tests.isLoading) &&
+    (findings.isLoading || tests.isLoading || isProving) &&
       !findings.problem &&
       mistakes === 0 &&
       mayAsk &&
       "Its checks and tests are still running.",
     (findings.problem ?? tests.problem) && "It could not be checked and tested.",
+    // A flow ends in silence on a route that it does not know, as it would on a misspelt one.
+    ...(proof.value?.new_tags ?? [])
+      .slice(0, MOST_NEW_ROUTES)
+      .map(
+        (tag) =>
+          `The route “${tag}” is new. Check its spelling, and that whatever uses this rule knows what to do with it.`,
+      ),
     tests.value?.failed && `${counted(tests.value.failed, "test fails", "tests fail")}.`,
     gaps && `The checks have ${counted(gaps, "warning")}.`,
     failing && `It would have stopped with an error on ${counted(failing, "past case")}.`,

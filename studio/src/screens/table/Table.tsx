@@ -5,6 +5,7 @@ import { asDraft } from "../../api/files";
 import type { Edit, Finding } from "../../api/types";
 import { filledRows, lettersOf, type Sheet, sheetOf } from "../../draft/sheets";
 import { isCurrent } from "../../draft/workspace";
+import { linkTo } from "../../shell/route";
 import type { ScreenProps } from "../../shell/screen";
 import { remember, remembered, useStore } from "../../store";
 import { Findings, TABLE_IS_SOUND } from "../../ui/Findings";
@@ -64,6 +65,8 @@ function Editor({
   const { selection } = sheet.name === position.sheet ? position : firstCell(sheet);
   const { active } = selection;
   useEffect(() => remember("sessionStorage", key, JSON.stringify(position)), [key, position]);
+  // A link to a row has done its job, and a reload is to bring her back to where she has got to.
+  useEffect(() => history.replaceState(null, "", linkTo({ id })), [id]);
   // biome-ignore lint/correctness/useExhaustiveDependencies: Each sheet has a grid of its own, which needs the focus.
   useEffect(() => void (position.typed === undefined && grid.current?.focus({ preventScroll: true })), [sheet.name]);
 
@@ -194,7 +197,7 @@ function Editor({
             {!isCurrent(state) &&
               (state.problem ? <span className="muted">Not checked yet</span> : <Busy>Checking…</Busy>)}
           </div>
-          {state.findings && (
+          {state.findings && !state.problem && (
             <Findings
               findings={findings}
               allIsWell={TABLE_IS_SOUND}

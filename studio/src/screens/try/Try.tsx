@@ -2,7 +2,6 @@ import { Trash2 } from "lucide-react";
 import { type ReactNode, useEffect, useState } from "react";
 import { call } from "../../api/client";
 import { asDraft } from "../../api/files";
-import { parseIfJson } from "../../api/json";
 import type { Fact, Schemas } from "../../api/types";
 import { changeCases } from "../../draft/testing";
 import { isCurrent } from "../../draft/workspace";
@@ -14,118 +13,11 @@ import { Busy, Empty, ProblemNotice } from "../../ui/Notice";
 import { canAccept, TestList } from "../../ui/TestList";
 import { testsInWords } from "../../ui/TestSummary";
 import { useAction, useLoad } from "../../ui/useLoad";
-import { FactBox } from "./FactBox";
-import { labelFor, nameFor, read, valueAt, withValue } from "./facts";
-import { evaluate, type Given, Outcome } from "./Outcome";
-
-/** The case as she has entered it. `scope` and `data` are JSON, which may be half typed. */
-interface Entered {
-  scope: string;
-  data: string;
-  now?: string | null;
-  /** The text of each box that she has typed in, by its field. */
-  typed: Record<string, string>;
-  isJson?: boolean;
-}
+import { CaseForm, type Entered, entered, givenBy, pretty } from "./CaseForm";
+import { labelFor, nameFor, valueAt } from "./facts";
+import { evaluate, Outcome } from "./Outcome";
 
 const PAUSE_BEFORE_TRYING = 150;
-const keyOf = (fact: Fact): string => JSON.stringify(fact.path);
-const pretty = (value: unknown): string => JSON.stringify(value, null, 2) ?? "";
-const entered = ({ scope, data, now }: Given): Entered => ({
-  scope: pretty(scope),
-  data: pretty(data ?? undefined),
-  now,
-  typed: {},
-});
-
-function JsonBox({
-  label,
-  text,
-  rows,
-  onType,
-}: {
-  label: string;
-  text: string;
-  rows: number;
-  onType(text: string): void;
-}): ReactNode {
-  const isWrong = text.trim() !== "" && parseIfJson(text) === undefined;
-  return (
-    <label className="field">
-      {label}
-      <textarea
-        className="fixed"
-        rows={rows}
-        spellCheck={false}
-        aria-invalid={isWrong}
-        value={text}
-        onChange={({ target }) => onType(target.value)}
-      />
-      {isWrong && <small className="mistake">This is not JSON yet. Check its quotes, commas and brackets.</small>}
-    </label>
-  );
-}
-
-function Facts({ fields, own, onChange }: { fields: Fact[]; own: Entered; onChange(own: Entered): void }): ReactNode {
-  const scope = parseIfJson(own.scope);
-  const isJson = own.isJson || fields.length === 0 || scope === undefined;
-  const put = (fact: Fact, value: unknown): string => pretty(withValue(scope, fact.path, value));
-  const type = (fact: Fact, text: string): void => {
-    const reading = read(fact, text);
-    onChange({
-      ...own,
-      scope: "value" in reading ? put(fact, reading.value) : own.scope,
-      typed: { ...own.typed, [keyOf(fact)]: text },
-    });
-  };
-  return (
-    <section className="card stack">
-      <div className="row">
-        <h2 className="grow">The case</h2>
-        {fields.length > 0 && (
-          <button
-            type="button"
-            className="link"
-            disabled={scope === undefined}
-            onClick={() => onChange({ ...own, typed: {}, isJson: !isJson })}
-          >
-            {isJson ? "Use the form" : "Paste JSON"}
-          </button>
-        )}
-      </div>
-      {isJson ? (
-        <JsonBox
-          label="Its facts, as JSON"
-          rows={10}
-          text={own.scope}
-          onType={(text) => onChange({ ...own, scope: text, typed: {}, isJson: true })}
-        />
-      ) : (
-        fields.map((fact) => (
-          <FactBox
-            key={keyOf(fact)}
-            fact={fact}
-            value={valueAt(scope, fact.path)}
-            typed={own.typed[keyOf(fact)]}
-            onType={(text) => type(fact, text)}
-            onChoose={(value) => onChange({ ...own, scope: put(fact, value) })}
-          />
-        ))
-      )}
-      <details open={own.data !== "" || undefined}>
-        <summary>Settings, if the rule takes any</summary>
-        <JsonBox label="Its settings, as JSON" rows={3} text={own.data} onType={(data) => onChange({ ...own, data })} />
-      </details>
-    </section>
-  );
-}
-
-/** It gives `undefined` while something that she has entered cannot be read. */
-function givenBy({ scope, data, now, typed }: Entered, fields: Fact[]): Given | undefined {
-  const given = { scope: parseIfJson(scope), data: parseIfJson(data), now };
-  const hasMistake = fields.some((fact) => "mistake" in read(fact, typed[keyOf(fact)] ?? ""));
-  return hasMistake || given.scope === undefined || (given.data === undefined && data.trim()) ? undefined : given;
-}
 
 function Bench({
   workspace,
@@ -199,7 +91,7 @@ function Bench({
     <div className="page">
       <div className="column stack loose">
         <div className="pair">
-          <Facts fields={fields} own={own} onChange={setOwn} />
+          <CaseForm fields={fields} own={own} onChange={setOwn} />
           <section className="card stack" aria-busy={!!evaluated && outcome.isLoading}>
             <div className="row">
               <h2 className="grow">The answer</h2>
