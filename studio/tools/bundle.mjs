@@ -43,7 +43,16 @@ const { outputFiles, metafile } = await build({
 
 const files = new Map(outputFiles.map((file) => [basename(file.path), file.contents]));
 const named = (_, name) => [...files.keys()].find((own) => own.startsWith(`${name}-`));
-files.set("index.html", read(studio, "src/index.html").replace(/\{(\w+)\}/g, named));
+// The page names what its script imports, so that the browser asks for all of it at once.
+const { imports } = Object.values(metafile.outputs).find((output) => output.entryPoint === "src/main.tsx");
+const needed = imports.filter(({ kind }) => kind === "import-statement").map(({ path }) => basename(path));
+const preloads = needed.map((name) => `<link rel="modulepreload" href="${name}" />`).join("\n    ");
+files.set(
+  "index.html",
+  read(studio, "src/index.html")
+    .replace("{preloads}", preloads)
+    .replace(/\{(\w+)\}/g, named),
+);
 
 const listed = [...files.keys()].sort().map((name) => `    ("${name}", include_bytes!("files/${name}")),\n`);
 const library = `//! The built files of the studio. \`make studio-files\` writes them, and this list.

@@ -1,6 +1,6 @@
 // Drafts in the browser's own database, where they outlast a reload, a token and the host.
 
-import { createStore, del, get, set, type UseStore, values } from "idb-keyval";
+import { createStore, del, get, set, values } from "idb-keyval";
 import type { Bundle, Edit } from "../api/types";
 import type { Source } from "../places/place";
 import { Store } from "../store";
@@ -35,20 +35,20 @@ export const cannotKeep = new Store(false);
 const otherTabs = new BroadcastChannel("pointsman.drafts");
 const keyOf = (owner: string, id: string): string => JSON.stringify([owner, id]);
 const refused = new Set<string>();
-let database: UseStore | undefined;
+const table = createStore("pointsman", "drafts");
 let writes = 0;
 
-function table(): UseStore {
-  database ??= createStore("pointsman", "drafts");
-  return database;
-}
+// Opening the database takes a moment, which can pass while the host is asked who she is.
+Promise.resolve()
+  .then(() => get("", table))
+  .catch(() => undefined);
 
 addEventListener("beforeunload", (event) => {
   if (writes > 0 || refused.size > 0) event.preventDefault();
 });
 
 export async function keptDraft(owner: string, id: string): Promise<Draft | undefined> {
-  const read = async (): Promise<Kept | undefined> => get<Kept>(keyOf(owner, id), table());
+  const read = async (): Promise<Kept | undefined> => get<Kept>(keyOf(owner, id), table);
   const kept = await read().catch(() => cannotKeep.set(true));
   if (kept && kept.format !== FORMAT)
     throw new Error("Your draft of this was made by a newer studio, and is left as it is.");
@@ -56,7 +56,7 @@ export async function keptDraft(owner: string, id: string): Promise<Draft | unde
 }
 
 export async function keptDrafts(owner: string): Promise<Kept[]> {
-  const read = async (): Promise<Kept[]> => values<Kept>(table());
+  const read = async (): Promise<Kept[]> => values<Kept>(table);
   return (await read().catch(() => [])).filter((kept) => kept.owner === owner);
 }
 
@@ -66,7 +66,7 @@ export async function keep(owner: string, id: string, draft: Draft | undefined):
   writes += 1;
   try {
     const kept = draft && ({ format: FORMAT, owner, id, at: new Date().toISOString(), draft } satisfies Kept);
-    await (kept ? set(key, kept, table()) : del(key, table()));
+    await (kept ? set(key, kept, table) : del(key, table));
     refused.delete(key);
     otherTabs.postMessage(key);
   } catch {

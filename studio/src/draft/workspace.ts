@@ -39,7 +39,7 @@ export interface Step {
 }
 
 const MOST_STEPS = 200;
-const PAUSE_AFTER = { table: 20, other: 300 };
+const PAUSE_AFTER = { table: 20, other: 300, opening: 100 };
 const TRY_AGAIN_AFTER = 2_000;
 
 const gridOf = (settled: readonly Sheet[], pending: readonly Edit[]): Grid => ({
@@ -211,7 +211,8 @@ export class Workspace {
         this.#round = undefined;
         if (!wasNeeded) return;
         this.#set({ problem: undefined });
-        this.#checkAfter(0);
+        // A table that has just come is drawn before the server is set to prove it.
+        this.#checkAfter(this.state.get().checked ? 0 : PAUSE_AFTER.opening);
       },
       (thrown) => {
         const problem = Problem.of(thrown);

@@ -1,7 +1,7 @@
 //! `.csv` and `.tsv` files.
 
 use super::errors;
-use super::sheet::{Content, Sheet, check_cells, trim};
+use super::sheet::{Content, Sheet, check_next_cell, trim};
 use crate::Error;
 
 pub(crate) const SEPARATORS: [u8; 4] = *b",;\t|";
@@ -86,7 +86,7 @@ fn parse(file: &str, text: &[u8], separator: u8, most_rows: u32) -> Result<Sheet
         let cells = (0..).zip(&record).filter_map(|(column, text)| Some((column, Content::of_text(text)?)));
         for (column, content) in cells {
             sheet.put((row, column), content);
-            check_cells(file, sheet.cells)?;
+            check_next_cell(file, sheet.cells)?;
         }
     }
     Ok(sheet)

@@ -14,6 +14,7 @@ use crate::mistake::Mistake;
 pub(crate) const MOST_CELLS: usize = 1_000_000;
 /// About what a cell takes in a sheet and in the table that is made of it, for a host's account of memory.
 const BYTES_PER_CELL: usize = 384;
+const CELLS_PER_BATCH: usize = 128;
 /// A name with one of these words is a sentence, as in "Then save the file".
 const SMALL_WORDS: [&str; 11] = ["the", "an", "it", "your", "this", "that", "them", "we", "you", "please", "all"];
 
@@ -56,7 +57,8 @@ impl From<Shown> for Content {
 impl Content {
     pub(crate) fn of_text(text: &str) -> Option<Self> {
         let text = trim(text);
-        (!text.is_empty()).then(|| Self::Text(text.replace("\r\n", "\n")))
+        (!text.is_empty())
+            .then(|| Self::Text(if text.contains('\r') { text.replace("\r\n", "\n") } else { text.to_owned() }))
     }
 
     pub(crate) fn text(&self) -> &str {
@@ -110,6 +112,15 @@ pub(crate) fn check_cells(file: &str, cells: usize) -> Result<(), Error> {
     }
     pace::give_way();
     room::need(|| cells * BYTES_PER_CELL)
+}
+
+/// The same, for a reader that counts its cells one by one. It asks a host for room only once for each batch of them.
+pub(super) fn check_next_cell(file: &str, cells: usize) -> Result<(), Error> {
+    match cells {
+        _ if cells > MOST_CELLS => check_cells(file, cells),
+        _ if cells % CELLS_PER_BATCH == 1 => check_cells(file, MOST_CELLS.min(cells + CELLS_PER_BATCH)),
+        _ => Ok(()),
+    }
 }
 
 /// A row's cells that hold something, by column.

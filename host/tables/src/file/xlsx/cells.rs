@@ -9,7 +9,7 @@ use super::texts::{RichText, unescaped};
 use super::xml::Step;
 use crate::Error;
 use crate::file::errors;
-use crate::file::sheet::{Content, Formula, Place, Sheet, check_cells};
+use crate::file::sheet::{Content, Formula, Place, Sheet, check_next_cell};
 use crate::formulas::references::{Area, SharedFormulas};
 use crate::mistake::Mistake;
 
@@ -49,10 +49,14 @@ impl Reader<'_, '_> {
                     next = (element.number("r").unwrap_or(next.0.saturating_add(1)), 0)
                 }
                 (None, Step::Open("c", element)) => {
-                    let place = element.get("r").map_or(Some(next), |name| Some(Area::named(&name)?.first()));
+                    let [name, style, kind] = element.each_of(["r", "s", "t"]);
+                    let place = name.map_or(Some(next), |name| Some(Area::named(&name)?.first()));
                     let place = place.ok_or_else(|| errors::no_workbook(file, "a cell has no proper name"))?;
                     next = (place.0, place.1.saturating_add(1));
-                    let (style, kind) = (element.number("s").unwrap_or(0), element.get("t").unwrap_or_default());
+                    let (style, kind) = (
+                        style.and_then(|own| own.trim().parse().ok()).unwrap_or(0),
+                        kind.unwrap_or_default().into_owned(),
+                    );
                     cell = Some(Stored { place, style, kind, ..Stored::default() });
                 }
                 (None, Step::Open("mergeCell", element)) => {
@@ -93,7 +97,7 @@ impl Reader<'_, '_> {
     fn put(&mut self, sheet: &mut Sheet, place: Place, content: Content) -> Result<(), Error> {
         self.package.spend(content.text().len())?;
         sheet.put(place, content);
-        check_cells(self.package.file, self.cells + sheet.cells)
+        check_next_cell(self.package.file, self.cells + sheet.cells)
     }
 
     fn content_of(&mut self, cell: &Stored) -> Result<Option<Content>, Error> {

@@ -26,7 +26,7 @@ pub(super) fn read(package: &mut Package) -> Result<(Vec<Sheet>, Vec<DefinedName
     let mut texts = Vec::new();
     walk(file, &part("sharedStrings")?, |step, _| {
         if matches!(step, Step::Open("si", _)) {
-            super::sheet::check_cells(file, texts.len())?;
+            super::sheet::check_next_cell(file, texts.len())?;
             texts.push(RichText::default());
         }
         texts.last_mut().into_iter().for_each(|own| own.take(&step));

@@ -1,5 +1,6 @@
 //! Walks the XML of a workbook's part.
 
+use std::borrow::Cow;
 use std::ops::Range;
 
 use quick_xml::escape::unescape;
@@ -18,9 +19,24 @@ pub(crate) struct Element<'a>(pub(crate) &'a BytesStart<'a>);
 impl Element<'_> {
     /// The value of the attribute with this name, whatever its prefix is.
     pub(crate) fn get(self, name: &str) -> Option<String> {
-        let mut all = self.0.attributes();
-        let own = all.with_checks(false).flatten().find(|own| own.key.local_name().as_ref() == name)?;
-        unescape(&own.value).ok().map(String::from)
+        let [value] = self.each_of([name]);
+        value.map(String::from)
+    }
+
+    /// The values of several attributes, in one pass. A sheet has very many cells, each with the same three.
+    pub(super) fn each_of<const N: usize>(&self, names: [&str; N]) -> [Option<Cow<'_, str>>; N] {
+        let (mut all, mut values) = (self.0.attributes(), [const { None }; N]);
+        for own in all.with_checks(false).flatten() {
+            if let Some(place) = names.iter().position(|name| own.key.local_name().as_ref() == *name) {
+                let value = if own.value.contains('&') {
+                    unescape(&own.value).ok().map(|text| text.into_owned().into())
+                } else {
+                    Some(own.value)
+                };
+                values[place] = values[place].take().or(value);
+            }
+        }
+        values
     }
 
     pub(crate) fn number<T: std::str::FromStr>(self, name: &str) -> Option<T> {
