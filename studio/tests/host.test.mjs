@@ -138,8 +138,10 @@ test("neither a draft nor a release goes over a version that went live meanwhile
   const reviewer = await visit(t, own.address("reviewer", "view,release"));
   await link(reviewer, "Review").click();
   await button(reviewer, "Release").click();
+  const form = await reviewer.locator("dialog form").elementHandle();
   own.release("policy.xlsx", 4);
-  await button(reviewer.getByRole("dialog"), "Release").click();
+  // The page looks for changes now and then, and closes the dialog by itself if it has seen this one.
+  await form.evaluate((own) => own.requestSubmit());
   await sees(reviewer, /nothing was changed|compared with version 4/);
   assert.equal((await own.decide(DINNER)).refund, 120);
   await reviewer.reload();

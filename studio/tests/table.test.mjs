@@ -99,6 +99,7 @@ test("a bad cell, a dead row and a gap show in place, and one click closes the g
   await inspect(page, "bad-cell");
   await typeIn(page, "B3", "< 1");
   await sees(page, "This row never decides");
+  await sees(page, "Row 3 can never decide: row 2 would take every case that it fits");
   await button(page, "Show row 3").click();
   await inspect(page, "dead-row");
   await typeIn(page, "B3", "> 5");

@@ -9,7 +9,7 @@ const HER_WORDS: [RegExp, string][] = [
   [/\btag(s?)\b/g, "route$1"],
   [/\bthe schema\b/g, "the list of fields"],
   [/\b(a|its) schema\b/g, "$1 list of fields"],
-  [/\bnever fires?\b/g, "never decides"],
+  [/\bnever fire(s?)\b/g, "never decide$1"],
   [/\bhit policy\b/g, "choice of which rows decide"],
   [/\bthe proof\b/g, "the check"],
   [/\btenant\b/g, "organisation"],
