@@ -132,7 +132,11 @@ async fn try_every_route(acme: &Tenant<'_>, bolts: &Bolts) {
         }
         tried += 1;
     }
-    assert_eq!(tried + 6, document["paths"].as_object().unwrap().len());
+    assert_eq!(tried + 9, document["paths"].as_object().unwrap().len());
+    assert!(acme.get("me")["tenant"] == "acme" && !acme.get("me").to_string().contains("bolt"));
+    for line in ["GET folder", "GET folder/files?path=records.jsonl", "POST folder/files"] {
+        acme.cannot(line, Value::Null, (404, "not_found"));
+    }
     for listing in ["audit?", "history?", "history?name=bolt.orders"] {
         assert!(!acme.ask(&format!("GET {listing}"), Value::Null).1["entries"].to_string().contains("bolt"));
     }
