@@ -49,6 +49,8 @@ export async function visit(t, address) {
   const context = await browser.newContext({ viewport: { width: 1280, height: 800 }, permissions });
   const faults = [];
   context.setDefaultTimeout(Number(process.env.PATIENCE ?? 90) * 1000);
+  // A screen that throws is replaced by a message, and its error is then only logged.
+  context.on("console", (line) => /^(Type|Range|Reference)Error/.test(line.text()) && faults.push(line.text()));
   context.on("weberror", (event) => faults.push(event.error().stack));
   context.on(
     "console",

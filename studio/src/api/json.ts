@@ -13,8 +13,12 @@ declare global {
 
 const LONG_NUMBER = /[\d.]{16}/;
 
+const significant = (text: string): string => text.replace(/e.*|[-.]/gi, "").replace(/^0+|0+$/g, "");
+
+/** A number that was a double where it came from, such as a share of some work, is always a plain one. */
 export function exactNumber(text: string): number | ExactNumber {
-  return LONG_NUMBER.test(text) ? JSON.rawJSON(text) : Number(text);
+  const double = Number(text);
+  return significant(String(double)) === significant(text) ? double : JSON.rawJSON(text);
 }
 
 export function parseJson(text: string): unknown {
