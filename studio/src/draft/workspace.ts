@@ -2,9 +2,10 @@
 
 import { call, connection } from "../api/client";
 import { asDraft, formOf, mainOf, sameContent, withFile } from "../api/files";
+import { hasError } from "../api/findings";
 import { Problem } from "../api/problem";
 import type { Bundle, Content, Edit, Finding } from "../api/types";
-import type { Place, Source } from "../places/place";
+import { mayCheck, type Place, type Source } from "../places/place";
 import { Store } from "../store";
 import { type Draft, keep, keptDraft, onChangeInOtherTab } from "./keeping";
 import { draftOf, isChanged, rebased } from "./rebase";
@@ -83,7 +84,7 @@ export class Workspace {
     this.state.set({ ...this.state.get(), ...changes });
   }
 
-  /** Every change to the draft comes through here, so each is kept and checked. */
+  /** Every change that is made in this tab comes through here, so each is kept and checked. */
   #change(draft: Draft, others: Partial<State> = {}): void {
     const isSame = hasSameTable(draft.bundle, this.#draft.bundle) && draft.pending === this.#draft.pending;
     const hadChanges = isChanged(this.#draft);
@@ -108,7 +109,7 @@ export class Workspace {
     const left = edits.every((own) => "write" in own) ? findings : undefined;
     const pending = [...draft.pending, ...edits];
     // What she brought may have needed mending before it could decide anything, and so be compared with.
-    const isSound = draft.pending.length === 0 && !findings?.some(({ level }) => level === "error");
+    const isSound = draft.pending.length === 0 && !hasError(findings);
     const isSetUp = draft.isNew && draft.isBeingSetUp && isSound && edits.some((own) => changesRules(grid.shown, own));
     const start = isSetUp ? { base: { bundle: draft.bundle }, isBeingSetUp: false } : {};
     this.#change(
@@ -119,16 +120,16 @@ export class Workspace {
 
   /** Takes a step back or forwards, and gives the edit that this undoes or repeats. Tests are not touched. */
   travel(way: "past" | "future"): Edit | undefined {
-    const { draft, grid, [way]: steps, [way === "past" ? "future" : "past"]: others } = this.state.get();
-    const step = (steps as readonly Step[]).at(-1);
+    const { draft, grid, past, future } = this.state.get();
+    const step = (way === "past" ? past : future).at(-1);
     if (!step) return undefined;
     const [main, old] = [mainOf(draft.bundle), step.draft.bundle];
     const files = withFile(withFile(draft.bundle.files, main, undefined), mainOf(old), old.files[mainOf(old)]);
-    const [left, behind] = [
-      (steps as readonly Step[]).slice(0, -1),
-      [...(others as readonly Step[]), { draft, grid, edit: step.edit }],
-    ];
-    const history = way === "past" ? { past: left, future: behind } : { past: behind, future: left };
+    const present: Step = { draft, grid, edit: step.edit };
+    const history =
+      way === "past"
+        ? { past: past.slice(0, -1), future: [...future, present] }
+        : { past: [...past, present], future: future.slice(0, -1) };
     const bundle = { ...draft.bundle, files, paths: old.paths };
     this.#change(
       { ...draft, bundle, pending: step.draft.pending },
@@ -236,8 +237,9 @@ export class Workspace {
     } else if (state.grid) {
       await this.#askOfTable(bundle, pending, state.grid);
     } else {
-      const mayCheck = this.place.may("edit") || this.place.may("release");
-      const checked = mayCheck ? await call("post", "/v1/author/check", { body: asDraft(bundle) }) : undefined;
+      const checked = mayCheck(this.place)
+        ? await call("post", "/v1/author/check", { body: asDraft(bundle) })
+        : undefined;
       if (bundle === this.#draft.bundle) this.#set({ findings: checked?.findings ?? [], checked: bundle });
     }
     return true;

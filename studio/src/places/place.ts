@@ -36,3 +36,6 @@ export interface Place {
   /** It gives `undefined` if nothing has this id. */
   current(id: string): Promise<Source | undefined>;
 }
+
+/** Whether she may have the server check, try and test a rule. A reviewer may, as well as an editor. */
+export const mayCheck = (place: Place): boolean => place.may("edit") || place.may("release");

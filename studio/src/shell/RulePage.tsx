@@ -3,12 +3,13 @@
 import { ArrowLeft } from "lucide-react";
 import { lazy, type ReactNode, Suspense, useEffect, useState } from "react";
 import { formOf, mainOf } from "../api/files";
+import { hasError } from "../api/findings";
 import { openWorkspace } from "../draft/open";
 import { isChanged, isSent } from "../draft/rebase";
 import { saveToFolder } from "../draft/saving";
 import { runTests } from "../draft/testing";
 import { isCurrent, type State, type Workspace } from "../draft/workspace";
-import type { Place } from "../places/place";
+import { mayCheck, type Place } from "../places/place";
 import { soleRule } from "../session/frame";
 import { useStore } from "../store";
 import { isMistake } from "../ui/Findings";
@@ -42,8 +43,8 @@ function Workbench({ workspace, route }: { workspace: Workspace; route: Route })
   const { place, id } = workspace;
   const [state, saving, [showsClash, setShowsClash]] = [useStore(workspace.state), useAction(), useState(false)];
   const { draft, findings, theirs } = state;
-  const [form, mayTry] = [formOf(mainOf(draft.bundle)), place.may("edit") || place.may("release")];
-  const canTest = mayTry && isCurrent(state) && !findings?.some((own) => own.level === "error");
+  const [form, mayTry] = [formOf(mainOf(draft.bundle)), mayCheck(place)];
+  const canTest = mayTry && isCurrent(state) && !hasError(findings);
   const tests = useLoad(
     canTest ? (signal) => runTests(draft.bundle, signal) : undefined,
     [draft.bundle],

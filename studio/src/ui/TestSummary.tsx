@@ -1,4 +1,5 @@
 import type { ReactNode } from "react";
+import { hasError } from "../api/findings";
 import type { Schemas } from "../api/types";
 import { linkTo, type Screen } from "../shell/route";
 import type { ScreenProps } from "../shell/screen";
@@ -14,7 +15,7 @@ type Props = Pick<ScreenProps, "workspace" | "state" | "tests"> & { screen?: Scr
 
 /** How the tests stand, beside an editor. */
 export function TestSummary({ workspace, state, tests, screen = "try" }: Props): ReactNode {
-  const isWaiting = state.findings?.some((own) => own.level === "error");
+  const isWaiting = hasError(state.findings);
   const { value } = tests;
   if (!workspace.place.may("edit")) return null;
   return (

@@ -1,6 +1,7 @@
 // One change on one page: what it would have cost, what differs, and whether it is sound.
 
 import type { ReactNode } from "react";
+import { hasError } from "../../api/findings";
 import { changeCases } from "../../draft/testing";
 import type { Workspace } from "../../draft/workspace";
 import { CODE_IS_SOUND, Findings, TABLE_IS_SOUND } from "../../ui/Findings";
@@ -47,7 +48,7 @@ export function Report({
   const action = useAction();
   const rewritten = rewrittenTests(evidence);
   const isHers = subject.version === undefined && workspace.place.may("edit");
-  const cannotRun = findings.problem !== undefined || findings.value?.some((own) => own.level === "error");
+  const cannotRun = findings.problem !== undefined || hasError(findings.value);
   const checks = mayAsk && (
     <Part id="checks" title="Checks" load={findings}>
       {(found) => <Findings findings={found} allIsWell={isTable(subject.now) ? TABLE_IS_SOUND : CODE_IS_SOUND} />}
@@ -60,7 +61,7 @@ export function Report({
         <Busy>Getting ready to compare their answers…</Busy>
       )}
       <ProblemNotice problem={oldFindings.problem} again={oldFindings.again} />
-      {!cannotRun && oldFindings.value?.some((own) => own.level === "error") && (
+      {!cannotRun && hasError(oldFindings.value) && (
         <Notice tone="info">
           The earlier rule has a mistake and decides nothing, so there are no answers to compare with.
         </Notice>

@@ -80,11 +80,14 @@ function withMoves<T>(all: Difference<T>[], keyOf: (item: T) => string): Differe
   return moved.filter((own) => !joined.has(own));
 }
 
+/** What follows the text of a cell that is struck through. */
+export const STRUCK = "(struck through)";
+
 /** A line through a row switches it off, so it counts as a part of what the cells say. */
 function shownCells(sheet: Sheet | undefined): Cells {
   const cells = sheet?.cells.slice(0, filledRows(sheet.cells)) ?? [];
   for (const [row = 1, column = 0] of sheet?.struck ?? []) {
-    cells[row - 1] = cells[row - 1]?.map((text, place) => (place === column ? `${text} (struck through)` : text)) ?? [];
+    cells[row - 1] = cells[row - 1]?.map((text, place) => (place === column ? `${text} ${STRUCK}` : text)) ?? [];
   }
   return cells;
 }

@@ -2,7 +2,7 @@
 
 import { changedFiles, mainOf, withFile } from "../../api/files";
 import type { Bundle, Edit } from "../../api/types";
-import { type Changes, changedColumns } from "./changes";
+import { type Changes, changedColumns, STRUCK } from "./changes";
 
 /** Their files, with each that she has changed since `base` in its place. */
 export function overTheirs(base: Bundle | undefined, mine: Bundle, theirs: Bundle): Bundle {
@@ -22,7 +22,7 @@ export function besideTheirs(base: Bundle | undefined, mine: Bundle, theirs: Bun
 
 /** Whether all its rows and columns are where they were, with no line newly drawn through a cell or taken off one. */
 function onlyWrites({ sheets }: Changes): boolean {
-  const isStruck = (line: readonly string[] = []): boolean => line.some((text) => text.endsWith("(struck through)"));
+  const isStruck = (line: readonly string[] = []): boolean => line.some((text) => text.endsWith(STRUCK));
   return sheets.every(
     ({ note, headings, rows }) =>
       !note &&

@@ -1,9 +1,11 @@
 // All that Review finds out about a change. Each part shows as soon as it is known.
 
 import { formOf, mainOf } from "../../api/files";
+import { hasError } from "../../api/findings";
 import type { Finding, Schemas } from "../../api/types";
 import { runTests } from "../../draft/testing";
 import type { Workspace } from "../../draft/workspace";
+import { mayCheck } from "../../places/place";
 import { isMistake } from "../../ui/Findings";
 import { type Load, useLoad } from "../../ui/useLoad";
 import { counted } from "../../ui/wording";
@@ -35,15 +37,15 @@ export interface Evidence {
 
 export function useEvidence(workspace: Workspace, subject: Subject): Evidence {
   const { old, now } = subject;
-  const mayAsk = workspace.place.may("edit") || workspace.place.may("release");
+  const mayAsk = mayCheck(workspace.place);
   const changes = useLoad((signal) => changesBetween(old, now, signal), [subject]);
   const findings = useLoad(mayAsk ? (signal) => check(now, signal) : undefined, [subject]);
-  const isSound = !findings.isLoading && findings.value?.every((own) => own.level !== "error") === true;
+  const isSound = !findings.isLoading && findings.value !== undefined && !hasError(findings.value);
   const tests = useLoad(isSound ? (signal) => runTests(now, signal) : undefined, [subject]);
   const oldTests = useLoad(isSound && old ? (signal) => runOldTests(old, now, signal) : undefined, [subject]);
   // A workbook that she has just brought may have been no table at all, and then decides nothing.
   const oldFindings = useLoad(async (signal) => (mayAsk && old && !subject.isOldLive ? check(old, signal) : []), [old]);
-  const isOldSound = oldFindings.value?.every((own) => own.level !== "error") === true;
+  const isOldSound = oldFindings.value !== undefined && !hasError(oldFindings.value);
   const canCompare = isSound && isOldSound && old !== undefined && formOf(mainOf(now)) !== "flow";
   const canProve = canCompare && isTable(old) && isTable(now);
   const proof = useLoad(canProve ? (signal) => proveChanges(old, now, signal) : undefined, [subject]);

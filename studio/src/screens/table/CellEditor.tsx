@@ -1,4 +1,5 @@
 import { type KeyboardEvent, type ReactNode, useId, useLayoutEffect, useRef, useState } from "react";
+import { ARROWS, type Step } from "./keys";
 import type { Offer } from "./offers";
 
 export interface Typing {
@@ -6,8 +7,6 @@ export interface Typing {
   /** Whether she began by typing over the cell. The arrows then leave it, and otherwise move within its text. */
   isFresh: boolean;
 }
-
-export type Step = [down: number, across: number];
 
 interface Props {
   name: string;
@@ -17,8 +16,6 @@ interface Props {
   /** With no text she has cancelled, and with no step the focus has gone elsewhere. */
   onEnd(text: string | undefined, step?: Step): void;
 }
-
-const ARROWS: Record<string, Step> = { ArrowUp: [-1, 0], ArrowDown: [1, 0], ArrowLeft: [0, -1], ArrowRight: [0, 1] };
 
 export function CellEditor({ name, start, offersFor, onType, onEnd }: Props): ReactNode {
   const [text, setText] = useState(start.text);

@@ -5,7 +5,9 @@ import { type Cells, filledRows } from "../../draft/sheets";
 import type { Commands } from "./commands";
 import { at, jumped, type Selection, type Size, stepped, widthOf } from "./selection";
 
-const ARROWS: Record<string, [number, number]> = {
+export type Step = [down: number, across: number];
+
+export const ARROWS: Record<string, Step> = {
   ArrowUp: [-1, 0],
   ArrowDown: [1, 0],
   ArrowLeft: [0, -1],

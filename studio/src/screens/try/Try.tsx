@@ -2,6 +2,7 @@ import { Trash2 } from "lucide-react";
 import { type ReactNode, useEffect, useState } from "react";
 import { call } from "../../api/client";
 import { asDraft } from "../../api/files";
+import { hasError } from "../../api/findings";
 import type { Fact, Schemas } from "../../api/types";
 import { changeCases } from "../../draft/testing";
 import { isCurrent } from "../../draft/workspace";
@@ -162,7 +163,7 @@ export default function Try(props: ScreenProps): ReactNode {
       : undefined,
     [state.draft.bundle],
   );
-  if (state.findings?.some((own) => own.level === "error")) {
+  if (hasError(state.findings)) {
     return (
       <Empty title="This rule has a mistake">
         <p>It can be tried once that is mended.</p>
