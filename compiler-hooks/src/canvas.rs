@@ -7,6 +7,20 @@ use serde_json::{Map, Value};
 
 use crate::Error;
 
+/// The member of a canvas, a node or an edge that holds what a flow can say and Vue Flow has no place for.
+pub(crate) const OURS: &str = "pointsman";
+
+/// What that member may hold. A canvas has `info`, a node has `depends`, and an edge has the rest.
+#[derive(Debug, Clone, Default, Deserialize)]
+#[serde(default, deny_unknown_fields, rename_all = "camelCase")]
+pub(crate) struct Ours {
+    pub(crate) info: Map<String, Value>,
+    pub(crate) depends: Vec<String>,
+    pub(crate) flow_id: String,
+    pub(crate) active: i64,
+    pub(crate) meta: Map<String, Value>,
+}
+
 /// What an editor saved: nodes with their forms, and the edges between them.
 #[derive(Debug, Clone, Default, Deserialize)]
 #[serde(default)]
@@ -21,6 +35,8 @@ pub struct Canvas {
     pub(crate) edges: Vec<CanvasEdge>,
     /// The canvas's settings, of which only `context_schema` is read.
     pub(crate) info: Value,
+    #[serde(rename = "pointsman")]
+    pub(crate) ours: Ours,
     view_flow: Option<Box<Canvas>>,
     /// The header of another format that has `nodes` and `edges`.
     flomorphic: Option<IgnoredAny>,
@@ -41,6 +57,8 @@ pub struct CanvasNode {
     pub data: Value,
     #[serde(deserialize_with = "text")]
     label: String,
+    #[serde(rename = "pointsman")]
+    pub(crate) ours: Ours,
     #[serde(rename = "ref")]
     export_ref: Option<IgnoredAny>,
 }
@@ -59,6 +77,8 @@ pub(crate) struct CanvasEdge {
     #[serde(deserialize_with = "text")]
     pub(crate) label: String,
     pub(crate) data: Value,
+    #[serde(rename = "pointsman")]
+    pub(crate) ours: Ours,
     #[serde(flatten)]
     pub(crate) others: Map<String, Value>,
 }

@@ -6,7 +6,7 @@ use std::sync::Arc;
 
 use pointsman_base::json::or_default;
 use pointsman_base::{Spelling, misspelt_member, nearest};
-use pointsman_flow::subject::ServiceRegistry;
+use pointsman_flow::subject::{ServiceRegistry, Topic};
 use pointsman_flow::{EXCEPTION, Edge, Flow, Node, Plan, Problem, Problems};
 use serde::Deserialize;
 use serde_json::{Map, Value, json};
@@ -131,7 +131,18 @@ impl Compiler {
         set_drafts_aside(canvas, flow, problems)
     }
 
-    fn assemble(&self, canvas: &Canvas) -> (Flow, Vec<Problem>) {
+    /// The id of each node that is of the palette, with a list of its ports as `{id, title, tags}`.
+    pub fn palette_ports<'a>(&self, canvas: &'a Canvas) -> impl Iterator<Item = (&'a str, Value)> {
+        let entries = canvas.nodes.iter().filter_map(|node| Some((node, self.palette.entry(&node.kind)?)));
+        entries.map(|(node, entry)| (node.id.as_str(), json!(entry.ports_of(node))))
+    }
+
+    /// The names of the services that nodes can call by name.
+    pub fn service_names(&self) -> impl Iterator<Item = (&str, &Topic)> {
+        self.services.iter()
+    }
+
+    pub(crate) fn assemble(&self, canvas: &Canvas) -> (Flow, Vec<Problem>) {
         let mut parts: Vec<_> = canvas.nodes.iter().map(|node| self.part(node)).collect();
         let positions: HashMap<_, _> =
             canvas.nodes.iter().enumerate().map(|(position, node)| (node.id.as_str(), position)).collect();
@@ -152,6 +163,7 @@ impl Compiler {
         }
 
         let mut flow = Flow::new(&canvas.id);
+        flow.info.clone_from(&canvas.ours.info);
         flow.info.extend((!canvas.title.is_empty()).then(|| ("title".to_owned(), canvas.title.as_str().into())));
         flow.info.extend(canvas.info.get("context_schema").map(|schema| ("context_schema".to_owned(), schema.clone())));
         if let [start] = canvas.nodes.iter().filter(|node| node.kind == primitives::START).collect::<Vec<_>>()[..] {
@@ -178,6 +190,7 @@ impl Compiler {
         let (mut node, ports) = body.unwrap_or_else(|| (Node::void(""), Vec::new()));
 
         node.uuid.clone_from(&given.id);
+        node.depends.extend(given.ours.depends.iter().cloned());
         let title = Some(given.title()).filter(|title| !title.is_empty());
         let title = title.or_else(|| Some(self.palette.entry(&given.kind)?.title().to_owned())).unwrap_or_default();
         for (own, common) in [(&mut node.title, title), (&mut node.key, common.key), (&mut node.scope, common.scope)] {
@@ -210,7 +223,8 @@ impl Compiler {
 
 impl Part {
     fn connect(&mut self, given: &CanvasEdge) {
-        let mut edge = Edge::to(&given.target);
+        let mut edge = Edge::to(&given.target).in_flow(&given.ours.flow_id);
+        (edge.active, edge.meta) = (given.ours.active, given.ours.meta.clone());
         edge.meta.extend(
             [("edgeId", &given.id), ("label", &given.label), ("edgeHandle", &given.source_handle)]
                 .map(|(name, text)| (name.to_owned(), json!(text))),

@@ -27,6 +27,7 @@ mod form;
 mod graph;
 mod palette;
 mod primitives;
+mod redraw;
 mod rules;
 
 use pointsman_base::Error;
@@ -36,5 +37,6 @@ pub use check::Checker;
 pub use compile::Compiler;
 pub use draw::Drawing;
 
-pub use palette::{Entry, FormChecker, Palette};
+pub use palette::{Entry, FormChecker, Palette, form_schema};
+pub use redraw::Redrawn;
 pub use rules::{RuleKey, load_inline_rule, source_of};

@@ -260,7 +260,7 @@ impl Entry {
         if let Some(path) = &self.ports_from {
             described["ports_from"] = path.to_string().into();
         }
-        described["schema"] = fields::schema(title, fields);
+        described["schema"] = fields::form_schema(title, fields);
         described
     }
 
@@ -297,13 +297,7 @@ impl Entry {
         folder: Option<&Path>,
     ) -> Result<(Node, Vec<Port>), Complaints> {
         let values = fields::fill(&self.fields_for(&given.data), &given.data)?;
-        let mut ports = self.ports.clone();
-        if let Some(path) = &self.ports_from {
-            let form = Value::from(values.clone());
-            ports.extend(
-                path.find_all(&form).into_iter().filter_map(as_text).filter(|tag| !tag.is_empty()).map(Port::named),
-            );
-        }
+        let ports = self.ports_in(&values.clone().into());
         let rows = values.get("rows").and_then(Value::as_array).filter(|_| self.kind == "decision_table");
         let has_outputs = self.has_outputs || rows.into_iter().flatten().any(|row| row["outputs"].is_object());
         let mut node =
@@ -318,6 +312,20 @@ impl Entry {
         let tags: Vec<_> = ports.iter().map(|port| &port.tags).collect();
         node.meta.insert("palette".to_owned(), json!({"type": self.kind, "ports": tags, "exclusive": self.exclusive}));
         Ok((node, ports))
+    }
+
+    /// Its own ports, and then those that a form adds.
+    fn ports_in(&self, form: &Value) -> Vec<Port> {
+        let found = self.ports_from.iter().flat_map(|path| path.find_all(form)).filter_map(as_text);
+        self.ports.iter().cloned().chain(found.filter(|tag| !tag.is_empty()).map(Port::named)).collect()
+    }
+
+    /// The ports of a node, even if its form is only half filled in. Each is there once.
+    pub(crate) fn ports_of(&self, given: &CanvasNode) -> Vec<Port> {
+        let values = fields::fill(&self.fields_for(&given.data), &given.data).map(Value::from);
+        let (mut ports, mut seen) = (self.ports_in(values.as_ref().unwrap_or(&given.data)), HashSet::new());
+        ports.retain(|port| seen.insert(port.id.clone()));
+        ports
     }
 
     /// An operator that compares `as` text takes text where it would take a number.

@@ -45,7 +45,8 @@ pub(crate) fn misspelling<'a>(field: &Field, fields: &[Field], form: &'a Value) 
     form.as_object()?.keys().find(|key| !is_known(key) && is_near(key))
 }
 
-pub(super) fn schema(title: &str, fields: &[Field]) -> Value {
+/// The JSON Schema of a form with these fields.
+pub fn form_schema(title: &str, fields: &[Field]) -> Value {
     let property = |field: &Field| {
         let as_type = |value: &Value| json::parse::<Value>(&field.kind.convert(&value.to_string())?).ok();
         let members = [

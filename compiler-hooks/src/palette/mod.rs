@@ -13,6 +13,7 @@ use pointsman_rules::{Files, RuleKind, documents, table, testing};
 
 pub use entry::Entry;
 pub(crate) use entry::Port;
+pub use fields::form_schema;
 pub(crate) use fields::misspelling;
 pub use mistakes::FormChecker;
 pub(crate) use mistakes::Judgement;

@@ -54,6 +54,11 @@ impl Draft {
 
     /// A workbench on its files. `compiler` is used unless the draft has palettes or services of its own.
     fn bench(&self, sandbox: &Sandbox, compiler: &Compiler, palette_files: &Files) -> Result<Workbench, Error> {
+        Ok(Workbench::with_compiler(sandbox, &self.files, self.own_compiler(compiler, palette_files)?))
+    }
+
+    /// The same compiler, with any palettes and services that the draft has of its own.
+    pub(crate) fn own_compiler(&self, compiler: &Compiler, palette_files: &Files) -> Result<Compiler, Error> {
         let mut compiler = compiler.clone();
         if !self.palettes.is_empty() {
             let mut palette = Palette::built_in()?;
@@ -64,7 +69,7 @@ impl Draft {
             let services = json::parse(&self.files.read_text(path, files::DOCUMENT)?);
             compiler = compiler.services(services.map_err(|why| why.about(files::name(path)))?);
         }
-        Ok(Workbench::with_compiler(sandbox, &self.files, compiler))
+        Ok(compiler)
     }
 
     /// Reads it into what runs. A flow that states no id gets `id`, or else its file's stem.

@@ -83,10 +83,10 @@ pub struct Evaluated {
 
 #[cfg(feature = "openapi")]
 #[allow(dead_code, reason = "it describes types of the engines, which know nothing of HTTP")]
-mod described {
+pub(crate) mod described {
     /// What one table did in a call.
     #[derive(utoipa::ToSchema)]
-    pub(super) struct SheetAccount {
+    pub(crate) struct SheetAccount {
         /// The name of its sheet, if it is of a workbook.
         sheet: Option<String>,
         /// The numbers of the rows that decided.
@@ -96,7 +96,7 @@ mod described {
 
     /// A cell of a row that decided.
     #[derive(utoipa::ToSchema)]
-    pub(super) struct CellAccount {
+    pub(crate) struct CellAccount {
         row: u32,
         heading: String,
         /// The test or the formula in it. A plain output has neither.

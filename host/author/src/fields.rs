@@ -1,19 +1,26 @@
-//! What a form has to ask for, so that a rule can be tried.
+//! What a form has to ask for, so that a rule or a flow can be tried.
 
 use std::path::{Path, PathBuf};
 
 use pointsman_base::{Error, files, json};
+use pointsman_flow::Body;
 use pointsman_rules::schema::{Binding, Fact, FactKind, Fitted};
 use pointsman_rules::{Files, ReadOptions, RuleKind, Schema};
+use pointsman_runner::FlowFiles;
 use pointsman_tables::{Literal, Table, bare_name};
 use serde::{Deserialize, Serialize};
+use serde_json::Value;
 
-use crate::{Operation, Workbench};
+use crate::check::schema_files;
+use crate::survey::contracts;
+use crate::{Draft, Operation, Workbench};
 
 const MOST_NAMED: usize = 200;
 const SCHEMA_ENDING: &str = ".schema.json";
 
-/// List the fields of a rule's scope, from its schema and from what it reads
+/// List the fields of a rule's scope or a flow's context, from its schema and from what it reads
+///
+/// For a flow, that leaves out what the rules which it names read. Ask for each of those.
 #[derive(Debug, Clone, Default, Deserialize)]
 #[cfg_attr(feature = "openapi", derive(utoipa::ToSchema))]
 #[serde(default, deny_unknown_fields)]
@@ -96,12 +103,63 @@ impl Survey {
     }
 }
 
+/// The fields that a form of the built-in palette tests, each with the kind of value that it is compared with.
+fn tested_in(form: &Value, found: &mut Vec<(String, FactKind)>) {
+    let kind_of = |value: &Value| match value {
+        Value::Number(_) => FactKind::Number,
+        Value::Bool(_) => FactKind::Boolean,
+        _ => FactKind::Unknown,
+    };
+    let compared = form.get("value").or(form.get("min")).map(kind_of).unwrap_or_default();
+    found.extend(form["field"].as_str().map(|field| (field.to_owned(), compared)));
+    let gates = ["allow", "deny"].into_iter().filter_map(|list| form[list].as_array()).flatten();
+    found.extend(gates.filter_map(Value::as_object).flatten().map(|(field, value)| (field.clone(), kind_of(value))));
+    let lists = ["conditions", "rows", "when"].into_iter().filter_map(|list| form[list].as_array());
+    lists.flatten().for_each(|part| tested_in(part, found));
+}
+
+/// The keys of a path that is only names and dots.
+fn keys_of(path: &str) -> Option<Vec<String>> {
+    let keys = path.trim_start_matches('$').split('.').filter(|key| !key.is_empty()).map(str::to_owned);
+    (!path.contains(['[', '*']) && !path.contains("..")).then(|| keys.collect())
+}
+
+fn of_flow(bench: &Workbench, flows: &FlowFiles, file: &Path) -> Result<ListedFields, Error> {
+    let flow = &flows.flows()[0];
+    let schema = match schema_files(flow, file) {
+        Some(paths) => Some(Schema::read_from(&bench.files, &paths)?),
+        None => flow.info.get("context_schema").and_then(|own| Schema::new("context_schema", own.clone()).ok()),
+    };
+    let mut survey = Survey { read: schema.map(|schema| schema.facts()).unwrap_or_default(), offered: Vec::new() };
+    for (node, rule) in contracts(bench, flows) {
+        let (Some(scope), Body::Rule(body)) = (keys_of(&node.scope), node.body()) else { continue };
+        let mut read = Vec::new();
+        if node.meta.contains_key("palette") {
+            tested_in(&body.data().into(), &mut read);
+        }
+        let mut read = Vec::from_iter(read.into_iter().filter_map(|(field, kind)| Some((keys_of(&field)?, kind))));
+        if read.is_empty() && (!body.names_package() || node.meta.contains_key("palette")) {
+            read.extend(rule.reads().into_iter().flatten().map(|path| (path, FactKind::Unknown)));
+        }
+        for (path, kind) in read.into_iter().filter(|(path, _)| !path.is_empty()) {
+            if survey.read.len() < MOST_NAMED {
+                let fact = survey.field(&[&scope[..], &path].concat());
+                fact.kind = if fact.kind == FactKind::Unknown { kind } else { fact.kind };
+            }
+        }
+    }
+    Ok(ListedFields { fields: survey.read })
+}
+
 impl Operation for ListFields {
     const NAME: &str = "fields";
     type Output = ListedFields;
 
     fn run(&self, bench: &Workbench) -> Result<ListedFields, Error> {
         let paths = bench.subject_at_hand(&self.paths, &self.options)?;
+        if Draft::is_flow(&paths[..1]) {
+            return of_flow(bench, &bench.read_flows(&paths)?, &paths[0]);
+        }
         let own = self.options.schema(&bench.files)?;
         let beside = || Schema::read_from(&bench.files, &[schema_beside(&bench.files, &paths[0])?]).ok();
         let offered = own.clone().or_else(beside).map(|schema| schema.facts()).unwrap_or_default();

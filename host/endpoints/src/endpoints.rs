@@ -73,6 +73,11 @@ impl Endpoints {
         self.named(pattern).map(|endpoint| endpoint.secrets.push(secret))
     }
 
+    /// The patterns that have an endpoint.
+    pub fn patterns(&self) -> impl Iterator<Item = &str> {
+        self.mapped.iter().map(|mapping| mapping.pattern.as_str())
+    }
+
     fn named(&mut self, pattern: &str) -> Result<&mut Endpoint, Error> {
         let patterns = Vec::from_iter(self.mapped.iter().map(|known| known.pattern.as_str()));
         let Some(place) = patterns.iter().position(|known| *known == pattern) else {

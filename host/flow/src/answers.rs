@@ -91,6 +91,16 @@ impl Answers {
         Self { from, ..self }
     }
 
+    /// The tags that a signal can choose among.
+    pub fn choices(&self) -> impl Iterator<Item = String> {
+        self.tags.iter().filter(is_a_choice).cloned()
+    }
+
+    /// Whether a signal may choose none of them, and so take the else.
+    pub fn has_else(&self) -> bool {
+        self.has_choices && self.takes_others
+    }
+
     /// A mock's body as the run is to read it, or why the wait cannot use it. A mock stands for whoever may answer.
     pub fn admit(&self, body: &str) -> Result<String, Error> {
         self.check_content(&Said::by(&Sender::default(), body)).map(|()| self.as_read(body))

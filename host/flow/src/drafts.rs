@@ -16,7 +16,7 @@ use crate::planner::Planner;
 use crate::{Flow, Node, NodeType, Problem};
 
 /// The key in a flow's `info` that lists its unfinished nodes by id. `true` stands for all of them.
-const DRAFTS: &str = "pointsman.drafts";
+pub const DRAFTS: &str = "pointsman.drafts";
 
 /// Which nodes of one flow may be broken.
 pub struct Drafts {

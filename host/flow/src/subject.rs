@@ -183,6 +183,11 @@ impl ServiceRegistry {
         self.0.insert(name.to_owned(), topic);
     }
 
+    /// Each service's name and topic, in the order of the names.
+    pub fn iter(&self) -> impl Iterator<Item = (&str, &Topic)> {
+        self.0.iter().map(|(name, topic)| (name.as_str(), topic))
+    }
+
     /// A service's topic.
     pub fn topic(&self, name: &str) -> Result<&Topic, SubjectError> {
         let unknown = || format!("the service `{name}` is unknown{}", nearest(name, self.0.keys().map(String::as_str)));

@@ -24,6 +24,7 @@ mod mock_waits;
 mod outside;
 mod record;
 mod recorder;
+mod rehearsal;
 mod replay;
 mod run_limits;
 mod stepper;
@@ -41,6 +42,7 @@ pub use meter::Given;
 pub use mock::Mocks;
 pub use record::{Archive, Decision, Line, Lines, Packages, RULES_FOLDER, Record, Setup, Unreadable};
 pub use recorder::Recorder;
+pub use rehearsal::{Asking, Unmocked};
 pub use replay::{
     Comparison, Detail, Edge, Pass, RecordedFlow, Replacement, Replayed, Replayer, Rerouted, Row, Rows, Unanswered,
     Unreplayable, Visit,

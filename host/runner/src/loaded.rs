@@ -6,7 +6,8 @@ use std::time::Instant;
 
 use pointsman_base::room::{self, Loan};
 use pointsman_base::{Error, ErrorKind, json};
-use pointsman_flow::run::{Answer, Evaluate, Reader};
+use pointsman_flow::Run;
+use pointsman_flow::run::{Answer, Evaluate, OpenWait, Reader, State, Wait};
 use pointsman_flow::{Body, Node, Plan, Problem, Problems, drafts};
 use pointsman_hooks::{RuleKey, load_inline_rule};
 
@@ -151,6 +152,11 @@ impl LoadedFlow {
     /// Its flows.
     pub fn plan(&self) -> &Plan {
         &self.plan
+    }
+
+    /// The waits for a signal that a saved run of it has, as far as they are wanted by their id and their terms.
+    pub fn open_waits(&self, state: State, is_wanted: impl Fn(&str, &Wait) -> bool) -> Result<Vec<OpenWait>, Error> {
+        Ok(Run::restore(Arc::clone(&self.plan), state)?.open_waits(is_wanted))
     }
 
     /// The rule of the node with this number in [`Plan::nodes`].

@@ -93,8 +93,8 @@ impl Mailbox {
             return Err(Signal::too_many());
         }
         state.keys.insert(key);
-        let Signal { name, body, sender, .. } = signal;
-        state.mail.kept.push_back(Letter { name, body, sender, sent: now(), revision: 0 });
+        let Signal { name, body, sender, wait, .. } = signal;
+        state.mail.kept.push_back(Letter { name, body, sender, wait, sent: now(), revision: 0 });
         self.0.news.notify_one();
         Ok(())
     }

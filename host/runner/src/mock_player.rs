@@ -60,6 +60,18 @@ impl MockPlayer {
         }
     }
 
+    /// How many answers for a subject have not been used, if it has a mock.
+    pub(crate) fn answers_left(&self, subject: &str, is_job: bool) -> Option<usize> {
+        fn left<T>(all: &BTreeMap<String, Vec<T>>, turns: &HashMap<String, usize>, subject: &str) -> Option<usize> {
+            let (pattern, answers) = find(all, subject).ok()?;
+            Some(answers.len().saturating_sub(turns.get(pattern).map_or(0, |turn| turn + 1)))
+        }
+        match is_job {
+            true => left(&self.mocks.plugins, &self.plugin_turns, subject),
+            false => left(&self.mocks.services, &self.service_turns, subject),
+        }
+    }
+
     /// The next answer that is no wait's end.
     pub(crate) fn take_answer(&mut self) -> Option<(Ticket, Input)> {
         self.inputs.pop_front()

@@ -11,7 +11,8 @@ pub enum RunLimits {
 }
 
 impl RunLimits {
-    pub(crate) fn apply(&self, settings: &mut Settings) {
+    /// Holds the settings of a run to these limits.
+    pub fn apply(&self, settings: &mut Settings) {
         match self {
             Self::AsStated(spelling) => settings.caps.spelling = *spelling,
             Self::AtMost(most) => {

@@ -8,14 +8,14 @@ use std::time::SystemTime;
 use pointsman_base::{Error, json, lock, room};
 use pointsman_flow::run::{Settings, Status};
 use pointsman_flow::spans::{NANOSECONDS_PER_MS, duration_text, read_duration};
-use pointsman_flow::{Event, EventKind, JsonPath, Level};
+use pointsman_flow::{Event, EventKind, JsonPath, Level, Run};
 use pointsman_rules::testing::{self, Suite, Verdict};
 use pointsman_rules::{Files, RuleKind, documents, parse_instant};
 use serde::Deserialize;
 use serde_json::{Value, json};
 
 use crate::record::route;
-use crate::{LoadedFlow, Mocks, RunLimits, fresh_settings};
+use crate::{Asking, LoadedFlow, Mocks, Record, RunLimits, fresh_settings};
 
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
@@ -107,6 +107,29 @@ impl FlowSuite {
         Ok(Self { cases: cases.into_iter().map(prepare).collect::<Result<_, _>>()?, flow, taken: Mutex::default() })
     }
 
+    /// Runs the case at this place, and gives its record. It fails if the run needs an answer that the case lacks.
+    pub fn record(&self, case: usize) -> Result<Record, Error> {
+        let Prepared { case, settings, mocks, .. } = &self.cases[case];
+        let ready = self.flow.start(case.context.clone().unwrap_or_else(|| json!({})), settings.clone())?;
+        match ready.rehearse(mocks, Asking::IfItWouldFail) {
+            (Some(record), None) => Ok(record),
+            (_, unmocked) => {
+                let node = unmocked.map(|unmocked| unmocked.origin.node).unwrap_or_default();
+                let why =
+                    format!("the case now needs an answer at `{node}`; try it, give that answer, and keep it anew");
+                Err(Error::input(why))
+            }
+        }
+    }
+
+    /// Runs the case at this place, and gives its last context and how long it waited.
+    pub fn ending(&self, case: usize) -> Result<(Value, String), Error> {
+        let Prepared { case, settings, mocks, .. } = &self.cases[case];
+        let ready = self.flow.start(case.context.clone().unwrap_or_else(|| json!({})), settings.clone())?;
+        let run = ready.with_mocks(mocks, drop);
+        Ok((run.context().clone(), waited_in(settings, &run)))
+    }
+
     /// A node of another flow than the one under test is `<flow>:<node>`.
     fn name(&self, flow: &str, node: &str) -> String {
         route::name(self.flow.plan().id(), flow, node)
@@ -117,6 +140,12 @@ impl FlowSuite {
         let keys = edges.map(|edge| json!([event.flow, event.node, edge["node"], edge["tags"]]).to_string());
         lock(&self.taken).extend(keys);
     }
+}
+
+/// How far the clock of a run that began with these settings has moved.
+fn waited_in(first: &Settings, run: &Run) -> String {
+    let [began, ended] = [first, run.settings()].map(|settings| settings.instant / NANOSECONDS_PER_MS);
+    duration_text(ended - began)
 }
 
 impl File {
@@ -203,8 +232,7 @@ impl Suite for FlowSuite {
             verdict.compare(&path.to_string(), Some(expected), path.find(run.context()));
         }
         if let Some(expected) = waited {
-            let [began, ended] = [settings, run.settings()].map(|settings| settings.instant / NANOSECONDS_PER_MS);
-            let [expected, found] = [*expected, ended - began].map(|span| json!(duration_text(span)));
+            let [expected, found] = [duration_text(*expected), waited_in(settings, &run)].map(Value::from);
             verdict.compare("waited", Some(&expected), Some(&found));
         }
         verdict.spend(run.fuel(), case.max_fuel);

@@ -18,6 +18,8 @@ pub struct Letter {
     pub body: String,
     /// Who sent it.
     pub sender: Sender,
+    /// The id of the one wait that it answers, if it is for no other.
+    pub wait: Option<String>,
     /// When it was sent, in Unix milliseconds.
     pub sent: u64,
     /// What the store knows it by, if it is stored.
@@ -84,7 +86,8 @@ impl Waits {
             let is_first = overdue.is_none_or(|(_, wait)| sent(letter) <= wait.until);
             let takes =
                 |wait: &Wait| is_first && wait.signal.as_ref() == Some(&letter.name) && sent(letter) <= wait.until;
-            let mut waits = self.open.iter().filter(|(_, (_, wait))| takes(wait));
+            let is_meant = |ticket: Ticket, wait: &Wait| letter.wait.as_ref().is_none_or(|id| *id == wait.id(ticket));
+            let mut waits = self.open.iter().filter(|(ticket, (_, wait))| takes(wait) && is_meant(**ticket, wait));
             waits.find_map(|(ticket, (_, wait))| Some((place, *ticket, wait, admit(place, *ticket, &letter.body)?)))
         };
         let (ticket, input) = match mail.kept.iter().enumerate().find_map(taker) {

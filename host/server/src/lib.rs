@@ -32,6 +32,7 @@
 mod access;
 mod account;
 mod after_calls;
+mod approvals;
 mod artifacts;
 mod backend;
 mod backup;

@@ -21,7 +21,7 @@ pub use connections::Connections;
 pub use crash::crash_reported_by;
 pub use fence::Fence;
 pub use inboxes::Inboxes;
-pub use peer::{Action, Job, Listening, Plugin, Service, declared_tags};
+pub use peer::{Action, Job, Listening, Plugin, Service, declared_tags, plugin_page};
 pub use pointsman_base::Error;
 pub use pointsman_flow::peers::{Reply, Request};
 pub use reach::Reach;

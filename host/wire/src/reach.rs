@@ -64,7 +64,8 @@ impl Reach {
         })
     }
 
-    fn allowed(&self) -> &AllowLists {
+    /// The lists that it goes by, besides its fence.
+    pub fn allowed(&self) -> &AllowLists {
         match &self.nats {
             Nats::Connected(connections) => connections.allowed(),
             Nats::Absent(allowed) => allowed,

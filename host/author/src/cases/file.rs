@@ -5,9 +5,10 @@ use std::path::{Path, PathBuf};
 use pointsman_base::{Error, files, json, room};
 use pointsman_rules::testing::{is_test_file, tests_beside};
 use pointsman_rules::{Files, ReadOptions, documents};
-use serde_json::{Value, json};
+use serde_json::{Map, Value, json};
 
 use super::text::{CaseList, Members, cannot_change, item};
+use crate::Draft;
 
 const EXPECTATIONS: [&str; 4] = ["tags", "value", "undefined", "error"];
 /// A host charges about this much fuel for each byte of a file that is changed.
@@ -19,15 +20,19 @@ pub(super) struct TestFile {
     text: String,
     document: Value,
     /// What a new file says before its cases.
-    heading: Members,
+    heading: Members<'static>,
 }
 
 pub(super) fn as_object(members: &Members) -> Value {
     Value::Object(members.iter().map(|(key, value)| ((*key).to_owned(), value.clone())).collect())
 }
 
+pub(super) fn members_of(case: &Map<String, Value>) -> Members<'_> {
+    case.iter().map(|(key, value)| (key.as_str(), value.clone())).collect()
+}
+
 /// What a test file must say for its rule to be read in this way.
-fn heading(files: &Files, test: &Path, paths: &[PathBuf], options: &ReadOptions) -> Members {
+fn heading(files: &Files, test: &Path, paths: &[PathBuf], options: &ReadOptions) -> Members<'static> {
     let folder = test.parent().unwrap_or("".as_ref());
     let from_there = |path: &PathBuf| match path.strip_prefix(folder) {
         Ok(within) => within.to_owned(),
@@ -37,7 +42,7 @@ fn heading(files: &Files, test: &Path, paths: &[PathBuf], options: &ReadOptions)
     let all = [
         ("version", json!(1)),
         ("rule", json!(files.is_folder(&paths[0]).then(|| from_there(&paths[0])))),
-        ("modules", list(&paths[1..])),
+        (if Draft::is_flow(&paths[..1]) { "flows" } else { "modules" }, list(&paths[1..])),
         ("scope_schema", list(&options.scope_schema)),
         ("hit", json!(options.hit)),
         ("result", json!(options.result)),
@@ -73,6 +78,25 @@ impl TestFile {
 
     pub(super) fn cases(&self) -> &[Value] {
         self.document["cases"].as_array().map_or(&[], Vec::as_slice)
+    }
+
+    /// These files, with this one as it is now.
+    pub(super) fn among(&self, files: &Files) -> Result<Files, Error> {
+        files.only(|name| name != self.path).with(&self.path, self.text.clone())
+    }
+
+    /// Has the file name the flows that its flow calls, unless it names some already.
+    pub(super) fn name_called_flows(&mut self) -> Result<(), Error> {
+        let called = self.heading.iter().find(|(key, _)| *key == "flows").map(|(_, list)| list.clone());
+        let Some(called) = called.filter(|_| !self.text.is_empty() && self.document.get("flows").is_none()) else {
+            return Ok(());
+        };
+        let text = match documents::is_json(&self.path) {
+            true => self.text.replacen('{', &format!("{{\"flows\": {called},"), 1),
+            false => format!("{}\nflows: {called}\n", self.text.trim_end()),
+        };
+        self.document["flows"] = called;
+        self.take(text)
     }
 
     pub(super) fn into_files(self) -> Result<Files, Error> {
@@ -117,18 +141,35 @@ impl TestFile {
         Ok(())
     }
 
+    /// Puts another case in the place of one. It stays where it is, with its comments, unless it has new members.
+    pub(super) fn replace(&mut self, place: usize, new: &Map<String, Value>) -> Result<(), Error> {
+        let old = self.cases()[place].as_object().cloned().unwrap_or_default();
+        if new.keys().any(|key| !old.contains_key(key)) {
+            self.add(&members_of(new))?;
+            return self.remove(place);
+        }
+        let changed = old.iter().filter(|(key, value)| new.get(*key) != Some(value)).map(|(key, _)| key.as_str());
+        Vec::from_iter(changed).into_iter().try_for_each(|key| {
+            self.replace_member(place, key, new.get(key).map(|value| (key, value.clone())).as_ref())
+        })
+    }
+
+    fn replace_member(&mut self, place: usize, old: &str, new: Option<&(&str, Value)>) -> Result<(), Error> {
+        let of_cases = |cases: &mut Vec<Value>| {
+            if let Some(case) = cases[place].as_object_mut() {
+                case.remove(old);
+                case.extend(new.map(|(key, value)| ((*key).to_owned(), value.clone())));
+            }
+        };
+        self.change(|list| list.replaced(place, old, new), of_cases)
+    }
+
     pub(super) fn expect(&mut self, place: usize, new: (&'static str, Value)) -> Result<(), Error> {
         let has = |key: &&str| self.cases()[place].get(key).is_some();
         let old = EXPECTATIONS.into_iter().find(has).ok_or_else(cannot_change)?;
         let replacements = Some(("message", None)).filter(|(key, _)| has(key)).into_iter().chain([(old, Some(&new))]);
         for (old, new) in Vec::from_iter(replacements) {
-            let of_cases = |cases: &mut Vec<Value>| {
-                if let Some(case) = cases[place].as_object_mut() {
-                    case.remove(old);
-                    case.extend(new.map(|(key, value)| ((*key).to_owned(), value.clone())));
-                }
-            };
-            self.change(|list| list.replaced(place, old, new), of_cases)?;
+            self.replace_member(place, old, new)?;
         }
         Ok(())
     }

@@ -7,7 +7,7 @@ use saphyr_parser::{Event, Marker, Parser, Span};
 use serde_json::Value;
 
 /// The members of a case, in the order in which they are written.
-pub(super) type Members = Vec<(&'static str, Value)>;
+pub(super) type Members<'a> = Vec<(&'a str, Value)>;
 
 /// A value in the text. A mapping's children are its keys and values in turn.
 #[derive(Default)]

@@ -1,3 +1,4 @@
+mod drawing;
 mod page;
 mod steps;
 
@@ -8,6 +9,7 @@ use pointsman_runner::{Comparison, Detail, Record, RecordedFlow, Replayed, Unrep
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
+pub use drawing::{Drawing, DrawnChange, DrawnEdge, DrawnNode, DrawnVisit};
 pub use steps::{Line, Step, Tone};
 
 use crate::records::{self, Selection};
@@ -32,6 +34,21 @@ pub struct Explain {
     pub full: bool,
     /// Whether to give the explanation as an HTML page too.
     pub page: bool,
+    /// Whether to give the graph and the route too, for an editor to draw.
+    pub drawing: bool,
+}
+
+/// How much an explanation tells.
+#[derive(Debug, Clone, Copy, Default)]
+pub struct Telling<'a> {
+    /// Whether every value is shown.
+    pub is_full: bool,
+    /// The name of the setting that shows every value, if there is one.
+    pub full_setting: &'a str,
+    /// Whether it has its `page`.
+    pub has_page: bool,
+    /// Whether it has its `drawing`.
+    pub has_drawing: bool,
 }
 
 /// What there is to say of one run.
@@ -54,6 +71,9 @@ pub struct Explanation {
     /// One self-contained HTML page with the graph, if it was asked for.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub page: Option<String>,
+    /// The graph and the route, if they were asked for.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub drawing: Option<Drawing>,
 }
 
 impl Operation for Explain {
@@ -69,23 +89,19 @@ impl Operation for Explain {
             Unreplayable::Replacement(why) => why,
         })?;
         replayer.check_replacements_used()?;
+        let full_setting = bench.name_of(Setting::FullDetail);
+        let telling = Telling { is_full: self.full, full_setting, has_page: self.page, has_drawing: self.drawing };
         let mut explanation =
-            Explanation::of(&chosen.record, &loaded, self.full, self.page, bench.name_of(Setting::FullDetail))
-                .map_err(|why| why.about(chosen.position()))?;
+            Explanation::of(&chosen.record, &loaded, telling).map_err(|why| why.about(chosen.position()))?;
         explanation.warnings.splice(..0, chosen.warnings);
         Ok(Explanation { matching: chosen.matching, ..explanation })
     }
 }
 
 impl Explanation {
-    /// Explains one record. `full_setting` is the name of what shows every value, as `is_full` does.
-    pub fn of(
-        record: &Record,
-        loaded: &RecordedFlow,
-        is_full: bool,
-        wants_page: bool,
-        full_setting: &str,
-    ) -> Result<Self, Error> {
+    /// Explains one record.
+    pub fn of(record: &Record, loaded: &RecordedFlow, telling: Telling) -> Result<Self, Error> {
+        let Telling { is_full, full_setting, has_page, has_drawing } = telling;
         let detail = if is_full { Detail::Full } else { Detail::Brief };
         let (mut replayed, comparison) = loaded.replay(record, Some(detail))?;
         // The replay of a run that is under way may get further than its last checkpoint did.
@@ -94,14 +110,24 @@ impl Explanation {
         let mut explanation = Self::new(record, loaded, (&replayed, &comparison), steps);
         let Self { title, summary, steps, warnings, .. } = &explanation;
         explanation.page =
-            wants_page.then(|| page::write([title, summary], steps, warnings, loaded.flow.plan(), &replayed.events));
+            has_page.then(|| page::write([title, summary], steps, warnings, loaded.flow.plan(), &replayed.events));
+        explanation.drawing = has_drawing.then(|| Drawing::of(record, loaded.flow.plan(), &replayed.visits, detail));
         Ok(explanation)
     }
 
     /// Stands for a run of which nothing more can be told. `why` says what keeps it from being explained.
     pub fn without_steps(title: String, summary: String, why: Option<String>) -> Self {
         let warnings = Vec::from_iter(why);
-        Self { ok: warnings.is_empty(), title, summary, steps: Vec::new(), warnings, matching: 1, page: None }
+        Self {
+            ok: warnings.is_empty(),
+            title,
+            summary,
+            steps: Vec::new(),
+            warnings,
+            matching: 1,
+            page: None,
+            drawing: None,
+        }
     }
 
     fn new(
@@ -138,6 +164,7 @@ impl Explanation {
             warnings,
             matching: 1,
             page: None,
+            drawing: None,
         }
     }
 }

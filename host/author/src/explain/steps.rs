@@ -10,7 +10,7 @@ use crate::words;
 
 /// Of a node with many locations, this many are shown, and then the last, which is the one that decides.
 const FIRST_PASSES: usize = 5;
-const MOST_CHANGES: usize = 24;
+pub(super) const MOST_CHANGES: usize = 24;
 
 /// One visit to a node.
 #[derive(Debug, Clone, Serialize)]
@@ -206,7 +206,8 @@ impl<'a> Section<'a> {
 
     fn say_left_out(&mut self, label: &'static str, count: usize) {
         if count > 0 {
-            self.say(label, Tone::Dim, format!("{count} more ({})", self.full));
+            let how = if self.full.is_empty() { String::new() } else { format!(" ({})", self.full) };
+            self.say(label, Tone::Dim, format!("{count} more{how}"));
         }
     }
 

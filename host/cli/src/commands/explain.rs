@@ -33,8 +33,8 @@ pub(crate) struct Args {
 pub(crate) fn main(args: &Args) -> Result<Exit> {
     let records = args.select.open()?;
     let (paths, select, changes) = (records.paths.clone(), args.select.selection(), args.changes.with.clone());
-    let explanation =
-        Explain { paths, select, changes, full: args.full, page: args.output.is_some() }.run(&args.changes.bench()?)?;
+    let explanation = Explain { paths, select, changes, full: args.full, page: args.output.is_some(), drawing: false }
+        .run(&args.changes.bench()?)?;
     tell_of_choice(explanation.matching);
     match args.output.as_ref().zip(explanation.page.as_ref()) {
         Some((path, page)) => files::write(path, page)?,

@@ -5,15 +5,16 @@ use std::time::Duration;
 use anyhow::Result;
 use pointsman::server::{Config, Host, issue_token, new_secret};
 
-use crate::options::{self, PaletteArgs, SandboxArgs};
+use crate::options::{self, PaletteArgs, SandboxArgs, ServerArgs};
 use crate::terminal::{print, say};
 use crate::{Exit, signals};
 
 const LETTING_SAVES_END: Duration = Duration::from_secs(5);
 
-/// Edit, try and review a folder's rules in a browser
+/// Edit, try and review a folder's rules and flows in a browser
 ///
-/// It prints an address with a fresh secret in it. Whoever has that can read and change the folder's rules.
+/// It prints an address with a fresh secret in it. Whoever has that can read and change the folder's rules. With
+/// --nats, plugins are asked for their forms.
 #[derive(clap::Args)]
 #[command(after_help = "Example:\n  pointsman studio .")]
 pub(crate) struct Args {
@@ -27,6 +28,8 @@ pub(crate) struct Args {
     palette: PaletteArgs,
     #[command(flatten)]
     sandbox: SandboxArgs,
+    #[command(flatten)]
+    server: ServerArgs,
 }
 
 pub(crate) fn main(args: &Args) -> Result<Exit> {
@@ -35,6 +38,7 @@ pub(crate) fn main(args: &Args) -> Result<Exit> {
     let token = issue_token(&secret, None, None)?;
     (config.http, config.jwt_secret) = (Some(args.http), Some(secret));
     (config.studio_folder, config.compiler) = (Some(args.folder.clone()), Some(args.palette.compiler()?));
+    config.plugins_on = args.server.nats.as_ref().map(|_| args.server.server()).transpose()?;
     let mut options = args.sandbox.options()?;
     // The address is the first line that it prints, on either stream.
     options.on_compile = |_| {};

@@ -24,6 +24,8 @@ pub struct Signal {
     pub id: Option<String>,
     /// Who sent it. Only a host knows that, from a token, and it believes nobody else.
     pub sender: Sender,
+    /// The id of the one wait that it answers, if it is for no other.
+    pub wait: Option<String>,
 }
 
 /// Takes the tags out of a signal's members, whichever way they are named.
@@ -57,12 +59,15 @@ impl Signal {
             sound.map_err(|why| Error::input(format!("the signal's JSON is refused: {why}")))?;
         }
         let id = id.filter(|id| !id.is_empty());
-        Ok(Self { name: name.to_owned(), body: body.to_owned(), id, sender: Sender::default() })
+        Ok(Self { name: name.to_owned(), body: body.to_owned(), id, sender: Sender::default(), wait: None })
     }
 
     /// One person's signals to one run with the same key are one. Without an id, that is all that the signal says,
-    /// however it is spelt.
+    /// however it is spelt. All answers to one wait have one key, whoever sends them, so only the first is stored.
     pub fn key(&self) -> String {
+        if let Some(wait) = &self.wait {
+            return format!("{:.32x}", Sha256::digest(format!("\n{wait}")));
+        }
         let content = || {
             let Ok(mut members) = json::parse::<Map<String, Value>>(&self.body) else { return self.body.clone() };
             let mut content = json!([take_tags(&mut members).map(BTreeSet::from_iter), members]);
@@ -82,6 +87,11 @@ impl Signal {
     pub fn repeated() -> Error {
         let why = "the run already has this very signal; if this one is a new decision, send it with an id of its own";
         Error::of(ErrorKind::Conflict, why)
+    }
+
+    /// The refusal of one that names a wait which is not open.
+    pub fn wait_is_over() -> Error {
+        Error::of(ErrorKind::Conflict, "that wait has been answered or has ended, so this answer decides nothing")
     }
 
     /// How many a run may keep. Those that it has no use for yet must not keep out one that it waits for.

@@ -10,6 +10,7 @@ mod job;
 mod joins;
 mod ledger;
 mod machine;
+mod open_waits;
 mod passes;
 mod reply;
 mod resume;
@@ -30,6 +31,7 @@ use serde_json::{Map, Value, json};
 
 pub use http::HttpReply;
 pub use machine::Run;
+pub use open_waits::OpenWait;
 pub use settings::Settings;
 pub use state::State;
 

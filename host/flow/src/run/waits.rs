@@ -7,7 +7,7 @@ use serde_json::{Value, json};
 
 use super::Run;
 use super::ledger::{Code, Failure};
-use super::state::Visit;
+use super::state::{Spot, Visit};
 use super::work::{Clock, Conclusion, Input, PeerCall, Ticket, Wait, Woke};
 use crate::context::Fault;
 use crate::routing::Ending;
@@ -73,11 +73,17 @@ impl Run {
         // A pause keeps its node's request for the next attempt.
         let payload = visit.request.clone().filter(|_| visit.tries.is_none()).unwrap_or_else(|| "{}".to_owned());
         let call = self.call((ticket, 0), visit, SUBJECT, payload, &Account::default());
-        let answers = visit.wait.as_ref().filter(|wait| wait.signal.is_some()).map(|wait| {
-            let routed = self.plan.node(self.routed_by(visit.spot).node);
-            Arc::new(Answers::of_edges(self.plan.node(visit.spot.node), &routed.next).only_from(wait.from.clone()))
-        });
+        let answers = visit
+            .wait
+            .as_ref()
+            .filter(|wait| wait.signal.is_some())
+            .map(|wait| Arc::new(self.answers_of(visit.spot, wait)));
         Ok(PeerCall { wait: visit.wait.clone(), answers, ..call })
+    }
+
+    pub(super) fn answers_of(&self, spot: Spot, wait: &Wait) -> Answers {
+        let routed = self.plan.node(self.routed_by(spot).node);
+        Answers::of_edges(self.plan.node(spot.node), &routed.next).only_from(wait.from.clone())
     }
 
     fn begin_wait(&mut self, visit: &mut Visit) -> Result<(), Fault> {

@@ -211,6 +211,11 @@ pub struct Woke {
 }
 
 impl Wait {
+    /// What a signal names it by, if this is its ticket. Its beginning tells apart the runs that have had one pid.
+    pub fn id(&self, ticket: Ticket) -> String {
+        format!("{}-{}", ticket.0, self.began)
+    }
+
     /// The input that ends the wait by its deadline, for a run that hears of that `now`.
     pub fn expire(&self, now: u64) -> Input {
         Input::Woke(Woke { at: now, after: self.until.saturating_sub(self.began), signal: None, by: None })

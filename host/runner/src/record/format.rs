@@ -209,6 +209,16 @@ impl Record {
         }
     }
 
+    /// How its run ended, unless that was still under way.
+    pub fn status(&self) -> Option<Status> {
+        self.course.status
+    }
+
+    /// The fuel that its run used.
+    pub fn fuel(&self) -> u64 {
+        self.course.fuel
+    }
+
     /// Whether its run had not ended when it was taken.
     pub fn is_under_way(&self) -> bool {
         self.course.status.is_none()

@@ -45,6 +45,8 @@ struct Heading {
     sent: u64,
     #[serde(default, skip_serializing_if = "Sender::is_unknown")]
     sender: Sender,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    wait: Option<String>,
 }
 
 /// What the timers of the runs with this bundle have in their names.
@@ -91,17 +93,21 @@ pub(crate) async fn post(
 }
 
 pub(crate) fn write_letter(signal: &Signal) -> Vec<u8> {
-    let heading =
-        serde_json::to_vec(&Heading { name: signal.name.clone(), sent: now(), sender: signal.sender.clone() })
-            .unwrap_or_default();
+    let heading = serde_json::to_vec(&Heading {
+        name: signal.name.clone(),
+        sent: now(),
+        sender: signal.sender.clone(),
+        wait: signal.wait.clone(),
+    })
+    .unwrap_or_default();
     [&heading[..], b"\n", signal.body.as_bytes()].concat()
 }
 
 pub(super) fn read_letter(Message { revision, bytes }: Message) -> Result<Letter, Fault> {
     let read = || {
         let (heading, body) = str::from_utf8(&bytes).ok()?.split_once('\n')?;
-        let Heading { name, sent, sender } = serde_json::from_str(heading).ok()?;
-        Some(Letter { name, body: body.to_owned(), sender, sent, revision })
+        let Heading { name, sent, sender, wait } = serde_json::from_str(heading).ok()?;
+        Some(Letter { name, body: body.to_owned(), sender, wait, sent, revision })
     };
     read().ok_or_else(|| Fault::Lasting("a stored signal cannot be read".to_owned()))
 }

@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use pointsman_base::room::Loan;
 use pointsman_base::{Error, ErrorKind};
+use pointsman_flow::run::{OpenWait, Wait};
 use pointsman_flow::spans::milliseconds;
 use pointsman_store::{Fault, Standing, Ticket};
 use serde::Deserialize;
@@ -65,6 +66,22 @@ pub(super) async fn read_journal<T: Send + 'static>(
         return Ok(None);
     };
     host.cores.run(tenant.lane(lane), move || look(&*Journal::read(saved, loan)?)).await.map(Some)
+}
+
+/// The waits for a signal that a run had at its last checkpoint, as far as they are wanted by their id and their terms.
+pub(crate) async fn open_waits(
+    host: &Arc<Shared>,
+    pid: &str,
+    is_wanted: impl Fn(&str, &Wait) -> bool + Send + 'static,
+) -> Result<Vec<OpenWait>, Error> {
+    let own = Arc::clone(host);
+    let read = move |journal: &Journal| match (journal.stage()?, &journal.stored.bundle) {
+        (Some(Stage::Running { state, .. }), Some(bundle)) => {
+            own.catalog.shelf().flow(bundle)?.open_waits(*state, is_wanted)
+        }
+        _ => Ok(Vec::new()),
+    };
+    Ok(read_journal(host, pid, "signals", read).await?.unwrap_or_default())
 }
 
 fn began(record: &[u8]) -> Option<u64> {

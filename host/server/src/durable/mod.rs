@@ -17,6 +17,7 @@ mod timers;
 mod worker;
 
 pub(crate) use accepting::{accept, conflict};
+pub(crate) use glimpse::open_waits;
 pub use listing::{ListedRun, RunPage, RunQuery, list_stored_runs};
 pub(crate) use listing::{list_runs, status_of};
 pub(crate) use results::{not_stored, objects_of, status};

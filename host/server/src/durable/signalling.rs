@@ -8,10 +8,12 @@ use futures_util::StreamExt;
 use pointsman_base::{Error, ErrorKind};
 use pointsman_flow::Said;
 use pointsman_flow::peers::Signal;
+use pointsman_flow::run::OpenWait;
+use pointsman_runner::hosting::now;
 use pointsman_store::{Sending, Sent};
 use pointsman_wire::signals::{FORWARDED, send};
 
-use super::glimpse::read_journal;
+use super::glimpse::{open_waits, read_journal};
 use super::results::not_stored;
 use super::resuming::Journal;
 use crate::account::{Kind, MESSAGE_BYTES};
@@ -37,20 +39,14 @@ pub(crate) async fn listen_for_nudges(host: &Arc<Shared>) -> Result<(), Error> {
 }
 
 pub(crate) async fn signal(host: &Arc<Shared>, pid: &str, signal: Signal) -> Result<(), Error> {
-    if let Some(mailbox) = host.running.mailbox_in_memory(pid) {
+    if let Some(id) = signal.wait.clone() {
+        return answer(host, pid, &signal, id).await;
+    } else if let Some(mailbox) = host.running.mailbox_in_memory(pid) {
         return post(Arc::clone(&host.cores), host.tenants.owner_or_operator(pid), mailbox, signal).await;
     }
     let refusal = match store(host, pid, &signal).await {
-        Ok(Sent::Stored) => return Ok(()),
-        Ok(Sent::StoredForHost) => {
-            // If this is lost, that host looks at its next beat.
-            _ = host.bus()?.client.publish(NUDGE, pid.to_owned().into()).await;
-            return Ok(());
-        }
-        Ok(Sent::TooLate) => return Err(Signal::too_late(pid)),
-        Ok(Sent::Repeated) => return Err(Signal::repeated()),
-        Ok(Sent::TooMany) => return Err(Signal::too_many()),
         Ok(Sent::Unknown) => not_stored(pid),
+        Ok(sent) => return conclude(host, pid, sent).await,
         Err(why) if why.kind == ErrorKind::NoJetStream => not_stored(pid),
         Err(why) if !why.is_transient() => return Err(why),
         Err(why) => why,
@@ -58,6 +54,39 @@ pub(crate) async fn signal(host: &Arc<Shared>, pid: &str, signal: Signal) -> Res
     let Some(bus) = &host.bus else { return Err(refusal) };
     let is_taken = send((&bus.client, bus.connections.new_inbox()), FORWARDED, pid, &signal, WAIT_FOR_HOLDER).await?;
     is_taken.then_some(()).ok_or(refusal)
+}
+
+async fn conclude(host: &Shared, pid: &str, sent: Sent) -> Result<(), Error> {
+    match sent {
+        Sent::Stored => Ok(()),
+        Sent::StoredForHost => {
+            // If this is lost, that host looks at its next beat.
+            _ = host.bus()?.client.publish(NUDGE, pid.to_owned().into()).await;
+            Ok(())
+        }
+        Sent::TooLate => Err(Signal::too_late(pid)),
+        Sent::Repeated => Err(Signal::repeated()),
+        Sent::TooMany => Err(Signal::too_many()),
+        Sent::Unknown => Err(not_stored(pid)),
+    }
+}
+
+/// Stores a signal that names its wait, if that wait is open and can use it. Of several such, only the first is stored.
+async fn answer(host: &Arc<Shared>, pid: &str, signal: &Signal, id: String) -> Result<(), Error> {
+    host.jetstream.facts().await?;
+    let open = open_waits(host, pid, move |own, wait| own == id && wait.until > now()).await?;
+    let Some(OpenWait { answers, .. }) = open.into_iter().find(|own| own.wait.signal.as_ref() == Some(&signal.name))
+    else {
+        let standing = host.store().standing(pid).await.map_err(error_of)?;
+        return Err(standing.ticket().map_or_else(|| not_stored(pid), |_| Signal::wait_is_over()));
+    };
+    let own = signal.clone();
+    let judge = move || answers.check(&Said::by(&own.sender, &own.body));
+    host.cores.run(host.tenants.owner_or_operator(pid).lane("signals"), judge).await?;
+    match store(host, pid, signal).await? {
+        Sent::Repeated | Sent::TooLate => Err(Signal::wait_is_over()),
+        sent => conclude(host, pid, sent).await,
+    }
 }
 
 async fn store(host: &Arc<Shared>, pid: &str, signal: &Signal) -> Result<Sent, Error> {
@@ -68,10 +97,10 @@ async fn store(host: &Arc<Shared>, pid: &str, signal: &Signal) -> Result<Sent, E
         let why = format!("the signal is larger than {room} bytes, which is half of the server's `max_payload`");
         return Err(Error::of(ErrorKind::Limit, why));
     }
-    let key = signal.key();
+    let (key, tells_repeats) = (signal.key(), signal.id.is_none() || signal.wait.is_some());
     let send = async |is_awaited: Option<bool>| {
         let most_kept = is_awaited.map_or(0, Signal::most_kept) as u64;
-        let sending = Sending { pid, key: Some(&key), tells_repeats: signal.id.is_none(), body: &body, most_kept };
+        let sending = Sending { pid, key: Some(&key), tells_repeats, body: &body, most_kept };
         host.store().signal(sending).await.map_err(error_of)
     };
     let is_awaited = check(host, pid, signal, false).await?;

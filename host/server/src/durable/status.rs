@@ -19,6 +19,12 @@ pub enum RunStatus {
     Stopped,
 }
 
+impl RunStatus {
+    pub(crate) fn is_over(self) -> bool {
+        matches!(self, Self::Completed | Self::Failed | Self::Stopped)
+    }
+}
+
 impl From<pointsman_flow::run::Status> for RunStatus {
     fn from(status: pointsman_flow::run::Status) -> Self {
         serde_json::from_value(serde_json::json!(status)).unwrap_or(Self::Failed)

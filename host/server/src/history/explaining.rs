@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 use std::sync::Arc;
 
-use pointsman_author::Explanation;
+use pointsman_author::{Explanation, Telling};
 use pointsman_base::{Error, ErrorKind, json};
 use pointsman_rules::Files;
 use pointsman_runner::{Archive, Record, RecordedFlow, Setup, hosting};
@@ -74,13 +74,13 @@ pub(crate) fn explain(
     past: Past,
     record: Option<&[u8]>,
     reach: &Reach,
-    is_full: bool,
+    telling: Telling,
 ) -> Result<Explained, Error> {
     let entry = past.heading.listed(&past.id);
     let told = |record: &[u8]| {
         let mut record = Record::parse(record).map_err(Error::input)?;
         record.pid.clone_from(&past.id);
-        Explanation::of(&record, &recorded_flow(host, &record.rules)?, is_full, false, "`full=true`")
+        Explanation::of(&record, &recorded_flow(host, &record.rules)?, telling)
     };
     let untold = |why: Option<String>| {
         let title =
@@ -103,6 +103,7 @@ pub(crate) fn explain(
             step.conceal();
         }
     }
+    explanation.drawing.iter_mut().for_each(|drawing| drawing.conceal(|name| reach.includes(name)));
     Ok(Explained { entry, explanation, waits: past.waits })
 }
 

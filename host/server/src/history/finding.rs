@@ -112,7 +112,7 @@ pub(crate) struct Walk<'a> {
 }
 
 /// An empty parameter counts as absent, since forms send a field that nobody filled in.
-fn given(parameter: &Option<String>) -> Option<&str> {
+pub(super) fn given(parameter: &Option<String>) -> Option<&str> {
     parameter.as_deref().filter(|text| !text.is_empty())
 }
 
@@ -153,7 +153,7 @@ impl Search {
 }
 
 impl Past {
-    fn of_entry(stored: &Found) -> Option<Self> {
+    pub(super) fn of_entry(stored: &Found) -> Option<Self> {
         let (heading, record) = Heading::decode(&stored.bytes)?;
         let id = heading.id(&owner_of_entry(&stored.subject)?, stored.revision);
         Some(Self { id, heading, waits: Vec::new(), record: Whereabouts::Here(record.to_vec()), _setup: None })

@@ -7,6 +7,7 @@
 //! - A record names a *setup*, which is its flows and limits. `setups` keeps those, and their rules, in the object store.
 //! - Each tenant's `book` adds up its bytes, and has the oldest go. `tending` does what is due, on every host.
 
+mod activity;
 mod book;
 mod entry;
 mod explaining;
@@ -18,6 +19,7 @@ mod tending;
 mod wish;
 mod writer;
 
+pub(crate) use activity::{ActivityPage, ActivityQuery, activity};
 pub use entry::HistoryEntry;
 pub(crate) use entry::{Heading, Pointer};
 pub(crate) use explaining::{Explained, Reach, explain, files_of, recorded_flow, without_foreign_records};

@@ -13,7 +13,7 @@ use crate::history::subjects::Subjects;
 use crate::host::shared::Shared;
 use crate::jetstream::error_of;
 use crate::registry::Tally;
-use crate::{erasure, history, notices};
+use crate::{approvals, erasure, history, notices};
 use pointsman_base::lock;
 
 const EVERY: Duration = Duration::from_secs(1);
@@ -36,6 +36,7 @@ pub(crate) fn start(host: &Arc<Shared>) {
             collect(&own, &bundles),
             unload(&own),
             history::tend(&own),
+            approvals::follow_timers(&own),
             notices::tend(&own),
             erasure::finish_abandoned(&own),
             erasure::remove_what_returns(&own)

@@ -34,6 +34,8 @@ pub struct Config {
     pub frame_origins: Vec<String>,
     /// A folder whose files an admin may read and change through the API, in place of the registry's.
     pub studio_folder: Option<PathBuf>,
+    /// Where a standalone host asks plugins for their forms. It uses that server for nothing else.
+    pub plugins_on: Option<pointsman_wire::Server>,
     /// The subjects that are called over HTTP.
     pub endpoints: Endpoints,
     /// Patterns for the subjects that a standalone host may call. Any other host goes by the lists of its connections.
@@ -95,6 +97,7 @@ impl Default for Config {
             cors_origins: Vec::new(),
             frame_origins: Vec::new(),
             studio_folder: None,
+            plugins_on: None,
             endpoints: Endpoints::default(),
             standalone_subjects: None,
             on_finish: None,

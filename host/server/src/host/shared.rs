@@ -13,6 +13,7 @@ use crate::Config;
 use crate::account::Stores;
 use crate::after_calls::Metering;
 use crate::after_calls::recording::Recording;
+use crate::approvals::Index;
 use crate::catalog::Catalog;
 use crate::cores::Cores;
 use crate::cores::shares::Shares;
@@ -53,6 +54,7 @@ pub(crate) struct Shared {
     pub(crate) alarms: Arc<Alarms>,
     pub(crate) recording: Arc<Recording>,
     pub(crate) history: Arc<History>,
+    pub(crate) approvals: Index,
     pub(crate) running: Arc<Running>,
     /// The places for the runs that are not durable.
     pub(crate) run_places: Arc<Shares>,

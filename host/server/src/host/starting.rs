@@ -180,6 +180,7 @@ impl Host {
             metrics,
             alarms,
             unpacked: Arc::default(),
+            approvals: crate::approvals::Index::default(),
             strangers: Strangers::default(),
             listing_runs: tokio::sync::Mutex::default(),
             work,

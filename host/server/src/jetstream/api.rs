@@ -287,7 +287,12 @@ impl Api {
     }
 
     pub(crate) async fn last_revision(&self, stream: &str) -> Result<u64, Fault> {
+        Ok(self.era_and_last_revision(stream).await?.1)
+    }
+
+    /// A stream's era changes when it is made anew, and its revisions may then start over.
+    pub(crate) async fn era_and_last_revision(&self, stream: &str) -> Result<(String, u64), Fault> {
         let info = self.call_about(stream, "INFO", Value::Null).await?;
-        Ok(info["state"]["last_seq"].as_u64().unwrap_or_default())
+        Ok((info["created"].to_string(), info["state"]["last_seq"].as_u64().unwrap_or_default()))
     }
 }

@@ -44,10 +44,10 @@ const fn stream(name: &'static str, prefix: &'static str, percent: u64, kind: Ki
     Stream { name, prefix, percent, kind }
 }
 
-pub(super) const QUEUE: Stream = stream("POINTSMAN_QUEUE", "pointsman.store.queue.", 4, Kind::Queue);
+pub(crate) const QUEUE: Stream = stream("POINTSMAN_QUEUE", "pointsman.store.queue.", 4, Kind::Queue);
 pub(super) const RUNS: Stream = stream("POINTSMAN_RUNS", "pointsman.store.run.", 23, Kind::Journals);
 pub(crate) const RESULTS: Stream = stream("POINTSMAN_RESULTS", "pointsman.store.result.", 27, Kind::Results);
-pub(super) const TIMERS: Stream = stream("POINTSMAN_TIMERS", "pointsman.store.timer.", 3, Kind::Timers);
+pub(crate) const TIMERS: Stream = stream("POINTSMAN_TIMERS", "pointsman.store.timer.", 3, Kind::Timers);
 pub(super) const SIGNALS: Stream = stream("POINTSMAN_SIGNALS", "pointsman.store.signal.", 2, Kind::Journals);
 pub(crate) const NOTICES: Stream = stream("POINTSMAN_NOTICES", "pointsman.store.notice.", 3, Kind::Journals);
 pub(crate) const HISTORY: Stream = stream("POINTSMAN_HISTORY", "pointsman.store.history.", 6, Kind::History);

@@ -3,6 +3,7 @@
 use std::sync::Arc;
 use std::sync::atomic::Ordering;
 
+use pointsman_author::Telling;
 use pointsman_base::{Error, ErrorKind, json};
 use pointsman_flow::subject;
 use pointsman_rules::Files;
@@ -83,10 +84,10 @@ pub(crate) async fn explain(
     host: &Arc<Shared>,
     asker: (&Tenant, &Names),
     id: &str,
-    is_full: bool,
+    telling: Telling<'static>,
 ) -> Result<Explained, Error> {
     with_record(host, asker, id, move |host, past, record, reach| {
-        history::explain(host, past, record.as_deref(), reach, is_full)
+        history::explain(host, past, record.as_deref(), reach, telling)
     })
     .await
 }

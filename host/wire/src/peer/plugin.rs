@@ -9,6 +9,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
 use super::Job;
+use super::asking::plugin_page;
 use super::listening::{Listening, guarded, respond};
 use crate::server::round_trip;
 
@@ -160,17 +161,9 @@ async fn work(client: Client, prefix: String, message: Message, handler: Handler
 
 /// Asks a running plugin for the tags on one action's ports. It gives `None` if the plugin declares no ports there.
 pub async fn declared_tags(client: &Client, plugin: &str, action: &str) -> Result<Option<Vec<String>>, Error> {
-    subject::check_token(plugin)?;
-    let subject = format!("inflow.v1.{plugin}.@actions");
-    let fail = |kind, why: &dyn std::fmt::Display| Error::of(kind, format!("`{subject}`: {why}"));
-    let request = async_nats::Request::new().timeout(Some(std::time::Duration::from_secs(2)));
-    let reply =
-        client.send_request(subject.clone(), request).await.map_err(|why| fail(ErrorKind::Unavailable, &why))?;
-    let actions: Vec<Action> =
-        json::parse(&String::from_utf8_lossy(&reply.payload)).map_err(|why| fail(ErrorKind::Input, &why))?;
-    let found = actions
-        .into_iter()
-        .find(|known| known.method == action)
-        .ok_or_else(|| fail(ErrorKind::NotFound, &format!("it lists no action `{action}`")))?;
+    let actions: Vec<Action> = plugin_page((client, client.new_inbox()), plugin, "@actions").await?;
+    let lacking =
+        || Error::of(ErrorKind::NotFound, format!("`inflow.v1.{plugin}.@actions`: it lists no action `{action}`"));
+    let found = actions.into_iter().find(|known| known.method == action).ok_or_else(lacking)?;
     Ok((!found.outbound.is_empty()).then(|| found.outbound.into_iter().flat_map(|port| port.tags).collect()))
 }

@@ -110,6 +110,16 @@ struct Tracing {
     traceparent: Option<String>,
 }
 
+/// A misspelt `wait` must not leave a signal that any later wait could take.
+#[derive(Deserialize, IntoParams)]
+#[into_params(parameter_in = Query)]
+#[serde(deny_unknown_fields)]
+struct Answering {
+    /// The one wait that it is for, as `/v1/approvals` names that. Once that wait has an answer or has ended, it is refused.
+    #[param(nullable = false)]
+    wait: Option<String>,
+}
+
 fn read_call(payload: &[u8]) -> Result<Question<'_>, Error> {
     let Call { scope, data, want, logs } = Question::parse(payload, r#"{"scope", "data"}"#)?;
     Ok(Question { scope, data, want, wants_logs: logs })
@@ -206,7 +216,7 @@ pub(super) async fn get_run(asked: Asked) -> Response {
 }
 
 /// Stop a run, whether it is queued, waiting or on any host
-#[utoipa::path(post, path = "/v1/runs/{pid}/stop", tag = "calls", security(("token" = ["call"])),
+#[utoipa::path(post, path = "/v1/runs/{pid}/stop", tag = "calls", security(("token" = ["call"]), ("token" = ["manage"])),
     responses((status = 200, description = "The run is stopped", body = Pid)))]
 pub(super) async fn stop_run(asked: Asked) -> Response {
     let route = async |asked: &mut Asked| {
@@ -222,7 +232,7 @@ pub(super) async fn stop_run(asked: Asked) -> Response {
 /// It ends one wait of that name, now or later. `tags` chooses the wait's edges, and the other members are its output.
 /// A signal that the wait cannot use is refused, and so is one from someone whom its `from` does not name. The wait goes on.
 #[utoipa::path(post, path = "/v1/runs/{pid}/signals/{name}", tag = "calls", security(("token" = ["signal"])),
-    params(("Idempotency-Key" = Option<String>, Header, nullable = false,
+    params(Answering, ("Idempotency-Key" = Option<String>, Header, nullable = false,
         description = "Signals to one run with the same name and key are one")),
     request_body(content = Option<Value>, example = json!({"tags": ["approve"], "by": "ops"})),
     responses((status = 200, description = "The run has the signal", body = Pid)))]
@@ -232,7 +242,7 @@ pub(super) async fn signal_run(asked: Asked) -> Response {
         let id = key.map(|key| String::from_utf8(key.to_vec()).unwrap_or_else(|_| key.escape_ascii().to_string()));
         let body = asked.body(Largest::call(&asked.host())).await?;
         let mut signal = Signal::new(&asked.second_name, &body, id)?;
-        signal.sender = asked.bearer.person.clone();
+        (signal.sender, signal.wait) = (asked.bearer.person.clone(), asked.query::<Answering>()?.wait);
         let pid = on_run(asked, async |host, caller, pid| {
             operations::signal(&host, &caller, &pid, signal).await.map(|()| pid)
         })

@@ -118,6 +118,12 @@ impl Asked {
         (self.host(), Arc::clone(&self.caller), Arc::clone(&self.bearer))
     }
 
+    /// Fails once its token has ended or the host is draining, for a reply that goes on for long.
+    pub(super) fn check_still_admitted(&self) -> impl Future<Output = Result<(), Error>> + Send + use<> {
+        let (door, parts) = (Arc::clone(&self.door), self.parts.clone());
+        async move { door.caller(&parts).await.map(drop) }
+    }
+
     pub(super) fn query<T: DeserializeOwned>(&self) -> Result<T, Error> {
         Query::try_from_uri(&self.parts.uri).map(|query| query.0).map_err(|why| Error::input(why.body_text()))
     }

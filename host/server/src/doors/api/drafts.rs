@@ -6,7 +6,7 @@ use axum::Router;
 use axum::http::StatusCode;
 use axum::response::Response;
 use axum::routing::post;
-use pointsman_author::{EditSheets, Operation, Visitor, for_each_operation};
+use pointsman_author::{EditSheets, ListPalette, Operation, SurveyCanvas, Visitor, for_each_operation};
 use serde_json::{Map, Value, json};
 use tokio_util::sync::CancellationToken;
 use utoipa::ToSchema;
@@ -58,11 +58,15 @@ impl Visitor for Routes {
         let (request, result) = (self.body_of::<O>(), self.body_of::<O::Output>());
         let schema = &mut self.schemas[&*O::name()];
         schema["properties"]["files"] = json!({"oneOf": [{"$ref": "#/components/schemas/Files"}, {"type": "null"}]});
+        schema["properties"]["palettes"] = json!({"type": ["array", "null"], "items": {"type": "string"}, "description": "Folders among the files, in place of the host's palette"});
+        schema["properties"]["services"] = json!({"type": ["string", "null"], "description": "A file among them that names services, in place of the host's"});
         let summary = schema["description"].as_str().and_then(|text| text.lines().next());
         let responses =
             json!({"200": {"description": "What it found. A mistake in the draft is no refusal.", "content": result}});
-        // Whoever releases must see what a version does, and a workbook is readable only as its sheets.
-        let roles = [Role::Edit, Role::Release].into_iter().chain((name == EditSheets::NAME).then_some(Role::View));
+        // Whoever releases must see what a version does, and a workbook is readable only as its sheets, as a flow is as its canvas.
+        let roles = [Role::Edit, Role::Release]
+            .into_iter()
+            .chain([EditSheets::NAME, SurveyCanvas::NAME, ListPalette::NAME].contains(&name).then_some(Role::View));
         let ways = Vec::from_iter(roles.map(|role| json!({"token": [role]})));
         let operation = json!({"tags": ["author"], "security": ways, "operationId": name, "summary": summary, "requestBody": {"content": request}, "responses": responses});
         self.paths.insert(path, json!({"post": operation}));

@@ -7,6 +7,8 @@ use pointsman_rules::Files;
 use serde::{Deserialize, Serialize};
 use utoipa::{IntoParams, ToSchema};
 
+use pointsman_author::Telling;
+
 use super::door::Asked;
 use super::refusal::reply;
 use crate::erasure::Erased;
@@ -20,6 +22,9 @@ struct Detail {
     /// Whether every value is shown, however large it is.
     #[serde(default)]
     full: bool,
+    /// Whether to give the graph and the route too, for an editor to draw.
+    #[serde(default)]
+    drawing: bool,
 }
 
 /// A misspelt filter must not erase more than was meant.
@@ -76,9 +81,12 @@ pub(super) async fn list(asked: Asked) -> Response {
     responses((status = 200, description = "Each of its steps", body = Explained)))]
 pub(super) async fn explain(asked: Asked) -> Response {
     let route = async |asked: &mut Asked| {
-        let ((host, caller, bearer), id, Detail { full }) = (asked.askers(), asked.name.clone(), asked.query()?);
-        let explained =
-            asked.in_turn(async move { operations::explain(&host, (&caller, &bearer.names), &id, full).await }).await?;
+        let ((host, caller, bearer), id, Detail { full, drawing }) =
+            (asked.askers(), asked.name.clone(), asked.query()?);
+        let telling = Telling { is_full: full, full_setting: "`full=true`", has_page: false, has_drawing: drawing };
+        let explained = asked
+            .in_turn(async move { operations::explain(&host, (&caller, &bearer.names), &id, telling).await })
+            .await?;
         asked.write_out(explained).await
     };
     asked.answer(route).await

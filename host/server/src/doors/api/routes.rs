@@ -11,7 +11,7 @@ use utoipa_axum::routes;
 use super::door::Door;
 use super::refusal::{Refusal, json_text};
 use super::roles::Roles;
-use super::{calls, drafts, effect, folder, history, me, openapi, registry, trail};
+use super::{calls, drafts, effect, events, folder, history, me, openapi, peers, people, registry, trail};
 use crate::access::Tokens;
 use crate::host::shared::Shared;
 
@@ -24,6 +24,11 @@ pub(in crate::doors) fn routes<S>(host: &Arc<Shared>, tokens: Arc<Tokens>) -> Re
         .routes(routes!(calls::stop_run))
         .routes(routes!(calls::signal_run))
         .routes(routes!(calls::list_runs))
+        .routes(routes!(events::follow_run))
+        .routes(routes!(people::list_activity))
+        .routes(routes!(people::list_approvals))
+        .routes(routes!(peers::list_peers))
+        .routes(routes!(peers::ask_plugin))
         .routes(routes!(calls::usage))
         .routes(routes!(registry::list_all))
         .routes(routes!(registry::list_one, registry::push, registry::remove))
