@@ -44,9 +44,9 @@ export async function freePort() {
 }
 
 /** A browser of one person's own. Its test fails if the page throws, breaks its policy, or asks another machine. */
-export async function visit(t, address) {
+export async function visit(t, address, device = { viewport: { width: 1280, height: 800 } }) {
   const permissions = ["clipboard-read", "clipboard-write"];
-  const context = await browser.newContext({ viewport: { width: 1280, height: 800 }, permissions });
+  const context = await browser.newContext({ ...device, permissions });
   const faults = [];
   context.setDefaultTimeout(Number(process.env.PATIENCE ?? 90) * 1000);
   // A screen that throws is replaced by a message, and its error is then only logged.
@@ -89,7 +89,7 @@ export async function onTable(t, text) {
 }
 
 /** A server and a host, whose tenant `acme` needs a second person for each release. */
-export async function site(t, flags = []) {
+export async function site(t, flags = [], terms = "") {
   const files = scratch(t, "expenses");
   const program = execFileSync(`${repository}/scripts/find-nats-server`, { encoding: "utf8" }).trim();
   const server = await start(
@@ -97,7 +97,7 @@ export async function site(t, flags = []) {
     ["-a", "127.0.0.1", "-p", "-1", "-js", "-sd", files.path("store")],
     /client connections on (\S+)/,
   );
-  files.write("tenants.toml", "version = 1\n[tenants.acme]\nreview = true\n[tenants.globex]\n");
+  files.write("tenants.toml", `version = 1\n[tenants.acme]\nreview = true\n${terms}\n[tenants.globex]\n`);
   const own = { files, server, origin: `http://127.0.0.1:${await freePort()}` };
   const more = typeof flags === "function" ? await flags(own.origin) : flags;
   const settings = [
@@ -127,8 +127,32 @@ export async function site(t, flags = []) {
     const body = JSON.stringify({ scope, want: "value" });
     return (await (await fetch(`${own.origin}/v1/rules/acme.policy`, { method: "POST", headers, body })).json()).value;
   };
+  own.ask = async (token, route, request = {}) => {
+    const headers = { authorization: `Bearer ${token}`, ...request.headers };
+    return (await fetch(`${own.origin}/v1/${route}`, { ...request, headers })).json();
+  };
+  own.submit = async (flow, context, reference) => {
+    const request = {
+      method: "POST",
+      body: JSON.stringify(context),
+      headers: reference && { "pointsman-ref": reference },
+    };
+    const { pid, error } = await own.ask(caller, `flows/${flow}/runs`, request);
+    assert.equal(error, undefined);
+    return pid;
+  };
+  own.until = async (pid, status) => {
+    for (let tries = 0; ; tries += 1) {
+      const run = await own.ask(caller, `runs/${pid}`);
+      if (run.status === status) return run;
+      assert.ok(tries < 1200, JSON.stringify(run));
+      await new Promise((later) => setTimeout(later, 50));
+    }
+  };
   return own;
 }
+
+export const PHONE = { viewport: { width: 375, height: 720 }, hasTouch: true, isMobile: true };
 
 export const sees = (page, text) => page.getByText(text).filter({ visible: true }).first().waitFor();
 
@@ -149,6 +173,7 @@ export async function inspect(page, name) {
   for (const colorScheme of ["dark", "light"]) {
     await page.emulateMedia({ colorScheme });
     await page.waitForFunction((own) => document.documentElement.style.colorScheme === own, colorScheme);
+    await page.evaluate(() => Promise.all(document.getAnimations().map((own) => own.finished.catch(() => {}))));
     if (process.env.PICTURES) await page.screenshot({ path: join(process.env.PICTURES, `${name}-${colorScheme}.png`) });
     const { violations } = await page.evaluate(() => window.axe.run({ preload: false }));
     const found = violations.flatMap(({ id, nodes }) =>

@@ -14,6 +14,39 @@ export const button = (page, name) => page.getByRole("button", { name, exact: ty
 export const link = (page, name) => page.getByRole("link", { name, exact: typeof name === "string" });
 export const tab = (page, name) => page.getByRole("navigation", { name: "This rule" }).getByRole("link", { name });
 
+export const step = (page, title) =>
+  page.locator(".resting .box").filter({ has: page.locator("strong").getByText(title, { exact: true }) });
+export const section = (page, name) => page.getByRole("navigation", { name: "Studio" }).getByRole("link", { name });
+
+/** Adds a step from the palette, and fills in its form. */
+export async function addStep(page, kind, answers = {}) {
+  await page
+    .getByRole("complementary", { name: "Steps to add" })
+    .getByRole("button", { name: kind, exact: true })
+    .click();
+  await fillIn(page.getByRole("complementary", { name: "This step" }), answers);
+}
+
+export async function fillIn(within, answers) {
+  for (const [label, text] of Object.entries(answers)) {
+    const named = { name: label, exact: true };
+    const box = within.getByLabel(label, named).or(within.getByRole("combobox", named));
+    if ((await box.evaluate(({ tagName }) => tagName)) === "SELECT") await box.selectOption({ label: text });
+    else await box.fill(text);
+  }
+}
+
+/** Drags an arrow from a route of one step to another step. A step that decides nothing has only the route `""`. */
+export async function join(page, from, route, to) {
+  const outlets = step(page, from).locator(route ? "div.outlet" : ".outlet.plain");
+  const outlet = route ? outlets.filter({ has: page.getByText(route, { exact: true }) }) : outlets;
+  await outlet.hover();
+  await page.mouse.down();
+  const { x, y, width } = await step(page, to).boundingBox();
+  await page.mouse.move(x + width / 2, y + 8, { steps: 3 });
+  await page.mouse.up();
+}
+
 export async function typeIn(page, name, text) {
   await cell(page, name).click();
   await page.locator(":focus").pressSequentially(text);

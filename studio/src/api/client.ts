@@ -15,7 +15,9 @@ type Sent<T> = T extends { requestBody?: infer Body } ? Json<NonNullable<Body>> 
 type Query<T> = T extends { parameters: { query?: infer Members } } ? Members : never;
 
 interface Asking<Operation> {
+  /** What fills the first parameter of the route's path, and what fills a second. */
   name?: string;
+  second?: string;
   query?: Query<Operation>;
   body?: Sent<Operation>;
   signal?: AbortSignal;
@@ -42,7 +44,8 @@ export async function send(address: string, request: RequestInit): Promise<Respo
 async function ask(method: string, route: string, asking: Asking<unknown>, accept: string): Promise<Response> {
   const members = Object.entries<unknown>(asking.query ?? {}).filter(([, value]) => value !== undefined);
   const query = new URLSearchParams(members.map(([name, value]) => [name, String(value)]));
-  const path = route.replace("{name}", encodeURIComponent(asking.name ?? ""));
+  const names = [asking.name, asking.second];
+  const path = route.replace(/\{\w+\}/g, () => encodeURIComponent(names.shift() ?? ""));
   const used = token.get();
   try {
     return await send(`..${path}${query.size ? `?${query}` : ""}`, {
@@ -68,23 +71,37 @@ export async function call<Route extends keyof paths, Method extends "get" | "po
   return reply as Reply<paths[Route][Method]>;
 }
 
+/** The whole lines of a reply, as they come. It just ends if the reply is cut off. */
+async function* linesOf(response: Response): AsyncGenerator<string> {
+  const reader = response.body?.pipeThrough(new TextDecoderStream()).getReader();
+  let unfinished = "";
+  for (;;) {
+    const piece = await reader?.read().catch(() => undefined);
+    if (piece?.value === undefined) return;
+    const lines = (unfinished + piece.value).split("\n");
+    unfinished = lines.pop() ?? "";
+    yield* lines;
+  }
+}
+
 /** Works out what a change would do to the decisions in history, and tells its progress as it goes. */
 export async function effectOnHistory(
   asking: Asking<paths["/v1/registry/{name}/effect"]["post"]>,
   tell: (progress: Schemas["Progress"]) => void,
 ): Promise<Schemas["Effects"]> {
   const response = await ask("post", "/v1/registry/{name}/effect", asking as Asking<unknown>, "application/x-ndjson");
-  const reader = response.body?.pipeThrough(new TextDecoderStream()).getReader();
-  let unfinished = "";
-  for (;;) {
-    const piece = await reader?.read().catch(() => undefined);
-    if (piece?.value === undefined) throw away(asking.signal);
-    const lines = (unfinished + piece.value).split("\n");
-    unfinished = lines.pop() ?? "";
-    for (const line of lines.map((text) => parseIfJson(text) as Schemas["EffectLine"])) {
-      if ("result" in line) return line.result;
-      if ("error" in line) throw new Problem(line.error);
-      tell(line.progress);
-    }
+  for await (const text of linesOf(response)) {
+    const line = parseIfJson(text) as Schemas["EffectLine"];
+    if ("result" in line) return line.result;
+    if ("error" in line) throw new Problem(line.error);
+    tell(line.progress);
+  }
+  throw away(asking.signal);
+}
+
+/** Tells each time that a run has got further, until the stream ends. A browser's own `EventSource` can send no token. */
+export async function followRun(name: string, tell: () => void, signal: AbortSignal): Promise<undefined> {
+  for await (const line of linesOf(await ask("get", "/v1/runs/{pid}/events", { name, signal }, "text/event-stream"))) {
+    if (line === "event: run") tell();
   }
 }

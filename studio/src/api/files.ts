@@ -30,7 +30,8 @@ export function bundleOf({ files = {}, paths = [], options = {}, palettes, servi
 }
 
 /** What the operations on a draft take of it. */
-export const asDraft = ({ files, paths, options }: Bundle): Bundle => ({ files, paths, options });
+export const asDraft = ({ beside, ...own }: Bundle): Bundle =>
+  beside ? { ...own, files: { ...beside.files, ...own.files }, paths: [...own.paths, ...beside.flows] } : own;
 
 export function sameContent(left: Content | undefined, right: Content | undefined): boolean {
   if (typeof left !== "object" || typeof right !== "object") return left === right;

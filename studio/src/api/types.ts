@@ -10,4 +10,7 @@ export type Me = Schemas["Me"];
 
 /** The files of one rule or flow, and how they are read. */
 export type Bundle = Required<Pick<Schemas["Upload"], "files" | "paths" | "options">> &
-  Pick<Schemas["Upload"], "palettes" | "services">;
+  Pick<Schemas["Upload"], "palettes" | "services"> & {
+    /** The other files of a folder that a flow needs, and which of them are flows that it calls. They are never saved. */
+    beside?: { files: Files; flows: string[] };
+  };

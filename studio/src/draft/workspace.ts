@@ -5,6 +5,7 @@ import { asDraft, formOf, mainOf, sameContent, withFile } from "../api/files";
 import { hasError } from "../api/findings";
 import { Problem } from "../api/problem";
 import type { Bundle, Content, Edit, Finding } from "../api/types";
+import { besideOf } from "../flow/named";
 import { mayCheck, type Place, type Source } from "../places/place";
 import { Store } from "../store";
 import { type Draft, keep, keptDraft, onChangeInOtherTab } from "./keeping";
@@ -62,6 +63,8 @@ export class Workspace {
   #round: Promise<void> | undefined;
   /** Whether another tab made the last change. This one then keeps nothing, as it could be behind that tab. */
   #isFollowing = false;
+  /** What the last change of a flow was one of, while a further one of those is to be undone with it. */
+  #run: string | undefined;
 
   constructor(place: Place, id: string, draft: Draft) {
     this.place = place;
@@ -95,6 +98,7 @@ export class Workspace {
   }
 
   #withStep(edit?: Edit): Pick<State, "past" | "future"> {
+    this.#run = undefined;
     const { draft, grid, past } = this.state.get();
     return { past: [...past.slice(1 - MOST_STEPS), { draft, grid, edit }], future: [] };
   }
@@ -123,6 +127,7 @@ export class Workspace {
     const { draft, grid, past, future } = this.state.get();
     const step = (way === "past" ? past : future).at(-1);
     if (!step) return undefined;
+    this.#run = undefined;
     const [main, old] = [mainOf(draft.bundle), step.draft.bundle];
     const files = withFile(withFile(draft.bundle.files, main, undefined), mainOf(old), old.files[mainOf(old)]);
     const present: Step = { draft, grid, edit: step.edit };
@@ -148,6 +153,20 @@ export class Workspace {
   setFile(name: string, content: Content | undefined): void {
     const { bundle } = this.#draft;
     this.#change({ ...this.#draft, bundle: { ...bundle, files: withFile(bundle.files, name, content) } });
+  }
+
+  /** Gives a flow's file another text. What was found stays on its steps until it has been checked again. */
+  draw(text: string, run?: string): void {
+    const { bundle } = this.#draft;
+    const step = run !== undefined && run === this.#run ? {} : this.#withStep();
+    this.#run = run;
+    this.#change({ ...this.#draft, bundle: { ...bundle, files: { ...bundle.files, [mainOf(bundle)]: text } } }, step);
+  }
+
+  /** Has a flow checked and tested again, as the rules that it names may have changed. */
+  checkAgain(): void {
+    if (isCurrent(this.state.get())) this.#set({ draft: { ...this.#draft, bundle: { ...this.#draft.bundle } } });
+    this.#checkAfter(0);
   }
 
   /** Puts other files in the draft's place. Undo brings its table back. */
@@ -236,13 +255,23 @@ export class Workspace {
       return false;
     } else if (state.grid) {
       await this.#askOfTable(bundle, pending, state.grid);
-    } else {
+    } else if (!(await this.#borrowFor(bundle))) {
       const checked = mayCheck(this.place)
         ? await call("post", "/v1/author/check", { body: asDraft(bundle) })
         : undefined;
       if (bundle === this.#draft.bundle) this.#set({ findings: checked?.findings ?? [], checked: bundle });
     }
     return true;
+  }
+
+  /** Has the draft of a flow in a folder come with what it needs of that. It gives true if the draft is now another. */
+  async #borrowFor(bundle: Bundle): Promise<boolean> {
+    if (!this.place.isFolder || formOf(mainOf(bundle)) !== "flow") return false;
+    const beside = await besideOf(this.place, bundle);
+    const isSame = JSON.stringify(beside) === JSON.stringify(bundle.beside);
+    if (!isSame && bundle === this.#draft.bundle)
+      this.#set({ draft: { ...this.#draft, bundle: { ...bundle, beside } } });
+    return bundle !== this.#draft.bundle;
   }
 
   async #askOfTable(sent: Bundle, edits: readonly Edit[], grid: Grid): Promise<void> {

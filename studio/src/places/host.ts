@@ -1,8 +1,8 @@
 import { call } from "../api/client";
-import { stemOf } from "../api/files";
+import { formOf, stemOf } from "../api/files";
 import type { Me, Schemas } from "../api/types";
 import type { Item, Place } from "./place";
-import { filesOf, idOf, listedOf, nameOf, trailOf, waitingIn } from "./registry";
+import { filesOf, flowIdOf, idOf, listedOf, nameOf, trailOf, waitingIn } from "./registry";
 
 async function itemOf(listed: Schemas["Listed"], signal: AbortSignal): Promise<Item> {
   const [id, last] = [idOf(listed), listed.versions.at(-1)];
@@ -19,7 +19,7 @@ export function hostPlace(me: Me): Place {
     owner: JSON.stringify([me.tenant, me.who]),
     may: (role) => me.roles.includes(role),
     titleOf: (id) => nameOf(id.startsWith(prefix) ? id.slice(prefix.length) : id),
-    idFor: (file) => prefix + stemOf(file),
+    idFor: (file) => (formOf(file) === "flow" ? flowIdOf(prefix + stemOf(stemOf(file))) : prefix + stemOf(file)),
     async list(signal) {
       const { names } = await call("get", "/v1/registry", { signal });
       return { items: await Promise.all(names.map((listed) => itemOf(listed, signal))), isComplete: true };

@@ -14,7 +14,8 @@ export interface Standing {
 /** A rule and a flow may have one name, so a flow's id has a mark that no name can have. */
 const FLOW_MARK = "~";
 
-export const idOf = ({ name, kind }: Schemas["Listed"]): string => (kind === "flow" ? name + FLOW_MARK : name);
+export const flowIdOf = (name: string): string => name + FLOW_MARK;
+export const idOf = ({ name, kind }: Schemas["Listed"]): string => (kind === "flow" ? flowIdOf(name) : name);
 export const nameOf = (id: string): string => id.replace(FLOW_MARK, "");
 export const kindOf = (id: string): Schemas["Kind"] => (id.endsWith(FLOW_MARK) ? "flow" : "rule");
 

@@ -9,28 +9,51 @@ import { isFramed, soleRule } from "../session/frame";
 import { me, signOut } from "../session/session";
 import { switchTheme, theme } from "../session/theme";
 import { useStore } from "../store";
-import { Empty } from "../ui/Notice";
+import { Busy, Empty } from "../ui/Notice";
 import { Banners } from "./Banners";
+import { useScreen } from "./editors";
 import { Fence } from "./Fence";
 import { RulePage } from "./RulePage";
-import { linkTo, useRoute } from "./route";
+import { linkTo, type Route, useRoute } from "./route";
+import type { SectionProps } from "./screen";
 import { Welcome } from "./Welcome";
 
+/** An approver may have no other role, and then has only her own screen. */
+function sectionsFor({ roles }: Me): { section: Route["section"]; label: string }[] {
+  const hasRules = roles.some((role) => ["view", "edit", "release"].includes(role)) || !roles.includes("signal");
+  return [
+    ...(hasRules ? [{ section: undefined, label: "Rules" }] : []),
+    ...(roles.includes("view") ? [{ section: "runs" as const, label: "Runs" }] : []),
+    ...(roles.includes("signal") ? [{ section: "approvals" as const, label: "Approvals" }] : []),
+  ];
+}
+
+function sectionOf(person: Me, route: Route): Route["section"] {
+  const all = sectionsFor(person);
+  return (all.find(({ section }) => section === route.section) ?? all[0])?.section;
+}
+
+function Section({ name, ...props }: SectionProps & { name: "runs" | "approvals" }): ReactNode {
+  const Screen = useScreen(name);
+  return Screen ? <Screen {...props} /> : <Busy>Opening…</Busy>;
+}
+
 function TopBar({ person }: { person?: Me }): ReactNode {
-  const isDark = useStore(theme) === "dark";
+  const [isDark, route] = [useStore(theme) === "dark", useRoute()];
   const where = person?.folder ? fileName(person.folder) : [person?.who, person?.tenant].filter(Boolean).join(" · ");
   return (
     <header className="top-bar">
       <span className="brand">
         <Split aria-hidden />
-        Pointsman
+        <span>Pointsman</span>
       </span>
       <nav className="grow" aria-label="Studio">
-        {person && (
-          <a href={linkTo({})} aria-current="true">
-            Rules
-          </a>
-        )}
+        {person &&
+          sectionsFor(person).map(({ section, label }) => (
+            <a key={label} href={linkTo({ section })} aria-current={section === sectionOf(person, route)}>
+              {label}
+            </a>
+          ))}
       </nav>
       <span className="muted">{where}</span>
       <button
@@ -54,9 +77,16 @@ function Screens({ person }: { person: Me }): ReactNode {
   const place = useMemo(() => (person.folder ? folderPlace(person) : hostPlace(person)), [person]);
   const route = useRoute();
   const id = useStore(soleRule) ?? route.id;
+  const section = useStore(soleRule) === undefined ? sectionOf(person, route) : undefined;
   return (
-    <Fence key={place.owner + id}>
-      {id === undefined ? <Home place={place} /> : <RulePage place={place} route={{ ...route, id }} />}
+    <Fence key={`${place.owner} ${section ?? id}`}>
+      {section ? (
+        <Section name={section} place={place} route={route} />
+      ) : id === undefined ? (
+        <Home place={place} />
+      ) : (
+        <RulePage place={place} route={{ ...route, id }} />
+      )}
     </Fence>
   );
 }

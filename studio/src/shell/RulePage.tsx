@@ -17,7 +17,7 @@ import { Badge, Busy, Empty, Notice, ProblemNotice } from "../ui/Notice";
 import { useAction, useLoad } from "../ui/useLoad";
 import { counted, personName } from "../ui/wording";
 import { DiscardButton } from "./DiscardButton";
-import { useScreen } from "./editors";
+import { type Name, useScreen } from "./editors";
 import { Fence } from "./Fence";
 import { linkTo, type Route, type Screen } from "./route";
 import type { ScreenProps } from "./screen";
@@ -25,6 +25,12 @@ import type { ScreenProps } from "./screen";
 const Clash = lazy(() => import("../screens/review/Clash"));
 
 const PAUSE_BEFORE_TESTS = 200;
+const EDITORS = {
+  table: { name: "table", label: "Table" },
+  code: { name: "code", label: "Code" },
+  package: { name: "code", label: "Code" },
+  flow: { name: "canvas", label: "Canvas" },
+} as const;
 
 function Status({ place, state: { draft } }: { place: Place; state: State }): ReactNode {
   if (isSent(draft)) return <Badge tone="info">Sent as version {draft.sent?.version}</Badge>;
@@ -34,7 +40,7 @@ function Status({ place, state: { draft } }: { place: Place; state: State }): Re
   );
 }
 
-function Shown({ name, ...props }: ScreenProps & { name: Parameters<typeof useScreen>[0] }): ReactNode {
+function Shown({ name, ...props }: ScreenProps & { name: Exclude<Name, "runs" | "approvals"> }): ReactNode {
   const Screen = useScreen(name);
   return Screen ? <Screen {...props} /> : <Busy>Opening…</Busy>;
 }
@@ -69,16 +75,23 @@ function Workbench({ workspace, route }: { workspace: Workspace; route: Route })
       : [
           {
             screen: "edit" as const,
-            label: form === "table" ? "Table" : "Code",
+            label: EDITORS[form].label,
             alarm: mistakes > 0 && counted(mistakes, "mistake"),
           },
         ]),
-    ...(form === "flow" || !mayTry
+    ...(!mayTry
       ? []
       : [{ screen: "try" as const, label: "Try", alarm: failed > 0 && counted(failed, "test fails", "tests fail") }]),
     { screen: "review", label: "Review" },
+    ...(form === "flow" ? [{ screen: "text" as const, label: "Text" }] : []),
   ];
   const screen = (tabs.find((tab) => tab.screen === route.screen) ?? tabs[0])?.screen ?? "review";
+  const names = {
+    edit: EDITORS[form].name,
+    try: form === "flow" ? "tryFlow" : "try",
+    review: "review",
+    text: "code",
+  } as const;
   const props: ScreenProps = { workspace, state, tests, route, onClash: () => setShowsClash(true) };
   const compare = (
     <button type="button" onClick={props.onClash}>
@@ -130,14 +143,15 @@ function Workbench({ workspace, route }: { workspace: Workspace; route: Route })
         {theirs && (
           <Notice tone="warning" action={compare}>
             <strong>
-              This rule was changed by {place.isFolder ? "someone else" : personName(theirs.by)} while you worked on it.
+              This {form === "flow" ? "flow" : "rule"} was changed by{" "}
+              {place.isFolder ? "someone else" : personName(theirs.by)} while you worked on it.
             </strong>{" "}
             Nothing of theirs or yours has been lost.
           </Notice>
         )}
       </div>
       <Fence key={screen}>
-        <Shown name={screen !== "edit" ? screen : form === "table" ? "table" : "code"} {...props} />
+        <Shown name={names[screen]} {...props} />
         <Suspense>
           {showsClash && theirs && <Clash workspace={workspace} theirs={theirs} onClose={() => setShowsClash(false)} />}
         </Suspense>

@@ -1,19 +1,23 @@
-// The screens of a rule, each of which is fetched when it is first needed.
+// The screens, each of which is fetched when it is first needed.
 
-import { type ComponentType, useEffect, useState } from "react";
+import { useEffect, useState } from "react";
 import { connection } from "../api/client";
-import type { ScreenProps } from "./screen";
 
 const SOURCES = {
   table: () => import("../screens/table/Table"),
   code: () => import("../screens/code/Code"),
   try: () => import("../screens/try/Try"),
+  canvas: () => import("../screens/canvas/Canvas"),
+  tryFlow: () => import("../screens/try/TryFlow"),
+  runs: () => import("../screens/runs/Runs"),
+  approvals: () => import("../screens/approvals/Approvals"),
   review: () => import("../screens/review/Review"),
 };
 
-type Name = keyof typeof SOURCES;
+export type Name = keyof typeof SOURCES;
+type Screen<Own extends Name> = Awaited<ReturnType<(typeof SOURCES)[Own]>>["default"];
 
-const fetched = new Map<Name, ComponentType<ScreenProps>>();
+const fetched = new Map<Name, Screen<Name>>();
 const FETCH_OTHERS_AFTER = 1_500;
 
 async function fetchScreen(name: Name): Promise<void> {
@@ -21,7 +25,7 @@ async function fetchScreen(name: Name): Promise<void> {
 }
 
 /** React's own `lazy` would hold a screen back for a third of a second after it has come. */
-export function useScreen(name: Name): ComponentType<ScreenProps> | undefined {
+export function useScreen<Own extends Name>(name: Own): Screen<Own> | undefined {
   const [, redraw] = useState({});
   useEffect(() => {
     const fail = (thrown: unknown): void =>
@@ -31,9 +35,12 @@ export function useScreen(name: Name): ComponentType<ScreenProps> | undefined {
     fetchScreen(name).then(() => redraw({}), fail);
     // These are small, and with them she can still go between the screens if the host is away later.
     const fetchOthers = (): unknown =>
-      connection.get() === "good" && Promise.allSettled([fetchScreen("try"), fetchScreen("review")]);
+      connection.get() === "good" &&
+      name !== "runs" &&
+      name !== "approvals" &&
+      Promise.allSettled([fetchScreen(name === "canvas" ? "tryFlow" : "try"), fetchScreen("review")]);
     const timer = setTimeout(fetchOthers, FETCH_OTHERS_AFTER);
     return () => clearTimeout(timer);
   }, [name]);
-  return fetched.get(name);
+  return fetched.get(name) as Screen<Own> | undefined;
 }

@@ -2,7 +2,10 @@
 
 import { useSyncExternalStore } from "react";
 
-export type Screen = "edit" | "try" | "review";
+const SCREENS = ["edit", "try", "review", "text"] as const;
+const SECTIONS = ["runs", "approvals"] as const;
+
+export type Screen = (typeof SCREENS)[number];
 
 export interface Route {
   /** With no id, it is Home. */
@@ -11,6 +14,17 @@ export interface Route {
   version?: string;
   sheet?: string;
   row?: string;
+  /** With none, she is among the rules. */
+  section?: (typeof SECTIONS)[number];
+  /** A run, and in a folder the file that has its record. */
+  run?: string;
+  file?: string;
+  /** Which runs are listed. */
+  ref?: string;
+  flow?: string;
+  status?: string;
+  from?: string;
+  to?: string;
 }
 
 export function linkTo(route: Route): string {
@@ -21,6 +35,13 @@ export function go(route: Route): void {
   location.hash = linkTo(route);
 }
 
+/** Goes there without a further entry in the browser's history, as for each letter of a search. */
+export function stay(route: Route): void {
+  const oldURL = location.href;
+  history.replaceState(null, "", linkTo(route));
+  dispatchEvent(new HashChangeEvent("hashchange", { oldURL }));
+}
+
 function follow(listener: () => void): () => void {
   addEventListener("hashchange", listener);
   return () => removeEventListener("hashchange", listener);
@@ -28,6 +49,6 @@ function follow(listener: () => void): () => void {
 
 export function useRoute(): Route {
   const hash = useSyncExternalStore(follow, () => location.hash);
-  const { screen, ...rest } = Object.fromEntries(new URLSearchParams(hash.slice(1)));
-  return { ...rest, screen: screen === "try" || screen === "review" ? screen : "edit" };
+  const { screen, section, ...rest } = Object.fromEntries(new URLSearchParams(hash.slice(1)));
+  return { ...rest, screen: SCREENS.find((own) => own === screen), section: SECTIONS.find((own) => own === section) };
 }

@@ -1,7 +1,14 @@
 import type { Schemas } from "../api/types";
 import type { State, Workspace } from "../draft/workspace";
+import type { Place } from "../places/place";
 import type { Load } from "../ui/useLoad";
 import type { Route } from "./route";
+
+/** What each screen that is about no one rule is given. */
+export interface SectionProps {
+  place: Place;
+  route: Route;
+}
 
 /** What each screen of a rule is given. */
 export interface ScreenProps {

@@ -13,11 +13,17 @@ const TITLES: Record<string, string> = {
   "rows-overlap": "An earlier row comes first",
   "formula-unproved": "A formula is taken on trust",
   "table-unchecked": "Not everything could be checked",
+  "tag-without-edge": "A route leads nowhere",
+  "deadline-without-edge": "A route leads nowhere",
+  "no-arrows": "A case ends here",
+  "unreachable-node": "This step is never reached",
+  "edge-never-fires": "An arrow is never taken",
   "no-table": "No column gives an answer yet",
 };
 
-/** Whether it keeps the rule from going live. */
-export const isMistake = ({ level, code }: Finding): boolean => level === "error" || code === "row-never-fires";
+/** Whether it keeps a rule or a flow from going live. A route with no arrow would end a case in silence. */
+export const isMistake = ({ level, code }: Finding): boolean =>
+  level === "error" || ["row-never-fires", "tag-without-edge"].includes(code);
 export const levelOf = (finding: Finding): Finding["level"] => (isMistake(finding) ? "error" : finding.level);
 /** Its place says which sheet it is on. */
 export const messageOf = ({ message }: Finding): string => message.replace(/^on the sheet `[^`]*`, /, "");
@@ -102,4 +108,5 @@ export function Findings({ findings, allIsWell, ...rest }: Props & { allIsWell: 
 }
 
 export const TABLE_IS_SOUND = "Every case has a row, and every row decides some case.";
+export const FLOW_IS_SOUND = "Every route leads somewhere, and no mistakes were found.";
 export const CODE_IS_SOUND = "No mistakes were found.";

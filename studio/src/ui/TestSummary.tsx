@@ -1,7 +1,7 @@
 import type { ReactNode } from "react";
 import { hasError } from "../api/findings";
 import type { Schemas } from "../api/types";
-import { linkTo, type Screen } from "../shell/route";
+import { linkTo } from "../shell/route";
 import type { ScreenProps } from "../shell/screen";
 import { ProblemNotice, ToneIcon } from "./Notice";
 import { counted } from "./wording";
@@ -11,10 +11,10 @@ export function testsInWords({ passed, failed }: Schemas["Tested"]): string {
   return passed === 0 ? "There are no tests yet" : passed === 1 ? "The test passes" : `All ${passed} tests pass`;
 }
 
-type Props = Pick<ScreenProps, "workspace" | "state" | "tests"> & { screen?: Screen };
+type Props = Pick<ScreenProps, "workspace" | "state" | "tests">;
 
 /** How the tests stand, beside an editor. */
-export function TestSummary({ workspace, state, tests, screen = "try" }: Props): ReactNode {
+export function TestSummary({ workspace, state, tests }: Props): ReactNode {
   const isWaiting = hasError(state.findings);
   const { value } = tests;
   if (!workspace.place.may("edit")) return null;
@@ -26,7 +26,7 @@ export function TestSummary({ workspace, state, tests, screen = "try" }: Props):
       {value && !isWaiting && (
         <p className="row">
           <ToneIcon tone={value.failed ? "error" : value.passed ? "good" : "info"} />
-          <a href={linkTo({ id: workspace.id, screen })}>{testsInWords(value)}</a>
+          <a href={linkTo({ id: workspace.id, screen: "try" })}>{testsInWords(value)}</a>
         </p>
       )}
     </section>

@@ -7,6 +7,8 @@ const HER_WORDS: [RegExp, string][] = [
   [/ \((\d+ times )?--[a-z-]+\)/g, ""],
   [/\bscope(s?)\b/g, "case$1"],
   [/\btag(s?)\b/g, "route$1"],
+  [/\bnode(s?)\b/g, "step$1"],
+  [/\bedge(s?)\b/g, "arrow$1"],
   [/\bthe schema\b/g, "the list of fields"],
   [/\b(a|its) schema\b/g, "$1 list of fields"],
   [/\bnever fire(s?)\b/g, "never decide$1"],

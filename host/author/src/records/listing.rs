@@ -25,8 +25,6 @@ pub struct ListRecords {
     /// Which records are meant.
     #[cfg_attr(feature = "openapi", schema(default = json!({})))]
     pub select: Selection,
-    /// Only those of the flow with this id.
-    pub flow: Option<String>,
     /// Only those that ended as `completed`, `failed` or `stopped`.
     #[cfg_attr(feature = "openapi", schema(value_type = Option<String>))]
     pub status: Option<Status>,
@@ -85,7 +83,6 @@ impl Operation for ListRecords {
             room::spend(FUEL_PER_BYTE * line.bytes.len() as u64)?;
             let Ok(record) = line.parse().inspect_err(|_| unreadable += 1) else { continue };
             let is_meant = self.select.wants(&record)
-                && self.flow.as_ref().is_none_or(|flow| *flow == record.flow)
                 && self.status.is_none_or(|status| Some(status) == record.status())
                 && self.holding.as_ref().is_none_or(|text| *text == record.pid || holds(&record.context, text));
             if is_meant {

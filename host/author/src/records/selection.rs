@@ -20,6 +20,8 @@ const MOST_WARNINGS: usize = 5;
 pub struct Selection {
     /// Only the run with this id.
     pub pid: Option<String>,
+    /// Only the runs of the flow with this id.
+    pub flow: Option<String>,
     /// Only the runs whose first context has each of these values, by a path such as `order.id`.
     #[serde(rename = "where", deserialize_with = "conditions")]
     #[cfg_attr(feature = "openapi", schema(value_type = Object))]
@@ -83,6 +85,7 @@ impl Selection {
             path.find_all(&record.context).into_iter().any(is_it)
         };
         self.pid.as_ref().is_none_or(|pid| *pid == record.pid)
+            && self.flow.as_ref().is_none_or(|flow| *flow == record.flow)
             && self.since.is_none_or(|since| record.instant >= since)
             && self.until.is_none_or(|until| record.instant < until)
             && self.conditions.iter().all(holds)
@@ -90,7 +93,10 @@ impl Selection {
 
     /// The error for files in which nothing was wanted. `warnings` may tell why.
     pub(crate) fn none_in(&self, paths: &[PathBuf], warnings: &[String]) -> Error {
-        let is_narrowed = self.pid.is_some() || !self.conditions.is_empty() || self.since.or(self.until).is_some();
+        let is_narrowed = self.pid.is_some()
+            || self.flow.is_some()
+            || !self.conditions.is_empty()
+            || self.since.or(self.until).is_some();
         let names = Vec::from_iter(paths.iter().map(|path| files::name(path))).join(", ");
         let message = format!("found no record{} in {names}", if is_narrowed { " that matches" } else { "" });
         Error::input([warnings, &[message]].concat().join("\n"))

@@ -92,7 +92,7 @@ impl SelectArgs {
     }
     pub(crate) fn selection(&self) -> Selection {
         let conditions = self.conditions.iter().map(|(path, value)| (path.clone(), value.as_str().into())).collect();
-        Selection { pid: self.pid.clone(), conditions, since: self.since, until: self.until }
+        Selection { pid: self.pid.clone(), flow: None, conditions, since: self.since, until: self.until }
     }
 }
 

@@ -57,7 +57,7 @@ struct PublishedAction {
     #[schema(required)]
     outbound: Vec<PublishedPort>,
     /// The form of a node's `body`, unless the plugin gave none, or one of over 64 KiB.
-    #[serde(skip_deserializing)]
+    #[serde(default, deserialize_with = "ignored")]
     form: Option<PublishedForm>,
 }
 
@@ -81,6 +81,11 @@ struct PublishedForm {
     #[serde(default, deserialize_with = "or_default")]
     #[schema(required)]
     jsonui: String,
+}
+
+/// A form is asked for apart, and whatever an action's entry has under that name is of no known shape.
+fn ignored<'de, D: serde::Deserializer<'de>>(parser: D) -> Result<Option<PublishedForm>, D::Error> {
+    serde::de::IgnoredAny::deserialize(parser).map(|_| None)
 }
 
 /// The lists of patterns that a subject must be on, each of them.

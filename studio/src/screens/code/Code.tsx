@@ -2,18 +2,17 @@ import { setDiagnostics } from "@codemirror/lint";
 import type { EditorState } from "@codemirror/state";
 import { EditorView } from "@codemirror/view";
 import { type ReactNode, useEffect, useRef, useState } from "react";
-import { formOf, isTestFile, mainOf } from "../../api/files";
+import { isTestFile, mainOf } from "../../api/files";
 import type { Finding } from "../../api/types";
 import { isCurrent } from "../../draft/workspace";
 import type { ScreenProps } from "../../shell/screen";
 import { CODE_IS_SOUND, Findings } from "../../ui/Findings";
-import { Busy, Notice, ProblemNotice } from "../../ui/Notice";
+import { Busy, ProblemNotice } from "../../ui/Notice";
 import { TestSummary } from "../../ui/TestSummary";
 import { diagnosticsOf, spanOf, stateFor } from "./editor";
 
 export default function Code({ workspace, state, tests }: ScreenProps): ReactNode {
   const { bundle } = state.draft;
-  const isFlow = formOf(mainOf(bundle)) === "flow";
   const own = Object.keys(bundle.files).filter(
     (name) => typeof bundle.files[name] === "string" && !name.includes("node_modules/"),
   );
@@ -70,14 +69,6 @@ export default function Code({ workspace, state, tests }: ScreenProps): ReactNod
   return (
     <div className="workbench">
       <div className="editing">
-        <div className="banners">
-          {isFlow && (
-            <Notice tone="info">
-              A flow says which rules are asked about a case, and what happens next on each route. This is its text,
-              which is for programmers. Review has its versions.
-            </Notice>
-          )}
-        </div>
         <div className="sheet-tabs above">
           <nav aria-label="Files">
             {names.map((name) => (
@@ -104,7 +95,7 @@ export default function Code({ workspace, state, tests }: ScreenProps): ReactNod
             />
           )}
         </section>
-        <TestSummary workspace={workspace} state={state} tests={tests} screen={isFlow ? "review" : "try"} />
+        <TestSummary workspace={workspace} state={state} tests={tests} />
       </aside>
     </div>
   );

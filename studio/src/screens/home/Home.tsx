@@ -1,6 +1,6 @@
-import { FilePlus2, FileSpreadsheet, Sparkles } from "lucide-react";
+import { FilePlus2, FileSpreadsheet, Sparkles, Workflow } from "lucide-react";
 import { lazy, type ReactNode, Suspense, useEffect, useState } from "react";
-import { TABLES } from "../../api/files";
+import { formOf, mainOf, TABLES } from "../../api/files";
 import { keptDrafts } from "../../draft/keeping";
 import type { Item, Place } from "../../places/place";
 import { linkTo } from "../../shell/route";
@@ -40,6 +40,11 @@ function Starts({ place, onStart }: { place: Place; onStart(start: Start): void 
           <FilePlus2 aria-hidden />
           <strong>Start from nothing</strong>
           <span>A new table, or a rule in code.</span>
+        </button>
+        <button type="button" className="start" onClick={() => onStart({ from: "flows" })}>
+          <Workflow aria-hidden />
+          <strong>Draw a flow</strong>
+          <span>Say which rules and people decide a case, and in which order.</span>
         </button>
       </div>
       {action.isBusy && <Busy>Reading your file…</Busy>}
@@ -93,7 +98,17 @@ export function Home({ place }: { place: Place }): ReactNode {
 
   const stored = listing.value?.items ?? [];
   const unsaved = drafts.filter(({ id }) => !stored.some((item) => item.id === id));
-  const items = [...unsaved.map(({ id, at }): Item => ({ id, kind: "rule", changedAt: at, waiting: [] })), ...stored];
+  const items = [
+    ...unsaved.map(
+      ({ id, at, draft }): Item => ({
+        id,
+        kind: formOf(mainOf(draft.bundle)) === "flow" ? "flow" : "rule",
+        changedAt: at,
+        waiting: [],
+      }),
+    ),
+    ...stored,
+  ];
   const found = items.filter(({ id }) => place.titleOf(id).toLowerCase().includes(search.trim().toLowerCase()));
   return (
     <div className="page">

@@ -1,5 +1,5 @@
 import { type ReactNode, useState } from "react";
-import { mainOf, stemOf } from "../../api/files";
+import { formOf, mainOf, stemOf } from "../../api/files";
 import { Problem } from "../../api/problem";
 import type { Bundle } from "../../api/types";
 import { keptDraft } from "../../draft/keeping";
@@ -29,14 +29,22 @@ function callable(name: string): string {
     .slice(0, 64);
 }
 
+/** Its file is `NAME.flow.json`, so that its tests are not taken for those of a rule with the same name. On a host, it gets its id when it is stored. */
+function namedFlow(place: Place, bundle: Bundle, name: string): Bundle {
+  const flow = JSON.parse(String(bundle.files[mainOf(bundle)])) as object;
+  const text = `${JSON.stringify({ ...(place.isFolder && { id: name }), ...flow }, null, 2)}\n`;
+  return { ...bundle, files: { [`${name}.flow.json`]: text }, paths: [`${name}.flow.json`] };
+}
+
 async function create(place: Place, bundle: Bundle, name: string): Promise<string> {
   if (!callable(name)) throw new Problem({ kind: "input", message: "A name needs a letter from A to Z, or a digit." });
-  const own = renamed(bundle, callable(name));
+  const own =
+    formOf(mainOf(bundle)) === "flow" ? namedFlow(place, bundle, callable(name)) : renamed(bundle, callable(name));
   const id = place.idFor(mainOf(own));
   if ((await keptDraft(place.owner, id)) ?? (await place.current(id))) {
     throw new Problem({
       kind: "conflict",
-      message: `There is already a rule called \`${place.titleOf(id)}\`. Choose another name.`,
+      message: `There is already something called \`${place.titleOf(id)}\`. Choose another name.`,
     });
   }
   await startNew(place, id, own);
@@ -63,11 +71,11 @@ export default function NewRule({ place, start, rules, onClose }: Props): ReactN
   };
   return (
     <Dialog
-      title={file ? `Bring ${file}` : "A new rule"}
+      title={file ? `Bring ${file}` : templates === TEMPLATES.flows ? "A new flow" : "A new rule"}
       confirm={{ label: target ? "Open as my draft" : "Create", run }}
       onClose={onClose}
     >
-      {templates.length > 0 && (
+      {templates.length > 1 && (
         <fieldset className="choices">
           <legend>Start with</legend>
           {templates.map((own) => (

@@ -49,7 +49,13 @@ tags := ["review"] if input.amount > 500
 tags := ["approve"] if input.amount <= 500
 `;
 
-export const TEMPLATES: Record<"examples" | "blanks", Template[]> = {
+const FLOW = {
+  nodes: [{ id: "start", type: "startNode", position: { x: 0, y: 0 }, data: { title: "Start" } }],
+  edges: [],
+};
+
+export const TEMPLATES: Record<"examples" | "blanks" | "flows", Template[]> = {
+  flows: [{ title: "Flow", about: "", name: "", make: of({ "new.json": `${JSON.stringify(FLOW, null, 2)}\n` }) }],
   examples: [
     {
       title: "Expenses policy",

@@ -1,25 +1,12 @@
 // The cells and lines that differ, each with what it was.
 
-import { type ReactNode, useState } from "react";
+import type { ReactNode } from "react";
 import { isTestFile } from "../../api/files";
 import { lettersOf } from "../../draft/sheets";
 import { Badge } from "../../ui/Notice";
-import { formatNumber } from "../../ui/wording";
+import { useSome } from "../../ui/useSome";
 import { type Changes, changedColumns, type Difference, type FileChange, type SheetChange } from "./changes";
-
-const AT_FIRST = 20;
-const AT_A_TIME = 200;
-
-/** The first of many things, and a button for more. */
-export function useSome<T>(all: T[], atFirst = AT_FIRST): [T[], ReactNode] {
-  const [count, setCount] = useState(atFirst);
-  const more = all.length > count && (
-    <button type="button" className="link" onClick={() => setCount(count + AT_A_TIME)}>
-      Show more ({formatNumber(all.length - count)} left)
-    </button>
-  );
-  return [all.slice(0, count), more];
-}
+import { FlowChangeList } from "./FlowChangeList";
 
 function ChangedRow({ row, columns }: { row: Difference<readonly string[]>; columns: number[] }): ReactNode {
   const { old, now } = row;
@@ -127,16 +114,17 @@ function FileLines({ change: { name, lines }, isFolded }: { change: FileChange; 
   );
 }
 
-export function ChangeList({ changes: { sheets, files, isFirst } }: { changes: Changes }): ReactNode {
+export function ChangeList({ changes: { sheets, flow, files, isFirst } }: { changes: Changes }): ReactNode {
   const [shown, more] = useSome(files);
-  if (sheets.length + files.length === 0) return <p className="muted">No cell and no line differs.</p>;
+  if (!flow && sheets.length + files.length === 0) return <p className="muted">No cell and no line differs.</p>;
   return (
     <div className="stack">
+      {flow && <FlowChangeList changes={flow} isFirst={isFirst} />}
       {sheets.map((change) => (
         <SheetRows key={change.name} change={change} isFirst={isFirst} />
       ))}
       {shown.map((change) => (
-        <FileLines key={change.name} change={change} isFolded={sheets.length > 0} />
+        <FileLines key={change.name} change={change} isFolded={sheets.length > 0 || !!flow} />
       ))}
       {more}
     </div>

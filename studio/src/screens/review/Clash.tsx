@@ -27,8 +27,8 @@ export default function Clash({
       const { base, isNew } = workspace.state.get().draft;
       const old = isNew ? undefined : base.bundle;
       const [mine, others] = await Promise.all([
-        changesBetween(old, bundle, signal),
-        changesBetween(old, theirs.bundle, signal),
+        changesBetween(workspace.place, old, bundle, signal),
+        changesBetween(workspace.place, old, theirs.bundle, signal),
       ]);
       return {
         bundle,

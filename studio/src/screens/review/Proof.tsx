@@ -5,8 +5,8 @@ import type { Schemas } from "../../api/types";
 import { AnswerChange, FAILURE } from "../../ui/Answer";
 import { Busy, Notice, ProblemNotice } from "../../ui/Notice";
 import type { Load } from "../../ui/useLoad";
+import { useSome } from "../../ui/useSome";
 import { Words } from "../../ui/Words";
-import { useSome } from "./ChangeList";
 
 const AT_FIRST = 6;
 

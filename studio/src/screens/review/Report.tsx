@@ -4,13 +4,15 @@ import type { ReactNode } from "react";
 import { hasError } from "../../api/findings";
 import { changeCases } from "../../draft/testing";
 import type { Workspace } from "../../draft/workspace";
-import { CODE_IS_SOUND, Findings, TABLE_IS_SOUND } from "../../ui/Findings";
+import { findingsOn } from "../../flow/findings";
+import { CODE_IS_SOUND, Findings, FLOW_IS_SOUND, TABLE_IS_SOUND } from "../../ui/Findings";
 import { Busy, Notice, ProblemNotice } from "../../ui/Notice";
 import { canAccept, TestList } from "../../ui/TestList";
 import { testsInWords } from "../../ui/TestSummary";
 import { type Load, useAction } from "../../ui/useLoad";
 import { ChangeList } from "./ChangeList";
 import { PastCases } from "./PastCases";
+import { PastRunsCard } from "./PastRunsCard";
 import { Proof } from "./Proof";
 import { isTable, type Subject } from "./subject";
 import { type Evidence, rewrittenTests } from "./useEvidence";
@@ -51,7 +53,13 @@ export function Report({
   const cannotRun = findings.problem !== undefined || hasError(findings.value);
   const checks = mayAsk && (
     <Part id="checks" title="Checks" load={findings}>
-      {(found) => <Findings findings={found} allIsWell={isTable(subject.now) ? TABLE_IS_SOUND : CODE_IS_SOUND} />}
+      {(found) =>
+        changes.value?.flow ? (
+          <Findings findings={findingsOn(changes.value.flow.drawn, found)} allIsWell={FLOW_IS_SOUND} />
+        ) : (
+          <Findings findings={found} allIsWell={isTable(subject.now) ? TABLE_IS_SOUND : CODE_IS_SOUND} />
+        )
+      }
     </Part>
   );
   return (
@@ -70,6 +78,7 @@ export function Report({
       <Part id="changes" title={subject.old ? "What was changed" : "What it says"} load={changes}>
         {(found) => <ChangeList changes={found} />}
       </Part>
+      {evidence.canReplay && <PastRunsCard evidence={evidence} hasPeriods={!workspace.place.isFolder} />}
       {evidence.canProve && <Proof proof={proof} />}
       {mayAsk && !cannotRun && (
         <Part id="tests" title="Tests" load={tests}>

@@ -114,9 +114,9 @@ export default function Review(props: ScreenProps): ReactNode {
   if (place.isFolder && !isChanged(draft)) {
     return (
       <Empty title="Nothing has been changed since it was saved">
-        <p>Change the rule, and this page shows what that would do before you save it.</p>
+        <p>Make a change, and this page shows what that would do before you save it.</p>
         <a className="button primary" href={linkTo({ id })}>
-          Open the rule
+          Open it
         </a>
       </Empty>
     );

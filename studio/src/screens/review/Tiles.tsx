@@ -37,7 +37,16 @@ function tilesOf(evidence: Evidence): Tile[] {
       figure: formatNumber(past.route_changed),
       note: `of ${counted(past.decisions, "past case")}`,
     });
-  if (changes.value) {
+  const runs = evidence.pastRuns.isLoading ? undefined : evidence.pastRuns.value?.counts;
+  if (runs) {
+    const note = `of ${counted(runs.replayed, "past case")}`;
+    tiles.push({ section: "past", label: "Take another route", figure: formatNumber(runs.route_changed), note });
+  }
+  if (changes.value?.flow) {
+    const { steps, drawn } = changes.value.flow;
+    const note = `in a flow of ${counted(drawn.steps.size, "step")}`;
+    tiles.push({ section: "changes", label: "Steps changed", figure: formatNumber(steps.length), note });
+  } else if (changes.value) {
     const { sheets, files } = changes.value;
     const lines = files.reduce((sum, file) => sum + (file.lines?.length ?? 0), 0);
     const moved = sheets.flatMap(({ rows }) => rows).filter((row) => row.isMoved).length;

@@ -5,8 +5,8 @@ import type { Schemas } from "../../api/types";
 import { isFullRelease, type Standing, waitingIn } from "../../places/registry";
 import { linkTo } from "../../shell/route";
 import { Badge } from "../../ui/Notice";
+import { useSome } from "../../ui/useSome";
 import { formatTime, personName } from "../../ui/wording";
-import { useSome } from "./ChangeList";
 
 const AT_FIRST = 8;
 

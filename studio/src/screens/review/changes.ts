@@ -3,8 +3,11 @@
 import { diffArrays } from "diff";
 import { call } from "../../api/client";
 import { changedFiles, formOf, mainOf } from "../../api/files";
+import { Problem } from "../../api/problem";
 import type { Bundle } from "../../api/types";
 import { type Cells, filledRows, type Sheet, withCells } from "../../draft/sheets";
+import type { Place } from "../../places/place";
+import { type FlowChanges, flowChanges } from "./flowChanges";
 
 /** A row or a line that was added, removed or changed. Its numbers are counted from 1. */
 export interface Difference<T> {
@@ -29,6 +32,7 @@ export interface FileChange {
 
 export interface Changes {
   sheets: SheetChange[];
+  flow?: FlowChanges;
   files: FileChange[];
   /** Whether there was nothing before it, so that everything is new. */
   isFirst: boolean;
@@ -131,14 +135,25 @@ async function sheetsOf(bundle: Bundle | undefined, signal: AbortSignal): Promis
 }
 
 /** With nothing old, everything is new. */
-export async function changesBetween(old: Bundle | undefined, now: Bundle, signal: AbortSignal): Promise<Changes> {
+export async function changesBetween(
+  place: Place,
+  old: Bundle | undefined,
+  now: Bundle,
+  signal: AbortSignal,
+): Promise<Changes> {
+  // A flow that cannot be drawn is compared as text.
+  const undrawn = (thrown: unknown): undefined => {
+    if (Problem.of(thrown).kind !== "input") throw thrown;
+  };
+  const flow =
+    formOf(mainOf(now)) === "flow" ? await flowChanges(old, now, place.titleOf, signal).catch(undrawn) : undefined;
   const tables = [old, now].map((own) => own && mainOf(own)).filter((name) => name && formOf(name) === "table");
   const names = changedFiles(old?.files ?? {}, now.files);
   const both = names.some((name) => tables.includes(name))
     ? await Promise.all([sheetsOf(old, signal), sheetsOf(now, signal)])
     : [];
   const files = names
-    .filter((name) => !tables.includes(name))
+    .filter((name) => !tables.includes(name) && !(flow && [mainOf(now), old && mainOf(old)].includes(name)))
     .map((name): FileChange => {
       const [before, after] = [old?.files[name] ?? "", now.files[name] ?? ""];
       if (typeof before !== "string" || typeof after !== "string") return { name };
@@ -147,7 +162,7 @@ export async function changesBetween(old: Bundle | undefined, now: Bundle, signa
     });
   const [was, is] = [old, now].map((own) => JSON.stringify(own?.options ?? now.options));
   if (was !== is) files.push({ name: "How the rule is read", lines: differences([String(was)], [String(is)], String) });
-  return { sheets: sheetChanges(both[0] ?? [], both[1] ?? []), files, isFirst: !old };
+  return { sheets: sheetChanges(both[0] ?? [], both[1] ?? []), flow, files, isFirst: !old };
 }
 
 /** The columns in which a row differs. */

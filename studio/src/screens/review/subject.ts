@@ -34,12 +34,14 @@ export async function subjectOf(
   if (live && version !== live)
     return { now, version, old: await stored(live), oldName: `version ${live}, which is live`, isOldLive: true };
   if (version === undefined) {
+    // A new flow began as a start alone, which is nothing to compare it with.
+    const isNewFlow = draft.isNew && formOf(mainOf(now)) === "flow";
     const oldName = draft.isNew
       ? "the rule as you began it"
       : standing
         ? `version ${draft.base.version}`
         : "the saved file";
-    return { now, old: isChanged(draft) ? draft.base.bundle : undefined, oldName, isOldLive: false };
+    return { now, old: isChanged(draft) && !isNewFlow ? draft.base.bundle : undefined, oldName, isOldLive: false };
   }
   const before =
     version === live ? previous : versions[versions.findIndex((own) => own.version === version) - 1]?.version;

@@ -25,7 +25,7 @@ export interface Effects extends Load<Schemas["Effects"] | undefined> {
   bring(file: File): void;
 }
 
-const PERIODS: PastCases[] = [
+export const PERIODS: PastCases[] = [
   { label: "the last 30 days", since: "30d" },
   { label: "the last 7 days", since: "7d" },
   { label: "the last 24 hours", since: "24h" },

@@ -1,5 +1,6 @@
 // All that Review finds out about a change. Each part shows as soon as it is known.
 
+import { useState } from "react";
 import { formOf, mainOf } from "../../api/files";
 import { hasError } from "../../api/findings";
 import type { Finding, Schemas } from "../../api/types";
@@ -10,6 +11,7 @@ import { isMistake } from "../../ui/Findings";
 import { type Load, useLoad } from "../../ui/useLoad";
 import { counted } from "../../ui/wording";
 import { type Changes, changesBetween } from "./changes";
+import { type PastRuns, replayed } from "./pastRuns";
 import { check, isTable, proveChanges, runOldTests, type Subject } from "./subject";
 import { type Effects, useEffects } from "./useEffects";
 
@@ -25,6 +27,9 @@ export interface Evidence {
   oldTests: Load<Schemas["Tested"] | undefined>;
   proof: Load<Schemas["TableDifference"]>;
   effects: Effects;
+  /** For a flow, what it would have done to the runs since some time. */
+  pastRuns: Load<PastRuns | undefined> & { since: string; choose(since: string): void };
+  canReplay: boolean;
   mistakes: number;
   gaps: number;
   /** Whether she may have the server work on it. */
@@ -38,18 +43,31 @@ export interface Evidence {
 export function useEvidence(workspace: Workspace, subject: Subject): Evidence {
   const { old, now } = subject;
   const mayAsk = mayCheck(workspace.place);
-  const changes = useLoad((signal) => changesBetween(old, now, signal), [subject]);
+  const changes = useLoad((signal) => changesBetween(workspace.place, old, now, signal), [subject]);
   const findings = useLoad(mayAsk ? (signal) => check(now, signal) : undefined, [subject]);
   const isSound = !findings.isLoading && findings.value !== undefined && !hasError(findings.value);
   const tests = useLoad(isSound ? (signal) => runTests(now, signal) : undefined, [subject]);
   const oldTests = useLoad(isSound && old ? (signal) => runOldTests(old, now, signal) : undefined, [subject]);
   // A workbook that she has just brought may have been no table at all, and then decides nothing.
-  const oldFindings = useLoad(async (signal) => (mayAsk && old && !subject.isOldLive ? check(old, signal) : []), [old]);
+  const oldFindings = useLoad(
+    async (signal) => (mayAsk && old && !subject.isOldLive && formOf(mainOf(now)) !== "flow" ? check(old, signal) : []),
+    [old],
+  );
   const isOldSound = oldFindings.value !== undefined && !hasError(oldFindings.value);
   const canCompare = isSound && isOldSound && old !== undefined && formOf(mainOf(now)) !== "flow";
   const canProve = canCompare && isTable(old) && isTable(now);
   const proof = useLoad(canProve ? (signal) => proveChanges(old, now, signal) : undefined, [subject]);
   const effects = useEffects(workspace, subject, canCompare);
+  const [since, choose] = useState("30d");
+  const canReplay =
+    isSound &&
+    formOf(mainOf(now)) === "flow" &&
+    (subject.isOldLive || workspace.place.isFolder) &&
+    workspace.place.may("view");
+  const pastRuns = useLoad(canReplay ? (signal) => replayed(workspace, now, since, signal) : undefined, [
+    subject,
+    since,
+  ]);
   const mistakes = findings.value?.filter(isMistake).length ?? 0;
   const gaps = findings.value?.filter((own) => own.level === "warning" && !isMistake(own)).length ?? 0;
   return {
@@ -60,6 +78,8 @@ export function useEvidence(workspace: Workspace, subject: Subject): Evidence {
     oldTests,
     proof,
     effects,
+    pastRuns: { ...pastRuns, since, choose },
+    canReplay,
     mistakes,
     gaps,
     mayAsk,

@@ -1,6 +1,8 @@
-import type { ReactNode } from "react";
+import { type ReactNode, useEffect, useState } from "react";
 import { parseIfJson } from "../../api/json";
-import type { Fact } from "../../api/types";
+import type { Fact, Schemas } from "../../api/types";
+import type { Workspace } from "../../draft/workspace";
+import { remember, remembered } from "../../store";
 import { FactBox } from "./FactBox";
 import { read, valueAt, withValue } from "./facts";
 import type { Given } from "./Outcome";
@@ -23,6 +25,23 @@ export const entered = ({ scope, data, now }: Given): Entered => ({
   now,
   typed: {},
 });
+
+/** The case that she last entered for a rule in this tab. At first it is that of its first test. */
+export function useEntered(
+  { place, id }: Workspace,
+  cases: Schemas["Cases"] | undefined,
+): [Entered, (own: Entered) => void] {
+  const key = `case.${place.owner}${id}`;
+  const [own, setOwn] = useState<Entered>(
+    () =>
+      (JSON.parse(remembered("sessionStorage", key) ?? "null") as Entered | null) ?? {
+        ...entered(cases?.cases[0] ?? { scope: {} }),
+        now: undefined,
+      },
+  );
+  useEffect(() => remember("sessionStorage", key, JSON.stringify(own)), [key, own]);
+  return [own, setOwn];
+}
 
 function JsonBox({
   label,
@@ -55,10 +74,12 @@ function JsonBox({
 export function CaseForm({
   fields,
   own,
+  hasSettings = true,
   onChange,
 }: {
   fields: Fact[];
   own: Entered;
+  hasSettings?: boolean;
   onChange(own: Entered): void;
 }): ReactNode {
   const scope = parseIfJson(own.scope);
@@ -106,10 +127,17 @@ export function CaseForm({
           />
         ))
       )}
-      <details open={own.data !== "" || undefined}>
-        <summary>Settings, if the rule takes any</summary>
-        <JsonBox label="Its settings, as JSON" rows={3} text={own.data} onType={(data) => onChange({ ...own, data })} />
-      </details>
+      {hasSettings && (
+        <details open={own.data !== "" || undefined}>
+          <summary>Settings, if the rule takes any</summary>
+          <JsonBox
+            label="Its settings, as JSON"
+            rows={3}
+            text={own.data}
+            onType={(data) => onChange({ ...own, data })}
+          />
+        </details>
+      )}
     </section>
   );
 }

@@ -3,13 +3,13 @@
 import type { ReactNode } from "react";
 import { call } from "../../api/client";
 import { asDraft } from "../../api/files";
-import { isObject, parseIfJson } from "../../api/json";
+import { isObject } from "../../api/json";
 import type { Bundle, Schemas } from "../../api/types";
-import { linkTo } from "../../shell/route";
 import { AnswerParts } from "../../ui/Answer";
 import { Notice } from "../../ui/Notice";
+import { Why } from "../../ui/Why";
 import { Words } from "../../ui/Words";
-import { formatNumber, valueInWords } from "../../ui/wording";
+import { formatNumber } from "../../ui/wording";
 
 export type Given = Omit<Schemas["ListedCase"], "name">;
 export type Evaluated = Schemas["Evaluated"] & { given: Given };
@@ -28,42 +28,6 @@ export async function evaluate(bundle: Bundle, facts: Given, signal: AbortSignal
 function answerOf({ tags, value }: Evaluated): unknown {
   if (!tags) return value;
   return isObject(value) ? { ...value, tags } : { tags };
-}
-
-function Reason({ cell: { heading, written, value, against } }: { cell: Schemas["CellAccount"] }): ReactNode {
-  const shown = value == null ? "not given" : valueInWords(parseIfJson(value) ?? value);
-  const isAnswer = /^then\b/i.test(heading);
-  return (
-    <li>
-      <code>{heading}</code> is <strong>{shown}</strong>
-      {written && (
-        <>
-          , {isAnswer ? "from" : "which fits"} <code>{written}</code>
-        </>
-      )}
-      {against && ` (${valueInWords(parseIfJson(against) ?? against)})`}
-    </li>
-  );
-}
-
-function Why({ id, account: { sheet, rows, cells } }: { id: string; account: Schemas["SheetAccount"] }): ReactNode {
-  const where = sheet ? ` of ${sheet}` : "";
-  if (rows.length === 0) return <li className="muted">No row{where} fits.</li>;
-  return rows.slice(0, 20).map((row) => (
-    <li key={row}>
-      <a href={linkTo({ id, screen: "edit", sheet: sheet ?? undefined, row: String(row) })}>
-        Row {row}
-        {where}
-      </a>
-      <ul>
-        {cells
-          .filter((cell) => cell.row === row)
-          .map((cell) => (
-            <Reason key={cell.heading} cell={cell} />
-          ))}
-      </ul>
-    </li>
-  ));
 }
 
 /** `lacking` has the labels of the facts that she has not given. */

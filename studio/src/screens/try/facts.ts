@@ -37,7 +37,7 @@ export function asTyped(value: unknown): string {
 }
 
 /** What she means by a box's text. A number that could be read in two ways is a mistake, and never a guess. */
-export function read({ kind }: Fact, typed: string): { value: unknown } | { mistake: string } {
+export function read({ kind }: Pick<Fact, "kind">, typed: string): { value: unknown } | { mistake: string } {
   const text = typed.trim();
   const isNumber = PLAIN_NUMBER.test(text) && !/^-?0\d/.test(text);
   if (text === "") return { value: undefined };
