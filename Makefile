@@ -30,7 +30,7 @@ test: build $(VENV)/installed $(NODE_TOOLS)/installed
 	cargo test $(REGO_LANG)
 	$(MAKE) test-bindings test-studio
 
-test-studio: build $(NODE_TOOLS)/installed $(STUDIO_TOOLS)/installed
+test-studio: build $(VENV)/installed $(NODE_TOOLS)/installed $(STUDIO_TOOLS)/installed
 	scripts/find-chromium && scripts/find-nats-server
 	POINTSMAN=$(POINTSMAN) node --test --test-concurrency=2 --test-reporter=spec studio/tests/*.test.mjs
 

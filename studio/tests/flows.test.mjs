@@ -99,6 +99,7 @@ test("she draws the expenses flow, tests it and has it released, a claim is appr
   assert.ok(await phone.evaluate(() => document.documentElement.scrollWidth <= innerWidth));
   await inspect(phone, "approvals");
   await button(phone, "Approve").tap();
+  await phone.getByText("Add a note").tap();
   await phone.getByLabel("A note").fill("The receipt came by post");
   await inspect(phone, "approvals-confirm");
   await phone.getByRole("dialog").getByRole("button", { name: "Approve" }).tap();

@@ -8,16 +8,18 @@ import { membersOf, textOf, typeOf } from "./document";
 import type { Drawn } from "./drawn";
 import { keyOf, routeOf, TIMES_OUT } from "./ports";
 
+/** A finding in her words, with the route that it says has no arrow. */
+type Found = Finding & { route?: string };
+
 const quotedIn = ({ message }: Finding): string[] => [...message.matchAll(/`([^`]*)`/g)].map(([, own]) => own ?? "");
 
-/** The route that a finding says has no arrow. */
 function lackingRoute(finding: Finding): string | undefined {
   if (finding.code === "deadline-without-edge") return TIMES_OUT;
   return finding.code === "tag-without-edge" ? quotedIn(finding)[0] : undefined;
 }
 
 /** The server names steps by their ids and speaks of the file, and she knows only the drawing. */
-function inHerTerms(finding: Finding, drawn: Drawn): Finding {
+function inHerTerms(finding: Finding, drawn: Drawn): Found {
   const type = typeOf(drawn.steps.get(finding.place.node ?? "")?.node ?? {});
   const titleOf = (id: string): string => drawn.picture.boxes.find((box) => box.id === id)?.title ?? id;
   const [route, [first = "", second = "", ...others]] = [lackingRoute(finding), quotedIn(finding)];
@@ -40,7 +42,7 @@ function inHerTerms(finding: Finding, drawn: Drawn): Finding {
     route === undefined
       ? (messages[finding.code] ?? (finding.code === "bad-field" ? ofField : finding.message))
       : `The route \`${routeOf([route], type)}\` leads nowhere. Draw an arrow from it, if only to an End.`;
-  return { ...finding, message };
+  return { ...finding, message, route };
 }
 
 /** The checks let a step that has no arrow at all pass, since it may only write down its answer. She is told all the same. */
@@ -56,21 +58,21 @@ function deadEnds({ steps, picture }: Drawn, found: readonly Finding[]): Finding
   );
 }
 
-export function findingsOn(drawn: Drawn, found: readonly Finding[]): Finding[] {
+export function findingsOn(drawn: Drawn, found: readonly Finding[]): Found[] {
   return [...found.map((own) => inHerTerms(own, drawn)), ...deadEnds(drawn, found)];
 }
 
 /** The findings that are about this flow's own steps, and not about those of a flow that it calls. */
-export const onSteps = (findings: readonly Finding[], file: string): Map<string | undefined, Finding[]> =>
+export const onSteps = (findings: readonly Found[], file: string): Map<string | undefined, Found[]> =>
   Map.groupBy(findings, ({ place }) =>
     place.file === undefined || place.file === file ? (place.node ?? undefined) : undefined,
   );
 
-export function withFindings(picture: Picture, found: Map<string | undefined, Finding[]>): Picture {
+export function withFindings(picture: Picture, found: Map<string | undefined, Found[]>): Picture {
   const marked = (box: Box): Box => {
     const own = found.get(box.id)?.filter(({ level }) => level !== "info") ?? [];
     if (own.length === 0) return box;
-    const [mistakes, lacking] = [own.filter(isMistake).length, own.flatMap((one) => lackingRoute(one) ?? [])];
+    const [mistakes, lacking] = [own.filter(isMistake).length, own.flatMap((one) => one.route ?? [])];
     const isLacking = (key: string): boolean => lacking.some((tag) => key.includes(JSON.stringify(tag)));
     const unshown = lacking
       .filter((tag) => !box.outlets.some(({ key }) => key.includes(JSON.stringify(tag))))

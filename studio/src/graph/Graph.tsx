@@ -169,7 +169,11 @@ export function Graph({
                 id={arrow.id}
                 turn={arrow.turn}
                 path={isLifted(arrow) ? "" : (paths.get(arrow.id) ?? "")}
-                look={arrow.id === selection.arrow ? "selected" : (arrow.look ?? "")}
+                look={
+                  arrow.id === selection.arrow || (editing && selection.boxes.has(arrow.from))
+                    ? "selected"
+                    : (arrow.look ?? "")
+                }
               />
             ))}
           </svg>

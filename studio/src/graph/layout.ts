@@ -4,7 +4,7 @@ import { Graph, layout } from "@dagrejs/dagre";
 import type { Point } from "../flow/document";
 import { type Box, boundsOf, heightOf, overlap, type Picture, SIZE } from "./picture";
 
-const GAP = { across: 88, down: 40 };
+const GAP = { across: 80, down: 40 };
 /** Past this many arrows, finding few crossings would hold the page up for seconds. */
 const MOST_TO_UNTANGLE = 300;
 

@@ -42,7 +42,7 @@ export interface Area extends Point {
 }
 
 /** These are in `graph.css` too. */
-export const SIZE = { width: 208, head: 52, outlet: 24, foot: 6 };
+export const SIZE = { width: 188, head: 52, outlet: 24, foot: 6 };
 
 export const titled = (box: Pick<Box, "outlets">): Outlet[] => box.outlets.filter(({ title }) => title);
 

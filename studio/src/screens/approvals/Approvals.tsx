@@ -87,10 +87,14 @@ function Card({ place, approval }: { place: Place; approval: Approval }): ReactN
         >
           <p>The case goes on at once, and your answer cannot be taken back.</p>
           {approval.has_key && (
-            <label className="field">
-              A note for the record, if you like
-              <input name="note" maxLength={500} autoComplete="off" />
-            </label>
+            // It is folded away, or a phone would open its keyboard over the buttons.
+            <details>
+              <summary>Add a note</summary>
+              <label className="field">
+                A note for the record
+                <input name="note" maxLength={500} autoComplete="off" />
+              </label>
+            </details>
           )}
         </Dialog>
       )}

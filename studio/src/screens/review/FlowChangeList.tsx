@@ -49,12 +49,15 @@ export function FlowChangeList({
       {steps.length === 0 && !isFirst && (
         <p className="muted">No step and no arrow differs, but for where it is drawn.</p>
       )}
-      <ul className="list">
-        {shown.map((step) => (
-          <StepChanges key={step.id} step={step} />
-        ))}
-      </ul>
-      {more}
+      <details open={!isFirst} hidden={steps.length === 0}>
+        <summary>Step by step</summary>
+        <ul className="list">
+          {shown.map((step) => (
+            <StepChanges key={step.id} step={step} />
+          ))}
+        </ul>
+        {more}
+      </details>
     </>
   );
 }

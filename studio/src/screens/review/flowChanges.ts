@@ -48,11 +48,22 @@ const LABELS: Record<string, string> = {
   handlers: "Its answers",
   signal: "What programs call its answer",
 };
+/** A new step's box shows these, or the studio set them and they say nothing to her. */
+const ON_ITS_BOX = [
+  "\nkind",
+  "title",
+  "label",
+  "lang",
+  "handlers",
+  "meta\nwrite_outputs",
+  "meta\nmust_route",
+  "meta\npalette",
+];
 const GROUPS = ["operationData", "conditions", "opa_data", "body", "meta", "goto"];
 
 /** All that a step says, with the members of its groups as settings of their own. */
 function valuesOf(step: Step | undefined): Map<string, unknown> {
-  const all = step ? { kind: typeOf(step.node), ...dataOf(step.node), ...oursOf(step.node) } : {};
+  const all = step ? { "\nkind": typeOf(step.node), ...dataOf(step.node), ...oursOf(step.node) } : {};
   const spread = ([name, value]: [string, unknown]): [string, unknown][] => {
     const members =
       GROUPS.includes(name) && (!Array.isArray(value) || "key" in membersOf(value[0]))
@@ -147,34 +158,18 @@ export async function flowChanges(
     }),
   );
   if (!after?.survey.exact || before?.survey.exact === false) return undefined;
-  if (!before) return { drawn: after, picture: after.picture, steps: [] };
-  const steps = [...new Set([...after.steps.keys(), ...before.steps.keys()])].map((id): StepChange => {
-    const [was, is] = [before.steps.get(id), after.steps.get(id)];
-    const values = is ? valueChanges(valuesOf(was), valuesOf(is)) : [];
+  const steps = [...new Set([...after.steps.keys(), ...(before?.steps.keys() ?? [])])].map((id): StepChange => {
+    const [was, is] = [before?.steps.get(id), after.steps.get(id)];
+    const said = [...valuesOf(is)].filter(([name]) => was || !ON_ITS_BOX.includes(name));
     return {
       id,
       title: titleOf((is ?? was)?.node ?? {}, after.survey.entries),
       note: !was ? "new" : !is ? "deleted" : undefined,
-      // How a new step is wired up inside says nothing to her, and its box shows its name and its kind.
-      values: was
-        ? values
-        : values.filter(
-            ({ label }) =>
-              ![
-                "Kind",
-                "Name",
-                "Lang",
-                "Write outputs",
-                "Must route",
-                "Palette",
-                "Its answers",
-                LABELS.key,
-                LABELS.signal,
-              ].includes(label),
-          ),
+      values: is ? valueChanges(valuesOf(was), new Map(said)) : [],
       routes: is ? routeChanges(id, [before, after]) : [],
     };
   });
+  if (!before) return { drawn: after, picture: after.picture, steps };
   const settings = [before, after].map(
     ({ canvas }): Members => changed(settingsOf(canvas), { id: textOf(canvas.file.id) || undefined }),
   );

@@ -78,7 +78,11 @@ export function pictureOf(drawing: Drawing, { isAt, placeOf, nameOf }: Lighting)
           : undefined;
     const label = kind === "end" && node.next.length ? "Passes on" : LABELS[kind];
     const detail = node.flow === flow ? node.rule && nameOf(node.rule) : `in ${nameOf(node.flow)}`;
-    const shown = [...outlets].map(([key, title]) => ({ key, title }));
+    // The order in which arrows were drawn says nothing, so routes are in that of the canvas, with the odd ones last.
+    const rank = (key: string): string => key.replace('"true"', '"a"').replace(/^\[("_|\])/, "~$&");
+    const shown = [...outlets]
+      .map(([key, title]) => ({ key, title }))
+      .toSorted((left, right) => (rank(left.key) < rank(right.key) ? -1 : 1));
     return {
       id: `${place}`,
       kind,
