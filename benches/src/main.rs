@@ -5,6 +5,7 @@ mod bindings;
 mod canvases;
 mod endpoints;
 mod flows;
+mod following;
 mod history;
 mod memory;
 mod modules;
@@ -29,7 +30,7 @@ use pointsman::Sandbox;
 
 type Group = fn(&Sandbox) -> Result<()>;
 
-const GROUPS: [(&str, Group); 15] = [
+const GROUPS: [(&str, Group); 16] = [
     ("rules", rules::bench),
     ("modules", modules::bench),
     ("tables", tables::bench),
@@ -44,6 +45,7 @@ const GROUPS: [(&str, Group); 15] = [
     ("flows", flows::bench),
     ("canvases", canvases::bench),
     ("studio", studio::bench),
+    ("following", following::bench),
     ("parsers", parsers::bench),
 ];
 

@@ -111,11 +111,11 @@ async fn other_calls(client: &Client) -> Result<[f64; 2]> {
     Ok(fastest)
 }
 
-async fn messages_in(client: &Client, stream: &str) -> Result<Value> {
+pub(crate) async fn messages_in(client: &Client, stream: &str) -> Result<Value> {
     Ok(ask(client, format!("$JS.API.STREAM.INFO.POINTSMAN_{stream}"), &json!({})).await?["state"]["messages"].take())
 }
 
-async fn until_no_run_is_queued(client: &Client) -> Result<()> {
+pub(crate) async fn until_no_run_is_queued(client: &Client) -> Result<()> {
     while messages_in(client, "QUEUE").await? != 0 {
         sleep(BETWEEN_PROBES).await;
     }

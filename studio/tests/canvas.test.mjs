@@ -348,6 +348,7 @@ test("in a folder, a step opens its table, a test follows a changed route, and r
   await tab(page, "Review").click();
   await sees(page, "Of 2 past cases, 1 would take another route");
   await sees(page, "1 of 3 tests fails");
+  assert.match(await page.locator("#tests").innerText(), /Goes through\s+Paid\s+Rejected/);
   await inspect(page, "review-flow-folder");
   await button(page, "The new answer is right").click();
   await sees(page, "All 3 tests pass");

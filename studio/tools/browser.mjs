@@ -15,7 +15,7 @@ export const link = (page, name) => page.getByRole("link", { name, exact: typeof
 export const tab = (page, name) => page.getByRole("navigation", { name: "This rule" }).getByRole("link", { name });
 
 export const step = (page, title) =>
-  page.locator(".resting .box").filter({ has: page.locator("strong").getByText(title, { exact: true }) });
+  page.locator(".box").filter({ has: page.locator("strong").getByText(title, { exact: true }) });
 export const section = (page, name) => page.getByRole("navigation", { name: "Studio" }).getByRole("link", { name });
 
 /** Adds a step from the palette, and fills in its form. */

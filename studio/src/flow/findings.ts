@@ -1,7 +1,7 @@
 // What the checks find in a flow, in her words and on its steps.
 
 import type { Finding } from "../api/types";
-import type { Box, Picture } from "../graph/picture";
+import { type Box, type Picture, titleIn } from "../graph/picture";
 import { isMistake } from "../ui/Findings";
 import { counted } from "../ui/wording";
 import { membersOf, textOf, typeOf } from "./document";
@@ -21,7 +21,7 @@ function lackingRoute(finding: Finding): string | undefined {
 /** The server names steps by their ids and speaks of the file, and she knows only the drawing. */
 function inHerTerms(finding: Finding, drawn: Drawn): Found {
   const type = typeOf(drawn.steps.get(finding.place.node ?? "")?.node ?? {});
-  const titleOf = (id: string): string => drawn.picture.boxes.find((box) => box.id === id)?.title ?? id;
+  const titleOf = (id: string): string => titleIn(drawn.picture, id) ?? id;
   const [route, [first = "", second = "", ...others]] = [lackingRoute(finding), quotedIn(finding)];
   const titles = new Map(Object.entries(membersOf(drawn.survey.entries.get(type)?.schema.properties)));
   const messages: Record<string, string> = {

@@ -2,16 +2,17 @@
 
 import { Maximize, ZoomIn, ZoomOut } from "lucide-react";
 import { memo, type ReactNode, useEffect, useLayoutEffect, useMemo, useState, useSyncExternalStore } from "react";
-import { Store, useStore } from "../store";
+import { Store } from "../store";
 import { Camera } from "./camera";
 import { begin, type Editing, type Gesture, NOTHING, only, type Selection } from "./gestures";
 import { KindIcon } from "./icons";
-import { pathBetween, pathsOf } from "./paths";
-import { type Arrow, areaOf, type Box, boundsOf, entranceOf, exitOf, type Picture, titled } from "./picture";
+import { pathsOf } from "./paths";
+import { type Arrow, areaOf, type Box, boundsOf, type Picture, titled } from "./picture";
+import { Sketch } from "./Sketch";
 
 const ZOOM_STEP = 1.25;
 /** A large flow opens at its start, where it can be read, and not as a whole. */
-const READABLE = 0.45;
+const READABLE = { alone: 0.6, inline: 0.45 };
 const SECONDS_PER_TURN = 0.18;
 const MOST_TURNS = 12;
 
@@ -41,53 +42,12 @@ const BoxView = memo(
   (old, now) => old.isSelected === now.isSelected && JSON.stringify(old.box) === JSON.stringify(now.box),
 );
 
-function pathOf({ from, outlet, to }: Arrow, boxOf: (id: string) => Box | undefined): string {
-  const [start, end] = [boxOf(from), boxOf(to)];
-  return start && end ? pathBetween(exitOf(start, outlet), entranceOf(end)) : "";
-}
-
 const ArrowView = memo(({ id, path, look, turn }: { id: string; path: string; look: string; turn?: number }) => (
   <g data-arrow={id} className={look}>
     <path className="reach" d={path} />
     <path d={path} style={turn ? { animationDelay: `${Math.min(turn, MOST_TURNS) * SECONDS_PER_TURN}s` } : undefined} />
   </g>
 ));
-
-interface LiftedProps {
-  gesture: Store<Gesture>;
-  boxes: ReadonlyMap<string, Box>;
-  /** The arrows of the boxes that are being moved. */
-  arrows: Arrow[];
-}
-
-/** What moves with the pointer is on layers of its own, so that the rest is neither rendered nor painted again. */
-function Lifted({ gesture, boxes, arrows }: LiftedProps): ReactNode {
-  const { moving, drawing, framing } = useStore(gesture);
-  const shifted = (id: string): Box | undefined => {
-    const box = boxes.get(id);
-    return box && moving?.ids.has(id) ? { ...box, x: box.x + moving.by.x, y: box.y + moving.by.y } : box;
-  };
-  return (
-    <div className="lifted" aria-hidden inert>
-      <svg role="presentation">
-        {arrows.map((arrow) => (
-          <path key={arrow.id} d={pathOf(arrow, shifted)} />
-        ))}
-        {drawing && <path className="drawing" d={pathBetween(drawing.from, drawing.to)} />}
-        {framing && <rect {...framing} />}
-      </svg>
-      {moving && (
-        <div className="carried" style={{ transform: `translate(${moving.by.x}px, ${moving.by.y}px)` }}>
-          {[...moving.ids]
-            .flatMap((id) => boxes.get(id) ?? [])
-            .map((box) => (
-              <BoxView key={box.id} box={box} isSelected />
-            ))}
-        </div>
-      )}
-    </div>
-  );
-}
 
 interface Props {
   label: string;
@@ -116,17 +76,19 @@ export function Graph({
   const boxes = useMemo(() => new Map(picture.boxes.map((box) => [box.id, box])), [picture]);
   const paths = useMemo(() => pathsOf(picture), [picture]);
   const moving = useSyncExternalStore(gesture.follow, () => gesture.get().moving?.ids);
+  const isSketching = useSyncExternalStore(gesture.follow, () => Object.keys(gesture.get()).length > 0);
   const isLifted = ({ from, to }: Arrow): boolean => !!moving && (moving.has(from) || moving.has(to));
   const select = (own: Selection): void => onSelect?.(own);
 
   useLayoutEffect(() => {
     const start = picture.boxes.find(({ kind }) => kind === "start") ?? picture.boxes[0];
-    const follow = (): void => void (camera.isHers || camera.fit(boundsOf(picture.boxes), start, READABLE));
+    const follow = (): void =>
+      void (camera.isHers || camera.fit(boundsOf(picture.boxes), start, READABLE[isInline ? "inline" : "alone"]));
     const observer = new ResizeObserver(follow);
     if (camera.frame) observer.observe(camera.frame);
     follow();
     return () => observer.disconnect();
-  }, [camera, picture]);
+  }, [camera, picture, isInline]);
 
   useEffect(() => {
     const onWheel = (event: WheelEvent): void => {
@@ -161,32 +123,32 @@ export function Graph({
       }}
     >
       <div ref={(element) => void Object.assign(camera, { world: element })} className="world">
-        <div className="resting">
-          <svg role="presentation">
-            {picture.arrows.map((arrow) => (
-              <ArrowView
-                key={arrow.id}
-                id={arrow.id}
-                turn={arrow.turn}
-                path={isLifted(arrow) ? "" : (paths.get(arrow.id) ?? "")}
-                look={
-                  arrow.id === selection.arrow || (editing && selection.boxes.has(arrow.from))
-                    ? "selected"
-                    : (arrow.look ?? "")
-                }
-              />
-            ))}
-          </svg>
-          {picture.boxes.map((box) => (
-            <BoxView
-              key={box.id}
-              box={moving?.has(box.id) ? { ...box, note: { look: "left", text: "" } } : box}
-              isSelected={selection.boxes.has(box.id)}
+        <svg role="presentation">
+          {picture.arrows.map((arrow) => (
+            <ArrowView
+              key={arrow.id}
+              id={arrow.id}
+              turn={arrow.turn}
+              path={isLifted(arrow) ? "" : (paths.get(arrow.id) ?? "")}
+              look={
+                arrow.id === selection.arrow || (editing && selection.boxes.has(arrow.from))
+                  ? "selected"
+                  : (arrow.look ?? "")
+              }
             />
           ))}
-        </div>
-        <Lifted gesture={gesture} boxes={boxes} arrows={picture.arrows.filter(isLifted)} />
+        </svg>
+        {picture.boxes.map((box) => (
+          <BoxView
+            key={box.id}
+            box={moving?.has(box.id) ? { ...box, note: { look: "left", text: "" } } : box}
+            isSelected={selection.boxes.has(box.id)}
+          />
+        ))}
       </div>
+      {isSketching && (
+        <Sketch gesture={gesture} camera={camera} boxes={boxes} arrows={picture.arrows.filter(isLifted)} />
+      )}
       <div className="zooms" data-aside>
         <button type="button" className="quiet icon" aria-label="Zoom in" onClick={() => camera.zoomBy(ZOOM_STEP)}>
           <ZoomIn aria-hidden />

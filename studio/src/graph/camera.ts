@@ -29,6 +29,11 @@ export class Camera {
     return { x: (clientX - left - this.#shift.x) / this.#zoom, y: (clientY - top - this.#shift.y) / this.#zoom };
   }
 
+  /** What takes a place in the picture to one in the frame, which has so many dots to a pixel. */
+  matrix(dots: number): DOMMatrix {
+    return new DOMMatrix().scale(dots).translate(this.#shift.x, this.#shift.y).scale(this.#zoom);
+  }
+
   get middle(): Point {
     const { left, top, width, height } = this.#bounds;
     return this.under({ clientX: left + width / 2, clientY: top + height / 2 });

@@ -57,7 +57,10 @@ function track(
   };
   const onMove = (event: PointerEvent): void => {
     hasMoved ||= Math.hypot(event.clientX - first.clientX, event.clientY - first.clientY) > SLIP;
-    if (hasMoved) move(event);
+    if (!hasMoved) return;
+    // The browser then need not find what lies under the pointer at each move, which takes longer the more there is.
+    scene.camera.frame?.setPointerCapture(event.pointerId);
+    move(event);
   };
   const onUp = (event: PointerEvent): void => {
     end(hasMoved ? event : undefined);

@@ -44,6 +44,9 @@ export interface Area extends Point {
 /** These are in `graph.css` too. */
 export const SIZE = { width: 188, head: 52, outlet: 24, foot: 6 };
 
+export const titleIn = (picture: Picture | undefined, id: string): string | undefined =>
+  picture?.boxes.find((box) => box.id === id)?.title;
+
 export const titled = (box: Pick<Box, "outlets">): Outlet[] => box.outlets.filter(({ title }) => title);
 
 export function heightOf(box: Pick<Box, "outlets">): number {

@@ -1,12 +1,38 @@
 import type { ReactNode } from "react";
 import { parseIfJson } from "../api/json";
 import type { Schemas } from "../api/types";
-import { AnswerChange } from "./Answer";
+import { AnswerChange, Becomes } from "./Answer";
 import { Notice, ToneIcon } from "./Notice";
 import { Words } from "./Words";
+import { pathInWords, valueInWords } from "./wording";
 
-function Mismatch({ mismatch: { what, expected, actual } }: { mismatch: Schemas["Mismatch"] }): ReactNode {
+const OF_RUNS = new Map([
+  ["visited nodes", "Goes through"],
+  ["failed nodes", "Fails at"],
+  ["status", "Ends as"],
+  ["waited", "Waits for"],
+]);
+
+function Mismatch({
+  mismatch: { what, expected, actual },
+  titleOf,
+}: { mismatch: Schemas["Mismatch"] } & Pick<Props, "titleOf">): ReactNode {
   const [old, now] = [expected, actual].map(parseIfJson);
+  const label = what.startsWith("$") ? pathInWords(what) : OF_RUNS.get(what);
+  if (label) {
+    // Of a route, only the steps that differ are of interest.
+    const side = (own: unknown, other: unknown): string =>
+      valueInWords(
+        what.endsWith("nodes") && Array.isArray(own) && Array.isArray(other)
+          ? own.filter((id) => !other.includes(id)).map((id) => titleOf?.(id) ?? id)
+          : own,
+      );
+    return (
+      <p>
+        <span className="muted">{label}</span> <Becomes old={side(old, now)} now={side(now, old)} />
+      </p>
+    );
+  }
   if (old !== undefined && now !== undefined && ["tags", "value"].includes(what))
     return <AnswerChange old={old} now={now} />;
   const plain = (text: string): string => text.replace(/^error `\w+`/, "an error");
@@ -22,10 +48,12 @@ interface Props {
   onlyFailed?: boolean;
   /** Whether these tests are no longer there, and so are no failures. */
   isPast?: boolean;
+  /** What a flow's step is called. */
+  titleOf?(id: string): string | undefined;
   actionsFor?(file: string, test: Schemas["TestedCase"]): ReactNode;
 }
 
-export function TestList({ tested, onlyFailed, isPast, actionsFor }: Props): ReactNode {
+export function TestList({ tested, onlyFailed, isPast, titleOf, actionsFor }: Props): ReactNode {
   return (
     <ul className="list">
       {tested.files.flatMap(({ file, error, cases }) => [
@@ -47,7 +75,7 @@ export function TestList({ tested, onlyFailed, isPast, actionsFor }: Props): Rea
                   {test.name}
                 </span>
                 {test.mismatches.map((mismatch) => (
-                  <Mismatch key={mismatch.what} mismatch={mismatch} />
+                  <Mismatch key={mismatch.what} mismatch={mismatch} titleOf={titleOf} />
                 ))}
               </div>
               {actionsFor?.(file, test)}

@@ -64,6 +64,16 @@ export function labelOf(key: string): string {
   return words.charAt(0).toUpperCase() + words.slice(1);
 }
 
+/** `$.decision.refund` becomes "Decision › Refund". */
+export function pathInWords(path: string): string {
+  const keys = [...path.matchAll(/\[(\d+)\]|\[(["'])(.*?)\2\]|([^.[\]$]+)/g)];
+  return (
+    keys
+      .map(([, index, , quoted, plain]) => (index ? `${Number(index) + 1}` : labelOf(quoted ?? plain ?? "")))
+      .join(" › ") || "The case"
+  );
+}
+
 export function valueInWords(value: unknown): string {
   if (typeof value === "string") return value;
   if (typeof value === "boolean") return value ? "Yes" : "No";

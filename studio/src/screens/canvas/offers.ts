@@ -80,6 +80,7 @@ export function offersOf({ place, bundle, entries, rules, services, hasStart }: 
   const ofKind = (...kinds: Kind[]): Offer[] => all.filter(({ kind }) => kinds.includes(kind));
   const rank = ({ node }: Offer): number =>
     [...COMPARISONS.split(" "), ""].findIndex((own) => !own || node.type === `op_${own}`);
+  const stems = Map.groupBy(rules, ({ id }) => stemOf(id));
   const folder = mainOf(bundle).replace(/[^/]*$/, "");
   const brought = Object.keys(bundle.files).filter(
     (name) => formOf(name) === "package" && name.startsWith(folder) && !rules.some(({ id }) => id === name),
@@ -104,7 +105,12 @@ export function offersOf({ place, bundle, entries, rules, services, hasStart }: 
         // A flow runs with the live version of a rule.
         ...rules
           .filter(({ listed }) => place.isFolder || listed?.live)
-          .map(({ id }) => ofRule(place.isFolder ? stemOf(id) : place.titleOf(id), nameFor(place, bundle, id))),
+          .map(({ id }) =>
+            ofRule(
+              place.isFolder && stems.get(stemOf(id))?.length === 1 ? stemOf(id) : place.titleOf(id),
+              nameFor(place, bundle, id),
+            ),
+          ),
         ...brought.map((name) => ofPackage(name.slice(folder.length))),
       ],
     ],

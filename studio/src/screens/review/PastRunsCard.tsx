@@ -2,12 +2,12 @@ import type { ReactNode } from "react";
 import { isObject, parseIfJson } from "../../api/json";
 import type { Schemas } from "../../api/types";
 import { type Members, membersOf, tagsIn, textOf } from "../../flow/document";
+import { titleIn } from "../../graph/picture";
 import { linkTo } from "../../shell/route";
 import { Becomes } from "../../ui/Answer";
 import { Busy, Notice, ProblemNotice } from "../../ui/Notice";
 import { Words } from "../../ui/Words";
-import { counted, formatNumber, labelOf, valueInWords } from "../../ui/wording";
-import { pathInWords } from "../runs/Steps";
+import { counted, formatNumber, labelOf, pathInWords, valueInWords } from "../../ui/wording";
 import { MOST_RUNS, type PastRuns } from "./pastRuns";
 import { PERIODS } from "./useEffects";
 import type { Evidence } from "./useEvidence";
@@ -90,7 +90,7 @@ export function PastRunsCard({
   hasPeriods: boolean;
 }): ReactNode {
   const { value, problem, isLoading, since, choose } = pastRuns;
-  const titleOf = (id: string): string => changes.value?.flow?.picture.boxes.find((box) => box.id === id)?.title ?? id;
+  const titleOf = (id: string): string => titleIn(changes.value?.flow?.picture, id) ?? id;
   return (
     <section id="past" className="card stack">
       <div className="row wrap">

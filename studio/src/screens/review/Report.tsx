@@ -5,6 +5,7 @@ import { hasError } from "../../api/findings";
 import { changeCases } from "../../draft/testing";
 import type { Workspace } from "../../draft/workspace";
 import { findingsOn } from "../../flow/findings";
+import { titleIn } from "../../graph/picture";
 import { CODE_IS_SOUND, Findings, FLOW_IS_SOUND, TABLE_IS_SOUND } from "../../ui/Findings";
 import { Busy, Notice, ProblemNotice } from "../../ui/Notice";
 import { canAccept, TestList } from "../../ui/TestList";
@@ -49,6 +50,7 @@ export function Report({
   const { changes, findings, oldFindings, tests, proof, effects, mistakes, mayAsk, canCompare } = evidence;
   const action = useAction();
   const rewritten = rewrittenTests(evidence);
+  const titleOf = (id: string): string | undefined => titleIn(changes.value?.flow?.picture, id);
   const isHers = subject.version === undefined && workspace.place.may("edit");
   const cannotRun = findings.problem !== undefined || hasError(findings.value);
   const checks = mayAsk && (
@@ -94,6 +96,7 @@ export function Report({
               <TestList
                 tested={tested}
                 onlyFailed
+                titleOf={titleOf}
                 actionsFor={(file, test) =>
                   isHers &&
                   canAccept(test) &&
@@ -110,7 +113,7 @@ export function Report({
               {rewritten && (
                 <>
                   <h3>Changed or deleted, as they expected the old answers</h3>
-                  <TestList tested={rewritten} isPast />
+                  <TestList tested={rewritten} titleOf={titleOf} isPast />
                 </>
               )}
             </>

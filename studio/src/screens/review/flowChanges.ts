@@ -15,7 +15,7 @@ import {
 import { type Drawn, drawnOf, type Step, surveyOf } from "../../flow/drawn";
 import { titleOf } from "../../flow/kinds";
 import { placed } from "../../graph/layout";
-import type { Arrow, Box, Picture } from "../../graph/picture";
+import { type Arrow, type Box, type Picture, titleIn } from "../../graph/picture";
 import { labelOf } from "../../ui/wording";
 
 export interface StepChange {
@@ -95,10 +95,7 @@ function routeChanges(id: string, sides: (Drawn | undefined)[]): StepChange["rou
   return [...ports].flatMap(([key, title]) => {
     const [before = [], after = []] = [old, now].map((all) => all.filter(({ outlet }) => outlet === key));
     const names = (arrows: Arrow[], drawn: Drawn | undefined): string[] =>
-      arrows.map(
-        ({ to, look }) =>
-          `${drawn?.picture.boxes.find((box) => box.id === to)?.title}${look === "off" ? " (switched off)" : ""}`,
-      );
+      arrows.map(({ to, look }) => `${titleIn(drawn?.picture, to)}${look === "off" ? " (switched off)" : ""}`);
     const isSame = before.map(keyOf).toSorted().join() === after.map(keyOf).toSorted().join();
     return isSame
       ? []

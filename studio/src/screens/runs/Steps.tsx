@@ -12,20 +12,10 @@ import { Notice } from "../../ui/Notice";
 import { useSome } from "../../ui/useSome";
 import { Why } from "../../ui/Why";
 import { Words } from "../../ui/Words";
-import { formatTime, labelOf, valueInWords } from "../../ui/wording";
+import { formatTime, labelOf, pathInWords, valueInWords } from "../../ui/wording";
 import { kindOfDrawn, wasStopped } from "./route";
 
 type Explanation = Pick<Schemas["Explanation"], "steps"> & { drawing: Schemas["Drawing"] };
-
-/** `$.decision.refund` becomes "Decision › Refund". */
-export function pathInWords(path: string): string {
-  const keys = [...path.matchAll(/\[(\d+)\]|\[(["'])(.*?)\2\]|([^.[\]$]+)/g)];
-  return (
-    keys
-      .map(([, index, , quoted, plain]) => (index ? `${Number(index) + 1}` : labelOf(quoted ?? plain ?? "")))
-      .join(" › ") || "The case"
-  );
-}
 
 const shown = (json: string | null | undefined): string =>
   json === null || json === undefined ? "nothing" : valueInWords(parseIfJson(json) ?? json) || "nothing";

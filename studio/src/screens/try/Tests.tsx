@@ -29,10 +29,11 @@ export function useCases(state: State): Load<Schemas["Cases"][]> {
 interface Props extends ScreenProps {
   cases?: Schemas["Cases"];
   own: Entered;
+  titleOf?(id: string): string | undefined;
   onTry(known: Schemas["ListedCase"], entered: Entered): void;
 }
 
-export function Tests({ workspace, tests, cases, own, onTry }: Props): ReactNode {
+export function Tests({ workspace, tests, cases, own, titleOf, onTry }: Props): ReactNode {
   const { place } = workspace;
   const [action, [removing, setRemoving]] = [useAction(), useState<string>()];
   const actionsFor = (file: string, test: Schemas["TestedCase"]): ReactNode => {
@@ -79,7 +80,7 @@ export function Tests({ workspace, tests, cases, own, onTry }: Props): ReactNode
       {tests.value?.files.length === 0 && (
         <p className="muted">Keep a case as a test, and you are told whenever a change gives it another answer.</p>
       )}
-      {tests.value && <TestList tested={tests.value} actionsFor={actionsFor} />}
+      {tests.value && <TestList tested={tests.value} titleOf={titleOf} actionsFor={actionsFor} />}
       {removing !== undefined && (
         <Dialog
           title="Delete this test?"

@@ -15,6 +15,7 @@ import { FAILS, routeOf, TIMES_OUT } from "../../flow/ports";
 import { useDrawn } from "../../flow/useDrawn";
 import { Graph } from "../../graph/Graph";
 import { NOTHING } from "../../graph/gestures";
+import { titleIn } from "../../graph/picture";
 import type { ScreenProps } from "../../shell/screen";
 import { Busy, Notice, ProblemNotice } from "../../ui/Notice";
 import { useAction, useLoad } from "../../ui/useLoad";
@@ -219,6 +220,7 @@ function Bench(props: ScreenProps & { drawn: Drawn; fields: Fact[]; cases?: Sche
         <Tests
           {...props}
           own={own}
+          titleOf={(id) => titleIn(drawn.picture, id)}
           onTry={(known, entered) => {
             setOwn(entered);
             tryTest(known, entered.scope);
