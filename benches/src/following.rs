@@ -27,7 +27,9 @@ fn canvas(steps: usize) -> Value {
         json!({"id": n, "type": "op_gt", "position": {"x": n / 5 % 25 * 270, "y": (n % 5 + n / 125 * 5) * 150}, "data": data})
     };
     let ends = (0..steps).flat_map(|n| [(n, "true", n + 5), (n, "false", n + 6)]).filter(|(.., to)| *to < steps);
-    let edges = ends.map(|(from, port, to)| json!({"id": format!("{from}-{port}"), "source": from, "sourceHandle": port, "target": to}));
+    let edges = ends.map(
+        |(from, port, to)| json!({"id": format!("{from}-{port}"), "source": from, "sourceHandle": port, "target": to}),
+    );
     json!({"nodes": Vec::from_iter((0..steps).map(node)), "edges": Vec::from_iter(edges)})
 }
 
@@ -55,7 +57,8 @@ async fn site(sandbox: &Sandbox, folder: &Path, secret: &str, runs: usize) -> Re
     let client = once_up(async || Server::new(&url).connect().await).await?;
     let host = start(sandbox, &url, folder, secret).await?;
     let submit = async |number: usize| {
-        let who = if (number + 1).is_multiple_of(runs / HERS) { "cfo".to_owned() } else { format!("m{}", number % 1_000) };
+        let who =
+            if (number + 1).is_multiple_of(runs / HERS) { "cfo".to_owned() } else { format!("m{}", number % 1_000) };
         let mut headers = HeaderMap::new();
         headers.insert("Pointsman-Ref", number.to_string());
         let context = json!({"who": who, "kind": "hotel", "amount": 9_000, "note": "x".repeat(150)}).to_string();

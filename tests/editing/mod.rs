@@ -1,6 +1,7 @@
 //! The operations behind the studio's editors, through a host. `studio/tests` drives the screens themselves.
 
 mod cases;
+mod flows;
 mod gaps;
 mod sheets;
 

@@ -134,10 +134,14 @@ async fn a_tenant_learns_the_route_through_a_shared_rule_but_not_its_inside() {
     let entries = acme.entries("history?ref=R&records=true");
     assert_eq!(entries.len(), 2);
     for entry in entries {
-        let path = format!("history/{}?full=true", entry["id"].as_str().unwrap());
+        let path = format!("history/{}?full=true&drawing=true", entry["id"].as_str().unwrap());
         let [own, operators] = [&acme, &admin].map(|caller| caller.get(&path).to_string());
         assert!(own.contains("stop") && !own.contains("98765") && operators.contains("98765"), "{own}");
-        acme.cannot(&format!("GET {}", path.replace("?full=true", "/files")), Value::Null, (403, "forbidden"));
+        acme.cannot(
+            &format!("GET {}", path.replace("?full=true&drawing=true", "/files")),
+            Value::Null,
+            (403, "forbidden"),
+        );
         assert_eq!(entry.get("record"), None);
     }
     acme.cannot("POST registry/fraud/effect", json!({"files": {"a.js": "1"}}), (403, "forbidden"));

@@ -4,6 +4,7 @@ mod effect;
 mod erasure;
 mod explaining;
 mod finding;
+mod following;
 mod scope_files;
 
 use serde_json::{Value, json};

@@ -1,5 +1,6 @@
 //! Who may do what, and who did what.
 
+mod approvals;
 mod approvers;
 mod audit;
 mod provider;

@@ -12,12 +12,13 @@ const FORBIDDEN: (u16, &str) = (403, "forbidden");
 /// Who may use each route. It is written out here so that a change to a route's role is a change to this test.
 fn roles_for(route: &str) -> &'static [&'static str] {
     match route {
-        "POST rules/{name}" | "POST flows/{id}" | "POST flows/{id}/runs" | "POST runs/{pid}/stop" => &["call"],
-        "GET runs/{pid}" => &["call", "view"],
-        "POST runs/{pid}/signals/{name}" => &["signal"],
+        "POST rules/{name}" | "POST flows/{id}" | "POST flows/{id}/runs" => &["call"],
+        "POST runs/{pid}/stop" => &["call", "manage"],
+        "GET runs/{pid}" | "GET runs/{pid}/events" => &["call", "view"],
+        "POST runs/{pid}/signals/{name}" | "GET approvals" => &["signal"],
         "POST registry/{name}" | "POST folder/files" => &["edit"],
-        "POST registry/{name}/effect" => &["edit", "release"],
-        "POST author/sheets" => &["edit", "release", "view"],
+        "POST registry/{name}/effect" | "GET peers" | "GET plugins/{name}" => &["edit", "release"],
+        "POST author/sheets" | "POST author/canvas" | "POST author/palette" => &["edit", "release", "view"],
         "GET me" => &ROLES,
         "POST registry/{name}/release" | "POST registry/{name}/rollback" | "DELETE registry/{name}" => &["release"],
         "POST revocations" | "DELETE history" | "DELETE runs/{pid}" | "DELETE tenants/{name}" => &["manage"],

@@ -290,7 +290,7 @@ async fn schemathesis_finds_no_failure_and_no_mismatch() {
             "--header",
             &format!("Authorization: Bearer {}", host.tenant(caller).token),
         ]);
-        let output = Output::of(&mut command).expect(0, &["Tested: 41"]);
+        let output = Output::of(&mut command).expect(0, &["Tested: 49"]);
         println!("{}", output.out);
     }
 }

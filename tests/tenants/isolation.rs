@@ -114,6 +114,7 @@ async fn try_every_route(acme: &Tenant<'_>, bolts: &Bolts) {
         let after = after.replace("{name}", "decision");
         let names = match parameter {
             _ if parameter == "pid" || before == "history/" => vec![&*bolts.finished, &bolts.waiting],
+            _ if before == "plugins/" => vec!["bolt"],
             _ => vec!["bolt.gate", "bolt.orders", "private", "internal"],
         };
         let methods = item.as_object().unwrap().keys().filter(|key| *key != "parameters");
@@ -132,14 +133,16 @@ async fn try_every_route(acme: &Tenant<'_>, bolts: &Bolts) {
         }
         tried += 1;
     }
-    assert_eq!(tried + 9, document["paths"].as_object().unwrap().len());
+    assert_eq!(tried + 12, document["paths"].as_object().unwrap().len());
     assert!(acme.get("me")["tenant"] == "acme" && !acme.get("me").to_string().contains("bolt"));
     for line in ["GET folder", "GET folder/files?path=records.jsonl", "POST folder/files"] {
         acme.cannot(line, Value::Null, (404, "not_found"));
     }
-    for listing in ["audit?", "history?", "history?name=bolt.orders"] {
+    for listing in ["audit?", "activity?", "activity?name=bolt.slow", "history?", "history?name=bolt.orders"] {
         assert!(!acme.ask(&format!("GET {listing}"), Value::Null).1["entries"].to_string().contains("bolt"));
     }
+    assert_eq!(acme.get("peers"), json!({"services": [], "plugins": ["common"]}));
+    assert_eq!(acme.get("approvals")["approvals"], json!([]));
     let usage = acme.must("GET usage", Value::Null);
     assert!(usage["tenants"][0]["tenant"] == "acme" && !usage.to_string().contains("bolt") && usage["host"].is_null());
     for query in ["", "?flow=bolt.slow", "?status=running", "?status=completed&after=acme.z"] {

@@ -59,6 +59,18 @@ struct Heading {
     /// The signal's number, counted from 1.
     number: u64,
     key: Option<String>,
+    /// Names the one sending that stored it, among those that raced with the same key.
+    #[serde(default)]
+    writer: String,
+}
+
+/// Says which signal a key stands for.
+#[derive(Default, Serialize, Deserialize)]
+struct Receipt {
+    #[serde(flatten)]
+    stamp: Stamp,
+    #[serde(default)]
+    writer: String,
 }
 
 pub(crate) struct StoredSignal {
@@ -92,7 +104,7 @@ impl<S: Streams> Store<S> {
         let Some(head) = seen.live_head() else {
             let Some(result) = seen.result.as_ref().filter(|_| !seen.is_erased()) else { return Ok(Sent::Unknown) };
             let receipt = self.receipt(&result.header.run, sending.key).await?;
-            let was_taken = receipt.is_some_and(|stamp| result.header.mail.has_taken(&stamp));
+            let was_taken = receipt.is_some_and(|receipt| result.header.mail.has_taken(&receipt.stamp));
             return Ok(if was_taken && !sending.tells_repeats { Sent::Stored } else { Sent::TooLate });
         };
         match self.add_signal(&head.header.run, &head.header.mail, sending).await? {
@@ -105,6 +117,14 @@ impl<S: Streams> Store<S> {
         }
     }
 
+    /// Whether a wait has taken the signal with this key, as far as the run has been saved.
+    pub async fn has_taken(&self, pid: &str, key: &str) -> Result<bool, Fault> {
+        let seen = self.look(pid).await?;
+        let Some(last) = seen.live_head().or(seen.result.as_ref()) else { return Ok(false) };
+        let receipt = self.receipt(&last.header.run, Some(key)).await?;
+        Ok(receipt.is_some_and(|receipt| last.header.mail.has_taken(&receipt.stamp)))
+    }
+
     /// Stores a signal, and says whether it was there before. It gives `None` if the run has too many.
     async fn add_signal(
         &self,
@@ -112,15 +132,16 @@ impl<S: Streams> Store<S> {
         mail: &Mail,
         sending: Sending<'_>,
     ) -> Result<Option<(Stamp, bool)>, Fault> {
+        let writer = self.0.unique_id();
         for tries in 1..=MOST_TRIES {
             let last = last_signal(&self.0, run).await?;
             // Every signal before the last has its receipt, so no key can come in twice.
             if let Some((last, key)) = last.as_ref().and_then(|last| Some((last, last.heading.key.as_deref()?))) {
-                self.write_receipt(run, key, &last.stamp()).await?;
+                self.write_receipt(run, key, &Receipt { stamp: last.stamp(), writer: last.heading.writer.clone() }).await?;
             }
-            if let Some(stamp) = self.receipt(run, sending.key).await? {
+            if let Some(receipt) = self.receipt(run, sending.key).await? {
                 // After a conflict, it may be our own write that landed.
-                return Ok(Some((stamp, tries == 1)));
+                return Ok(Some((receipt.stamp, receipt.writer != writer)));
             }
             let (chain, count, revision) = match last {
                 Some(StoredSignal { heading, message }) => (heading.chain, heading.number, message.revision),
@@ -130,17 +151,18 @@ impl<S: Streams> Store<S> {
             if count.saturating_sub(taken) >= sending.most_kept {
                 return Ok(None);
             }
-            let heading = Heading { format: FORMAT, chain, number: count + 1, key: sending.key.map(str::to_owned) };
+            let key = sending.key.map(str::to_owned);
+            let heading = Heading { format: FORMAT, chain, number: count + 1, key, writer: writer.clone() };
             let bytes = [&serde_json::to_vec(&heading).unwrap_or_default()[..], b"\n", sending.body].concat();
             match self.0.append(Place::Signals(&run.pid, &run.id), revision, &bytes).await {
                 Err(Fault::Conflict) => self.0.pause(Duration::from_millis(tries.into()).min(LONGEST_PAUSE)).await,
                 stored => {
-                    let stamp = Stamp { chain: heading.chain, revision: stored? };
+                    let receipt = Receipt { stamp: Stamp { chain: heading.chain, revision: stored? }, writer };
                     if let Some(key) = sending.key {
                         // If this fails, the next signal does it.
-                        _ = self.write_receipt(run, key, &stamp).await;
+                        _ = self.write_receipt(run, key, &receipt).await;
                     }
-                    return Ok(Some((stamp, false)));
+                    return Ok(Some((receipt.stamp, false)));
                 }
             }
         }
@@ -164,15 +186,15 @@ impl<S: Streams> Store<S> {
         Ok(if seen.life() == Life::Held { Sent::StoredForHost } else { Sent::Stored })
     }
 
-    async fn receipt(&self, run: &Identity, key: Option<&str>) -> Result<Option<Stamp>, Fault> {
+    async fn receipt(&self, run: &Identity, key: Option<&str>) -> Result<Option<Receipt>, Fault> {
         let Some(key) = key else { return Ok(None) };
         let stored = self.0.last(Place::Receipt(&run.id, key)).await?;
         Ok(stored.map(|stored| serde_json::from_slice(&stored.bytes).unwrap_or_default()))
     }
 
-    async fn write_receipt(&self, run: &Identity, key: &str, stamp: &Stamp) -> Result<(), Fault> {
+    async fn write_receipt(&self, run: &Identity, key: &str, receipt: &Receipt) -> Result<(), Fault> {
         let place = Place::Receipt(&run.id, key);
-        self.write_once(place, &serde_json::to_vec(stamp).unwrap_or_default(), Need::NewWork).await
+        self.write_once(place, &serde_json::to_vec(receipt).unwrap_or_default(), Need::NewWork).await
     }
 }
 

@@ -67,6 +67,9 @@ export const LABELS: Record<Kind, string> = {
   unknown: "Unknown kind of step",
 };
 
+/** Such a step gives no route, so all of its arrows are taken, whatever they are marked with. */
+export const neverDecides = (kind: Kind): boolean => ["start", "end", "join", "code", "delay"].includes(kind);
+
 export function kindOfEntry(type: string): Kind {
   if (type === "approval" || type === "delay") return type;
   return /^op_|^(switch|decision_table|policy_gate)$/.test(type) ? "test" : "entry";

@@ -3,7 +3,7 @@
 import type { Schemas } from "../api/types";
 import { routeName } from "../ui/wording";
 import { dataOf, itemsOf, type Members, membersOf, tagsIn, textOf, typeOf } from "./document";
-import { type Entries, kindOf, termsOf } from "./kinds";
+import { type Entries, kindOf, neverDecides, termsOf } from "./kinds";
 
 export const FAILS = "_exception";
 export const TIMES_OUT = "_timeout";
@@ -94,7 +94,9 @@ export function waysOf(
   }
   if (kind === "wait" && textOf(terms.signal) && hasDeadline) add({ tags: [TIMES_OUT] });
 
-  const decides = ports.size > 0 || kind === "rule" || kind === "script";
+  const isAlways = neverDecides(kind) && !isKnown;
+  for (const port of isAlways ? ports.values() : []) port.title = `always (marked ${port.title})`;
+  const decides = !isAlways && (ports.size > 0 || kind === "rule" || kind === "script");
   const plain = add({ tags: [], isSpare: decides });
   plain.title = decides ? plain.title : "";
   const canFail = !["start", "end", "join", "delay"].includes(kind);

@@ -3,7 +3,7 @@
 import type { Point } from "../flow/document";
 import type { Area } from "./picture";
 
-const ZOOM = { least: 0.04, most: 2 };
+const ZOOM = { least: 0.02, most: 2 };
 const MARGIN = 32;
 
 export class Camera {
@@ -56,8 +56,12 @@ export class Camera {
     const { width, height } = this.#bounds;
     const whole = Math.min(1, (width - 2 * MARGIN) / area.width, (height - 2 * MARGIN) / area.height);
     const zoom = Math.max(least, whole);
-    const x = whole < least ? MARGIN - start.x * zoom : (width - area.width * zoom) / 2 - area.x * zoom;
-    const y = whole < least ? height / 2 - start.y * zoom : (height - area.height * zoom) / 2 - area.y * zoom;
+    const x =
+      area.width * zoom > width - MARGIN ? MARGIN - start.x * zoom : (width - area.width * zoom) / 2 - area.x * zoom;
+    const isTall = area.height * zoom > height - 2 * MARGIN;
+    const y = isTall
+      ? Math.min(height / 2 - start.y * zoom, MARGIN - area.y * zoom)
+      : (height - area.height * zoom) / 2 - area.y * zoom;
     this.#show({ x, y }, zoom);
   }
 

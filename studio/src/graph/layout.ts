@@ -52,7 +52,7 @@ export function placed(picture: Picture, known: (id: string) => Point | undefine
   const taken = new Set<string>();
   const apart = (box: Box, { x, y }: Point): Box => {
     let down = y;
-    while (taken.has(`${x} ${down}`)) down -= SIZE.head + GAP.down;
+    while (taken.has(`${x} ${down}`)) down -= heightOf(box) + GAP.down;
     taken.add(`${x} ${down}`);
     return { ...box, x, y: down };
   };

@@ -74,7 +74,8 @@ async fn conclude(host: &Shared, pid: &str, sent: Sent) -> Result<(), Error> {
 /// Stores a signal that names its wait, if that wait is open and can use it. Of several such, only the first is stored.
 async fn answer(host: &Arc<Shared>, pid: &str, signal: &Signal, id: String) -> Result<(), Error> {
     host.jetstream.facts().await?;
-    let open = open_waits(host, pid, move |own, wait| own == id && wait.until > now()).await?;
+    let named = id.clone();
+    let open = open_waits(host, pid, move |own, wait| own == named && wait.until > now()).await?;
     let Some(OpenWait { answers, .. }) = open.into_iter().find(|own| own.wait.signal.as_ref() == Some(&signal.name))
     else {
         let standing = host.store().standing(pid).await.map_err(error_of)?;
@@ -84,8 +85,26 @@ async fn answer(host: &Arc<Shared>, pid: &str, signal: &Signal, id: String) -> R
     let judge = move || answers.check(&Said::by(&own.sender, &own.body));
     host.cores.run(host.tenants.owner_or_operator(pid).lane("signals"), judge).await?;
     match store(host, pid, signal).await? {
-        Sent::Repeated | Sent::TooLate => Err(Signal::wait_is_over()),
-        sent => conclude(host, pid, sent).await,
+        Sent::Repeated | Sent::TooLate => return Err(Signal::wait_is_over()),
+        sent => conclude(host, pid, sent).await?,
+    }
+    // It is stored, so if the run is too busy to tell what came of it, or the store goes away, that is no failure.
+    match tokio::time::timeout(WAIT_FOR_HOLDER, is_taken(host, pid, &signal.key(), &id)).await {
+        Ok(Ok(false)) => Err(Signal::wait_is_over()),
+        _ => Ok(()),
+    }
+}
+
+/// Waits for the end of a wait, and says whether this answer ended it. A signal that names no wait may have come first.
+async fn is_taken(host: &Arc<Shared>, pid: &str, key: &str, id: &str) -> Result<bool, Error> {
+    let mut pause = Duration::from_millis(2);
+    loop {
+        tokio::time::sleep(pause).await;
+        let id = id.to_owned();
+        if open_waits(host, pid, move |own, _| own == id).await?.is_empty() {
+            return host.store().has_taken(pid, key).await.map_err(error_of);
+        }
+        pause *= 2;
     }
 }
 

@@ -2,8 +2,8 @@
 
 import type { Schemas } from "../../api/types";
 import type { Point } from "../../flow/document";
-import { type Kind, kindOfEntry, LABELS } from "../../flow/kinds";
-import { keyOf, routeOf } from "../../flow/ports";
+import { type Kind, kindOfEntry, LABELS, neverDecides } from "../../flow/kinds";
+import { FAILS, keyOf, routeOf } from "../../flow/ports";
 import { placed } from "../../graph/layout";
 import type { Arrow, Box, Picture } from "../../graph/picture";
 
@@ -65,8 +65,9 @@ export function pictureOf(drawing: Drawing, { isAt, placeOf, nameOf }: Lighting)
   });
   const boxOf = (node: Schemas["DrawnNode"], place: number): Box => {
     const [own = [], kind] = [byNode.get(place), kindOfDrawn(node)];
-    const decides = node.next.some(({ tags }) => tags.length > 0);
-    const outlets = new Map(node.next.map(({ tags }) => [keyOf(tags), decides ? routeOf(tags, node.kind) : ""]));
+    const decides = !neverDecides(kind) && node.next.some(({ tags }) => tags.some((tag) => tag !== FAILS));
+    const titleOf = (tags: string[]): string => (decides || tags.includes(FAILS) ? routeOf(tags, node.kind) : "");
+    const outlets = new Map(node.next.map(({ tags }) => [keyOf(tags), titleOf(tags)]));
     const note = own.some(({ error }) => error)
       ? own.some((visit) => wasStopped(drawing, visit))
         ? { look: "warning", text: "Stopped here" }
