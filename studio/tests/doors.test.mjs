@@ -183,5 +183,5 @@ test("the first screen loads at most 400 kB, and no editor", async (t) => {
   );
   const bytes = loaded.reduce((sum, [, size]) => sum + size, 0);
   assert.ok(bytes > 50_000 && bytes <= 400_000, `${bytes}`);
-  assert.doesNotMatch(loaded.join(), /\/(Table|Code|Try|Review)-/);
+  assert.doesNotMatch(loaded.join(), /\/(Table|Code|Try|TryFlow|Review|Canvas|Runs|Approvals)-/);
 });

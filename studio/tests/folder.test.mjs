@@ -154,7 +154,7 @@ test("each example and each blank start is a sound rule, and a name is never tak
   await button(page, /Start from an example/).click();
   await page.getByLabel("Name").fill("own0");
   await button(page, "Create").click();
-  await sees(page, "There is already a rule called own0.xlsx");
+  await sees(page, "There is already something called own0.xlsx");
   await inspect(page, "new-rule");
 });
 

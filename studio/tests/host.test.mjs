@@ -156,7 +156,7 @@ test("neither a draft nor a release goes over a version that went live meanwhile
 test("`make studio` serves the example, where each role is offered only what it may do", async (t) => {
   const script = await start(`${repository}/scripts/studio`, [], /^Ctrl-C/, { env: { ...process.env, PORT: "0" } });
   t.after(() => script.stop("SIGTERM"));
-  const [editor, , auditor, stranger] = await Promise.all(
+  const [editor, , auditor, stranger, manager, cfo] = await Promise.all(
     script.lines
       .join("\n")
       .match(/http:\S+/g)
@@ -178,6 +178,9 @@ test("`make studio` serves the example, where each role is offered only what it 
   await tab(auditor, "Review").click();
   await sees(auditor, "Released by reviewer");
   await inspect(auditor, "auditor");
+
+  await Promise.all([sees(manager, "Case 4603: A manager decides"), sees(cfo, "Case 4716: The CFO decides")]);
+  assert.equal(await manager.getByText("The CFO decides").count(), 0);
 
   await link(stranger, "shipping").waitFor();
   assert.equal(await link(stranger, "policy").count(), 0);

@@ -3,7 +3,7 @@
 import { button, launch, section, settled, step } from "./browser.mjs";
 
 const [part, ...addresses] = process.argv.slice(2);
-const ROUNDS = 5;
+const ROUNDS = 11;
 const MOVES = 60;
 const HERS = 25;
 const SIZES = ["small", "large"];

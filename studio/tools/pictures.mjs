@@ -1,6 +1,19 @@
-// Makes the pictures of docs/studio.md, by following that guide in what `make studio` serves.
+// Makes the pictures of docs/studio.md and docs/drawing.md, by following those guides in what `make studio` serves.
 
-import { button, launch, link, settled, tab, typeIn } from "./browser.mjs";
+import {
+  addStep,
+  button,
+  confirm,
+  fillIn,
+  join,
+  launch,
+  link,
+  section,
+  settled,
+  step,
+  tab,
+  typeIn,
+} from "./browser.mjs";
 import { repository, start } from "./processes.mjs";
 
 const script = await start(`${repository}/scripts/studio`, [], /^Ctrl-C/, { env: { ...process.env, PORT: "0" } });
@@ -12,15 +25,61 @@ async function visit(address, colorScheme) {
   return page;
 }
 
-async function picture(page, name, height) {
-  await page.setViewportSize({ width: 1280, height });
+async function picture(page, name, height, width = 1280) {
+  await page.setViewportSize({ width, height });
   await page.mouse.move(0, 0);
   await settled(page);
   await page.screenshot({ path: `${repository}/docs/pictures/${name}.png` });
 }
 
+async function drawFlow(address) {
+  const page = await visit(address, "light");
+  await page.setViewportSize({ width: 1440, height: 760 });
+  await confirm(page, /^Draw a flow/, { Name: "expenses" });
+  await addStep(page, "policy", { Name: "Expenses policy" });
+  await join(page, "Start", "", "Expenses policy");
+  await addStep(page, "Approval", { Name: "A manager decides", "Who may answer": "manager" });
+  await addStep(page, "Approval", { Name: "The CFO decides", "Who may answer": "cfo" });
+  await addStep(page, "End", { Name: "Paid" });
+  await addStep(page, "End", { Name: "Rejected" });
+  const answers = { Approve: "Paid", Reject: "Rejected" };
+  const routes = {
+    "Expenses policy": { Pay: "Paid", Manager: "A manager decides", Cfo: "The CFO decides", Reject: "Rejected" },
+    "A manager decides": answers,
+    "The CFO decides": answers,
+  };
+  for (const [title, own] of Object.entries(routes)) {
+    await button(page, "Tidy up").click();
+    await step(page, title).getByRole("button").click();
+    await fillIn(page, own);
+  }
+  await button(page, "Tidy up").click();
+  await picture(page, "canvas", 760, 1440);
+
+  await link(page, "Run a case").click();
+  await fillIn(page, { Kind: "hotel", Amount: "9000", Receipt: "Yes", "Claims this month": "1" });
+  await page.getByText("The case has come to The CFO decides").waitFor();
+  await picture(page, "rehearsal", 830, 1440);
+}
+
+async function followClaim(ofEditor, ofApprover) {
+  const phone = await visit(ofApprover, "light");
+  await phone.getByText("Case 4603").waitFor();
+  await picture(phone, "approvals", 540, 390);
+
+  const page = await visit(ofEditor, "light");
+  await section(page, "Runs").click();
+  await page.getByLabel("Reference").fill("4716");
+  await link(page, "4716").click();
+  await page.getByText("It waits at The CFO decides").waitFor();
+  await picture(page, "run", 830, 1440);
+}
+
 try {
-  const [ofEditor, ofReviewer] = script.lines.join("\n").match(/http:\S+/g);
+  const [ofEditor, ofReviewer, , , ofApprover] = script.lines.join("\n").match(/http:\S+/g);
+  await drawFlow(ofEditor);
+  await followClaim(ofEditor, ofApprover);
+
   const editor = await visit(ofEditor, "light");
   await link(editor, "policy").click();
   await button(editor, "Route").click();

@@ -137,7 +137,8 @@ impl<S: Streams> Store<S> {
             let last = last_signal(&self.0, run).await?;
             // Every signal before the last has its receipt, so no key can come in twice.
             if let Some((last, key)) = last.as_ref().and_then(|last| Some((last, last.heading.key.as_deref()?))) {
-                self.write_receipt(run, key, &Receipt { stamp: last.stamp(), writer: last.heading.writer.clone() }).await?;
+                self.write_receipt(run, key, &Receipt { stamp: last.stamp(), writer: last.heading.writer.clone() })
+                    .await?;
             }
             if let Some(receipt) = self.receipt(run, sending.key).await? {
                 // After a conflict, it may be our own write that landed.

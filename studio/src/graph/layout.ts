@@ -3,6 +3,7 @@
 import { Graph, layout } from "@dagrejs/dagre";
 import type { Point } from "../flow/document";
 import { type Box, boundsOf, heightOf, overlap, type Picture, SIZE } from "./picture";
+import { uncross } from "./uncross";
 
 const GAP = { across: 80, down: 40 };
 /** Past this many arrows, finding few crossings would hold the page up for seconds. */
@@ -40,11 +41,12 @@ export function laidOut(picture: Picture): Map<string, Point> {
     if (from && to && from !== to) graph.setEdge(from, to, {});
   }
   layout(graph);
-  const corner = (box: Box, place: number): [string, Point] => {
+  const moved = boxes.map((box, place): Box => {
     const { x, y } = graph.node(`box${place}`);
-    return [box.id, { x: Math.round(x - SIZE.width / 2), y: Math.round(y - heightOf(box) / 2) }];
-  };
-  return new Map(boxes.map(corner));
+    return { ...box, x: Math.round(x - SIZE.width / 2), y: Math.round(y - heightOf(box) / 2) };
+  });
+  uncross(moved, arrows);
+  return new Map(moved.map(({ id, x, y }) => [id, { x, y }]));
 }
 
 /** Gives each box the place that `known` has for it. The others are laid out below those, and none hides another. */
