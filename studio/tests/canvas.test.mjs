@@ -355,7 +355,10 @@ test("in a folder, a step opens its table, a test follows a changed route, and r
   await save(page);
   assert.match(files.read("flow.test.yaml"), /after: 3h }\n {4}visited: \["policy","cfo","rejected"\]\n/);
 
+  files.write("more.jsonl", `${files.read("runs.jsonl").split("\n")[0]}\n`.repeat(201).concat("{oops\n"));
   await section(page, "Runs").click();
+  await sees(page, /In more.jsonl, 1 line could not be read as a run. See line 202/);
+  await sees(page, "These are the last 200 of 201 runs in more.jsonl");
   await page.getByLabel("A value in the case").fill("E-17");
   await page.waitForFunction(() => document.querySelectorAll("tbody tr").length === 1);
   await inspect(page, "runs-folder");

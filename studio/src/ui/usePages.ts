@@ -5,10 +5,13 @@ import { useLoad } from "./useLoad";
 export interface Page<T> {
   items: T[];
   next?: string | null;
+  /** What it has had to leave out. */
+  gaps?: string[];
 }
 
 export interface Pages<T> {
   items: T[];
+  gaps: string[];
   problem?: Problem;
   /** This is false while the same list is only being read again. */
   isLoading: boolean;
@@ -41,6 +44,7 @@ export function usePages<T extends { key: string }>(
   const problem = first.problem ?? (earlier && later.problem);
   return {
     items,
+    gaps: last?.gaps ?? [],
     problem,
     isLoading: !last && !problem,
     isPaged: earlier !== undefined,

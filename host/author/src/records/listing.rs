@@ -43,6 +43,8 @@ pub struct ListedRecords {
     pub matching: usize,
     /// How many lines are no record.
     pub unreadable: usize,
+    /// Which is the first of those, and why.
+    pub first_unreadable: Option<String>,
 }
 
 /// One run or call.
@@ -79,9 +81,17 @@ impl Operation for ListRecords {
         bench.make_room_to_run(0)?;
         let mut lines = RecordFiles::of(&bench.files, &self.paths)?;
         let (mut last, mut matching, mut unreadable) = (VecDeque::new(), 0, 0);
+        let mut first_unreadable = None;
         while let Some((_, line)) = lines.next()? {
             room::spend(FUEL_PER_BYTE * line.bytes.len() as u64)?;
-            let Ok(record) = line.parse().inspect_err(|_| unreadable += 1) else { continue };
+            let record = match line.parse() {
+                Ok(record) => record,
+                Err(why) => {
+                    unreadable += 1;
+                    first_unreadable.get_or_insert_with(|| format!("line {}: {why}", line.number));
+                    continue;
+                }
+            };
             let is_meant = self.select.wants(&record)
                 && self.status.is_none_or(|status| Some(status) == record.status())
                 && self.holding.as_ref().is_none_or(|text| *text == record.pid || holds(&record.context, text));
@@ -92,6 +102,6 @@ impl Operation for ListRecords {
                 matching += 1;
             }
         }
-        Ok(ListedRecords { records: last.into(), matching, unreadable })
+        Ok(ListedRecords { records: last.into(), matching, unreadable, first_unreadable })
     }
 }

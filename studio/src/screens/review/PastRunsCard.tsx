@@ -36,7 +36,7 @@ function Group({ runs, group, children }: { runs: PastRuns; group: Schemas["Grou
 }
 
 function Report({ runs, titleOf }: { runs: PastRuns; titleOf(id: string): string }): ReactNode {
-  const { counts, route_changed, unanswered, context_changed, unusable } = runs;
+  const { counts, route_changed, unanswered, context_changed, unusable, cut } = runs;
   const side = (given: unknown): string => {
     const { to, failed, status } = membersOf(given);
     if (!isObject(given)) return "not reached";
@@ -55,7 +55,7 @@ function Report({ runs, titleOf }: { runs: PastRuns; titleOf(id: string): string
           later ones.
         </Notice>
       )}
-      {unusable.map(({ summary, runs: count }) => (
+      {[...unusable, ...cut].map(({ summary, runs: count }) => (
         <Notice key={summary} tone="warning">
           {counted(count, "case")} could not be run again. <Words>{summary}</Words>
         </Notice>

@@ -2,9 +2,10 @@ import { type ReactNode, useEffect } from "react";
 import { flowsIn } from "../../flow/named";
 import type { Place } from "../../places/place";
 import { linkTo, type Route, stay } from "../../shell/route";
-import { Busy, Empty, ProblemNotice } from "../../ui/Notice";
+import { Busy, Empty, Notice, ProblemNotice } from "../../ui/Notice";
 import { useLoad } from "../../ui/useLoad";
 import { usePages } from "../../ui/usePages";
+import { Words } from "../../ui/Words";
 import { formatTime } from "../../ui/wording";
 import { STATUSES, StatusBadge } from "./Status";
 import { type Filter, type ListedRun, runsOf } from "./sources";
@@ -104,6 +105,11 @@ export function RunList({ place, route }: { place: Place; route: Route }): React
         <p className="muted">Each case that goes through a flow is a run. Open one to see where it went, and why.</p>
         <Filters place={place} route={route} seen={runs.items.map(({ name }) => name)} />
         <ProblemNotice problem={runs.problem} again={again} />
+        {runs.gaps.map((gap) => (
+          <Notice key={gap} tone="info">
+            <Words>{gap}</Words>
+          </Notice>
+        ))}
         {runs.items.length > 0 && (
           <div className="card flush">
             <table className="listing">

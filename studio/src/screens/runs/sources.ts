@@ -5,6 +5,7 @@ import type { Schemas } from "../../api/types";
 import type { Place } from "../../places/place";
 import type { Route } from "../../shell/route";
 import type { Page } from "../../ui/usePages";
+import { counted } from "../../ui/wording";
 
 export type Status = Schemas["RunStatus"];
 
@@ -47,21 +48,36 @@ export const recordFiles = async (place: Place, signal: AbortSignal): Promise<st
 
 async function inFolder(place: Place, filter: Filter, signal: AbortSignal): Promise<Page<ListedRun>> {
   const select = { flow: filter.flow, since: instantOf(filter.from, 0), until: instantOf(filter.to, 1), where: {} };
-  const inFile = async (file: string): Promise<ListedRun[]> => {
+  const inFile = async (file: string): Promise<Required<Omit<Page<ListedRun>, "next">>> => {
     const files = { [file]: (await place.current(file))?.bundle.files[file] ?? "" };
     const body = { files, paths: [file], select, status: filter.status, holding: filter.ref?.trim() || undefined };
-    const { records } = await call("post", "/v1/author/records", { body, signal });
-    return records.map(({ pid, flow, at, status }) => ({
-      key: `${file} ${pid}`,
-      route: { section: "runs", run: pid, file },
-      name: flow,
-      isCall: false,
-      status: (status ?? "running") as Status,
-      at,
-    }));
+    const { records, matching, unreadable, first_unreadable } = await call("post", "/v1/author/records", {
+      body,
+      signal,
+    });
+    const gaps = [
+      unreadable > 0 &&
+        `In \`${file}\`, ${counted(unreadable, "line")} could not be read as a run. See ${first_unreadable}`,
+      matching > records.length &&
+        `These are the last ${records.length} of ${counted(matching, "run")} in \`${file}\`. Search for an earlier one.`,
+    ];
+    const items = records.map(
+      ({ pid, flow, at, status }): ListedRun => ({
+        key: `${file} ${pid}`,
+        route: { section: "runs", run: pid, file },
+        name: flow,
+        isCall: false,
+        status: (status ?? "running") as Status,
+        at,
+      }),
+    );
+    return { items, gaps: gaps.filter((gap) => gap !== false) };
   };
-  const all = (await Promise.all((await recordFiles(place, signal)).map(inFile))).flat();
-  return { items: all.toSorted((left, right) => (right.at ?? "").localeCompare(left.at ?? "")) };
+  const all = await Promise.all((await recordFiles(place, signal)).map(inFile));
+  return {
+    items: all.flatMap(({ items }) => items).toSorted((left, right) => (right.at ?? "").localeCompare(left.at ?? "")),
+    gaps: all.flatMap(({ gaps }) => gaps),
+  };
 }
 
 export async function runsOf(

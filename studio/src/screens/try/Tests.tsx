@@ -122,3 +122,18 @@ export function Untriable({
     <Busy>Making the form…</Busy>
   );
 }
+
+interface Keeping {
+  isKept: boolean | undefined;
+  isOff: boolean;
+  isBusy: boolean;
+  onClick(): void;
+}
+
+export function KeepButton({ isKept, isOff, isBusy, onClick }: Keeping): ReactNode {
+  return (
+    <button type="button" className="primary" disabled={isOff || isKept} aria-busy={isBusy} onClick={onClick}>
+      {isKept ? "Kept as a test" : "Keep as a test"}
+    </button>
+  );
+}

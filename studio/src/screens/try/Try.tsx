@@ -10,7 +10,7 @@ import { useAction, useLoad } from "../../ui/useLoad";
 import { CaseForm, givenBy, pretty, useEntered } from "./CaseForm";
 import { labelFor, nameFor, valueAt } from "./facts";
 import { evaluate, Outcome } from "./Outcome";
-import { Tests, Untriable, useCases } from "./Tests";
+import { KeepButton, Tests, Untriable, useCases } from "./Tests";
 
 const PAUSE_BEFORE_TRYING = 150;
 
@@ -45,15 +45,7 @@ function Bench(props: ScreenProps & { fields: Fact[]; cases?: Schemas["Cases"] }
             <div className="row">
               <h2 className="grow">The answer</h2>
               {evaluated && place.may("edit") && (
-                <button
-                  type="button"
-                  className="primary"
-                  disabled={outcome.isLoading || isKept}
-                  aria-busy={action.isBusy}
-                  onClick={keep}
-                >
-                  {isKept ? "Kept as a test" : "Keep as a test"}
-                </button>
+                <KeepButton isKept={isKept} isOff={outcome.isLoading} isBusy={action.isBusy} onClick={keep} />
               )}
             </div>
             <ProblemNotice problem={action.problem ?? outcome.problem} again={outcome.again} />

@@ -23,7 +23,7 @@ import { pictureOf } from "../runs/route";
 import { Steps } from "../runs/Steps";
 import { CaseForm, givenBy, useEntered } from "./CaseForm";
 import { nameFor } from "./facts";
-import { Tests, Untriable, useCases } from "./Tests";
+import { KeepButton, Tests, Untriable, useCases } from "./Tests";
 
 const PAUSE_BEFORE_TRYING = 150;
 
@@ -179,15 +179,7 @@ function Bench(props: ScreenProps & { drawn: Drawn; fields: Fact[]; cases?: Sche
                 </button>
               )}
               {drawing?.case && place.may("edit") && (
-                <button
-                  type="button"
-                  className="primary"
-                  disabled={outcome.isLoading || isKept}
-                  aria-busy={action.isBusy}
-                  onClick={keep}
-                >
-                  {isKept ? "Kept as a test" : "Keep as a test"}
-                </button>
+                <KeepButton isKept={isKept} isOff={outcome.isLoading} isBusy={action.isBusy} onClick={keep} />
               )}
             </div>
             <ProblemNotice problem={action.problem ?? outcome.problem} again={outcome.again} />
