@@ -20,7 +20,7 @@ expected-statuses = ["2xx", 403, 404, 409, 422]
 include-name = "POST /v1/registry/{name}"
 checks.positive_data_acceptance.expected-statuses = ["2xx", 400, 403, 404, 409, 422]
 [[operations]]
-include-path-regex = "^/v1/(author/|history$|revocations|registry/.*/effect)"
+include-path-regex = "^/v1/(author/|history$|activity|approvals|plugins/|revocations|registry/.*/effect)"
 checks.positive_data_acceptance.expected-statuses = ["2xx", 400, 403, 404, 422]
 [[operations]]
 include-name = "DELETE /v1/registry/{name}"

@@ -21,9 +21,10 @@ const LOOK_EVERY: Duration = Duration::from_millis(400);
 /// A proxy may close a connection that is silent for long, and a client that has gone is noticed only by a write.
 const SPEAK_EVERY: Duration = Duration::from_secs(10);
 
+/// Each look waits its turn, so that one tenant's many streams cannot take the store from the others.
 async fn look(asked: &mut Asked) -> Result<RunEvent, Error> {
     let ((host, caller, bearer), pid) = (asked.askers(), asked.name.clone());
-    operations::run_event(&host, (&caller, &bearer.names), &pid).await
+    asked.in_turn(async move { operations::run_event(&host, (&caller, &bearer.names), &pid).await }).await
 }
 
 fn written(name: &str, data: &impl serde::Serialize) -> Bytes {
