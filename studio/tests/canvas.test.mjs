@@ -303,6 +303,10 @@ test("a folder's flow uses the operator's entries, its tables, a service, a join
     await step(page, title).getByRole("button").press("Enter");
     await fillIn(panel(page), targets);
   }
+  await step(page, "Another flow").getByRole("button").press("Enter");
+  await fillIn(panel(page), { "Come back after": "Never come back" });
+  await sees(page, "No case comes back to take this step's arrows");
+  await fillIn(panel(page), { "Come back after": "Paid" });
   await step(page, "Is a VIP?").getByRole("button").press("Enter");
   await panel(page).getByText("More routes").click();
   await fillIn(panel(page), { "Vip, also": "Another flow" });

@@ -1,6 +1,7 @@
 //! Mistakes that show without running anything.
 
 mod branches;
+mod calls;
 mod dominators;
 mod forms;
 mod nodes;
@@ -75,6 +76,7 @@ impl<'a> Checker<'a> {
         waits::check(&mut report);
         let starts = self.start_nodes(&mut report);
         nodes::check_reach(&mut report, &starts);
+        calls::check(&mut report);
         branches::check(&mut report, &tag_sets, &starts);
         nodes::excuse_drafts(&mut report, &flows, &starts);
         report.findings.sort_by_key(|finding| finding.level);

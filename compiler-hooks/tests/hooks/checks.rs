@@ -63,6 +63,18 @@ fn unreachable_nodes() {
 }
 
 #[test]
+fn a_call_that_never_comes_back_to_its_edges() {
+    let calling = |from: &str, end: &str, edge: Edge| {
+        vec![void("s", "g a"), Node::goto("g", "", from, end).edge(edge), void("a", "b"), void("b", ""), void("x", "")]
+    };
+    let is_found = |nodes| findings(nodes).iter().any(|finding| finding.code == "call-never-returns");
+    assert!(is_found(calling("a", "", Edge::to("x"))));
+    assert!(is_found(calling("b", "a", Edge::to("x"))));
+    assert!(!is_found(calling("a", "b", Edge::to("x"))));
+    assert!(!is_found(calling("a", "", Edge::to("x").off())));
+}
+
+#[test]
 fn tags_against_edges() {
     let misspelt = || {
         vec![

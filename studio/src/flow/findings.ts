@@ -32,6 +32,8 @@ function inHerTerms(finding: Finding, drawn: Drawn): Found {
     "may-fire-every-branch":
       "If its answer names no route, all of its arrows are taken. List its answers, so that it must name one.",
     "join-cannot-complete": `It waits for \`${titleOf(first)}\`, among others, but no case can come by all the arrows that lead here. Use an End or a plain step in its place.`,
+    "call-never-returns":
+      "No case comes back to take this step's arrows. Under “Come back after”, choose a step that a case gets to from where it begins.",
     "unreachable-node": "No arrow leads here from the start, so no case gets to this step.",
   };
   const ofField = finding.message.replace(

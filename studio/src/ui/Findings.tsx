@@ -18,12 +18,13 @@ const TITLES: Record<string, string> = {
   "no-arrows": "A case ends here",
   "unreachable-node": "This step is never reached",
   "edge-never-fires": "An arrow is never taken",
+  "call-never-returns": "An arrow is never taken",
   "no-table": "No column gives an answer yet",
 };
 
 /** Whether it keeps a rule or a flow from going live. A route with no arrow would end a case in silence. */
 export const isMistake = ({ level, code }: Finding): boolean =>
-  level === "error" || ["row-never-fires", "tag-without-edge"].includes(code);
+  level === "error" || ["row-never-fires", "tag-without-edge", "call-never-returns"].includes(code);
 export const levelOf = (finding: Finding): Finding["level"] => (isMistake(finding) ? "error" : finding.level);
 /** Its place says which sheet it is on. */
 export const messageOf = ({ message }: Finding): string => message.replace(/^on the sheet `[^`]*`, /, "");

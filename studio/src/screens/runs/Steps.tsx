@@ -115,8 +115,13 @@ function Step({ place, explanation: { steps, drawing }, turn, tableOf }: StepPro
         <p>
           {step.tags && (
             <>
-              It gave {step.tags.length ? <span className="route">{routeOf(step.tags, node.kind)}</span> : "no route"},
-              so the case
+              It gave{" "}
+              {step.tags.length ? (
+                <span className="route">{step.tags.map((tag) => routeOf([tag], node.kind)).join(" and ")}</span>
+              ) : (
+                "no route"
+              )}
+              , so the case
             </>
           )}
           {!step.tags && "The case"} {targets.length ? "went to " : "went no further from here."}
