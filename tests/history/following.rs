@@ -11,13 +11,7 @@ use crate::support::{Site, Tenant, eventually, wait};
 
 /// The ids of all pages.
 fn listed(tenant: &Tenant, query: &str) -> Vec<String> {
-    let (mut all, mut after) = (Vec::new(), Some(String::new()));
-    while let Some(place) = after {
-        let page = tenant.get(&format!("activity?{query}&after={place}"));
-        all.extend(page["entries"].as_array().unwrap().iter().map(|own| own["id"].as_str().unwrap().to_owned()));
-        after = page["next"].as_str().map(str::to_owned);
-    }
-    all
+    tenant.entries(&format!("activity?{query}")).iter().map(|own| own["id"].as_str().unwrap().to_owned()).collect()
 }
 
 #[tokio::test(flavor = "multi_thread")]

@@ -3,7 +3,7 @@ use std::time::SystemTime;
 
 use pointsman_base::{Error, json, room};
 use pointsman_rules::{ReadOptions, parse_instant};
-use pointsman_runner::{Asking, Mocks, RecordedFlow, Unmocked, fresh_settings};
+use pointsman_runner::{Asking, Mocks, RecordedFlow, Rehearsal, Unmocked, fresh_settings};
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
@@ -89,7 +89,7 @@ impl Operation for Rehearse {
         }
         let ready = flow.start(self.context.clone().unwrap_or_else(|| json!({})), settings);
         let asking = if self.repeats { Asking::IfUnmocked } else { Asking::IfUsedUp };
-        let (record, unmocked) =
+        let Rehearsal { record, unmocked, .. } =
             ready.map_err(|why| flows.refusal(&why.0))?.rehearse(&self.mocks.clone().unwrap_or_default(), asking);
         let record = record.ok_or_else(|| Error::input("the run is too large to be explained"))?;
         room::spend(record.fuel())?;

@@ -42,7 +42,7 @@ pub use meter::Given;
 pub use mock::Mocks;
 pub use record::{Archive, Decision, Line, Lines, Packages, RULES_FOLDER, Record, Setup, Unreadable};
 pub use recorder::Recorder;
-pub use rehearsal::{Asking, Unmocked};
+pub use rehearsal::{Asking, Rehearsal, Unmocked};
 pub use replay::{
     Comparison, Detail, Edge, Pass, RecordedFlow, Replacement, Replayed, Replayer, Rerouted, Row, Rows, Unanswered,
     Unreplayable, Visit,

@@ -1,7 +1,7 @@
 //! A run against mocks that is recorded, and that stops to ask where they have no answer.
 
 use pointsman_flow::run::{Clock, Conclusion, Origin, PeerCall, Response, Ticket};
-use pointsman_flow::wait;
+use pointsman_flow::{Run, wait};
 
 use crate::mock::Mocks;
 use crate::mock_player::MockPlayer;
@@ -34,6 +34,17 @@ pub struct Unmocked {
     pub has_deadline: Option<bool>,
     /// If it is a wait, the tags that its signal can choose among.
     pub choices: Vec<String>,
+}
+
+/// How far a run against mocks got.
+#[non_exhaustive]
+pub struct Rehearsal {
+    /// The run. If it stopped to ask, it is still under way.
+    pub run: Run,
+    /// Its record, unless that would be too large.
+    pub record: Option<Record>,
+    /// The call that it stopped at, if any.
+    pub unmocked: Option<Unmocked>,
 }
 
 struct Prompter {
@@ -87,16 +98,17 @@ impl Outside for Prompter {
 }
 
 impl ReadyRun {
-    /// Runs it as [`ReadyRun::with_mocks`] does, and gives its record. If it stopped to ask, that is still under way.
-    pub fn rehearse(mut self, mocks: &Mocks, asking: Asking) -> (Option<Record>, Option<Unmocked>) {
+    /// Runs it as [`ReadyRun::with_mocks`] does, and records it.
+    pub fn rehearse(mut self, mocks: &Mocks, asking: Asking) -> Rehearsal {
         let mut prompter = Prompter { player: MockPlayer::new(mocks), asking, unmocked: None };
         self.run.set_clock(Clock::Still);
         self.begin_record(String::new());
         while prompter.unmocked.is_none() {
             if let Progress::Idle = self.step(&mut prompter) {
-                return (self.into_parts().1, None);
+                let (run, record) = self.into_parts();
+                return Rehearsal { run, record, unmocked: None };
             }
         }
-        (self.recording.map(|open| open.so_far()), prompter.unmocked)
+        Rehearsal { run: self.run, record: self.recording.map(|open| open.so_far()), unmocked: prompter.unmocked }
     }
 }

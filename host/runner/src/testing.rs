@@ -15,7 +15,7 @@ use serde::Deserialize;
 use serde_json::{Value, json};
 
 use crate::record::route;
-use crate::{Asking, LoadedFlow, Mocks, Record, RunLimits, fresh_settings};
+use crate::{Asking, LoadedFlow, Mocks, Record, Rehearsal, RunLimits, fresh_settings};
 
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
@@ -107,27 +107,23 @@ impl FlowSuite {
         Ok(Self { cases: cases.into_iter().map(prepare).collect::<Result<_, _>>()?, flow, taken: Mutex::default() })
     }
 
-    /// Runs the case at this place, and gives its record. It fails if the run needs an answer that the case lacks.
-    pub fn record(&self, case: usize) -> Result<Record, Error> {
+    /// Runs the case at this place, and gives its record, its last context and how long it waited.
+    ///
+    /// It fails if the run needs an answer that the case lacks.
+    pub fn record(&self, case: usize) -> Result<(Record, Value, String), Error> {
         let Prepared { case, settings, mocks, .. } = &self.cases[case];
         let ready = self.flow.start(case.context.clone().unwrap_or_else(|| json!({})), settings.clone())?;
         match ready.rehearse(mocks, Asking::IfItWouldFail) {
-            (Some(record), None) => Ok(record),
-            (_, unmocked) => {
+            Rehearsal { run, record: Some(record), unmocked: None } => {
+                Ok((record, run.context().clone(), waited_in(settings, &run)))
+            }
+            Rehearsal { unmocked, .. } => {
                 let node = unmocked.map(|unmocked| unmocked.origin.node).unwrap_or_default();
                 let why =
                     format!("the case now needs an answer at `{node}`; try it, give that answer, and keep it anew");
                 Err(Error::input(why))
             }
         }
-    }
-
-    /// Runs the case at this place, and gives its last context and how long it waited.
-    pub fn ending(&self, case: usize) -> Result<(Value, String), Error> {
-        let Prepared { case, settings, mocks, .. } = &self.cases[case];
-        let ready = self.flow.start(case.context.clone().unwrap_or_else(|| json!({})), settings.clone())?;
-        let run = ready.with_mocks(mocks, drop);
-        Ok((run.context().clone(), waited_in(settings, &run)))
     }
 
     /// A node of another flow than the one under test is `<flow>:<node>`.

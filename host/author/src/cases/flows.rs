@@ -13,8 +13,8 @@ pub(super) fn as_it_goes(bench: &Workbench, file: &TestFile, place: usize) -> Re
     let load = |paths: &[_]| bench.read_flows(paths)?.load(&bench.sandbox);
     let suite = FlowSuite::load(&file.among(&bench.files)?, file.name().as_ref(), &bench.run_limits, load)?;
     bench.make_room_to_run(0)?;
-    let (record, (context, waited)) = (suite.record(place)?, suite.ending(place)?);
-    room::spend(2 * record.fuel())?;
+    let (record, context, waited) = suite.record(place)?;
+    room::spend(record.fuel())?;
     let (mut case, now) = (file.cases()[place].as_object().cloned().unwrap_or_default(), record.to_case("")?);
     let found = |(path, _): (&String, _)| Some((path.clone(), JsonPath::parse(path).ok()?.find(&context)?.clone()));
     let values = Map::from_iter(case.get("values").and_then(Value::as_object).into_iter().flatten().filter_map(found));

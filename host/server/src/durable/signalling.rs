@@ -122,7 +122,8 @@ async fn store(host: &Arc<Shared>, pid: &str, signal: &Signal) -> Result<Sent, E
         let sending = Sending { pid, key: Some(&key), tells_repeats, body: &body, most_kept };
         host.store().signal(sending).await.map_err(error_of)
     };
-    let is_awaited = check(host, pid, signal, false).await?;
+    // One that names its wait has been held against that very wait, so the journal need not be read again.
+    let is_awaited = signal.wait.is_some() || check(host, pid, signal, false).await?;
     let (tenant, bytes) = (host.tenants.owner_or_operator(pid), body.len() as u64 + MESSAGE_BYTES);
     host.stores.freshen(&tenant).await;
     let charge = match host.stores.admit(&tenant, Kind::Run, bytes) {

@@ -290,9 +290,13 @@ impl Api {
         Ok(self.era_and_last_revision(stream).await?.1)
     }
 
-    /// A stream's era changes when it is made anew, and its revisions may then start over.
     pub(crate) async fn era_and_last_revision(&self, stream: &str) -> Result<(String, u64), Fault> {
         let info = self.call_about(stream, "INFO", Value::Null).await?;
-        Ok((info["created"].to_string(), info["state"]["last_seq"].as_u64().unwrap_or_default()))
+        Ok((era(&info), info["state"]["last_seq"].as_u64().unwrap_or_default()))
     }
+}
+
+/// A stream's era changes when it is made anew, and its revisions may then start over.
+pub(super) fn era(info: &Value) -> String {
+    info["created"].as_str().unwrap_or_default().to_owned()
 }

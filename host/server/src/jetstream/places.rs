@@ -6,9 +6,9 @@ use pointsman_base::{lock, unique_id};
 use pointsman_store::{Fault, Listing, Message, Place, Sizes, Streams};
 use serde_json::Value;
 
+use super::api::era;
 use super::handle::JetStream;
 use super::layout::{QUEUE, RECEIPTS, RESULTS, RUNS, SIGNALS, STOPS, TIMERS, token, untoken};
-use super::survey::era;
 use crate::tenants::tenant_in;
 
 const LARGEST_PIECE: usize = 128 << 10;

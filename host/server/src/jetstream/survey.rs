@@ -7,7 +7,7 @@ use pointsman_base::{Error, ErrorKind, Setting};
 use serde_json::Value;
 
 use super::account::{Account, limit};
-use super::api::{Api, Failure, error_of};
+use super::api::{Api, Failure, era, error_of};
 use super::consumers::{CLOCKS, HOSTS, Stuck, TIMER_COMES_BACK_AFTER, has_strays, number};
 use super::layout::{
     HISTORY, INDEX, Layout, NOTICES, OBJECTS, QUEUE, REGISTRY, RESULT_OBJECTS, RESULTS, RUNS, SIGNALS, Stream, TIMERS,
@@ -70,10 +70,6 @@ pub(crate) struct Surveyor {
     known: HashMap<&'static str, String>,
     stuck_queue: Stuck,
     stuck_timers: Stuck,
-}
-
-pub(super) fn era(info: &Value) -> String {
-    info["created"].as_str().unwrap_or_default().to_owned()
 }
 
 /// Whether a stream is too full for new runs. A quarter is left for those that are under way.
