@@ -90,3 +90,5 @@ export function download(name: string, content: Content): void {
   Object.assign(document.createElement("a"), { href, download: fileName(name) }).click();
   setTimeout(() => URL.revokeObjectURL(href), 60_000);
 }
+
+export const isFlow = (bundle: Bundle): boolean => formOf(mainOf(bundle)) === "flow";

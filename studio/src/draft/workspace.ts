@@ -1,7 +1,7 @@
 // One rule as she works on it: her draft, its history of edits, and what the server last said of it.
 
 import { call, connection } from "../api/client";
-import { asDraft, formOf, mainOf, sameContent, withFile } from "../api/files";
+import { asDraft, formOf, isFlow, mainOf, sameContent, withFile } from "../api/files";
 import { hasError } from "../api/findings";
 import { Problem } from "../api/problem";
 import type { Bundle, Content, Edit, Finding } from "../api/types";
@@ -266,7 +266,7 @@ export class Workspace {
 
   /** Has the draft of a flow in a folder come with what it needs of that. It gives true if the draft is now another. */
   async #borrowFor(bundle: Bundle): Promise<boolean> {
-    if (!this.place.isFolder || formOf(mainOf(bundle)) !== "flow") return false;
+    if (!this.place.isFolder || !isFlow(bundle)) return false;
     const beside = await besideOf(this.place, bundle);
     const isSame = JSON.stringify(beside) === JSON.stringify(bundle.beside);
     if (!isSame && bundle === this.#draft.bundle)

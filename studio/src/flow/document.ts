@@ -1,6 +1,8 @@
 // A canvas's file. Its nodes and edges stay the objects that the file has, so that nothing unknown is lost.
 
+import { mainOf } from "../api/files";
 import { digitsOf, isObject } from "../api/json";
+import type { Bundle } from "../api/types";
 
 export type Members = Record<string, unknown>;
 
@@ -23,6 +25,7 @@ export const membersOf = (value: unknown): Members => (isObject(value) ? value :
 export const itemsOf = (value: unknown): unknown[] => (Array.isArray(value) ? value : []);
 export const tagsIn = (value: unknown): string[] => itemsOf(value).map(textOf).filter(Boolean);
 
+export const textOfFlow = (bundle: Bundle): string => textOf(bundle.files[mainOf(bundle)]);
 export const idOf = (item: Members): string => textOf(item.id);
 export const typeOf = (node: Members): string => textOf(node.type);
 export const dataOf = (item: Members): Members => membersOf(item.data);

@@ -1,12 +1,22 @@
 // A canvas with all that the server says of it, and its picture.
 
 import { call } from "../api/client";
-import { asDraft, mainOf } from "../api/files";
+import { asDraft } from "../api/files";
 import { Problem } from "../api/problem";
 import type { Bundle, Schemas } from "../api/types";
 import { placed } from "../graph/layout";
 import type { Arrow, Box, Picture } from "../graph/picture";
-import { type Canvas, canvasOf, idOf, type Members, oursOf, positionOf, readCanvas, textOf } from "./document";
+import {
+  type Canvas,
+  canvasOf,
+  idOf,
+  type Members,
+  oursOf,
+  positionOf,
+  readCanvas,
+  textOf,
+  textOfFlow,
+} from "./document";
 import { captionOf, type Entries, type Entry, kindOf, titleOf } from "./kinds";
 import { type Ways, waysOf } from "./ports";
 
@@ -32,8 +42,6 @@ export interface Drawn {
   edges: ReadonlyMap<string, Members>;
   picture: Picture;
 }
-
-export const textOfFlow = (bundle: Bundle): string => textOf(bundle.files[mainOf(bundle)]);
 
 export async function surveyOf(bundle: Bundle, signal?: AbortSignal): Promise<Survey> {
   const { options: _, ...body } = asDraft(bundle);

@@ -5,6 +5,7 @@ import { asDraft, mainOf } from "../api/files";
 import type { Bundle, Fact } from "../api/types";
 import type { Place } from "../places/place";
 import { type Load, useLoad } from "../ui/useLoad";
+import { bareName } from "../ui/wording";
 import { type Canvas, dataOf, textOf } from "./document";
 import { ruleOf } from "./kinds";
 import { pathFrom, ruleIdOf } from "./named";
@@ -18,7 +19,7 @@ export interface Facts {
   ofRules: Fact[];
 }
 
-const bare = ({ path }: Fact): string => JSON.stringify(path.map((key) => key.toLowerCase().replace(/[\s_-]/g, "")));
+const bare = ({ path }: Fact): string => JSON.stringify(path.map(bareName));
 
 async function fieldsOf(bundle: Bundle | undefined, signal: AbortSignal): Promise<Fact[]> {
   return bundle ? (await call("post", "/v1/author/fields", { body: asDraft(bundle), signal })).fields : [];

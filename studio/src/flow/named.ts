@@ -5,7 +5,7 @@ import { parseIfJson } from "../api/json";
 import type { Bundle, Files } from "../api/types";
 import type { Place } from "../places/place";
 import { flowIdOf, nameOf } from "../places/registry";
-import { itemsOf, type Members, membersOf, readCanvas, textOf } from "./document";
+import { itemsOf, type Members, membersOf, oursOf, readCanvas, textOf, textOfFlow } from "./document";
 import { calledFlowOf, ruleOf } from "./kinds";
 
 const folderOf = (path: string): string[] => path.split("/").slice(0, -1);
@@ -32,7 +32,7 @@ export function ruleIdOf(place: Place, flow: Bundle, name: string): string | und
   return path in flow.files ? undefined : name.replace(/@.*/, "").replace("{tenant}", place.me.tenant ?? "");
 }
 
-const documentOf = (bundle: Bundle): Members => membersOf(parseIfJson(textOf(bundle.files[mainOf(bundle)]).trim()));
+const documentOf = (bundle: Bundle): Members => membersOf(parseIfJson(textOfFlow(bundle).trim()));
 
 /** The id that runs and other flows know a flow by. */
 export function idInRuns(place: Place, id: string, bundle: Bundle): string {
@@ -63,11 +63,11 @@ export async function flowCalled(place: Place, name: string, signal: AbortSignal
 }
 
 function namedIn(bundle: Bundle): { rules: string[]; flows: string[] } {
-  const canvas = readCanvas(textOf(bundle.files[mainOf(bundle)]));
+  const canvas = readCanvas(textOfFlow(bundle));
   const written = canvas ? [] : itemsOf(documentOf(bundle).nodes).map(membersOf);
   const flows = [
     ...(canvas?.nodes.map(calledFlowOf) ?? []),
-    ...(canvas?.edges.map((edge) => membersOf(edge.pointsman).flowId) ?? []),
+    ...(canvas?.edges.map((edge) => oursOf(edge).flowId) ?? []),
     ...written
       .flatMap((node) => [membersOf(node.goto).from, ...itemsOf(node.next)])
       .map((own) => membersOf(own).flowId),

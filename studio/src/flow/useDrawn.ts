@@ -2,8 +2,8 @@ import { useMemo, useRef } from "react";
 import type { Bundle } from "../api/types";
 import type { Place } from "../places/place";
 import { type Load, useLoad } from "../ui/useLoad";
-import { readCanvas } from "./document";
-import { type Drawn, drawnOf, type Survey, surveyOf, textOfFlow } from "./drawn";
+import { readCanvas, textOfFlow } from "./document";
+import { type Drawn, drawnOf, type Survey, surveyOf } from "./drawn";
 
 const PAUSE_BEFORE_SURVEY = 150;
 

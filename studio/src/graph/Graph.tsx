@@ -4,7 +4,7 @@ import { Maximize, ZoomIn, ZoomOut } from "lucide-react";
 import { memo, type ReactNode, useEffect, useLayoutEffect, useMemo, useState, useSyncExternalStore } from "react";
 import { Store } from "../store";
 import { Camera } from "./camera";
-import { begin, type Editing, type Gesture, NOTHING, only, type Selection } from "./gestures";
+import { begin, dataAround, type Editing, type Gesture, NOTHING, only, type Selection } from "./gestures";
 import { KindIcon } from "./icons";
 import { pathsOf } from "./paths";
 import { type Arrow, areaOf, type Box, boundsOf, type Picture, titled } from "./picture";
@@ -103,8 +103,7 @@ export function Graph({
     return () => frame?.removeEventListener("wheel", onWheel);
   }, [camera, isInline]);
 
-  const boxAt = (target: EventTarget): Box | undefined =>
-    boxes.get((target as Element).closest("[data-box]")?.getAttribute("data-box") ?? "\0");
+  const boxAt = (target: EventTarget): Box | undefined => boxes.get(dataAround(target, "box") ?? "\0");
   return (
     // biome-ignore lint/a11y/useKeyWithClickEvents: The click comes from a box's button, which the keyboard presses too.
     <section

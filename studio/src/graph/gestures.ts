@@ -38,7 +38,7 @@ export interface Scene {
 const SLIP = 4;
 export const GRID = 8;
 
-const dataAround = (target: EventTarget | null, name: string): string | undefined =>
+export const dataAround = (target: EventTarget | null, name: string): string | undefined =>
   target instanceof Element ? (target.closest(`[data-${name}]`)?.getAttribute(`data-${name}`) ?? undefined) : undefined;
 
 /** `end` is given the last event, unless the pointer never moved. Escape gives up. */

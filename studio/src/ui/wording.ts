@@ -91,3 +91,6 @@ export function formatTime(instant: string): string {
 }
 
 export const personName = (who: string | null | undefined): string => who?.replace(/^nats:/, "") || "someone";
+
+/** A name without what a table passes over when it looks for a field: letter case, spaces, `_` and `-`. */
+export const bareName = (name: string): string => name.toLowerCase().replace(/[\s_-]/g, "");

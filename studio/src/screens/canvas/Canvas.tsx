@@ -5,8 +5,8 @@ import { type DragEvent, type ReactNode, useEffect, useMemo, useState } from "re
 import { mainOf } from "../../api/files";
 import type { Finding } from "../../api/types";
 import { isCurrent } from "../../draft/workspace";
-import { readCanvas, writeCanvas } from "../../flow/document";
-import { type Drawn, textOfFlow } from "../../flow/drawn";
+import { readCanvas, textOfFlow, writeCanvas } from "../../flow/document";
+import type { Drawn } from "../../flow/drawn";
 import { useFacts } from "../../flow/facts";
 import { findingsOn, onSteps, withFindings } from "../../flow/findings";
 import { useDrawn } from "../../flow/useDrawn";

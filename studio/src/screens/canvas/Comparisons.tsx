@@ -6,18 +6,17 @@ import { changed, dataOf, itemsOf, type Members, membersOf, tagsIn, textOf, type
 import { withData, withPortRenamed, withStep } from "../../flow/edits";
 import { type BoxProps, ChoiceBox, ListBox, PairsBox, TextBox, YES_OR_NO } from "../../forms/boxes";
 import { SchemaForm } from "../../forms/SchemaForm";
-import { valueInWords } from "../../ui/wording";
+import { bareName, valueInWords } from "../../ui/wording";
 import { changeStep, type FormProps, memberBox } from "./form";
 
 const Form = createContext<FormProps | undefined>(undefined);
 
 const nameOf = ({ path }: Fact): string => path.join(".");
-const bare = (name: string): string => name.toLowerCase().replace(/[\s_-]/g, "");
 
 function FieldBox(box: Omit<BoxProps, "label">): ReactNode {
   const { all = [], ofRules = [] } = use(Form)?.facts ?? {};
   const [name, known] = [textOf(box.value), ofRules.map(nameOf)];
-  const near = known.includes(name) ? undefined : known.find((own) => bare(own) === bare(name));
+  const near = known.includes(name) ? undefined : known.find((own) => bareName(own) === bareName(name));
   const hint = near && `A rule of this flow spells it “${near}”. Here it must be spelt exactly as a case has it.`;
   return <TextBox {...box} label="Fact" isNeeded hint={hint} offers={[...ofRules, ...all].map(nameOf)} />;
 }
@@ -25,7 +24,7 @@ function FieldBox(box: Omit<BoxProps, "label">): ReactNode {
 /** What a fact is compared with is of the fact's own kind, or "yes" would be a text that no case equals. */
 function ValueBox({ field, isNumber, ...box }: BoxProps & { field: unknown; isNumber?: boolean }): ReactNode {
   const { all = [], ofRules = [] } = use(Form)?.facts ?? {};
-  const isIt = (fact: Fact): boolean => bare(nameOf(fact)) === bare(textOf(field));
+  const isIt = (fact: Fact): boolean => bareName(nameOf(fact)) === bareName(textOf(field));
   // What the flow's own steps say of a fact comes from this very box, so it cannot hold the box to a kind.
   const fact = ofRules.find(isIt) ?? all.find((own) => isIt(own) && (own.title || own.choices.length));
   if (fact?.kind === "boolean") return <ChoiceBox {...box} isNeeded options={YES_OR_NO} />;

@@ -1,6 +1,6 @@
 import { FilePlus2, FileSpreadsheet, Sparkles, Workflow } from "lucide-react";
 import { lazy, type ReactNode, Suspense, useEffect, useState } from "react";
-import { formOf, mainOf, TABLES } from "../../api/files";
+import { isFlow, TABLES } from "../../api/files";
 import { keptDrafts } from "../../draft/keeping";
 import type { Item, Place } from "../../places/place";
 import { linkTo } from "../../shell/route";
@@ -102,7 +102,7 @@ export function Home({ place }: { place: Place }): ReactNode {
     ...unsaved.map(
       ({ id, at, draft }): Item => ({
         id,
-        kind: formOf(mainOf(draft.bundle)) === "flow" ? "flow" : "rule",
+        kind: isFlow(draft.bundle) ? "flow" : "rule",
         changedAt: at,
         waiting: [],
       }),

@@ -1,5 +1,5 @@
 import { type ReactNode, useState } from "react";
-import { formOf, mainOf, stemOf } from "../../api/files";
+import { isFlow, mainOf, stemOf } from "../../api/files";
 import { Problem } from "../../api/problem";
 import type { Bundle } from "../../api/types";
 import { keptDraft } from "../../draft/keeping";
@@ -38,8 +38,7 @@ function namedFlow(place: Place, bundle: Bundle, name: string): Bundle {
 
 async function create(place: Place, bundle: Bundle, name: string): Promise<string> {
   if (!callable(name)) throw new Problem({ kind: "input", message: "A name needs a letter from A to Z, or a digit." });
-  const own =
-    formOf(mainOf(bundle)) === "flow" ? namedFlow(place, bundle, callable(name)) : renamed(bundle, callable(name));
+  const own = isFlow(bundle) ? namedFlow(place, bundle, callable(name)) : renamed(bundle, callable(name));
   const id = place.idFor(mainOf(own));
   if ((await keptDraft(place.owner, id)) ?? (await place.current(id))) {
     throw new Problem({

@@ -2,7 +2,7 @@
 
 import { diffArrays } from "diff";
 import { call } from "../../api/client";
-import { changedFiles, formOf, mainOf } from "../../api/files";
+import { changedFiles, formOf, isFlow, mainOf } from "../../api/files";
 import { Problem } from "../../api/problem";
 import type { Bundle } from "../../api/types";
 import { type Cells, filledRows, type Sheet, withCells } from "../../draft/sheets";
@@ -145,8 +145,7 @@ export async function changesBetween(
   const undrawn = (thrown: unknown): undefined => {
     if (Problem.of(thrown).kind !== "input") throw thrown;
   };
-  const flow =
-    formOf(mainOf(now)) === "flow" ? await flowChanges(old, now, place.titleOf, signal).catch(undrawn) : undefined;
+  const flow = isFlow(now) ? await flowChanges(old, now, place.titleOf, signal).catch(undrawn) : undefined;
   const tables = [old, now].map((own) => own && mainOf(own)).filter((name) => name && formOf(name) === "table");
   const names = changedFiles(old?.files ?? {}, now.files);
   const both = names.some((name) => tables.includes(name))

@@ -1,7 +1,7 @@
 // What Review looks at, and what it compares that with.
 
 import { call } from "../../api/client";
-import { asDraft, changedFiles, formOf, isTestFile, mainOf, withFile, within } from "../../api/files";
+import { asDraft, changedFiles, formOf, isFlow, isTestFile, mainOf, withFile, within } from "../../api/files";
 import type { Bundle, Files, Finding, Schemas } from "../../api/types";
 import type { Draft } from "../../draft/keeping";
 import { isChanged } from "../../draft/rebase";
@@ -35,7 +35,7 @@ export async function subjectOf(
     return { now, version, old: await stored(live), oldName: `version ${live}, which is live`, isOldLive: true };
   if (version === undefined) {
     // A new flow began as a start alone, which is nothing to compare it with.
-    const isNewFlow = draft.isNew && formOf(mainOf(now)) === "flow";
+    const isNewFlow = draft.isNew && isFlow(now);
     const oldName = draft.isNew
       ? "the rule as you began it"
       : standing

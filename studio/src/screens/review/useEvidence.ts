@@ -1,7 +1,7 @@
 // All that Review finds out about a change. Each part shows as soon as it is known.
 
 import { useState } from "react";
-import { formOf, mainOf } from "../../api/files";
+import { isFlow } from "../../api/files";
 import { hasError } from "../../api/findings";
 import type { Finding, Schemas } from "../../api/types";
 import { runTests } from "../../draft/testing";
@@ -50,20 +50,17 @@ export function useEvidence(workspace: Workspace, subject: Subject): Evidence {
   const oldTests = useLoad(isSound && old ? (signal) => runOldTests(old, now, signal) : undefined, [subject]);
   // A workbook that she has just brought may have been no table at all, and then decides nothing.
   const oldFindings = useLoad(
-    async (signal) => (mayAsk && old && !subject.isOldLive && formOf(mainOf(now)) !== "flow" ? check(old, signal) : []),
+    async (signal) => (mayAsk && old && !subject.isOldLive && !isFlow(now) ? check(old, signal) : []),
     [old],
   );
   const isOldSound = oldFindings.value !== undefined && !hasError(oldFindings.value);
-  const canCompare = isSound && isOldSound && old !== undefined && formOf(mainOf(now)) !== "flow";
+  const canCompare = isSound && isOldSound && old !== undefined && !isFlow(now);
   const canProve = canCompare && isTable(old) && isTable(now);
   const proof = useLoad(canProve ? (signal) => proveChanges(old, now, signal) : undefined, [subject]);
   const effects = useEffects(workspace, subject, canCompare);
   const [since, choose] = useState("30d");
   const canReplay =
-    isSound &&
-    formOf(mainOf(now)) === "flow" &&
-    (subject.isOldLive || workspace.place.isFolder) &&
-    workspace.place.may("view");
+    isSound && isFlow(now) && (subject.isOldLive || workspace.place.isFolder) && workspace.place.may("view");
   const pastRuns = useLoad(canReplay ? (signal) => replayed(workspace, now, since, signal) : undefined, [
     subject,
     since,

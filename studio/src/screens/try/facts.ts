@@ -2,7 +2,7 @@
 
 import { exactNumber, isObject, parseIfJson } from "../../api/json";
 import type { Fact } from "../../api/types";
-import { labelOf, valueInWords } from "../../ui/wording";
+import { bareName, labelOf, valueInWords } from "../../ui/wording";
 
 const PLAIN_NUMBER = /^-?\d+(\.\d+)?$/;
 
@@ -10,9 +10,8 @@ export const labelFor = ({ title, path }: Fact): string => title ?? path.map(lab
 
 /** A table finds a field however it is spelt, so the form does too. */
 function keyIn(object: unknown, key: string): string {
-  const bare = (name: string): string => name.toLowerCase().replace(/[\s_-]/g, "");
   const keys = typeof object === "object" && object ? Object.keys(object) : [];
-  return keys.includes(key) ? key : (keys.find((own) => bare(own) === bare(key)) ?? key);
+  return keys.includes(key) ? key : (keys.find((own) => bareName(own) === bareName(key)) ?? key);
 }
 
 export function valueAt(scope: unknown, path: readonly string[]): unknown {

@@ -1,0 +1,1 @@
+import{b as e,c as f,ka as n,oa as c}from"./chunk-NZI2ZMWT.js";var m=e(f(),1);var r=e(n(),1),i=20,p=200;function N(o,s=i){let[t,u]=(0,m.useState)(s),T=o.length>t&&(0,r.jsxs)("button",{type:"button",className:"link",onClick:()=>u(t+p),children:["Show more (",c(o.length-t)," left)"]});return[o.slice(0,t),T]}export{N as a};
