@@ -136,6 +136,7 @@ test("a flow that was written as text opens laid out, and runs and passes its te
     ["orders", undefined],
   ]) {
     const files = scratch(t, example);
+    if (example === "orders") files.run("build shipping.js -o shipping.wasm");
     const before = files.run("graph flow.json");
     const { page } = await onFolder(t, files, "flow.json");
     const boxes = await page

@@ -21,7 +21,9 @@ after(() => browser.close());
 export function scratch(t, example) {
   const folder = mkdtempSync(join(tmpdir(), "studio-"));
   t.after(() => rmSync(folder, { recursive: true, force: true }));
-  if (example) cpSync(join(repository, "examples", example), folder, { recursive: true });
+  // `make demo` leaves a package among the examples, which a fresh clone does not have.
+  const filter = (path) => !path.endsWith(".wasm");
+  if (example) cpSync(join(repository, "examples", example), folder, { recursive: true, filter });
   return {
     folder,
     path: (name) => join(folder, name),
