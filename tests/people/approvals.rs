@@ -114,10 +114,7 @@ async fn of_answers_that_race_one_is_taken_and_none_is_left_for_the_next_wait() 
 async fn an_answer_that_races_a_signal_for_any_wait_is_acknowledged_only_if_it_decided() {
     let site = Site::start("[tenants.acme]", "");
     let acme = site.hosts[0].tenant("acme");
-    acme.push_flow(
-        "acme.once",
-        [wait("ask", json!({"signal": "s"})).on("approve", "end").on("reject", "end"), Node::void("end")],
-    );
+    acme.push_flow("acme.once", [choice("ask", json!({"signal": "s"})), Node::void("end")]);
     let (mia, max) = (site.hosts[0].person("mia"), site.hosts[1].person("max"));
     for round in 0..12 {
         let pid = acme.waiting(&acme.must_under("R", "POST flows/acme.once/runs", json!({}))).await;
