@@ -6,13 +6,14 @@
 use javy::quickjs::qjs::{self, JSAtom, JSContext, JSValue};
 use javy::quickjs::{Ctx, Value};
 
+use crate::shapes::Shape;
 use crate::{integers, quickjs};
 
 const REMEMBERED_KEYS: usize = 64;
 const REMEMBERED_FORMS: usize = 32;
-/// Keeping a form costs the square of its members.
-const LARGEST_KEPT_FORM: usize = 32;
-const MOST_KEPT_FORMS: usize = 64;
+/// A form that is kept is never freed, so a scope whose objects all differ keeps only this many keys.
+const MOST_KEPT_KEYS: usize = 4_096;
+const USUAL_ITEMS: usize = 32;
 /// A whole number of this many digits and its power of ten are exact as doubles, so their quotient is rounded rightly.
 const EXACT_DIGITS: usize = 15;
 
@@ -22,10 +23,10 @@ pub fn json<'js>(ctx: &Ctx<'js>, text: &mut String) -> Option<Value<'js>> {
         ctx,
         context: ctx.as_raw().as_ptr(),
         keys: [(&[], 0); _],
-        forms: [Form::default(); _],
-        kept_forms: 0,
-        atoms: Vec::new(),
-        values: Vec::new(),
+        forms: [None; _],
+        kept_keys: Vec::with_capacity(USUAL_ITEMS),
+        atoms: Vec::with_capacity(USUAL_ITEMS),
+        values: Vec::with_capacity(USUAL_ITEMS),
     };
     match decoder.value(text.as_bytes()).filter(|(_, rest)| spaces(rest).is_empty()) {
         // SAFETY: the decoder gives up its reference to the value.
@@ -43,18 +44,19 @@ struct Decoder<'a, 'js> {
     context: *mut JSContext,
     /// Recent keys with their quotes, by a hash.
     keys: [(&'a [u8], JSAtom); REMEMBERED_KEYS],
-    forms: [Form; REMEMBERED_FORMS],
-    kept_forms: usize,
+    /// The forms of recent objects, by a hash of their keys.
+    forms: [Option<Form>; REMEMBERED_FORMS],
+    kept_keys: Vec<JSAtom>,
     /// The keys of the objects and lists that are still open. Each value is a reference of ours.
     atoms: Vec<JSAtom>,
     values: Vec<JSValue>,
 }
 
-/// The keys of an object, in order.
-#[derive(Clone, Copy, Default)]
+/// A shape, and where its keys lie in `kept_keys`.
+#[derive(Clone, Copy)]
 struct Form {
-    hash: u32,
-    seen: u32,
+    shape: Shape,
+    keys: (usize, usize),
 }
 
 /// A value, and the text after it.
@@ -244,44 +246,38 @@ impl<'a> Decoder<'a, '_> {
             decoder.atoms.push(atom);
             decoder.value(spaces(rest).strip_prefix(b":")?)
         })?;
-        self.note_form(first_atom);
-        let object = self.object(&self.atoms[first_atom..], self.values[first_value..].iter().copied());
+        let object = self.object(first_atom, first_value);
         self.atoms.truncate(first_atom);
         self.values.truncate(first_value);
         Some((object, rest))
     }
 
-    /// It takes over the references to the values.
+    /// The object of the keys and values from these on. It takes over the references to the values.
     #[inline(always)]
-    fn object(&self, atoms: &[JSAtom], values: impl Iterator<Item = JSValue>) -> JSValue {
+    fn object(&mut self, first_atom: usize, first_value: usize) -> JSValue {
+        let (atoms, values) = (&self.atoms[first_atom..], &self.values[first_value..]);
+        let hash = atoms.iter().fold(0u32, |hash, atom| hash.wrapping_mul(31).wrapping_add(*atom));
+        let form = &mut self.forms[hash as usize % REMEMBERED_FORMS];
+        if let Some(Form { shape, keys: (start, end) }) = *form
+            && self.kept_keys[start..end].iter().eq(atoms)
+        {
+            // SAFETY: the shape has these very keys, and the engine holds the empty shape from its start.
+            return unsafe { shape.object(self.context, values) };
+        }
         // SAFETY: the context, the atoms and the new object are live, and each value's reference is ours to give.
         unsafe {
             let object = qjs::JS_NewObject(self.context);
             for (atom, value) in atoms.iter().zip(values) {
-                qjs::JS_DefinePropertyValue(self.context, object, *atom, value, qjs::JS_PROP_C_W_E as _);
+                qjs::JS_DefinePropertyValue(self.context, object, *atom, *value, qjs::JS_PROP_C_W_E as _);
+            }
+            let keys = (self.kept_keys.len(), self.kept_keys.len() + atoms.len());
+            if keys.1 <= MOST_KEPT_KEYS
+                && let Some(shape) = Shape::of(object, atoms.len())
+            {
+                self.kept_keys.extend(atoms);
+                *form = Some(Form { shape, keys });
             }
             object
-        }
-    }
-
-    /// QuickJS copies an object's shape for each new member, unless another object has the shape that this leads to. So
-    /// for a form that keeps coming, an object is kept with each beginning of it.
-    #[inline(always)]
-    fn note_form(&mut self, first_atom: usize) {
-        let atoms = &self.atoms[first_atom..];
-        let hash = atoms.iter().fold(0u32, |hash, atom| hash.wrapping_mul(31).wrapping_add(*atom));
-        let form = &mut self.forms[hash as usize % REMEMBERED_FORMS];
-        *form = Form { hash, seen: if form.hash == hash { form.seen + 1 } else { 1 } };
-        if form.seen == 4 && atoms.len() <= LARGEST_KEPT_FORM && self.kept_forms < MOST_KEPT_FORMS {
-            self.kept_forms += 1;
-            self.keep_form(atoms);
-        }
-    }
-
-    #[cold]
-    fn keep_form(&self, atoms: &[JSAtom]) {
-        for length in 0..atoms.len() {
-            self.object(&atoms[..length], std::iter::repeat(qjs::JS_NULL));
         }
     }
 }

@@ -13,6 +13,7 @@ mod outcomes;
 mod quickjs;
 mod reads;
 mod script;
+mod shapes;
 mod web;
 
 use std::cell::RefCell;
@@ -64,6 +65,8 @@ fn start() -> Option<JavaScript> {
         let helpers = quickjs::run_prelude(&ctx, include_str!("prelude.js"), with_long_numbers_quoted, decode).ok()?;
         locale::install(&ctx).ok()?;
         web::install(&ctx).ok()?;
+        // SAFETY: the context is live.
+        unsafe { shapes::is_as_expected(ctx.as_raw().as_ptr()) }.then_some(())?;
         Some(Helpers(Persistent::save(&ctx, helpers)))
     })?;
     Some(JavaScript { runtime, helpers, inputs, rule: None, objection: None })
@@ -189,7 +192,11 @@ impl JavaScript {
                 globals.set("data", arguments.1).ok()?;
                 quickjs::run(ctx, &compiled.clone().restore(ctx).ok()?)
             }
-            Rule::Modules(modules) => modules.function(ctx).ok()?.call(arguments).ok(),
+            Rule::Modules(modules) => {
+                // The instance ends with the call, so freeing the scope would be work for nothing.
+                std::mem::forget(arguments.clone());
+                modules.function(ctx).ok()?.call(arguments).ok()
+            }
         }
     }
 

@@ -130,7 +130,11 @@ fn start_from(module: &mut Module, snapshot: &[u8]) -> Result<()> {
 }
 
 fn drop_private_exports(module: &mut Module) {
-    let is_public = |name: &str| name.starts_with("pointsman:") || name.starts_with("cabi_") || name == "evaluate";
+    // An instance is rewound or dropped after `run`, and each call into it costs the host more than a small rule does.
+    let frees_a_report = |name: &str| name.starts_with("cabi_post_") && name.ends_with("#run");
+    let is_public = |name: &str| {
+        name.starts_with("pointsman:") || name.starts_with("cabi_") && !frees_a_report(name) || name == "evaluate"
+    };
     let private = module
         .exports
         .iter()

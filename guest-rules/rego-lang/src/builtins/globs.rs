@@ -10,7 +10,7 @@ use crate::value::{boolean, string};
 pub static BUILTINS: &[Builtin] = &[
     in_calls("glob.match", 3, |given| {
         let whole = given[2].text()?;
-        Ok(boolean(patterns::get(Source::Glob(given[0].text()?, given[1]))?.is_match(whole)))
+        Ok(boolean(patterns::get(Source::Glob(given[0].text()?, given[1]), whole)?.is_match(whole)))
     }),
     pure("glob.quote_meta", 1, |given| {
         let quoted =

@@ -11,6 +11,7 @@ mod graphs;
 mod hashes;
 mod jwt;
 mod layouts;
+mod narrowing;
 mod net;
 mod numbers;
 mod objects;

@@ -1,6 +1,7 @@
 //! Compiled regular expressions and globs.
 //!
-//! One that is known at load gets a full automaton, which a call only reads. Any other is compiled when it is met.
+//! One that is known at load gets a full automaton, which a call only reads. Any other is compiled when it is met,
+//! and at first only for the characters in the texts that it is tried on.
 
 use std::cell::RefCell;
 use std::collections::BTreeMap;
@@ -13,6 +14,7 @@ use regex_automata::nfa::thompson::{self, NFA};
 use regex_automata::util::captures::Captures;
 use regex_automata::{Input, hybrid};
 
+use super::narrowing::Alphabet;
 use super::{Answer, Fault, glob_syntax, invalid, regex_syntax};
 use crate::value::Value;
 
@@ -23,6 +25,10 @@ const LONGEST_TO_BACKTRACK: usize = 512;
 const LARGEST_PREPARED: usize = 128 << 10;
 const LARGEST_AUTOMATON: usize = 128 << 10;
 const BUDGET: usize = 3 << 20;
+/// A pattern whose texts keep bringing new characters is compiled whole after this many tries.
+const MOST_NARROWINGS: u32 = 16;
+/// Gathering the characters of a longer text would cost more than narrowing saves.
+const LONGEST_TO_NARROW_FOR: usize = 4 << 10;
 
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Source {
@@ -37,7 +43,17 @@ pub struct Pattern {
     automaton: Option<dense::DFA<Vec<u32>>>,
 }
 
+/// A pattern that is good only for texts in an alphabet.
+struct Narrowed {
+    pattern: &'static Pattern,
+    alphabet: Alphabet,
+    tries: u32,
+}
+
 thread_local! {
+    /// Its tables cost more to make than most patterns do.
+    static COMPILER: RefCell<thompson::Compiler> = RefCell::new(NFA::compiler());
+    static NARROWED: RefCell<BTreeMap<Source, &'static Narrowed>> = const { RefCell::new(BTreeMap::new()) };
     static COMPILED: RefCell<BTreeMap<Source, &'static Pattern>> = const { RefCell::new(BTreeMap::new()) };
 }
 
@@ -61,7 +77,9 @@ pub fn prepare(sources: impl IntoIterator<Item = Source>) {
     let mut patterns = Vec::new();
     for source in sources {
         let Some(left) = budget.checked_sub(LARGEST_PREPARED) else { break };
-        let Ok(pattern) = compile(source, LARGEST_PREPARED) else {
+        let Ok(pattern) =
+            translate(source).and_then(|translated| compile(&mut NFA::compiler(), &translated, LARGEST_PREPARED))
+        else {
             budget = left + LARGEST_PREPARED / 2;
             continue;
         };
@@ -81,21 +99,45 @@ pub fn prepare(sources: impl IntoIterator<Item = Source>) {
     }
 }
 
-pub fn get(source: Source) -> Answer<&'static Pattern> {
+/// The pattern, which may be tried only on this text.
+pub fn get(source: Source, text: &str) -> Answer<&'static Pattern> {
     if let Some(pattern) = COMPILED.with_borrow(|compiled| compiled.get(&source).copied()) {
         return Ok(pattern);
     }
-    let pattern = Box::leak(Box::new(compile(source, LARGEST_PATTERN)?));
-    COMPILED.with_borrow_mut(|compiled| compiled.insert(source, pattern));
+    let known = NARROWED.with_borrow(|narrowed| narrowed.get(&source).copied());
+    if let Some(known) = known.filter(|known| known.alphabet.covers(text)) {
+        return Ok(known.pattern);
+    }
+    let translated = translate(source)?;
+    let tries = known.map_or(0, |known| known.tries) + 1;
+    let is_plain = text.len() <= LONGEST_TO_NARROW_FOR || text.is_ascii();
+    if tries > MOST_NARROWINGS || !is_plain || !translated.contains(r"\p{") {
+        let pattern = compile_in_a_call(&translated)?;
+        COMPILED.with_borrow_mut(|compiled| compiled.insert(source, pattern));
+        return Ok(pattern);
+    }
+    let mut alphabet = known.map_or_else(Alphabet::ascii, |known| known.alphabet.clone());
+    alphabet.widen(text);
+    let pattern = compile_in_a_call(&alphabet.narrow(&translated))?;
+    NARROWED.with_borrow_mut(|narrowed| {
+        narrowed.insert(source, Box::leak(Box::new(Narrowed { pattern, alphabet, tries })))
+    });
     Ok(pattern)
 }
 
-fn compile(source: Source, most_bytes: usize) -> Answer<Pattern> {
-    let translated = match source {
-        Source::Regex(text) => regex_syntax::translate(text)?,
-        Source::Glob(text, delimiters) => glob_syntax::translate(text, delimiters)?,
-    };
-    let nfa = NFA::compiler().configure(thompson::Config::new().nfa_size_limit(Some(most_bytes))).build(&translated);
+fn translate(source: Source) -> Answer<String> {
+    match source {
+        Source::Regex(text) => regex_syntax::translate(text),
+        Source::Glob(text, delimiters) => glob_syntax::translate(text, delimiters),
+    }
+}
+
+fn compile_in_a_call(translated: &str) -> Answer<&'static Pattern> {
+    Ok(Box::leak(Box::new(COMPILER.with_borrow_mut(|compiler| compile(compiler, translated, LARGEST_PATTERN))?)))
+}
+
+fn compile(compiler: &mut thompson::Compiler, translated: &str, most_bytes: usize) -> Answer<Pattern> {
+    let nfa = compiler.configure(thompson::Config::new().nfa_size_limit(Some(most_bytes))).build(translated);
     let nfa = nfa.map_err(|error| match error.size_limit() {
         Some(limit) => Fault::Fatal(format!("the pattern needs more than {limit} bytes")),
         None => invalid("the pattern is malformed"),

@@ -9,7 +9,7 @@ use crate::value::{Value, array, boolean, string, text};
 pub static BUILTINS: &[Builtin] = &[
     in_calls("regex.match", 2, is_match),
     in_calls("re_match", 2, is_match),
-    in_calls("regex.is_valid", 1, |given| match pattern(given[0]) {
+    in_calls("regex.is_valid", 1, |given| match pattern(given[0], "") {
         Err(fault @ Fault::Fatal(_)) => Err(fault),
         compiled => Ok(boolean(compiled.is_ok())),
     }),
@@ -22,13 +22,13 @@ pub static BUILTINS: &[Builtin] = &[
     in_calls("regex.template_match", 4, template_match),
 ];
 
-fn pattern(given: Value) -> Answer<&'static Pattern> {
-    patterns::get(Source::Regex(given.text()?))
+fn pattern(given: Value, whole: &str) -> Answer<&'static Pattern> {
+    patterns::get(Source::Regex(given.text()?), whole)
 }
 
 fn is_match(given: &[Value]) -> Answer {
     let whole = given[1].text()?;
-    Ok(boolean(pattern(given[0])?.is_match(whole)))
+    Ok(boolean(pattern(given[0], whole)?.is_match(whole)))
 }
 
 fn group(groups: &Captures, index: usize, whole: &'static str) -> &'static str {
@@ -38,11 +38,11 @@ fn group(groups: &Captures, index: usize, whole: &'static str) -> &'static str {
 fn find(given: &[Value], show: fn(&Captures, &'static str) -> Value) -> Answer {
     let whole = given[1].text()?;
     let most = usize::try_from(given[2].int()?).unwrap_or(usize::MAX);
-    Ok(array(pattern(given[0])?.matches(whole, most).iter().map(|groups| show(groups, whole))))
+    Ok(array(pattern(given[0], whole)?.matches(whole, most).iter().map(|groups| show(groups, whole))))
 }
 
 fn split(given: &[Value]) -> Answer {
-    let pattern = pattern(given[0])?;
+    let pattern = pattern(given[0], given[1].as_text().unwrap_or_default())?;
     let whole = given[1].text()?;
     if whole.is_empty() && !given[0].text()?.is_empty() {
         return Ok(array([given[1]]));
@@ -66,7 +66,7 @@ fn replace(given: &[Value]) -> Answer {
     let template = given[2].text()?;
     let mut replaced = String::new();
     let mut from = 0;
-    for groups in pattern(given[1])?.matches(whole, usize::MAX) {
+    for groups in pattern(given[1], whole)?.matches(whole, usize::MAX) {
         let Some(found) = groups.get_match() else { continue };
         replaced.push_str(&whole[from..found.start()]);
         expand(&mut replaced, template, &groups, whole);

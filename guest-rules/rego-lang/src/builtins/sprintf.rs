@@ -40,10 +40,12 @@ struct Formatter<'a> {
 pub fn format(template: &str, values: &[Value]) -> String {
     let out = String::with_capacity(template.len() + 16 * values.len());
     let mut formatter = Formatter { rest: template, values, next: 0, is_reordered: false, has_bad_index: false, out };
-    while let Some((plain, rest)) = formatter.rest.split_once('%') {
-        formatter.out.push_str(plain);
-        formatter.rest = rest;
-        formatter.verb();
+    while let Some(at) = formatter.rest.bytes().position(|byte| byte == b'%') {
+        formatter.out.push_str(&formatter.rest[..at]);
+        formatter.rest = &formatter.rest[at + 1..];
+        if !formatter.bare_verb() {
+            formatter.verb();
+        }
     }
     let Formatter { rest, next, is_reordered, mut out, .. } = formatter;
     out.push_str(rest);
@@ -59,6 +61,20 @@ impl Formatter<'_> {
         self.rest.strip_prefix(sign).map(|rest| self.rest = rest).is_some()
     }
 
+    /// Writes a string or an integer that has no flags, as most have none. Returns whether it did.
+    #[inline(always)]
+    fn bare_verb(&mut self) -> bool {
+        match (self.rest.as_bytes().first(), self.values.get(self.next)) {
+            (Some(b's' | b'v'), Some(Node::String(text))) => self.out.push_str(text),
+            (Some(b'd' | b'v'), Some(Node::Int(number))) => self.out.push_str(itoa::Buffer::new().format(*number)),
+            _ => return false,
+        }
+        self.rest = &self.rest[1..];
+        self.next += 1;
+        true
+    }
+
+    #[inline(never)]
     fn verb(&mut self) {
         self.has_bad_index = false;
         let style = self.style();
@@ -68,9 +84,6 @@ impl Formatter<'_> {
             ('%', _) => return self.out.push('%'),
             _ if self.has_bad_index => return self.out.push_str(&format!("%!{verb}(BADINDEX)")),
             (_, None) => return self.out.push_str(&format!("%!{verb}(MISSING)")),
-            ('s' | 'v', Some(Node::String(text))) if style.width.or(style.precision).is_none() && !style.sharp => {
-                self.out.push_str(text);
-            }
             (_, Some(value)) => {
                 let style = Style { plus: style.plus && verb != 'v', ..style };
                 self.out.push_str(&Argument::of(value).show(verb, style));

@@ -9,7 +9,7 @@ use crate::value::{Node, TRUE, Value, array, boolean, bytes, int, size, string, 
 pub static BUILTINS: &[Builtin] = &[
     pure("concat", 2, |given| Ok(string(given[1].texts()?.join(given[0].text()?)))),
     pure("contains", 2, |given| Ok(boolean(given[0].text()?.contains(given[1].text()?)))),
-    pure("startswith", 2, |given| Ok(boolean(given[0].text()?.starts_with(given[1].text()?)))),
+    pure("startswith", 2, |given| Ok(boolean(starts_with(given[0].text()?, given[1].text()?)))),
     pure("endswith", 2, |given| Ok(boolean(given[0].text()?.ends_with(given[1].text()?)))),
     pure("indexof", 2, |given| Ok(positions(given)?.next().unwrap_or(int(-1)))),
     pure("indexof_n", 2, |given| Ok(array(positions(given)?))),
@@ -45,6 +45,12 @@ pub static TEMPLATE: Builtin = pure("internal.template_string", 1, |given| {
     }
     Ok(string(whole))
 });
+
+/// Most texts differ in their first byte, where a call to `memcmp` costs more than the comparing.
+#[inline]
+fn starts_with(whole: &str, start: &str) -> bool {
+    start.bytes().next().is_none_or(|first| whole.bytes().next() == Some(first) && whole.starts_with(start))
+}
 
 fn show(line: &mut String, value: Option<Value>) {
     match value {

@@ -98,8 +98,8 @@ fn instructions(program: &mut Program, id: DocumentId, own: &Definition, replace
                 continue;
             }
             Op::Get { from, key, to } => (value(&from).zip(value(&key)).and_then(|(from, key)| from.get(key)), to),
-            Op::Build { collection, items, to } => (values(items).map(|items| collection.of(&items)), to),
-            Op::Builtin { builtin, arguments, to } if is_foldable(builtin, replaced) => {
+            Op::Build { collection, items, to, .. } => (values(items).map(|items| collection.of(&items)), to),
+            Op::Builtin { builtin, arguments, to, .. } if is_foldable(builtin, replaced) => {
                 let run = |arguments: Vec<Value>| {
                     *budget = budget.checked_sub(builtin.cost(&arguments))?;
                     (builtin.run)(&arguments).ok()

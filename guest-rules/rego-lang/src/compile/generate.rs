@@ -265,7 +265,7 @@ impl<'a> Generator<'a> {
         let arguments = arguments.leak();
         let to = self.slot();
         self.emit(match callee {
-            Callee::Builtin(builtin) => Op::Builtin { builtin, arguments, to },
+            Callee::Builtin(builtin) => Op::Builtin { builtin, arguments, to, once: None },
             Callee::Function(function) => Op::Call { function, arguments, to },
         });
         match into {
@@ -334,7 +334,7 @@ impl<'a> Generator<'a> {
             Plain::Collection(collection, items) => {
                 let items = Vec::from_iter(items.iter().map(|item| self.value(item))).leak();
                 let to = self.slot();
-                self.emit(Op::Build { collection: *collection, items, to });
+                self.emit(Op::Build { collection: *collection, items, to, once: None });
                 Operand::Slot(to)
             }
         }

@@ -1,11 +1,16 @@
-//! Stage 12: a loop that keeps only the members equal to a value from outside it is marked as a join.
+//! Stage 12: a loop that keeps only the members that give a value from outside it is marked as a join.
 //!
 //! Grouping and matching by an id are such loops within another, and would take quadratic time.
 
 use std::collections::BTreeMap;
 
-use crate::machine::program::{Address, DocumentId, Join, Op, Operand, Orderings, Program, Slot};
-use crate::value::Value;
+use crate::machine::program::{Address, Derivation, DocumentId, Join, Op, Operand, Orderings, Program, Slot};
+
+/// What a value is worked out from, as bits. A constant has neither.
+type Sources = u8;
+const MEMBER: Sources = 1;
+const OUTSIDE: Sources = 2;
+const BOTH: Sources = MEMBER | OUTSIDE;
 
 pub fn mark(program: &mut Program, id: DocumentId) {
     let loops: Vec<_> = program.code_of(id).filter(|(_, op)| matches!(op, Op::Begin { .. })).collect();
@@ -18,38 +23,42 @@ pub fn mark(program: &mut Program, id: DocumentId) {
     }
 }
 
-/// It looks only as far as nothing but a test can happen, so passing over a member changes nothing else.
+/// It looks only as far as passing over a member changes nothing else. A builtin may fail the call, so each must be one
+/// that the machine can try beforehand.
 fn find(program: &Program, next: Address, cursor: Slot) -> Option<Join> {
-    // The slot and keys that each slot's value is read from.
-    let mut origins: BTreeMap<Slot, (Slot, Vec<Value>)> = BTreeMap::new();
+    let mut known: BTreeMap<Slot, Sources> = BTreeMap::from([(cursor + 1, MEMBER)]);
+    let mut steps: Vec<(Sources, Op)> = Vec::new();
     for instruction in program.code[next as usize + 1..].iter().take_while(|own| own.fail == next) {
-        let origin = |slot: Slot| origins.get(&slot).cloned().unwrap_or((slot, Vec::new()));
-        match instruction.op {
-            Op::GetStored { key: Operand::Constant(key), .. } if may_be_an_index(key) => {}
-            Op::Get { from: Operand::Slot(from), key: Operand::Constant(key), to }
-            | Op::GetStored { from: Operand::Slot(from), key: Operand::Constant(key), to } => {
-                let (root, mut path) = origin(from);
-                path.push(key);
-                origins.insert(to, (root, path));
+        // Slots are numbered in the order in which they are written.
+        let of = |operand: &Operand| match operand {
+            Operand::Slot(slot) if *slot < cursor => OUTSIDE,
+            Operand::Slot(slot) => known.get(slot).copied().unwrap_or(BOTH),
+            Operand::Constant(_) => 0,
+        };
+        let of_all = |operands: &[Operand]| operands.iter().fold(0, |sources, operand| sources | of(operand));
+        let (sources, to) = match instruction.op {
+            Op::Input { to, .. } => (OUTSIDE, to),
+            Op::Copy { from, to } => (of(&from), to),
+            Op::Get { from, key, to } | Op::GetStored { from, key, to } => (of_all(&[from, key]), to),
+            Op::Build { items, to, .. } => (of_all(items), to),
+            Op::Builtin { builtin, arguments, to, .. } if builtin.is_foldable() && of_all(arguments) != BOTH => {
+                (of_all(arguments), to)
             }
-            Op::Compare { left: Operand::Slot(left), right: Operand::Slot(right), holds_if: Orderings::EQUAL } => {
-                let mut sides = [origin(left), origin(right)];
-                sides.sort();
-                // Slots are numbered in the order in which they are written.
-                let [(outer, outer_path), (member, member_path)] = sides;
-                if outer < cursor && member == cursor + 1 {
-                    return Some(Join { member_path: member_path.leak(), outer, outer_path: outer_path.leak() });
-                }
+            Op::Compare { left, right, holds_if: Orderings::EQUAL }
+                if matches!((of(&left), of(&right)), (MEMBER, OUTSIDE) | (OUTSIDE, MEMBER)) =>
+            {
+                let derivation = |wanted: Sources| Derivation {
+                    steps: Vec::from_iter(steps.iter().filter(|(own, _)| own | wanted == wanted).map(|(_, op)| *op))
+                        .leak(),
+                    result: if of(&left) == wanted { left } else { right },
+                };
+                return Some(Join { member: cursor + 1, given: derivation(MEMBER), wanted: derivation(OUTSIDE) });
             }
-            Op::Input { .. } | Op::Copy { .. } | Op::Get { .. } | Op::GetStored { .. } => {}
-            Op::Compare { .. } | Op::Member { .. } | Op::Holds(_) | Op::Shape { .. } => {}
+            Op::Compare { .. } | Op::Member { .. } | Op::Holds(_) | Op::Shape { .. } => continue,
             _ => break,
-        }
+        };
+        known.insert(to, sources);
+        steps.push((sources, instruction.op));
     }
     None
-}
-
-/// Whether a key may be a list's index, which has two spellings in stored data.
-fn may_be_an_index(key: Value) -> bool {
-    key.as_text().is_none_or(|name| name.parse::<usize>().is_ok())
 }

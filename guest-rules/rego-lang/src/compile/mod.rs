@@ -11,7 +11,7 @@
 //! | 7 | `guards` | tests of the input first |
 //! | 8 | `generate` | instructions over slots |
 //! | 9 | `check` | refusals of recursion and of missing builtins |
-//! | 10 to 13 | `fold`, `index`, `joins`, `patterns` | all that can be done before a call |
+//! | 10 to 14 | `fold`, `index`, `joins`, `invariants`, `patterns` | all that can be done before a call |
 
 mod callees;
 mod calls;
@@ -22,6 +22,7 @@ mod fold;
 mod generate;
 mod guards;
 mod index;
+mod invariants;
 mod joins;
 mod mentions;
 mod order;
@@ -116,6 +117,7 @@ pub fn compile(sources: &Sources) -> Result<Compiled> {
     fold::fold(&mut program, &used, &replaced);
     for &id in &used {
         joins::mark(&mut program, id);
+        invariants::mark(&mut program, id);
         let index = index::index(&program, id).map(Box::new);
         let is_remembered = program.code_of(id).any(|(_, op)| matches!(op, Op::Next { .. } | Op::Call { .. }));
         let document = &mut program.documents[id as usize];

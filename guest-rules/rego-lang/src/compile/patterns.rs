@@ -1,4 +1,4 @@
-//! Stage 13: regular expressions and globs that can be foreseen are compiled now.
+//! Stage 14: regular expressions and globs that can be foreseen are compiled now.
 //!
 //! A pattern often comes from a list, or through a function's argument, so this follows each back to the constants
 //! that it may be made from. It may guess too much or too little: a call compiles what it does not find.
@@ -94,10 +94,10 @@ impl Finder<'_> {
                 Op::Begin { over, cursor, .. } if (cursor + 1..=cursor + 2).contains(&slot) => {
                     members(&self.candidates(position, over, depth), slot == cursor + 2)
                 }
-                Op::Build { collection, items, to } if to == slot => {
+                Op::Build { collection, items, to, .. } if to == slot => {
                     self.combinations(position, items, depth).iter().map(|items| collection.of(items)).collect()
                 }
-                Op::Builtin { builtin, arguments, to } if to == slot && builtin.is_foldable() => {
+                Op::Builtin { builtin, arguments, to, .. } if to == slot && builtin.is_foldable() => {
                     let choices = self.combinations(position, arguments, depth);
                     let run = |own: &Vec<Value>| self.spend(builtin.cost(own)).and_then(|()| (builtin.run)(own).ok());
                     choices.iter().filter_map(run).collect()

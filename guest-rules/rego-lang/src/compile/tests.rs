@@ -271,10 +271,34 @@ fn a_loop_is_a_join_only_if_a_member_that_differs_does_nothing() {
         let program = compile(&sources(source)).unwrap().program;
         program.code.iter().any(|own| matches!(own.op, Op::Begin { join: Some(_), .. }))
     };
-    for inner in ["b.owner.id == a.id", "b.kind == 1; a == b"] {
+    for inner in ["b.owner.id == a.id", "b.kind == 1; a == b", "lower(b.id) == sprintf(\"%d\", [a])"] {
         assert!(is_join(inner), "{inner}");
     }
-    for inner in ["b.id != a.id", "not b.id == a.id", "print(b); b == a", "b.id == b.other", "b[a] == a"] {
+    for inner in [
+        "concat(a, b) == a",
+        "b.n / a > 1; b == a",
+        "rand.intn(b, 9) == a",
+        "b.id != a.id",
+        "not b.id == a.id",
+        "print(b); b == a",
+        "b.id == b.other",
+        "b[a] == a",
+    ] {
         assert!(!is_join(inner), "{inner}");
+    }
+}
+
+#[test]
+fn only_what_no_member_changes_is_worked_out_once_for_a_loop() {
+    let marks = |inner: &str| {
+        let source = format!("out contains a if {{ some a in input.as; some b in input.bs; {inner} }}").leak();
+        let program = compile(&sources(source)).unwrap().program;
+        let is_marked = |op| matches!(op, Op::Build { once: Some(_), .. } | Op::Builtin { once: Some(_), .. });
+        program.code.iter().filter(|own| is_marked(own.op)).count()
+    };
+    assert_eq!(marks("b == lower(a.name)"), 1);
+    assert_eq!(marks("b == sprintf(\"%d\", [a])"), 2);
+    for inner in ["a == lower(b.name)", "a == [b, a]", "b == rand.intn(a, 9)", "b == lower(a) with lower as b"] {
+        assert_eq!(marks(inner), 0, "{inner}");
     }
 }

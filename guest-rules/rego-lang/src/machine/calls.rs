@@ -1,8 +1,7 @@
 //! Calling functions and builtins, and `with`, which can stand in for either.
 
-use super::instructions::{Register, read};
+use super::instructions::{Frame, Register, read};
 use super::program::{Address, Callee, DocumentId, Operand, Replacement, StandIn, Target};
-use super::rules::frame_for;
 use super::{Machine, Remembered, World};
 use crate::builtins::{Builtin, Fault};
 use crate::error::{Problem, Result};
@@ -23,7 +22,7 @@ impl Machine<'_> {
     }
 
     #[inline(never)]
-    fn failed(&self, builtin: &Builtin, fault: Fault, at: Address) -> Result<Option<Value>> {
+    pub(super) fn failed(&self, builtin: &Builtin, fault: Fault, at: Address) -> Result<Option<Value>> {
         let is_error = match fault {
             Fault::Undefined => false,
             Fault::Fatal(_) => true,
@@ -61,9 +60,10 @@ impl Machine<'_> {
         {
             return Ok(last.value);
         }
-        let mut frame = frame_for(function);
+        let mut frame = Frame::new();
+        let frame = frame.sized(function.slots);
         frame.iter_mut().zip(arguments.clone()).for_each(|(register, value)| register.value = value);
-        let value = self.single(function, &mut frame)?;
+        let value = self.single(function, frame)?;
         if function.is_remembered {
             let arguments = Vec::from_iter(arguments).leak();
             self.memory.results[id as usize] = Remembered { stamp: self.world.stamp, arguments, value };

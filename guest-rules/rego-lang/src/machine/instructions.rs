@@ -1,6 +1,6 @@
 //! The loop that runs one definition.
 
-use super::program::{Address, Instruction, Op, Operand, Orderings};
+use super::program::{Address, Instruction, Once, Op, Operand, Orderings};
 use super::{Machine, Watch};
 use crate::error::{Error, Problem, Result};
 use crate::syntax::ast::Collection;
@@ -13,12 +13,34 @@ const BUILTIN_ARGUMENTS: usize = 4;
 #[derive(Clone, Copy)]
 pub struct Register {
     pub value: Value,
-    /// How far a loop has come, where a comprehension's results start, or which world a `with` made.
+    /// How far a loop has come, what it has worked out [`Once`], where a comprehension's results start, or which world a `with` made.
     position: usize,
 }
 
 impl Register {
     pub const BLANK: Self = Self { value: NULL, position: 0 };
+}
+
+/// Room for a definition's slots. Most have few, and then nothing is allocated.
+pub struct Frame {
+    few: [Register; 12],
+    many: Vec<Register>,
+}
+
+impl Frame {
+    #[inline(always)]
+    pub fn new() -> Self {
+        Self { few: [Register::BLANK; _], many: Vec::new() }
+    }
+
+    #[inline(always)]
+    pub fn sized(&mut self, slots: u32) -> &mut [Register] {
+        if slots as usize <= self.few.len() {
+            return &mut self.few;
+        }
+        self.many.resize(slots as usize, Register::BLANK);
+        &mut self.many
+    }
 }
 
 #[inline(always)]
@@ -57,12 +79,13 @@ impl Machine<'_> {
                 Op::Rule { rule, to } => (self.rule(*rule)?, to),
                 Op::Package { package, keys, to } => (self.package_in(*package, keys, frame)?, to),
                 Op::Copy { from, to } => (Some(read(frame, from)), to),
-                Op::Get { from, key, to } => (read(frame, from).get(read(frame, key)), to),
+                Op::Get { from, key, to } => (read(frame, from).get_inline(read(frame, key)), to),
                 Op::GetStored { from, key, to } => (read(frame, from).get_stored(read(frame, key)), to),
                 Op::Begin { over, cursor, join } => {
                     let all = read(frame, over);
                     let value = join.map_or(all, |join| self.narrow(all, join, frame, address));
                     frame[*cursor as usize] = Register { value, position: 0 };
+                    frame[*cursor as usize + 1].position = 0;
                     go_on_if!(value.is_collection())
                 }
                 Op::Next { cursor, gives_key } => go_on_if!(next(&mut frame[*cursor as usize..], *gives_key).is_some()),
@@ -78,15 +101,24 @@ impl Machine<'_> {
                 }
                 Op::Member { item, of } => go_on_if!(read(frame, of).has(read(frame, item))),
                 Op::Holds(operand) => go_on_if!(!read(frame, operand).is_false()),
-                Op::Build { collection, items, to } => (Some(build(*collection, items, frame)), to),
-                Op::Builtin { builtin, arguments, to } => {
-                    let mut values = [NULL; BUILTIN_ARGUMENTS];
-                    values.iter_mut().zip(*arguments).for_each(|(value, operand)| *value = read(frame, operand));
+                Op::Build { collection, items, to, once } => {
+                    if is_done(*once, frame) {
+                        go_on_if!(true)
+                    }
+                    note_done(*once, frame);
+                    (Some(build(*collection, items, frame)), to)
+                }
+                Op::Builtin { builtin, arguments, to, once } => {
+                    if is_done(*once, frame) {
+                        go_on_if!(true)
+                    }
+                    let argument = |index: usize| arguments.get(index).map_or(NULL, |operand| read(frame, operand));
+                    let values: [Value; BUILTIN_ARGUMENTS] = [argument(0), argument(1), argument(2), argument(3)];
                     let values = &values[..arguments.len()];
                     if WATCHED {
                         self.charge(builtin.cost(values))?;
                     }
-                    (self.builtin(builtin, values, address)?, to)
+                    (self.builtin(builtin, values, address)?.inspect(|_| note_done(*once, frame)), to)
                 }
                 Op::Call { function, arguments, to } => (self.call_in(*function, arguments, frame, address)?, to),
                 Op::Open { to } => {
@@ -167,6 +199,16 @@ impl Machine<'_> {
 }
 
 #[inline(always)]
+fn is_done(once: Option<Once>, frame: &[Register]) -> bool {
+    once.is_some_and(|once| frame[usize::from(once.member.get())].position >> once.bit & 1 == 1)
+}
+
+#[inline(always)]
+fn note_done(once: Option<Once>, frame: &mut [Register]) {
+    once.inspect(|once| frame[usize::from(once.member.get())].position |= 1 << once.bit);
+}
+
+#[inline(always)]
 fn next(registers: &mut [Register], gives_key: bool) -> Option<()> {
     let [cursor, value, key, ..] = registers else { return None };
     if gives_key {
@@ -179,7 +221,7 @@ fn next(registers: &mut [Register], gives_key: bool) -> Option<()> {
 }
 
 #[inline(never)]
-fn build(collection: Collection, items: &[Operand], frame: &[Register]) -> Value {
+pub(super) fn build(collection: Collection, items: &[Operand], frame: &[Register]) -> Value {
     let values = items.iter().map(|item| read(frame, item));
     if collection == Collection::Array { value::array(values) } else { collection.of(&Vec::from_iter(values)) }
 }

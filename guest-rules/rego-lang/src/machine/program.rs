@@ -7,6 +7,7 @@
 use std::cell::Cell;
 use std::cmp::Ordering;
 use std::collections::{BTreeMap, BTreeSet};
+use std::num::NonZeroU16;
 use std::ops::Range;
 
 use crate::builtins::Builtin;
@@ -123,11 +124,13 @@ pub enum Op {
         collection: Collection,
         items: &'static [Operand],
         to: Slot,
+        once: Option<Once>,
     },
     Builtin {
         builtin: &'static Builtin,
         arguments: &'static [Operand],
         to: Slot,
+        once: Option<Once>,
     },
     Call {
         function: DocumentId,
@@ -161,12 +164,31 @@ pub enum Op {
     Return,
 }
 
-/// A loop keeps a member only if a part of it equals a part of a value from outside the loop.
+/// A loop keeps a member only if what is worked out from it equals what is worked out from values outside the loop.
 #[derive(Debug)]
 pub struct Join {
-    pub member_path: Path,
-    pub outer: Slot,
-    pub outer_path: Path,
+    pub member: Slot,
+    pub given: Derivation,
+    pub wanted: Derivation,
+}
+
+/// Some of a loop's instructions, which only work out values, and the value that they lead to.
+#[derive(Debug)]
+pub struct Derivation {
+    pub steps: &'static [Op],
+    pub result: Operand,
+}
+
+/// An instruction gives the same value for each member of its loop. A bit beside that member says whether it has done so.
+#[derive(Debug, Clone, Copy)]
+pub struct Once {
+    /// The slot of the loop's member.
+    pub member: NonZeroU16,
+    pub bit: u8,
+}
+
+impl Once {
+    pub const MOST_PER_LOOP: u8 = 32;
 }
 
 /// A set of results of a comparison.

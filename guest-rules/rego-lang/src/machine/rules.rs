@@ -1,7 +1,7 @@
 //! From the results of a rule's definitions to its value.
 
-use super::instructions::Register;
-use super::program::{Definition, Document, DocumentId, Kind, Subject, dotted};
+use super::instructions::{Frame, Register};
+use super::program::{Definition, Document, DocumentId, Index, Kind, Subject, dotted};
 use super::{Machine, Remembered, Watch};
 use crate::error::{Error, Place, Problem, Result};
 use crate::syntax::ast::Collection;
@@ -33,7 +33,7 @@ impl<'a> Machine<'a> {
             _ if self.is_replaced(document.path) => self.data_at(document.path, None),
             Kind::Keyed => Some(self.keyed(document)?),
             Kind::Set => Some(self.set(document)?),
-            _ => self.single(document, &mut frame_for(document))?,
+            _ => self.single(document, Frame::new().sized(document.slots))?,
         };
         self.memory.results[id as usize] = Remembered { stamp: self.world.stamp, arguments: &[], value };
         Ok(value)
@@ -41,6 +41,16 @@ impl<'a> Machine<'a> {
 
     fn is_covering(&self) -> bool {
         matches!(self.watch, Some(Watch::Coverage(_)))
+    }
+
+    /// The definitions that compare the index's subject with the value that it has.
+    #[inline(never)]
+    fn matching(&self, index: &'a Index, frame: &[Register]) -> &'a [u32] {
+        let subject = match index.subject {
+            Subject::Input(path) => self.world.input.and_then(|input| input.at(path)),
+            Subject::Argument(slot) => Some(frame[slot as usize].value),
+        };
+        subject.and_then(|subject| index.by_value.get(subject)).map_or(&[], Vec::as_slice)
     }
 
     /// Runs each definition that can apply, for as long as `then` says to go on.
@@ -51,16 +61,13 @@ impl<'a> Machine<'a> {
         frame: &mut [Register],
         mut then: impl FnMut(&mut Self, &Definition) -> Result<bool>,
     ) -> Result<()> {
-        let chosen = document.index.as_ref().filter(|_| !self.is_covering()).map(|index| {
-            let subject = match index.subject {
-                Subject::Input(path) => self.world.input.and_then(|input| input.at(path)),
-                Subject::Argument(slot) => Some(frame[slot as usize].value),
+        let index = document.index.as_ref().filter(|_| !self.is_covering());
+        let chosen = index.map(|index| (self.matching(index, frame), &index.others[..]));
+        for nth in 0..chosen.map_or(document.definitions.len(), |(matching, others)| matching.len() + others.len()) {
+            let of_chosen = |(matching, others): (&[u32], &[u32])| {
+                *matching.get(nth).unwrap_or_else(|| &others[nth - matching.len()]) as usize
             };
-            let matching = subject.and_then(|subject| index.by_value.get(subject));
-            matching.into_iter().flatten().chain(&index.others).copied().collect::<Vec<_>>()
-        });
-        for nth in 0..chosen.as_ref().map_or(document.definitions.len(), Vec::len) {
-            let definition = &document.definitions[chosen.as_ref().map_or(nth, |chosen| chosen[nth] as usize)];
+            let definition = &document.definitions[chosen.map_or(nth, of_chosen)];
             self.run(definition.code.start, frame)?;
             if !then(self, definition)? {
                 break;
@@ -91,7 +98,7 @@ impl<'a> Machine<'a> {
     #[inline(never)]
     fn set(&mut self, document: &'a Document) -> Result<Value> {
         let start = self.pushed.len();
-        self.each_definition(document, &mut frame_for(document), |_, _| Ok(true))?;
+        self.each_definition(document, Frame::new().sized(document.slots), |_, _| Ok(true))?;
         self.close(Collection::Set, start, 0)
     }
 
@@ -109,11 +116,11 @@ impl<'a> Machine<'a> {
         let start = self.pushed.len();
         match (document.kind, document.definitions.iter().chain(&document.default).next()) {
             (Kind::Single, Some(&Definition { place, .. })) => {
-                let value = self.single(document, &mut frame_for(document))?;
+                let value = self.single(document, Frame::new().sized(document.slots))?;
                 entries.extend(value.map(|value| Entry { path: prefix, value, contains: false, place }));
             }
             (Kind::Set | Kind::Keyed, _) => {
-                self.each_definition(document, &mut frame_for(document), |machine, own| {
+                self.each_definition(document, Frame::new().sized(document.slots), |machine, own| {
                     let results: &'static [Value] = machine.pushed.split_off(start).leak();
                     for (value, keys) in results.chunks_exact(own.keys + 1).filter_map(<[Value]>::split_last) {
                         let path = if prefix.is_empty() { keys } else { [prefix, keys].concat().leak() };
@@ -126,11 +133,6 @@ impl<'a> Machine<'a> {
         }
         document.children.values().try_for_each(|child| self.gather(self.program.document(*child), depth, entries))
     }
-}
-
-#[inline]
-pub fn frame_for(document: &Document) -> Vec<Register> {
-    vec![Register::BLANK; document.slots as usize]
 }
 
 /// `entries` is sorted, is not empty, and agrees in the first `depth` keys.

@@ -76,9 +76,24 @@ impl Float {
 
     /// `digits` × 10^`exponent`, if that needs no big integers.
     pub fn of_short_decimal(negative: bool, digits: u64, exponent: i32) -> Option<Self> {
-        let power = Self::exact(false, *POWERS_OF_FIVE.get(exponent.unsigned_abs() as usize)?, 0);
+        let power = *POWERS_OF_FIVE.get(exponent.unsigned_abs() as usize)?;
+        if exponent < 0 && digits > 0 && power <= u32::MAX.into() {
+            return Some(Self::quotient(negative, digits, power, exponent));
+        }
+        let power = Self::exact(false, power, 0);
         let scaled = Self::exact(negative, digits, exponent);
         if exponent < 0 { scaled.divided_by(power) } else { Some(scaled.times(power)) }
+    }
+
+    /// `digits` ÷ `divisor` × 2^`exponent`, for a divisor of 32 bits. WebAssembly divides wider integers very slowly.
+    #[inline]
+    fn quotient(negative: bool, digits: u64, divisor: u64, exponent: i32) -> Self {
+        let shift = digits.leading_zeros();
+        let step = |dividend: u64| (u128::from(dividend / divisor), (dividend % divisor) << 32);
+        let (high, rest) = step(digits << shift);
+        let (middle, rest) = step(rest);
+        let (low, rest) = step(rest);
+        Self::rounded(negative, high << 64 | middle << 32 | low | u128::from(rest != 0), exponent - shift as i32 - 64)
     }
 
     pub fn of_decimal(negative: bool, digits: &BigUint, exponent: i32) -> Self {
@@ -200,4 +215,20 @@ fn expand(mantissa: u128, exponent: i32) -> Digits {
         return Digits::new(&(mantissa << exponent).to_string(), 0);
     }
     Digits::new(&(mantissa * BigUint::from(5_u8).pow(exponent.unsigned_abs())).to_string(), exponent.into())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_short_decimal_rounds_as_a_long_one_does() {
+        let mut random = fastrand::Rng::with_seed(1);
+        for _ in 0..50_000 {
+            let (digits, exponent) = ((random.u64(..10_u64.pow(18)) >> random.u32(..60)).max(1), random.i32(-20..3));
+            let is_negative = random.bool();
+            let long = Float::of_decimal(is_negative, &digits.into(), exponent);
+            assert_eq!(Float::of_short_decimal(is_negative, digits, exponent), Some(long), "{digits}e{exponent}");
+        }
+    }
 }

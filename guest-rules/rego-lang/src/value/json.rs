@@ -14,7 +14,8 @@ const FEW_MEMBERS: usize = 16;
 pub struct NotJson(usize);
 
 pub fn read(json: &'static str) -> Result<Value, NotJson> {
-    let mut reader = Reader { json, at: 0, items: Vec::new(), members: Vec::new() };
+    let mut reader =
+        Reader { json, at: 0, items: Vec::with_capacity(FEW_MEMBERS), members: Vec::with_capacity(FEW_MEMBERS) };
     let value = reader.value(DEEPEST).filter(|_| reader.peek().is_none());
     value.ok_or(NotJson(reader.at))
 }
@@ -131,26 +132,32 @@ impl Reader {
         let rest = self.json.get(self.at - 1..)?;
         let bytes = rest.as_bytes();
         let start = usize::from(bytes[0] == b'-');
-        let mut end = start;
-        let mut whole = 0_i64;
-        while let Some(digit @ b'0'..=b'9') = bytes.get(end) {
-            whole = whole.wrapping_mul(10).wrapping_add(i64::from(digit - b'0'));
-            end += 1;
-        }
-        if end == start || bytes[start] == b'0' && end > start + 1 {
+        let mut digits = 0_u64;
+        let mut read = |mut end: usize| {
+            while let Some(digit @ b'0'..=b'9') = bytes.get(end) {
+                digits = digits.wrapping_mul(10).wrapping_add(u64::from(digit - b'0'));
+                end += 1;
+            }
+            end
+        };
+        let point = read(start);
+        let mut end = if bytes.get(point) == Some(&b'.') { read(point + 1) } else { point };
+        if point == start || bytes[start] == b'0' && point > start + 1 || end == point + 1 {
             return None;
         }
-        if end <= 18 && !matches!(bytes.get(end), Some(b'.' | b'e' | b'E')) {
+        if end <= number::SAFE_DIGITS && !matches!(bytes.get(end), Some(b'e' | b'E')) {
             self.at += end - 1;
-            return Some(int(if start == 0 { whole } else { -whole }));
+            let whole = || int(if start == 0 { digits as i64 } else { -(digits as i64) });
+            return Some(if end == point {
+                whole()
+            } else {
+                number::fraction(rest.get(..end)?, digits, end - point - 1)
+            });
         }
         let after_digits = |from: usize| {
             let count = bytes.get(from..)?.iter().take_while(|byte| byte.is_ascii_digit()).count();
             (count > 0).then_some(from + count)
         };
-        if bytes.get(end) == Some(&b'.') {
-            end = after_digits(end + 1)?;
-        }
         if let Some(b'e' | b'E') = bytes.get(end) {
             end = after_digits(end + 1 + usize::from(matches!(bytes.get(end + 1), Some(b'+' | b'-'))))?;
         }

@@ -127,18 +127,28 @@ impl Node {
     }
 
     /// What `self[key]` gives.
-    #[inline]
     pub fn get(&self, key: &Self) -> Option<Value> {
+        self.get_inline(key)
+    }
+
+    /// The same, for the machine's loop, where the call would cost as much as the search.
+    #[inline(always)]
+    pub fn get_inline(&self, key: &Self) -> Option<Value> {
         match (self, key) {
             (Self::Object(members), Self::String(name)) if members.len() <= FEW_MEMBERS => {
-                let is_named = |member: &&Member| matches!(member.0, Self::String(own) if same_text(own, name));
-                members.iter().find(is_named).map(|member| member.1)
+                for (own, value) in *members {
+                    if matches!(own, Self::String(own) if same_text(own, name)) {
+                        return Some(value);
+                    }
+                }
+                None
             }
             (Self::Array(items), Self::Int(index)) => items.get(usize::try_from(*index).ok()?).copied(),
             _ => self.search(key),
         }
     }
 
+    #[inline(never)]
     fn search(&self, key: &Self) -> Option<Value> {
         match self {
             Self::Object(members) => Some(members[members.binary_search_by(|member| member.0.cmp(key)).ok()?].1),
@@ -284,9 +294,22 @@ fn order_of_texts(left: &str, right: &str) -> Ordering {
     difference.map_or_else(|| left.len().cmp(&right.len()), |(left, right)| left.cmp(&right))
 }
 
-#[inline]
+/// A short text is compared by its two ends, which overlap. Each turn of a loop would have its fuel and its time checked.
+#[inline(always)]
 fn same_text(left: &str, right: &str) -> bool {
-    left.len() == right.len() && left.bytes().zip(right.bytes()).all(|(left, right)| left == right)
+    #[inline(always)]
+    fn same_ends<const N: usize>(left: &[u8], right: &[u8]) -> bool {
+        left.first_chunk::<N>() == right.first_chunk() && left.last_chunk::<N>() == right.last_chunk()
+    }
+    let (left, right) = (left.as_bytes(), right.as_bytes());
+    left.len() == right.len()
+        && match left.len() {
+            ..2 => left.first() == right.first(),
+            2..4 => same_ends::<2>(left, right),
+            4..8 => same_ends::<4>(left, right),
+            8..=16 => same_ends::<8>(left, right),
+            _ => left == right,
+        }
 }
 
 impl Ord for Node {
@@ -319,3 +342,17 @@ impl PartialEq for Node {
 }
 
 impl Eq for Node {}
+
+#[cfg(test)]
+mod tests {
+    use super::same_text;
+
+    #[test]
+    fn texts_that_differ_in_any_one_place_are_not_the_same() {
+        for length in 0..20 {
+            let text = "a".repeat(length);
+            assert!(same_text(&text, &text.clone()) && !same_text(&text, &format!("{text}a")));
+            (0..length).for_each(|at| assert!(!same_text(&text, &format!("{}b{}", &text[..at], &text[at + 1..]))));
+        }
+    }
+}

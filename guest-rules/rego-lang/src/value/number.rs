@@ -11,7 +11,7 @@ pub use super::float::Float;
 use super::{Node, Value, int};
 
 /// Two different numbers with at most this many digits never round to the same `Float`.
-const SAFE_DIGITS: usize = 18;
+pub(super) const SAFE_DIGITS: usize = 18;
 /// Arithmetic is refused beyond 10 to this power, and below its inverse.
 const LARGEST_EXPONENT: i64 = 10_000;
 const LARGEST_SCALE: u32 = 33_220;
@@ -34,6 +34,13 @@ pub fn written(text: &'static str) -> Value {
         return int(number);
     }
     Node::Decimal(Box::leak(Box::new(Decimal { written: Some(text), float: short_float(text) }))).keep()
+}
+
+/// A number that is written with a point and no exponent. `digits` are all of its own, which are at most [`SAFE_DIGITS`].
+#[inline]
+pub(super) fn fraction(text: &'static str, digits: u64, decimals: usize) -> Value {
+    let float = Float::of_short_decimal(text.starts_with('-'), digits, -(decimals as i32));
+    Node::Decimal(Box::leak(Box::new(Decimal { written: Some(text), float }))).keep()
 }
 
 /// Reads any decimal notation, such as `+5`, `007` or `.5`.
@@ -126,7 +133,7 @@ pub fn to_double(number: &Node) -> f64 {
 /// A number as text. Anything else gives the empty text.
 pub fn to_text(number: &Node) -> Cow<'static, str> {
     match number {
-        Node::Int(number) => number.to_string().into(),
+        Node::Int(number) => itoa::Buffer::new().format(*number).to_owned().into(),
         Node::Decimal(Decimal { written: Some(text), .. }) => (*text).into(),
         Node::Decimal(Decimal { float: Some(float), .. }) => {
             let sign = if float.is_negative() { "-" } else { "" };
@@ -153,10 +160,14 @@ pub fn scientific(digits: &str, point: i64) -> String {
     format!("{}e{:+03}", plain(digits, 1), point - 1)
 }
 
+#[inline]
 pub(super) fn compare(left: &Node, right: &Node) -> Ordering {
-    if let Some((left, right)) = quick_float(left).zip(quick_float(right)) {
-        return left.compare(right);
-    }
+    let quick = quick_float(left).zip(quick_float(right));
+    quick.map_or_else(|| compare_digits(left, right), |(left, right)| left.compare(right))
+}
+
+#[inline(never)]
+fn compare_digits(left: &Node, right: &Node) -> Ordering {
     let [(left_sign, left), (right_sign, right)] = [left, right].map(|number| {
         let text = to_text(number);
         let Digits { digits, point } = digits_of(&text);

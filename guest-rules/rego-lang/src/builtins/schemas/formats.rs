@@ -9,7 +9,7 @@ use crate::builtins::urls::Url;
 /// A format that OPA does not know lets anything pass.
 pub fn fits(format: &str, text: &'static str) -> bool {
     let is_time = |layouts: &[&str]| layouts.iter().any(|layout| layouts::parse(layout, text).is_some());
-    let matches = |pattern| patterns::get(Source::Regex(pattern)).is_ok_and(|pattern| pattern.is_match(text));
+    let matches = |pattern| patterns::get(Source::Regex(pattern), text).is_ok_and(|pattern| pattern.is_match(text));
     let url = || Url::parse(text).ok().filter(|_| !text.contains('\\'));
     match format {
         "date" => is_time(&["2006-01-02"]),
@@ -23,7 +23,7 @@ pub fn fits(format: &str, text: &'static str) -> bool {
         "uri-reference" | "iri-reference" => url().is_some(),
         "uri-template" => url().is_some() && matches("^([^{]*({[^}]*})?)*$"),
         "uuid" => matches("^(?i)[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}$"),
-        "regex" => patterns::get(Source::Regex(text)).is_ok(),
+        "regex" => patterns::get(Source::Regex(text), "").is_ok(),
         "json-pointer" => matches("^(/([^~/]|~[01])*)*$"),
         "relative-json-pointer" => matches("^(0|[1-9][0-9]*)(#|(/([^~/]|~[01])*)*)$"),
         _ => true,

@@ -76,7 +76,7 @@ fn verify(root: Value, schema: Value) -> Answer<()> {
             "minLength" | "maxLength" | "minItems" | "maxItems" | "minProperties" | "maxProperties" => {
                 must_be(own.whole().is_ok(), "of an integer")?;
             }
-            "pattern" => must_be(patterns::get(Source::Regex(own.text()?)).is_ok(), "a valid regex")?,
+            "pattern" => must_be(patterns::get(Source::Regex(own.text()?), "").is_ok(), "a valid regex")?,
             _ => {}
         }
     }

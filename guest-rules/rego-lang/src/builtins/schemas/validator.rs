@@ -218,7 +218,7 @@ impl Validator {
             let name = key.text()?;
             let mut is_known = schema.field("properties").is_some_and(|own| own.get(key).is_some());
             for (pattern, inner) in schema.field("patternProperties").and_then(Node::as_members).unwrap_or_default() {
-                if patterns::get(Source::Regex(pattern.text()?))?.is_match(name) {
+                if patterns::get(Source::Regex(pattern.text()?), name)?.is_match(name) {
                     is_known = true;
                     verdict.score += 1;
                     verdict.add(self.within(key, inner, member)?);
@@ -290,7 +290,7 @@ impl Validator {
         let most = ["maxLength", "string_lte", "String length must be less than or equal to {}"];
         self.count(schema, own.chars().count(), [least, most], verdict);
         if let Some(pattern) = schema.field("pattern").and_then(Node::as_text)
-            && !patterns::get(Source::Regex(pattern))?.is_match(own)
+            && !patterns::get(Source::Regex(pattern), own)?.is_match(own)
         {
             verdict.add(self.complaint("pattern", &format!("Does not match pattern '{pattern}'")));
         }
