@@ -1,5 +1,7 @@
+use std::io::{BufRead, BufReader, Write};
 use std::os::unix::fs::PermissionsExt;
 use std::process::Command;
+use std::process::Stdio;
 
 use serde_json::json;
 
@@ -44,8 +46,8 @@ fn each_answers_every_line_in_order_and_goes_on_after_a_failure() {
     scratch
         .write("rule.js", "if (input.n < 0) for (;;); String(input.n)")
         .write("lines", format!("{{\"n\": -1}}\nnot JSON\n{lines}\n"));
-    for jobs in [1, 3] {
-        let output = scratch.run(&format!("eval rule.js --each lines --jobs {jobs} --fuel 100_000")).expect(1, &[]);
+    for jobs in ["", "--jobs 1", "--jobs 3"] {
+        let output = scratch.run(&format!("eval rule.js --each lines --fuel 100_000 {jobs}")).expect(1, &[]);
         let results: Vec<_> = output.out.lines().collect();
         assert!(
             results[0].contains(r#""kind":"fuel""#) && results[1].contains("line 2 is not JSON"),
@@ -54,6 +56,20 @@ fn each_answers_every_line_in_order_and_goes_on_after_a_failure() {
         );
         assert_eq!(results[2..], (0..3_000).map(|n| format!("[\"{n}\"]")).collect::<Vec<_>>());
     }
+}
+
+#[test]
+fn each_answers_a_line_before_the_next_one_comes() {
+    let scratch = Scratch::new();
+    let mut command = scratch.write("rule.js", "String(input)").command("eval rule.js --each -");
+    let mut child = command.stdin(Stdio::piped()).stdout(Stdio::piped()).spawn().unwrap();
+    let (mut input, mut output) = (child.stdin.take().unwrap(), BufReader::new(child.stdout.take().unwrap()).lines());
+    for (sent, answers) in [("1\n", &["1"][..]), ("2\n\n3\n4", &["2", "3"]), ("5\n", &["45"])] {
+        input.write_all(sent.as_bytes()).unwrap();
+        answers.iter().for_each(|answer| assert_eq!(output.next().unwrap().unwrap(), format!("[\"{answer}\"]")));
+    }
+    drop(input);
+    assert!(child.wait().unwrap().success());
 }
 
 #[test]
@@ -76,26 +92,54 @@ fn bad_files_are_named() {
     scratch.run("eval rule.js --memory 1MiB").expect(1, &["error[memory]", "1.0 MiB (--memory)"]);
 }
 
+#[cfg(target_os = "linux")]
+#[test]
+fn the_first_call_compiles_nothing_and_gives_what_compiled_code_does() {
+    let scratch = Scratch::new();
+    scratch
+        .write("rule.ts", "export default (): string => `${Math.random() / 3}`")
+        .write("rule.csv", "n,then tags\n-,a");
+    scratch.write("rule.rego", "tags := sprintf(\"%v\", [rand.intn(\"a\", 100) / 3])");
+    for rule in ["rule.ts", "rule.rego", "rule.csv"] {
+        let eval = |cache: &str| {
+            Output::of(scratch.command(&format!("eval {rule} --json --seed 1")).env("POINTSMAN_CACHE", cache))
+                .expect(0, &[])
+        };
+        let (first, with_none) = (eval("cache"), eval("rule.ts/impossible"));
+        assert_eq!((&*first.err, &*with_none.err), ("", ""));
+        assert!(first.out == with_none.out && first.out == eval("cache").out);
+        // With so few addresses wasmtime needs other code, which it has to compile.
+        let script = format!("ulimit -v 4000000; exec {} eval {rule} --json --seed 1", env!("CARGO_BIN_EXE_pointsman"));
+        let mut limited = Command::new("sh");
+        limited.args(["-c", &script]).env("POINTSMAN_CACHE", "cache").current_dir(scratch.path(""));
+        assert_eq!(Output::of(&mut limited).expect(0, &["to native code once"]).out, first.out);
+    }
+}
+
 #[test]
 fn the_cache_survives_concurrent_writers_damage_and_being_unusable() {
     let scratch = Scratch::new();
     scratch.write("rule.js", "'a'");
     let eval = |cache: &str| {
-        Output::of(scratch.command("eval rule.js").env("POINTSMAN_CACHE", cache)).expect(0, &["[\"a\"]"]).err
+        Output::of(scratch.command("eval rule.js").env("POINTSMAN_CACHE", cache)).expect(0, &["[\"a\"]"]);
     };
-    let notes = std::thread::scope(|threads| {
-        [(); 3].map(|()| threads.spawn(|| eval("cache"))).map(|thread| thread.join().unwrap())
-    });
-    assert!(notes.concat().contains("compiling the JavaScript engine to native code once"), "{notes:?}");
-    assert_eq!(eval("cache"), "");
-
+    std::thread::scope(|threads| (0..3).for_each(|_| _ = threads.spawn(|| eval("cache"))));
     let mut files = std::fs::read_dir(scratch.path("cache")).unwrap().map(|entry| entry.unwrap().path());
     let code = files.find(|path| path.extension().unwrap() == "cwasm").unwrap();
-    let mut bytes = std::fs::read(&code).unwrap();
-    bytes[100_000] ^= 1;
-    std::fs::write(&code, bytes).unwrap();
-    assert!(eval("cache").contains("compiling"));
-    assert_eq!(eval("cache"), "");
+    let sound = std::fs::read(&code).unwrap();
+    // A cache that is used gets its damaged file replaced, and one that is not trusted is left alone.
+    let is_used = || {
+        let mut damaged = sound.clone();
+        damaged[100_000] ^= 1;
+        std::fs::write(&code, damaged).unwrap();
+        eval("cache");
+        std::fs::read(&code).unwrap() == sound
+    };
+    assert!(is_used());
+    let written = || code.metadata().unwrap().modified().unwrap();
+    let before = written();
+    eval("cache");
+    assert_eq!(written(), before);
 
     // Whoever can write above the folder can put another in its place, unless the sticky bit forbids that.
     let chmod =
@@ -104,14 +148,12 @@ fn the_cache_survives_concurrent_writers_damage_and_being_unusable() {
     std::fs::rename(scratch.path("cache"), scratch.path("shared/inner/cache")).unwrap();
     std::os::unix::fs::symlink("shared/inner/cache", scratch.path("cache")).unwrap();
     chmod("shared", 0o1777);
-    assert_eq!(eval("cache"), "");
+    assert!(is_used());
     chmod("shared", 0o777);
-    assert!(eval("cache").contains("no private cache folder"));
+    assert!(!is_used());
     chmod("shared", 0o755);
-
     chmod("cache", 0o1777);
-    assert!(eval("cache").contains("no private cache folder"));
-    assert!(eval("rule.js/impossible").contains("no private cache folder"));
+    assert!(!is_used());
 }
 
 #[cfg(target_os = "linux")]

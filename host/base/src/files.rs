@@ -89,7 +89,7 @@ pub fn without_mark(text: &str) -> &str {
 }
 
 /// The bytes as UTF-8 text, without any byte-order mark. `name` is what messages call them.
-pub fn text<'a>(bytes: &'a [u8], name: &str) -> Result<&'a str, Error> {
+pub fn text(bytes: &[u8], name: impl Display) -> Result<&str, Error> {
     str::from_utf8(bytes).map(without_mark).map_err(|why| Error::input(format!("{name} is not UTF-8 text: {why}")))
 }
 

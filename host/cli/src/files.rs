@@ -32,7 +32,7 @@ pub(crate) fn all() -> Files {
     Files::on_disk().with_stream("-", StandardInput { is_its_own: false })
 }
 
-pub(crate) fn open(path: &Path) -> Result<impl io::BufRead + use<>> {
+pub(crate) fn open(path: &Path) -> Result<io::BufReader<impl io::Read + use<>>> {
     Ok(io::BufReader::with_capacity(256 << 10, all().open(path)?))
 }
 

@@ -87,7 +87,9 @@ pub mod front_end {
         subject::url_without_credentials,
     };
     #[cfg(feature = "rules")]
-    pub use pointsman_rules::{data_limit, documents, package_with_gaps, short_digest, table::in_source as table_in};
+    pub use pointsman_rules::{
+        data_limit, documents, package_with_gaps, short_digest, spread, table::in_source as table_in,
+    };
     #[cfg(feature = "server")]
     pub use pointsman_server::http_agent;
 }

@@ -16,6 +16,7 @@
 //!
 //! Programs use the crate `pointsman`. What that one does not export from here may change in any release.
 
+mod batch;
 mod code;
 pub mod documents;
 mod files;
@@ -41,6 +42,7 @@ pub use pointsman_sandbox::{
 };
 pub use pointsman_tables::{CellAccount, Entry, SheetAccount, Workbook};
 
+pub use batch::spread;
 pub use code::RuleCode;
 pub use files::{Files, Snapshot};
 pub use kind::RuleKind;

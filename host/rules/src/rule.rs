@@ -7,7 +7,7 @@ use pointsman_tables::SheetAccount;
 use serde::Serialize;
 
 use crate::rows::{Rows, tags_in};
-use crate::{Call, Error, Evaluation, Limits, Manifest, Source, TagSet, table};
+use crate::{Call, Error, Evaluation, Limits, Manifest, Source, TagSet, spread, table};
 
 /// A rule that is ready to be called, from any number of threads. Cloning it is cheap.
 ///
@@ -38,6 +38,16 @@ impl Rule {
     /// The value of a component that exports only `evaluate` is its list of tags.
     pub fn value(&self, call: &Call) -> Evaluation<Option<String>> {
         self.0.program.value(call)
+    }
+
+    /// What [`Rule::tags`] gives for each call, in their order. A large batch is spread over the cores.
+    pub fn tags_batch(&self, calls: &[Call]) -> Vec<Evaluation<Vec<String>>> {
+        spread(calls, None, |call| self.tags(call))
+    }
+
+    /// What [`Rule::value`] gives for each call, in their order. A large batch is spread over the cores.
+    pub fn value_batch(&self, calls: &[Call]) -> Vec<Evaluation<Option<String>>> {
+        spread(calls, None, |call| self.value(call))
     }
 
     /// Evaluates the rule once, for its tags and for the value that they were read from, as JSON.

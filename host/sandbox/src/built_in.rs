@@ -23,6 +23,18 @@ pub(crate) fn compressed(language: Language) -> &'static [u8] {
     }
 }
 
+/// The native code that the build script made of an engine, compressed. It is empty if none was made.
+pub(crate) fn made_ahead(language: Language) -> &'static [u8] {
+    match language {
+        Language::JavaScript => include_bytes!(concat!(env!("OUT_DIR"), "/js.cwasm.zst")),
+        Language::Rego => include_bytes!(concat!(env!("OUT_DIR"), "/rego.cwasm.zst")),
+        Language::Table => include_bytes!(concat!(env!("OUT_DIR"), "/table.cwasm.zst")),
+    }
+}
+
+/// The same for the reader.
+pub(crate) static READER_MADE_AHEAD: &[u8] = include_bytes!(concat!(env!("OUT_DIR"), "/reader.cwasm.zst"));
+
 /// This release's engine, as a component.
 pub(crate) fn component(language: Language) -> Result<&'static [u8], Error> {
     static UNPACKED: [OnceLock<Option<Vec<u8>>>; Language::ALL.len()] = [const { OnceLock::new() }; _];

@@ -39,14 +39,41 @@ impl Compiler {
         from_cache().or_else(|_| compile_apart(bytes).map_err(Error::component).and_then(|()| from_cache()))
     }
 
+    /// Native code for one of our engines. `made_ahead` is what the build script made of it.
+    pub(crate) fn compile_ours<B: AsRef<[u8]>>(
+        &self,
+        what: &str,
+        digest: &str,
+        made_ahead: &'static [u8],
+        bytes: impl FnOnce() -> Result<B, Error>,
+    ) -> Result<Component, Error> {
+        let entry = self.entry(digest);
+        let cached = || entry.as_ref()?.load(&self.engine);
+        // A file is quicker to map than this is to unpack, and processes share its pages. Going without costs no more than that.
+        let unpacked = || self.unpack(made_ahead).inspect(|code| _ = entry.as_ref().map(|entry| entry.store(code)));
+        cached().or_else(unpacked).map_or_else(|| self.compile(what, digest, bytes), Ok)
+    }
+
+    /// It gives `None` if no code was made, or if that needs other settings or a newer processor.
+    #[allow(unsafe_code, reason = "wasmtime cannot check native code")]
+    fn unpack(&self, made_ahead: &'static [u8]) -> Option<Component> {
+        let code = zstd::decode_all(made_ahead).ok()?;
+        // SAFETY: wasmtime made these bytes, and they are a part of this program, so they are as trusted as its own code.
+        unsafe { Component::deserialize(&self.engine, code) }.ok()
+    }
+
+    fn entry(&self, digest: &str) -> Option<cache::Entry> {
+        cache::Entry::new(self.cache.as_deref()?, &self.engine, digest)
+    }
+
     /// Native code for the component that `digest` names; `bytes` is called only if none is cached.
-    pub(crate) fn compile<B: AsRef<[u8]>>(
+    fn compile<B: AsRef<[u8]>>(
         &self,
         what: &str,
         digest: &str,
         bytes: impl FnOnce() -> Result<B, Error>,
     ) -> Result<Component, Error> {
-        let entry = self.cache.as_deref().and_then(|folder| cache::Entry::new(folder, &self.engine, digest));
+        let entry = self.entry(digest);
         let cached = || entry.as_ref()?.load(&self.engine);
         if let Some(component) = cached() {
             return Ok(component);

@@ -9,13 +9,14 @@ use wasmtime::{Store, StoreContextMut};
 
 use crate::compiler::native_bytes;
 use crate::guest::{self, Guest, Linked};
-use crate::idle::{Calls, Idle, Kept, Residence};
+use crate::idle::{Calls, Idle, Kept};
 use crate::projection::Projection;
+use crate::residence::Residence;
 use crate::rewind::Rewinder;
 use crate::runtime::Runtime;
 use crate::{Error, ErrorKind, Evaluation, Language, Limits, Lookup, Source, TagSet, abi, image};
 
-/// A rule with a larger image gets instances of its own.
+/// A rule with a larger image gets instances of its own at once.
 const LARGEST_COPIED_IMAGE: usize = 48 << 10;
 /// Making an instance and comparing its memory take about as long as this much fuel.
 const FUEL_PER_COMPILE: u64 = 200_000;
@@ -104,7 +105,7 @@ impl Engine {
 
     /// Lets go of what it keeps for a rule.
     pub(crate) fn forget(&self, rule: &Compiled) {
-        self.idle.iter().filter(|_| rule.large_image_bytes() > 0).for_each(|idle| idle.forget(&rule.residence));
+        self.idle.iter().for_each(|idle| idle.forget(&rule.residence));
     }
 
     /// The engines that had no objections also gave JavaScript only doubles.
@@ -138,13 +139,13 @@ impl Engine {
                 .and_then(|reads| instance.get_typed_func::<(), (Option<Vec<Vec<String>>>,)>(&mut *store, reads).ok());
             let paths = reads.and_then(|reads| reads.call(&mut *store, ()).ok()?.0);
             Ok(Compiled {
+                residence: Residence::new(image.len() > LARGEST_COPIED_IMAGE),
                 image,
                 projection: paths.map_or_else(Projection::whole, |paths| {
                     Projection::of(paths, source.language() == Language::Table)
                 }),
                 logs: store.data_mut().log.take_lines(),
                 objection: objection.map(|failure| Box::new(failure.into_error(Some(source)))),
-                residence: Residence::new(),
             })
         });
         compiled.map_err(|mut error| {
@@ -182,58 +183,54 @@ impl Engine {
             Ok(slot) => slot,
             Err(error) => return Evaluation::refused(error),
         };
-        let most_memory = guest.budget.memory.amount;
-        let is_large = rule.large_image_bytes() > 0;
-        let take = |rule| self.idle.as_ref()?.take(rule, most_memory);
-        let resident = is_large.then(|| take(Some(&rule.residence))).flatten();
-        let mut is_resident = resident.is_some();
-        // An instance of its own has the image in a file, a copy to rewind to, and the pages that calls write.
-        let wants_own = is_large && rule.residence.note_call(is_resident);
-        let own_loan = wants_own.then(|| room::borrow_if_spare(3 * rule.image.len())).flatten();
-        let moves_in = own_loan.is_some();
-        let mut loan = own_loan.unwrap_or_default();
-        // The rewinder is declared last, so that it is dropped before its store.
-        let (mut store, mut reusable) = match resident.or_else(|| take(None)) {
-            Some(Kept { rewinder, mut store, calls, loan: kept_loan }) => {
-                loan.add(kept_loan);
-                guest.memory = store.data().memory;
-                *store.data_mut() = guest;
-                (store, Some((rewinder, calls)))
+        let idle = self.idle.as_ref().and_then(|idle| idle.take(&rule.residence, guest.budget.memory.amount));
+        let mut instance = match idle {
+            Some(mut instance) => {
+                guest.memory = instance.store.data().memory;
+                *instance.store.data_mut() = guest;
+                instance
             }
-            None => (self.linked.store(guest), None),
+            None => {
+                let store = self.linked.store(guest);
+                Box::new(Kept { rewinder: None, store, calls: None, loan: Loan::default(), owner: None })
+            }
         };
+        let Kept { rewinder, store, calls, loan, owner } = &mut *instance;
+        // An instance of its own has the image in a file, a copy to rewind to, and the pages that calls write.
+        let wants_own = rule.residence.note_call(owner.is_some());
+        let own_loan = wants_own.then(|| room::borrow_if_spare(3 * rule.image.len())).flatten();
         let mut bytes_before = 0;
         let set_up = |store: &mut Store<Guest>| {
-            let calls = match &reusable {
-                Some((_, calls)) => *calls,
+            let calls = match *calls {
+                Some(calls) => calls,
                 None => {
-                    let calls = self.instantiate(store)?;
-                    reusable = self.rewinder(store, calls)?.map(|rewinder| (rewinder, calls));
-                    calls
+                    let made = *calls.insert(self.instantiate(store)?);
+                    *rewinder = self.rewinder(store, made)?;
+                    made
                 }
             };
             bytes_before = store.data().memory;
-            if !is_resident {
+            if owner.is_none() {
                 calls.restore(store, &rule.image)?;
             }
-            if let Some((rewinder, _)) = reusable.as_mut().filter(|_| moves_in) {
+            if let Some((own_loan, settling)) = own_loan.zip(rewinder.as_mut()) {
                 bytes_before = store.data().memory;
-                is_resident = true;
-                if !self.settle(rewinder, store, calls)? {
-                    reusable = None;
+                (*loan, *owner) = (own_loan, Some(rule.residence.as_owner()));
+                if !self.settle(settling, store, calls)? {
+                    *rewinder = None;
                 }
             }
             Ok(calls.run)
         };
-        let evaluation = self.linked.meter(&mut store, set_up, |store, run| guest::call_run(store, run, request));
+        let evaluation = self.linked.meter(store, set_up, |store, run| guest::call_run(store, run, request));
         // A trap leaves the instance in the middle of a call, and a memory cannot shrink.
-        if let Some((mut rewinder, calls)) =
-            reusable.filter(|_| evaluation.outcome.is_ok() && evaluation.memory == bytes_before)
-            && rewinder.rewind(&self.pristine)
+        if evaluation.outcome.is_ok()
+            && evaluation.memory == bytes_before
+            && rewinder.as_mut().is_some_and(|rewinder| rewinder.rewind(&self.pristine))
             && let Some(idle) = &self.idle
         {
             store.data_mut().loan = Loan::default();
-            idle.keep(Kept { rewinder, store, calls, loan }, is_resident.then_some(&rule.residence));
+            idle.keep(instance);
         }
         evaluation
     }
@@ -264,7 +261,7 @@ impl Engine {
     fn settle(&self, rewinder: &mut Rewinder, store: &mut Store<Guest>, calls: Calls) -> wasmtime::Result<bool> {
         let state = calls.state.call(&mut *store, ())?.0.as_le_slice(&*store).into();
         // SAFETY: the state and the size are those of the rewinder's own instance, which is not running.
-        Ok(unsafe { rewinder.settle(state, self.pristine.len(), store.data().memory) })
+        Ok(unsafe { rewinder.settle(state, &self.pristine, store.data().memory) })
     }
 
     fn with_source<T>(
@@ -352,25 +349,35 @@ mod tests {
 
     #[cfg(all(target_os = "linux", target_arch = "x86_64"))]
     #[test]
-    fn one_instance_is_rewound_and_serves_the_next_call() {
+    fn one_instance_serves_each_call_and_soon_sheds_the_pages_of_a_large_one() {
         let options = Options::default();
         let engines = Engines::shared(options.limits.stack, true).unwrap();
         let compiler = Compiler::new(&engines.runtime.engine, &options);
         let engine = engines.built_in(Language::JavaScript, &compiler).unwrap();
-        let source = Source::javascript("globalThis.calls = (globalThis.calls ?? 0) + 1; `${calls}`");
-        let rule = engine.compile(&source, &options.limits).unwrap();
-        for _ in 0..3 {
-            let request =
-                abi::Request { scope: "{}", data: "{}", want: abi::Want::Tags, instant: 0, seed: 0, coverage: false };
-            let report = engine.evaluate(&rule, Guest::new(options.limits.budget(0)), request).outcome.unwrap();
-            assert!(matches!(report.outcome, Ok(abi::Answer::Tags(tags)) if tags == ["1"]));
-        }
+        let source = "globalThis.calls = (globalThis.calls ?? 0) + 1; new Uint8Array(input).fill(1); `${calls}`";
+        let rule = engine.compile(&Source::javascript(source), &options.limits).unwrap();
         let idle = engine.idle.as_ref().unwrap();
-        let mut kept = idle.take(None, u64::MAX).unwrap();
-        assert_eq!(kept.rewinder.calls(), 3);
-        assert!(idle.take(None, u64::MAX).is_none());
+        let pages_after = |calls: usize, scope: &str| {
+            for _ in 0..calls {
+                let request =
+                    abi::Request { scope, data: "{}", want: abi::Want::Tags, instant: 0, seed: 0, coverage: false };
+                let report = engine.evaluate(&rule, Guest::new(options.limits.budget(0)), request).outcome.unwrap();
+                assert!(matches!(report.outcome, Ok(abi::Answer::Tags(tags)) if tags == ["1"]));
+            }
+            let kept = idle.take(&rule.residence, u64::MAX).unwrap();
+            assert!(idle.take(&rule.residence, u64::MAX).is_none());
+            let (pages, is_resident) = (kept.rewinder.as_ref().unwrap().own_pages(), kept.owner.is_some());
+            idle.keep(kept);
+            (pages, is_resident)
+        };
+        let (usual, _) = pages_after(100, "1");
+        assert!(pages_after(1, "400000").0 > usual + 90);
+        assert_eq!(pages_after(50, "1"), (usual, false));
 
-        let state = kept.calls.state.call(&mut kept.store, ()).unwrap().0.as_le_slice(&kept.store);
+        let mut kept = idle.take(&rule.residence, u64::MAX).unwrap();
+        let state = kept.calls.unwrap().state.call(&mut kept.store, ()).unwrap().0.as_le_slice(&kept.store);
         assert_eq!(state, engine.pristine);
+        drop(kept);
+        assert!(pages_after(2_100, "1").1, "a rule that is called often gets an instance of its own");
     }
 }

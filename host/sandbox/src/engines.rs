@@ -56,7 +56,8 @@ impl Engines {
             Language::Table => "the engine for tables",
         };
         let digest = format!("{language}-{}", sha256_hex(built_in::compressed(language)));
-        let component = compiler.compile(what, &digest, || built_in::component(language))?;
+        let component =
+            compiler.compile_ours(what, &digest, built_in::made_ahead(language), || built_in::component(language))?;
         Ok(Arc::clone(loaded.insert(Arc::new(Engine::new(&self.runtime, &component, true)?))))
     }
 
@@ -66,7 +67,8 @@ impl Engines {
             return Ok(Arc::clone(reader));
         }
         let digest = format!("reader-{}", sha256_hex(pointsman_engines::READER));
-        let component = compiler.compile("the reader of modules", &digest, built_in::reader)?;
+        let component =
+            compiler.compile_ours("the reader of modules", &digest, built_in::READER_MADE_AHEAD, built_in::reader)?;
         Ok(Arc::clone(loaded.insert(Arc::new(Reader::new(&self.runtime, &component)?))))
     }
 

@@ -1,7 +1,6 @@
 //! Rewound instances that wait for their next call.
 
-use std::sync::atomic::{AtomicU32, Ordering};
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError, Weak};
+use std::sync::{Mutex, MutexGuard, PoisonError};
 use std::thread::{self, ThreadId};
 
 use pointsman_base::room::Loan;
@@ -10,15 +9,20 @@ use wasmtime::component::{TypedFunc, WasmList};
 
 use crate::abi;
 use crate::guest::Guest;
+use crate::residence::{Owner, Residence};
 use crate::rewind::Rewinder;
 
-/// The rewinder comes first, so that it is dropped before the memory that it points into.
+/// An instance of an engine. The rewinder comes first, so that it is dropped before the memory that it points into.
 pub(crate) struct Kept {
-    pub(crate) rewinder: Rewinder,
+    /// Without one, the instance serves one call.
+    pub(crate) rewinder: Option<Rewinder>,
     pub(crate) store: Store<Guest>,
-    pub(crate) calls: Calls,
+    /// A store has none until its instance is made.
+    pub(crate) calls: Option<Calls>,
     /// The memory for the copies of its rule's image, if it has those.
     pub(crate) loan: Loan,
+    /// The rule whose image is in it, if any.
+    pub(crate) owner: Option<Owner>,
 }
 
 #[derive(Clone, Copy)]
@@ -35,41 +39,14 @@ impl Calls {
     }
 }
 
-/// What a rule with a large image needs to have instances of its own, in which the image stays.
-pub(crate) struct Residence {
-    /// Calls since one last found such an instance. Its address is the rule's identity too.
-    misses: Arc<AtomicU32>,
-}
-
-impl Residence {
-    pub(crate) fn new() -> Self {
-        // So that a rule that is called only once never moves in.
-        Self { misses: Arc::new(AtomicU32::new(2)) }
-    }
-
-    /// Whether this call's instance should become the rule's own. That costs several copies of the image, so it is
-    /// tried ever more rarely while such instances do not last.
-    pub(crate) fn note_call(&self, found_its_own: bool) -> bool {
-        if found_its_own {
-            self.misses.store(0, Ordering::Relaxed);
-            return false;
-        }
-        self.misses.fetch_add(1, Ordering::Relaxed).wrapping_add(1).is_power_of_two()
-    }
-}
-
 pub(crate) struct Idle {
     capacity: usize,
-    /// The longest idle is first.
-    waiting: Mutex<Vec<Waiting>>,
+    /// The longest idle is first. With each is the thread that had it last, whose cache is likely to hold its pages still.
+    waiting: Mutex<Vec<(Box<Kept>, ThreadId)>>,
 }
 
-struct Waiting {
-    instance: Kept,
-    /// The rule that it belongs to, if any.
-    owner: Option<Weak<AtomicU32>>,
-    /// The thread that had the instance last, whose cache is likely to hold its pages still.
-    last_thread: ThreadId,
+thread_local! {
+    static THREAD: ThreadId = thread::current().id();
 }
 
 impl Idle {
@@ -77,35 +54,35 @@ impl Idle {
         Self { capacity, waiting: Mutex::default() }
     }
 
-    fn lock(&self) -> MutexGuard<'_, Vec<Waiting>> {
+    fn lock(&self) -> MutexGuard<'_, Vec<(Box<Kept>, ThreadId)>> {
         self.waiting.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
-    /// Takes an idle instance of this rule's own. With no owner, it takes a pristine one.
-    pub(crate) fn take(&self, owner: Option<&Residence>, most_memory: u64) -> Option<Kept> {
-        let owner = owner.map(|owner| Arc::as_ptr(&owner.misses));
-        let thread = thread::current().id();
-        let fits = |own: &Waiting| {
-            own.owner.as_ref().map(Weak::as_ptr) == owner && own.instance.store.data().memory as u64 <= most_memory
-        };
+    /// Takes an idle instance of this rule's own, or else a pristine one.
+    pub(crate) fn take(&self, rule: &Residence, most_memory: u64) -> Option<Box<Kept>> {
+        let thread = THREAD.with(|thread| *thread);
         let mut waiting = self.lock();
-        let warm = waiting.iter().rposition(|own| own.last_thread == thread && fits(own));
-        let best = warm.or_else(|| waiting.iter().rposition(fits))?;
-        Some(waiting.remove(best).instance)
+        let rank = |(instance, last_thread): &(Box<Kept>, ThreadId)| {
+            let fits = instance.owner.as_ref().is_none_or(|owner| rule.is(owner))
+                && instance.store.data().memory as u64 <= most_memory;
+            fits.then_some((instance.owner.is_some(), *last_thread == thread))
+        };
+        let (_, best) = waiting.iter().enumerate().filter_map(|(index, own)| Some((rank(own)?, index))).max()?;
+        Some(waiting.remove(best).0)
     }
 
     /// Drops the instances of a rule that is itself being dropped.
-    pub(crate) fn forget(&self, owner: &Residence) {
-        let owner = Some(Arc::as_ptr(&owner.misses));
-        self.lock().retain(|own| own.owner.as_ref().map(Weak::as_ptr) != owner);
+    pub(crate) fn forget(&self, rule: &Residence) {
+        if rule.has_instances() {
+            self.lock().retain(|(instance, _)| !instance.owner.as_ref().is_some_and(|owner| rule.is(owner)));
+        }
     }
 
-    pub(crate) fn keep(&self, instance: Kept, owner: Option<&Residence>) {
-        let owner = owner.map(|owner| Arc::downgrade(&owner.misses));
+    pub(crate) fn keep(&self, instance: Box<Kept>) {
         let mut waiting = self.lock();
         if waiting.len() == self.capacity {
             waiting.remove(0);
         }
-        waiting.push(Waiting { instance, owner, last_thread: thread::current().id() });
+        waiting.push((instance, THREAD.with(|thread| *thread)));
     }
 }

@@ -31,14 +31,6 @@ impl Overlay {
         Ok(overlay)
     }
 
-    /// Puts every page back as it is in the file. Returns whether the kernel did.
-    pub(crate) fn forget_writes(&mut self) -> bool {
-        // SAFETY: by `new`'s contract the range is ours, and may come to hold the file's bytes.
-        unsafe {
-            libc::madvise(std::ptr::with_exposed_provenance_mut(self.address), self.length, libc::MADV_DONTNEED) == 0
-        }
-    }
-
     /// # Safety
     /// As for `new`.
     unsafe fn map(&self, flags: libc::c_int, file: libc::c_int) {
@@ -67,9 +59,5 @@ impl Overlay {
     /// It does nothing here.
     pub(crate) unsafe fn new(_: usize, _: usize, _: &[u8]) -> io::Result<Self> {
         Err(io::ErrorKind::Unsupported.into())
-    }
-
-    pub(crate) fn forget_writes(&mut self) -> bool {
-        false
     }
 }

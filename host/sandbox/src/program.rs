@@ -17,7 +17,7 @@ use crate::projection::Projection;
 use crate::runtime::Runtime;
 use crate::{
     Call, CoveredLine, Error, ErrorKind, Evaluation, Language, Limits, Manifest, Package, Source, TagSet, footprint,
-    wasi,
+    skim, wasi,
 };
 
 /// Code that is ready to be called, from any number of threads. Calls block.
@@ -255,9 +255,16 @@ impl Program {
         let limits = self.limits_of(call);
         // Projecting reads all of the text, and so checks it.
         let projected = self.code.project(call.scope, limits);
-        projected.as_ref().map_or_else(|| limits.check_input("the scope", call.scope), |_| Ok(()))?;
+        let check = |what, json: &str| {
+            if json.len() <= limits.input && skim::is_json(json, limits.depth) {
+                Ok(())
+            } else {
+                limits.check_input(what, json)
+            }
+        };
+        projected.as_ref().map_or_else(|| check("the scope", call.scope), |_| Ok(()))?;
         self.code.check_scope(call.scope, projected.as_deref())?;
-        limits.check_input("the data", call.data)?;
+        check("the data", call.data)?;
         if self.manifest().is_some_and(|manifest| !manifest.fields.is_empty()) {
             json::make_room_for(call.data.as_bytes())?;
         }

@@ -11,8 +11,7 @@ use crate::skim;
 
 /// Below this, a value is kept whole. The paths come from an engine, which a package may have brought.
 const DEEPEST: usize = 4;
-/// Skimming recurses, so it stops here whatever the limit is.
-const MOST_LEVELS: usize = 128;
+const USUAL_BYTES: usize = 1_000;
 
 /// What to keep of a value.
 #[derive(Debug)]
@@ -73,30 +72,42 @@ impl Projection {
     /// Cuts a scope down to what the rule reads. It gives `None` if there is nothing to cut, or the text is not JSON of
     /// at most this depth.
     pub(crate) fn apply(&self, json: &str, depth: usize) -> Option<String> {
-        let mut kept = self.members.as_ref().map(|_| Vec::with_capacity(128))?;
-        let rest = self.keep(json.as_bytes(), depth.min(MOST_LEVELS), &mut kept)?;
-        String::from_utf8(kept).ok().filter(|_| skim::spaces(rest).is_empty())
+        let mut kept = self.members.as_ref().map(|_| String::with_capacity(json.len().min(USUAL_BYTES)))?;
+        let rest = self.keep(json, json.as_bytes(), depth.min(skim::MOST_LEVELS), &mut kept)?;
+        skim::spaces(rest).is_empty().then_some(kept)
     }
 
     /// Keys and values are copied as they were written, repeats too, so the engine reads them as it would have.
-    fn keep<'a>(&self, text: &'a [u8], room: usize, kept: &mut Vec<u8>) -> Option<&'a [u8]> {
+    fn keep<'a>(&self, whole: &str, text: &'a [u8], room: usize, kept: &mut String) -> Option<&'a [u8]> {
         let text = skim::spaces(text);
         let (Some(members), [b'{', inside @ ..]) = (&self.members, text) else {
-            return skim::value(text, room).inspect(|rest| kept.extend(skim::taken(text, rest)));
+            let rest = skim::value(text, room)?;
+            kept.push_str(part_of(whole, skim::taken(text, rest))?);
+            return Some(rest);
         };
-        let mut separator = "";
-        kept.push(b'{');
+        let before = kept.len();
+        kept.push('{');
         let rest = skim::rest_of_object(inside, room, |key, text, room| {
-            let key = str::from_utf8(key).ok()?;
-            let inner = match key.contains('\\') {
+            let key = part_of(whole, key)?;
+            let inner = match key.bytes().any(|byte| byte == b'\\') {
                 true => members.get(&*self.spelling(&serde_json::from_str::<String>(key).ok()?)),
-                false => members.get(&*self.spelling(key.trim_matches('"'))),
+                false => members.get(&*self.spelling(key.get(1..key.len() - 1)?)),
             };
             let Some(inner) = inner else { return skim::value(text, room) };
-            [std::mem::replace(&mut separator, ","), key, ":"].iter().for_each(|part| kept.extend(part.as_bytes()));
-            inner.keep(text, room, kept)
+            if kept.len() > before + 1 {
+                kept.push(',');
+            }
+            kept.push_str(key);
+            kept.push(':');
+            inner.keep(whole, text, room, kept)
         });
-        kept.push(b'}');
+        kept.push('}');
         rest
     }
+}
+
+/// The text that some of its bytes are, which saves checking again that they are UTF-8.
+fn part_of<'a>(whole: &'a str, bytes: &[u8]) -> Option<&'a str> {
+    let start = bytes.as_ptr().addr().checked_sub(whole.as_ptr().addr())?;
+    whole.get(start..start + bytes.len())
 }

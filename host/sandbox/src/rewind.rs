@@ -11,18 +11,17 @@ use std::io;
 
 use crate::fork::Process;
 use crate::overlay::Overlay;
+use crate::shedding::Shedding;
 
 /// The only size that this is done with.
 const PAGE: usize = 4096;
 const WASM_PAGE: usize = 64 << 10;
 /// An engine's state starts just above its stack, whose size is a flag of its linker. A test holds the two together.
 pub(crate) const STATE_AT: usize = 1 << 20;
-/// Pages stay the instance's own once written, so past this a new instance is cheaper again.
-const MOST_PAGES: usize = 96;
+/// An idle instance keeps no more pages of its own than this.
+const MOST_PAGES: usize = 256;
 /// The most that a rule with instances of its own adds to that.
 const MOST_SPARE_PAGES: usize = 512;
-/// An instance is dropped after so many calls, so that one large call does not slow the small ones after it for ever.
-const MOST_CALLS: u32 = 10_000;
 
 /// Bits of an entry in `/proc/self/pagemap`.
 const PRESENT: u64 = 1 << 63;
@@ -40,16 +39,15 @@ pub(crate) struct Rewinder {
     /// Whether nothing but a fault can give the instance a page.
     trusts_faults: bool,
     faults_before_scan: Option<u64>,
-    calls: u32,
+    shedding: Shedding,
     settled: Option<Settled>,
 }
 
 /// The state of an instance that belongs to one rule.
 struct Settled {
-    /// The instance's memory, with the rule's image in it.
-    state: Box<[u8]>,
-    overlay: Overlay,
-    first_page: usize,
+    /// Each page of the state that differs from a pristine instance's.
+    pages: Vec<Option<Box<[u8]>>>,
+    _overlay: Overlay,
     /// How many more pages it may keep as its own.
     spare_pages: usize,
 }
@@ -57,6 +55,12 @@ struct Settled {
 fn is_own(entry: &[u8; 8]) -> bool {
     let entry = u64::from_ne_bytes(*entry);
     entry & SWAPPED != 0 || entry & (PRESENT | SHARED_WITH_A_FILE) == PRESENT
+}
+
+/// A state's page, as far as the state reaches.
+fn page_of(state: &[u8], index: usize) -> &[u8] {
+    let rest = state.get(index * PAGE..).unwrap_or_default();
+    &rest[..rest.len().min(PAGE)]
 }
 
 impl Rewinder {
@@ -77,7 +81,7 @@ impl Rewinder {
             own_pages: Vec::new(),
             trusts_faults: forbid_huge_pages(base, bytes),
             faults_before_scan: None,
-            calls: 0,
+            shedding: Shedding::new(),
             settled: None,
         };
         // The top of the stack, which every call writes anyway.
@@ -91,9 +95,9 @@ impl Rewinder {
     ///
     /// # Safety
     /// `state` is what the instance's `state` export has just given, and `bytes` is the size of its memory.
-    pub(crate) unsafe fn settle(&mut self, state: Box<[u8]>, pristine_bytes: usize, bytes: usize) -> bool {
+    pub(crate) unsafe fn settle(&mut self, state: Box<[u8]>, pristine: &[u8], bytes: usize) -> bool {
         // Below this, wasmtime has mapped the engine's snapshot.
-        let start = STATE_AT + pristine_bytes.next_multiple_of(WASM_PAGE);
+        let start = STATE_AT + pristine.len().next_multiple_of(WASM_PAGE);
         let image = state.get(start - STATE_AT..).unwrap_or_default();
         // SAFETY: the range is whole pages up to the end of the memory. It starts with these very bytes, and the
         // guest counts on nothing after them. By `new`'s contract the memory outlives the overlay.
@@ -101,17 +105,19 @@ impl Rewinder {
             return false;
         };
         let spare_pages = (image.len() / PAGE).min(MOST_SPARE_PAGES);
-        self.settled = Some(Settled { state, overlay, first_page: start / PAGE, spare_pages });
+        let changed = |(index, page): (usize, &[u8])| (page != page_of(pristine, index)).then(|| page.into());
+        let pages = state.chunks(PAGE).enumerate().map(changed).collect();
+        self.settled = Some(Settled { pages, _overlay: overlay, spare_pages });
         self.entries.resize(bytes / PAGE, [0; 8]);
         self.trusts_faults = forbid_huge_pages(self.base, bytes);
         self.faults_before_scan = None;
-        self.calls = 0;
+        self.shedding = Shedding::new();
         true
     }
 
     #[cfg(test)]
-    pub(crate) fn calls(&self) -> u32 {
-        self.calls
+    pub(crate) fn own_pages(&self) -> usize {
+        self.own_pages.len()
     }
 
     fn page(&mut self, index: usize) -> &mut [u8] {
@@ -150,32 +156,46 @@ impl Rewinder {
             self.own_pages.extend((0..self.entries.len()).filter(|index| is_own(&self.entries[*index])));
             self.faults_before_scan = faults;
         }
-        self.calls += 1;
         // Counting references writes all over a module's image, and copying a page back is far cheaper than a fault.
         let most_pages = MOST_PAGES + self.settled.as_ref().map_or(0, |settled| settled.spare_pages);
-        // A new instance of a large rule costs far more than the page faults that this leads to.
-        if let Some(settled) = self.settled.as_mut().filter(|_| self.own_pages.len() > most_pages)
-            && settled.overlay.forget_writes()
-        {
-            self.own_pages.retain(|page| *page < settled.first_page);
-            self.faults_before_scan = None;
-        }
-        if self.own_pages.len() > most_pages || self.calls > MOST_CALLS {
+        let sheds = self.shedding.is_due(self.own_pages.len(), most_pages);
+        if sheds && !self.shed() {
             return false;
         }
         let settled = self.settled.take();
-        let pristine = settled.as_ref().map_or(pristine, |settled| &settled.state);
         for nth in 0..self.own_pages.len() {
             let index = self.own_pages[nth];
-            let original =
-                (index * PAGE).checked_sub(STATE_AT).and_then(|start| pristine.get(start..)).unwrap_or_default();
-            let original = &original[..original.len().min(PAGE)];
+            let original = index.checked_sub(STATE_AT / PAGE).map_or(&[][..], |index| {
+                let changed = settled.as_ref().and_then(|settled| settled.pages.get(index)?.as_deref());
+                changed.unwrap_or_else(|| page_of(pristine, index))
+            });
             let (known, blank) = self.page(index).split_at_mut(original.len());
-            known.copy_from_slice(original);
-            blank.fill(0);
+            if !sheds {
+                known.copy_from_slice(original);
+                blank.fill(0);
+            } else if known != original {
+                // No file has this page as it should be.
+                known.copy_from_slice(original);
+            }
         }
         self.settled = settled;
         true
+    }
+
+    /// Has the kernel put each page back as its file has it, or else to zeros. Returns whether it did.
+    fn shed(&mut self) -> bool {
+        self.faults_before_scan = None;
+        // SAFETY: by `new`'s contract this is a live memory that nothing else is using, and `rewind` mends its state.
+        #[cfg(target_os = "linux")]
+        return unsafe {
+            libc::madvise(
+                std::ptr::with_exposed_provenance_mut(self.base),
+                self.entries.len() * PAGE,
+                libc::MADV_DONTNEED,
+            ) == 0
+        };
+        #[cfg(not(target_os = "linux"))]
+        false
     }
 }
 

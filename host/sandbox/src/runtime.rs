@@ -2,8 +2,8 @@
 
 use wasmtime::{Config, Enabled, Engine, InstanceAllocationStrategy, PoolingAllocationConfig};
 
-use crate::Error;
 use crate::slots::Slots;
+use crate::{Error, Language, code_settings};
 
 /// What one component may hold. Those that Python's and JavaScript's toolchains make fit well.
 pub(crate) const MEMORIES: u32 = 4;
@@ -13,8 +13,9 @@ pub(crate) const CORE_INSTANCES: u32 = 128;
 
 const POOLED_SLOTS: u32 = 64;
 const KEPT_INSTANCES: u32 = 32;
-/// The instances that run, and those that the two engines keep. Each has one memory and two tables.
-const INSTANCES: u32 = POOLED_SLOTS + 2 * KEPT_INSTANCES;
+/// The idle instances of all the engines. Each has one memory and two tables.
+const ALL_KEPT: u32 = Language::ALL.len() as u32 * KEPT_INSTANCES;
+const INSTANCES: u32 = POOLED_SLOTS + ALL_KEPT;
 /// Where address space is scarce, each instance reserves this, and few run at once.
 const FRUGAL_RESERVATION: u64 = 80 << 20;
 const FRUGAL_SLOTS: u32 = 8;
@@ -56,15 +57,8 @@ pub fn data_limit() -> Option<u64> {
 }
 
 fn common(stack: usize) -> Config {
-    let mut config = Config::new();
-    config.consume_fuel(true).epoch_interruption(true);
+    let mut config = code_settings::for_rules(cfg!(windows));
     config.max_wasm_stack(stack).async_stack_size(stack);
-    // The same answer on every processor.
-    config.cranelift_nan_canonicalization(true).relaxed_simd_deterministic(true);
-    config.wasm_memory64(false);
-    // Nothing reads these, and they make loading and trapping slower.
-    config.wasm_backtrace_max_frames(None).generate_address_map(false);
-    config.native_unwind_info(cfg!(windows));
     config
 }
 
@@ -77,10 +71,10 @@ fn pool() -> InstanceAllocationStrategy {
         .max_component_instance_size(16 << 20)
         .max_memories_per_module(MEMORIES)
         .max_memories_per_component(MEMORIES)
-        .total_memories(POOLED_SLOTS * MEMORIES + 2 * KEPT_INSTANCES)
+        .total_memories(POOLED_SLOTS * MEMORIES + ALL_KEPT)
         .max_tables_per_module(TABLES)
         .max_tables_per_component(TABLES)
-        .total_tables(POOLED_SLOTS * TABLES + 4 * KEPT_INSTANCES)
+        .total_tables(POOLED_SLOTS * TABLES + 2 * ALL_KEPT)
         .table_elements(TABLE_ELEMENTS)
         .table_keep_resident(64 << 10);
     // Without the scan, keeping pages resident means clearing all of them, dirty or not.

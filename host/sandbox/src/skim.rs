@@ -1,6 +1,14 @@
 //! Steps over JSON, checking its syntax and depth in one pass. Each function takes something from the start of
 //! a text, and gives the rest. On `None`, the caller takes the plain way, which names the fault.
 
+/// Skimming recurses, so it stops here whatever the limit is.
+pub(crate) const MOST_LEVELS: usize = 128;
+
+/// Whether the text is JSON of at most this depth.
+pub(crate) fn is_json(text: &str, depth: usize) -> bool {
+    value(text.as_bytes(), depth.min(MOST_LEVELS)).is_some_and(|rest| spaces(rest).is_empty())
+}
+
 #[inline]
 pub(crate) fn spaces(mut text: &[u8]) -> &[u8] {
     while let [b' ' | b'\n' | b'\r' | b'\t', rest @ ..] = text {
@@ -68,7 +76,9 @@ fn rest_of_string(mut text: &[u8]) -> Option<&[u8]> {
         while let Some((word, rest)) = text.split_first_chunk() {
             let word = u64::from_le_bytes(*word);
             let equal = |byte: u8| below(word ^ (ONES * u64::from(byte)), 1);
-            if equal(b'"') | equal(b'\\') | below(word, b' ') != 0 {
+            let found = equal(b'"') | equal(b'\\') | below(word, b' ');
+            if found != 0 {
+                text = &text[found.trailing_zeros() as usize / 8..];
                 break;
             }
             text = rest;
@@ -123,7 +133,7 @@ mod tests {
                 let end = text.floor_char_boundary(start + random.usize(..3));
                 text.replace_range(start..end, pieces[random.usize(..pieces.len())]);
             }
-            let is_sound = value(text.as_bytes(), limits.depth).is_some_and(|rest| spaces(rest).is_empty());
+            let is_sound = is_json(&text, limits.depth);
             assert_eq!(is_sound, limits.check_input("", &text).is_ok(), "{text}");
             accepted += usize::from(is_sound);
         }

@@ -1,13 +1,13 @@
-use std::io::BufRead;
+use std::io::{self, BufReader, Read, Write};
 use std::num::NonZeroUsize;
 use std::path::{Path, PathBuf};
-use std::time::SystemTime;
+use std::time::{Duration, Instant, SystemTime};
 
 use anyhow::{Context, Result};
 use pointsman::front_end::documents::{self, is_yaml};
-use pointsman::front_end::files::text;
+use pointsman::front_end::files::{bytes_without_mark, text};
+use pointsman::front_end::spread;
 use pointsman::{Call, Error, Evaluation, Limits, Rule};
-use rayon::prelude::*;
 use serde::Serialize;
 use serde_json::json;
 use serde_json::value::RawValue;
@@ -16,9 +16,13 @@ use crate::options::{RuleArgs, SandboxArgs};
 use crate::terminal::{self, DIM, RuleFailure, paint, print, say};
 use crate::{Exit, files};
 
-/// With several jobs, lines are read and evaluated in batches of up to this many, or this much.
-const BATCH_LINES: usize = 1024;
-const BATCH_BYTES: usize = 16 << 20;
+/// The lines that have already come are evaluated together, up to this many. A value may be large, so fewer of those are held.
+const BATCH_LINES: usize = 8_192;
+const BATCH_LINES_FOR_VALUES: usize = 256;
+/// Slow lines still come in batches that keep many cores busy.
+const FEWEST_LINES: usize = 32;
+/// After a batch that took longer than this, the next is smaller, so that results keep coming.
+const BATCH_TIME: Duration = Duration::from_millis(100);
 
 /// Evaluate a rule and print its tags
 #[derive(clap::Args)]
@@ -47,9 +51,9 @@ pub(crate) struct Args {
     /// Take one scope from each line, and print one result for each, in order
     #[arg(long, value_name = "FILE", conflicts_with = "scope")]
     each: Option<PathBuf>,
-    /// How many threads work on --each
-    #[arg(long, value_name = "N", default_value = "1", requires = "each")]
-    jobs: NonZeroUsize,
+    /// The most threads that work on --each [default: one for each core]
+    #[arg(long, value_name = "N", requires = "each")]
+    jobs: Option<NonZeroUsize>,
     #[command(flatten)]
     sandbox: SandboxArgs,
 }
@@ -100,7 +104,7 @@ fn evaluate(args: &Args) -> Result<Exit> {
         return job.each(lines, limits);
     }
     let answer = job.evaluate(&scope);
-    job.print(&answer)?;
+    job.print(&answer, &mut io::stdout())?;
     Ok(answer.outcome.as_ref().map_or_else(terminal::exit_for, |_| Exit::Passed))
 }
 
@@ -118,83 +122,80 @@ impl Job<'_> {
         if self.args.value {
             self.rule.value(&call)
         } else {
-            self.rule.tags(&call).and_then(|tags| Ok(Some(json!(tags).to_string())))
+            self.rule.tags(&call).and_then(|tags| serde_json::to_string(&tags).map(Some).map_err(Error::input))
         }
     }
 
-    /// The call checks its scope, so only a line that fails is scanned again, for an error that names it.
-    fn evaluate_line(&self, number: usize, scope: &str, limits: &Limits) -> Answer {
+    /// The call checks its scope, so only a line that fails is looked at again, for an error that names it.
+    fn evaluate_line(&self, number: usize, line: &[u8], limits: &Limits) -> Answer {
+        let name = format_args!("line {number}");
+        let scope = match limits.on_input().check(name, line.len()).and_then(|()| text(line, name)) {
+            Ok(scope) => scope,
+            Err(why) => return Evaluation::refused(why),
+        };
         let answer = self.evaluate(scope);
-        let malformed = answer.outcome.is_err().then(|| limits.check_input(&format!("line {number}"), scope).err());
+        let malformed = answer.outcome.is_err().then(|| limits.check_input(&name.to_string(), scope).err());
         malformed.flatten().map_or(answer, Evaluation::refused)
     }
 
-    fn print(&self, answer: &Answer) -> Result<()> {
+    fn print(&self, answer: &Answer, out: &mut impl Write) -> Result<()> {
         let Args { json, value, each, .. } = self.args;
-        if !json || answer.outcome.is_err() {
+        if !answer.logs.is_empty() && (!json || answer.outcome.is_err()) {
+            out.flush()?;
             answer.logs.iter().for_each(|line| say(paint(DIM, line)));
         }
         match &answer.outcome {
-            Err(error) if *json && answer.fuel > 0 => print(json!({"error": error, "seed": answer.seed}))?,
-            Err(error) if *json || each.is_some() => print(json!({"error": error}))?,
+            Err(error) if *json && answer.fuel > 0 => {
+                writeln!(out, "{}", json!({"error": error, "seed": answer.seed}))?
+            }
+            Err(error) if *json || each.is_some() => writeln!(out, "{}", json!({"error": error}))?,
             Err(error) => _ = terminal::report_rule(error),
             Ok(result) if *json => {
                 let result: Option<&RawValue> = result.as_deref().map(serde_json::from_str).transpose()?;
                 let (tags, value) = if *value { (None, result) } else { (result, None) };
-                print(serde_json::to_string(&Report {
-                    tags,
-                    value,
-                    fuel: answer.fuel,
-                    memory: answer.memory,
-                    seed: answer.seed,
-                    logs: &answer.logs,
-                })?)?;
+                let Evaluation { fuel, memory, seed, ref logs, .. } = *answer;
+                writeln!(out, "{}", serde_json::to_string(&Report { tags, value, fuel, memory, seed, logs })?)?;
             }
-            Ok(Some(result)) => print(result)?,
-            Ok(None) if each.is_some() => print("")?,
+            Ok(Some(result)) => writeln!(out, "{result}")?,
+            Ok(None) if each.is_some() => writeln!(out)?,
             Ok(None) => say(paint(DIM, "undefined")),
         }
         Ok(())
     }
 
-    fn each(&self, mut lines: impl BufRead, limits: &Limits) -> Result<Exit> {
-        let jobs = self.args.jobs.get();
-        let pool =
-            (jobs > 1).then(|| rayon::ThreadPoolBuilder::new().num_threads(jobs.min(256)).build()).transpose()?;
-        let mut all_passed = true;
-        let mut number = 0;
+    fn each(&self, mut lines: BufReader<impl Read>, limits: &Limits) -> Result<Exit> {
+        let mut out = io::BufWriter::with_capacity(64 << 10, io::stdout());
+        let most_lines = if self.args.value { BATCH_LINES_FOR_VALUES } else { BATCH_LINES };
+        let (mut all_passed, mut number, mut wanted) = (true, 0, FEWEST_LINES);
         loop {
             let mut batch = Vec::new();
-            let mut bytes = 0;
-            // One job answers each line as it comes, so that another program can converse with it.
-            while batch.len() < if pool.is_some() { BATCH_LINES } else { 1 } && bytes < BATCH_BYTES {
+            // No answer waits for a line that has not come, so that another program can converse with this one.
+            while batch.is_empty() || batch.len() < wanted && lines.buffer().contains(&b'\n') {
                 number += 1;
-                let Some(line) = next_line(&mut lines, number, limits)? else { break };
-                bytes += line.as_ref().map_or(0, String::len);
-                if !line.as_ref().is_ok_and(String::is_empty) {
+                let Some(line) = next_line(&mut lines, limits)? else { break };
+                if !bytes_without_mark(&line).is_empty() {
                     batch.push((number, line));
                 }
             }
             if batch.is_empty() {
                 return Ok(Exit::passed_if(all_passed));
             }
-            let evaluate = |(number, line): (usize, Result<String, Error>)| {
-                line.map_or_else(Evaluation::refused, |scope| self.evaluate_line(number, &scope, limits))
-            };
-            let answers: Vec<_> = match &pool {
-                Some(pool) => pool.install(|| batch.into_par_iter().map(evaluate).collect()),
-                None => batch.into_iter().map(evaluate).collect(),
-            };
+            let started = Instant::now();
+            let answers = spread(&batch, self.args.jobs, |(number, line)| self.evaluate_line(*number, line, limits));
+            wanted =
+                if started.elapsed() < BATCH_TIME { most_lines.min(2 * wanted) } else { FEWEST_LINES.max(wanted / 2) };
             all_passed &= answers.iter().all(|answer| answer.outcome.is_ok());
-            answers.iter().try_for_each(|answer| self.print(answer))?;
+            answers.iter().try_for_each(|answer| self.print(answer, &mut out))?;
+            out.flush()?;
         }
     }
 }
 
-/// The scope on the next line, or `None` at the end of the file.
-fn next_line(lines: &mut impl BufRead, number: usize, limits: &Limits) -> Result<Option<Result<String, Error>>> {
+/// The next line without the spaces at its end, or `None` at the end of the file.
+fn next_line(lines: &mut impl io::BufRead, limits: &Limits) -> Result<Option<Vec<u8>>> {
     let line = limits.on_input().read_line(lines).context("cannot read the file of --each")?;
-    let (scope, name) = (line.trim_ascii_end(), format!("line {number}"));
-    let scope = limits.on_input().check(&name, scope.len()).and_then(|()| text(scope, &name)).map(str::to_owned);
-    Ok((!line.is_empty()).then_some(scope))
+    Ok(Some(line).filter(|line| !line.is_empty()).map(|mut line| {
+        line.truncate(line.trim_ascii_end().len());
+        line
+    }))
 }

@@ -50,3 +50,20 @@ fn objects_of_one_form_stay_apart() {
     let wanted = r#"[{"a":1,"b":2},{"b":2},{"a":1,"b":2,"c":3},{"a":1,"b":4}]"#;
     assert_eq!(rule.value(&Call::new(&scope)).outcome.unwrap().unwrap(), wanted);
 }
+
+#[test]
+fn objects_that_share_a_shape_survive_growing_and_collecting() {
+    let objects = (0..2_000).map(|n| serde_json::Value::from_iter((0..n % 12).map(|key| (format!("k{key}"), n))));
+    let scope = json!(Vec::from_iter(objects)).to_string();
+    let rule = js("const before = JSON.stringify(input);
+        input.forEach((own) => { for (let n = 0; n < 9; n++) own['more' + n] = own; });
+        for (let n = 0; n < 1e6; n++) { const circle = {}; circle.self = circle; }
+        input.forEach((own) => { for (let n = 0; n < 9; n++) delete own['more' + n]; });
+        [before, JSON.stringify(input)]");
+    let mut limits = pointsman_rules::Limits::default();
+    (limits.fuel, limits.memory, limits.timeout) = (Some(u64::MAX), Some(1 << 30), Some(std::time::Duration::MAX));
+    assert_eq!(
+        rule.value(&Call::new(&scope).limits(&limits)).outcome.unwrap().unwrap(),
+        json!([scope, scope]).to_string()
+    );
+}

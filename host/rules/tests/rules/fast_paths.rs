@@ -93,3 +93,30 @@ fn the_engines_keep_no_state_outside_their_memory() {
         assert_eq!(mutable_globals, 1, "only the stack pointer");
     }
 }
+
+/// They get instances of their own, and shed pages, only after thousands of calls.
+#[test]
+fn small_rules_that_are_called_often_stay_as_good_as_new() {
+    let sources = [
+        Source::javascript(
+            "const seen = [globalThis.leak, Math.mark]; leak = Math.mark = 'x'.repeat(input); [seen, leak.length]",
+        ),
+        Source::rego("few := [1, 2]\nlast := count(numbers.range(0, input / 20))\ntags := [few, last, data]"),
+        SANDBOX.read_table("a.csv", b"data.n,then tags\n> 500,high\n-,low").unwrap(),
+    ];
+    let scopes = ["0", "20", "4000", "400000"];
+    let data = Vec::from_iter(scopes.map(|scope| format!("{{\"n\": {scope}}}")));
+    let call = |which: usize| Call::new(scopes[which]).data(&data[which]);
+    let rules = sources.each_ref().map(|source| SANDBOX.load(source).unwrap());
+    let wanted =
+        sources.each_ref().map(|source| [0, 1, 2, 3].map(|which| PLAIN.load(source).unwrap().value(&call(which))));
+    assert!(wanted.as_flattened().iter().all(|evaluation| evaluation.outcome.is_ok()), "{wanted:?}");
+    let mut random = fastrand::Rng::with_seed(6);
+    let order = Vec::from_iter((0..6_000).map(|_| if random.u8(..) == 0 { 3 } else { random.usize(..3) }));
+    let calls = Vec::from_iter(order.iter().map(|which| call(*which)));
+    for (rule, wanted) in rules.iter().zip(&wanted) {
+        let one_by_one = Vec::from_iter(calls.iter().map(|call| rule.value(call)));
+        assert_eq!(one_by_one.iter().zip(&order).find(|(fast, which)| **fast != wanted[**which]), None);
+        assert!(rule.value_batch(&calls) == one_by_one);
+    }
+}

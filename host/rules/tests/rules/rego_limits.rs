@@ -99,3 +99,61 @@ fn constants_patterns_and_indexes_are_not_paid_for_by_a_call() {
         assert!(evaluation.fuel < 15_000, "{source:.40}: {}", evaluation.fuel);
     }
 }
+
+#[test]
+fn ordinary_work_fits_the_default_fuel() {
+    let machines = Vec::from_iter((0..500).map(|n| json!({"number": n, "zone": "North"})));
+    let pairs = r#"tags := format_int(count([machine | some n in numbers.range(1, 500); some machine in input.machines
+        sprintf("%s-%d", [lower(machine.zone), machine.number]) == sprintf("north-%v", [n])]), 10)"#;
+    assert_eq!(tags(&Source::rego(pairs), &json!({"machines": machines}).to_string()).unwrap(), ["499"]);
+
+    let words = r#"tags := {word | some word in input.words; some text in input.texts
+        regex.match(concat("", [`(?i)\b`, word, `\s+\p{Lu}\pL+`]), text)}"#;
+    let scope =
+        json!({"words": Vec::from_iter((0..60).map(|n| format!("w{n}"))), "texts": ["W3 coat", "w41 größe", "w5 7"]});
+    assert_eq!(tags(&Source::rego(words), &scope.to_string()).unwrap(), ["w3", "w41"]);
+}
+
+#[test]
+fn what_a_loop_works_out_once_is_worked_out_again_when_the_loop_starts_again() {
+    let policy = r#"tags := [concat("", [b, upper(a), lower(input.c)]) | some a in input.as; some b in input.bs]"#;
+    let scope = json!({"as": ["p", 1, "q"], "bs": ["x", "y"], "c": "Z"}).to_string();
+    assert_eq!(tags(&Source::rego(policy), &scope).unwrap(), ["xPz", "yPz", "xQz", "yQz"]);
+}
+
+/// A comprehension in the test's way keeps the second loop from being a join, and changes nothing else.
+#[test]
+fn a_join_on_what_is_worked_out_gives_what_the_plain_loop_does() {
+    let tests = [
+        "lower(b.k) == a.k",
+        "b.n > 0; 6 / b.n == a.n",
+        "[b.n, b.k] == [a.n, upper(a.k)]",
+        "b.k != a.k; abs(b.n) == a.n + input.more",
+        "b.n < 9; count(numbers.range(0, b.n)) == a.n",
+        "x := upper(a.k); b.n == a.n",
+    ];
+    let mut random = fastrand::Rng::with_seed(7);
+    let mut found = 0;
+    for (test, is_strict) in tests.into_iter().flat_map(|test| [(test, false), (test, true)]) {
+        let [joined, plain] = ["", "_ = [1 | b == a];"].map(|hindrance| {
+            let policy = format!("tags := [[i, j] | some i, a in input.as; some j, b in input.bs; {hindrance} {test}]");
+            SANDBOX.load(&Source::rego(&policy).strict(is_strict)).unwrap()
+        });
+        for _ in 0..30 {
+            let mut item = |_| match random.u8(..60) {
+                0 => json!({"k": 1, "n": 1}),
+                1 => json!({}),
+                2 if test.contains("range") => json!({"k": "a", "n": 1_000_000_000}),
+                _ => json!({"k": random.choice(["a", "A", "b"]), "n": random.i8(-1..4)}),
+            };
+            let scope =
+                json!({"as": Vec::from_iter((0..9).map(&mut item)), "bs": Vec::from_iter((0..9).map(item)), "more": 1});
+            let scope = scope.to_string();
+            let [joined, plain] =
+                [&joined, &plain].map(|rule| rule.value(&Call::new(&scope)).outcome.map_err(|why| why.kind));
+            assert_eq!(joined, plain, "{test} on {scope}");
+            found += usize::from(plain.is_ok_and(|pairs| pairs.unwrap().contains("[8,")));
+        }
+    }
+    assert!(found > 100, "{found}");
+}
