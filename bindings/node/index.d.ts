@@ -98,6 +98,19 @@ export class Rule {
   /** The tags and the value of one call, with its seed. */
   evaluate(scope: unknown, data?: unknown, options?: CallOptions): Evaluation;
   evaluateAsync(scope: unknown, data?: unknown, options?: CallOptions): Promise<Evaluation>;
+  /**
+   * The tags for each scope, in their order. A scope that fails has its `RuleError` in their place.
+   * The limits hold for each scope, and a large batch is spread over the cores.
+   */
+  tagsBatch(scopes: Iterable<unknown>, data?: unknown, options?: CallOptions): (string[] | RuleError)[];
+  tagsBatchAsync(scopes: Iterable<unknown>, data?: unknown, options?: CallOptions): Promise<(string[] | RuleError)[]>;
+  /** The value for each scope, or its `RuleError`. */
+  valueBatch<Value = unknown>(scopes: Iterable<unknown>, data?: unknown, options?: CallOptions): (Value | RuleError)[];
+  valueBatchAsync<Value = unknown>(
+    scopes: Iterable<unknown>,
+    data?: unknown,
+    options?: CallOptions,
+  ): Promise<(Value | RuleError)[]>;
 }
 
 /** What one call gave. */

@@ -12,7 +12,7 @@ const FORBIDDEN: (u16, &str) = (403, "forbidden");
 /// Who may use each route. It is written out here so that a change to a route's role is a change to this test.
 fn roles_for(route: &str) -> &'static [&'static str] {
     match route {
-        "POST rules/{name}" | "POST flows/{id}" | "POST flows/{id}/runs" => &["call"],
+        "POST rules/{name}" | "POST rules/{name}/batch" | "POST flows/{id}" | "POST flows/{id}/runs" => &["call"],
         "POST runs/{pid}/stop" => &["call", "manage"],
         "GET runs/{pid}" | "GET runs/{pid}/events" => &["call", "view"],
         "POST runs/{pid}/signals/{name}" | "GET approvals" => &["signal"],

@@ -20,7 +20,7 @@ expected-statuses = ["2xx", 403, 404, 409, 422]
 include-name = "POST /v1/registry/{name}"
 checks.positive_data_acceptance.expected-statuses = ["2xx", 400, 403, 404, 409, 422]
 [[operations]]
-include-path-regex = "^/v1/(author/|history$|activity|approvals|plugins/|revocations|registry/.*/effect)"
+include-path-regex = "^/v1/(author/|history$|activity|approvals|plugins/|revocations|registry/.*/effect|rules/.*/batch)"
 checks.positive_data_acceptance.expected-statuses = ["2xx", 400, 403, 404, 422]
 [[operations]]
 include-name = "DELETE /v1/registry/{name}"
@@ -290,7 +290,7 @@ async fn schemathesis_finds_no_failure_and_no_mismatch() {
             "--header",
             &format!("Authorization: Bearer {}", host.tenant(caller).token),
         ]);
-        let output = Output::of(&mut command).expect(0, &["Tested: 49"]);
+        let output = Output::of(&mut command).expect(0, &["Tested: 50"]);
         println!("{}", output.out);
     }
 }

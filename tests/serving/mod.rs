@@ -2,6 +2,7 @@
 
 mod authored;
 mod backend;
+mod batches;
 mod call_records;
 mod connections;
 mod drafts;

@@ -2,7 +2,7 @@ use pointsman::{Error, ErrorKind, Finding};
 use serde::Serialize;
 
 /// What each language raises as a `RuleError`.
-#[derive(Debug, Serialize)]
+#[derive(Debug, Clone, Serialize)]
 pub struct Failure {
     /// What a program can match on.
     pub kind: ErrorKind,
@@ -17,7 +17,7 @@ pub struct Failure {
 }
 
 /// A position in a rule's source.
-#[derive(Debug, Serialize)]
+#[derive(Debug, Clone, Serialize)]
 pub struct Place {
     /// The module's name.
     pub file: String,

@@ -14,5 +14,5 @@ pub use author::perform;
 pub use failure::{Failure, Place};
 pub use flow::Flow;
 pub use pointsman::Spelling;
-pub use rule::{Answered, Origin, Rule};
+pub use rule::{Answered, Batch, Origin, Rule, Scope};
 pub use run::Run;

@@ -1,6 +1,8 @@
 use std::path::Path;
+use std::time::SystemTime;
 
-use pointsman::{Call, Evaluation, Files, ReadOptions, RuleCode, RuleKind, Setting, Spelling, parse_instant};
+use pointsman::front_end::spread;
+use pointsman::{Call, Evaluation, Files, Limits, ReadOptions, RuleCode, RuleKind, Setting, Spelling, parse_instant};
 use serde::Deserialize;
 
 use crate::Failure;
@@ -26,6 +28,26 @@ pub struct Answered<T> {
     pub outcome: Result<T, Failure>,
     /// The lines that the rule logged.
     pub logs: Vec<String>,
+}
+
+impl<T> Answered<T> {
+    /// A call that never began.
+    pub fn refused(failure: Failure) -> Self {
+        Self { outcome: Err(failure), logs: Vec::new() }
+    }
+}
+
+/// One scope of a batch as JSON, or why it has none.
+pub type Scope = Result<String, Failure>;
+
+/// What each scope of a batch gave, in their order.
+pub type Batch<T> = Result<Vec<Answered<T>>, Failure>;
+
+/// A call's options, once they are checked.
+struct Settings {
+    instant: Option<SystemTime>,
+    seed: Option<u64>,
+    limits: Limits,
 }
 
 #[derive(Deserialize)]
@@ -99,28 +121,49 @@ impl Rule {
         })
     }
 
+    /// What [`Rule::tags`] gives for each scope. It fails as a whole only for what all the scopes share.
+    pub fn tags_batch(&self, scopes: &[Scope], data: &str, options: Option<&str>) -> Batch<Vec<String>> {
+        self.batch(scopes, data, options, pointsman::Rule::tags)
+    }
+
+    /// What [`Rule::value`] gives for each scope, in the same way.
+    pub fn value_batch(&self, scopes: &[Scope], data: &str, options: Option<&str>) -> Batch<Option<String>> {
+        self.batch(scopes, data, options, pointsman::Rule::value)
+    }
+
     fn call<T>(&self, call: Call, options: Option<&str>, evaluate: Evaluate<T>) -> Answered<T> {
-        let evaluation = match options {
-            None => Ok(evaluate(&self.0, &call)),
-            Some(options) => self.call_with(call, options, evaluate),
-        };
-        match evaluation {
-            Ok(Evaluation { outcome, logs, .. }) => Answered { outcome: outcome.map_err(Failure::from), logs },
-            Err(failure) => Answered { outcome: Err(failure), logs: Vec::new() },
+        match options.map(|options| self.settings(options)).transpose() {
+            Ok(settings) => self.answer(call, settings.as_ref(), evaluate),
+            Err(failure) => Answered::refused(failure),
         }
     }
 
-    fn call_with<T>(&self, call: Call, options: &str, evaluate: Evaluate<T>) -> Result<Evaluation<T>, Failure> {
+    fn batch<T: Send>(&self, scopes: &[Scope], data: &str, options: Option<&str>, evaluate: Evaluate<T>) -> Batch<T> {
+        let settings = options.map(|options| self.settings(options)).transpose()?;
+        // All of a batch is decided at one instant, so that it cannot straddle midnight.
+        let instant = SystemTime::now();
+        Ok(spread(scopes, None, |scope| match scope {
+            Ok(scope) => self.answer(Call::new(scope).data(data).instant(instant), settings.as_ref(), evaluate),
+            Err(failure) => Answered::refused(failure.clone()),
+        }))
+    }
+
+    fn settings(&self, options: &str) -> Result<Settings, Failure> {
         let CallOptions { now, seed, limits } = options::parse(options)?;
         let limits = limits.on_rules(self.0.limits().clone())?;
         if limits.stack != self.0.limits().stack {
             return Err(Failure::input(format!("{} is fixed when a rule is loaded", limits.name_of(Setting::Stack))));
         }
-        let mut call = seed.into_iter().fold(call, Call::seed).limits(&limits);
-        if let Some(now) = now {
-            call = call.instant(parse_instant(&now)?);
+        Ok(Settings { instant: now.as_deref().map(parse_instant).transpose()?, seed, limits })
+    }
+
+    fn answer<'a, T>(&self, mut call: Call<'a>, settings: Option<&'a Settings>, evaluate: Evaluate<T>) -> Answered<T> {
+        if let Some(Settings { instant, seed, limits }) = settings {
+            call = seed.iter().copied().fold(call, Call::seed).limits(limits);
+            call = instant.iter().copied().fold(call, Call::instant);
         }
-        Ok(evaluate(&self.0, &call))
+        let Evaluation { outcome, logs, .. } = evaluate(&self.0, &call);
+        Answered { outcome: outcome.map_err(Failure::from), logs }
     }
 }
 

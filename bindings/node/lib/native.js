@@ -12,6 +12,8 @@ const { decode } = require("./json.js");
 /**
  * @typedef {<L extends boolean>(scope: string, data: string, options: string | null, later: L) => Given<L>} Evaluate
  *
+ * @typedef {<L extends boolean>(scopes: string[], data: string, options: string | null, later: L) => Given<L>} EvaluateBatch
+ *
  * @typedef {object} NativeRule
  * @property {<L extends boolean>(path: string, options: string, later: L) => Given<L>} loadFile
  * @property {<L extends boolean>(language: string, source: string, options: string, later: L) => Given<L>} loadSource
@@ -20,6 +22,8 @@ const { decode } = require("./json.js");
  * @property {Evaluate} tags
  * @property {Evaluate} value
  * @property {Evaluate} evaluate
+ * @property {EvaluateBatch} tagsBatch
+ * @property {EvaluateBatch} valueBatch
  *
  * @typedef {object} NativeFlow
  * @property {<L extends boolean>(path: string, options: string, later: L) => Given<L>} load
@@ -35,17 +39,29 @@ const { decode } = require("./json.js");
 // @ts-expect-error: the addon is there only in the built package.
 const native = require("../pointsman.node");
 
+/** @typedef {((line: string) => unknown) | undefined} OnLog */
+
 /**
- * The answer in a reply. It throws the reply's error, after passing its logs on.
+ * The answer or the error in a decoded reply, after passing its logs on.
+ * @param {any} reply
+ * @param {OnLog} onLog
+ * @returns {any}
+ */
+function outcomeOf({ answer, error, logs = [] }, onLog) {
+  for (const line of logs) onLog?.(line);
+  return error ? new RuleError(error.kind, error.message, { ...error, logs }) : answer;
+}
+
+/**
+ * The answer in a reply. It throws the reply's error.
  * @param {string} reply
- * @param {((line: string) => unknown) | undefined} [onLog]
+ * @param {OnLog} [onLog]
  * @returns {any}
  */
 function unwrap(reply, onLog) {
-  const { answer, error, logs = [] } = decode(reply);
-  for (const line of logs) onLog?.(line);
-  if (error) throw new RuleError(error.kind, error.message, { ...error, logs });
-  return answer;
+  const outcome = outcomeOf(decode(reply), onLog);
+  if (outcome instanceof RuleError) throw outcome;
+  return outcome;
 }
 
-module.exports = { native, unwrap };
+module.exports = { native, outcomeOf, unwrap };

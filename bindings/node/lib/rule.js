@@ -1,3 +1,4 @@
+const { Batch } = require("./batch.js");
 const { encodeArgument } = require("./json.js");
 const { native, unwrap } = require("./native.js");
 const { encodeOptions, pathOf } = require("./options.js");
@@ -7,6 +8,13 @@ const { encodeOptions, pathOf } = require("./options.js");
 /** @typedef {import("../index.js").SourceOptions} SourceOptions */
 /** @typedef {import("../index.js").CallOptions} CallOptions */
 /** @typedef {import("../index.js").Evaluation} Evaluation */
+/** @typedef {import("./errors.js").RuleError} RuleError */
+
+/** @param {unknown} data @param {CallOptions | undefined} options @returns {[string, string | null]} */
+function settings(data, options) {
+  const dataText = data === undefined || data === null ? "{}" : encodeArgument(data, "the data");
+  return [dataText, options === undefined ? null : encodeOptions(options)];
+}
 
 class Rule {
   #native = new native.Rule();
@@ -93,6 +101,30 @@ class Rule {
     return unwrap(await this.#call("evaluate", scope, data, options, true), this.#onLog);
   }
 
+  /** @param {Iterable<unknown>} scopes @param {unknown} [data] @param {CallOptions} [options] @returns {(string[] | RuleError)[]} */
+  tagsBatch(scopes, data, options) {
+    const batch = new Batch(scopes);
+    return batch.results(this.#native.tagsBatch(batch.texts, ...settings(data, options), false), this.#onLog);
+  }
+
+  /** @param {Iterable<unknown>} scopes @param {unknown} [data] @param {CallOptions} [options] @returns {Promise<(string[] | RuleError)[]>} */
+  async tagsBatchAsync(scopes, data, options) {
+    const batch = new Batch(scopes);
+    return batch.results(await this.#native.tagsBatch(batch.texts, ...settings(data, options), true), this.#onLog);
+  }
+
+  /** @param {Iterable<unknown>} scopes @param {unknown} [data] @param {CallOptions} [options] @returns {unknown[]} */
+  valueBatch(scopes, data, options) {
+    const batch = new Batch(scopes);
+    return batch.results(this.#native.valueBatch(batch.texts, ...settings(data, options), false), this.#onLog);
+  }
+
+  /** @param {Iterable<unknown>} scopes @param {unknown} [data] @param {CallOptions} [options] @returns {Promise<unknown[]>} */
+  async valueBatchAsync(scopes, data, options) {
+    const batch = new Batch(scopes);
+    return batch.results(await this.#native.valueBatch(batch.texts, ...settings(data, options), true), this.#onLog);
+  }
+
   /**
    * @template {boolean} Later
    * @param {"tags" | "value" | "evaluate"} wanted
@@ -102,9 +134,7 @@ class Rule {
    * @param {Later} later
    */
   #call(wanted, scope, data, options, later) {
-    const scopeText = encodeArgument(scope, "the scope");
-    const dataText = data === undefined || data === null ? "{}" : encodeArgument(data, "the data");
-    return this.#native[wanted](scopeText, dataText, options === undefined ? null : encodeOptions(options), later);
+    return this.#native[wanted](encodeArgument(scope, "the scope"), ...settings(data, options), later);
   }
 }
 

@@ -21,15 +21,17 @@ pub(crate) fn give(later: bool, work: impl FnOnce() -> Answered<Option<String>> 
 
 /// A panic must not unwind into Node, which would end the process.
 fn reply(work: impl FnOnce() -> Answered<Option<String>>) -> napi::Result<String> {
-    let Answered { outcome, logs } =
-        catch_unwind(AssertUnwindSafe(work)).map_err(|_| napi::Error::from_reason("Pointsman panicked"))?;
-    Ok(match outcome {
+    catch_unwind(AssertUnwindSafe(work)).map(written).map_err(|_| napi::Error::from_reason("Pointsman panicked"))
+}
+
+pub(crate) fn written(Answered { outcome, logs }: Answered<Option<String>>) -> String {
+    match outcome {
         // Most calls log nothing, and each member that Node must parse shows in their time.
         Ok(Some(answer)) if logs.is_empty() => [r#"{"answer":"#, &answer, "}"].concat(),
         Ok(Some(answer)) => format!(r#"{{"answer":{answer},"logs":{}}}"#, json!(logs)),
         Ok(None) => json!({"logs": logs}).to_string(),
         Err(error) => json!({"error": error, "logs": logs}).to_string(),
-    })
+    }
 }
 
 impl Task for Job {

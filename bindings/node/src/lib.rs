@@ -6,15 +6,15 @@
 
 mod job;
 
+use std::convert::identity;
 use std::path::Path;
 use std::sync::{Arc, Mutex, OnceLock, PoisonError};
 
 use napi::bindgen_prelude::Buffer;
 use napi_derive::napi;
-use pointsman_bindings::{Answered, Failure, Origin, Spelling};
-use serde_json::json;
+use pointsman_bindings::{Answered, Batch, Failure, Origin, Spelling};
 
-use job::{Given, give};
+use job::{Given, give, written};
 
 /// Holds what is loaded, so that loading too can be done later.
 type Slot<T> = Arc<OnceLock<T>>;
@@ -28,8 +28,14 @@ fn fill<T>(slot: &Slot<T>, loaded: Result<T, Failure>) -> Answered<Option<String
     Answered { outcome: loaded.map(|loaded| _ = slot.set(loaded)).map(|()| None), logs: Vec::new() }
 }
 
-fn refused(failure: Failure) -> Answered<Option<String>> {
-    Answered { outcome: Err(failure), logs: Vec::new() }
+fn as_json(Answered { outcome, logs }: Answered<Vec<String>>) -> Answered<Option<String>> {
+    Answered { outcome: outcome.map(|tags| serde_json::to_string(&tags).ok()), logs }
+}
+
+/// The answer is a list with a reply for each scope.
+fn replies<T>(batch: Batch<T>, as_json: fn(Answered<T>) -> Answered<Option<String>>) -> Answered<Option<String>> {
+    let list = |all: Vec<_>| format!("[{}]", Vec::from_iter(all.into_iter().map(as_json).map(written)).join(","));
+    Answered { outcome: batch.map(list).map(Some), logs: Vec::new() }
 }
 
 const SPELLING: Spelling = Spelling::JavaScript;
@@ -88,23 +94,40 @@ impl Rule {
     pub fn tags(&self, scope: String, data: String, options: Option<String>, later: bool) -> Given {
         let slot = Arc::clone(&self.slot);
         give(later, move || {
-            filled(&slot).map_or_else(refused, |rule| {
-                let Answered { outcome, logs } = rule.tags(&scope, &data, options.as_deref());
-                Answered { outcome: outcome.map(|tags| Some(json!(tags).to_string())), logs }
-            })
+            filled(&slot).map_or_else(Answered::refused, |rule| as_json(rule.tags(&scope, &data, options.as_deref())))
         })
     }
 
     #[napi]
     pub fn value(&self, scope: String, data: String, options: Option<String>, later: bool) -> Given {
         let slot = Arc::clone(&self.slot);
-        give(later, move || filled(&slot).map_or_else(refused, |rule| rule.value(&scope, &data, options.as_deref())))
+        give(later, move || {
+            filled(&slot).map_or_else(Answered::refused, |rule| rule.value(&scope, &data, options.as_deref()))
+        })
+    }
+
+    #[napi]
+    pub fn tags_batch(&self, scopes: Vec<String>, data: String, options: Option<String>, later: bool) -> Given {
+        let (slot, scopes) = (Arc::clone(&self.slot), Vec::from_iter(scopes.into_iter().map(Ok)));
+        give(later, move || {
+            replies(filled(&slot).and_then(|rule| rule.tags_batch(&scopes, &data, options.as_deref())), as_json)
+        })
+    }
+
+    #[napi]
+    pub fn value_batch(&self, scopes: Vec<String>, data: String, options: Option<String>, later: bool) -> Given {
+        let (slot, scopes) = (Arc::clone(&self.slot), Vec::from_iter(scopes.into_iter().map(Ok)));
+        give(later, move || {
+            replies(filled(&slot).and_then(|rule| rule.value_batch(&scopes, &data, options.as_deref())), identity)
+        })
     }
 
     #[napi]
     pub fn evaluate(&self, scope: String, data: String, options: Option<String>, later: bool) -> Given {
         let slot = Arc::clone(&self.slot);
-        give(later, move || filled(&slot).map_or_else(refused, |rule| rule.evaluate(&scope, &data, options.as_deref())))
+        give(later, move || {
+            filled(&slot).map_or_else(Answered::refused, |rule| rule.evaluate(&scope, &data, options.as_deref()))
+        })
     }
 }
 

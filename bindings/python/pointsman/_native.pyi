@@ -1,5 +1,7 @@
 from typing import final
 
+from ._errors import RuleError
+
 __all__ = ["VERSION", "Flow", "Rule", "Run", "perform", "to_json"]
 
 VERSION: str
@@ -15,6 +17,12 @@ class Rule:
     def digest(self) -> str: ...
     def tags(self, scope: object, data: object, options: str | None) -> tuple[list[str], list[str]]: ...
     def value(self, scope: object, data: object, options: str | None) -> tuple[str | None, list[str]]: ...
+    def tags_batch(
+        self, scopes: list[object], data: object, options: str | None
+    ) -> tuple[list[list[str] | RuleError], list[str]]: ...
+    def value_batch(
+        self, scopes: list[object], data: object, options: str | None
+    ) -> tuple[list[str | RuleError | None], list[str]]: ...
     def evaluate(self, scope: object, data: object, options: str | None) -> tuple[str, list[str]]: ...
 
 @final

@@ -1,7 +1,7 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, Literal, TypedDict, TypeVar
 
@@ -27,6 +27,7 @@ if TYPE_CHECKING:
     from typing_extensions import Unpack
 
 Answer = TypeVar("Answer")
+Given = TypeVar("Given")
 
 
 class RuleOptions(TypedDict, total=False):
@@ -157,10 +158,42 @@ class Rule:
         text = self._call(self._native.evaluate, scope, data, now, seed, limits)
         return Evaluation(**Decimals(scope, data).loads(text))
 
+    def tags_batch(
+        self,
+        scopes: Iterable[object],
+        data: object = None,
+        *,
+        now: Instant | None = None,
+        seed: int | None = None,
+        limits: Limits | None = None,
+    ) -> list[list[str] | RuleError]:
+        """The tags for each scope, in their order. A scope that fails has its `RuleError` in their place.
+
+        It takes what `tags` takes, and the limits hold for each scope. A large batch is spread over the cores.
+        """
+        return self._call(self._native.tags_batch, _listed(scopes), data, now, seed, limits)
+
+    def value_batch(
+        self,
+        scopes: Iterable[object],
+        data: object = None,
+        *,
+        now: Instant | None = None,
+        seed: int | None = None,
+        limits: Limits | None = None,
+    ) -> list[Any]:
+        """The value for each scope, or its `RuleError`. It takes what `tags_batch` takes."""
+        listed = _listed(scopes)
+        results = self._call(self._native.value_batch, listed, data, now, seed, limits)
+        return [
+            Decimals(scope, data).loads(result) if isinstance(result, str) else result
+            for scope, result in zip(listed, results, strict=True)
+        ]
+
     def _call(
         self,
-        evaluate: Callable[[object, object, str | None], tuple[Answer, list[str]]],
-        scope: object,
+        evaluate: Callable[[Given, object, str | None], tuple[Answer, list[str]]],
+        scope: Given,
         data: object,
         now: Instant | None,
         seed: int | None,
@@ -187,6 +220,13 @@ class Rule:
 
     def __repr__(self) -> str:
         return f"<Rule {self.digest}>"
+
+
+def _listed(scopes: Iterable[object]) -> list[object]:
+    # Going through one of these gives its keys, columns or characters, on which a rule would quietly take its other route.
+    if isinstance(scopes, (str, bytes, bytearray)) or hasattr(scopes, "keys"):
+        raise RuleError("input", f"the scopes must be a list, and not a `{type(scopes).__name__}`")
+    return list(scopes)
 
 
 def _load_again(digest: str, maker: str, origin: tuple[object, ...], options: str, on_log: OnLog | None) -> Rule:

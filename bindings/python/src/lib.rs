@@ -3,9 +3,11 @@
 mod encode;
 mod gil;
 
+use std::borrow::Cow;
 use std::path::PathBuf;
 
-use pointsman_bindings::{Answered, Failure, Origin, Spelling};
+use pointsman_bindings::{Answered, Batch, Failure, Origin, Scope, Spelling};
+use pyo3::IntoPyObjectExt;
 use pyo3::prelude::*;
 
 use encode::{encode, encode_argument};
@@ -27,6 +29,13 @@ fn checked<T>(outcome: Result<T, Failure>) -> PyResult<T> {
 struct Rule(pointsman_bindings::Rule);
 
 type Evaluate<T> = fn(&pointsman_bindings::Rule, &str, &str, Option<&str>) -> Answered<T>;
+type EvaluateBatch<T> = fn(&pointsman_bindings::Rule, &[Scope], &str, Option<&str>) -> Batch<T>;
+/// Each scope's answer or `RuleError`, and all that the rule logged.
+type Results<'py> = PyResult<(Vec<Bound<'py, PyAny>>, Vec<String>)>;
+
+fn encode_data(data: &Bound<PyAny>) -> PyResult<Cow<'static, str>> {
+    if data.is_none() { Ok("{}".into()) } else { checked(encode_argument(data, "the data")).map(Cow::Owned) }
+}
 
 impl Rule {
     fn load(python: Python, origin: &Origin, options: &str) -> PyResult<Self> {
@@ -43,12 +52,34 @@ impl Rule {
     ) -> PyResult<(T, Vec<String>)> {
         let python = scope.py();
         let scope = checked(encode_argument(scope, "the scope"))?;
-        let data = if data.is_none() { "{}".to_owned() } else { checked(encode_argument(data, "the data"))? };
+        let data = encode_data(data)?;
         let Answered { outcome, logs } = released(python, || evaluate(&self.0, &scope, &data, options));
         match outcome {
             Ok(answer) => Ok((answer, logs)),
             Err(failure) => Err(raise(failure, logs)),
         }
+    }
+
+    fn batch<'py, T: Send + IntoPyObject<'py>>(
+        &self,
+        evaluate: EvaluateBatch<T>,
+        scopes: &[Bound<'py, PyAny>],
+        data: &Bound<'py, PyAny>,
+        options: Option<&str>,
+    ) -> Results<'py> {
+        let python = data.py();
+        let scopes = Vec::from_iter(scopes.iter().map(|scope| encode_argument(scope, "the scope")));
+        let data = encode_data(data)?;
+        let answers = checked(released(python, || evaluate(&self.0, &scopes, &data, options)))?;
+        let mut all_logs = Vec::new();
+        let result = |Answered { outcome, logs }: Answered<T>| {
+            all_logs.extend_from_slice(&logs);
+            match outcome {
+                Ok(answer) => answer.into_bound_py_any(python),
+                Err(failure) => raise(failure, logs).into_bound_py_any(python),
+            }
+        };
+        Ok((answers.into_iter().map(result).collect::<PyResult<_>>()?, all_logs))
     }
 }
 
@@ -89,6 +120,24 @@ impl Rule {
         options: Option<&str>,
     ) -> PyResult<(Option<String>, Vec<String>)> {
         self.call(pointsman_bindings::Rule::value, scope, data, options)
+    }
+
+    fn tags_batch<'py>(
+        &self,
+        scopes: Vec<Bound<'py, PyAny>>,
+        data: &Bound<'py, PyAny>,
+        options: Option<&str>,
+    ) -> Results<'py> {
+        self.batch(pointsman_bindings::Rule::tags_batch, &scopes, data, options)
+    }
+
+    fn value_batch<'py>(
+        &self,
+        scopes: Vec<Bound<'py, PyAny>>,
+        data: &Bound<'py, PyAny>,
+        options: Option<&str>,
+    ) -> Results<'py> {
+        self.batch(pointsman_bindings::Rule::value_batch, &scopes, data, options)
     }
 
     fn evaluate(

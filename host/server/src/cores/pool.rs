@@ -36,6 +36,7 @@ pub(crate) struct Lane<'a> {
 pub(crate) struct Cores {
     state: Mutex<State>,
     runtime: Handle,
+    count: usize,
 }
 
 struct State {
@@ -69,9 +70,14 @@ fn lap(last: &Cell<Duration>) -> Duration {
 
 impl Cores {
     pub(crate) fn new() -> Arc<Self> {
-        let turns = Turns::new(std::thread::available_parallelism().map_or(1, usize::from));
+        let count = std::thread::available_parallelism().map_or(1, usize::from);
+        let turns = Turns::new(count);
         let state = State { turns, paused: Vec::new(), alarm: None, looked_for_overdue: Instant::now() };
-        Arc::new(Self { state: Mutex::new(state), runtime: Handle::current() })
+        Arc::new(Self { state: Mutex::new(state), runtime: Handle::current(), count })
+    }
+
+    pub(crate) fn count(&self) -> usize {
+        self.count
     }
 
     fn lock(&self) -> MutexGuard<'_, State> {

@@ -24,6 +24,11 @@ impl Wish {
         Ok((share > 0.0 && 100.0 * fastrand::f64() < share).then_some(Self { reference: None }))
     }
 
+    /// The reference that it was asked for with, unless it was drawn.
+    pub(crate) fn given(&self) -> Option<&str> {
+        self.reference.as_deref()
+    }
+
     /// A reference as it is kept and looked for. HTTP drops the spaces around a header, so those never count.
     pub(crate) fn reference(given: &str) -> Result<&str, Error> {
         let is_sound = |text: &&str| (1..=LONGEST_REFERENCE).contains(&text.len()) && !text.contains(char::is_control);

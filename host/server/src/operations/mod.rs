@@ -1,5 +1,6 @@
 //! All that a client can ask of a host, whichever door it came by.
 
+mod batch;
 mod drafts;
 mod effect;
 mod erasing;
@@ -14,6 +15,7 @@ mod rules;
 mod trail;
 mod usage;
 
+pub(crate) use batch::{Batch, decide_all};
 pub(crate) use drafts::work_on_draft;
 pub(crate) use effect::{Comparison, Progress, Proposal};
 pub(crate) use erasing::Eraser;

@@ -13,6 +13,7 @@ use serde_json::value::RawValue;
 
 use super::request::{Addressed, Payload};
 use crate::catalog::{Picked, Served};
+use crate::history::Wish;
 use crate::host::shared::Shared;
 
 /// The fuel for a call that is made on an I/O thread, which lasts a few tenths of a millisecond.
@@ -76,7 +77,14 @@ pub(crate) async fn decide(
     // A call has no effect, so one that needs more than a little fuel can be made again in full.
     let quickly = || {
         let rule = host.catalog.shelf().loaded_rule(&served.artifact)?;
-        evaluate(host, &request, (&picked, &rule), &read(payload.as_ref()).ok()?, Some(QUICK_FUEL)).ok()
+        evaluate(
+            host,
+            (&request, request.wish.as_ref()),
+            (&picked, &rule),
+            &read(payload.as_ref()).ok()?,
+            Some(QUICK_FUEL),
+        )
+        .ok()
     };
     if is_calm
         && payload.as_ref().len() <= QUICK_BYTES
@@ -89,15 +97,16 @@ pub(crate) async fn decide(
         // Those that waited before it may have used what was left.
         request.check_fuel()?;
         let question = read(payload.as_ref())?;
-        evaluate(&own, &request, (&picked, &own.catalog.shelf().rule(&picked.served.artifact)?), &question, None)
+        let rule = own.catalog.shelf().rule(&picked.served.artifact)?;
+        evaluate(&own, (&request, request.wish.as_ref()), (&picked, &rule), &question, None)
     };
     host.cores.answer(lane, decide).await
 }
 
 /// Evaluates a call. With `only_fuel` it is a first try on little fuel, whose failure is not counted.
-fn evaluate(
+pub(super) fn evaluate(
     host: &Shared,
-    request: &Addressed,
+    (request, wish): (&Addressed, Option<&Wish>),
     (picked, rule): (&Picked, &Rule),
     question: &Question,
     only_fuel: Option<u64>,
@@ -120,13 +129,7 @@ fn evaluate(
     {
         return Err(why.clone());
     }
-    host.metering.called(
-        (&request.tenant, &request.name, request.wish.as_ref()),
-        (picked, rule),
-        given,
-        &evaluation,
-        started.elapsed(),
-    );
+    host.metering.called((&request.tenant, &request.name, wish), (picked, rule), given, &evaluation, started.elapsed());
     Ok(Decided {
         answer: evaluation.outcome,
         fuel: evaluation.fuel,

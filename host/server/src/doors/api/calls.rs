@@ -89,7 +89,7 @@ struct Run {
 #[derive(IntoParams)]
 #[into_params(parameter_in = Header)]
 #[allow(dead_code, reason = "it describes what `Addressed` reads")]
-struct Steering {
+pub(super) struct Steering {
     /// A stored version to answer in place of the live one.
     #[param(rename = "Pointsman-Version", nullable = false, pattern = r"^[A-Za-z0-9_.+-]{1,128}$")]
     version: Option<String>,
@@ -125,7 +125,7 @@ fn read_call(payload: &[u8]) -> Result<Question<'_>, Error> {
     Ok(Question { scope, data, want, wants_logs: logs })
 }
 
-fn addressed(asked: &Asked, kind: Kind) -> Result<Addressed, Error> {
+pub(super) fn addressed(asked: &Asked, kind: Kind) -> Result<Addressed, Error> {
     asked.bearer.names.check(&asked.name)?;
     let mut request = Addressed::new(&asked.host(), &asked.caller, kind, &asked.name, &asked.parts.headers)?;
     request.bearer = Some(Arc::clone(&asked.bearer));
@@ -164,7 +164,11 @@ pub(super) async fn call_rule(asked: Asked) -> Response {
     let route = async |asked: &mut Asked| {
         let (host, request) = (asked.host(), addressed(asked, Kind::Rule)?);
         let body = asked.body(Largest::call(&host)).await?;
-        asked.unless_too_large(decision(&operations::decide(&host, request, body, read_call, true).await?))
+        let decided = operations::decide(&host, request, body, read_call, true).await?;
+        // The other requests that have come are decided first. Writing a reply wakes its client, which takes longer than a
+        // small rule does, and replies that go out together share that.
+        tokio::task::yield_now().await;
+        asked.unless_too_large(decision(&decided))
     };
     asked.answer(route).await
 }

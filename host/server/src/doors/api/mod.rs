@@ -1,5 +1,6 @@
 //! The HTTP API below `/v1`. Each route is declared once, for the router and for the OpenAPI document.
 
+mod batch;
 mod body;
 mod calls;
 mod door;

@@ -11,13 +11,14 @@ use utoipa_axum::routes;
 use super::door::Door;
 use super::refusal::{Refusal, json_text};
 use super::roles::Roles;
-use super::{calls, drafts, effect, events, folder, history, me, openapi, peers, people, registry, trail};
+use super::{batch, calls, drafts, effect, events, folder, history, me, openapi, peers, people, registry, trail};
 use crate::access::Tokens;
 use crate::host::shared::Shared;
 
 pub(in crate::doors) fn routes<S>(host: &Arc<Shared>, tokens: Arc<Tokens>) -> Result<Router<S>, Error> {
     let (router, described) = OpenApiRouter::with_openapi(openapi::outline())
         .routes(routes!(calls::call_rule))
+        .routes(routes!(batch::call_rule_in_batch))
         .routes(routes!(calls::run_flow))
         .routes(routes!(calls::submit_run))
         .routes(routes!(calls::get_run, history::erase_run))
