@@ -67,6 +67,7 @@ bindings: $(VENV)/installed
 lint: build $(VENV)/installed $(NODE_TOOLS)/installed $(STUDIO_TOOLS)/installed
 	cargo fmt --all --check
 	cd guest-rules && cargo fmt --all --check
+	cd benches/native-peers && cargo fmt --check
 	cargo check --workspace --all-features --locked
 	cargo clippy --workspace --all-features --all-targets --locked -- -D warnings
 	for feature in rules flows peers nats http; do \
@@ -107,6 +108,7 @@ check-image: build
 
 bench: bindings $(STUDIO_TOOLS)/installed
 	scripts/install-peers
+	cargo build --release --locked --bin pointsman
 	cargo run --release --locked -p pointsman-benches --features build --example benches -- $(ONLY)
 
 # The same tests as in `make test`, at full size, one at a time, and on both servers.

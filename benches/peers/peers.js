@@ -1,6 +1,7 @@
 // @ts-check
 // The engines that we are compared with.
 
+import { deepStrictEqual } from "node:assert";
 import { readFileSync } from "node:fs";
 import { ZenEngine } from "@gorules/zen-engine";
 import opa from "@open-policy-agent/opa-wasm";
@@ -52,6 +53,13 @@ const peers = {
     const scope = JSON.parse(job.scope);
     const data = JSON.parse(job.data);
     return () => rule.tags(scope, data);
+  },
+  "Pointsman, a batch": (job) => {
+    const rule = Rule.fromSource(job.source, { language: "rego" });
+    const scopes = Array.from({ length: 1000 }, () => JSON.parse(job.scope));
+    const data = JSON.parse(job.data);
+    deepStrictEqual(rule.tagsBatch(scopes, data), Array(scopes.length).fill(job.tags));
+    return () => rule.tagsBatch(scopes, data).at(-1);
   },
 };
 

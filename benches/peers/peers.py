@@ -19,6 +19,27 @@ def ours(job: Job) -> Callable[[], object]:
     return lambda: rule.tags(scope, data)
 
 
+def our_table(job: Job) -> Callable[[], object]:
+    rule = pointsman.Rule.from_source(job["source"], "csv")
+    scope = json.loads(job["scope"])
+    return lambda: rule.tags(scope)
+
+
+def our_batch(job: Job) -> Callable[[], object]:
+    rule = pointsman.Rule.from_source(job["source"], "rego")
+    scopes = [json.loads(job["scope"]) for _ in range(1000)]
+    data = json.loads(job["data"])
+    if rule.tags_batch(scopes, data) != [job["tags"]] * len(scopes):
+        sys.exit("a batch gives a wrong answer")
+    return lambda: rule.tags_batch(scopes, data)[-1]
+
+
+def their_expression(job: Job) -> Callable[[], object]:
+    expression = zen.compile_expression(job["source"])
+    scope = json.loads(job["scope"])
+    return lambda: expression.evaluate(scope)
+
+
 def theirs(job: Job) -> Callable[[], object]:
     code = f"const data = {job['data']};"
     code += f"export const handler = async (input) => ({{ tags: (() => {{{job['source']}}})() }});"
@@ -42,7 +63,14 @@ def in_zen(job: Job, kind: str, content: object) -> Callable[[], object]:
 
 
 def main() -> None:
-    peers = {"Pointsman, from objects": ours, "ZEN, from objects": theirs, "ZEN, decision table": their_table}
+    peers = {
+        "Pointsman, from objects": ours,
+        "Pointsman, a table": our_table,
+        "Pointsman, a batch": our_batch,
+        "ZEN, from objects": theirs,
+        "ZEN, expression": their_expression,
+        "ZEN, decision table": their_table,
+    }
     prepared: dict[str, Callable[[], object]] = {}
     for line in sys.stdin:
         job = json.loads(line)

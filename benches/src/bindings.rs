@@ -5,7 +5,7 @@ use pointsman::{Sandbox, Source};
 
 use crate::peers::Script;
 use crate::timing::{ROUNDS, Target, compare_rounds, round};
-use crate::workloads;
+use crate::workloads::{self, THRESHOLD_EXPRESSION, THRESHOLD_TABLE};
 
 pub(crate) fn bench(sandbox: &Sandbox) -> Result<()> {
     let [workload, ..] = workloads::all();
@@ -27,5 +27,14 @@ pub(crate) fn bench(sandbox: &Sandbox) -> Result<()> {
         let row = format!("{name}, from {language}: ours; ZEN, function nodes");
         compare_rounds(&row, Target::AtLeast(10.0), ROUNDS, &mut ours, &mut theirs)?;
     }
-    Ok(())
+    let (mut our_process, mut their_process) = (Script::python()?, Script::python()?);
+    let mut ours = || our_process.round("Pointsman, a table", THRESHOLD_TABLE, &workload.scope, 1);
+    let mut theirs = || their_process.round("ZEN, expression", THRESHOLD_EXPRESSION, &workload.scope, 1);
+    compare_rounds(
+        "from Python: ZEN's compiled expression; a table of one row",
+        Target::AtMost(2.0),
+        ROUNDS,
+        &mut theirs,
+        &mut ours,
+    )
 }

@@ -1,14 +1,17 @@
 //! `make bench`, or `make bench ONLY=rules`. Each side's answer is checked, and the two are timed turn about.
 
 mod api;
+mod batches;
 mod bindings;
 mod canvases;
 mod endpoints;
+mod first_call;
 mod flows;
 mod following;
 mod history;
 mod memory;
 mod modules;
+mod native;
 mod parsers;
 mod peers;
 mod rego;
@@ -30,12 +33,15 @@ use pointsman::Sandbox;
 
 type Group = fn(&Sandbox) -> Result<()>;
 
-const GROUPS: [(&str, Group); 16] = [
+const GROUPS: [(&str, Group); 19] = [
     ("rules", rules::bench),
     ("modules", modules::bench),
     ("tables", tables::bench),
     ("bindings", bindings::bench),
     ("rego", rego::bench),
+    ("native", native::bench),
+    ("first-call", first_call::bench),
+    ("batches", batches::bench),
     ("scaling", scaling::bench),
     ("serving", serving::bench),
     ("tenants", tenants::bench),
@@ -71,7 +77,7 @@ fn group_named(name: &str) -> Result<Group> {
     }
 }
 
-/// Each group has a process of its own, as one's large calls would slow the next one's small calls.
+/// Each group has a process of its own, so that what one leaves in memory does not count against the next.
 fn print_table(groups: &[&str]) -> Result<()> {
     // A misspelt name is refused before the groups ahead of it take their minutes.
     for name in groups {

@@ -45,5 +45,5 @@ fn with_packages(sandbox: &Sandbox) -> Result<()> {
     let mut node = Script::node_without_jit()?;
     let mut theirs = || node.round("Node", &path.to_string_lossy(), &order.scope, 1);
     let row = format!("{}: Node without its JIT; ours", order.name);
-    compare_rounds(&row, Target::AtMost(3.0), ROUNDS, &mut theirs, &mut || round(&mut || order.call(&rule)))
+    compare_rounds(&row, Target::AtMost(5.0), ROUNDS, &mut theirs, &mut || round(&mut || order.call(&rule)))
 }

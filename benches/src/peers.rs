@@ -11,8 +11,15 @@ use tempfile::TempDir;
 use crate::timing::ROUND;
 use crate::workloads::{DATA, TAG, Workload};
 
+pub(crate) const ASK_OPA: &str = "eval --format raw -d policy -d data.json -i input.json data.gate.tags";
+
 pub(crate) fn installed(name: &str) -> PathBuf {
     Path::new(env!("CARGO_MANIFEST_DIR")).join("../.tools/peers").join(name)
+}
+
+/// Our command, which `make bench` has built beside the benchmarks.
+pub(crate) fn command() -> Result<Command> {
+    Ok(Command::new(std::env::current_exe()?.with_file_name("../pointsman")))
 }
 
 /// A process that ends with its owner.
@@ -24,7 +31,7 @@ impl Drop for Process {
     }
 }
 
-/// The peers that run in Node, or those in Python.
+/// The peers that run in Node, those in Python, or those in Rust.
 pub(crate) struct Script(Process);
 
 impl Script {
@@ -38,6 +45,10 @@ impl Script {
 
     pub(crate) fn python() -> Result<Self> {
         Self::start(Command::new(installed("venv/bin/python")).arg(installed("peers.py")))
+    }
+
+    pub(crate) fn native() -> Result<Self> {
+        Self::start(&mut Command::new(installed("target/release/native-peers")))
     }
 
     fn start(command: &mut Command) -> Result<Self> {
@@ -68,15 +79,17 @@ impl Opa {
         ] {
             std::fs::write(opa.0.path().join(name), text)?;
         }
-        let answer: Value = serde_json::from_slice(
-            &opa.output("eval --format raw -d policy -d data.json -i input.json data.gate.tags")?,
-        )?;
+        let answer: Value = serde_json::from_slice(&opa.output(ASK_OPA)?)?;
         ensure!(answer == json!([TAG]), "OPA gives {answer}");
         Ok(opa)
     }
 
     pub(crate) fn policy(&self) -> PathBuf {
-        self.0.path().join("policy")
+        self.file("policy")
+    }
+
+    pub(crate) fn file(&self, name: &str) -> PathBuf {
+        self.0.path().join(name)
     }
 
     pub(crate) fn command(&self, arguments: &str) -> Command {

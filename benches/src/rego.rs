@@ -14,8 +14,12 @@ pub(crate) fn bench(sandbox: &Sandbox) -> Result<()> {
         let rule = sandbox.load(&Source::rego(workload.rego))?;
         let opa = Opa::new(&workload, None)?;
         let wasm = opa.wasm()?;
-        // At most 2.5 times its time.
-        for (peer, target) in [("opa-wasm, reused", Target::AtLeast(0.4)), ("opa-wasm, fresh", Target::None)] {
+        let lead = match workload.name {
+            "60-line policy" => 1.5,
+            "threshold, 200 B" => 1.1,
+            _ => 0.4,
+        };
+        for (peer, target) in [("opa-wasm, reused", Target::AtLeast(lead)), ("opa-wasm, fresh", Target::None)] {
             let mut ours = || round(&mut || workload.call(&rule));
             let mut theirs = || node.round(peer, &wasm, &workload.scope, 1);
             compare_rounds(&format!("{}: our Rego; {peer}", workload.name), target, ROUNDS, &mut ours, &mut theirs)?;

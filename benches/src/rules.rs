@@ -24,7 +24,8 @@ pub(crate) fn bench(sandbox: &Sandbox) -> Result<()> {
                 check(&function.call::<_, Vec<String>>(arguments)?)
             };
             let row = format!("{name}: native QuickJS; our JavaScript");
-            compare(&row, target(Target::AtMost(9.0)), &mut native, &mut || workload.call(&rule))
+            let bound = if *name == "60-line policy" { Target::AtMost(1.5) } else { target(Target::AtMost(9.0)) };
+            compare(&row, bound, &mut native, &mut || workload.call(&rule))
         })?;
         for (peer, target) in [
             (

@@ -3,19 +3,28 @@
 use anyhow::{Context, Result};
 use pointsman::Sandbox;
 
-use crate::timing::{ROUNDS, Target, compare, compare_rounds, round};
+use crate::timing::{ROUNDS, Round, Target, compare, compare_rounds, report, round};
 use crate::workloads;
 
 pub(crate) fn bench(sandbox: &Sandbox) -> Result<()> {
-    let [small, large, ..] = workloads::all();
-    for (language, source) in small.sources() {
-        let rule = sandbox.load(&source)?;
+    let [small, large, .., lines] = workloads::all();
+    for ((language, source), (_, heavy)) in small.sources().into_iter().zip(lines.sources()) {
+        let (rule, heavy) = (sandbox.load(&source)?, sandbox.load(&heavy)?);
         compare(
             &format!("{language}, one field: of 200 B; of 10 KB"),
             Target::AtMost(3.0),
             &mut || small.call(&rule),
             &mut || large.call(&rule),
         )?;
+
+        let mut before = || round(&mut || small.call(&rule));
+        let mut after = || {
+            (0..10).try_for_each(|_| lines.call(&heavy))?;
+            round(&mut || small.call(&rule))
+        };
+        // All the rounds before come first, as the question is whether anything lasts.
+        let times = [fastest(&mut before)?, fastest(&mut after)?];
+        report(&format!("{language}, a small call: before any large one; after some"), Target::AtMost(1.1), times);
 
         let alone = || round(&mut || small.call(&rule));
         let mut together = || {
@@ -49,6 +58,10 @@ pub(crate) fn bench(sandbox: &Sandbox) -> Result<()> {
         );
     }
     Ok(())
+}
+
+fn fastest(round: Round) -> Result<f64> {
+    (0..ROUNDS).try_fold(f64::INFINITY, |best, _| Ok(best.min(round()?)))
 }
 
 pub(crate) fn print_resident(sandbox: &Sandbox, language: &str) -> Result<()> {

@@ -59,9 +59,14 @@ impl Request {
 
     /// The reply's body must be a JSON object.
     pub(crate) async fn send(&self, stream: &mut TcpStream) -> Result<Vec<u8>> {
+        self.send_until(stream, b"}").await
+    }
+
+    /// The reply's body must end with these bytes, and have them nowhere else.
+    pub(crate) async fn send_until(&self, stream: &mut TcpStream, end: &[u8]) -> Result<Vec<u8>> {
         let mut reply = Vec::with_capacity(512);
         stream.write_all(self.text.as_bytes()).await?;
-        while !reply.trim_ascii_end().ends_with(b"}") {
+        while !reply.trim_ascii_end().ends_with(end) {
             (stream.read_buf(&mut reply).await? > 0).then_some(()).context("the server hung up")?;
         }
         Ok(reply)

@@ -8,7 +8,7 @@ use pointsman_tables::Table;
 use serde_json::{Value, json};
 
 use crate::peers::Script;
-use crate::timing::{ROUNDS, Target, compare, compare_rounds, round};
+use crate::timing::{ROUNDS, Target, compare, compare_rounds, round, timed};
 use crate::workloads::{TAG, check};
 
 const FIELDS: [&str; 6] = ["zone", "service", "tier", "weight", "total", "length"];
@@ -121,10 +121,12 @@ pub(crate) fn bench(sandbox: &Sandbox) -> Result<()> {
         let (small, large) = (sheet(1_000), sheet(10_000));
         let (few, many) = (small.load(sandbox)?, large.load(sandbox)?);
         let content = small.for_zen();
-        for (host, mut peer) in [("Node", Script::node()?), ("Python", Script::python()?)] {
+        let peers = [("Node", Script::node()?), ("Python", Script::python()?), ("Rust", Script::native()?)];
+        for (host, mut peer) in peers {
+            let target = if host == "Rust" { Target::None } else { Target::AtLeast(lead) };
             let row = format!("{name}, 1,000 rows, a late one: ours; ZEN from {host}");
             let mut theirs = || peer.round("ZEN, decision table", &content, &few.1[0], 1);
-            compare_rounds(&row, Target::AtLeast(lead), ROUNDS, &mut || round(&mut in_turn(&few)), &mut theirs)?;
+            compare_rounds(&row, target, ROUNDS, &mut || round(&mut in_turn(&few)), &mut theirs)?;
         }
         let row = format!("{name}, a late row: of 1,000; of 10,000");
         compare(&row, Target::AtMost(3.0), &mut in_turn(&few), &mut in_turn(&many))?;
@@ -179,9 +181,4 @@ fn once(sandbox: &Sandbox, name: &str, sheet: &Sheet) -> Result<()> {
         compare_rounds(&row, Target::AtMost(3.0), SLOW_ROUNDS, &mut || timed(&mut check), &mut || timed(&mut diff))?;
     }
     Ok(())
-}
-
-fn timed(work: &mut dyn FnMut() -> Result<()>) -> Result<f64> {
-    let started = Instant::now();
-    work().map(|()| started.elapsed().as_secs_f64())
 }

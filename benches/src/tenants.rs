@@ -36,7 +36,7 @@ async fn against_opa(ours: &Request, opas: &Request) -> Result<()> {
     let [[our_time, our_p99, _], [opas_time, opas_p99, _]] = best;
     report(
         "16 in flight, time for a request: ours over HTTP; OPA's server",
-        Target::AtLeast(2.5),
+        Target::AtLeast(4.0),
         [our_time, opas_time],
     );
     report("16 in flight, p99: ours over HTTP; OPA's server", Target::AtLeast(1.0), [our_p99, opas_p99]);

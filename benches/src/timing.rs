@@ -27,6 +27,12 @@ pub(crate) fn round(work: Work) -> Result<f64> {
     Ok(started.elapsed().as_secs_f64() / f64::from(goes))
 }
 
+/// The seconds for one go of work that is too long for a round.
+pub(crate) fn timed(work: Work) -> Result<f64> {
+    let started = Instant::now();
+    work().map(|()| started.elapsed().as_secs_f64())
+}
+
 pub(crate) fn compare(name: &str, target: Target, first: Work, second: Work) -> Result<()> {
     compare_rounds(name, target, ROUNDS, &mut || round(first), &mut || round(second))
 }

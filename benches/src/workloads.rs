@@ -5,6 +5,9 @@ use serde_json::json;
 pub(crate) const DATA: &str = r#"{"threshold":10000}"#;
 /// Every workload's right answer.
 pub(crate) const TAG: &str = "escalate";
+/// The threshold, for ZEN and as a table of one row.
+pub(crate) const THRESHOLD_EXPRESSION: &str = include_str!("../workloads/threshold.zen");
+pub(crate) const THRESHOLD_TABLE: &str = include_str!("../workloads/threshold.csv");
 
 /// One decision, in both languages.
 pub(crate) struct Workload {
