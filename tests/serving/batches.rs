@@ -75,8 +75,8 @@ async fn a_batch_is_no_way_around_a_tenants_fuel_or_memory() {
     let ask = |scopes: Value| bolt.must("POST rules/bolt.big/batch", json!({"scopes": scopes, "want": "value"}));
     let reply = ask(json!([{"text": 1}, {"bytes": 40e6}, {"text": 2}]));
     assert_eq!((kinds(&reply), &reply["results"][2]["value"]), (json!([null, "quota", null]), &json!("xx")));
-    let reply = ask(json!(vec![json!({"text": 1e6}); 30]));
-    assert!(kinds(&reply)[0].is_null() && kinds(&reply)[29] == "quota", "{}", kinds(&reply));
+    let reply = ask(json!(vec![json!({"text": 3e5}); 100]));
+    assert!(kinds(&reply)[0].is_null() && kinds(&reply)[99] == "quota", "{}", kinds(&reply));
 }
 
 #[tokio::test]
@@ -89,5 +89,6 @@ async fn history_keeps_each_scope_under_its_own_reference() {
     acme.must_under("month", "POST rules/acme.gate/batch", json!({"scopes": numbered(3)}));
     eventually("all are kept", async || acme.entries("history?ref=month").len() == 3).await;
     let [entry] = &acme.entries("history?ref=claim-1")[..] else { panic!("not one entry") };
-    assert_eq!(entry["tags"], json!(["n1"]));
+    let kept = acme.get(&format!("history/{}", entry["id"].as_str().unwrap()));
+    assert_eq!(kept["steps"][0]["tags"], json!(["n1"]));
 }

@@ -102,7 +102,7 @@ fn small_rules_that_are_called_often_stay_as_good_as_new() {
             "const seen = [globalThis.leak, Math.mark]; leak = Math.mark = 'x'.repeat(input); [seen, leak.length]",
         ),
         Source::rego("few := [1, 2]\nlast := count(numbers.range(0, input / 20))\ntags := [few, last, data]"),
-        SANDBOX.read_table("a.csv", b"data.n,then tags\n> 500,high\n-,low").unwrap(),
+        SANDBOX.read_table("a.csv", b"then tags,then twice\nany,=data.n*2").unwrap(),
     ];
     let scopes = ["0", "20", "4000", "400000"];
     let data = Vec::from_iter(scopes.map(|scope| format!("{{\"n\": {scope}}}")));

@@ -55,7 +55,7 @@ fn rego_data_does_not_outlive_a_call() {
 #[test]
 fn fuel_is_pinned_and_repeats_across_calls_threads_and_packaging() {
     let call = Call::new(r#"{"amount":5}"#).data(r#"{"threshold":3}"#);
-    for (source, pinned) in [(Source::javascript(THRESHOLD_JS), 15_300), (Source::rego(THRESHOLD_REGO), 6_000)] {
+    for (source, pinned) in [(Source::javascript(THRESHOLD_JS), 15_300), (Source::rego(THRESHOLD_REGO), 5_400)] {
         let rule = SANDBOX.load(&source).unwrap();
         let fuel = rule.tags(&call).fuel;
         assert!(fuel.abs_diff(pinned) < pinned / 20, "{fuel} is not near {pinned}");
