@@ -8,6 +8,7 @@ use wasmtime::component::{Component, ComponentExportIndex, Instance, Linker, Was
 use wasmtime::{Store, StoreContextMut};
 
 use crate::compiler::native_bytes;
+use crate::faults::Watch;
 use crate::guest::{self, Guest, Linked};
 use crate::idle::{Calls, Idle, Kept};
 use crate::projection::Projection;
@@ -183,6 +184,7 @@ impl Engine {
             Ok(slot) => slot,
             Err(error) => return Evaluation::refused(error),
         };
+        let watch = Watch::start();
         let idle = self.idle.as_ref().and_then(|idle| idle.take(&rule.residence, guest.budget.memory.amount));
         let mut instance = match idle {
             Some(mut instance) => {
@@ -226,7 +228,7 @@ impl Engine {
         // A trap leaves the instance in the middle of a call, and a memory cannot shrink.
         if evaluation.outcome.is_ok()
             && evaluation.memory == bytes_before
-            && rewinder.as_mut().is_some_and(|rewinder| rewinder.rewind(&self.pristine))
+            && rewinder.as_mut().is_some_and(|rewinder| rewinder.rewind(&self.pristine, watch))
             && let Some(idle) = &self.idle
         {
             store.data_mut().loan = Loan::default();

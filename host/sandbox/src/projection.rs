@@ -18,6 +18,8 @@ const USUAL_BYTES: usize = 1_000;
 pub(crate) struct Projection {
     /// The members to keep, by their spelling here. `None` keeps all.
     members: Option<BTreeMap<String, Projection>>,
+    /// A bit for the length of each of those spellings, which rules most keys out without a search.
+    lengths: u64,
     /// The name of the member that it is for, as the rule has it.
     name: String,
     /// Whether a scope may spell a key in any way that a table's heading finds.
@@ -26,7 +28,7 @@ pub(crate) struct Projection {
 
 impl Projection {
     pub(crate) fn whole() -> Self {
-        Self { members: None, name: String::new(), is_loose: false }
+        Self { members: None, lengths: 0, name: String::new(), is_loose: false }
     }
 
     pub(crate) fn is_whole(&self) -> bool {
@@ -34,7 +36,7 @@ impl Projection {
     }
 
     pub(crate) fn of(paths: Vec<Vec<String>>, is_loose: bool) -> Self {
-        let mut projection = Self { members: Some(BTreeMap::new()), name: String::new(), is_loose };
+        let mut projection = Self { members: Some(BTreeMap::new()), lengths: 0, name: String::new(), is_loose };
         paths.iter().for_each(|path| projection.add(&path[..path.len().min(DEEPEST)]));
         projection
     }
@@ -47,6 +49,7 @@ impl Projection {
         match (path.split_first().map(|(name, rest)| (self.spelling(name), name, rest)), &mut self.members) {
             (Some((key, name, rest)), Some(members)) => {
                 let new = || Self { name: name.clone(), ..Self::of(Vec::new(), self.is_loose) };
+                self.lengths |= length_bit(&key);
                 members.entry(key.into_owned()).or_insert_with(new).add(rest)
             }
             _ => self.members = None,
@@ -89,9 +92,13 @@ impl Projection {
         kept.push('{');
         let rest = skim::rest_of_object(inside, room, |key, text, room| {
             let key = part_of(whole, key)?;
+            let find = |key: &str| {
+                let key = self.spelling(key);
+                (self.lengths & length_bit(&key) != 0).then(|| members.get(&*key))?
+            };
             let inner = match key.bytes().any(|byte| byte == b'\\') {
-                true => members.get(&*self.spelling(&serde_json::from_str::<String>(key).ok()?)),
-                false => members.get(&*self.spelling(key.get(1..key.len() - 1)?)),
+                true => find(&serde_json::from_str::<String>(key).ok()?),
+                false => find(key.get(1..key.len() - 1)?),
             };
             let Some(inner) = inner else { return skim::value(text, room) };
             if kept.len() > before + 1 {
@@ -104,6 +111,10 @@ impl Projection {
         kept.push('}');
         rest
     }
+}
+
+fn length_bit(key: &str) -> u64 {
+    1 << (key.len() % 64)
 }
 
 /// The text that some of its bytes are, which saves checking again that they are UTF-8.

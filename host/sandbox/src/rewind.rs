@@ -1,14 +1,15 @@
 //! Puts an instance's memory back to pristine, which is several times cheaper than making a new one.
 //!
 //! The kernel says which pages the instance has of its own, so no write can be missed, wherever it
-//! went. A page becomes its own only by a page fault, so the kernel is asked again only after the process
-//! has had one. Memory is all the state that our own engines have between calls: their one mutable global is
+//! went. A page becomes its own only by a page fault, so the kernel is asked again only if there
+//! may have been one. Memory is all the state that our own engines have between calls: their one mutable global is
 //! the stack pointer, and nothing in them changes a table. A test holds them to both.
 #![allow(unsafe_code, reason = "a component's memory has no safe handle")]
 
 use std::fs::File;
 use std::io;
 
+use crate::faults::Watch;
 use crate::fork::Process;
 use crate::overlay::Overlay;
 use crate::shedding::Shedding;
@@ -38,7 +39,8 @@ pub(crate) struct Rewinder {
     own_pages: Vec<usize>,
     /// Whether nothing but a fault can give the instance a page.
     trusts_faults: bool,
-    faults_before_scan: Option<u64>,
+    /// Whether `own_pages` was right at the start of the last call.
+    knows_its_pages: bool,
     shedding: Shedding,
     settled: Option<Settled>,
 }
@@ -80,7 +82,7 @@ impl Rewinder {
             entries: vec![[0; 8]; bytes / PAGE],
             own_pages: Vec::new(),
             trusts_faults: forbid_huge_pages(base, bytes),
-            faults_before_scan: None,
+            knows_its_pages: false,
             shedding: Shedding::new(),
             settled: None,
         };
@@ -110,7 +112,7 @@ impl Rewinder {
         self.settled = Some(Settled { pages, _overlay: overlay, spare_pages });
         self.entries.resize(bytes / PAGE, [0; 8]);
         self.trusts_faults = forbid_huge_pages(self.base, bytes);
-        self.faults_before_scan = None;
+        self.knows_its_pages = false;
         self.shedding = Shedding::new();
         true
     }
@@ -143,18 +145,17 @@ impl Rewinder {
     /// Restores the instance to `pristine`, which is a fresh one's state, with zeros for all else. If this returns
     /// false, the instance must be dropped.
     #[must_use]
-    pub(crate) fn rewind(&mut self, pristine: &[u8]) -> bool {
+    pub(crate) fn rewind(&mut self, pristine: &[u8], since_the_call_began: Watch) -> bool {
         if !self.process.is_current() {
             return false;
         }
-        let faults = page_faults().filter(|_| self.trusts_faults);
-        if faults.is_none() || faults != self.faults_before_scan {
+        if !(since_the_call_began.saw_none_at(self.base) && self.trusts_faults && self.knows_its_pages) {
             if self.scan().is_err() {
                 return false;
             }
             self.own_pages.clear();
             self.own_pages.extend((0..self.entries.len()).filter(|index| is_own(&self.entries[*index])));
-            self.faults_before_scan = faults;
+            self.knows_its_pages = true;
         }
         // Counting references writes all over a module's image, and copying a page back is far cheaper than a fault.
         let most_pages = MOST_PAGES + self.settled.as_ref().map_or(0, |settled| settled.spare_pages);
@@ -171,8 +172,13 @@ impl Rewinder {
             });
             let (known, blank) = self.page(index).split_at_mut(original.len());
             if !sheds {
-                known.copy_from_slice(original);
-                blank.fill(0);
+                // With AVX-512, glibc writes even zero bytes by a masked store, which is slow if it points at a protected page.
+                if !known.is_empty() {
+                    known.copy_from_slice(original);
+                }
+                if !blank.is_empty() {
+                    blank.fill(0);
+                }
             } else if known != original {
                 // No file has this page as it should be.
                 known.copy_from_slice(original);
@@ -184,7 +190,7 @@ impl Rewinder {
 
     /// Has the kernel put each page back as its file has it, or else to zeros. Returns whether it did.
     fn shed(&mut self) -> bool {
-        self.faults_before_scan = None;
+        self.knows_its_pages = false;
         // SAFETY: by `new`'s contract this is a live memory that nothing else is using, and `rewind` mends its state.
         #[cfg(target_os = "linux")]
         return unsafe {
@@ -199,16 +205,6 @@ impl Rewinder {
     }
 }
 
-/// The page faults of all threads, since one that locks memory takes the faults for the others. Some systems do not
-/// count them.
-#[cfg(target_os = "linux")]
-fn page_faults() -> Option<u64> {
-    let mut usage = std::mem::MaybeUninit::<libc::rusage>::uninit();
-    // SAFETY: the pointer is to room for the struct, which is read only if the call filled it.
-    let usage = unsafe { (libc::getrusage(libc::RUSAGE_SELF, usage.as_mut_ptr()) == 0).then(|| usage.assume_init()) }?;
-    u64::try_from(usage.ru_minflt.wrapping_add(usage.ru_majflt)).ok().filter(|faults| *faults > 0)
-}
-
 /// The kernel gathers pages into huge ones in the background, which makes them writable with no fault.
 #[cfg(target_os = "linux")]
 fn forbid_huge_pages(base: usize, bytes: usize) -> bool {
@@ -217,11 +213,6 @@ fn forbid_huge_pages(base: usize, bytes: usize) -> bool {
         unsafe { libc::madvise(std::ptr::with_exposed_provenance_mut(base), bytes, libc::MADV_NOHUGEPAGE) } == 0;
     // A kernel without huge pages does not know the advice.
     is_taken || io::Error::last_os_error().raw_os_error() == Some(libc::EINVAL)
-}
-
-#[cfg(not(target_os = "linux"))]
-fn page_faults() -> Option<u64> {
-    None
 }
 
 #[cfg(not(target_os = "linux"))]

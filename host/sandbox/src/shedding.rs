@@ -8,8 +8,8 @@
 const COPIES_PER_FAULT: usize = 16;
 /// The system calls of shedding take about as long as copying so many.
 const COPIES_PER_SHEDDING: usize = 256;
-/// What calls need is measured again once that costs no more than a twentieth of the copying since.
-const COPIES_BETWEEN_MEASURES: usize = 20;
+/// What calls need is measured again once that costs no more than a fiftieth of the copying since.
+const COPIES_BETWEEN_MEASURES: usize = 50;
 
 /// The pages that were copied since they were last shed.
 pub(crate) struct Shedding {
