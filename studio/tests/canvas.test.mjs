@@ -18,7 +18,7 @@ import {
 } from "../tools/browser.mjs";
 import { pointsman, repository, start } from "../tools/processes.mjs";
 import { generated } from "./canvases.mjs";
-import { inspect, onFolder, scratch, sees, site, visit } from "./support.mjs";
+import { inspect, onFolder, reload, scratch, sees, site, visit } from "./support.mjs";
 
 const panel = (page) => page.getByRole("complementary", { name: "This step" });
 const choose = (page, title) => step(page, title).getByRole("button").click();
@@ -204,7 +204,7 @@ test("comparisons are filled in, copied, pasted, deleted and undone, and a route
   await sees(page, /^Saved$/);
   await button(page, "Redo").click();
   assert.equal(await count(".box"), 7);
-  await page.reload();
+  await reload(page);
   await settled(page);
   assert.deepEqual([await count(".box"), files.read("orders.flow.json")], [7, saved]);
 });

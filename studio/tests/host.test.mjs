@@ -4,7 +4,7 @@ import assert from "node:assert/strict";
 import { test } from "node:test";
 import { button, cell, chooseFile, confirm, link, settled, tab, typeIn } from "../tools/browser.mjs";
 import { repository, start } from "../tools/processes.mjs";
-import { inspect, sees, site, textsOf, visit } from "./support.mjs";
+import { inspect, reload, sees, site, textsOf, visit } from "./support.mjs";
 
 const DINNER = { kind: "meal", amount: 180, receipt: true, claims_this_month: 3 };
 
@@ -110,7 +110,7 @@ test("a version that is turned down leaves her the draft, and the reason", async
   const reviewer = await visit(t, own.address("reviewer", "view,release"));
   await link(reviewer, "Review").click();
   await confirm(reviewer, "Turn it down", { Why: "A nought is missing" });
-  await editor.reload();
+  await reload(editor);
   await sees(editor, "A nought is missing");
   await tab(editor, "Table").click();
   assert.deepEqual(await textsOf(editor, "B1"), ["10"]);

@@ -5,7 +5,7 @@ import { readFileSync } from "node:fs";
 import { test } from "node:test";
 import { button, cell, chooseFile, link, tab, typeIn } from "../tools/browser.mjs";
 import { startStudio } from "../tools/processes.mjs";
-import { inspect, onFolder, onTable, scratch, sees, site, textsOf, visit } from "./support.mjs";
+import { inspect, onFolder, onTable, reload, scratch, sees, site, textsOf, visit } from "./support.mjs";
 
 const FEES = "Size,then fee\nS,1\nM,2\n-,3\n";
 
@@ -123,7 +123,7 @@ test("on a host, a draft outlasts an expired token, a host that is away, and its
   await own.server.stop();
   await button(page, "Ask for a review").click();
   await sees(page, "The server cannot reach its store");
-  await page.reload();
+  await reload(page);
   await tab(page, "Table").click();
   assert.deepEqual(await textsOf(page, "B5 C5"), ["2", "A token sum"]);
   assert.doesNotMatch(own.host.lines.join(), /eyJ/);

@@ -163,6 +163,12 @@ export async function textsOf(page, names) {
   return Promise.all(names.split(" ").map((name) => cell(page, name).innerText()));
 }
 
+/** The page warns her against leaving while a draft is being stored. She would heed that, but Playwright does not. */
+export async function reload(page) {
+  await page.waitForFunction(() => dispatchEvent(new Event("beforeunload", { cancelable: true })));
+  await page.reload();
+}
+
 export async function paste(page, text) {
   await page.evaluate((own) => navigator.clipboard.writeText(own), text);
   await page.keyboard.press("Control+v");
