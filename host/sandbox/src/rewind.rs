@@ -96,8 +96,8 @@ impl Rewinder {
     /// as the instance's own only once a call writes to them. On false, the instance must not be kept.
     ///
     /// # Safety
-    /// `state` is what the instance's `state` export has just given, and `bytes` is the size of its memory.
-    pub(crate) unsafe fn settle(&mut self, state: Box<[u8]>, pristine: &[u8], bytes: usize) -> bool {
+    /// `state` is a copy of what the instance's `state` export has just given, and `bytes` is the size of its memory.
+    pub(crate) unsafe fn settle(&mut self, state: Vec<u8>, pristine: &[u8], bytes: usize) -> bool {
         // Below this, wasmtime has mapped the engine's snapshot.
         let start = STATE_AT + pristine.len().next_multiple_of(WASM_PAGE);
         let image = state.get(start - STATE_AT..).unwrap_or_default();

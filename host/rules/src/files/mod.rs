@@ -126,7 +126,7 @@ impl Files {
 
     /// Reads a file as UTF-8 text, up to a limit on its size.
     pub fn read_text(&self, path: &Path, limit: SizeLimit) -> Result<String, Error> {
-        files::text(&self.read(path, limit)?, &files::name(path)).map(str::to_owned)
+        files::text(&self.read(path, limit)?, files::name(path)).map(str::to_owned)
     }
 
     /// The absolute path of a file or a folder, without links. Files in memory lie below `/`.

@@ -50,7 +50,7 @@ impl Kind {
 
 impl File {
     pub(super) fn text(&self) -> Result<&str, Error> {
-        files::text(&self.bytes, &format!("`{}`", self.name))
+        files::text(&self.bytes, format!("`{}`", self.name))
     }
 
     pub(super) fn is_named_data(&self) -> bool {
