@@ -7,7 +7,7 @@ const { outcomeOf, unwrap } = require("./native.js");
 class Batch {
   /** @type {string[]} The scopes that have JSON. */
   texts = [];
-  /** @type {(RuleError | undefined)[]} For each scope, why it has none. */
+  /** @type {(import("../index.js").RuleError | undefined)[]} For each scope, why it has none. */
   #refusals = [];
 
   /** @param {Iterable<unknown>} scopes */

@@ -8,7 +8,7 @@ const { encodeOptions, pathOf } = require("./options.js");
 /** @typedef {import("../index.js").SourceOptions} SourceOptions */
 /** @typedef {import("../index.js").CallOptions} CallOptions */
 /** @typedef {import("../index.js").Evaluation} Evaluation */
-/** @typedef {import("./errors.js").RuleError} RuleError */
+/** @typedef {import("../index.js").RuleError} RuleError */
 
 /** @param {unknown} data @param {CallOptions | undefined} options @returns {[string, string | null]} */
 function settings(data, options) {
